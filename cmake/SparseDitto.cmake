@@ -1,0 +1,64 @@
+# How SparseDitto's libraries, programs and generated files are built.
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+  -Wno-missing-field-initializers -fno-exceptions -ffunction-sections
+  -fdata-sections)
+add_compile_definitions(SPARSEDITTO_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR}/include)
+# Generated code is not ours to lint.
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
+
+# MLIR and LLVM are linked from their archives, so that the tools run on GPU
+# hosts that have neither. lld needs no order among archives.
+file(GLOB mlir_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a
+  ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(FILTER mlir_archives EXCLUDE REGEX "Test|TableGen|Tblgen")
+add_library(SparseDittoMLIR INTERFACE)
+target_include_directories(SparseDittoMLIR SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(SparseDittoMLIR INTERFACE ${mlir_archives}
+  -l:libz.a -l:libzstd.a Threads::Threads ${CMAKE_DL_LIBS})
+
+add_custom_target(SparseDittoGenerated)
+
+# sparseditto_library(Name SOURCE... [MLIR] [LINK lib...])
+# The library is called SparseDitto<Name>.
+function(sparseditto_library name)
+  cmake_parse_arguments(arg "MLIR" "" "LINK" ${ARGN})
+  set(target SparseDitto${name})
+  add_library(${target} STATIC ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${target} PUBLIC ${arg_LINK})
+  if(arg_MLIR)
+    target_link_libraries(${target} PUBLIC SparseDittoMLIR)
+    add_dependencies(${target} SparseDittoGenerated)
+    # These libraries spend their time inside MLIR, and compile far faster so.
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
+endfunction()
+
+# sparseditto_program(name SOURCE... [LINK lib...])
+function(sparseditto_program name)
+  cmake_parse_arguments(arg "" "" "LINK" ${ARGN})
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_options(${name} PRIVATE -fuse-ld=lld -static-libstdc++
+    -static-libgcc LINKER:--gc-sections)
+endfunction()
+
+# sparseditto_tablegen(input.td output.inc FLAG...)
+# Both paths are relative to include/sparseditto.
+function(sparseditto_tablegen input output)
+  set(source ${PROJECT_SOURCE_DIR}/include/sparseditto/${input})
+  set(result ${PROJECT_BINARY_DIR}/include/sparseditto/${output})
+  get_filename_component(folder ${result} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${result}
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${ARGN} ${source}
+      -I ${PROJECT_SOURCE_DIR}/include -I ${LLVM_INCLUDE_DIR}
+      --write-if-changed -o ${result} -d ${result}.d
+    DEPENDS ${source} DEPFILE ${result}.d COMMENT "Generating ${output}")
+  string(MAKE_C_IDENTIFIER "generate_${output}" target)
+  add_custom_target(${target} DEPENDS ${result})
+  add_dependencies(SparseDittoGenerated ${target})
+endfunction()

@@ -1,0 +1,22 @@
+//===- IO.h - Matrix files --------------------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_MATRIX_IO_H
+#define SPARSEDITTO_MATRIX_IO_H
+
+#include "sparseditto/Matrix/Csr.h"
+
+namespace sparseditto {
+
+/// Reads a sparse matrix. Its format and compression are told by content.
+Result<CsrMatrix> readMatrix(const std::string &path);
+
+/// Reads a NumPy .npy file of one or two dimensions.
+Result<DenseMatrix> readDense(const std::string &path);
+
+/// Writes a NumPy .npy file with elements of `type`.
+Status writeDense(const std::string &path, const DenseMatrix &matrix,
+                  ElementType type);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_MATRIX_IO_H

@@ -1,0 +1,21 @@
+//===- Files.h - Whole-file reads and atomic writes -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_SUPPORT_FILES_H
+#define SPARSEDITTO_SUPPORT_FILES_H
+
+#include "sparseditto/Support/Result.h"
+
+#include <initializer_list>
+
+namespace sparseditto {
+
+Result<std::string> readFile(const std::string &path);
+
+/// Writes `pieces`, one after the other. A regular file appears whole or not at
+/// all, and on failure an older one stays as it was.
+Status writeFile(const std::string &path,
+                 std::initializer_list<std::string_view> pieces);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_SUPPORT_FILES_H

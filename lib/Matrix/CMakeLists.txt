@@ -1,0 +1,3 @@
+sparseditto_library(Matrix
+  Csr.cpp
+  LINK SparseDittoSupport)

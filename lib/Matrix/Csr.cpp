@@ -1,0 +1,95 @@
+//===- Csr.cpp - Matrices in host memory ----------------------------------===//
+
+#include "sparseditto/Matrix/Csr.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+using namespace sparseditto;
+
+Result<CsrMatrix> sparseditto::fromTriplets(int64_t rows, int64_t cols,
+                                            std::span<const Triplet> entries) {
+  if (std::min(rows, cols) < 0 || std::max(rows, cols) > kMaxExtent)
+    return fail("the shape ", rows, " x ", cols, " is outside 0..", kMaxExtent);
+  if (int64_t(entries.size()) > kMaxExtent)
+    return fail(entries.size(), " entries exceed the limit of ", kMaxExtent);
+  for (const Triplet &entry : entries)
+    if (entry.row < 0 || entry.row >= rows || entry.col < 0 ||
+        entry.col >= cols)
+      return fail("entry (", entry.row, ", ", entry.col, ") is outside the ",
+                  rows, " x ", cols, " matrix");
+  std::vector<Triplet> sorted(entries.begin(), entries.end());
+  std::stable_sort(sorted.begin(), sorted.end(), [](auto &a, auto &b) {
+    return std::pair(a.row, a.col) < std::pair(b.row, b.col);
+  });
+  CsrMatrix matrix;
+  matrix.rows = rows;
+  matrix.cols = cols;
+  matrix.rowPtr.assign(rows + 1, 0);
+  for (const Triplet &entry : sorted) {
+    if (matrix.rowPtr[entry.row + 1] && matrix.colIdx.back() == entry.col) {
+      matrix.values.back() += entry.value;
+      continue;
+    }
+    ++matrix.rowPtr[entry.row + 1];
+    matrix.colIdx.push_back(entry.col);
+    matrix.values.push_back(entry.value);
+  }
+  std::partial_sum(matrix.rowPtr.begin(), matrix.rowPtr.end(),
+                   matrix.rowPtr.begin());
+  return matrix;
+}
+
+CsrMatrix sparseditto::transpose(const CsrMatrix &matrix) {
+  CsrMatrix result;
+  result.rows = matrix.cols;
+  result.cols = matrix.rows;
+  result.rowPtr.assign(size_t(result.rows) + 1, 0);
+  for (int32_t col : matrix.colIdx)
+    ++result.rowPtr[col + 1];
+  std::partial_sum(result.rowPtr.begin(), result.rowPtr.end(),
+                   result.rowPtr.begin());
+  result.colIdx.resize(matrix.entries());
+  result.values.resize(matrix.entries());
+  std::vector<int32_t> next = result.rowPtr;
+  for (int32_t row = 0; row < matrix.rows; ++row)
+    for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
+      int32_t q = next[matrix.colIdx[p]]++;
+      result.colIdx[q] = row;
+      result.values[q] = matrix.values[p];
+    }
+  return result;
+}
+
+Result<std::string> sparseditto::convertValues(std::span<const double> values,
+                                               ElementType type) {
+  if (type == ElementType::F64)
+    return std::string(reinterpret_cast<const char *>(values.data()),
+                       values.size_bytes());
+  std::string bytes(values.size() * sizeof(float), '\0');
+  for (size_t i = 0; i < values.size(); ++i) {
+    auto narrow = float(values[i]);
+    if (std::isinf(narrow) && std::isfinite(values[i]))
+      return fail("value number ", i + 1, " overflows f32; use f64");
+    std::memcpy(&bytes[i * sizeof(float)], &narrow, sizeof(float));
+  }
+  return bytes;
+}
+
+template <typename T>
+static std::vector<double> widen(std::string_view bytes) {
+  std::vector<double> values(bytes.size() / sizeof(T));
+  for (size_t i = 0; i < values.size(); ++i) {
+    T value;
+    std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
+    values[i] = value;
+  }
+  return values;
+}
+
+std::vector<double> sparseditto::widenValues(std::string_view bytes,
+                                             ElementType type) {
+  return type == ElementType::F32 ? widen<float>(bytes) : widen<double>(bytes);
+}

@@ -1,0 +1,4 @@
+sparseditto_library(Support
+  Files.cpp
+  Parallel.cpp
+  LINK Threads::Threads)

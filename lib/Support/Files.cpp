@@ -1,0 +1,68 @@
+//===- Files.cpp - Whole-file reads and atomic writes ---------------------===//
+
+#include "sparseditto/Support/Files.h"
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <unistd.h>
+
+using namespace sparseditto;
+namespace fs = std::filesystem;
+
+Result<std::string> sparseditto::readFile(const std::string &path) {
+  std::FILE *file = std::fopen(path.c_str(), "rbe");
+  if (!file)
+    return fail("cannot open '", path, "': ", std::strerror(errno));
+  std::string contents;
+  char block[1 << 16];
+  while (size_t count = std::fread(block, 1, sizeof(block), file))
+    contents.append(block, count);
+  int error = std::ferror(file) ? errno : 0;
+  std::fclose(file);
+  if (error)
+    return fail("cannot read '", path, "': ", std::strerror(error));
+  return contents;
+}
+
+/// Returns the error number, or 0.
+static int writePieces(const std::string &path,
+                       std::initializer_list<std::string_view> pieces) {
+  std::FILE *file = std::fopen(path.c_str(), "wbe");
+  if (!file)
+    return errno;
+  int error = 0;
+  for (std::string_view piece : pieces)
+    if (!error && !piece.empty() &&
+        std::fwrite(piece.data(), piece.size(), 1, file) != 1)
+      error = errno;
+  if (std::fclose(file) != 0 && !error)
+    error = errno;
+  return error;
+}
+
+Status sparseditto::writeFile(const std::string &path,
+                              std::initializer_list<std::string_view> pieces) {
+  std::error_code ignored;
+  fs::file_status status = fs::status(path, ignored);
+  int error;
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    // Renaming would replace the pipe or device instead of writing to it.
+    error = writePieces(path, pieces);
+  } else {
+    static std::atomic<unsigned> serial;
+    std::string target =
+        fs::exists(status) ? fs::canonical(path, ignored).string() : path;
+    std::string temporary = concat(target, ".tmp", getpid(), "-", serial++);
+    error = writePieces(temporary, pieces);
+    if (!error && std::rename(temporary.c_str(), target.c_str()) != 0)
+      error = errno;
+    if (error)
+      std::remove(temporary.c_str());
+  }
+  if (error)
+    return fail("cannot write '", path, "': ", std::strerror(error));
+  return ok();
+}

@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+
+# sparseditto_unittest(Name SOURCE... LINK lib...) builds unittests/<Name>Tests.
+function(sparseditto_unittest name)
+  sparseditto_program(${name}Tests ${ARGN} GTest::gtest_main)
+  target_include_directories(${name}Tests PRIVATE ${PROJECT_SOURCE_DIR}/unittests)
+  set_target_properties(${name}Tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unittests)
+endfunction()
+
