@@ -3,6 +3,8 @@
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -fno-exceptions -ffunction-sections
   -fdata-sections)
+# libstdc++ 12 warns about its own std::stable_sort.
+add_compile_options(-U__DEPRECATED)
 add_compile_definitions(SPARSEDITTO_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR}/include)
 # Generated code is not ours to lint.
