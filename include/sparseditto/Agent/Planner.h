@@ -1,0 +1,38 @@
+//===- Planner.h - Ranking strategies, planning candidates ------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_AGENT_PLANNER_H
+#define SPARSEDITTO_AGENT_PLANNER_H
+
+#include "sparseditto/Matrix/Features.h"
+#include "sparseditto/Transforms/Generator.h"
+
+namespace sparseditto {
+
+/// All that ranking and planning may know.
+struct Problem {
+  Signature signature;
+  Features features;
+  DeviceInfo target;
+  /// Only designs that give the same bits in every run.
+  bool deterministic = false;
+};
+
+/// The names of the strategies that suit `problem`, best predicted first.
+std::vector<std::string> rankStrategies(const Problem &problem);
+
+/// Legal designs for the named strategies, best predicted first. With
+/// `everyDesign` it also plans those that apply but are unlikely to win.
+Result<std::vector<Design>> planCandidates(const Problem &problem,
+                                           std::span<const std::string> ranking,
+                                           bool everyDesign);
+
+/// The legal designs one step away from `design`, most promising first.
+std::vector<Design> planNeighbours(const Problem &problem,
+                                   const Design &design);
+
+/// A rough time in microseconds. It orders trials; measurement decides.
+double predictTime(const Problem &problem, const Design &design);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_AGENT_PLANNER_H

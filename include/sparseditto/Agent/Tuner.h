@@ -1,0 +1,75 @@
+//===- Tuner.h - Finding the fastest right candidate ------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_AGENT_TUNER_H
+#define SPARSEDITTO_AGENT_TUNER_H
+
+#include "sparseditto/Agent/Planner.h"
+#include "sparseditto/Measure/Trial.h"
+
+namespace sparseditto {
+
+class Worker;
+
+struct SearchOptions {
+  /// Seconds after which no further candidate starts, once one is right. A
+  /// negative budget is chosen from the size of the problem.
+  double budget = -1;
+  /// Try every candidate that was given, whatever the budget.
+  bool everyDesign = false;
+  /// Also try neighbours of the best candidates.
+  bool refine = true;
+  /// Also time cuSPARSE, where there is a GPU.
+  bool baseline = false;
+  /// If not empty, the folder that receives every candidate's plan.
+  std::string keep;
+  /// Receives one line of text for each step.
+  std::function<void(const std::string &)> progress;
+};
+
+struct Candidate {
+  Design design;
+  std::string config;
+  double predictedUs = 0;
+  Trial trial;
+  /// Set with SearchOptions::keep.
+  std::string planFile;
+};
+
+struct TuneReport {
+  DeviceInfo device;
+  /// In the order of their trials.
+  std::vector<Candidate> candidates;
+  /// On a GPU, the fastest right candidate, timed afresh after the search. On
+  /// the emulator, the right one with the least predicted time.
+  Candidate best;
+  std::optional<Baseline> baseline;
+  /// Why a baseline that was asked for is missing.
+  std::string baselineFailure;
+  double seconds = 0;
+};
+
+/// Owns the worker process that candidates run in. One tuner serves any number
+/// of searches, and is fastest if those on one matrix follow each other.
+class Tuner {
+public:
+  /// `device` is "auto", "cuda" or "emulator".
+  static Result<std::unique_ptr<Tuner>> create(const std::string &device);
+  ~Tuner();
+
+  const DeviceInfo &target() const;
+
+  /// Compiles, checks and times candidates. Fails only if neither one of them
+  /// nor the generic design is right.
+  Result<TuneReport> search(std::shared_ptr<const CsrPattern> pattern,
+                            const Problem &problem,
+                            std::vector<Design> candidates,
+                            const SearchOptions &options);
+
+private:
+  explicit Tuner(std::unique_ptr<Worker> worker);
+  std::unique_ptr<Worker> worker;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_AGENT_TUNER_H

@@ -1,0 +1,147 @@
+//===- Config.td - The design tuple ------------------------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_CONFIG_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_CONFIG_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "sparseditto/Dialect/SparseDitto/Dialect.td"
+
+class Choice<string name, string summary, list<I32EnumCase> cases>
+    : I32Enum<name, summary, cases> {
+  let cppNamespace = "::sparseditto";
+}
+
+def Layout : Choice<"Layout", "value layout", [
+  I32EnumCase<"Csr", 0, "csr">,
+  I32EnumCase<"Sell", 1, "sell">,
+  I32EnumCase<"Segments", 2, "segments">]>;
+
+def IndexCode : Choice<"IndexCode", "column index encoding", [
+  I32EnumCase<"I32", 0, "i32">,
+  I32EnumCase<"I16", 1, "i16">,
+  I32EnumCase<"Delta16", 2, "delta16">,
+  I32EnumCase<"Delta8", 3, "delta8">,
+  I32EnumCase<"Diagonal", 4, "diagonal">]>;
+
+def RowOrder : Choice<"RowOrder", "order of the rows", [
+  I32EnumCase<"Natural", 0, "natural">,
+  I32EnumCase<"Clustered", 1, "clustered">]>;
+
+def Split : Choice<"Split", "unit of parallel work", [
+  I32EnumCase<"Rows", 0, "rows">,
+  I32EnumCase<"Entries", 1, "entries">]>;
+
+def Flow : Choice<"Flow", "path of the dense operand", [
+  I32EnumCase<"Gather", 0, "gather">,
+  I32EnumCase<"Staged", 1, "staged">]>;
+
+def Combine : Choice<"Combine", "how the pieces of a row meet", [
+  I32EnumCase<"Ordered", 0, "ordered">,
+  I32EnumCase<"Atomic", 1, "atomic">]>;
+
+def CachePolicy : Choice<"CachePolicy", "cache hint for the matrix", [
+  I32EnumCase<"Normal", 0, "normal">,
+  I32EnumCase<"Bypass", 1, "bypass">,
+  I32EnumCase<"Stream", 2, "stream">,
+  I32EnumCase<"Resident", 3, "resident">]>;
+
+class Count<string default, string summary>
+    : DefaultValuedParameter<"int", default, summary>;
+class Flag<string summary> : DefaultValuedParameter<"bool", "false", summary> {
+  let printer = [{ $_printer << ($_self ? "true" : "false") }];
+}
+class Option<EnumInfo enum, string default> : EnumParameter<enum> {
+  let defaultValue = enum.cppType # "::" # default;
+}
+
+class TupleAttr<string name, string keyword>
+    : AttrDef<SparseDitto_Dialect, name> {
+  let mnemonic = keyword;
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def ReprAttr : TupleAttr<"Repr", "repr"> {
+  let summary = "R: the value layout and the index metadata";
+  let description = [{
+    `csr` is the matrix as it came. `sell` and `segments` store it in slices, one
+    for each warp, interleaved so that the warp's loads coalesce.
+
+    `i16` counts columns from the start of their panel. `delta16` and `delta8`
+    count from a base for each slice, and look the columns that are out of reach
+    up in a table. `diagonal` stores one offset for each diagonal of a slice.
+  }];
+  let parameters = (ins
+    EnumParameter<Layout>:$layout,
+    Option<IndexCode, "I32">:$index,
+    Option<RowOrder, "Natural">:$order,
+    Count<"0", "rows are sorted by length in windows of this many">:$sort,
+    Count<"0", "most columns in a panel; 0 for one panel">:$panel,
+    Count<"1", "rows that share one index">:$block_rows,
+    Count<"1", "columns that share one index">:$block_cols,
+    Count<"1", "entries of one row that are stored side by side">:$run);
+}
+
+def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
+  let summary = "S: the parallel decomposition and the dataflow";
+  let description = [{
+    The unit of work is a slot: the `lanes` threads that span a column tile of
+    the result. With `split = rows` a team of slots shares a row. With
+    `split = entries` every slot takes `cut` entries, wherever rows end.
+
+    `combine = ordered` adds the pieces of a long row in a fixed order, in one
+    launch. `atomic` needs a launch before it and is not deterministic.
+  }];
+  let parameters = (ins
+    EnumParameter<Split>:$split,
+    Count<"1", "fewest slots that share a row">:$team,
+    Count<"0", "most entries of one row for one slot">:$cut,
+    Count<"1", "rows that a team works on at once">:$streams,
+    Option<Flow, "Gather">:$flow,
+    Option<Combine, "Ordered">:$combine);
+}
+
+def HardwareAttr : TupleAttr<"Hardware", "hw"> {
+  let summary = "θH: the mapping to the hardware";
+  let description = [{
+    A column tile of the result is `lanes * vector` wide.
+
+    `cache = bypass` keeps the matrix out of L1. `stream` also lets it leave L2
+    first, and `resident` asks L2 to keep as much of it as is likely to fit.
+  }];
+  let parameters = (ins
+    AttrParameter<"int", "threads in a block">:$block,
+    Count<"1", "threads in a slot">:$lanes,
+    Count<"1", "result columns for each thread">:$vector,
+    Count<"1", "runs whose gathers are in flight at once">:$unroll,
+    Count<"0", "blocks that must fit on a multiprocessor">:$occupancy,
+    Option<CachePolicy, "Normal">:$cache,
+    Flag<"load the next runs while these are multiplied">:$prefetch,
+    Flag<"programmatic dependent launch; needs sm_90">:$overlap);
+}
+
+def ConfigAttr : TupleAttr<"Config", "config"> {
+  let summary = "One design for a sparse product: the tuple ⟨R, S, θH⟩";
+  let description = [{
+    ```mlir
+    #sparseditto.config<
+      repr = <layout = sell, index = delta16, sort = 1024>,
+      schedule = <split = rows, cut = 32>,
+      hw = <block = 128, unroll = 4>>
+    ```
+    A composite gives the rows of at most `upto` entries to this tuple and the
+    longer ones to `rest`. All parts run in one launch.
+  }];
+  let parameters = (ins
+    "ReprAttr":$repr, "ScheduleAttr":$schedule, "HardwareAttr":$hw,
+    Count<"0", "longest row of this part">:$upto,
+    OptionalParameter<"ConfigAttr", "the design of the longer rows">:$rest);
+  let extraClassDeclaration = [{
+    /// `design` must be legal.
+    static ConfigAttr get(::mlir::MLIRContext *context, const Design &design);
+    Design getDesign() const;
+  }];
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_CONFIG_TD

@@ -1,0 +1,131 @@
+//===- KernelOps.td - Device ops ---------------------------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Dialect/LLVMIR/LLVMOpBase.td"
+include "sparseditto/Dialect/SparseDitto/Dialect.td"
+
+def Access : I32EnumAttr<"Access", "kind of memory access", [
+  // Cached at all levels.
+  I32EnumAttrCase<"Plain", 0, "plain">,
+  // Sees what other blocks of this launch published with a ticket.
+  I32EnumAttrCase<"Coherent", 1, "coherent">,
+  // Not needed again soon.
+  I32EnumAttrCase<"Streaming", 2, "streaming">,
+  // The rest read data that neither this launch nor one that it overlaps
+  // writes, with the cache policies of `#sparseditto.hw`.
+  I32EnumAttrCase<"Constant", 3, "constant">,
+  I32EnumAttrCase<"ConstantBypass", 4, "constant_bypass">,
+  I32EnumAttrCase<"ConstantStream", 5, "constant_stream">]> {
+  let cppNamespace = "::sparseditto";
+}
+
+def Word : AnyTypeOf<[I32, F32, F64]>;
+
+class KernelOp<string mnemonic, list<Trait> traits = []>
+    : Op<SparseDitto_Dialect, mnemonic, traits>;
+
+def LoadOp : KernelOp<"load", [AttrSizedOperandSegments]> {
+  let summary = "Load neighbouring values in one access, under a predicate";
+  let description = [{
+    Reads `bytes` bytes (1, 2, 4, 8 or 16) from an address that is aligned to as
+    many. One or two bytes are zero-extended to an `i32`. Where `active` is false
+    nothing is read, and every result is `otherwise`.
+
+    With `keep`, L2 holds that share of the lines longer than the others.
+  }];
+  let arguments = (ins LLVM_AnyPointer:$address, I32Attr:$bytes, Access:$access,
+                       Optional<I1>:$active, Optional<Word>:$otherwise,
+                       Optional<F32>:$keep);
+  let results = (outs Variadic<Word>:$values);
+  let assemblyFormat = [{
+    $access $address `,` $bytes
+    (`if` $active^ `else` $otherwise `:` type($otherwise))? (`keep` $keep^)?
+    attr-dict `:` type($address) `->` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def StoreOp : KernelOp<"store"> {
+  let summary = "Store neighbouring values in one aligned access";
+  let arguments = (ins LLVM_AnyPointer:$address, Variadic<Word>:$values,
+                       Access:$access);
+  let assemblyFormat = [{
+    $access $address `,` $values attr-dict `:` type($address) `,` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def AtomicAddOp : KernelOp<"atomic_add"> {
+  let summary = "Add atomically to neighbouring values in global memory";
+  let description = [{
+    Each value is added atomically, but not the group as a whole.
+  }];
+  let arguments = (ins LLVM_AnyPointer:$address, Variadic<Word>:$values);
+  let assemblyFormat = [{
+    $address `,` $values attr-dict `:` type($address) `,` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def TicketOp : KernelOp<"ticket"> {
+  let summary = "Publish earlier stores and count one arrival";
+  let description = [{
+    Returns the number of earlier arrivals at a counter in global memory. The
+    arrival that gets `last` resets the counter to 0, and may read what the other
+    arrivals stored, with `coherent` loads.
+  }];
+  let arguments = (ins LLVM_AnyPointer:$address, I32:$last);
+  let results = (outs I32:$ticket);
+  let assemblyFormat = "$address `,` $last attr-dict `:` type($address)";
+}
+
+def CopyAsyncOp : KernelOp<"copy_async"> {
+  let summary = "Start a copy of 4, 8 or 16 bytes from global to shared memory";
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$target,
+                       LLVM_PointerInAddressSpace<0>:$source, I32Attr:$bytes);
+  let assemblyFormat = "$target `,` $source `,` $bytes attr-dict";
+  let hasVerifier = 1;
+}
+
+def CopyWaitOp : KernelOp<"copy_wait"> {
+  let summary = "Wait for this thread's asynchronous copies";
+  let assemblyFormat = "attr-dict";
+}
+
+def SharedMemoryOp : KernelOp<"shared_memory"> {
+  let summary = "The block's shared memory, which the launch sizes";
+  let results = (outs LLVM_PointerInAddressSpace<3>:$address);
+  let assemblyFormat = "attr-dict";
+}
+
+def BallotOp : KernelOp<"ballot"> {
+  let summary = "One bit from each of the 32 lanes of the warp";
+  let arguments = (ins I1:$vote);
+  let results = (outs I32:$votes);
+  let assemblyFormat = "$vote attr-dict";
+}
+
+def WarpBarrierOp : KernelOp<"warp_barrier"> {
+  let summary = "Order memory accesses among the 32 lanes of the warp";
+  let assemblyFormat = "attr-dict";
+}
+
+def GridReleaseOp : KernelOp<"grid_release"> {
+  let summary = "Let the next launch start, if it is an overlapping one";
+  let assemblyFormat = "attr-dict";
+}
+
+def GridWaitOp : KernelOp<"grid_wait"> {
+  let summary = "Wait until the launches before this one have finished";
+  let description = [{
+    In an overlapping launch every thread must pass this op, and before it may
+    access global memory only with `constant` loads.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD

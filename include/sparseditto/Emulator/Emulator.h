@@ -1,0 +1,20 @@
+//===- Emulator.h - Running kernels on the CPU ------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_EMULATOR_EMULATOR_H
+#define SPARSEDITTO_EMULATOR_EMULATOR_H
+
+#include "sparseditto/Runtime/Device.h"
+
+namespace sparseditto {
+
+/// A device that JIT-compiles a kernel's IR and runs its threads as fibers. It
+/// checks every access and times nothing. With a `scheduleSeed` other than 0,
+/// blocks, warps and lanes run in shuffled order.
+std::unique_ptr<Device> createEmulator(uint64_t scheduleSeed = 0);
+
+/// Opens "cuda" or "emulator", or for "auto" the GPU if there is one.
+Result<std::unique_ptr<Device>> openDevice(std::string_view kind);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_EMULATOR_EMULATOR_H

@@ -1,0 +1,79 @@
+//===- Instance.h - A program bound to a pattern ----------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_INSTANCE_H
+#define SPARSEDITTO_RUNTIME_INSTANCE_H
+
+#include "sparseditto/Runtime/Expression.h"
+#include "sparseditto/Runtime/Packing.h"
+
+namespace sparseditto {
+
+/// The operands of y = alpha A x + beta y, in device memory. x and y are
+/// row-major with `width` columns, and do not overlap. If beta is 0, y is not
+/// read.
+struct Operands {
+  DeviceAddress x = 0, y = 0;
+  int64_t width = 1;
+  /// The distance between rows, in elements.
+  int64_t ldx = 1, ldy = 1;
+  double alpha = 1, beta = 0;
+};
+
+/// One program of a plan, with its kernels loaded and its names resolved.
+class Instance {
+public:
+  /// Checks the bind guards and runs the bind steps.
+  static Result<std::unique_ptr<Instance>>
+  create(Device &device, const Plan &plan, const Program &program,
+         std::shared_ptr<const PackedPattern> packed);
+  ~Instance();
+
+  /// `values` holds one element for each entry, in CSR order.
+  Status setValues(DeviceAddress values, Stream stream);
+
+  /// The first call guard that `operands` fail, or null.
+  const std::string *failedGuard(const Operands &operands);
+  /// Runs the call steps. The caller has checked the guards.
+  Status call(const Operands &operands, Stream stream);
+
+  /// A scalar's value or a buffer's address.
+  Result<int64_t> lookUp(const std::string &name) const;
+  const PackedPattern &pattern() const { return *packed; }
+
+private:
+  using Action = std::function<Status(Stream)>;
+  using Actions = std::vector<Action>;
+  struct OwnedBuffer {
+    DeviceBuffer memory;
+    int64_t bytes = 0;
+  };
+
+  Instance(Device &device, ElementType type,
+           std::shared_ptr<const PackedPattern> packed);
+  void setOperands(const Operands &operands);
+  Result<int64_t *> variable(const std::string &name);
+  Result<Expression> expression(const std::string &text);
+  Result<Actions> prepare(const Plan &plan, std::span<const Step> steps);
+  Result<Action> prepare(const Plan &plan, const LaunchStep &step);
+  Result<Action> prepare(const Plan &plan, const ClearStep &step);
+  Result<Action> prepare(const Plan &plan, const ReadStep &step);
+  Result<Action> prepare(const Plan &plan, const SizeStep &step);
+
+  Device &device;
+  ElementType type;
+  std::shared_ptr<const PackedPattern> packed;
+  /// Map nodes never move, so actions and kernel arguments point into them.
+  std::map<std::string, int64_t, std::less<>> variables;
+  std::map<std::string, OwnedBuffer> buffers;
+  std::map<std::string, std::unique_ptr<LoadedKernel>> kernels;
+  int64_t &input, &x, &y, &width, &ldx, &ldy, &alpha, &beta;
+  std::vector<Expression> callGuards;
+  Actions onValues, onCall;
+  /// An overlapping kernel reads the matrix before it waits, so it may not
+  /// directly follow the kernel that wrote the values.
+  bool mayOverlap = false;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_INSTANCE_H

@@ -1,0 +1,30 @@
+//===- Packing.h - Laying a pattern out for kernels -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_PACKING_H
+#define SPARSEDITTO_RUNTIME_PACKING_H
+
+#include "sparseditto/Runtime/Plan.h"
+
+namespace sparseditto {
+
+/// A pattern in the layout of some packer calls, in device memory.
+struct PackedPattern {
+  /// Includes `destination`: for each CSR entry, its place among the values.
+  std::map<std::string, DeviceBuffer> buffers;
+  /// Includes `valueCount`: the number of places, holes included.
+  std::map<std::string, int64_t> scalars;
+  /// The time that packing and uploading took.
+  double seconds = 0;
+
+  /// The bytes of indices, descriptors and values that a call reads.
+  int64_t layoutBytes(ElementType type) const;
+};
+
+/// Fails where a packer cannot represent the pattern in reasonable space.
+Result<std::shared_ptr<const PackedPattern>>
+packPattern(Device &device, const CsrPattern &pattern,
+            std::span<const PackerCall> calls);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_PACKING_H

@@ -1,0 +1,90 @@
+//===- Plan.h - Plans and plan files ----------------------------*- C++ -*-===//
+//
+// A plan is a small program over named buffers and scalars. The runtime knows
+// its packers and steps, and nothing of the design that it implements.
+// docs/plan-format.md lists the names that a program may use.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_RUNTIME_PLAN_H
+#define SPARSEDITTO_RUNTIME_PLAN_H
+
+#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Runtime/Device.h"
+
+#include <map>
+#include <variant>
+
+namespace sparseditto {
+
+/// Lays out part of the pattern. Its results are named `<prefix>.<name>`.
+struct PackerCall {
+  std::string packer, prefix;
+  std::map<std::string, int64_t> parameters;
+  auto operator<=>(const PackerCall &) const = default;
+};
+
+// In the steps below, sizes and indices are expressions (see Expression.h).
+
+/// Launches a kernel, unless its grid is empty.
+struct LaunchStep {
+  std::string kernel;
+  std::vector<std::string> arguments;
+  std::string gridX, gridY = "1", sharedBytes = "0";
+  int64_t block = 256, cluster = 1;
+  bool overlap = false;
+};
+
+/// Sets a buffer that the plan has sized to zero.
+struct ClearStep {
+  std::string buffer;
+};
+
+/// Waits for the device and reads one integer of 4 or 8 bytes into a scalar.
+struct ReadStep {
+  std::string scalar, buffer, index;
+  int64_t bytes = 4;
+};
+
+/// Gives a buffer its size and undefined contents. It allocates only to grow.
+struct SizeStep {
+  std::string buffer, bytes;
+};
+
+using Step = std::variant<LaunchStep, ClearStep, ReadStep, SizeStep>;
+
+struct Program {
+  std::vector<PackerCall> packers;
+  /// Expressions that must not be zero, after packing and at each call.
+  std::vector<std::string> bindGuards, callGuards;
+  std::vector<Step> onBind, onValues, onCall;
+};
+
+struct Plan {
+  /// "spmv" or "spmm".
+  std::string op;
+  ElementType type = ElementType::F32;
+  /// The operand width that `tuned` is for, or 0 if it takes any.
+  int64_t width = 0;
+  /// The candidate's tuple as text.
+  std::string config;
+  /// Whether equal inputs give equal bits in every run.
+  bool deterministic = true;
+  /// What the plan was tuned on. For people; the runtime ignores it.
+  std::map<std::string, std::string> origin;
+
+  std::vector<Kernel> kernels;
+  Program tuned;
+  /// Runs where a guard or a packer of `tuned` refuses.
+  std::optional<Program> generic;
+};
+
+std::string serializePlan(const Plan &plan);
+Result<Plan> parsePlan(std::string_view bytes);
+
+Status writePlan(const std::string &path, const Plan &plan);
+Result<Plan> readPlan(const std::string &path);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_PLAN_H

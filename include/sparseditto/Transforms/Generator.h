@@ -1,0 +1,45 @@
+//===- Generator.h - From a design to a plan --------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TRANSFORMS_GENERATOR_H
+#define SPARSEDITTO_TRANSFORMS_GENERATOR_H
+
+#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Runtime/Plan.h"
+
+namespace sparseditto {
+
+/// What a kernel is specialised for. It never depends on the matrix.
+struct Signature {
+  /// "spmv" or "spmm".
+  std::string op = "spmv";
+  ElementType type = ElementType::F32;
+  /// 1 for SpMV, and 0 where the width is known only at run time.
+  int64_t width = 1;
+};
+
+/// Refuses a design that is illegal, or illegal for this signature or device.
+Status checkDesign(const Design &design, const Signature &signature,
+                   const DeviceInfo &target);
+
+/// The design that takes any matrix, width, stride and alignment.
+Design genericDesign(const Signature &signature);
+
+/// Generates a design's program and its kernels, as IR. The plan has no generic
+/// program. Like compilePlan, it may be called from several threads.
+Result<Plan> generatePlan(const Design &design, const Signature &signature,
+                          const DeviceInfo &target);
+
+/// Adds the program of the generic design to a plan from generatePlan.
+Status addGenericProgram(Plan &plan, const DeviceInfo &target);
+
+/// Gives PTX for chip `sm` to every kernel that has none, and machine code too
+/// where ptxas is installed. Results are cached on disk.
+Status compilePlan(Plan &plan, int sm);
+
+/// All three steps: a plan that can be stored, and run on GPU and emulator.
+Result<Plan> buildPlan(const Design &design, const Signature &signature,
+                       const DeviceInfo &target);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TRANSFORMS_GENERATOR_H

@@ -1,0 +1,66 @@
+//===- KernelOps.cpp - Device ops -----------------------------------------===//
+
+#include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+
+using namespace mlir;
+using namespace sparseditto;
+
+#include "sparseditto/Dialect/SparseDitto/KernelEnums.cpp.inc"
+#define GET_OP_CLASSES
+#include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
+
+void SparseDittoDialect::registerKernelOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
+      >();
+}
+
+static bool isWholeAccess(unsigned bytes) {
+  return bytes == 4 || bytes == 8 || bytes == 16;
+}
+
+static LogicalResult verifyValues(Operation *op, TypeRange types) {
+  if (types.empty() || !llvm::all_equal(types) ||
+      !isWholeAccess(bytesOf(types)))
+    return op->emitOpError("needs values of one type with 4, 8 or 16 bytes");
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  TypeRange types = getResultTypes();
+  if (failed(verifyValues(*this, types)))
+    return failure();
+  bool narrow = (getBytes() == 1 || getBytes() == 2) && types.size() == 1 &&
+                types.front().isInteger();
+  if (!narrow && getBytes() != bytesOf(types))
+    return emitOpError("cannot fill its results from ")
+           << getBytes() << " bytes";
+  if (bool(getActive()) != bool(getOtherwise()) ||
+      (getOtherwise() && getOtherwise().getType() != types.front()))
+    return emitOpError("needs `if` together with an `else` of the result type");
+  if (getKeep() && getAccess() != Access::ConstantBypass)
+    return emitOpError("takes `keep` only with constant_bypass");
+  if (isShared(getAddress()) && getAccess() != Access::Plain)
+    return emitOpError("takes no hint for shared memory");
+  return success();
+}
+
+LogicalResult StoreOp::verify() {
+  if (getAccess() != Access::Plain &&
+      (getAccess() != Access::Streaming || isShared(getAddress())))
+    return emitOpError("must be plain, or streaming to global memory");
+  return verifyValues(*this, getValues().getTypes());
+}
+
+LogicalResult AtomicAddOp::verify() {
+  if (isShared(getAddress()))
+    return emitOpError("needs an address in global memory");
+  return verifyValues(*this, getValues().getTypes());
+}
+
+LogicalResult CopyAsyncOp::verify() {
+  if (!isWholeAccess(getBytes()))
+    return emitOpError("copies 4, 8 or 16 bytes, not ") << getBytes();
+  return success();
+}
