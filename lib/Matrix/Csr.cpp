@@ -2,6 +2,8 @@
 
 #include "sparseditto/Matrix/Csr.h"
 
+#include "Assemble.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -20,25 +22,9 @@ Result<CsrMatrix> sparseditto::fromTriplets(int64_t rows, int64_t cols,
         entry.col >= cols)
       return fail("entry (", entry.row, ", ", entry.col, ") is outside the ",
                   rows, " x ", cols, " matrix");
-  std::vector<Triplet> sorted(entries.begin(), entries.end());
-  std::stable_sort(sorted.begin(), sorted.end(), [](auto &a, auto &b) {
-    return std::pair(a.row, a.col) < std::pair(b.row, b.col);
-  });
-  CsrMatrix matrix;
-  matrix.rows = rows;
-  matrix.cols = cols;
-  matrix.rowPtr.assign(rows + 1, 0);
-  for (const Triplet &entry : sorted) {
-    if (matrix.rowPtr[entry.row + 1] && matrix.colIdx.back() == entry.col) {
-      matrix.values.back() += entry.value;
-      continue;
-    }
-    ++matrix.rowPtr[entry.row + 1];
-    matrix.colIdx.push_back(entry.col);
-    matrix.values.push_back(entry.value);
-  }
-  std::partial_sum(matrix.rowPtr.begin(), matrix.rowPtr.end(),
-                   matrix.rowPtr.begin());
+  SD_ASSIGN(CsrMatrix matrix, groupByRow(int32_t(rows), int32_t(cols),
+                                         {&entries, 1}, Symmetry::General));
+  SD_TRY(sortRows(matrix));
   return matrix;
 }
 

@@ -1,0 +1,102 @@
+//===- Archive.cpp - The members of tar and zip files ---------------------===//
+
+#include "Archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+using namespace sparseditto;
+using namespace sparseditto::io;
+
+bool Archive::hasSignature(std::string_view head) {
+  constexpr size_t kTarMagic = 257;
+  // The zero byte, which pads a tar member's name or mode, rules out text.
+  return head.starts_with("PK\3\4") ||
+         (head.size() >= kSignatureBytes &&
+          head.substr(kTarMagic).starts_with("ustar") &&
+          head.find('\0') < kSignatureBytes);
+}
+
+Archive::Archive(Stream &packed) : Stream(&packed), packed(packed) {}
+
+Archive::~Archive() { archive_read_free(reader); }
+
+Failure Archive::lastFailure() const {
+  if (packedFailure)
+    return *packedFailure;
+  const char *cause = archive_error_string(reader);
+  std::string_view text = cause ? cause : "it ends early";
+  return fail("the archive is damaged: ", text.substr(0, text.find('\n')));
+}
+
+Result<bool> Archive::next() {
+  if (!reader) {
+    reader = archive_read_new();
+    if (!reader)
+      return fail("not enough memory to open the archive");
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_zip_streamable(reader);
+    auto refill = [](archive *, void *context,
+                     const void **data) -> la_ssize_t {
+      auto *self = static_cast<Archive *>(context);
+      Result<size_t> count = self->packed.read(self->buffer);
+      if (!count) {
+        self->packedFailure = count.failure();
+        return ARCHIVE_FATAL;
+      }
+      *data = self->buffer;
+      return la_ssize_t(*count);
+    };
+    if (archive_read_open(reader, this, nullptr, refill, nullptr) != ARCHIVE_OK)
+      return lastFailure();
+  }
+  constexpr int64_t kMaxMembers = 100'000;
+  while (++members <= kMaxMembers) {
+    // libarchive would skip the rest without regard to the unpacked size.
+    SD_TRY(drain());
+    archive_entry *entry;
+    int code = archive_read_next_header(reader, &entry);
+    if (code == ARCHIVE_EOF) {
+      SD_TRY(packed.drain());
+      return false;
+    }
+    // A warning here is about a name that the locale cannot spell.
+    if (code != ARCHIVE_OK && code != ARCHIVE_WARN)
+      return lastFailure();
+    memberEnded = false;
+    if (archive_entry_filetype(entry) == AE_IFREG) {
+      const char *path = archive_entry_pathname(entry);
+      name = path ? path : "";
+      return true;
+    }
+  }
+  return fail("the archive has more than ", kMaxMembers, " members");
+}
+
+Result<size_t> Archive::produce(std::span<char> output) {
+  if (memberEnded)
+    return 0;
+  la_ssize_t count = archive_read_data(reader, output.data(), output.size());
+  if (count < 0)
+    return lastFailure();
+  memberEnded = count == 0;
+  return size_t(count);
+}
+
+namespace {
+
+class Member final : public Stream {
+public:
+  explicit Member(Archive &archive) : Stream(&archive), archive(archive) {}
+
+private:
+  Result<size_t> produce(std::span<char> output) override {
+    return archive.read(output);
+  }
+
+  Archive &archive;
+};
+
+} // namespace
+
+StreamPtr Archive::openMember() { return std::make_unique<Member>(*this); }

@@ -1,0 +1,18 @@
+# Apart from SparseDittoMatrix, so that the runtime needs no archive library.
+sparseditto_library(MatrixIO
+  Archive.cpp
+  Compression.cpp
+  Entries.cpp
+  IO.cpp
+  Limits.cpp
+  LineReader.cpp
+  MatrixMarket.cpp
+  Npy.cpp
+  Npz.cpp
+  Stream.cpp
+  Text.cpp
+  LINK SparseDittoMatrix)
+# Static, so that the tools run on hosts that have none of these. libarchive's
+# zip reader needs nettle.
+target_link_libraries(SparseDittoMatrixIO PUBLIC -l:libarchive.a -l:libnettle.a
+  -l:libbz2.a -l:liblzma.a -l:libzstd.a -l:libz.a)

@@ -1,0 +1,192 @@
+//===- Compression.cpp - gzip, bzip2, xz and zstd -------------------------===//
+
+// libarchive has filters for these, but the one for gzip ignores the checksum,
+// so a damaged file would be read as another matrix.
+
+#include "Limits.h"
+#include "Stream.h"
+
+#include <bzlib.h>
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+using namespace sparseditto;
+using namespace sparseditto::io;
+using namespace std::string_view_literals;
+
+namespace {
+
+/// Drives a codec over one frame or more, as `cat a.gz b.gz` and parallel
+/// compressors write them.
+class Decompressor : public Stream {
+protected:
+  struct Step {
+    size_t inputLeft, outputLeft;
+    bool endsFrame;
+  };
+
+  Decompressor(StreamPtr packed, const char *codec)
+      : Stream(packed.get()), packed(std::move(packed)), codec(codec) {}
+
+  /// Returns false if the codec cannot get its memory.
+  virtual bool startFrame() = 0;
+  virtual Result<Step> step(std::span<char> input, std::span<char> output) = 0;
+
+private:
+  Result<size_t> produce(std::span<char> output) final {
+    // zlib and bzip2 count in 32 bits.
+    output = output.first(std::min<size_t>(output.size(), kMiB));
+    while (true) {
+      if (pending.empty()) {
+        SD_ASSIGN(size_t count, packed->read(buffer));
+        pending = std::span(buffer).first(count);
+      }
+      if (!inFrame) {
+        if (pending.empty())
+          return 0;
+        // Tape blocking and xz pad the end of a frame with zeros.
+        if (pending[0] == 0) {
+          pending = pending.subspan(1);
+          continue;
+        }
+        if (!startFrame())
+          return fail("not enough memory to unpack ", codec, " data");
+      }
+      bool starved = pending.empty();
+      Result<Step> done = step(pending, output);
+      if (!done)
+        return fail("the ", codec, " data is damaged: ", done.message());
+      pending = pending.last(done->inputLeft);
+      inFrame = !done->endsFrame;
+      if (done->outputLeft < output.size())
+        return output.size() - done->outputLeft;
+      if (starved && inFrame)
+        return fail("the ", codec, " data is truncated");
+    }
+  }
+
+  StreamPtr packed;
+  const char *codec;
+  char buffer[1 << 15];
+  std::span<char> pending;
+  bool inFrame = false;
+};
+
+/// zlib, bzip2 and liblzma give their buffers the same names.
+template <typename State>
+void setBuffers(State &state, std::span<char> input, std::span<char> output) {
+  state.next_in = reinterpret_cast<decltype(state.next_in)>(input.data());
+  state.avail_in = input.size();
+  state.next_out = reinterpret_cast<decltype(state.next_out)>(output.data());
+  state.avail_out = output.size();
+}
+
+class Gzip final : public Decompressor {
+public:
+  explicit Gzip(StreamPtr packed) : Decompressor(std::move(packed), "gzip") {}
+  ~Gzip() override { inflateEnd(&state); }
+
+private:
+  bool startFrame() override {
+    constexpr int kExpectGzipHeader = 16;
+    inflateEnd(&state);
+    return inflateInit2(&state, MAX_WBITS + kExpectGzipHeader) == Z_OK;
+  }
+  Result<Step> step(std::span<char> input, std::span<char> output) override {
+    setBuffers(state, input, output);
+    int code = inflate(&state, Z_NO_FLUSH);
+    if (code != Z_OK && code != Z_STREAM_END && code != Z_BUF_ERROR)
+      return fail(state.msg ? state.msg : zError(code));
+    return Step{state.avail_in, state.avail_out, code == Z_STREAM_END};
+  }
+
+  z_stream state = {};
+};
+
+class Bzip2 final : public Decompressor {
+public:
+  explicit Bzip2(StreamPtr packed) : Decompressor(std::move(packed), "bzip2") {}
+  ~Bzip2() override { BZ2_bzDecompressEnd(&state); }
+
+private:
+  bool startFrame() override {
+    BZ2_bzDecompressEnd(&state);
+    return BZ2_bzDecompressInit(&state, /*verbosity=*/0, /*small=*/0) == BZ_OK;
+  }
+  Result<Step> step(std::span<char> input, std::span<char> output) override {
+    setBuffers(state, input, output);
+    int code = BZ2_bzDecompress(&state);
+    if (code != BZ_OK && code != BZ_STREAM_END)
+      return fail("it fails its integrity check");
+    return Step{state.avail_in, state.avail_out, code == BZ_STREAM_END};
+  }
+
+  bz_stream state = {};
+};
+
+class Xz final : public Decompressor {
+public:
+  explicit Xz(StreamPtr packed) : Decompressor(std::move(packed), "xz") {}
+  ~Xz() override { lzma_end(&state); }
+
+private:
+  bool startFrame() override {
+    return lzma_stream_decoder(&state, UINT64_MAX, /*flags=*/0) == LZMA_OK;
+  }
+  Result<Step> step(std::span<char> input, std::span<char> output) override {
+    setBuffers(state, input, output);
+    lzma_ret code = lzma_code(&state, LZMA_RUN);
+    if (code == LZMA_MEM_ERROR)
+      return fail("its dictionary does not fit in memory");
+    if (code != LZMA_OK && code != LZMA_STREAM_END && code != LZMA_BUF_ERROR)
+      return fail("it fails its integrity check");
+    return Step{state.avail_in, state.avail_out, code == LZMA_STREAM_END};
+  }
+
+  lzma_stream state = LZMA_STREAM_INIT;
+};
+
+class Zstd final : public Decompressor {
+public:
+  explicit Zstd(StreamPtr packed) : Decompressor(std::move(packed), "zstd") {}
+  ~Zstd() override { ZSTD_freeDCtx(state); }
+
+private:
+  bool startFrame() override {
+    // The default refuses what `zstd --long=31` writes.
+    return state && !ZSTD_isError(
+                        ZSTD_DCtx_setParameter(state, ZSTD_d_windowLogMax, 31));
+  }
+  Result<Step> step(std::span<char> input, std::span<char> output) override {
+    ZSTD_inBuffer in = {input.data(), input.size(), 0};
+    ZSTD_outBuffer out = {output.data(), output.size(), 0};
+    size_t code = ZSTD_decompressStream(state, &out, &in);
+    if (ZSTD_isError(code))
+      return fail(ZSTD_getErrorName(code));
+    return Step{in.size - in.pos, out.size - out.pos, code == 0};
+  }
+
+  ZSTD_DCtx *state = ZSTD_createDCtx();
+};
+
+} // namespace
+
+Result<StreamPtr> io::decompress(StreamPtr stream) {
+  for (int layers = 0; layers <= kMaxNesting; ++layers) {
+    SD_ASSIGN(std::string_view head, stream->peek(10));
+    if (head.starts_with("\x1f\x8b"))
+      stream = std::make_unique<Gzip>(std::move(stream));
+    else if (head.starts_with("BZh") && head.ends_with("1AY&SY"))
+      stream = std::make_unique<Bzip2>(std::move(stream));
+    else if (head.starts_with("\xfd\x37zXZ\0"sv))
+      stream = std::make_unique<Xz>(std::move(stream));
+    // pzstd starts with a skippable frame.
+    else if (head.starts_with("\x28\xb5\x2f\xfd") ||
+             head.starts_with("\x50\x2a\x4d\x18"))
+      stream = std::make_unique<Zstd>(std::move(stream));
+    else
+      return stream;
+  }
+  return fail("it is compressed more than ", kMaxNesting, " times over");
+}

@@ -1,0 +1,52 @@
+//===- Entries.h - Text with one entry a line -------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MATRIX_IO_ENTRIES_H
+#define SPARSEDITTO_LIB_MATRIX_IO_ENTRIES_H
+
+#include "../Assemble.h"
+#include "LineReader.h"
+
+#include <functional>
+
+namespace sparseditto::io {
+
+/// A file's entries, in its order.
+struct Entries {
+  std::vector<std::vector<Triplet>> pieces;
+  int64_t count = 0;
+  /// False if reading stopped early because there were too many.
+  bool complete = true;
+  /// The smallest shape that holds them.
+  int32_t rows = 0, cols = 0;
+  /// The first lines with an entry below and above the diagonal, or 0.
+  int64_t firstLowerLine = 0, firstUpperLine = 0;
+};
+
+/// Turns a line that is neither blank nor a comment into an entry. Threads call
+/// it concurrently.
+using EntryParser = std::function<Status(std::string_view line, Triplet &)>;
+
+/// Parses the remaining lines on all cores, and reports the first bad one. It
+/// may stop once there are more than `maxCount` entries.
+Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
+                            const EntryParser &parse);
+
+/// Builds the matrix. The entries must lie inside the shape.
+Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
+                           std::vector<std::vector<Triplet>> pieces,
+                           Symmetry symmetry);
+Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
+                           std::vector<Triplet> entries, Symmetry symmetry);
+
+/// A line of a row, a column and perhaps a value, with blanks between them.
+struct CoordinateSyntax {
+  int base;
+  int64_t rows, cols;
+  bool hasValue;
+
+  Status parse(std::string_view line, Triplet &entry) const;
+};
+
+} // namespace sparseditto::io
+
+#endif // SPARSEDITTO_LIB_MATRIX_IO_ENTRIES_H

@@ -1,0 +1,23 @@
+//===- Formats.h - One reader for each matrix format ------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MATRIX_IO_FORMATS_H
+#define SPARSEDITTO_LIB_MATRIX_IO_FORMATS_H
+
+#include "Archive.h"
+#include "LineReader.h"
+#include "sparseditto/Matrix/Csr.h"
+
+namespace sparseditto::io {
+
+// Each `is` function judges by the start of the text. No reader's messages name
+// the file: readMatrix adds that.
+
+bool isMatrixMarket(std::string_view head);
+Result<CsrMatrix> readMatrixMarket(LineReader &reader);
+
+/// Reads the members from the current one on.
+Result<CsrMatrix> readNpz(Archive &archive);
+
+} // namespace sparseditto::io
+
+#endif // SPARSEDITTO_LIB_MATRIX_IO_FORMATS_H

@@ -1,0 +1,62 @@
+//===- IO.cpp - Matrix files ----------------------------------------------===//
+
+#include "sparseditto/Matrix/IO.h"
+
+#include "Formats.h"
+#include "Npy.h"
+#include "sparseditto/Support/Files.h"
+
+using namespace sparseditto;
+using namespace sparseditto::io;
+
+template <typename T>
+static Result<T> inFile(const std::string &path, Result<T> result) {
+  if (result)
+    return result;
+  return fail("'", path, "': ", result.message());
+}
+
+static Result<CsrMatrix> readAnyFormat(StreamPtr stream) {
+  SD_ASSIGN(stream, decompress(std::move(stream)));
+  SD_ASSIGN(std::string_view head, stream->peek(Archive::kSignatureBytes));
+  if (Archive::hasSignature(head)) {
+    Archive archive(*stream);
+    SD_TRY(archive.next());
+    return readNpz(archive);
+  }
+  SD_ASSIGN(LineReader reader, LineReader::open(*stream));
+  if (!isMatrixMarket(reader.ahead()))
+    return fail("not a matrix in a known format");
+  return readMatrixMarket(reader);
+}
+
+Result<CsrMatrix> sparseditto::readMatrix(const std::string &path) {
+  SD_ASSIGN(StreamPtr file, openFile(path));
+  return inFile(path, readAnyFormat(std::move(file)));
+}
+
+static Result<DenseMatrix> readDenseArray(StreamPtr stream) {
+  SD_ASSIGN(stream, decompress(std::move(stream)));
+  SD_ASSIGN(NpyArray<double> array, readNpyValues(*stream));
+  if (array.shape.size() != 1 && array.shape.size() != 2)
+    return fail("expected a vector or a matrix, found ", array.shape.size(),
+                " dimensions");
+  bool isVector = array.shape.size() == 1;
+  return DenseMatrix{array.shape[0], isVector ? 1 : array.shape[1], isVector,
+                     std::move(array.elements)};
+}
+
+Result<DenseMatrix> sparseditto::readDense(const std::string &path) {
+  SD_ASSIGN(StreamPtr file, openFile(path));
+  return inFile(path, readDenseArray(std::move(file)));
+}
+
+Status sparseditto::writeDense(const std::string &path,
+                               const DenseMatrix &matrix, ElementType type) {
+  SD_ASSIGN(std::string elements,
+            inFile(path, convertValues(matrix.values, type)));
+  int64_t shape[] = {matrix.rows, matrix.cols};
+  return writeFile(path, {npyHeader(concat("<f", sizeOf(type)),
+                                    std::span(shape, matrix.isVector ? 1 : 2)),
+                          elements});
+}

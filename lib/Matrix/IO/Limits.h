@@ -1,0 +1,32 @@
+//===- Limits.h - What a file may ask for -----------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MATRIX_IO_LIMITS_H
+#define SPARSEDITTO_LIB_MATRIX_IO_LIMITS_H
+
+#include "sparseditto/Support/Result.h"
+
+#include <cstdint>
+
+namespace sparseditto::io {
+
+constexpr int64_t kMiB = 1 << 20;
+
+constexpr int64_t kMaxLineBytes = kMiB;
+/// By how much comments and blank lines may outweigh a file's data.
+constexpr int64_t kMaxFillerBytes = 64 * kMiB;
+/// A file may unpack to kFreeUnpackedBytes plus kMaxUnpackRatio times its size.
+constexpr int64_t kFreeUnpackedBytes = 64 * kMiB;
+constexpr int64_t kMaxUnpackRatio = 500;
+/// Layers of compression around one file, and archives within archives.
+constexpr int kMaxNesting = 3;
+
+/// Refuses to go on unless this process can allocate `bytes` more. Without
+/// exceptions, a failed allocation would end it.
+Status checkMemory(int64_t bytes, std::string_view purpose);
+
+/// Refuses a header whose matrix is beyond kMaxExtent or the free memory.
+Status checkSize(int64_t rows, int64_t cols, int64_t entries);
+
+} // namespace sparseditto::io
+
+#endif // SPARSEDITTO_LIB_MATRIX_IO_LIMITS_H

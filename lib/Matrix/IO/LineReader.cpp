@@ -1,0 +1,115 @@
+//===- LineReader.cpp - Text by the line or the block ---------------------===//
+
+#include "LineReader.h"
+
+#include "Text.h"
+
+using namespace sparseditto;
+using namespace sparseditto::io;
+
+/// A block and its entries stay in the L2 cache.
+constexpr size_t kBlockBytes = 256 << 10;
+
+Failure io::lineTooLong(int64_t maxBytes) {
+  return fail("the line is longer than ", maxBytes, " bytes");
+}
+
+Failure io::tooMuchFiller() {
+  return fail("it has more than ", kMaxFillerBytes / kMiB,
+              " MiB of comments and blank lines");
+}
+
+Result<LineReader> LineReader::open(Stream &stream) {
+  LineReader reader(stream);
+  SD_ASSIGN(std::string_view mark, stream.peek(3));
+  if (mark.starts_with("\xff\xfe"))
+    reader.encoding = Encoding::Utf16Little;
+  else if (mark.starts_with("\xfe\xff"))
+    reader.encoding = Encoding::Utf16Big;
+  size_t markBytes = reader.encoding != Encoding::Bytes ? 2
+                     : mark == "\xef\xbb\xbf"           ? 3
+                                                        : 0;
+  SD_TRY(reader.refill());
+  reader.position = reader.encoding == Encoding::Bytes ? markBytes : 1;
+  // Spreadsheets on macOS still offer lines that end in a bare return.
+  reader.returnEndsLines =
+      trimRight(reader.buffer).find('\n') == std::string::npos &&
+      reader.buffer.find('\r') != std::string::npos;
+  if (reader.returnEndsLines)
+    std::ranges::replace(reader.buffer, '\r', '\n');
+  return reader;
+}
+
+Status LineReader::refill() {
+  buffer.erase(0, std::exchange(position, 0));
+  size_t start = buffer.size();
+  if (start + kBlockBytes > buffer.capacity())
+    SD_TRY(checkMemory(2 * int64_t(start), "a long line"));
+  buffer.resize(start + kBlockBytes);
+  std::span<char> fresh = std::span(buffer).subspan(start);
+  SD_ASSIGN(size_t count, stream->read(fresh));
+  ended = count < kBlockBytes;
+  if (encoding != Encoding::Bytes) {
+    if (count % 2 != 0)
+      return fail("the UTF-16 text is truncated");
+    // Only comments and column names have a use for more than ASCII.
+    size_t low = encoding == Encoding::Utf16Big;
+    count /= 2;
+    for (size_t i = 0; i < count; ++i)
+      fresh[i] = fresh[2 * i + 1 - low] == 0 ? fresh[2 * i + low] : '?';
+  }
+  if (returnEndsLines)
+    std::ranges::replace(fresh, '\r', '\n');
+  buffer.resize(start + count);
+  return ok();
+}
+
+Result<bool> LineReader::next(int64_t maxBytes) {
+  size_t searched = 0;
+  while (ahead().find('\n', searched) == std::string::npos && !ended &&
+         int64_t(ahead().size()) <= maxBytes) {
+    searched = ahead().size();
+    SD_TRY(refill());
+  }
+  std::string_view rest = ahead();
+  if (rest.empty())
+    return false;
+  current = takeLine(rest);
+  position = buffer.size() - rest.size();
+  ++number;
+  if (int64_t(current.size()) > maxBytes)
+    return failHere(lineTooLong(maxBytes).message);
+  return true;
+}
+
+Result<bool> LineReader::nextData(int64_t maxBytes) {
+  while (true) {
+    SD_ASSIGN(bool found, next(maxBytes));
+    if (!found)
+      return false;
+    auto bytes = int64_t(current.size()) + 1;
+    if (!isFiller(current)) {
+      fillerSurplus -= bytes;
+      return true;
+    }
+    if ((fillerSurplus += bytes) > kMaxFillerBytes)
+      return tooMuchFiller();
+  }
+}
+
+void LineReader::putBack() {
+  position = current.data() - buffer.data();
+  --number;
+}
+
+Status LineReader::takeBlock(std::string &block) {
+  size_t newline;
+  while ((newline = ahead().rfind('\n')) == std::string::npos && !ended &&
+         int64_t(ahead().size()) <= kMaxLineBytes)
+    SD_TRY(refill());
+  block = ahead().substr(0, ended || newline == std::string::npos
+                                ? std::string::npos
+                                : newline + 1);
+  position += block.size();
+  return ok();
+}

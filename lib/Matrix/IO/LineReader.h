@@ -1,0 +1,72 @@
+//===- LineReader.h - Text by the line or the block -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MATRIX_IO_LINEREADER_H
+#define SPARSEDITTO_LIB_MATRIX_IO_LINEREADER_H
+
+#include "Limits.h"
+#include "Stream.h"
+
+namespace sparseditto::io {
+
+/// Reads lines, whatever their ending, from ASCII, UTF-8 or UTF-16.
+class LineReader {
+public:
+  static Result<LineReader> open(Stream &stream);
+
+  /// The text that comes next. After open, that is the file's first 256 KiB.
+  std::string_view ahead() const {
+    return std::string_view(buffer).substr(position);
+  }
+
+  /// Moves to the next line. Returns false at the end of the file.
+  Result<bool> next(int64_t maxBytes = kMaxLineBytes);
+
+  /// Like next, but passes over blank lines and comments.
+  Result<bool> nextData(int64_t maxBytes = kMaxLineBytes);
+
+  /// The current line. It is valid until the reader moves.
+  std::string_view line() const { return current; }
+  int64_t lineNumber() const { return number; }
+
+  /// Makes the current line the next one again.
+  void putBack();
+
+  /// Moves the next lines into `block`, which is empty at the end of the file.
+  /// The caller counts them, and refuses a line of more than kMaxLineBytes,
+  /// which may be incomplete.
+  Status takeBlock(std::string &block);
+
+  template <typename... Parts>
+  Failure failHere(const Parts &...parts) const {
+    return fail("line ", number, ": ", parts...);
+  }
+
+  /// Adds the current line's number to a failure.
+  template <typename T>
+  Result<T> locate(Result<T> result) const {
+    if (result)
+      return result;
+    return failHere(result.message());
+  }
+
+private:
+  enum class Encoding : uint8_t { Bytes, Utf16Little, Utf16Big };
+
+  explicit LineReader(Stream &stream) : stream(&stream) {}
+  Status refill();
+
+  Stream *stream;
+  Encoding encoding = Encoding::Bytes;
+  bool returnEndsLines = false, ended = false;
+  std::string buffer;
+  size_t position = 0;
+  std::string_view current;
+  int64_t number = 0, fillerSurplus = 0;
+};
+
+Failure lineTooLong(int64_t maxBytes);
+Failure tooMuchFiller();
+
+} // namespace sparseditto::io
+
+#endif // SPARSEDITTO_LIB_MATRIX_IO_LINEREADER_H

@@ -1,0 +1,56 @@
+//===- Stream.h - Bytes that are read once, in order ------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MATRIX_IO_STREAM_H
+#define SPARSEDITTO_LIB_MATRIX_IO_STREAM_H
+
+#include "sparseditto/Support/Result.h"
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace sparseditto::io {
+
+/// A file, or a view of another stream that unpacks or decodes it. Nothing
+/// seeks, so pipes work and no unpacked copy is ever held.
+class Stream {
+public:
+  virtual ~Stream() = default;
+
+  /// Fills `buffer`, unless the stream ends first. Returns the count of bytes.
+  Result<size_t> read(std::span<char> buffer);
+
+  /// The next `count` bytes or fewer, which the next read still returns.
+  Result<std::string_view> peek(size_t count);
+
+  /// Reads to the end, which is where checksums are verified.
+  Status drain();
+
+  /// Exempts `bytes` from the limit on unpacked size, for a caller that has
+  /// already found the memory for them.
+  void exempt(int64_t bytes);
+
+protected:
+  explicit Stream(Stream *source) : source(source) {}
+
+  /// Yields at least one byte, or none at the end.
+  virtual Result<size_t> produce(std::span<char> buffer) = 0;
+
+private:
+  Result<size_t> fill(std::span<char> buffer);
+
+  Stream *source;
+  std::string peeked;
+  int64_t produced = 0, exempted = 0;
+};
+
+using StreamPtr = std::unique_ptr<Stream>;
+
+Result<StreamPtr> openFile(const std::string &path);
+
+/// Removes gzip, bzip2, xz and zstd compression, if there is any.
+Result<StreamPtr> decompress(StreamPtr stream);
+
+} // namespace sparseditto::io
+
+#endif // SPARSEDITTO_LIB_MATRIX_IO_STREAM_H

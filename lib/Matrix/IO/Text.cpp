@@ -1,0 +1,116 @@
+//===- Text.cpp - Words and numbers ---------------------------------------===//
+
+#include "Text.h"
+
+#include <cmath>
+#include <fast_float/fast_float.h>
+
+using namespace sparseditto;
+using namespace sparseditto::io;
+
+std::vector<std::string_view> io::splitWords(std::string_view line) {
+  std::vector<std::string_view> words;
+  for (std::string_view word;
+       !(word = takeWord(line)).empty() && !startsComment(word[0]);)
+    words.push_back(word);
+  return words;
+}
+
+std::string io::toLower(std::string_view text) {
+  std::string lower(text);
+  for (char &c : lower)
+    if (c >= 'A' && c <= 'Z')
+      c += 'a' - 'A';
+  return lower;
+}
+
+std::string io::quote(std::string_view text) {
+  constexpr size_t kMaxShown = 60;
+  constexpr char kHex[] = "0123456789abcdef";
+  std::string shown = "'";
+  for (unsigned char c : text.substr(0, kMaxShown))
+    shown += c >= ' ' && c <= '~' ? concat(char(c))
+                                  : concat("\\x", kHex[c / 16], kHex[c % 16]);
+  return shown + (text.size() > kMaxShown ? "...'" : "'");
+}
+
+bool io::takePlainValue(std::string_view &text, double &value) {
+  text = trimLeft(text);
+  auto [end, error] =
+      fast_float::from_chars(text.data(), text.data() + text.size(), value);
+  text.remove_prefix(end - text.data());
+  return error == std::errc() && std::isfinite(value);
+}
+
+/// Rewrites what C does not know: a plus sign, Unicode's minus sign, the
+/// exponent letters D and Q, and the letter that Fortran drops in 1.0-100.
+static std::string respell(std::string_view word) {
+  constexpr std::string_view kMinus = "\u2212";
+  std::string text = toLower(word);
+  if (text.starts_with(kMinus))
+    text.replace(0, kMinus.size(), "-");
+  else if (text.starts_with('+') && !text.starts_with("+-"))
+    text.erase(0, 1);
+  size_t at = text.find_first_not_of("0123456789.", text.starts_with('-'));
+  if (at == std::string::npos)
+    return text;
+  if (text[at] == 'd' || text[at] == 'q')
+    text[at] = 'e';
+  else if ((text[at] == '+' || text[at] == '-') && text.find('.') < at &&
+           text.size() - at > 2)
+    text.insert(at, "e");
+  return text;
+}
+
+Result<double> io::parseValue(std::string_view word) {
+  double value = 0;
+  if (std::string_view rest = word; takePlainValue(rest, value) && rest.empty())
+    return value;
+  if (word.empty())
+    return fail("the value is missing");
+  std::string text = respell(word);
+  const char *last = text.data() + text.size();
+  auto [end, error] = fast_float::from_chars(text.data(), last, value);
+  if (error == std::errc::invalid_argument || end != last) {
+    if (end != text.data() && *end == ',')
+      return fail("the value ", quote(word),
+                  " has a decimal comma or a thousands separator; write it "
+                  "like 1234.5");
+    return fail("the value ", quote(word), " is not a number");
+  }
+  if (std::isinf(value) && text.find("inf") == std::string::npos)
+    return fail("the value ", quote(word), " overflows f64");
+  return value;
+}
+
+Result<int64_t> io::parseCount(std::string_view word, std::string_view what) {
+  if (word.empty())
+    return fail("the ", what, " is missing");
+  // NumPy's savetxt and MATLAB write whole numbers as 1.0e+00.
+  Result<double> number = parseValue(word);
+  if (!number || *number != std::floor(*number))
+    return fail("the ", what, " ", quote(word), " is not a whole number");
+  if (word.ends_with(".000") && word.size() <= 7 && *number != 0)
+    return fail("the ", what, " ", quote(word),
+                " may have a thousands separator; write it in digits only");
+  if (*number < 0)
+    return fail("the ", what, " ", quote(word), " is negative");
+  if (*number >= 0x1p53)
+    return fail("the ", what, " ", quote(word), " is too large");
+  return int64_t(*number);
+}
+
+Result<int32_t> io::parseIndex(std::string_view word, std::string_view what,
+                               int base, int64_t extent) {
+  int32_t index;
+  if (std::string_view rest = word;
+      takePlainIndex(rest, base, extent, index) && rest.empty())
+    return index;
+  SD_ASSIGN(int64_t number, parseCount(word, what));
+  if (number < base)
+    return fail(what, " 0 is out of range: this format counts from 1");
+  if (number - base >= extent)
+    return fail(what, " ", number, " is out of range ", base, "..",
+                extent - 1 + base);
+  return int32_t(number - base);
+}
