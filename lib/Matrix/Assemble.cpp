@@ -7,8 +7,23 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <memory>
+#include <sys/mman.h>
 
 using namespace sparseditto;
+
+/// Entries arrive in any order, so with small pages most stores miss the TLB.
+template <typename T>
+static void resizeOnHugePages(std::vector<T> &array, size_t count) {
+  constexpr size_t kHugePage = 2 << 20;
+  array.reserve(count);
+  void *start = array.data();
+  size_t bytes = count * sizeof(T);
+  // Only a hint: if it fails, the pages stay small.
+  if (std::align(kHugePage, kHugePage, start, bytes))
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  array.resize(count);
+}
 
 /// Calls `visit(row, col, value)` on every entry and mirror image. A thread
 /// owns a range of rows and scans all entries, which needs neither atomics nor
@@ -54,8 +69,8 @@ sparseditto::groupByRow(int32_t rows, int32_t cols,
   matrix.rows = rows;
   matrix.cols = cols;
   matrix.rowPtr.assign(size_t(rows) + 1, 0);
-  matrix.colIdx.resize(total);
-  matrix.values.resize(total);
+  resizeOnHugePages(matrix.colIdx, total);
+  resizeOnHugePages(matrix.values, total);
   // next[row] is in turn the row's length, its start and its end, which is what
   // rowPtr[row + 1] has to be.
   int32_t *next = matrix.rowPtr.data() + 1, *colIdx = matrix.colIdx.data();

@@ -2,15 +2,20 @@
 sparseditto_library(MatrixIO
   Archive.cpp
   Compression.cpp
+  EdgeList.cpp
   Entries.cpp
+  Formats.cpp
+  HarwellBoeing.cpp
   IO.cpp
   Limits.cpp
   LineReader.cpp
   MatrixMarket.cpp
   Npy.cpp
   Npz.cpp
+  Smtx.cpp
   Stream.cpp
   Text.cpp
+  Tns.cpp
   LINK SparseDittoMatrix)
 # Static, so that the tools run on hosts that have none of these. libarchive's
 # zip reader needs nettle.

@@ -5,7 +5,9 @@
 #include "Text.h"
 #include "sparseditto/Support/Parallel.h"
 
+#include <cmath>
 #include <deque>
+#include <fast_float/fast_float.h>
 #include <mutex>
 
 using namespace sparseditto;
@@ -16,17 +18,21 @@ namespace {
 /// What a block of lines held. Line numbers count from the block's start.
 struct ParsedBlock {
   std::vector<Triplet> entries;
-  int64_t lines = 0, fillerSurplus = 0, firstLowerLine = 0, firstUpperLine = 0;
+  int64_t lines = 0, fillerBytes = 0, firstLowerLine = 0, firstUpperLine = 0;
   int32_t rows = 0, cols = 0;
   /// What is wrong with the last of the lines.
   std::optional<Failure> failure;
 };
 
+/// The second argument is room to work in, kept from block to block.
+using BlockParser =
+    std::function<ParsedBlock(const std::string &, std::vector<Triplet> &)>;
+
 /// Threads take turns to fetch a block, so that one unpacks while others parse.
 class ParallelParser {
 public:
-  ParallelParser(LineReader &reader, int64_t maxCount, const EntryParser &parse)
-      : reader(reader), maxCount(maxCount), parse(parse) {}
+  ParallelParser(LineReader &reader, int64_t maxCount, BlockParser parse)
+      : reader(reader), maxCount(maxCount), parse(std::move(parse)) {}
 
   Result<Entries> run();
 
@@ -37,7 +43,7 @@ private:
 
   LineReader &reader;
   const int64_t maxCount;
-  const EntryParser &parse;
+  const BlockParser parse;
 
   std::mutex mutex;
   std::deque<ParsedBlock> blocks;
@@ -48,27 +54,96 @@ private:
 
 } // namespace
 
-static ParsedBlock parseBlock(std::string_view text, const EntryParser &parse,
+/// Nearly every line of a large file is plainly spelled and valid. This reads
+/// such a line in one pass and returns its end, or null for any other line. The
+/// zero that ends a std::string stops every loop.
+static const char *parsePlainLine(const char *p, const char *end,
+                                  const CoordinateSyntax &syntax,
+                                  Triplet &entry) {
+  auto skipBlanks = [&p] {
+    const char *start = p;
+    while (*p == ' ' || *p == '\t' || *p == '\r')
+      ++p;
+    return p != start;
+  };
+  auto takeIndex = [&](int64_t extent, int32_t &index) {
+    const char *start = p;
+    uint64_t number = 0;
+    for (; isDigit(*p); ++p)
+      number = number * 10 + (*p - '0');
+    index = int32_t(number - syntax.base);
+    return p != start && p - start <= kMaxIndexDigits &&
+           number - syntax.base < uint64_t(extent);
+  };
+  skipBlanks();
+  if (!takeIndex(syntax.rows, entry.row) || !skipBlanks() ||
+      !takeIndex(syntax.cols, entry.col))
+    return nullptr;
+  entry.value = 1;
+  if (syntax.hasValue) {
+    if (!skipBlanks())
+      return nullptr;
+    auto [next, error] = fast_float::from_chars(p, end, entry.value);
+    if (error != std::errc() || !std::isfinite(entry.value) ||
+        (syntax.wholeValues && entry.value != std::floor(entry.value)) ||
+        (syntax.zeroDiagonal && entry.row == entry.col))
+      return nullptr;
+    p = next;
+  }
+  skipBlanks();
+  return *p == '\n' ? p + 1 : nullptr;
+}
+
+static Status parseAnyLine(std::string_view line,
+                           const CoordinateSyntax &syntax, Triplet &entry) {
+  SD_ASSIGN(entry.row,
+            parseIndex(takeWord(line), "row index", syntax.base, syntax.rows));
+  SD_ASSIGN(entry.col, parseIndex(takeWord(line), "column index", syntax.base,
+                                  syntax.cols));
+  entry.value = 1;
+  if (syntax.hasValue) {
+    std::string_view word = takeWord(line);
+    SD_ASSIGN(entry.value,
+              syntax.wholeValues ? parseWholeValue(word) : parseValue(word));
+  }
+  size_t expected = 2 + syntax.hasValue;
+  if (size_t extra = splitWords(line).size())
+    return fail("expected ", expected, " fields, found ", expected + extra);
+  if (syntax.zeroDiagonal && entry.row == entry.col && entry.value != 0)
+    return fail("the diagonal of a skew-symmetric matrix must be zero");
+  return ok();
+}
+
+/// `plain` may be null. If not, `parse` sees only the lines that are not plain.
+static ParsedBlock parseBlock(const std::string &whole,
+                              const CoordinateSyntax *plain,
+                              const EntryParser &parse,
                               std::vector<Triplet> &scratch) {
   ParsedBlock block;
   scratch.clear();
-  while (!text.empty()) {
-    std::string_view line = takeLine(text);
-    auto bytes = int64_t(line.size());
+  const char *end = whole.data() + whole.size();
+  for (std::string_view text = whole; !text.empty();) {
     ++block.lines;
-    if (bytes > kMaxLineBytes) {
-      block.failure = lineTooLong(kMaxLineBytes);
-      break;
-    }
-    if (isFiller(line)) {
-      block.fillerSurplus += bytes + 1;
-      continue;
-    }
-    block.fillerSurplus -= bytes + 1;
     Triplet &entry = scratch.emplace_back();
-    if (Status parsed = parse(line, entry); !parsed) {
-      block.failure = parsed.failure();
-      break;
+    const char *next =
+        plain ? parsePlainLine(text.data(), end, *plain, entry) : nullptr;
+    if (next && next - text.data() <= kMaxLineBytes) {
+      text = {next, end};
+    } else {
+      std::string_view line = takeLine(text);
+      if (int64_t(line.size()) > kMaxLineBytes) {
+        block.failure = lineTooLong(kMaxLineBytes);
+        break;
+      }
+      if (isFiller(line)) {
+        block.fillerBytes += int64_t(line.size()) + 1;
+        scratch.pop_back();
+        continue;
+      }
+      if (Status parsed = parse(line, entry); !parsed) {
+        block.failure = parsed.failure();
+        break;
+      }
     }
     block.rows = std::max(block.rows, entry.row + 1);
     block.cols = std::max(block.cols, entry.col + 1);
@@ -108,10 +183,11 @@ bool ParallelParser::parseNextBlock(std::string &text,
     return false;
   ParsedBlock &block = blocks.emplace_back();
   lock.unlock();
-  block = parseBlock(text, parse, scratch);
+  block = parse(text, scratch);
   lock.lock();
   count += int64_t(block.entries.size());
-  fillerSurplus += block.fillerSurplus;
+  fillerSurplus +=
+      block.fillerBytes - (int64_t(text.size()) - block.fillerBytes);
   stopped |= block.failure.has_value();
   return !stopped;
 }
@@ -126,7 +202,8 @@ Result<Entries> ParallelParser::run() {
   // A small file is done before threads would have started.
   work(2);
   if (!stopped)
-    parallelFor(coreCount(), 1, [&](int64_t, int64_t) { work(INT64_MAX); });
+    parallelFor(threadsThatFit(), 1,
+                [&](int64_t, int64_t) { work(INT64_MAX); });
 
   Entries entries = {.count = count, .complete = reachedEnd};
   int64_t line = reader.lineNumber();
@@ -148,7 +225,23 @@ Result<Entries> ParallelParser::run() {
 
 Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
                                 const EntryParser &parse) {
-  return ParallelParser(reader, maxCount, parse).run();
+  auto parseLines = [&](const std::string &text,
+                        std::vector<Triplet> &scratch) {
+    return parseBlock(text, nullptr, parse, scratch);
+  };
+  return ParallelParser(reader, maxCount, parseLines).run();
+}
+
+Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
+                                const CoordinateSyntax &syntax) {
+  EntryParser parse = [&](std::string_view line, Triplet &entry) {
+    return parseAnyLine(line, syntax, entry);
+  };
+  auto parseLines = [&](const std::string &text,
+                        std::vector<Triplet> &scratch) {
+    return parseBlock(text, &syntax, parse, scratch);
+  };
+  return ParallelParser(reader, maxCount, parseLines).run();
 }
 
 Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,
@@ -177,24 +270,15 @@ Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,
   return assemble(rows, cols, std::move(pieces), symmetry);
 }
 
-Status CoordinateSyntax::parse(std::string_view line, Triplet &entry) const {
-  entry.value = 1;
-  std::string_view rest = line;
-  auto atBlank = [&] { return !rest.empty() && isBlank(rest.front()); };
-  if (takePlainIndex(rest, base, rows, entry.row) && atBlank() &&
-      takePlainIndex(rest, base, cols, entry.col) &&
-      (!hasValue || (atBlank() && takePlainValue(rest, entry.value))) &&
-      trimLeft(rest).empty())
-    return ok();
-
-  rest = line;
-  SD_ASSIGN(entry.row, parseIndex(takeWord(rest), "row index", base, rows));
-  SD_ASSIGN(entry.col, parseIndex(takeWord(rest), "column index", base, cols));
-  if (hasValue) {
-    SD_ASSIGN(entry.value, parseValue(takeWord(rest)));
-  }
-  if (size_t extra = splitWords(rest).size())
-    return fail("expected ", 2 + hasValue, " fields, found ",
-                2 + hasValue + extra);
+Status io::checkOffset(int64_t offset, std::span<const int32_t> earlier,
+                       int base, int64_t outer, int64_t entries) {
+  if (earlier.empty() && offset != base)
+    return fail("the first offset is ", offset, ", not ", base);
+  if (!earlier.empty() && offset - base < earlier.back())
+    return fail("the offset ", offset, " is below the one before it");
+  if (offset - base > entries ||
+      (int64_t(earlier.size()) == outer && offset - base != entries))
+    return fail("the offset ", offset, " does not agree with the header's ",
+                entries, " entries");
   return ok();
 }

@@ -26,10 +26,19 @@ struct Entries {
 /// it concurrently.
 using EntryParser = std::function<Status(std::string_view line, Triplet &)>;
 
+/// A line of a row, a column and perhaps a value, with blanks between them.
+struct CoordinateSyntax {
+  int base;
+  int64_t rows, cols;
+  bool hasValue, wholeValues = false, zeroDiagonal = false;
+};
+
 /// Parses the remaining lines on all cores, and reports the first bad one. It
 /// may stop once there are more than `maxCount` entries.
 Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
                             const EntryParser &parse);
+Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
+                            const CoordinateSyntax &syntax);
 
 /// Builds the matrix. The entries must lie inside the shape.
 Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
@@ -38,14 +47,10 @@ Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
 Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
                            std::vector<Triplet> entries, Symmetry symmetry);
 
-/// A line of a row, a column and perhaps a value, with blanks between them.
-struct CoordinateSyntax {
-  int base;
-  int64_t rows, cols;
-  bool hasValue;
-
-  Status parse(std::string_view line, Triplet &entry) const;
-};
+/// Checks the next offset, counting from `base`, at which one of `outer` rows
+/// or columns starts. The `earlier` ones count from 0.
+Status checkOffset(int64_t offset, std::span<const int32_t> earlier, int base,
+                   int64_t outer, int64_t entries);
 
 } // namespace sparseditto::io
 

@@ -15,8 +15,23 @@ namespace sparseditto::io {
 bool isMatrixMarket(std::string_view head);
 Result<CsrMatrix> readMatrixMarket(LineReader &reader);
 
+bool isHarwellBoeing(std::string_view head);
+Result<CsrMatrix> readHarwellBoeing(LineReader &reader);
+
+bool isSmtx(std::string_view head);
+Result<CsrMatrix> readSmtx(LineReader &reader);
+
+Result<CsrMatrix> readTns(LineReader &reader);
+
+Result<CsrMatrix> readEdgeList(LineReader &reader);
+
 /// Reads the members from the current one on.
 Result<CsrMatrix> readNpz(Archive &archive);
+
+/// Unpacks `stream` and picks its reader. `depth` counts the archives around
+/// it.
+Result<CsrMatrix> readAnyFormat(StreamPtr stream, std::string_view name,
+                                int depth = 0);
 
 } // namespace sparseditto::io
 

@@ -16,23 +16,9 @@ static Result<T> inFile(const std::string &path, Result<T> result) {
   return fail("'", path, "': ", result.message());
 }
 
-static Result<CsrMatrix> readAnyFormat(StreamPtr stream) {
-  SD_ASSIGN(stream, decompress(std::move(stream)));
-  SD_ASSIGN(std::string_view head, stream->peek(Archive::kSignatureBytes));
-  if (Archive::hasSignature(head)) {
-    Archive archive(*stream);
-    SD_TRY(archive.next());
-    return readNpz(archive);
-  }
-  SD_ASSIGN(LineReader reader, LineReader::open(*stream));
-  if (!isMatrixMarket(reader.ahead()))
-    return fail("not a matrix in a known format");
-  return readMatrixMarket(reader);
-}
-
 Result<CsrMatrix> sparseditto::readMatrix(const std::string &path) {
   SD_ASSIGN(StreamPtr file, openFile(path));
-  return inFile(path, readAnyFormat(std::move(file)));
+  return inFile(path, readAnyFormat(std::move(file), path));
 }
 
 static Result<DenseMatrix> readDenseArray(StreamPtr stream) {

@@ -4,6 +4,7 @@
 
 #include "sparseditto/Matrix/Csr.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Parallel.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -71,12 +72,19 @@ Status io::checkMemory(int64_t bytes, std::string_view purpose) {
   if (bytes < kMiB)
     return ok();
   // Buffers and thread stacks are not in any caller's estimate.
-  constexpr int64_t kReserve = 96 * kMiB;
-  int64_t available = std::max<int64_t>(availableMemory() - kReserve, 0);
+  int64_t reserve = (64 + 10 * int64_t(coreCount())) * kMiB;
+  int64_t available = std::max<int64_t>(availableMemory() - reserve, 0);
   if (bytes > available)
     return fail("not enough memory for ", purpose, ": ", bytes / kMiB,
                 " MiB needed, ", available / kMiB, " MiB available");
   return ok();
+}
+
+int64_t io::threadsThatFit() {
+  // A thread's stack and malloc arena take 72 MiB of address space. Together
+  // they may have a quarter of a cap on it.
+  return std::clamp<int64_t>(resourceLimit(RLIMIT_AS) / (4 * 72 * kMiB), 1,
+                             coreCount());
 }
 
 Status io::checkSize(int64_t rows, int64_t cols, int64_t entries) {

@@ -24,6 +24,9 @@ constexpr int kMaxNesting = 3;
 /// exceptions, a failed allocation would end it.
 Status checkMemory(int64_t bytes, std::string_view purpose);
 
+/// One thread a core, or fewer under a tight cap on address space.
+int64_t threadsThatFit();
+
 /// Refuses a header whose matrix is beyond kMaxExtent or the free memory.
 Status checkSize(int64_t rows, int64_t cols, int64_t entries);
 

@@ -4,8 +4,6 @@
 #include "Formats.h"
 #include "Text.h"
 
-#include <cmath>
-
 using namespace sparseditto;
 using namespace sparseditto::io;
 
@@ -131,11 +129,25 @@ static Result<Header> readHeader(LineReader &reader) {
   return header;
 }
 
-static Status parseArrayValue(std::string_view line, Triplet &entry) {
-  SD_ASSIGN(entry.value, parseValue(takeWord(line)));
-  if (size_t extra = splitWords(line).size())
-    return fail("expected one value, found ", 1 + extra);
-  return ok();
+static Result<Entries> readBody(LineReader &reader, const Header &header) {
+  bool whole = header.field == Field::Integer;
+  if (!header.isArray)
+    return readEntries(
+        reader, header.stored,
+        CoordinateSyntax{.base = 1,
+                         .rows = header.rows,
+                         .cols = header.cols,
+                         .hasValue = header.field != Field::Pattern,
+                         .wholeValues = whole,
+                         .zeroDiagonal = header.symmetry == Symmetry::Skew});
+  auto parse = [whole](std::string_view line, Triplet &entry) -> Status {
+    std::string_view word = takeWord(line);
+    SD_ASSIGN(entry.value, whole ? parseWholeValue(word) : parseValue(word));
+    if (size_t extra = splitWords(line).size())
+      return fail("expected one value, found ", 1 + extra);
+    return ok();
+  };
+  return readEntries(reader, header.stored, parse);
 }
 
 /// An array lists its columns in turn; a symmetric one, their lower parts.
@@ -157,21 +169,7 @@ static void placeArrayValues(const Header &header, Entries &entries) {
 
 Result<CsrMatrix> io::readMatrixMarket(LineReader &reader) {
   SD_ASSIGN(const Header header, readHeader(reader));
-  CoordinateSyntax syntax = {1, header.rows, header.cols,
-                             header.field != Field::Pattern};
-  auto parse = [&](std::string_view line, Triplet &entry) -> Status {
-    SD_TRY(header.isArray ? parseArrayValue(line, entry)
-                          : syntax.parse(line, entry));
-    if (header.field == Field::Integer &&
-        entry.value != std::floor(entry.value))
-      return fail(
-          "the value is not a whole number, but the banner says integer");
-    if (header.symmetry == Symmetry::Skew && !header.isArray &&
-        entry.row == entry.col && entry.value != 0)
-      return fail("the diagonal of a skew-symmetric matrix must be zero");
-    return ok();
-  };
-  SD_ASSIGN(Entries entries, readEntries(reader, header.stored, parse));
+  SD_ASSIGN(Entries entries, readBody(reader, header));
   if (entries.count != header.stored)
     return reader.failHere("the header promises ", header.stored,
                            " entries, but the file has ",

@@ -8,10 +8,17 @@
 using namespace sparseditto;
 using namespace sparseditto::io;
 
+bool io::startsWithCellError(std::string_view text) {
+  static constexpr std::string_view kErrors[] = {
+      "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(
+      kErrors, [&](std::string_view error) { return text.starts_with(error); });
+}
+
 std::vector<std::string_view> io::splitWords(std::string_view line) {
   std::vector<std::string_view> words;
   for (std::string_view word;
-       !(word = takeWord(line)).empty() && !startsComment(word[0]);)
+       !(word = takeWord(line)).empty() && !startsComment(word);)
     words.push_back(word);
   return words;
 }
@@ -32,14 +39,6 @@ std::string io::quote(std::string_view text) {
     shown += c >= ' ' && c <= '~' ? concat(char(c))
                                   : concat("\\x", kHex[c / 16], kHex[c % 16]);
   return shown + (text.size() > kMaxShown ? "...'" : "'");
-}
-
-bool io::takePlainValue(std::string_view &text, double &value) {
-  text = trimLeft(text);
-  auto [end, error] =
-      fast_float::from_chars(text.data(), text.data() + text.size(), value);
-  text.remove_prefix(end - text.data());
-  return error == std::errc() && std::isfinite(value);
 }
 
 /// Rewrites what C does not know: a plus sign, Unicode's minus sign, the
@@ -64,7 +63,10 @@ static std::string respell(std::string_view word) {
 
 Result<double> io::parseValue(std::string_view word) {
   double value = 0;
-  if (std::string_view rest = word; takePlainValue(rest, value) && rest.empty())
+  auto plain =
+      fast_float::from_chars(word.data(), word.data() + word.size(), value);
+  if (plain.ec == std::errc() && plain.ptr == word.data() + word.size() &&
+      std::isfinite(value))
     return value;
   if (word.empty())
     return fail("the value is missing");
@@ -80,6 +82,14 @@ Result<double> io::parseValue(std::string_view word) {
   }
   if (std::isinf(value) && text.find("inf") == std::string::npos)
     return fail("the value ", quote(word), " overflows f64");
+  return value;
+}
+
+Result<double> io::parseWholeValue(std::string_view word) {
+  SD_ASSIGN(double value, parseValue(word));
+  if (value != std::floor(value))
+    return fail("the value ", quote(word),
+                " is not a whole number, but the header says integer");
   return value;
 }
 

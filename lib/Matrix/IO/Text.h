@@ -14,7 +14,14 @@ namespace sparseditto::io {
 
 inline bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
-inline bool startsComment(char c) { return c == '%' || c == '#'; }
+
+/// Whether text starts with #N/A or the like: a lost number, not a comment.
+bool startsWithCellError(std::string_view text);
+
+inline bool startsComment(std::string_view text) {
+  return text.starts_with('%') ||
+         (text.starts_with('#') && !startsWithCellError(text));
+}
 
 inline std::string_view trimLeft(std::string_view text) {
   while (!text.empty() && isBlank(text.front()))
@@ -34,9 +41,9 @@ inline std::string_view trim(std::string_view text) {
 
 /// Whether a line is blank, a comment, or a spreadsheet's empty row.
 inline bool isFiller(std::string_view line) {
-  for (char c : line)
-    if (!isBlank(c) && c != ',' && c != ';' && c != '"')
-      return startsComment(c);
+  for (size_t i = 0; i < line.size(); ++i)
+    if (char c = line[i]; !isBlank(c) && c != ',' && c != ';' && c != '"')
+      return startsComment(line.substr(i));
   return true;
 }
 
@@ -74,6 +81,9 @@ std::string quote(std::string_view text);
 /// Parses a real number as C or Fortran writes it. Refuses one that overflows.
 Result<double> parseValue(std::string_view word);
 
+/// Like parseValue, in a file that declares its values to be integers.
+Result<double> parseWholeValue(std::string_view word);
+
 /// Parses a whole number that is not negative; `what` names it in messages.
 Result<int64_t> parseCount(std::string_view word, std::string_view what);
 
@@ -81,22 +91,20 @@ Result<int64_t> parseCount(std::string_view word, std::string_view what);
 Result<int32_t> parseIndex(std::string_view word, std::string_view what,
                            int base, int64_t extent);
 
-/// Fast paths for the usual spellings. Each removes blanks and a number from
-/// `text`, or returns false and leaves the diagnosis to the functions above.
+constexpr int kMaxIndexDigits = 10;
+
+/// Like parseIndex, but for digits only, which it removes from `text`.
 inline bool takePlainIndex(std::string_view &text, int base, int64_t extent,
                            int32_t &index) {
-  text = trimLeft(text);
-  constexpr size_t kMaxDigits = 10;
   size_t length = 0;
   uint64_t number = 0;
   for (; length < text.size() && isDigit(text[length]); ++length)
     number = number * 10 + (text[length] - '0');
   text.remove_prefix(length);
   index = int32_t(number - base);
-  return length != 0 && length <= kMaxDigits &&
+  return length != 0 && length <= kMaxIndexDigits &&
          number - base < uint64_t(extent);
 }
-bool takePlainValue(std::string_view &text, double &value);
 
 } // namespace sparseditto::io
 
