@@ -8,3 +8,4 @@ function(sparseditto_unittest name)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unittests)
 endfunction()
 
+add_subdirectory(Matrix)

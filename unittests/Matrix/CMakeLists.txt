@@ -1,0 +1,10 @@
+sparseditto_unittest(Matrix
+  ArchiveTest.cpp
+  CsrTest.cpp
+  EdgeListTest.cpp
+  HarwellBoeingTest.cpp
+  MatrixMarketTest.cpp
+  NumPyTest.cpp
+  SampleFiles.cpp
+  SmtxAndTnsTest.cpp
+  LINK SparseDittoMatrixIO)

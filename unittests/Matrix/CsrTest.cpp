@@ -1,0 +1,58 @@
+//===- CsrTest.cpp - Tests of matrices in host memory ---------------------===//
+
+#include "SampleFiles.h"
+
+#include <map>
+#include <random>
+
+using namespace sparseditto;
+using Triplets = std::vector<Triplet>;
+
+TEST(Csr, SortsEntries) {
+  EXPECT_EQ(describe(fromTriplets(
+                3, 3, Triplets{{2, 2, 4}, {0, 0, 1}, {2, 1, 3}, {0, 2, 2}})),
+            kSample);
+}
+
+TEST(Csr, SumsDuplicatesInOrderAndKeepsZeros) {
+  EXPECT_EQ(
+      describe(fromTriplets(
+          1, 2, Triplets{{0, 1, 1e30}, {0, 0, 0}, {0, 1, -1e30}, {0, 1, 1}})),
+      "1x2: 0,0=0 0,1=1");
+  EXPECT_TRUE(
+      failsWith(fromTriplets(1, 1, Triplets{{0, 0, 1e308}, {0, 0, 1e308}}),
+                "overflows f64"));
+}
+
+TEST(Csr, AllowsEmptyShapesButNoEntryOutside) {
+  EXPECT_EQ(describe(fromTriplets(0, 2, {})), "0x2:");
+  EXPECT_TRUE(failsWith(fromTriplets(3, 3, Triplets{{2, 3, 1}}),
+                        "entry (2, 3) is outside"));
+}
+
+TEST(Csr, AgreesWithAMapWhenLargeEnoughForThreads) {
+  std::mt19937 random(1);
+  Triplets entries;
+  std::map<std::pair<int32_t, int32_t>, double> expected;
+  for (int i = 0; i < 300'000; ++i) {
+    Triplet entry = {int32_t(random() % 1001), int32_t(random() % 300),
+                     double(random()) / 7};
+    entries.push_back(entry);
+    expected[{entry.row, entry.col}] += entry.value;
+  }
+  ASSERT_ASSIGN(CsrMatrix matrix, fromTriplets(1001, 300, entries));
+  ASSERT_EQ(matrix.entries(), int64_t(expected.size()));
+  int32_t p = 0;
+  for (auto [place, value] : expected) {
+    ASSERT_TRUE(matrix.rowPtr[place.first] <= p &&
+                p < matrix.rowPtr[place.first + 1]);
+    ASSERT_EQ(matrix.colIdx[p], place.second);
+    ASSERT_EQ(matrix.values[p++], value);
+  }
+}
+
+TEST(Csr, Transposes) {
+  ASSERT_ASSIGN(CsrMatrix matrix,
+                fromTriplets(2, 3, Triplets{{0, 2, 5}, {1, 0, 7}, {1, 2, 9}}));
+  EXPECT_EQ(describe(transpose(matrix)), "3x2: 0,1=7 2,0=5 2,1=9");
+}
