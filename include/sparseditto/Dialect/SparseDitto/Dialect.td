@@ -15,10 +15,23 @@ def SparseDitto_Dialect : Dialect {
     the device ops that generated kernels use for what differs between a GPU and
     the emulator.
   }];
-  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
     void registerConfigAttributes();
+    void registerTuningAttributes();
+    void registerTypes();
+    void registerHostOps();
     void registerKernelOps();
+
+    // The attributes come from two files, so no generated parser knows all.
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser,
+                                     ::mlir::Type type) const override;
+    void printAttribute(::mlir::Attribute attribute,
+                        ::mlir::DialectAsmPrinter &printer) const override;
+
+    /// The attribute of a function's argument that names a typical matrix.
+    static constexpr ::llvm::StringLiteral kSampleAttrName = "sparseditto.sample";
   }];
 }
 

@@ -1,0 +1,99 @@
+//===- Attributes.td - What tuning leaves in the IR --------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "sparseditto/Dialect/SparseDitto/Dialect.td"
+
+def Basis : I32Enum<"Basis", "ground for a choice", [
+  I32EnumCase<"Measured", 0, "measured">,
+  I32EnumCase<"Predicted", 1, "predicted">,
+  I32EnumCase<"Fallback", 2, "fallback">]> {
+  let cppNamespace = "::sparseditto";
+}
+
+def Coverage : I32Enum<"Coverage", "set of candidates to try", [
+  I32EnumCase<"All", 0, "all">,
+  I32EnumCase<"Only", 1, "only">]> {
+  let cppNamespace = "::sparseditto";
+}
+
+def CoverageAttr : EnumAttr<SparseDitto_Dialect, Coverage, "search"> {
+  let summary = "Which candidates to try, whatever the budget";
+  let description = [{
+    `all` tries every candidate. `only` does too, and tries no neighbours of them.
+  }];
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def FeaturesAttr : AttrDef<SparseDitto_Dialect, "Features"> {
+  let mnemonic = "features";
+  let summary = "The structural features of a matrix";
+  let description = [{
+    Numbers under the names that `sd-run info` prints, as in
+    `#sparseditto.features<rows = 8, cols = 6, entries = 12>`. A feature that is
+    left out has its default.
+  }];
+  let parameters = (ins "::mlir::DictionaryAttr":$values);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static FeaturesAttr get(::mlir::MLIRContext *context,
+                            const Features &features);
+    Features getFeatures() const;
+  }];
+}
+
+def EncodingAttr : AttrDef<SparseDitto_Dialect, "Encoding"> {
+  let mnemonic = "encoding";
+  let summary = "A sparse tensor encoding with the features of a sample";
+  let description = [{
+    Upstream's encoding has no room for features, so this one wraps it:
+    `#sparseditto.encoding<#CSR, <rows = 8, cols = 6, entries = 12>>`. Only
+    `sparseditto.annotate` makes such a tensor, and only this dialect uses it.
+    For a transposed matrix the features are those of the transpose.
+  }];
+  let parameters = (ins "::mlir::Attribute":$storage, "FeaturesAttr":$features);
+  let assemblyFormat = "`<` $storage `,` $features `>`";
+  let genVerifyDecl = 1;
+}
+
+class Microseconds<string summary>
+    : OptionalParameter<"::mlir::FloatAttr", summary> {
+  let parser = "parseNumber($_parser)";
+  let printer = "printNumber($_printer, $_self)";
+}
+
+def TuningAttr : AttrDef<SparseDitto_Dialect, "Tuning"> {
+  let mnemonic = "tuning";
+  let summary = "How a config was chosen, and for which device";
+  let description = [{
+    `basis` is `measured` on a GPU, `predicted` on the emulator, which times
+    nothing, and `fallback` where there was no sample to tune on. `version`
+    covers all that tuning leaves on an op.
+  }];
+  let parameters = (ins
+    AttrParameter<"int", "always 1">:$version,
+    EnumParameter<Basis>:$basis,
+    StringRefParameter<"the device's name">:$device,
+    AttrParameter<"int", "ten times the compute capability">:$sm,
+    "int":$multiprocessors,
+    AttrParameter<"int64_t", "shared memory for one block">:$shared_bytes,
+    "int64_t":$l2_bytes,
+    Microseconds<"the measured or predicted time of one call">:$us,
+    Microseconds<"the measured time of cuSPARSE at its best">:$cusparse_us);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static constexpr int kVersion = 1;
+    static TuningAttr get(::mlir::MLIRContext *context, Basis basis,
+                          const DeviceInfo &target,
+                          std::optional<double> us = {},
+                          std::optional<double> cusparseUs = {});
+    DeviceInfo getTarget() const;
+  }];
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_TD

@@ -1,0 +1,162 @@
+//===- Ops.td - The ops of a host program ------------------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_TD
+
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "sparseditto/Dialect/SparseDitto/Attributes.td"
+include "sparseditto/Dialect/SparseDitto/Config.td"
+include "sparseditto/Dialect/SparseDitto/TunableOp.td"
+include "sparseditto/Dialect/SparseDitto/Types.td"
+
+def Real : AnyTypeOf<[F32, F64]>;
+def DenseOperand : AnyTypeOf<[RankedTensorOf<[F32, F64]>, MemRefOf<[F32, F64]>]>;
+
+class HostOp<string mnemonic, list<Trait> traits = []>
+    : Op<SparseDitto_Dialect, mnemonic, traits>;
+
+defvar tuningAttributes = (ins
+  OptionalAttr<StrAttr>:$sample,
+  UnitAttr:$deterministic,
+  OptionalAttr<StrArrayAttr>:$ranking,
+  OptionalAttr<TypedArrayAttrBase<ConfigAttr, "array of configs">>:$candidates,
+  OptionalAttr<CoverageAttr>:$search,
+  OptionalAttr<ConfigAttr>:$config,
+  OptionalAttr<TuningAttr>:$tuning);
+
+class Product<string mnemonic, dag flags> : HostOp<mnemonic, [
+    AttrSizedOperandSegments, ProductOp,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let arguments = !con(
+    (ins AnyTypeOf<[AnyRankedTensor, PackedType]>:$matrix, DenseOperand:$x,
+         DenseOperand:$y, Optional<Real>:$alpha, Optional<Real>:$beta,
+         UnitAttr:$transposed),
+    flags, tuningAttributes);
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  string formatTail = [{
+    (`alpha` $alpha^)? (`beta` $beta^)? attr-dict `:`
+    type($matrix) `,` type($x) `,` type($y)
+    `` custom<DerivedTypes>(ref(type($y)), ref($alpha), type($alpha),
+                            ref($beta), type($beta), type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def SpMVOp : Product<"spmv", (ins)> {
+  let summary = "y = alpha A x + beta y, for vectors x and y";
+  let description = [{
+    A is a sparse tensor or a packed matrix. x and y are tensors or host memrefs,
+    or both are device memrefs (memory space 1 or `#gpu.address_space<global>`).
+    If y is a tensor the op returns the new y; otherwise it writes y.
+
+    `alpha` defaults to 1. Where `beta` is absent or 0, y is not read. Entries
+    of A may be in any order, and duplicates add up.
+
+    ```mlir
+    %r = sparseditto.spmv transposed %a, %x, %y alpha %two beta %one
+        : tensor<8x6xf32, #CSR>, tensor<8xf32>, tensor<6xf32>
+    ```
+  }];
+  let assemblyFormat =
+      "(`transposed` $transposed^)? $matrix `,` $x `,` $y" # formatTail;
+  let builders = [OpBuilder<(ins "::mlir::Type":$result, "::mlir::Value":$matrix,
+      "::mlir::Value":$x, "::mlir::Value":$y, "::mlir::Value":$beta), [{
+    build($_builder, $_state, result, matrix, x, y, /*alpha=*/{}, beta,
+          /*transposed=*/false, {}, false, {}, {}, {}, {}, {});
+  }]>];
+  let extraClassDeclaration = [{
+    PackedType getPackedType();
+    bool getTransposedX() { return false; }
+    bool getTransposedY() { return false; }
+  }];
+}
+
+def SpMMOp
+    : Product<"spmm", (ins UnitAttr:$transposed_x, UnitAttr:$transposed_y)> {
+  let summary = "y = alpha A x + beta y, for dense matrices x and y";
+  let description = [{
+    Like `spmv`. On the host x and y may be transposed too, which expresses a
+    product with the sparse matrix on the right. On the device their rows must be
+    contiguous.
+
+    ```mlir
+    sparseditto.spmm %packed, %x, %y
+        : !sparseditto.packed<8x6xf32, width = 4>, memref<6x4xf32, 1>, memref<8x4xf32, 1>
+    ```
+  }];
+  let assemblyFormat = [{
+    (`transposed` $transposed^)? $matrix `,` (`transposed` $transposed_x^)? $x `,`
+    (`transposed` $transposed_y^)? $y
+  }] # formatTail;
+  let builders = [OpBuilder<(ins "::mlir::Type":$result, "::mlir::Value":$matrix,
+      "::mlir::Value":$x, "::mlir::Value":$y, "::mlir::Value":$beta,
+      "bool":$transposedX, "bool":$transposedY), [{
+    build($_builder, $_state, result, matrix, x, y, /*alpha=*/{}, beta,
+          /*transposed=*/false, transposedX, transposedY, {}, false, {}, {}, {},
+          {}, {});
+  }]>];
+  let extraClassDeclaration = [{ PackedType getPackedType(); }];
+}
+
+def AnnotateOp : HostOp<"annotate", [Pure]> {
+  let summary = "The same sparse tensor, with features on its encoding";
+  let description = [{
+    Only the products and `pack` may use the result, so that no other dialect
+    meets the `#sparseditto.encoding` wrapper.
+  }];
+  let arguments = (ins AnyRankedTensor:$source);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
+  let hasVerifier = 1;
+}
+
+def PackOp : HostOp<"pack", [TunableOp]> {
+  let summary = "Copy a sparse matrix to the device, in a config's layout";
+  let description = [{
+    The handle does not see later changes to the tensor's buffers. It may be
+    passed to functions and returned from them, and lives until `release`.
+
+    ```mlir
+    %packed = sparseditto.pack %a {sample = "a.mtx"}
+        : tensor<8x6xf32, #CSR> -> !sparseditto.packed<8x6xf32, width = 4>
+    ```
+  }];
+  let arguments = !con((ins AnyRankedTensor:$matrix, UnitAttr:$transposed),
+                       tuningAttributes);
+  let results = (outs Res<PackedType, "", [MemAlloc]>:$packed);
+  let assemblyFormat = [{
+    (`transposed` $transposed^)? $matrix attr-dict `:` type($matrix) `->`
+    qualified(type($packed))
+  }];
+  let builders = [OpBuilder<(ins "PackedType":$type, "::mlir::Value":$matrix,
+                                 "bool":$transposed), [{
+    build($_builder, $_state, type, matrix, transposed, {}, false, {}, {}, {},
+          {}, {});
+  }]>];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    PackedType getPackedType() { return getPacked().getType(); }
+  }];
+}
+
+def SetValuesOp : HostOp<"set_values", [
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Give a packed matrix new values on the same pattern";
+  let description = [{
+    The values are in the order of `sparse_tensor.values` of the tensor that was
+    packed. They may be on the host or on the device.
+  }];
+  let arguments = (ins PackedType:$packed, DenseOperand:$values);
+  let assemblyFormat = [{
+    $packed `,` $values attr-dict `:` qualified(type($packed)) `,` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def ReleaseOp : HostOp<"release"> {
+  let summary = "Free a packed matrix";
+  let arguments = (ins Arg<PackedType, "", [MemFree]>:$packed);
+  let assemblyFormat = "$packed attr-dict `:` qualified(type($packed))";
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_TD

@@ -1,0 +1,48 @@
+//===- TunableOp.td - What the tuning passes work on -------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_TUNABLEOP_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_TUNABLEOP_TD
+
+include "mlir/IR/OpBase.td"
+
+class Accessors<string name, string type> {
+  list<InterfaceMethod> methods = [
+    InterfaceMethod<"Null if absent.", type, "get" # name # "Attr">,
+    InterfaceMethod<"Null removes it.", "void", "set" # name # "Attr",
+                    (ins type:$value)>];
+}
+
+def TunableOp : OpInterface<"TunableOp"> {
+  let cppNamespace = "::sparseditto";
+  let description = [{
+    An op that decides the layout of a matrix: `pack`, or a product whose matrix
+    is not packed yet.
+  }];
+  let methods = !listconcat([
+    InterfaceMethod<"", "::mlir::OpOperand &", "getMatrixMutable">,
+    InterfaceMethod<"", "bool", "getTransposed">,
+    InterfaceMethod<"The type of the matrix once it is packed.",
+                    "::sparseditto::PackedType", "getPackedType">],
+    Accessors<"Sample", "::mlir::StringAttr">.methods,
+    Accessors<"Deterministic", "::mlir::UnitAttr">.methods,
+    Accessors<"Ranking", "::mlir::ArrayAttr">.methods,
+    Accessors<"Candidates", "::mlir::ArrayAttr">.methods,
+    Accessors<"Search", "::sparseditto::CoverageAttr">.methods,
+    Accessors<"Config", "::sparseditto::ConfigAttr">.methods,
+    Accessors<"Tuning", "::sparseditto::TuningAttr">.methods);
+}
+
+def ProductOp : OpInterface<"ProductOp", [TunableOp]> {
+  let cppNamespace = "::sparseditto";
+  let description = [{ `spmv` or `spmm`. }];
+  let methods = [
+    InterfaceMethod<"", "::mlir::Value", "getX">,
+    InterfaceMethod<"", "::mlir::Value", "getY">,
+    InterfaceMethod<"Null for 1.", "::mlir::Value", "getAlpha">,
+    InterfaceMethod<"Null for 0.", "::mlir::Value", "getBeta">,
+    InterfaceMethod<"", "void", "setTransposed", (ins "bool":$value)>,
+    InterfaceMethod<"", "bool", "getTransposedX">,
+    InterfaceMethod<"", "bool", "getTransposedY">];
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_TUNABLEOP_TD

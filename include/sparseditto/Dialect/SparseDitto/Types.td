@@ -1,0 +1,28 @@
+//===- Types.td - The packed matrix ------------------------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_TYPES_TD
+#define SPARSEDITTO_DIALECT_SPARSEDITTO_TYPES_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "sparseditto/Dialect/SparseDitto/Dialect.td"
+
+def PackedType : TypeDef<SparseDitto_Dialect, "Packed"> {
+  let mnemonic = "packed";
+  let summary = "packed matrix";
+  let description = [{
+    A handle to a matrix that lies on the device in the layout of one config.
+    `!sparseditto.packed<8x?xf32>` serves `spmv`, and
+    `!sparseditto.packed<8x?xf32, width = 32>` serves `spmm`. With `width = ?` it
+    serves any width. Its products must not run concurrently.
+  }];
+  let parameters = (ins "int64_t":$rows, "int64_t":$cols,
+                        "::mlir::Type":$elementType, "int64_t":$width);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The width of a matrix that multiplies vectors.
+    static constexpr int64_t kVector = -1;
+  }];
+}
+
+#endif // SPARSEDITTO_DIALECT_SPARSEDITTO_TYPES_TD

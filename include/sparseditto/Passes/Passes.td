@@ -1,0 +1,81 @@
+//===- Passes.td - The passes that tune --------------------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_PASSES_PASSES_TD
+#define SPARSEDITTO_PASSES_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar deviceOptions = [
+  Option<"device", "device", "std::string", [{"auto"}],
+         "cuda, emulator, or auto for the GPU if there is one">];
+
+defvar rankOptions = [
+  Option<"deterministic", "deterministic", "bool", "false",
+         "Only designs that give the same bits in every run">];
+
+defvar planOptions = [
+  Option<"config", "config", "std::string", "",
+         "The one #sparseditto.config to try, or an array of them">,
+  Option<"search", "search", "std::string", [{"likely"}],
+         "likely, or all to try every legal design whatever the budget">];
+
+defvar selectOptions = [
+  Option<"budget", "budget", "double", "-1",
+         "Seconds of search for each op; if negative, chosen from its size">,
+  Option<"keep", "keep", "std::string", "",
+         "A folder that receives every candidate's plan">,
+  Option<"baseline", "baseline", "bool", "false", "Also time cuSPARSE">,
+  Option<"verbose", "verbose", "bool", "false",
+         "Print each trial to standard error">];
+
+class TuningPass<string name> : Pass<"sparseditto-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::sparseditto::SparseDittoDialect"];
+}
+
+def RankPass : TuningPass<"rank"> {
+  let summary = "Rank the strategies for each analysed op";
+  let description = [{
+    Adds `ranking = [...]`: the names of the strategies that suit the features on
+    the op's matrix, best predicted first.
+  }];
+  let options = deviceOptions # rankOptions;
+}
+
+def PlanPass : TuningPass<"plan"> {
+  let summary = "Plan candidate configs for each ranked op";
+  let description = [{
+    Adds `candidates = [#sparseditto.config<...>, ...]`, best predicted first.
+    Candidates that an op already has are checked and kept.
+  }];
+  let options = deviceOptions # rankOptions # planOptions;
+}
+
+def SelectPass : TuningPass<"select"> {
+  let summary = "Compile, check and time the candidates, and keep the winner";
+  let description = [{
+    Replaces `candidates` with `config` and `tuning`. On the emulator the winner
+    is checked, but chosen by its predicted time. An op without a sample gets the
+    generic config and a remark.
+  }];
+  let options = deviceOptions # selectOptions;
+}
+
+def TunePass : TuningPass<"tune"> {
+  let summary = "Recognize, analyze, rank, plan and select";
+  let description = [{
+    Runs the five passes, which share one reading of each sample and one worker
+    process. An op that has a config keeps it, unless `retune` is set.
+
+    Before: `linalg.matmul ins(%a, %b : ...) outs(%c : ...)`
+
+    After: `sparseditto.spmm %a, %b, %c {config = #sparseditto.config<...>, tuning = ...}`
+  }];
+  let options = [
+    Option<"sample", "sample", "std::string", "",
+           "A typical matrix file, for the ops whose matrix cannot be found">,
+    Option<"retune", "retune", "bool", "false",
+           "Forget what earlier tuning chose">
+  ] # deviceOptions # rankOptions # planOptions # selectOptions;
+}
+
+#endif // SPARSEDITTO_PASSES_PASSES_TD

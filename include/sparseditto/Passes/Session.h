@@ -1,0 +1,54 @@
+//===- Session.h - Tuning from C++ ------------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_PASSES_SESSION_H
+#define SPARSEDITTO_PASSES_SESSION_H
+
+#include "sparseditto/Agent/Tuner.h"
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
+
+namespace sparseditto {
+
+struct Workspace;
+
+struct TuneOptions {
+  SearchOptions search;
+  /// Only designs that give the same bits in every run.
+  bool deterministic = false;
+  /// If not empty, all of these tuples are tried and no others.
+  std::vector<std::string> configs;
+  /// For programs: a matrix file for the ops whose matrix cannot be found.
+  std::string sample;
+};
+
+/// Runs the passes of --sparseditto-tune. It keeps the worker process, the last
+/// matrix and that matrix's features from one call to the next.
+class Session {
+public:
+  /// `device` is "auto", "cuda" or "emulator".
+  static Result<std::unique_ptr<Session>> create(const std::string &device);
+  ~Session();
+
+  const DeviceInfo &target() const;
+  mlir::MLIRContext *context();
+
+  /// Tunes a module that holds one product with `matrix`.
+  Result<TuneReport> tune(std::shared_ptr<const CsrMatrix> matrix,
+                          const Signature &signature,
+                          const TuneOptions &options);
+
+  /// Tunes what is not yet tuned in `module`, which belongs to context(). The
+  /// causes of a failure go to that context's diagnostic handlers.
+  mlir::LogicalResult tune(mlir::ModuleOp module, const TuneOptions &options);
+
+private:
+  Session();
+  std::unique_ptr<mlir::MLIRContext> ownContext;
+  std::shared_ptr<Workspace> workspace;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_PASSES_SESSION_H

@@ -1,0 +1,23 @@
+//===- Passes.h - The passes that need no device ----------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TRANSFORMS_PASSES_H
+#define SPARSEDITTO_TRANSFORMS_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace sparseditto {
+
+class SampleStore;
+
+#define GEN_PASS_DECL
+#include "sparseditto/Transforms/Passes.h.inc"
+
+/// Shares the matrices that it reads with the other users of `samples`.
+std::unique_ptr<mlir::Pass>
+createAnalyzePass(AnalyzePassOptions options,
+                  std::shared_ptr<SampleStore> samples);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TRANSFORMS_PASSES_H

@@ -1,0 +1,42 @@
+//===- Passes.td - The passes that need no device ----------*- tablegen -*-===//
+
+#ifndef SPARSEDITTO_TRANSFORMS_PASSES_TD
+#define SPARSEDITTO_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
+  let summary = "Replace linalg's sparse products with spmv and spmm";
+  let description = [{
+    Matches on indexing maps and the body, so named ops and `linalg.generic` in
+    any loop and operand order are alike. Any other linalg op that reads a sparse
+    tensor and sums over a loop stays as it is, with a remark that says why.
+
+    Before: `linalg.matvec ins(%a, %x : ...) outs(%y : ...)`
+
+    After: `sparseditto.spmv %a, %x, %y beta %one : ...`
+  }];
+  let dependentDialects = ["::sparseditto::SparseDittoDialect",
+                           "::mlir::arith::ArithDialect"];
+}
+
+def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {
+  let summary = "Put the features of each op's sample on its matrix's encoding";
+  let description = [{
+    The sample is the first that exists of: the op's `sample` attribute; the
+    constant or file that the matrix is made from; the `sparseditto.sample`
+    attribute of the argument that it arrives in; and the `sample` option.
+
+    Before: `sparseditto.spmv %a, %x, %y : tensor<8x6xf32, #CSR>, ...`
+
+    After: `%b = sparseditto.annotate %a : ... to tensor<8x6xf32, #sparseditto.encoding<#CSR, <rows = 8, ...>>>`
+  }];
+  let options = [
+    Option<"sample", "sample", "std::string", "",
+           "A typical matrix file, for the ops whose matrix cannot be found">,
+    Option<"retune", "retune", "bool", "false",
+           "Forget what earlier tuning chose">];
+  let dependentDialects = ["::sparseditto::SparseDittoDialect"];
+}
+
+#endif // SPARSEDITTO_TRANSFORMS_PASSES_TD

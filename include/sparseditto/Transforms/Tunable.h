@@ -1,0 +1,27 @@
+//===- Tunable.h - What passes ask of a tunable op --------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TRANSFORMS_TUNABLE_H
+#define SPARSEDITTO_TRANSFORMS_TUNABLE_H
+
+#include "sparseditto/Dialect/SparseDitto/Ops.h"
+#include "sparseditto/Transforms/Generator.h"
+
+namespace sparseditto {
+
+/// The ops under `root` that take a matrix that is not packed, in order.
+llvm::SmallVector<TunableOp> collectTunableOps(mlir::Operation *root);
+
+/// Whether `op` has a config, other than one that it got for want of a sample.
+bool isTuned(TunableOp op);
+
+Signature signatureOf(TunableOp op);
+
+/// The features on the encoding of the op's matrix, or null.
+FeaturesAttr featuresOf(TunableOp op);
+
+/// Makes `op` use its matrix without the encoding wrapper.
+void dropFeatures(TunableOp op);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TRANSFORMS_TUNABLE_H

@@ -1,0 +1,228 @@
+//===- Ops.cpp - The ops of a host program --------------------------------===//
+
+#include "sparseditto/Dialect/SparseDitto/Ops.h"
+#include "sparseditto/Dialect/SparseDitto/Storage.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace sparseditto;
+
+using MaybeOperand = std::optional<OpAsmParser::UnresolvedOperand>;
+
+/// The types of alpha, beta and the result follow from that of y.
+static ParseResult parseDerivedTypes(OpAsmParser &, Type y,
+                                     const MaybeOperand &alpha, Type &alphaType,
+                                     const MaybeOperand &beta, Type &betaType,
+                                     Type &resultType) {
+  alphaType = alpha ? getElementTypeOrSelf(y) : Type();
+  betaType = beta ? getElementTypeOrSelf(y) : Type();
+  resultType = dyn_cast<RankedTensorType>(y);
+  return success();
+}
+
+static void printDerivedTypes(OpAsmPrinter &, Operation *, Type, Value, Type,
+                              Value, Type, Type) {}
+
+#include "sparseditto/Dialect/SparseDitto/TunableOp.cpp.inc"
+#define GET_OP_CLASSES
+#include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
+
+void SparseDittoDialect::registerHostOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
+      >();
+}
+
+static bool differ(int64_t a, int64_t b) {
+  return ShapedType::isStatic(a) && ShapedType::isStatic(b) && a != b;
+}
+
+static int64_t rowsOf(Value value, bool transposed) {
+  return cast<ShapedType>(value.getType()).getDimSize(transposed);
+}
+
+static int64_t colsOf(Value value, bool transposed) {
+  return rowsOf(value, !transposed);
+}
+
+static PackedType packedTypeOf(Value matrix, bool transposed, int64_t width) {
+  if (auto packed = dyn_cast<PackedType>(matrix.getType()))
+    return packed;
+  return PackedType::get(matrix.getContext(), rowsOf(matrix, transposed),
+                         colsOf(matrix, transposed),
+                         getElementTypeOrSelf(matrix), width);
+}
+
+PackedType SpMVOp::getPackedType() {
+  return packedTypeOf(getMatrix(), getTransposed(), PackedType::kVector);
+}
+
+static int64_t widthOf(SpMMOp op) {
+  int64_t width = colsOf(op.getX(), op.getTransposedX());
+  return ShapedType::isStatic(width) ? width
+                                     : colsOf(op.getY(), op.getTransposedY());
+}
+
+PackedType SpMMOp::getPackedType() {
+  return packedTypeOf(getMatrix(), getTransposed(), widthOf(*this));
+}
+
+static LogicalResult verifyMatrix(TunableOp op) {
+  Value matrix = op.getMatrixMutable().get();
+  auto tensor = dyn_cast<RankedTensorType>(matrix.getType());
+  if (!tensor) {
+    if (op.getTransposed() || op.getSampleAttr() || op.getDeterministicAttr() ||
+        op.getRankingAttr() || op.getCandidatesAttr() || op.getSearchAttr() ||
+        op.getConfigAttr() || op.getTuningAttr())
+      return op.emitOpError("takes a packed matrix, so 'transposed' and the "
+                            "tuning attributes belong on sparseditto.pack");
+    return success();
+  }
+  if (auto levels = describeStorage(tensor); !levels)
+    return op.emitOpError("cannot take this matrix: ") << levels.message();
+  if (tensor != withoutFeatures(tensor) && !matrix.getDefiningOp<AnnotateOp>())
+    return op.emitOpError(
+        "needs a matrix with features to come from sparseditto.annotate");
+  if (op.getTuningAttr() && !op.getConfigAttr())
+    return op.emitOpError("has a tuning record but no config");
+  return success();
+}
+
+static LogicalResult verifyDense(Operation *op, StringRef name, Value operand,
+                                 int64_t rank, Type elementType) {
+  auto type = cast<ShapedType>(operand.getType());
+  if (type.getRank() != rank)
+    return op->emitOpError() << "needs " << name << " of rank " << rank
+                             << ", not " << type.getRank();
+  if (type.getElementType() != elementType)
+    return op->emitOpError() << "has a matrix of " << elementType << " but "
+                             << name << " of " << type.getElementType();
+  if (auto tensor = dyn_cast<RankedTensorType>(type)) {
+    if (tensor.getEncoding())
+      return op->emitOpError() << "needs " << name << " without an encoding";
+    return success();
+  }
+  auto memref = cast<MemRefType>(type);
+  if (!memref.isStrided())
+    return op->emitOpError() << "needs " << name << " with a strided layout";
+  if (memref.getMemorySpace() && !isOnDevice(memref))
+    return op->emitOpError()
+           << "has " << name << " in memory space " << memref.getMemorySpace()
+           << "; expected none, 1 or #gpu.address_space<global>";
+  return success();
+}
+
+static LogicalResult verifyOperands(ProductOp op, int64_t rank) {
+  if (failed(verifyMatrix(op)))
+    return failure();
+  PackedType matrix =
+      packedTypeOf(op.getMatrixMutable().get(), op.getTransposed(), 0);
+  Type real = matrix.getElementType(), yType = op.getY().getType();
+  if (failed(verifyDense(op, "x", op.getX(), rank, real)) ||
+      failed(verifyDense(op, "y", op.getY(), rank, real)))
+    return failure();
+  for (Value scalar : {op.getAlpha(), op.getBeta()})
+    if (scalar && scalar.getType() != real)
+      return op.emitOpError("needs alpha and beta of ") << real;
+  if (isOnDevice(op.getX().getType()) != isOnDevice(yType))
+    return op.emitOpError(
+        "needs x and y both on the host or both on the device");
+  if (op->getResultTypes() !=
+      (isa<TensorType>(yType) ? TypeRange(yType) : TypeRange()))
+    return op.emitOpError(
+        "returns the type of y if that is a tensor, and otherwise nothing");
+
+  StringRef unit = rank == 1 ? " elements" : " rows";
+  if (int64_t rows = rowsOf(op.getX(), op.getTransposedX());
+      differ(rows, matrix.getCols()))
+    return op.emitOpError("shape mismatch: the matrix has ")
+           << matrix.getCols() << " columns, but x has " << rows << unit;
+  if (int64_t rows = rowsOf(op.getY(), op.getTransposedY());
+      differ(rows, matrix.getRows()))
+    return op.emitOpError("shape mismatch: the matrix has ")
+           << matrix.getRows() << " rows, but y has " << rows << unit;
+  return success();
+}
+
+LogicalResult SpMVOp::verify() {
+  if (failed(verifyOperands(*this, 1)))
+    return failure();
+  if (getPackedType().getWidth() != PackedType::kVector)
+    return emitOpError("needs a matrix that was packed without a width");
+  return success();
+}
+
+LogicalResult SpMMOp::verify() {
+  if (failed(verifyOperands(*this, 2)))
+    return failure();
+  int64_t xWidth = colsOf(getX(), getTransposedX());
+  int64_t yWidth = colsOf(getY(), getTransposedY());
+  if (differ(xWidth, yWidth))
+    return emitOpError("shape mismatch: x has ")
+           << xWidth << " columns, but y has " << yWidth;
+  int64_t packedWidth = getPackedType().getWidth();
+  if (packedWidth == PackedType::kVector)
+    return emitOpError("needs a matrix that was packed with a width");
+  if (differ(packedWidth, widthOf(*this)))
+    return emitOpError("shape mismatch: the matrix was packed for width ")
+           << packedWidth << ", but the operands have " << widthOf(*this);
+  if (isOnDevice(getX().getType()) && (getTransposedX() || getTransposedY()))
+    return emitOpError("cannot transpose x or y on the device");
+  return success();
+}
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+/// Tensors are values, so using one is no effect.
+template <typename Effect>
+static void addEffect(Effects &effects, OpOperand &operand) {
+  if (!isa<TensorType>(operand.get().getType()))
+    effects.emplace_back(Effect::get(), &operand);
+}
+
+template <typename Op>
+static void addProductEffects(Op op, Effects &effects) {
+  addEffect<MemoryEffects::Read>(effects, op.getMatrixMutable());
+  addEffect<MemoryEffects::Read>(effects, op.getXMutable());
+  if (op.getBeta())
+    addEffect<MemoryEffects::Read>(effects, op.getYMutable());
+  addEffect<MemoryEffects::Write>(effects, op.getYMutable());
+}
+
+void SpMVOp::getEffects(Effects &effects) { addProductEffects(*this, effects); }
+
+void SpMMOp::getEffects(Effects &effects) { addProductEffects(*this, effects); }
+
+void SetValuesOp::getEffects(Effects &effects) {
+  addEffect<MemoryEffects::Write>(effects, getPackedMutable());
+  addEffect<MemoryEffects::Read>(effects, getValuesMutable());
+}
+
+LogicalResult AnnotateOp::verify() {
+  if (!isa_and_present<EncodingAttr>(getType().getEncoding()) ||
+      withoutFeatures(getType()) != getSource().getType())
+    return emitOpError("must do nothing but wrap its operand's encoding in "
+                       "#sparseditto.encoding");
+  for (Operation *user : getResult().getUsers())
+    if (!isa<TunableOp>(user))
+      return emitOpError("has a result that is used by ")
+             << user->getName() << ", which does not know its encoding";
+  return success();
+}
+
+LogicalResult PackOp::verify() {
+  if (failed(verifyMatrix(*this)))
+    return failure();
+  Type expected =
+      packedTypeOf(getMatrix(), getTransposed(), getPackedType().getWidth());
+  if (expected != getPackedType())
+    return emitOpError("gives ") << expected << ", not " << getType();
+  return success();
+}
+
+LogicalResult SetValuesOp::verify() {
+  return verifyDense(*this, "values", getValues(), 1,
+                     getPacked().getType().getElementType());
+}

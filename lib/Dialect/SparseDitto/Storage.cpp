@@ -1,0 +1,80 @@
+//===- Storage.cpp - The sparse tensors that can be packed ----------------===//
+
+#include "sparseditto/Dialect/SparseDitto/Storage.h"
+#include "sparseditto/Dialect/SparseDitto/Attributes.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
+
+using namespace mlir;
+using namespace sparseditto;
+namespace sparse = mlir::sparse_tensor;
+
+bool sparseditto::isSparseEncoding(Attribute encoding) {
+  return isa_and_present<sparse::SparseTensorEncodingAttr>(encoding);
+}
+
+RankedTensorType sparseditto::withoutFeatures(RankedTensorType type) {
+  auto wrapper = dyn_cast_if_present<EncodingAttr>(type.getEncoding());
+  return wrapper ? type.cloneWithEncoding(wrapper.getStorage()) : type;
+}
+
+static Result<LevelKind> kindOf(sparse::LevelType type) {
+  if (sparse::isDenseLT(type))
+    return LevelKind::Dense;
+  if (sparse::isCompressedLT(type))
+    return LevelKind::Compressed;
+  if (sparse::isSingletonLT(type))
+    return LevelKind::Singleton;
+  return fail("the matrix has a ", sparse::toMLIRString(type), " level");
+}
+
+/// Takes `d`, `d floordiv size` and `d mod size`.
+static Result<LevelFormat> describeLevel(sparse::LevelType type,
+                                         AffineExpr coordinate) {
+  LevelFormat level;
+  SD_ASSIGN(level.kind, kindOf(type));
+  if (auto binary = dyn_cast<AffineBinaryOpExpr>(coordinate)) {
+    auto size = dyn_cast<AffineConstantExpr>(binary.getRHS());
+    if (size && binary.getKind() == AffineExprKind::FloorDiv)
+      level.scale = size.getValue();
+    if (size && (binary.getKind() == AffineExprKind::FloorDiv ||
+                 binary.getKind() == AffineExprKind::Mod))
+      coordinate = binary.getLHS();
+  }
+  auto dimension = dyn_cast<AffineDimExpr>(coordinate);
+  if (!dimension)
+    return fail("the matrix's levels are neither its dimensions nor blocks");
+  level.dimension = dimension.getPosition();
+  return level;
+}
+
+Result<std::vector<LevelFormat>>
+sparseditto::describeStorage(RankedTensorType type) {
+  auto encoding = sparse::getSparseTensorEncoding(withoutFeatures(type));
+  if (!encoding)
+    return fail("the matrix has no sparse encoding");
+  if (type.getRank() != 2)
+    return fail("the sparse tensor has rank ", type.getRank(), ", not 2");
+  if (!type.getElementType().isF32() && !type.getElementType().isF64())
+    return fail("the matrix's elements are neither f32 nor f64");
+  if (encoding.isSlice())
+    return fail("the matrix is a slice");
+  if (encoding.getExplicitVal() || encoding.getImplicitVal())
+    return fail("the matrix's encoding fixes its values");
+  std::vector<LevelFormat> levels;
+  for (auto [levelType, coordinate] : llvm::zip_equal(
+           encoding.getLvlTypes(), encoding.getDimToLvl().getResults())) {
+    SD_ASSIGN(levels.emplace_back(), describeLevel(levelType, coordinate));
+  }
+  return levels;
+}
+
+bool sparseditto::isOnDevice(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  Attribute space = memref ? memref.getMemorySpace() : Attribute();
+  if (auto number = dyn_cast_if_present<IntegerAttr>(space))
+    return number.getValue() == 1;
+  auto name = dyn_cast_if_present<gpu::AddressSpaceAttr>(space);
+  return name && name.getValue() == gpu::AddressSpace::Global;
+}

@@ -1,0 +1,111 @@
+//===- Plan.cpp - From a ranking to candidates ----------------------------===//
+
+#include "Workspace.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+
+namespace sparseditto {
+#define GEN_PASS_DEF_PLANPASS
+#include "sparseditto/Passes/Passes.h.inc"
+} // namespace sparseditto
+
+using namespace mlir;
+using namespace sparseditto;
+
+/// Takes one config or an array of them.
+static Result<ArrayAttr> parseConfigs(MLIRContext *context, StringRef text) {
+  std::string cause = "expected #sparseditto.config<...>";
+  ScopedDiagnosticHandler handler(
+      context, [&](Diagnostic &diagnostic) { cause = diagnostic.str(); });
+  if (!text.ltrim().starts_with("[")) {
+    SD_ASSIGN(Design design, parseDesign(context, text));
+    return ArrayAttr::get(context, {ConfigAttr::get(context, design)});
+  }
+  auto configs = dyn_cast_or_null<ArrayAttr>(parseAttribute(text, context));
+  if (!configs || configs.empty() ||
+      !llvm::all_of(configs, llvm::IsaPred<ConfigAttr>))
+    return fail("illegal config: ", cause);
+  return configs;
+}
+
+static Status checkCandidates(TunableOp op, const DeviceInfo &target) {
+  for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>()) {
+    Design design = config.getDesign();
+    if (Status legal = checkDesign(design, signatureOf(op), target); !legal)
+      return fail("illegal config: ", legal.message());
+    for (const Tuple &part : design)
+      if (op.getDeterministicAttr() && part.combine == Combine::Atomic)
+        return fail("illegal config: combine = atomic is not deterministic");
+  }
+  return ok();
+}
+
+namespace {
+struct PlanCandidates
+    : TuningPass<sparseditto::impl::PlanPassBase<PlanCandidates>> {
+  using TuningPass::TuningPass;
+
+  void runOnOperation() override {
+    if (Status valid = readOptions(); !valid) {
+      emitError(getOperation().getLoc(), valid.message());
+      return signalPassFailure();
+    }
+    for (TunableOp op : collectTunableOps(getOperation()))
+      if (forced && isTuned(op) &&
+          !llvm::is_contained(forced, op.getConfigAttr()))
+        emitWarning(op.getLoc(), "this op keeps the config that it has; add "
+                                 "'retune' to replace it");
+    TuningPass::runOnOperation();
+  }
+
+  Status readOptions() {
+    if (search != "likely" && search != "all")
+      return fail("search=", search.getValue(),
+                  " is not supported; expected likely or all");
+    if (!config.empty()) {
+      SD_ASSIGN(forced, parseConfigs(&getContext(), config));
+    }
+    return ok();
+  }
+
+  Status runOnUntuned(TunableOp op, Workspace &workspace) override {
+    MLIRContext *context = &getContext();
+    if (deterministic)
+      op.setDeterministicAttr(UnitAttr::get(context));
+    if (forced) {
+      op.setCandidatesAttr(forced);
+      op.setSearchAttr(CoverageAttr::get(context, Coverage::Only));
+    }
+    if (op.getCandidatesAttr()) {
+      SD_ASSIGN(const Tuner *tuner, workspace.tuner(device));
+      return checkCandidates(op, tuner->target());
+    }
+    if (!featuresOf(op))
+      return ok();
+    if (!op.getRankingAttr())
+      return fail("this op has no ranking; run --sparseditto-rank first");
+
+    std::vector<std::string> ranking;
+    for (StringRef name : op.getRankingAttr().getAsValueRange<StringAttr>())
+      ranking.push_back(name.str());
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
+    SD_ASSIGN(std::vector<Design> designs,
+              planCandidates(problem, ranking, search == "all"));
+    SmallVector<Attribute> configs;
+    for (const Design &design : designs)
+      configs.push_back(ConfigAttr::get(context, design));
+    op.setCandidatesAttr(ArrayAttr::get(context, configs));
+    if (search == "all")
+      op.setSearchAttr(CoverageAttr::get(context, Coverage::All));
+    return ok();
+  }
+
+  ArrayAttr forced;
+};
+} // namespace
+
+std::unique_ptr<Pass>
+sparseditto::createPlanPass(PlanPassOptions options,
+                            std::shared_ptr<Workspace> shared) {
+  return createSharing<PlanCandidates>(std::move(options), std::move(shared));
+}

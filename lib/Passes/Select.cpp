@@ -1,0 +1,161 @@
+//===- Select.cpp - From candidates to the winner -------------------------===//
+
+#include "Workspace.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace sparseditto {
+#define GEN_PASS_DEF_SELECTPASS
+#include "sparseditto/Passes/Passes.h.inc"
+} // namespace sparseditto
+
+using namespace mlir;
+using namespace sparseditto;
+
+static bool allowsOnlyCandidates(TunableOp op) {
+  CoverageAttr search = op.getSearchAttr();
+  return search && search.getValue() == Coverage::Only;
+}
+
+static void settle(TunableOp op, ConfigAttr config, TuningAttr record) {
+  op.setCandidatesAttr({});
+  op.setSearchAttr({});
+  op.setConfigAttr(config);
+  op.setTuningAttr(record);
+}
+
+static TuningAttr recordOf(MLIRContext *context, const TuneReport &report) {
+  const std::optional<Timing> &timing = report.best.trial.timing;
+  if (!timing)
+    return TuningAttr::get(context, Basis::Predicted, report.device,
+                           report.best.predictedUs);
+  std::optional<double> cusparseUs;
+  if (report.baseline)
+    cusparseUs = report.baseline->timing.us;
+  return TuningAttr::get(context, Basis::Measured, report.device, timing->us,
+                         cusparseUs);
+}
+
+static std::string summarize(const TuneReport &report) {
+  std::string text =
+      concat("chose the best of ", report.candidates.size(), " candidates: ");
+  const std::optional<Timing> &timing = report.best.trial.timing;
+  if (!timing)
+    return text + "checked on the emulator; its speed is predicted, not "
+                  "measured";
+  text += llvm::formatv("{0:F2} us on {1}", timing->us, report.device.name);
+  if (report.baseline)
+    text += llvm::formatv(", and cuSPARSE takes {0:F2} us",
+                          report.baseline->timing.us);
+  else if (!report.baselineFailure.empty())
+    text += "; cuSPARSE was not timed: " + report.baselineFailure;
+  return text;
+}
+
+namespace {
+/// All that a search depends on, but for the pass's options.
+struct Question {
+  std::shared_ptr<const CsrPattern> pattern;
+  std::tuple<Type, int64_t, ArrayAttr, CoverageAttr, UnitAttr> request;
+
+  bool operator==(const Question &other) const {
+    return request == other.request && pattern->cols == other.pattern->cols &&
+           pattern->rowPtr == other.pattern->rowPtr &&
+           pattern->colIdx == other.pattern->colIdx;
+  }
+};
+
+struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
+  using TuningPass::TuningPass;
+
+  void runOnOperation() override {
+    TuningPass::runOnOperation();
+    answered.clear();
+  }
+
+  Status runOnUntuned(TunableOp op, Workspace &workspace) override {
+    if (!featuresOf(op))
+      return selectWithoutSample(op, workspace);
+    if (!op.getCandidatesAttr())
+      return fail("this op has no candidates; run --sparseditto-plan first");
+    SD_ASSIGN(Sample sample, workspace.samples.find(op));
+    if (!sample.pattern)
+      return fail("this op has features, but no sample to check candidates on");
+    SD_TRY(checkShape(sample, op));
+
+    // Ops with one config can share a packed matrix, and two searches might not
+    // agree.
+    PackedType type = op.getPackedType();
+    Question question = {sample.pattern,
+                         {type.getElementType(), type.getWidth(),
+                          op.getCandidatesAttr(), op.getSearchAttr(),
+                          op.getDeterministicAttr()}};
+    for (auto &[earlier, twin] : answered)
+      if (earlier == question) {
+        settle(op, twin.getConfigAttr(), twin.getTuningAttr());
+        return ok();
+      }
+
+    SD_ASSIGN(TuneReport report, runSearch(op, sample, workspace));
+    auto winner = ConfigAttr::get(&getContext(), report.best.design);
+    if (allowsOnlyCandidates(op) &&
+        !llvm::is_contained(op.getCandidatesAttr(), winner))
+      emitWarning(op.getLoc(), "no given config is right for the sample, so "
+                               "this op gets the generic one");
+    emitRemark(op.getLoc(), summarize(report));
+    settle(op, winner, recordOf(&getContext(), report));
+    answered.emplace_back(std::move(question), op);
+    workspace.report = std::move(report);
+    return ok();
+  }
+
+  Result<TuneReport> runSearch(TunableOp op, const Sample &sample,
+                               Workspace &workspace) {
+    SearchOptions options = workspace.search;
+    options.budget = budget;
+    options.everyDesign = bool(op.getSearchAttr());
+    options.refine &= !allowsOnlyCandidates(op);
+    options.baseline = baseline;
+    options.keep = keep;
+    // Each search numbers its plan files from the start.
+    if (!keep.empty() && !answered.empty())
+      options.keep += concat("/search-", answered.size() + 1);
+    if (verbose)
+      options.progress = [](const std::string &line) {
+        llvm::errs() << line << "\n";
+      };
+    std::vector<Design> designs;
+    for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>())
+      designs.push_back(config.getDesign());
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
+    SD_ASSIGN(Tuner *const tuner, workspace.tuner(device));
+    return tuner->search(sample.pattern, problem, std::move(designs), options);
+  }
+
+  Status selectWithoutSample(TunableOp op, Workspace &workspace) {
+    if (ArrayAttr given = op.getCandidatesAttr(); given && !given.empty()) {
+      emitRemark(op.getLoc(), "there is no sample to check or time candidates "
+                              "on, so this op gets the first");
+      settle(op, cast<ConfigAttr>(given[0]), {});
+      return ok();
+    }
+    emitRemark(op.getLoc(),
+               "there is no sample to tune on, so this op gets the generic "
+               "config; name one with sample= or sparseditto.sample");
+    if (op.getConfigAttr())
+      return ok();
+    SD_ASSIGN(const Tuner *tuner, workspace.tuner(device));
+    settle(op, ConfigAttr::get(&getContext(), genericDesign(signatureOf(op))),
+           TuningAttr::get(&getContext(), Basis::Fallback, tuner->target()));
+    return ok();
+  }
+
+  std::vector<std::pair<Question, TunableOp>> answered;
+};
+} // namespace
+
+std::unique_ptr<Pass>
+sparseditto::createSelectPass(SelectPassOptions options,
+                              std::shared_ptr<Workspace> shared) {
+  return createSharing<Select>(std::move(options), std::move(shared));
+}

@@ -1,0 +1,61 @@
+//===- Tune.cpp - The five tuning passes as one ---------------------------===//
+
+#include "Workspace.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace sparseditto {
+#define GEN_PASS_DEF_TUNEPASS
+#include "sparseditto/Passes/Passes.h.inc"
+} // namespace sparseditto
+
+using namespace mlir;
+using namespace sparseditto;
+
+void sparseditto::addTuningPasses(OpPassManager &pipeline,
+                                  const TunePassOptions &options,
+                                  const std::shared_ptr<Workspace> &shared) {
+  pipeline.addPass(createRecognizePass());
+  pipeline.addPass(
+      createAnalyzePass({.sample = options.sample, .retune = options.retune},
+                        {shared, &shared->samples}));
+  pipeline.addPass(createRankPass(
+      {.device = options.device, .deterministic = options.deterministic},
+      shared));
+  pipeline.addPass(createPlanPass({.device = options.device,
+                                   .deterministic = options.deterministic,
+                                   .config = options.config,
+                                   .search = options.search},
+                                  shared));
+  pipeline.addPass(createSelectPass({.device = options.device,
+                                     .budget = options.budget,
+                                     .keep = options.keep,
+                                     .baseline = options.baseline,
+                                     .verbose = options.verbose},
+                                    shared));
+}
+
+namespace {
+struct Tune : sparseditto::impl::TunePassBase<Tune> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    buildPipeline().getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    OpPassManager pipeline = buildPipeline();
+    if (failed(runPipeline(pipeline, getOperation())))
+      signalPassFailure();
+  }
+
+  OpPassManager buildPipeline() const {
+    OpPassManager pipeline(ModuleOp::getOperationName());
+    addTuningPasses(pipeline,
+                    {sample, retune, device, deterministic, config, search,
+                     budget, keep, baseline, verbose},
+                    std::make_shared<Workspace>());
+    return pipeline;
+  }
+};
+} // namespace

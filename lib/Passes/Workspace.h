@@ -1,0 +1,73 @@
+//===- Workspace.h - What the tuning passes share ---------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_PASSES_WORKSPACE_H
+#define SPARSEDITTO_LIB_PASSES_WORKSPACE_H
+
+#include "sparseditto/Agent/Tuner.h"
+#include "sparseditto/Passes/Passes.h"
+#include "sparseditto/Transforms/Samples.h"
+#include "sparseditto/Transforms/Tunable.h"
+
+namespace sparseditto {
+
+/// What is costly to set up or cannot be put in IR. Every pass makes its own
+/// unless it is given one, so sharing changes its speed but not its result.
+struct Workspace {
+  /// Starts the worker process on first use.
+  Result<Tuner *> tuner(const std::string &device);
+
+  /// `op` must have features.
+  Result<Problem> problemOf(TunableOp op, const std::string &device);
+
+  SampleStore samples;
+  /// What no pass option says: where progress goes, and whether to refine.
+  SearchOptions search;
+  /// That of the latest search.
+  std::optional<TuneReport> report;
+  std::unique_ptr<Tuner> startedTuner;
+};
+
+/// A pass that does one thing to each op that is not tuned yet.
+template <typename Base>
+struct TuningPass : Base {
+  using Base::Base;
+  virtual Status runOnUntuned(TunableOp op, Workspace &workspace) = 0;
+
+  void runOnOperation() override {
+    Workspace own;
+    for (TunableOp op : collectTunableOps(this->getOperation())) {
+      if (isTuned(op))
+        continue;
+      if (Status status = runOnUntuned(op, shared ? *shared : own); !status) {
+        mlir::emitError(op.getLoc(), status.message());
+        return this->signalPassFailure();
+      }
+    }
+  }
+
+  std::shared_ptr<Workspace> shared;
+};
+
+template <typename Pass, typename Options>
+std::unique_ptr<mlir::Pass> createSharing(Options options,
+                                          std::shared_ptr<Workspace> shared) {
+  auto pass = std::make_unique<Pass>(std::move(options));
+  pass->shared = std::move(shared);
+  return pass;
+}
+
+std::unique_ptr<mlir::Pass> createRankPass(RankPassOptions options,
+                                           std::shared_ptr<Workspace> shared);
+std::unique_ptr<mlir::Pass> createPlanPass(PlanPassOptions options,
+                                           std::shared_ptr<Workspace> shared);
+std::unique_ptr<mlir::Pass> createSelectPass(SelectPassOptions options,
+                                             std::shared_ptr<Workspace> shared);
+
+/// Adds the five passes of --sparseditto-tune.
+void addTuningPasses(mlir::OpPassManager &pipeline,
+                     const TunePassOptions &options,
+                     const std::shared_ptr<Workspace> &shared);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_PASSES_WORKSPACE_H

@@ -1,0 +1,3 @@
+sparseditto_library(Program MLIR
+  Dialects.cpp
+  LINK SparseDittoPasses)

@@ -1,0 +1,149 @@
+//===- Recognize.cpp - From linalg to spmv and spmm -----------------------===//
+
+#include "sparseditto/Dialect/SparseDitto/Ops.h"
+#include "sparseditto/Dialect/SparseDitto/Storage.h"
+#include "sparseditto/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/IR/Matchers.h"
+
+namespace sparseditto {
+#define GEN_PASS_DEF_RECOGNIZEPASS
+#include "sparseditto/Transforms/Passes.h.inc"
+} // namespace sparseditto
+
+using namespace mlir;
+using namespace sparseditto;
+using linalg::LinalgOp;
+
+namespace {
+/// y += A x, where each of the three may be transposed.
+struct Match {
+  OpOperand *a = nullptr, *x = nullptr, *y = nullptr;
+  bool transposedA = false, transposedX = false, transposedY = false;
+};
+} // namespace
+
+static bool isSparse(Value value) {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  return tensor && isSparseEncoding(tensor.getEncoding());
+}
+
+template <typename Op>
+static bool combines(Operation &op, Value a, Value b) {
+  auto binary = dyn_cast<Op>(op);
+  return binary && ((binary.getLhs() == a && binary.getRhs() == b) ||
+                    (binary.getLhs() == b && binary.getRhs() == a));
+}
+
+static bool isMultiplyAdd(Block &body) {
+  if (body.getNumArguments() != 3 || body.getOperations().size() != 3)
+    return false;
+  Operation &product = body.front(), &sum = *product.getNextNode();
+  return combines<arith::MulFOp>(product, body.getArgument(0),
+                                 body.getArgument(1)) &&
+         combines<arith::AddFOp>(sum, product.getResult(0),
+                                 body.getArgument(2)) &&
+         body.back().getOperand(0) == sum.getResult(0);
+}
+
+/// Assigns the operands their roles.
+static Result<Match> matchOperands(LinalgOp op) {
+  if (op.getNumDpsInputs() != 2 || op.getNumDpsInits() != 1)
+    return fail("it does not have two inputs and one result");
+  Match match = {op.getDpsInputOperand(0), op.getDpsInputOperand(1),
+                 op.getDpsInitOperand(0)};
+  if (!isSparse(match.a->get()))
+    std::swap(match.a, match.x);
+  if (isSparse(match.x->get()))
+    return fail("both factors are sparse");
+  if (isSparse(match.y->get()))
+    return fail("the result is sparse");
+  auto matrix = cast<RankedTensorType>(match.a->get().getType());
+  SD_TRY(describeStorage(matrix));
+  for (OpOperand *dense : {match.x, match.y}) {
+    auto type = dyn_cast<RankedTensorType>(dense->get().getType());
+    if (!type || type.getEncoding())
+      return fail("a dense operand is not a plain tensor");
+    if (type.getElementType() != matrix.getElementType())
+      return fail("its operands differ in element type");
+  }
+  return match;
+}
+
+/// The loops must be y(i[, j]) += A(i, k) x(k[, j]), with the indices of each
+/// operand in any order.
+static Status matchLoops(LinalgOp op, Match &match) {
+  Failure mismatch = fail("its indexing maps are not those of a product");
+  AffineMap a = op.getMatchingIndexingMap(match.a);
+  AffineMap x = op.getMatchingIndexingMap(match.x);
+  AffineMap y = op.getMatchingIndexingMap(match.y);
+  unsigned rank = y.getNumResults();
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  if (reductions.size() != 1 || rank < 1 || rank > 2 ||
+      x.getNumResults() != rank || op.getNumLoops() != rank + 1 ||
+      !a.isProjectedPermutation() || !x.isProjectedPermutation() ||
+      !y.isProjectedPermutation())
+    return mismatch;
+  unsigned k = reductions.front();
+  match.transposedA = a.getDimPosition(0) == k;
+  unsigned i = a.getDimPosition(match.transposedA);
+  if (!a.isFunctionOfDim(k) || !x.isFunctionOfDim(k) || y.isFunctionOfDim(k) ||
+      x.isFunctionOfDim(i))
+    return mismatch;
+  match.transposedX = x.getDimPosition(0) != k;
+  match.transposedY = y.getDimPosition(0) != i;
+  return ok();
+}
+
+static Result<Match> matchProduct(LinalgOp op) {
+  SD_ASSIGN(Match match, matchOperands(op));
+  if (!isMultiplyAdd(*op.getBlock()))
+    return fail("its body is not one multiplication and one addition");
+  SD_TRY(matchLoops(op, match));
+  return match;
+}
+
+static bool isZero(Value tensor) {
+  auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
+  return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
+}
+
+static void replace(LinalgOp op, const Match &match) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
+  auto type = cast<RankedTensorType>(y.getType());
+  if (!isZero(y))
+    beta = arith::ConstantOp::create(
+        builder, builder.getFloatAttr(type.getElementType(), 1));
+  StringAttr sample =
+      op->getAttrOfType<StringAttr>(SparseDittoDialect::kSampleAttrName);
+  ProductOp product =
+      type.getRank() == 1
+          ? ProductOp(SpMVOp::create(builder, type, a, x, y, beta))
+          : SpMMOp::create(builder, type, a, x, y, beta, match.transposedX,
+                           match.transposedY);
+  product.setTransposed(match.transposedA);
+  product.setSampleAttr(sample);
+  op->replaceAllUsesWith(product);
+  op->erase();
+}
+
+namespace {
+struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
+  void runOnOperation() override {
+    getOperation().walk([](LinalgOp op) {
+      if (!op.getNumReductionLoops() ||
+          llvm::none_of(op.getDpsInputs(), isSparse))
+        return;
+      if (Result<Match> match = matchProduct(op))
+        replace(op, *match);
+      else
+        emitRemark(op.getLoc()) << op->getName() << " is left to the "
+                                << "sparsifier: " << match.message();
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,47 @@
+//===- Tunable.cpp - What passes ask of a tunable op ----------------------===//
+
+#include "sparseditto/Transforms/Tunable.h"
+
+using namespace mlir;
+using namespace sparseditto;
+
+SmallVector<TunableOp> sparseditto::collectTunableOps(Operation *root) {
+  SmallVector<TunableOp> ops;
+  root->walk([&](TunableOp op) {
+    if (isa<TensorType>(op.getMatrixMutable().get().getType()))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+bool sparseditto::isTuned(TunableOp op) {
+  TuningAttr record = op.getTuningAttr();
+  return op.getConfigAttr() &&
+         !(record && record.getBasis() == Basis::Fallback);
+}
+
+Signature sparseditto::signatureOf(TunableOp op) {
+  PackedType packed = op.getPackedType();
+  ElementType type =
+      packed.getElementType().isF32() ? ElementType::F32 : ElementType::F64;
+  int64_t width = packed.getWidth();
+  if (width == PackedType::kVector)
+    return {"spmv", type, 1};
+  return {"spmm", type, ShapedType::isDynamic(width) ? 0 : width};
+}
+
+FeaturesAttr sparseditto::featuresOf(TunableOp op) {
+  auto annotate = op.getMatrixMutable().get().getDefiningOp<AnnotateOp>();
+  if (!annotate)
+    return {};
+  return cast<EncodingAttr>(annotate.getType().getEncoding()).getFeatures();
+}
+
+void sparseditto::dropFeatures(TunableOp op) {
+  auto annotate = op.getMatrixMutable().get().getDefiningOp<AnnotateOp>();
+  if (!annotate)
+    return;
+  op.getMatrixMutable().set(annotate.getSource());
+  if (annotate->use_empty())
+    annotate.erase();
+}

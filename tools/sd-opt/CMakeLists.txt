@@ -1,0 +1,4 @@
+sparseditto_library(Opt MLIR
+  OptMain.cpp
+  LINK SparseDittoProgram)
+target_include_directories(SparseDittoOpt INTERFACE ${PROJECT_SOURCE_DIR}/tools)

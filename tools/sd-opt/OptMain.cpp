@@ -1,0 +1,54 @@
+//===- OptMain.cpp - The sd-opt command -----------------------------------===//
+
+#include "OptMain.h"
+#include "sparseditto/Passes/Passes.h"
+#include "sparseditto/Program/Dialects.h"
+
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/SparseTensor/Pipelines/Passes.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Support/Timing.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace mlir;
+
+/// What front ends run before our passes, and what finishes a program after.
+static void registerUpstreamPasses() {
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerInlinerPass();
+  registerLinalgGeneralizeNamedOpsPass();
+  registerLoopInvariantCodeMotionPass();
+  registerSparseAssembler();
+  registerSymbolDCEPass();
+  sparse_tensor::registerSparseTensorPipelines();
+}
+
+int sparseditto::optMain(int argc, char **argv) {
+  DialectRegistry registry;
+  registerProgramDialects(registry);
+  registerPasses();
+  registerUpstreamPasses();
+
+  llvm::cl::opt<std::string> input(llvm::cl::Positional, llvm::cl::init("-"),
+                                   llvm::cl::desc("<input file>"));
+  llvm::cl::opt<std::string> output("o", llvm::cl::init("-"),
+                                    llvm::cl::desc("Output file"),
+                                    llvm::cl::value_desc("file"));
+  // MlirOptMain's own parsing would exit with 1, not 2, on bad usage.
+  MlirOptMainConfig::registerCLOptions(registry);
+  registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
+  registerPassManagerCLOptions();
+  registerDefaultTimingManagerCLOptions();
+  llvm::cl::SetVersionPrinter(
+      [](raw_ostream &out) { out << "sd-opt " SPARSEDITTO_VERSION "\n"; });
+  if (!llvm::cl::ParseCommandLineOptions(
+          argc, argv, "Tunes and lowers the sparse products of an MLIR file\n",
+          &llvm::errs()))
+    return 2;
+  return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
+}
