@@ -341,11 +341,20 @@ Result<CsrMatrix> io::readEdgeList(LineReader &reader) {
   SD_ASSIGN(Columns columns, findColumns(preamble, reader));
   int64_t firstLine = reader.lineNumber();
   reader.putBack();
+  std::vector<Role> usual = {Role::Source, Role::Target};
+  if (columns.roles.size() == 3)
+    usual.push_back(Role::Weight);
+  CoordinateSyntax plain = {.base = 0,
+                            .rows = kMaxExtent,
+                            .cols = kMaxExtent,
+                            .hasValue = usual.size() == 3,
+                            .separator = columns.delimiter};
+  auto parse = [&](std::string_view line, Triplet &entry) {
+    return columns.parse(line, entry);
+  };
   SD_ASSIGN(Entries entries,
-            readEntries(reader, kMaxExtent,
-                        [&](std::string_view line, Triplet &entry) {
-                          return columns.parse(line, entry);
-                        }));
+            readEntries(reader, kMaxExtent, parse,
+                        columns.roles == usual ? &plain : nullptr));
   // Some of SNAP's files count an edge once and list it in both directions.
   if (entries.count < preamble.promisedEdges)
     return fail("line ", preamble.promiseLine, ": the header promises ",

@@ -66,6 +66,9 @@ static const char *parsePlainLine(const char *p, const char *end,
       ++p;
     return p != start;
   };
+  auto takeSeparator = [&] {
+    return syntax.separator == ' ' ? skipBlanks() : *p++ == syntax.separator;
+  };
   auto takeIndex = [&](int64_t extent, int32_t &index) {
     const char *start = p;
     uint64_t number = 0;
@@ -75,13 +78,14 @@ static const char *parsePlainLine(const char *p, const char *end,
     return p != start && p - start <= kMaxIndexDigits &&
            number - syntax.base < uint64_t(extent);
   };
-  skipBlanks();
-  if (!takeIndex(syntax.rows, entry.row) || !skipBlanks() ||
+  if (syntax.separator == ' ')
+    skipBlanks();
+  if (!takeIndex(syntax.rows, entry.row) || !takeSeparator() ||
       !takeIndex(syntax.cols, entry.col))
     return nullptr;
   entry.value = 1;
   if (syntax.hasValue) {
-    if (!skipBlanks())
+    if (!takeSeparator())
       return nullptr;
     auto [next, error] = fast_float::from_chars(p, end, entry.value);
     if (error != std::errc() || !std::isfinite(entry.value) ||
@@ -114,7 +118,6 @@ static Status parseAnyLine(std::string_view line,
   return ok();
 }
 
-/// `plain` may be null. If not, `parse` sees only the lines that are not plain.
 static ParsedBlock parseBlock(const std::string &whole,
                               const CoordinateSyntax *plain,
                               const EntryParser &parse,
@@ -224,10 +227,11 @@ Result<Entries> ParallelParser::run() {
 }
 
 Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
-                                const EntryParser &parse) {
+                                const EntryParser &parse,
+                                const CoordinateSyntax *plain) {
   auto parseLines = [&](const std::string &text,
                         std::vector<Triplet> &scratch) {
-    return parseBlock(text, nullptr, parse, scratch);
+    return parseBlock(text, plain, parse, scratch);
   };
   return ParallelParser(reader, maxCount, parseLines).run();
 }
@@ -237,11 +241,7 @@ Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
   EntryParser parse = [&](std::string_view line, Triplet &entry) {
     return parseAnyLine(line, syntax, entry);
   };
-  auto parseLines = [&](const std::string &text,
-                        std::vector<Triplet> &scratch) {
-    return parseBlock(text, &syntax, parse, scratch);
-  };
-  return ParallelParser(reader, maxCount, parseLines).run();
+  return readEntries(reader, maxCount, parse, &syntax);
 }
 
 Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,

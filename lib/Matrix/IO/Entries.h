@@ -31,12 +31,16 @@ struct CoordinateSyntax {
   int base;
   int64_t rows, cols;
   bool hasValue, wholeValues = false, zeroDiagonal = false;
+  /// If not a blank, plain lines have just this between their fields.
+  char separator = ' ';
 };
 
 /// Parses the remaining lines on all cores, and reports the first bad one. It
-/// may stop once there are more than `maxCount` entries.
+/// may stop once there are more than `maxCount` entries. Lines that plainly
+/// follow `plain` take a faster path than `parse`.
 Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
-                            const EntryParser &parse);
+                            const EntryParser &parse,
+                            const CoordinateSyntax *plain = nullptr);
 Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
                             const CoordinateSyntax &syntax);
 

@@ -131,8 +131,8 @@ static Status parseTypeLine(std::string_view line, Header &header) {
     return fail("a symmetric matrix must be square, not ", header.rows, " x ",
                 header.cols);
   SD_TRY(checkSize(header.rows, header.cols, header.stored));
-  // The column offsets are in memory with the entries.
-  return checkSize(header.cols, header.rows, header.stored);
+  return checkMemory(4 * header.cols + int64_t(sizeof(Triplet)) * header.stored,
+                     concat("a matrix of ", header.cols, " columns"));
 }
 
 static Status nextHeaderLine(LineReader &reader) {

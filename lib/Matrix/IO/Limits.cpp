@@ -97,5 +97,6 @@ Status io::checkSize(int64_t rows, int64_t cols, int64_t entries) {
   constexpr int64_t kBytesPerEntry = sizeof(Triplet) + 12;
   return checkMemory(
       4 * rows + kBytesPerEntry * entries,
-      concat("a ", rows, " x ", cols, " matrix of ", entries, " entries"));
+      concat("a ", rows, " x ", cols, " matrix",
+             entries ? concat(" of ", entries, " entries") : ""));
 }

@@ -13,7 +13,7 @@ constexpr int64_t kMiB = 1 << 20;
 
 constexpr int64_t kMaxLineBytes = kMiB;
 /// By how much comments and blank lines may outweigh a file's data.
-constexpr int64_t kMaxFillerBytes = 64 * kMiB;
+constexpr int64_t kMaxFillerBytes = 16 * kMiB;
 /// A file may unpack to kFreeUnpackedBytes plus kMaxUnpackRatio times its size.
 constexpr int64_t kFreeUnpackedBytes = 64 * kMiB;
 constexpr int64_t kMaxUnpackRatio = 500;
