@@ -1,6 +1,8 @@
 sparseditto_library(Matrix
   Assemble.cpp
   Csr.cpp
+  Features.cpp
+  Ordering.cpp
   LINK SparseDittoSupport)
 
 add_subdirectory(IO)

@@ -1,4 +1,5 @@
 sparseditto_library(Support
   Files.cpp
   Parallel.cpp
-  LINK Threads::Threads)
+  SharedLibrary.cpp
+  LINK Threads::Threads ${CMAKE_DL_LIBS})

@@ -66,3 +66,14 @@ Status sparseditto::writeFile(const std::string &path,
     return fail("cannot write '", path, "': ", std::strerror(error));
   return ok();
 }
+
+Status sparseditto::checkWritable(const std::string &path) {
+  std::error_code ignored;
+  fs::path folder = fs::absolute(path, ignored).parent_path();
+  if (fs::is_directory(path, ignored))
+    errno = EISDIR;
+  else if (access(fs::exists(path, ignored) ? path.c_str() : folder.c_str(),
+                  W_OK) == 0)
+    return ok();
+  return fail("cannot write '", path, "': ", std::strerror(errno));
+}

@@ -18,6 +18,11 @@ unsigned sparseditto::coreCount() {
 void sparseditto::parallelFor(
     int64_t count, int64_t grain,
     const std::function<void(int64_t, int64_t)> &body) {
+  if (count <= grain) {
+    if (count > 0)
+      body(0, count);
+    return;
+  }
   std::atomic<int64_t> next = 0;
   auto work = [&] {
     for (int64_t begin; (begin = next.fetch_add(grain)) < count;)

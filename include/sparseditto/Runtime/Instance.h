@@ -6,7 +6,17 @@
 #include "sparseditto/Runtime/Expression.h"
 #include "sparseditto/Runtime/Packing.h"
 
+#include <bit>
+
 namespace sparseditto {
+
+/// `value` as a kernel argument of `type`. A kernel reads a 32-bit argument
+/// from the low half of its variable.
+inline int64_t bitsAs(ElementType type, double value) {
+  static_assert(std::endian::native == std::endian::little);
+  return type == ElementType::F32 ? std::bit_cast<uint32_t>(float(value))
+                                  : std::bit_cast<int64_t>(value);
+}
 
 /// The operands of y = alpha A x + beta y, in device memory. x and y are
 /// row-major with `width` columns, and do not overlap. If beta is 0, y is not

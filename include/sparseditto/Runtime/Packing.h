@@ -20,10 +20,16 @@ struct PackedPattern {
   int64_t layoutBytes(ElementType type) const;
 };
 
+/// What packers of one pattern can share, since it is slow to compute.
+struct PackingCache {
+  std::vector<int32_t> clusteredRows;
+  double clusteringSeconds = 0;
+};
+
 /// Fails where a packer cannot represent the pattern in reasonable space.
 Result<std::shared_ptr<const PackedPattern>>
 packPattern(Device &device, const CsrPattern &pattern,
-            std::span<const PackerCall> calls);
+            std::span<const PackerCall> calls, PackingCache *cache = nullptr);
 
 } // namespace sparseditto
 

@@ -16,6 +16,9 @@ Result<std::string> readFile(const std::string &path);
 Status writeFile(const std::string &path,
                  std::initializer_list<std::string_view> pieces);
 
+/// Refuses now, before long work, a path that writeFile would refuse later.
+Status checkWritable(const std::string &path);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_SUPPORT_FILES_H

@@ -1,0 +1,50 @@
+//===- SharedLibrary.h - Libraries opened at run time -----------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_SUPPORT_SHAREDLIBRARY_H
+#define SPARSEDITTO_SUPPORT_SHAREDLIBRARY_H
+
+#include "sparseditto/Support/Result.h"
+
+#include <vector>
+
+namespace sparseditto {
+
+/// A library that stays open until the process ends.
+class SharedLibrary {
+public:
+  /// Opens the first of `names` that loads.
+  static Result<SharedLibrary> open(const std::vector<std::string> &names);
+
+  /// A function of the library that returns a C status code. Declare one as
+  /// `Function<int, void *> name{library, "symbol"}`.
+  template <typename... Parameters>
+  class Function {
+  public:
+    Function(SharedLibrary &library, const char *name)
+        : name(name), address(reinterpret_cast<Address>(library.find(name))) {}
+    int operator()(Parameters... arguments) const {
+      return address(arguments...);
+    }
+    const char *const name;
+
+  private:
+    using Address = int (*)(Parameters...);
+    Address address;
+  };
+
+  /// Fails if a Function was not found. None may be called before this.
+  Status checkComplete() const;
+
+private:
+  void *find(const char *symbol);
+
+  void *handle = nullptr;
+  std::string name, missing;
+};
+
+/// The folders where the CUDA toolkit may be, most specific first.
+std::vector<std::string> cudaToolkitFolders();
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_SUPPORT_SHAREDLIBRARY_H

@@ -1,0 +1,15 @@
+find_package(ZLIB REQUIRED)
+
+sparseditto_library(Runtime
+  BoundMatrix.cpp
+  CudaDevice.cpp
+  Device.cpp
+  Expression.cpp
+  Instance.cpp
+  Packers/BlockRows.cpp
+  Packers/Packer.cpp
+  Packers/Segments.cpp
+  Packers/Sell.cpp
+  Packers/SliceWriter.cpp
+  PlanFile.cpp
+  LINK SparseDittoMatrix ZLIB::ZLIB)

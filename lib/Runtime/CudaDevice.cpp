@@ -1,0 +1,203 @@
+//===- CudaDevice.cpp - The GPU, through the CUDA driver ------------------===//
+
+#include "CudaDriver.h"
+
+using namespace sparseditto;
+using namespace sparseditto::cuda;
+
+namespace {
+
+class CudaKernel final : public LoadedKernel {
+public:
+  CudaKernel(const Driver &driver, Handle module)
+      : driver(driver), module(module) {}
+  ~CudaKernel() override { driver.moduleUnload(module); }
+
+  Status find(const std::string &name) {
+    return driver.call(driver.moduleFunction, &function, module, name.c_str());
+  }
+
+  Status launch(const LaunchShape &shape, std::span<void *> arguments,
+                Stream stream) override {
+    if (shape.sharedBytes > sharedLimit) {
+      SD_TRY(driver.call(driver.functionSetAttribute, function,
+                         kMaxDynamicSharedBytes, int(shape.sharedBytes)));
+      sharedLimit = shape.sharedBytes;
+    }
+    LaunchAttribute attributes[2];
+    LaunchConfig config{{shape.gridX, shape.gridY, 1},
+                        {shape.block, 1, 1},
+                        shape.sharedBytes,
+                        stream,
+                        attributes,
+                        0};
+    if (shape.overlap)
+      attributes[config.attributeCount++] = {
+          LaunchAttribute::ProgrammaticSerialization, {1}};
+    if (shape.cluster > 1)
+      attributes[config.attributeCount++] = {LaunchAttribute::ClusterDimension,
+                                             {shape.cluster, 1, 1}};
+    return driver.call(driver.launch, &config, function, arguments.data(),
+                       nullptr);
+  }
+
+private:
+  const Driver &driver;
+  Handle module, function = nullptr;
+  /// More than this takes an opt-in.
+  uint32_t sharedLimit = 48 << 10;
+};
+
+class CudaDevice final : public Device {
+public:
+  explicit CudaDevice(SharedLibrary library) : driver{std::move(library)} {}
+  ~CudaDevice() override;
+  Status initialize();
+
+  const DeviceInfo &info() const override { return description; }
+  Stream stream() const override { return ownStream; }
+
+  Result<DeviceBuffer> allocate(int64_t bytes) override {
+    SD_TRY(makeCurrent());
+    DeviceAddress address;
+    if (Status status = driver.call(driver.allocate, &address,
+                                    size_t(std::max<int64_t>(bytes, 1)));
+        !status)
+      return fail("cannot allocate ", bytes,
+                  " bytes of device memory: ", status.message());
+    return DeviceBuffer(*this, address, bytes);
+  }
+
+  Status upload(DeviceAddress to, const void *from, int64_t bytes) override {
+    SD_TRY(makeCurrent());
+    if (bytes)
+      SD_TRY(driver.call(driver.upload, to, from, size_t(bytes), ownStream));
+    return synchronize(ownStream);
+  }
+
+  Status download(void *to, DeviceAddress from, int64_t bytes,
+                  Stream stream) override {
+    if (bytes)
+      SD_TRY(driver.call(driver.download, to, from, size_t(bytes), stream));
+    return synchronize(stream);
+  }
+
+  Status fill(DeviceAddress to, uint32_t word, int64_t words,
+              Stream stream) override {
+    return words ? driver.call(driver.fill, to, word, size_t(words), stream)
+                 : ok();
+  }
+
+  Status synchronize(Stream stream) override {
+    return driver.call(driver.streamSynchronize, stream);
+  }
+
+  Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) override;
+  Result<Work> record(const Work &work) override;
+  Result<double> time(const Work &work) override;
+
+private:
+  void release(DeviceAddress address) override { driver.free(address); }
+  Status makeCurrent() {
+    return driver.call(driver.contextSetCurrent, context);
+  }
+
+  Driver driver;
+  DeviceInfo description;
+  int ordinal = 0;
+  Handle context = nullptr, start = nullptr, stop = nullptr;
+  Stream ownStream = nullptr;
+};
+
+} // namespace
+
+Status CudaDevice::initialize() {
+  SD_TRY(driver.library.checkComplete());
+  SD_TRY(driver.call(driver.init, 0U));
+  SD_TRY(driver.call(driver.deviceGet, &ordinal, 0));
+  char name[256] = {};
+  SD_TRY(driver.call(driver.deviceName, name, int(sizeof(name) - 1), ordinal));
+  int major, minor, multiprocessors, shared, l2;
+  for (auto [value, attribute] : {std::pair(&major, CapabilityMajor),
+                                  {&minor, CapabilityMinor},
+                                  {&multiprocessors, MultiprocessorCount},
+                                  {&shared, SharedMemoryOptIn},
+                                  {&l2, L2CacheSize}})
+    SD_TRY(driver.call(driver.deviceAttribute, value, attribute, ordinal));
+  description = {name, false, 10 * major + minor, multiprocessors, shared, l2};
+  if (description.sm < 80)
+    return fail(name, " is sm_", description.sm,
+                ", and sm_80 or later is needed");
+
+  SD_TRY(driver.call(driver.contextRetain, &context, ordinal));
+  SD_TRY(makeCurrent());
+  SD_TRY(driver.call(driver.streamCreate, &ownStream, kStreamNonBlocking));
+  SD_TRY(driver.call(driver.eventCreate, &start, 0U));
+  return driver.call(driver.eventCreate, &stop, 0U);
+}
+
+CudaDevice::~CudaDevice() {
+  for (Handle event : {start, stop})
+    if (event)
+      driver.eventDestroy(event);
+  if (ownStream)
+    driver.streamDestroy(ownStream);
+  if (context)
+    driver.contextRelease(ordinal);
+}
+
+Result<std::unique_ptr<LoadedKernel>> CudaDevice::load(const Kernel &kernel) {
+  if (kernel.ptx.empty())
+    return fail("kernel ", kernel.name, " was built for the emulator only");
+  if (kernel.sm > description.sm)
+    return fail("kernel ", kernel.name, " was built for sm_", kernel.sm,
+                ", but ", description.name, " is sm_", description.sm);
+  SD_TRY(makeCurrent());
+  Handle module;
+  // A driver that is older than the ptxas which made the binary refuses it.
+  if (kernel.binary.empty() || kernel.sm != description.sm ||
+      driver.moduleLoad(&module, kernel.binary.data()) != 0)
+    SD_TRY(driver.call(driver.moduleLoad, &module, kernel.ptx.c_str()));
+  auto loaded = std::make_unique<CudaKernel>(driver, module);
+  SD_TRY(loaded->find(kernel.name));
+  return loaded;
+}
+
+Result<Work> CudaDevice::record(const Work &work) {
+  SD_TRY(driver.call(driver.beginCapture, ownStream, kCaptureRelaxed));
+  Status status = work();
+  Handle graph = nullptr, executable = nullptr;
+  Status captured = driver.call(driver.endCapture, ownStream, &graph);
+  if (status)
+    status = captured;
+  if (status)
+    status = driver.call(driver.graphInstantiate, &executable, graph, 0UL);
+  if (graph)
+    driver.graphDestroy(graph);
+  SD_TRY(status);
+  std::shared_ptr<void> owner(
+      executable, [this](Handle handle) { driver.graphExecDestroy(handle); });
+  return [this, owner] {
+    return driver.call(driver.graphLaunch, owner.get(), ownStream);
+  };
+}
+
+Result<double> CudaDevice::time(const Work &work) {
+  SD_TRY(driver.call(driver.eventRecord, start, ownStream));
+  SD_TRY(work());
+  SD_TRY(driver.call(driver.eventRecord, stop, ownStream));
+  SD_TRY(driver.call(driver.eventSynchronize, stop));
+  float milliseconds;
+  SD_TRY(driver.call(driver.eventElapsed, &milliseconds, start, stop));
+  return milliseconds * 1e3;
+}
+
+Result<std::unique_ptr<Device>> sparseditto::openCudaDevice() {
+  Result<SharedLibrary> library = SharedLibrary::open({"libcuda.so.1"});
+  if (!library)
+    return fail("no CUDA driver: ", library.message());
+  auto device = std::make_unique<CudaDevice>(std::move(*library));
+  if (Status status = device->initialize(); !status)
+    return fail("no usable GPU: ", status.message());
+  return device;
+}

@@ -1,0 +1,102 @@
+//===- CudaDriver.h - The CUDA driver API that we use -----------*- C++ -*-===//
+//
+// Declared here so that building needs no CUDA toolkit.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H
+#define SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H
+
+#include "sparseditto/Runtime/Device.h"
+#include "sparseditto/Support/SharedLibrary.h"
+
+namespace sparseditto::cuda {
+
+using Handle = void *;
+
+enum DeviceAttribute : int {
+  MultiprocessorCount = 16,
+  L2CacheSize = 38,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+  SharedMemoryOptIn = 97,
+};
+constexpr int kMaxDynamicSharedBytes = 8;
+constexpr unsigned kStreamNonBlocking = 1;
+constexpr int kCaptureRelaxed = 2;
+
+struct LaunchAttribute {
+  enum Id : int { ClusterDimension = 4, ProgrammaticSerialization = 6 } id;
+  alignas(8) unsigned value[16];
+};
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], sharedBytes;
+  Stream stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
+struct Driver {
+  SharedLibrary library;
+  template <typename... Parameters>
+  using Fn = SharedLibrary::Function<Parameters...>;
+
+  Fn<unsigned> init{library, "cuInit"};
+  Fn<int, const char **> errorString{library, "cuGetErrorString"};
+  Fn<int *, int> deviceGet{library, "cuDeviceGet"};
+  Fn<char *, int, int> deviceName{library, "cuDeviceGetName"};
+  Fn<int *, int, int> deviceAttribute{library, "cuDeviceGetAttribute"};
+  Fn<Handle *, int> contextRetain{library, "cuDevicePrimaryCtxRetain"};
+  Fn<int> contextRelease{library, "cuDevicePrimaryCtxRelease_v2"};
+  Fn<Handle> contextSetCurrent{library, "cuCtxSetCurrent"};
+
+  Fn<DeviceAddress *, size_t> allocate{library, "cuMemAlloc_v2"};
+  Fn<DeviceAddress> free{library, "cuMemFree_v2"};
+  Fn<DeviceAddress, const void *, size_t, Stream> upload{
+      library, "cuMemcpyHtoDAsync_v2"};
+  Fn<void *, DeviceAddress, size_t, Stream> download{library,
+                                                     "cuMemcpyDtoHAsync_v2"};
+  Fn<DeviceAddress, unsigned, size_t, Stream> fill{library, "cuMemsetD32Async"};
+
+  Fn<Handle *, const void *> moduleLoad{library, "cuModuleLoadData"};
+  Fn<Handle> moduleUnload{library, "cuModuleUnload"};
+  Fn<Handle *, Handle, const char *> moduleFunction{library,
+                                                    "cuModuleGetFunction"};
+  Fn<Handle, int, int> functionSetAttribute{library, "cuFuncSetAttribute"};
+  Fn<const LaunchConfig *, Handle, void **, void **> launch{library,
+                                                            "cuLaunchKernelEx"};
+
+  Fn<Stream *, unsigned> streamCreate{library, "cuStreamCreate"};
+  Fn<Stream> streamDestroy{library, "cuStreamDestroy_v2"};
+  Fn<Stream> streamSynchronize{library, "cuStreamSynchronize"};
+  Fn<Stream, int> beginCapture{library, "cuStreamBeginCapture_v2"};
+  Fn<Stream, Handle *> endCapture{library, "cuStreamEndCapture"};
+  Fn<Handle *, Handle, uint64_t> graphInstantiate{
+      library, "cuGraphInstantiateWithFlags"};
+  Fn<Handle, Stream> graphLaunch{library, "cuGraphLaunch"};
+  Fn<Handle> graphDestroy{library, "cuGraphDestroy"};
+  Fn<Handle> graphExecDestroy{library, "cuGraphExecDestroy"};
+
+  Fn<Handle *, unsigned> eventCreate{library, "cuEventCreate"};
+  Fn<Handle> eventDestroy{library, "cuEventDestroy_v2"};
+  Fn<Handle, Stream> eventRecord{library, "cuEventRecord"};
+  Fn<Handle> eventSynchronize{library, "cuEventSynchronize"};
+  Fn<float *, Handle, Handle> eventElapsed{library, "cuEventElapsedTime"};
+
+  /// Calls `function` and turns its status code into a message.
+  template <typename Function, typename... Arguments>
+  Status call(const Function &function, Arguments... arguments) const {
+    int code = function(arguments...);
+    if (code == 0)
+      return ok();
+    const char *text = nullptr;
+    errorString(code, &text);
+    return fail(function.name, ": ", text ? text : "unknown error",
+                " (CUDA error ", code, ")");
+  }
+};
+
+} // namespace sparseditto::cuda
+
+#endif // SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H

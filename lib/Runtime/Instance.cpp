@@ -1,0 +1,203 @@
+//===- Instance.cpp - A program bound to a pattern ------------------------===//
+
+#include "sparseditto/Runtime/Instance.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+template <typename Actions>
+static Status run(const Actions &actions, Stream stream) {
+  for (const auto &action : actions)
+    SD_TRY(action(stream));
+  return ok();
+}
+
+static Result<int64_t> evaluateWithin(const Expression &expression,
+                                      int64_t most) {
+  SD_ASSIGN(int64_t value, expression.evaluate());
+  if (value < 0 || value > most)
+    return fail("'", expression.text(), "' is ", value, ", outside 0..", most);
+  return value;
+}
+
+static bool holds(const Expression &guard) {
+  Result<int64_t> value = guard.evaluate();
+  return value && *value;
+}
+
+Instance::Instance(Device &device, ElementType type,
+                   std::shared_ptr<const PackedPattern> packed)
+    : device(device), type(type), packed(std::move(packed)),
+      input(variables["input"]), x(variables["x"]), y(variables["y"]),
+      width(variables["width"]), ldx(variables["ldx"]), ldy(variables["ldy"]),
+      alpha(variables["alpha"]), beta(variables["beta"]) {
+  for (const auto &[name, value] : this->packed->scalars)
+    variables[name] = value;
+  for (const auto &[name, buffer] : this->packed->buffers)
+    variables[name] = int64_t(buffer.address());
+}
+
+Instance::~Instance() = default;
+
+Result<std::unique_ptr<Instance>>
+Instance::create(Device &device, const Plan &plan, const Program &program,
+                 std::shared_ptr<const PackedPattern> packed) {
+  std::unique_ptr<Instance> self(
+      new Instance(device, plan.type, std::move(packed)));
+  for (const std::string &text : program.bindGuards) {
+    SD_ASSIGN(Expression guard, self->expression(text));
+    if (!holds(guard))
+      return fail("the guard '", text, "' does not hold");
+  }
+  SD_ASSIGN(Actions onBind, self->prepare(plan, program.onBind));
+  SD_ASSIGN(self->onValues, self->prepare(plan, program.onValues));
+  SD_ASSIGN(self->onCall, self->prepare(plan, program.onCall));
+  for (const std::string &text : program.callGuards) {
+    SD_ASSIGN(Expression guard, self->expression(text));
+    self->callGuards.push_back(std::move(guard));
+  }
+  SD_TRY(run(onBind, device.stream()));
+  SD_TRY(device.synchronize(device.stream()));
+  return self;
+}
+
+Status Instance::setValues(DeviceAddress values, Stream stream) {
+  input = int64_t(values);
+  mayOverlap = false;
+  return run(onValues, stream);
+}
+
+void Instance::setOperands(const Operands &operands) {
+  x = int64_t(operands.x);
+  y = int64_t(operands.y);
+  width = operands.width;
+  ldx = operands.ldx;
+  ldy = operands.ldy;
+  alpha = bitsAs(type, operands.alpha);
+  beta = bitsAs(type, operands.beta);
+}
+
+const std::string *Instance::failedGuard(const Operands &operands) {
+  setOperands(operands);
+  auto failed = std::ranges::find_if_not(callGuards, holds);
+  return failed == callGuards.end() ? nullptr : &failed->text();
+}
+
+Status Instance::call(const Operands &operands, Stream stream) {
+  setOperands(operands);
+  SD_TRY(run(onCall, stream));
+  mayOverlap = true;
+  return ok();
+}
+
+Result<int64_t> Instance::lookUp(const std::string &name) const {
+  auto found = variables.find(name);
+  if (found == variables.end())
+    return fail("the plan has no buffer or scalar '", name, "'");
+  return found->second;
+}
+
+Result<int64_t *> Instance::variable(const std::string &name) {
+  SD_TRY(lookUp(name));
+  return &variables[name];
+}
+
+Result<Expression> Instance::expression(const std::string &text) {
+  return Expression::parse(text, [this](std::string_view name) {
+    auto found = variables.find(name);
+    return found == variables.end() ? nullptr : &found->second;
+  });
+}
+
+Result<Instance::Actions> Instance::prepare(const Plan &plan,
+                                            std::span<const Step> steps) {
+  Actions actions;
+  for (const Step &step : steps) {
+    SD_ASSIGN(
+        Action action,
+        std::visit([&](auto &kind) { return prepare(plan, kind); }, step));
+    actions.push_back(std::move(action));
+  }
+  return actions;
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &plan,
+                                           const LaunchStep &step) {
+  std::unique_ptr<LoadedKernel> &kernel = kernels[step.kernel];
+  if (!kernel) {
+    auto code = std::ranges::find(plan.kernels, step.kernel, &Kernel::name);
+    if (code == plan.kernels.end())
+      return fail("the plan has no kernel '", step.kernel, "'");
+    SD_ASSIGN(kernel, device.load(*code));
+  }
+  if (step.block < 1 || step.block > 1024 || step.cluster < 1 ||
+      step.cluster > 16)
+    return fail("the launch of '", step.kernel, "' has an illegal block size ",
+                step.block, " or cluster size ", step.cluster);
+  std::vector<void *> arguments;
+  for (const std::string &name : step.arguments) {
+    SD_ASSIGN(arguments.emplace_back(), variable(name));
+  }
+  SD_ASSIGN(Expression gridX, expression(step.gridX));
+  SD_ASSIGN(Expression gridY, expression(step.gridY));
+  SD_ASSIGN(Expression shared, expression(step.sharedBytes));
+  LaunchShape fixed{.block = uint32_t(step.block),
+                    .cluster = uint32_t(step.cluster),
+                    .overlap = step.overlap};
+  return [=, this, kernel = kernel.get()](Stream stream) mutable -> Status {
+    LaunchShape shape = fixed;
+    SD_ASSIGN(shape.gridX, evaluateWithin(gridX, INT32_MAX));
+    SD_ASSIGN(shape.gridY, evaluateWithin(gridY, UINT16_MAX));
+    SD_ASSIGN(shape.sharedBytes,
+              evaluateWithin(shared, device.info().sharedBytesPerBlock));
+    shape.overlap &= mayOverlap;
+    if (!shape.gridX || !shape.gridY)
+      return ok();
+    return kernel->launch(shape, arguments, stream);
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &,
+                                           const ClearStep &step) {
+  auto found = buffers.find(step.buffer);
+  if (found == buffers.end())
+    return fail("the plan clears '", step.buffer, "' before it sizes it");
+  return [this, &buffer = found->second](Stream stream) {
+    return device.fill(buffer.memory.address(), 0, buffer.bytes / 4, stream);
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &, const ReadStep &step) {
+  auto found = buffers.find(step.buffer);
+  if (found == buffers.end())
+    return fail("the plan reads '", step.buffer, "' before it sizes it");
+  if (step.bytes != 4 && step.bytes != 8)
+    return fail("the plan reads an integer of ", step.bytes, " bytes");
+  SD_ASSIGN(Expression index, expression(step.index));
+  return [this, index, bytes = step.bytes, &buffer = found->second,
+          &scalar = variables[step.scalar]](Stream stream) -> Status {
+    SD_ASSIGN(int64_t at, evaluateWithin(index, buffer.bytes / bytes - 1));
+    scalar = 0;
+    return device.download(&scalar, buffer.memory.address() + at * bytes, bytes,
+                           stream);
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &, const SizeStep &step) {
+  if (variables.contains(step.buffer) && !buffers.contains(step.buffer))
+    return fail("the plan sizes '", step.buffer, "', which it does not own");
+  SD_ASSIGN(Expression size, expression(step.bytes));
+  return [this, size, &buffer = buffers[step.buffer],
+          &address = variables[step.buffer]](Stream) -> Status {
+    SD_ASSIGN(int64_t bytes, evaluateWithin(size, INT64_MAX / 2));
+    // Whole words, since that is what a clear writes.
+    bytes = (bytes + 3) / 4 * 4;
+    if (!address || bytes > buffer.memory.size()) {
+      SD_ASSIGN(buffer.memory, device.allocate(bytes));
+      address = int64_t(buffer.memory.address());
+    }
+    buffer.bytes = bytes;
+    return ok();
+  };
+}

@@ -1,0 +1,116 @@
+//===- Packer.cpp - Running packers ---------------------------------------===//
+
+#include "Packer.h"
+
+#include "sparseditto/Matrix/Ordering.h"
+#include "sparseditto/Support/Parallel.h"
+#include "sparseditto/Support/Stopwatch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+using namespace sparseditto;
+
+Result<int> Packer::parameter(const std::string &name, int least,
+                              int most) const {
+  auto found = call.parameters.find(name);
+  if (found == call.parameters.end() || found->second < least ||
+      found->second > most)
+    return fail("the packer '", call.packer, "' needs a parameter '", name,
+                "' from ", least, " to ", most);
+  return int(found->second);
+}
+
+Result<int> Packer::powerOfTwo(const std::string &name, int most) const {
+  SD_ASSIGN(int value, parameter(name, 1, most));
+  if (!std::has_single_bit(unsigned(value)))
+    return fail("the packer '", call.packer, "' needs a power of two for '",
+                name, "'");
+  return value;
+}
+
+Result<int64_t> Packer::claimValues(int64_t count) {
+  int64_t &claimed = result.scalars["valueCount"];
+  // Aligned, so that no load of a warp straddles more lines than it must.
+  int64_t first = ceilDiv(claimed, 32) * 32;
+  // Slices also round up the number of rows, and tiny matrices do not matter.
+  int64_t limit = 4 * (pattern.entries() + pattern.rows) + (1 << 18);
+  if (first + count > std::min(limit, kMaxExtent))
+    return fail("the layout would need ", first + count, " places for ",
+                pattern.entries(), " entries");
+  claimed = first + count;
+  addScalar("valueBase", first);
+  return first;
+}
+
+void Packer::addScalar(const std::string &name, int64_t value) {
+  result.scalars[concat(call.prefix, ".", name)] = value;
+}
+
+const std::vector<int32_t> &Packer::clusteredRows() {
+  if (cache.clusteredRows.empty()) {
+    Stopwatch stopwatch;
+    cache.clusteredRows = clusterRows(pattern);
+    cache.clusteringSeconds = stopwatch.seconds();
+  } else if (!result.seconds) {
+    result.seconds = cache.clusteringSeconds;
+  }
+  return cache.clusteredRows;
+}
+
+Status sparseditto::packCsr(Packer &packer) {
+  const CsrPattern &pattern = packer.pattern;
+  SD_ASSIGN(int64_t first, packer.claimValues(pattern.entries()));
+  parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
+    for (int64_t p = begin; p < end; ++p)
+      packer.destination[p] = int32_t(first + p);
+  });
+  SD_TRY(packer.addBuffer("rowPtr", pattern.rowPtr));
+  return packer.addBuffer("colIdx", pattern.colIdx);
+}
+
+int64_t PackedPattern::layoutBytes(ElementType type) const {
+  int64_t bytes = scalars.at("valueCount") * sizeOf(type);
+  for (const auto &[name, buffer] : buffers)
+    if (name != "destination")
+      bytes += buffer.size();
+  return bytes;
+}
+
+Result<std::shared_ptr<const PackedPattern>>
+sparseditto::packPattern(Device &device, const CsrPattern &pattern,
+                         std::span<const PackerCall> calls,
+                         PackingCache *cache) {
+  static const std::map<std::string, Status (*)(Packer &)> packers = {
+      {"csr", packCsr}, {"sell", packSell}, {"segments", packSegments}};
+  Stopwatch stopwatch;
+  PackingCache ownCache;
+  auto result = std::make_shared<PackedPattern>();
+  result->scalars = {{"rows", pattern.rows},
+                     {"cols", pattern.cols},
+                     {"entries", pattern.entries()},
+                     {"valueCount", 0}};
+  RawArray<int32_t> destination(pattern.entries());
+  parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
+    std::fill(&destination[begin], &destination[begin] + (end - begin), -1);
+  });
+  for (const PackerCall &call : calls) {
+    auto found = packers.find(call.packer);
+    if (found == packers.end())
+      return fail("the plan needs the unknown packer '", call.packer, "'");
+    Packer packer(device, pattern, call, *result, cache ? *cache : ownCache,
+                  destination.data());
+    SD_TRY(found->second(packer));
+  }
+  std::atomic<int64_t> lost = 0;
+  parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
+    lost += std::count(&destination[begin], &destination[begin] + (end - begin),
+                       -1);
+  });
+  if (lost)
+    return fail("no packer of the plan takes ", lost.load(), " of the entries");
+  SD_ASSIGN(result->buffers["destination"], device.copyToDevice(destination));
+  result->seconds += stopwatch.seconds();
+  return result;
+}

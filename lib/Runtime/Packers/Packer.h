@@ -1,0 +1,70 @@
+//===- Packer.h - What a packer is given ------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_RUNTIME_PACKERS_PACKER_H
+#define SPARSEDITTO_LIB_RUNTIME_PACKERS_PACKER_H
+
+#include "sparseditto/Runtime/Packing.h"
+
+namespace sparseditto {
+
+/// Like a vector, but not cleared: the threads that fill it touch it first.
+template <typename T>
+class RawArray {
+public:
+  explicit RawArray(size_t count = 0)
+      : items(std::make_unique_for_overwrite<T[]>(count)), count(count) {}
+  T *data() const { return items.get(); }
+  size_t size() const { return count; }
+  T &operator[](size_t i) const { return items[i]; }
+
+private:
+  std::unique_ptr<T[]> items;
+  size_t count;
+};
+
+inline int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/// One packer call in progress.
+class Packer {
+public:
+  Packer(Device &device, const CsrPattern &pattern, const PackerCall &call,
+         PackedPattern &result, PackingCache &cache, int32_t *destination)
+      : pattern(pattern), destination(destination), device(device), call(call),
+        result(result), cache(cache) {}
+
+  Result<int> parameter(const std::string &name, int least, int most) const;
+  Result<int> powerOfTwo(const std::string &name, int most) const;
+
+  /// Reserves `count` places among the values and returns the first, which is
+  /// also the scalar `valueBase`. Refuses a layout that is mostly holes.
+  Result<int64_t> claimValues(int64_t count);
+
+  void addScalar(const std::string &name, int64_t value);
+  template <typename Container>
+  Status addBuffer(const std::string &name, const Container &contents) {
+    SD_ASSIGN(result.buffers[concat(call.prefix, ".", name)],
+              device.copyToDevice(contents));
+    return ok();
+  }
+
+  /// All rows, with similar ones next to each other.
+  const std::vector<int32_t> &clusteredRows();
+
+  const CsrPattern &pattern;
+  /// The packer sets this for each entry that it takes.
+  int32_t *const destination;
+
+private:
+  Device &device;
+  const PackerCall &call;
+  PackedPattern &result;
+  PackingCache &cache;
+};
+
+Status packCsr(Packer &packer);
+Status packSell(Packer &packer);
+Status packSegments(Packer &packer);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_RUNTIME_PACKERS_PACKER_H
