@@ -46,40 +46,29 @@ LogicalResult ScheduleAttr::verify(Diagnose emitError, Split, int team, int cut,
 
 LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int lanes,
                                    int vector, int unroll, int occupancy,
-                                   CachePolicy, bool, bool) {
+                                   CachePolicy cache, int keep, bool, bool,
+                                   bool) {
   return report(emitError, verifyHardware({.block = block,
                                            .lanes = lanes,
                                            .vector = vector,
                                            .unroll = unroll,
-                                           .occupancy = occupancy}));
+                                           .occupancy = occupancy,
+                                           .cache = cache,
+                                           .keep = keep}));
 }
 
 static Design designOf(ReprAttr r, ScheduleAttr s, HardwareAttr h, int upto,
                        ConfigAttr rest) {
   Design design = rest ? rest.getDesign() : Design();
-  design.insert(design.begin(), {r.getLayout(),
-                                 r.getIndex(),
-                                 r.getOrder(),
-                                 r.getSort(),
-                                 r.getPanel(),
-                                 r.getBlockRows(),
-                                 r.getBlockCols(),
-                                 r.getRun(),
-                                 s.getSplit(),
-                                 s.getTeam(),
-                                 s.getCut(),
-                                 s.getStreams(),
-                                 s.getFlow(),
-                                 s.getCombine(),
-                                 h.getBlock(),
-                                 h.getLanes(),
-                                 h.getVector(),
-                                 h.getUnroll(),
-                                 h.getOccupancy(),
-                                 h.getCache(),
-                                 h.getPrefetch(),
-                                 h.getOverlap(),
-                                 upto});
+  design.insert(
+      design.begin(),
+      {r.getLayout(), r.getIndex(),        r.getOrder(),     r.getSort(),
+       r.getPanel(),  r.getBlockRows(),    r.getBlockCols(), r.getRun(),
+       s.getSplit(),  s.getTeam(),         s.getCut(),       s.getStreams(),
+       s.getFlow(),   s.getCombine(),      h.getBlock(),     h.getLanes(),
+       h.getVector(), h.getUnroll(),       h.getOccupancy(), h.getCache(),
+       h.getKeep(),   h.getStreamResult(), h.getPrefetch(),  h.getOverlap(),
+       upto});
   return design;
 }
 
@@ -98,15 +87,15 @@ ConfigAttr ConfigAttr::get(MLIRContext *context, const Design &design) {
   context->loadDialect<SparseDittoDialect>();
   ConfigAttr config;
   for (const Tuple &t : llvm::reverse(design))
-    config =
-        get(context,
-            ReprAttr::get(context, t.layout, t.index, t.order, t.sort, t.panel,
-                          t.blockRows, t.blockCols, t.run),
-            ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams,
-                              t.flow, t.combine),
-            HardwareAttr::get(context, t.block, t.lanes, t.vector, t.unroll,
-                              t.occupancy, t.cache, t.prefetch, t.overlap),
-            t.upto, config);
+    config = get(context,
+                 ReprAttr::get(context, t.layout, t.index, t.order, t.sort,
+                               t.panel, t.blockRows, t.blockCols, t.run),
+                 ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams,
+                                   t.flow, t.combine),
+                 HardwareAttr::get(context, t.block, t.lanes, t.vector,
+                                   t.unroll, t.occupancy, t.cache, t.keep,
+                                   t.streamResult, t.prefetch, t.overlap),
+                 t.upto, config);
   return config;
 }
 

@@ -43,6 +43,9 @@ Status sparseditto::verifyHardware(const Tuple &t) {
   SD_TRY(powerOfTwo("lanes", t.lanes, 1, kWarpSize));
   SD_TRY(powerOfTwo("vector", t.vector, 1, 16));
   SD_TRY(inRange("unroll", t.unroll, 1, 16));
+  SD_TRY(inRange("keep", t.keep, 0, 7));
+  SD_TRY(require(!t.keep || t.cache == CachePolicy::Stream,
+                 "keep needs cache = stream"));
   SD_TRY(inRange("occupancy", t.occupancy, 0, 32));
   return require(t.occupancy * t.block <= 2048,
                  "occupancy * block must be at most 2048 threads");

@@ -39,8 +39,9 @@ LogicalResult LoadOp::verify() {
   if (bool(getActive()) != bool(getOtherwise()) ||
       (getOtherwise() && getOtherwise().getType() != types.front()))
     return emitOpError("needs `if` together with an `else` of the result type");
-  if (getKeep() && getAccess() != Access::ConstantBypass)
-    return emitOpError("takes `keep` only with constant_bypass");
+  if (getKeep() > (getAccess() == Access::ConstantStream ? 7U : 0U))
+    return emitOpError(
+        "takes a keep of up to 7, and only with constant_stream");
   if (isShared(getAddress()) && getAccess() != Access::Plain)
     return emitOpError("takes no hint for shared memory");
   return success();

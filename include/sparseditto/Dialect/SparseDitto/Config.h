@@ -30,7 +30,8 @@ struct Tuple {
 
   int block = 256, lanes = 1, vector = 1, unroll = 1, occupancy = 0;
   CachePolicy cache = CachePolicy::Normal;
-  bool prefetch = false, overlap = false;
+  int keep = 0;
+  bool streamResult = false, prefetch = false, overlap = false;
 
   int upto = 0;
 

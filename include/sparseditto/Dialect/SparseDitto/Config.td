@@ -43,8 +43,7 @@ def Combine : Choice<"Combine", "how the pieces of a row meet", [
 def CachePolicy : Choice<"CachePolicy", "cache hint for the matrix", [
   I32EnumCase<"Normal", 0, "normal">,
   I32EnumCase<"Bypass", 1, "bypass">,
-  I32EnumCase<"Stream", 2, "stream">,
-  I32EnumCase<"Resident", 3, "resident">]>;
+  I32EnumCase<"Stream", 2, "stream">]>;
 
 class Count<string default, string summary>
     : DefaultValuedParameter<"int", default, summary>;
@@ -108,7 +107,7 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
     A column tile of the result is `lanes * vector` wide.
 
     `cache = bypass` keeps the matrix out of L1. `stream` also lets it leave L2
-    first, and `resident` asks L2 to keep as much of it as is likely to fit.
+    first, all but `keep` eighths of it, which the next call may find there.
   }];
   let parameters = (ins
     AttrParameter<"int", "threads in a block">:$block,
@@ -117,6 +116,8 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
     Count<"1", "runs whose gathers are in flight at once">:$unroll,
     Count<"0", "blocks that must fit on a multiprocessor">:$occupancy,
     Option<CachePolicy, "Normal">:$cache,
+    Count<"0", "eighths of a streamed matrix that stay in L2">:$keep,
+    Flag<"let the result leave L2 first">:$stream_result,
     Flag<"load the next runs while these are multiplied">:$prefetch,
     Flag<"programmatic dependent launch; needs sm_90">:$overlap);
 }

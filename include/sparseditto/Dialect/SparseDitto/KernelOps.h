@@ -4,14 +4,13 @@
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_H
 
 #include "sparseditto/Dialect/SparseDitto/Dialect.h"
+#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/OpImplementation.h"
-
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h.inc"
 
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/KernelOps.h.inc"

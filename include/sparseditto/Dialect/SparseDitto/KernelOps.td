@@ -35,15 +35,15 @@ def LoadOp : KernelOp<"load", [AttrSizedOperandSegments]> {
     many. One or two bytes are zero-extended to an `i32`. Where `active` is false
     nothing is read, and every result is `otherwise`.
 
-    With `keep`, L2 holds that share of the lines longer than the others.
+    `keep` exempts so many eighths of the lines from `constant_stream`.
   }];
   let arguments = (ins LLVM_AnyPointer:$address, I32Attr:$bytes, Access:$access,
                        Optional<I1>:$active, Optional<Word>:$otherwise,
-                       Optional<F32>:$keep);
+                       DefaultValuedAttr<I32Attr, "0">:$keep);
   let results = (outs Variadic<Word>:$values);
   let assemblyFormat = [{
     $access $address `,` $bytes
-    (`if` $active^ `else` $otherwise `:` type($otherwise))? (`keep` $keep^)?
+    (`if` $active^ `else` $otherwise `:` type($otherwise))?
     attr-dict `:` type($address) `->` type($values)
   }];
   let hasVerifier = 1;

@@ -1,0 +1,127 @@
+//===- Compile.cpp - Compiling kernels, with a cache on disk --------------===//
+
+#include "Ptx.h"
+
+#include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/SharedLibrary.h"
+#include "sparseditto/Transforms/Generator.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/CachePruning.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace sparseditto;
+namespace fs = llvm::sys::fs;
+
+/// Part of every cache key. Raise it when the same IR should give other code.
+static constexpr int kLoweringVersion = 1;
+
+namespace {
+
+struct Assembler {
+  /// Empty if there is no ptxas.
+  std::string path;
+  /// Changes when ptxas does.
+  std::string stamp;
+};
+
+} // namespace
+
+static const Assembler &assembler() {
+  static const Assembler found = [] {
+    llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName("ptxas");
+    for (const std::string &folder : cudaToolkitFolders())
+      if (!path && fs::can_execute(folder + "/bin/ptxas"))
+        path = folder + "/bin/ptxas";
+    fs::file_status status;
+    if (!path || fs::status(*path, status))
+      return Assembler();
+    return Assembler{
+        *path, concat(status.getSize(), " ",
+                      llvm::sys::toTimeT(status.getLastModificationTime()))};
+  }();
+  return found;
+}
+
+/// Machine code, or nothing if ptxas is missing or refuses, as one that is
+/// older than the chip does. The driver then compiles the PTX, more slowly.
+static std::string assemble(const std::string &ptx, int sm) {
+  llvm::SmallString<128> input, output;
+  if (assembler().path.empty() ||
+      fs::createTemporaryFile("sparseditto", "ptx", input))
+    return "";
+  llvm::FileRemover removeInput(input);
+  if (fs::createTemporaryFile("sparseditto", "cubin", output))
+    return "";
+  llvm::FileRemover removeOutput(output);
+  std::optional<llvm::StringRef> nowhere[] = {"", "", ""};
+  if (!writeFile(input.c_str(), {ptx}) ||
+      llvm::sys::ExecuteAndWait(
+          assembler().path,
+          {"ptxas", concat("-arch=sm_", sm), input, "-o", output}, std::nullopt,
+          nowhere) != 0)
+    return "";
+  Result<std::string> binary = readFile(output.c_str());
+  return binary ? std::move(*binary) : "";
+}
+
+/// Empty if there is no usable folder. Compiling then just takes longer.
+static const std::string &cacheFolder() {
+  static const std::string folder = [] {
+    llvm::SmallString<128> path;
+    if (auto chosen = llvm::sys::Process::GetEnv("SPARSEDITTO_CACHE"))
+      path = *chosen;
+    else if (llvm::sys::path::cache_directory(path))
+      llvm::sys::path::append(path, "sparseditto");
+    if (path.empty())
+      return std::string();
+    llvm::sys::path::append(path, "kernels");
+    if (fs::create_directories(path))
+      return std::string();
+    llvm::CachePruningPolicy policy;
+    policy.Expiration = std::chrono::hours(24 * 90);
+    policy.MaxSizeBytes = uint64_t(1) << 30;
+    llvm::pruneCache(path, policy);
+    return std::string(path);
+  }();
+  return folder;
+}
+
+static std::string cacheFile(const Kernel &kernel, int sm) {
+  if (cacheFolder().empty())
+    return "";
+  std::string key = concat(SPARSEDITTO_VERSION, " ", kLoweringVersion, " ",
+                           LLVM_VERSION_STRING, " ", assembler().stamp, " ", sm,
+                           " ", kernel.ir);
+  // LLVM's pruning touches only files with this prefix.
+  return concat(
+      cacheFolder(), "/llvmcache-",
+      llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(key))));
+}
+
+static Status compile(Kernel &kernel, int sm) {
+  // An entry is a plan with one kernel, for that format's version and checksum.
+  std::string file = cacheFile(kernel, sm);
+  Result<Plan> entry = readPlan(file);
+  if (!entry || entry->kernels.size() != 1) {
+    SD_ASSIGN(std::string ptx, translateToPtx(kernel, sm));
+    entry = Plan{.kernels = {{kernel.name, "", ptx, sm, assemble(ptx, sm)}}};
+    if (!file.empty())
+      (void)writePlan(file, *entry);
+  }
+  entry->kernels[0].ir = std::move(kernel.ir);
+  kernel = std::move(entry->kernels[0]);
+  return ok();
+}
+
+Status sparseditto::compilePlan(Plan &plan, int sm) {
+  for (Kernel &kernel : plan.kernels)
+    if (kernel.ptx.empty())
+      SD_TRY(compile(kernel, sm));
+  return ok();
+}

@@ -1,0 +1,251 @@
+//===- DeviceOpsToPtx.cpp - The GPU lowering of device ops ----------------===//
+//
+// All of them have side effects, so LLVM keeps them in the order in which the
+// generator wrote them, and ptxas alone schedules.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Ptx.h"
+
+#include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace sparseditto;
+
+namespace {
+
+/// One piece of inline PTX. Its results must be declared before its operands.
+class InlinePtx {
+public:
+  explicit InlinePtx(Operation *before)
+      : builder(before), loc(before->getLoc()) {}
+
+  /// Each returns the text that stands for the value.
+  std::string result(Type type, bool earlyClobber = false) {
+    resultTypes.push_back(type);
+    return bind(concat(earlyClobber ? "=&" : "=", constraintOf(type)));
+  }
+  std::string operand(Value value) {
+    operands.push_back(value);
+    return bind(constraintOf(value.getType()));
+  }
+  std::string address(Value pointer) {
+    if (isShared(pointer))
+      pointer =
+          LLVM::PtrToIntOp::create(builder, loc, builder.getI32Type(), pointer);
+    return "[" + operand(pointer) + "]";
+  }
+
+  SmallVector<Value> emit(const std::string &text, bool isPure = false);
+
+  OpBuilder builder;
+  Location loc;
+
+private:
+  static const char *constraintOf(Type type) {
+    return type.isF32()         ? "f"
+           : type.isF64()       ? "d"
+           : type.isInteger(1)  ? "b"
+           : type.isInteger(32) ? "r"
+                                : "l";
+  }
+  std::string bind(const std::string &constraint) {
+    constraints.push_back(constraint);
+    return concat("$", constraints.size() - 1);
+  }
+
+  SmallVector<Type> resultTypes;
+  SmallVector<Value> operands;
+  SmallVector<std::string> constraints;
+};
+
+} // namespace
+
+SmallVector<Value> InlinePtx::emit(const std::string &text, bool isPure) {
+  Type type;
+  if (resultTypes.size() == 1)
+    type = resultTypes[0];
+  else if (!resultTypes.empty())
+    type = LLVM::LLVMStructType::getLiteral(builder.getContext(), resultTypes);
+  auto op = LLVM::InlineAsmOp::create(
+      builder, loc, type, operands, text, llvm::join(constraints, ","),
+      /*has_side_effects=*/!isPure, /*is_align_stack=*/false,
+      LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+  if (resultTypes.size() <= 1)
+    return op->getResults();
+  SmallVector<Value> results;
+  for (size_t i = 0; i < resultTypes.size(); ++i)
+    results.push_back(
+        LLVM::ExtractValueOp::create(builder, loc, op.getRes(), i));
+  return results;
+}
+
+static std::string spaceOf(Value address) {
+  return isShared(address) ? ".shared" : ".global";
+}
+
+static std::string suffixOf(Type type) {
+  return type.isF32() ? ".f32" : type.isF64() ? ".f64" : ".u32";
+}
+
+static std::string suffixOf(TypeRange types) {
+  return (types.size() > 1 ? concat(".v", types.size()) : "") +
+         suffixOf(types.front());
+}
+
+static std::string listOf(ArrayRef<std::string> registers) {
+  std::string text = llvm::join(registers, ", ");
+  return registers.size() > 1 ? "{" + text + "}" : text;
+}
+
+static std::string hintOf(Access access) {
+  switch (access) {
+  case Access::Plain:
+    return "";
+  case Access::Coherent:
+    return ".cg";
+  case Access::Streaming:
+    return ".cs";
+  case Access::Constant:
+    return ".nc";
+  case Access::ConstantBypass:
+    return ".nc.L1::no_allocate";
+  case Access::ConstantStream:
+    return ".nc.L1::no_allocate.L2::cache_hint";
+  }
+  llvm_unreachable("unknown access");
+}
+
+/// Lines that are kept have the ordinary priority, never `evict_last`, which
+/// would let them crowd out the data of whatever runs next.
+static Value streamingPolicy(LoadOp op) {
+  InlinePtx ptx(op);
+  std::string policy = ptx.result(ptx.builder.getI64Type());
+  return ptx.emit(concat("createpolicy.fractional.L2::evict_first.b64 ", policy,
+                         ", ", std::to_string(1 - op.getKeep() / 8.0), ";"),
+                  /*isPure=*/true)[0];
+}
+
+static SmallVector<Value> lower(LoadOp op) {
+  Value policy =
+      op.getAccess() == Access::ConstantStream ? streamingPolicy(op) : Value();
+  InlinePtx ptx(op);
+  SmallVector<std::string> results;
+  for (Type type : op.getResultTypes())
+    results.push_back(ptx.result(type, /*earlyClobber=*/bool(op.getActive())));
+  std::string text;
+  if (op.getActive()) {
+    std::string otherwise = ptx.operand(op.getOtherwise());
+    for (const std::string &result : results)
+      text += concat("mov", suffixOf(op.getOtherwise().getType()), " ", result,
+                     ", ", otherwise, "; ");
+    text += "@" + ptx.operand(op.getActive()) + " ";
+  }
+  text += concat("ld", spaceOf(op.getAddress()), hintOf(op.getAccess()),
+                 op.getBytes() < 4 ? concat(".u", 8 * op.getBytes())
+                                   : suffixOf(op.getResultTypes()),
+                 " ", listOf(results), ", ", ptx.address(op.getAddress()));
+  if (policy)
+    text += ", " + ptx.operand(policy);
+  return ptx.emit(text + ";");
+}
+
+/// An instruction that sends `values` to `address`.
+static void emitWrite(Operation *op, const std::string &opcode, Value address,
+                      ValueRange values) {
+  InlinePtx ptx(op);
+  std::string place = ptx.address(address);
+  SmallVector<std::string> registers;
+  for (Value value : values)
+    registers.push_back(ptx.operand(value));
+  ptx.emit(concat(opcode, suffixOf(values.getTypes()), " ", place, ", ",
+                  listOf(registers), ";"));
+}
+
+static void lower(AtomicAddOp op, int sm) {
+  ValueRange values = op.getValues();
+  Type type = values.front().getType();
+  if (sm >= 90 && type.isF32())
+    return emitWrite(op, "red.global.add", op.getAddress(), values);
+  OpBuilder builder(op);
+  for (auto [i, value] : llvm::enumerate(values))
+    emitWrite(op, "red.global.add",
+              LLVM::GEPOp::create(
+                  builder, op.getLoc(), op.getAddress().getType(), type,
+                  op.getAddress(), ArrayRef<LLVM::GEPArg>{int32_t(i)}),
+              value);
+}
+
+/// gpu.dynamic_shared_memory would become a static variable of one byte.
+static Value sharedMemoryOf(SharedMemoryOp op, Operation *gpuModule) {
+  constexpr StringLiteral name = "shared_memory";
+  auto global = cast_or_null<LLVM::GlobalOp>(
+      SymbolTable::lookupSymbolIn(gpuModule, name));
+  if (!global) {
+    auto builder = OpBuilder::atBlockBegin(&gpuModule->getRegion(0).front());
+    global = LLVM::GlobalOp::create(
+        builder, op.getLoc(), LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
+        /*isConstant=*/false, LLVM::Linkage::External, name, Attribute(),
+        /*alignment=*/16, /*addrSpace=*/3);
+  }
+  OpBuilder builder(op);
+  return LLVM::AddressOfOp::create(builder, op.getLoc(), global);
+}
+
+static Value allLanes(InlinePtx &ptx) {
+  return LLVM::ConstantOp::create(ptx.builder, ptx.loc,
+                                  ptx.builder.getI32Type(), -1);
+}
+
+void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
+  gpuModule->getContext()->loadDialect<NVVM::NVVMDialect>();
+  gpuModule->walk([&](Operation *op) {
+    if (!isa_and_nonnull<SparseDittoDialect>(op->getDialect()))
+      return;
+    InlinePtx ptx(op);
+    SmallVector<Value> results;
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](LoadOp load) { results = lower(load); })
+        .Case([&](StoreOp store) {
+          emitWrite(op,
+                    "st" + spaceOf(store.getAddress()) +
+                        hintOf(store.getAccess()),
+                    store.getAddress(), store.getValues());
+        })
+        .Case([&](AtomicAddOp add) { lower(add, sm); })
+        .Case([&](TicketOp ticket) {
+          ptx.result(ticket.getType());
+          ptx.address(ticket.getAddress());
+          ptx.operand(ticket.getLast());
+          results = ptx.emit("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
+        })
+        .Case([&](CopyAsyncOp copy) {
+          ptx.address(copy.getTarget());
+          ptx.address(copy.getSource());
+          ptx.emit(concat("cp.async.", copy.getBytes() == 16 ? "cg" : "ca",
+                          ".shared.global [$0], [$1], ", copy.getBytes(), ";"));
+        })
+        .Case([&](CopyWaitOp) { ptx.emit("cp.async.wait_all;"); })
+        .Case([&](SharedMemoryOp shared) {
+          results = {sharedMemoryOf(shared, gpuModule)};
+        })
+        .Case([&](BallotOp ballot) {
+          results = {NVVM::VoteSyncOp::create(
+              ptx.builder, ptx.loc, ballot.getType(), allLanes(ptx),
+              ballot.getVote(), NVVM::VoteSyncKind::ballot)};
+        })
+        .Case([&](WarpBarrierOp) {
+          NVVM::SyncWarpOp::create(ptx.builder, ptx.loc, allLanes(ptx));
+        })
+        .Case([&](GridReleaseOp) {
+          ptx.emit("griddepcontrol.launch_dependents;");
+        })
+        .Case([&](GridWaitOp) { ptx.emit("griddepcontrol.wait;"); });
+    op->replaceAllUsesWith(results);
+    op->erase();
+  });
+}

@@ -1,0 +1,237 @@
+//===- KernelValues.cpp - Operators, buffers and variables ----------------===//
+
+#include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+#include "sparseditto/Transforms/KernelBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace sparseditto {
+
+static unsigned bitWidth(Scalar a) {
+  return a.value.getType().getIntOrFloatBitWidth();
+}
+
+template <typename T, typename Op, typename... Arguments>
+static T build(KernelBuilder *k, Arguments... arguments) {
+  return {{k, k->create<Op>(arguments...)}};
+}
+
+static std::pair<Value, Value> unify(Int a, IntLike b) {
+  if (!b.value.exists())
+    return {a.value, a.k->integer(b.literal, bitWidth(a)).value};
+  if (bitWidth(a) != bitWidth(b.value))
+    return {widen(a).value, widen(b.value).value};
+  return {a.value, b.value.value};
+}
+
+template <typename Op>
+static Int binary(Int a, IntLike b) {
+  auto [left, right] = unify(a, b);
+  return build<Int, Op>(a.k, left, right);
+}
+
+static Bool compare(arith::CmpIPredicate predicate, Int a, IntLike b) {
+  auto [left, right] = unify(a, b);
+  return build<Bool, arith::CmpIOp>(a.k, predicate, left, right);
+}
+
+Int operator+(Int a, IntLike b) { return binary<arith::AddIOp>(a, b); }
+Int operator-(Int a, IntLike b) { return binary<arith::SubIOp>(a, b); }
+Int operator*(Int a, IntLike b) { return binary<arith::MulIOp>(a, b); }
+Int operator/(Int a, IntLike b) { return binary<arith::DivUIOp>(a, b); }
+Int operator%(Int a, IntLike b) { return binary<arith::RemUIOp>(a, b); }
+Int operator&(Int a, IntLike b) { return binary<arith::AndIOp>(a, b); }
+Int operator|(Int a, IntLike b) { return binary<arith::OrIOp>(a, b); }
+Int operator^(Int a, IntLike b) { return binary<arith::XOrIOp>(a, b); }
+Int operator<<(Int a, IntLike b) { return binary<arith::ShLIOp>(a, b); }
+Int operator>>(Int a, IntLike b) { return binary<arith::ShRUIOp>(a, b); }
+Int min(Int a, IntLike b) { return binary<arith::MinSIOp>(a, b); }
+
+using IntOrder = arith::CmpIPredicate;
+Bool operator==(Int a, IntLike b) { return compare(IntOrder::eq, a, b); }
+Bool operator!=(Int a, IntLike b) { return compare(IntOrder::ne, a, b); }
+Bool operator<(Int a, IntLike b) { return compare(IntOrder::slt, a, b); }
+Bool operator<=(Int a, IntLike b) { return compare(IntOrder::sle, a, b); }
+Bool operator>(Int a, IntLike b) { return compare(IntOrder::sgt, a, b); }
+Bool operator>=(Int a, IntLike b) { return compare(IntOrder::sge, a, b); }
+
+static Type integerType(Scalar beside, unsigned bits) {
+  return IntegerType::get(beside.value.getContext(), bits);
+}
+
+Int popCount(Int a) { return build<Int, LLVM::CtPopOp>(a.k, a.value); }
+Int leadingZeros(Int a) {
+  return build<Int, LLVM::CountLeadingZerosOp>(a.k, a.value.getType(), a.value,
+                                               /*is_zero_poison=*/false);
+}
+Int widen(Int a) {
+  return bitWidth(a) == 64
+             ? a
+             : build<Int, arith::ExtUIOp>(a.k, integerType(a, 64), a.value);
+}
+Int narrow(Int a) {
+  return bitWidth(a) == 32
+             ? a
+             : build<Int, arith::TruncIOp>(a.k, integerType(a, 32), a.value);
+}
+
+Bool operator&(Bool a, Bool b) {
+  if (!a.exists() || !b.exists())
+    return a.exists() ? a : b;
+  return build<Bool, arith::AndIOp>(a.k, a.value, b.value);
+}
+Bool operator|(Bool a, Bool b) {
+  if (!a.exists() || !b.exists())
+    return {};
+  return build<Bool, arith::OrIOp>(a.k, a.value, b.value);
+}
+Bool operator!(Bool a) {
+  return build<Bool, arith::XOrIOp>(a.k, a.value, a.k->integer(-1, 1).value);
+}
+
+Real operator+(Real a, Real b) {
+  return build<Real, arith::AddFOp>(a.k, a.value, b.value);
+}
+Real operator-(Real a, Real b) {
+  return build<Real, arith::SubFOp>(a.k, a.value, b.value);
+}
+Real operator*(Real a, Real b) {
+  return build<Real, arith::MulFOp>(a.k, a.value, b.value);
+}
+Real fma(Real a, Real b, Real c) {
+  return build<Real, LLVM::FMAOp>(a.k, a.value, b.value, c.value);
+}
+Real abs(Real a) { return build<Real, LLVM::FAbsOp>(a.k, a.value); }
+
+using RealOrder = arith::CmpFPredicate;
+Bool operator==(Real a, Real b) {
+  return build<Bool, arith::CmpFOp>(a.k, RealOrder::OEQ, a.value, b.value);
+}
+Bool operator!=(Real a, Real b) { return !(a == b); }
+Bool operator<=(Real a, Real b) {
+  return build<Bool, arith::CmpFOp>(a.k, RealOrder::OLE, a.value, b.value);
+}
+Int bitsOf(Real a) {
+  return build<Int, arith::BitcastOp>(a.k, integerType(a, bitWidth(a)),
+                                      a.value);
+}
+Real convert(Real a, ElementType type) {
+  Type target = a.k->typeOf(type);
+  if (target == a.value.getType())
+    return a;
+  return type == ElementType::F64
+             ? build<Real, arith::ExtFOp>(a.k, target, a.value)
+             : build<Real, arith::TruncFOp>(a.k, target, a.value);
+}
+Real convert(Int a, ElementType type) {
+  return build<Real, arith::SIToFPOp>(a.k, a.k->typeOf(type), a.value);
+}
+
+Value selectValue(Bool condition, Value a, Value b) {
+  if (!condition.exists())
+    return a;
+  return condition.k->create<arith::SelectOp>(condition.value, a, b);
+}
+
+template <typename T>
+static SmallVector<Value> valuesOf(ArrayRef<T> scalars) {
+  SmallVector<Value> values;
+  for (const T &scalar : scalars)
+    values.push_back(scalar.value);
+  return values;
+}
+
+template <typename T>
+Buffer<T> Buffer<T>::operator+(IntLike offset) const {
+  if (!offset.value.exists() && offset.literal == 0)
+    return *this;
+  return stride(offset.value.exists() ? offset.value
+                                      : k->integer(offset.literal, 64),
+                elementBytes());
+}
+
+template <typename T>
+Buffer<T> Buffer<T>::stride(Int index, IntLike strideBytes) const {
+  // Addresses in shared memory have 32 bits.
+  Int bytes = (isShared(address) ? narrow(index) : widen(index)) * strideBytes;
+  return {*k,
+          k->create<LLVM::GEPOp>(address.getType(), integerType(index, 8),
+                                 address, ValueRange(bytes.value)),
+          element};
+}
+
+template <typename T>
+SmallVector<T, 4> Buffer<T>::loadBytes(int bytes,
+                                       LoadOptions<T> options) const {
+  Value otherwise;
+  if (options.active.exists())
+    otherwise = options.otherwise.exists()
+                    ? options.otherwise.value
+                    : k->create<LLVM::ZeroOp>(element).getResult();
+  SmallVector<Type> types(std::max(1, bytes / elementBytes()), element);
+  auto load = k->create<LoadOp>(types, address, bytes, options.access,
+                                options.active.value, otherwise, options.keep);
+  SmallVector<T, 4> results;
+  for (Value value : load.getValues())
+    results.push_back({{k, value}});
+  return results;
+}
+
+template <typename T>
+SmallVector<T, 4> Buffer<T>::loadMany(int count, LoadOptions<T> options) const {
+  int piece = std::min(count, 16 / elementBytes());
+  SmallVector<T, 4> results;
+  for (int i = 0; i < count; i += piece)
+    results.append((*this + i).loadBytes(piece * elementBytes(), options));
+  return results;
+}
+
+template <typename T>
+void Buffer<T>::store(ArrayRef<T> values, Access access) const {
+  size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
+  for (size_t i = 0; i < values.size(); i += piece)
+    k->create<StoreOp>((*this + i).address, valuesOf(values.slice(i, piece)),
+                       access);
+}
+
+template <typename T>
+void Buffer<T>::addAtomically(ArrayRef<T> values) const {
+  k->create<AtomicAddOp>(address, valuesOf(values));
+}
+
+template <typename T>
+Int Buffer<T>::ticket(Int last) const {
+  return build<Int, TicketOp>(k, last.value.getType(), address, last.value);
+}
+
+template <typename T>
+void Buffer<T>::copyAsync(Buffer source, int count) const {
+  k->create<CopyAsyncOp>(address, source.address, count * elementBytes());
+}
+
+template <typename T>
+Var<T>::Var(T initial)
+    : k(initial.k), slot(k->allocateSlot(initial.value.getType())),
+      type(initial.value.getType()) {
+  set(initial);
+}
+
+template <typename T>
+T Var<T>::get() const {
+  return build<T, LLVM::LoadOp>(k, type, slot);
+}
+
+template <typename T>
+void Var<T>::set(T value) const {
+  k->create<LLVM::StoreOp>(value.value, slot);
+}
+
+template class Buffer<Int>;
+template class Buffer<Real>;
+template class Var<Int>;
+template class Var<Real>;
+
+} // namespace sparseditto

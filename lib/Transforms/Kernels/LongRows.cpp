@@ -1,0 +1,108 @@
+//===- LongRows.cpp - Finishing rows that several warps share -------------===//
+
+#include "LongRows.h"
+
+#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
+#include "sparseditto/Runtime/SliceFormat.h"
+
+using namespace sparseditto;
+using llvm::ArrayRef;
+
+/// The bytes of one warp's or one block's sums.
+static int64_t itemBytes(const Part &part) {
+  return int64_t(part.tuple.blockRows) * part.tuple.tile() *
+         part.elementBytes();
+}
+
+int64_t LongRows::sharedBytes(const Part &part) {
+  return part.tuple.warps() * itemBytes(part);
+}
+
+void LongRows::addWorkspace(const Part &part, Program &program) {
+  std::string items =
+      concat(part.name("partialCount"), " * ",
+             llvm::divideCeil(part.widthLimit(), part.tuple.tile()));
+  program.onBind.emplace_back(
+      SizeStep{part.name("partials"), concat(items, " * ", itemBytes(part))});
+  program.onBind.emplace_back(SizeStep{part.name("arrivals"), items + " * 4"});
+  program.onBind.emplace_back(ClearStep{part.name("arrivals")});
+  if (!part.signature.width)
+    program.callGuards.push_back(concat("width <= ", part.widthLimit()));
+}
+
+LongRows::LongRows(KernelBuilder &k, const Part &part, const DenseTile &tile,
+                   Int block)
+    : k(k), part(part), tile(tile) {
+  isLongBlock = block < k.scalar(part.name("longBlocks"));
+  Ints join = k.ints(part.name("joins"))
+                  .stride(block, sizeof(SellJoin))
+                  .loadMany(4, Part::descriptorLoad(isLongBlock));
+  own = join[0];
+  first = join[1];
+  blocks = join[2];
+}
+
+Buffer<Real> LongRows::place(Buffer<Real> area, Int item, int row) const {
+  const Tuple &t = part.tuple;
+  return area.stride(item, itemBytes(part)) +
+         (tile.laneInSlot * t.vector + row * t.tile());
+}
+
+void LongRows::put(Buffer<Real> area, Int item, ArrayRef<Real> sums) const {
+  const Tuple &t = part.tuple;
+  k.when(tile.slot == 0, [&] {
+    for (int row = 0; row < t.blockRows; ++row)
+      place(area, item, row)
+          .store(sums.slice(size_t(row) * t.vector, t.vector));
+  });
+}
+
+Reals LongRows::total(Buffer<Real> area, Int firstItem, Int count,
+                      Access access) const {
+  const Tuple &t = part.tuple;
+  Sums sums(k, t.blockRows * t.vector);
+  k.loop(tile.slot, count, t.slots(), [&](Int i) {
+    Reals values;
+    for (int row = 0; row < t.blockRows; ++row)
+      values.append(
+          place(area, firstItem + i, row).loadMany(t.vector, {access}));
+    sums.add(values);
+  });
+  sums.reduce(t.slots(), t.lanes);
+  return sums.get();
+}
+
+void LongRows::finish(ArrayRef<Real> sums, Int warps,
+                      llvm::function_ref<void(ArrayRef<Real>)> store) const {
+  auto storeOnce = [&](ArrayRef<Real> result) {
+    k.when(tile.slot == 0, [&] { store(result); });
+  };
+  Int warp = k.threadId() / kWarpSize;
+  put(k.sharedReals(), warp, sums);
+  k.barrier();
+  k.when((warp & (warps - 1)) == 0, [&] {
+    Reals ofBlock = total(k.sharedReals(), warp, warps, Access::Plain);
+    k.when(
+        blocks == 1, [&] { storeOnce(ofBlock); },
+        [&] {
+          Buffer<Real> partials = k.reals(part.name("partials"));
+          Int ofTile = k.blockIdY();
+          ofTile = ofTile * k.scalar(part.name("partialCount"));
+          put(partials, ofTile + own, ofBlock);
+          k.warpBarrier();
+          Var<Int> ticket(k.integer(0));
+          Int last = blocks - 1;
+          k.when(k.lane() == 0, [&] {
+            ticket.set((k.ints(part.name("arrivals")) + (ofTile + first))
+                           .ticket(last));
+          });
+          k.warpBarrier();
+          k.when(k.shuffle(KernelBuilder::Shuffle::From, ticket.get(), 0) ==
+                     last,
+                 [&] {
+                   storeOnce(total(partials, ofTile + first, blocks,
+                                   Access::Coherent));
+                 });
+        });
+  });
+}

@@ -1,0 +1,34 @@
+//===- Part.cpp - One tuple's share of a product kernel -------------------===//
+
+#include "Part.h"
+
+#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
+
+#include <numeric>
+
+using namespace sparseditto;
+
+int Part::accessWidth() const {
+  if (!signature.width)
+    return 1;
+  return int(
+      std::gcd(signature.width, std::min(tuple.vector, 16 / elementBytes())));
+}
+
+std::string Part::tiles() const { return ceilDivText("width", tuple.tile()); }
+
+LoadOptions<Int> Part::descriptorLoad(Bool active, Int otherwise) {
+  return {Access::Constant, active, otherwise};
+}
+
+Access Part::matrixAccess() const {
+  switch (tuple.cache) {
+  case CachePolicy::Normal:
+    return Access::Constant;
+  case CachePolicy::Bypass:
+    return Access::ConstantBypass;
+  case CachePolicy::Stream:
+    return Access::ConstantStream;
+  }
+  llvm_unreachable("unknown cache policy");
+}

@@ -1,0 +1,84 @@
+//===- Part.h - One tuple's share of a product kernel -----------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PART_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PART_H
+
+#include "sparseditto/Transforms/Generator.h"
+#include "sparseditto/Transforms/KernelBuilder.h"
+
+namespace sparseditto {
+
+struct Part {
+  Tuple tuple;
+  Signature signature;
+  /// What the names of its buffers and scalars start with.
+  std::string prefix;
+  /// The lengths of its rows.
+  int shortest = 0, longest = INT32_MAX;
+
+  std::string name(llvm::StringRef local) const {
+    return prefix + "." + local.str();
+  }
+  bool takesAllRows() const { return shortest == 0 && longest == INT32_MAX; }
+  int elementBytes() const { return int(sizeOf(signature.type)); }
+  /// The elements of a dense operand in one access.
+  int accessWidth() const;
+  /// The most columns that a call may have, where a workspace limits them.
+  int64_t widthLimit() const {
+    return signature.width ? signature.width : 1024;
+  }
+  /// An expression for the number of column tiles.
+  std::string tiles() const;
+
+  /// How the part loads the matrix.
+  template <typename T>
+  LoadOptions<T> matrixLoad(Bool active = {}, T otherwise = {}) const {
+    return {matrixAccess(), active, otherwise, tuple.keep};
+  }
+  /// The same for descriptors, which neighbouring warps share a line of.
+  static LoadOptions<Int> descriptorLoad(Bool active = {}, Int otherwise = {});
+
+  /// Waits for the launch before, if this one may overlap it.
+  void awaitOperands(KernelBuilder &k) const {
+    if (tuple.overlap)
+      k.gridWait();
+  }
+
+private:
+  Access matrixAccess() const;
+};
+
+/// What a part needs from its launch.
+struct PartLaunch {
+  /// The name of the scalar that counts what the blocks share out.
+  std::string items;
+  int itemsPerBlock = 1;
+  std::string sharedBytes = "0";
+};
+
+/// How one value layout is packed and multiplied.
+class LayoutEmitter {
+public:
+  virtual ~LayoutEmitter() = default;
+  /// The most shared memory that a block needs.
+  virtual int64_t sharedBytes(const Part &) const { return 0; }
+  /// Adds the part's packer call, guards, workspace and earlier launches.
+  virtual Result<PartLaunch> prepare(const Part &part, const DeviceInfo &target,
+                                     Plan &plan) const = 0;
+  /// Emits the work of the part's block number `block`. Every thread must call
+  /// Part::awaitOperands, and touch no operand before.
+  virtual void emit(KernelBuilder &k, const Part &part, Int block) const = 0;
+};
+
+const LayoutEmitter &csrEmitter();
+const LayoutEmitter &sellEmitter();
+const LayoutEmitter &segmentsEmitter();
+
+/// An expression for `count / size`, rounded up.
+inline std::string ceilDivText(const std::string &count, int64_t size) {
+  return concat("(", count, " + ", size - 1, ") / ", size);
+}
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PART_H

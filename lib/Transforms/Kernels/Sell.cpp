@@ -1,0 +1,326 @@
+//===- Sell.cpp - Sliced ELL with adaptive teams --------------------------===//
+//
+// One warp multiplies one slice. With blocks of several rows this is BSR or
+// row windows, with diagonal indices DIA, and with panels a tiled product.
+//
+//===----------------------------------------------------------------------===//
+
+#include "LongRows.h"
+#include "SliceReader.h"
+
+using namespace sparseditto;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+namespace {
+
+/// One warp's work on one slice.
+class SliceProduct {
+public:
+  SliceProduct(KernelBuilder &k, const Part &part, const DenseTile &tile,
+               Int slice, const Ints &descriptor);
+
+  /// Loads the first records, then calls `awaitOperands`, then multiplies.
+  void multiply(llvm::function_ref<void()> awaitOperands);
+  void storeRows();
+  void storeLongRow(const LongRows &longRows);
+
+private:
+  Int field(int shift) const { return shape >> shift & 0xff; }
+  /// Row `r` of the slice's block row `i`; negative where there is none.
+  Int rowOf(Int i, int r) const;
+  void multiplyRecords(ArrayRef<Record> records,
+                       llvm::function_ref<void()> meanwhile);
+
+  KernelBuilder &k;
+  const Part &part;
+  const Tuple &t;
+  const DenseTile &tile;
+  SliceReader reader;
+  Int steps, firstRow, shape, teamSize;
+  /// Both by stream and row of the block.
+  Ints rows;
+  SmallVector<Sums> sums;
+};
+
+class SellEmitter final : public LayoutEmitter {
+  int64_t sharedBytes(const Part &part) const override;
+  Result<PartLaunch> prepare(const Part &part, const DeviceInfo &target,
+                             Plan &plan) const override;
+  void emit(KernelBuilder &k, const Part &part, Int block) const override;
+};
+
+} // namespace
+
+SliceProduct::SliceProduct(KernelBuilder &k, const Part &part,
+                           const DenseTile &tile, Int slice,
+                           const Ints &descriptor)
+    : k(k), part(part), t(part.tuple), tile(tile),
+      reader(k, part, slice, descriptor[0], tile.slot), steps(descriptor[1]),
+      firstRow(descriptor[2]), shape(descriptor[3]) {
+  Int teamShift = field(SellSlice::kTeamShift);
+  teamSize = k.integer(1) << teamShift;
+  Int team = tile.slot >> teamShift, teams = k.integer(t.slots()) >> teamShift;
+  for (int stream = 0; stream < t.streams; ++stream)
+    for (int r = 0; r < t.blockRows; ++r) {
+      rows.push_back(rowOf(teams * stream + team, r));
+      sums.emplace_back(k, t.vector);
+    }
+}
+
+Int SliceProduct::rowOf(Int i, int r) const {
+  Bool exists = i < field(SellSlice::kCountShift);
+  Int position = firstRow + (i * t.blockRows + r), none = k.integer(-1);
+  if (!SliceReader::hasImplicitRows(part))
+    return (k.ints(part.name("rows")) + position)
+        .load(Part::descriptorLoad(exists, none));
+  return select(r ? exists & (position < k.scalar("rows")) : exists, position,
+                none);
+}
+
+/// Issues all gathers, then calls `meanwhile`, and only then uses them.
+void SliceProduct::multiplyRecords(ArrayRef<Record> records,
+                                   llvm::function_ref<void()> meanwhile) {
+  int cells = t.streams * t.run, blockSize = t.blockRows * t.blockCols;
+  Ints columns;
+  for (const Record &record : records)
+    for (int cell = 0; cell < cells; ++cell)
+      columns.push_back(reader.column(record, cell, rows[cell / t.run]));
+  // A hole must not meet an Inf or NaN. A lone value skips its gather, and gets
+  // zeros. The values of a block share their gathers, and skip their products.
+  SmallVector<Reals> gathered;
+  for (auto [i, column] : llvm::enumerate(columns))
+    for (int c = 0; c < t.blockCols; ++c)
+      gathered.push_back(tile.gather(
+          column + c, blockSize == 1
+                          ? k.isEntry(records[i / cells].values[i % cells])
+                          : Bool()));
+  meanwhile();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    int cell = int(i) % cells;
+    for (int r = 0; r < t.blockRows; ++r)
+      for (int c = 0; c < t.blockCols; ++c) {
+        Real value =
+            records[i / cells].values[cell * blockSize + r * t.blockCols + c];
+        sums[cell / t.run * t.blockRows + r].addProduct(
+            value, gathered[i * t.blockCols + c],
+            blockSize == 1 ? Bool() : k.isEntry(value));
+      }
+  }
+}
+
+void SliceProduct::multiply(llvm::function_ref<void()> awaitOperands) {
+  // The records of a round live in variables, so that those of the first are
+  // loaded before the wait and later ones ahead of their turn.
+  SmallVector<Var<Int>> words;
+  SmallVector<Var<Real>> values;
+  SmallVector<Record> round;
+  for (int u = 0; u < t.unroll; ++u) {
+    round.push_back(reader.load(k.integer(u), steps > u));
+    for (Int word : round[u].indexWords)
+      words.emplace_back(word);
+    for (Real value : round[u].values)
+      values.emplace_back(value);
+  }
+  auto forEachVariable = [&](auto visit) {
+    size_t wordCount = 0, valueCount = 0;
+    for (Record &record : round) {
+      for (Int &word : record.indexWords)
+        visit(words[wordCount++], word);
+      for (Real &value : record.values)
+        visit(values[valueCount++], value);
+    }
+  };
+  // `first` must exist.
+  auto loadRound = [&](Int first) {
+    for (int u = 0; u < t.unroll; ++u)
+      round[u] = reader.load(first + u, u ? first + u < steps : Bool());
+    forEachVariable([](auto &variable, auto &value) { variable.set(value); });
+  };
+
+  awaitOperands();
+  k.loop(k.integer(0), steps, t.unroll, [&](Int step) {
+    forEachVariable(
+        [](auto &variable, auto &value) { value = variable.get(); });
+    Int next = step + t.unroll;
+    multiplyRecords(SmallVector<Record>(round), [&] {
+      if (t.prefetch)
+        loadRound(min(next, steps - 1));
+    });
+    if (!t.prefetch)
+      k.when(next < steps, [&] { loadRound(next); });
+  });
+
+  for (int distance = 1; distance < t.slots(); distance *= 2)
+    k.when(distance < t.team ? Bool() : teamSize > distance, [&] {
+      for (const Sums &ofRow : sums)
+        ofRow.exchange(distance * t.lanes);
+    });
+}
+
+void SliceProduct::storeRows() {
+  auto storeWith = [&](auto store) {
+    for (auto [row, ofRow] : llvm::zip_equal(rows, sums))
+      k.when(row >= 0, [&] { (tile.*store)(row, ofRow.get()); });
+  };
+  k.when((tile.slot & (teamSize - 1)) == 0, [&] {
+    if (t.combine == Combine::Ordered)
+      return storeWith(&DenseTile::store);
+    k.when(
+        field(SellSlice::kAtomicShift) != 0,
+        [&] { storeWith(&DenseTile::addAtomically); },
+        [&] { storeWith(&DenseTile::store); });
+  });
+}
+
+/// All streams of a long slice belong to the block row of the first.
+void SliceProduct::storeLongRow(const LongRows &longRows) {
+  Reals ofWarp;
+  for (int r = 0; r < t.blockRows; ++r) {
+    for (int stream = 1; stream < t.streams; ++stream)
+      sums[r].add(sums[stream * t.blockRows + r].get());
+    ofWarp.append(sums[r].get());
+  }
+  longRows.finish(
+      ofWarp, field(SellSlice::kWarpsShift), [&](ArrayRef<Real> total) {
+        for (int r = 0; r < t.blockRows; ++r)
+          k.when(rows[r] >= 0, [&] {
+            tile.store(rows[r], total.slice(size_t(r) * t.vector, t.vector));
+          });
+      });
+}
+
+/// A slice that does not exist has no steps and no rows.
+static Ints loadDescriptor(KernelBuilder &k, const Part &part, Int slice,
+                           Int end) {
+  Bool exists = slice < end;
+  return k.ints(part.name("slices"))
+      .stride(slice, sizeof(SellSlice))
+      .loadMany(4, Part::descriptorLoad(exists));
+}
+
+/// The block stays for many slices of one panel, since staging it is costly.
+static void emitStaged(KernelBuilder &k, const Part &part, Int block) {
+  DenseTile tile(k, part);
+  Ints share = k.ints(part.name("shares"))
+                   .stride(block, sizeof(PanelShare))
+                   .loadMany(4, Part::descriptorLoad());
+  Int firstColumn = share[0], end = share[2],
+      stride = share[3] * part.tuple.warps();
+  Int first = share[1] + k.threadId() / kWarpSize * share[3];
+  SmallVector<Var<Int>> upcoming;
+  for (Int word : loadDescriptor(k, part, first, end))
+    upcoming.emplace_back(word);
+  part.awaitOperands(k);
+  Int remaining = k.scalar("cols") - firstColumn;
+  tile.stage(firstColumn, min(remaining, k.scalar(part.name("panelWidth"))));
+  k.loop(first, end, stride, [&](Int slice) {
+    Ints descriptor = loadDescriptor(k, part, slice + stride, end);
+    for (auto [variable, word] : llvm::zip_equal(upcoming, descriptor)) {
+      Int current = variable.get();
+      variable.set(word);
+      word = current;
+    }
+    SliceProduct product(k, part, tile, slice, descriptor);
+    product.multiply([] {});
+    product.storeRows();
+  });
+}
+
+void SellEmitter::emit(KernelBuilder &k, const Part &part, Int block) const {
+  const Tuple &t = part.tuple;
+  if (t.flow == Flow::Staged)
+    return emitStaged(k, part, block);
+  DenseTile tile(k, part);
+  Int slice = block * t.warps(), count = k.scalar(part.name("sliceCount"));
+  slice = slice + k.threadId() / kWarpSize;
+  Ints descriptor = loadDescriptor(k, part, slice, count);
+  std::optional<LongRows> longRows;
+  if (t.combine == Combine::Ordered && t.index != IndexCode::Diagonal)
+    longRows.emplace(k, part, tile, block);
+  SliceProduct product(k, part, tile, min(slice, count - 1), descriptor);
+  product.multiply([&] { part.awaitOperands(k); });
+  if (!longRows)
+    return product.storeRows();
+  k.when(
+      longRows->isLongBlock, [&] { product.storeLongRow(*longRows); },
+      [&] { product.storeRows(); });
+}
+
+/// The launch that sets y to beta * y in the rows that atomics then add to.
+static Result<LaunchStep> buildRowScaling(const Part &part, Plan &plan) {
+  const Tuple &t = part.tuple;
+  constexpr int kBlock = 256;
+  KernelBuilder k(concat("scale_rows_", part.prefix), kBlock,
+                  part.signature.type);
+  if (t.overlap)
+    k.gridRelease();
+  DenseTile tile(k, part);
+  Int i = k.blockId() * (kBlock / t.lanes);
+  i = i + k.threadId() / t.lanes;
+  Bool exists = i < k.scalar(part.name("atomicRowCount"));
+  Int row =
+      (k.ints(part.name("atomicRows")) + i).load(Part::descriptorLoad(exists));
+  part.awaitOperands(k);
+  k.when(exists, [&] { tile.store(row, Reals(t.vector, k.real(0))); });
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = ceilDivText(part.name("atomicRowCount"), kBlock / t.lanes);
+  launch.gridY = part.tiles();
+  launch.overlap = t.overlap;
+  return launch;
+}
+
+int64_t SellEmitter::sharedBytes(const Part &part) const {
+  const Tuple &t = part.tuple;
+  if (t.flow == Flow::Staged)
+    return int64_t(t.panel) * t.tile() * part.elementBytes();
+  return t.combine == Combine::Ordered ? LongRows::sharedBytes(part) : 0;
+}
+
+Result<PartLaunch> SellEmitter::prepare(const Part &part,
+                                        const DeviceInfo &target,
+                                        Plan &plan) const {
+  const Tuple &t = part.tuple;
+  Program &program = plan.tuned;
+  PartLaunch launch{part.name("sliceCount"), t.warps()};
+  int64_t stagingBlocks = 0;
+  if (t.flow == Flow::Staged) {
+    // As many blocks as are resident at once, over all column tiles.
+    int64_t resident =
+        int64_t(target.multiprocessors) * std::max(1, t.occupancy);
+    stagingBlocks = std::max<int64_t>(
+        1, resident / int64_t(llvm::divideCeil(part.widthLimit(), t.tile())));
+    launch = {
+        part.name("shareCount"), 1,
+        concat(part.name("panelWidth"), " * ", t.tile() * part.elementBytes())};
+    if (part.signature.width == 1)
+      program.callGuards.insert(program.callGuards.end(),
+                                {"ldx == 1", "x % 16 == 0"});
+  }
+  if (t.combine == Combine::Atomic) {
+    SD_ASSIGN(LaunchStep scaling, buildRowScaling(part, plan));
+    program.onCall.emplace_back(scaling);
+    plan.deterministic = false;
+  } else {
+    LongRows::addWorkspace(part, program);
+    launch.sharedBytes =
+        concat("(", part.name("longBlocks"), " > 0) * ", sharedBytes(part));
+  }
+  PackerCall call = SliceReader::packerCall("sell", part);
+  // Only ordered rows depend on the block size. Leaving it out otherwise lets
+  // more candidates share one packing.
+  call.parameters.insert(
+      {{"team", t.team},
+       {"sort", t.sort},
+       {"panel", t.panel},
+       {"warps", t.combine == Combine::Ordered ? t.warps() : 1},
+       {"atomic", t.combine == Combine::Atomic},
+       {"staging_blocks", stagingBlocks}});
+  program.packers.push_back(std::move(call));
+  return launch;
+}
+
+const LayoutEmitter &sparseditto::sellEmitter() {
+  static const SellEmitter emitter;
+  return emitter;
+}

@@ -1,0 +1,113 @@
+//===- SliceReader.cpp - Loading and decoding slices ----------------------===//
+
+#include "SliceReader.h"
+
+using namespace sparseditto;
+
+static SliceIndex sliceIndexOf(IndexCode code) {
+  switch (code) {
+  case IndexCode::I32:
+    return SliceIndex::I32;
+  case IndexCode::I16:
+    return SliceIndex::I16;
+  case IndexCode::Delta16:
+    return SliceIndex::Delta16;
+  case IndexCode::Delta8:
+    return SliceIndex::Delta8;
+  case IndexCode::Diagonal:
+    return SliceIndex::Diagonal;
+  }
+  llvm_unreachable("unknown index code");
+}
+
+bool SliceReader::hasImplicitRows(const Part &part) {
+  const Tuple &t = part.tuple;
+  return t.order == RowOrder::Natural && !t.sort &&
+         t.combine == Combine::Ordered &&
+         (t.blockRows == 1 || part.takesAllRows());
+}
+
+PackerCall SliceReader::packerCall(const char *packer, const Part &part) {
+  const Tuple &t = part.tuple;
+  return {packer,
+          part.prefix,
+          {{"shortest", part.shortest},
+           {"longest", part.longest},
+           {"clustered", t.order == RowOrder::Clustered},
+           {"implicit_rows", hasImplicitRows(part)},
+           {"block_rows", t.blockRows},
+           {"block_cols", t.blockCols},
+           {"slots", t.slots()},
+           {"streams", t.streams},
+           {"run", t.run},
+           {"cut", t.cut},
+           {"index", int(sliceIndexOf(t.index))},
+           {"value_bytes", part.elementBytes()}}};
+}
+
+/// All slots of a step share its diagonals.
+static Interleaving indexLayoutOf(const Tuple &t, SliceIndex index) {
+  if (index == SliceIndex::Diagonal)
+    return {1, t.run, bytesOf(index)};
+  return {t.slots(), t.streams * t.run, bytesOf(index)};
+}
+
+SliceReader::SliceReader(KernelBuilder &k, const Part &part, Int slice,
+                         Int firstStep, Int slot)
+    : k(k), part(part), index(sliceIndexOf(part.tuple.index)),
+      indexLayout(indexLayoutOf(part.tuple, index)),
+      valueLayout(part.tuple.slots(),
+                  part.tuple.streams * part.tuple.run * part.tuple.blockRows *
+                      part.tuple.blockCols,
+                  part.elementBytes()) {
+  // The packer has checked that all places can be counted in 32 bits.
+  Int firstIndex = firstStep * indexLayout.stepSize();
+  if (index != SliceIndex::Diagonal)
+    firstIndex = firstIndex + slot * indexLayout.piece;
+  indices = k.ints(part.name("indices")).stride(firstIndex, bytesOf(index));
+  Int firstValue = firstStep * valueLayout.stepSize();
+  firstValue = firstValue + slot * valueLayout.piece;
+  values = k.reals("values") + (firstValue + k.scalar(part.name("valueBase")));
+  if (isDelta(index)) {
+    Ints window = k.ints(part.name("windows"))
+                      .stride(slice, sizeof(DeltaWindow))
+                      .loadMany(4, Part::descriptorLoad());
+    base = window[0];
+    far = k.ints(part.name("far")) + window[1];
+    farCount = window[2];
+  }
+}
+
+Record SliceReader::load(Int step, Bool active) const {
+  Record record;
+  int codeBytes = bytesOf(index);
+  Buffer<Int> codes = indices.stride(step, indexLayout.stepSize() * codeBytes);
+  for (int i = 0; i < indexLayout.count; i += indexLayout.piece)
+    record.indexWords.append(
+        codes.stride(k.integer(indexLayout.offset(0, i)), codeBytes)
+            .loadBytes(indexLayout.piece * codeBytes,
+                       index == SliceIndex::Diagonal
+                           ? Part::descriptorLoad(active)
+                           : part.matrixLoad<Int>(active)));
+  Buffer<Real> own =
+      values.stride(step, valueLayout.stepSize() * part.elementBytes());
+  for (int i = 0; i < valueLayout.count; i += valueLayout.piece)
+    record.values.append(
+        (own + valueLayout.offset(0, i))
+            .loadMany(valueLayout.piece, part.matrixLoad(active, k.hole())));
+  return record;
+}
+
+Int SliceReader::column(const Record &record, int cell, Int row) const {
+  if (index == SliceIndex::Diagonal)
+    return record.indexWords[cell % part.tuple.run] + row;
+  int bits = 8 * bytesOf(index), perWord = 32 / bits;
+  Int code = record.indexWords[cell / perWord];
+  if (perWord > 1 && indexLayout.count > 1)
+    code = (code >> cell % perWord * bits) & ((1 << bits) - 1);
+  if (!isDelta(index))
+    return code;
+  Int near = base + code;
+  Bool isFar = code < farCount;
+  return (far + code).load(Part::descriptorLoad(isFar, near));
+}
