@@ -1,0 +1,85 @@
+//===- Gate.h - No candidate is timed before it is right --------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_MEASURE_GATE_H
+#define SPARSEDITTO_MEASURE_GATE_H
+
+#include "sparseditto/Runtime/Instance.h"
+
+#include <random>
+
+namespace sparseditto {
+
+struct GateKernels;
+
+/// The checks for one pattern, element type and width.
+///
+/// Each element must be within 1e-5 (f32) or 1e-13 (f64) of the sum of its
+/// terms' sizes from a reference in higher precision. All inputs are drawn
+/// afresh for each candidate. A failure is a fault of the device or of a
+/// launch; a wrong result is a Finding.
+class Gate {
+public:
+  /// What is wrong. Empty if nothing is.
+  using Finding = std::string;
+
+  static Result<std::unique_ptr<Gate>> create(Device &device,
+                                              const CsrPattern &pattern,
+                                              ElementType type, int64_t width);
+  ~Gate();
+
+  /// The whole gate: chained calls into NaNs, an operand with Inf and NaN, and
+  /// new values with alpha and beta. Inputs and the memory around the result
+  /// must stay as they were.
+  Result<Finding> admit(Instance &candidate);
+
+  /// Draws the matrix's values from `seed`. They are in CSR order.
+  Result<DeviceAddress> drawValues(uint64_t seed);
+  /// Draws x and fills y with NaN, for y = A x. Both have room for 64 more
+  /// rows.
+  Result<Operands> drawOperands();
+  /// Checks y against the values and the x that were drawn last.
+  Result<Finding> checkProduct();
+
+  DeviceAddress rowPointers() const { return rowPtr.address(); }
+  DeviceAddress columnIndices() const { return colIdx.address(); }
+
+private:
+  /// An array within a margin, both holding what `seed` and `poison` give.
+  struct Canvas {
+    DeviceBuffer memory;
+    int64_t elements = 0;
+    uint64_t seed = 0;
+    int64_t poison = 0;
+  };
+  enum Check : uint8_t;
+  using Arguments = std::map<std::string, int64_t>;
+
+  Gate(Device &device, ElementType type, int64_t width);
+  Status launch(const LaunchStep &step, int64_t blocks, Arguments arguments);
+  Status launchOnRange(const LaunchStep &step, const Canvas &canvas,
+                       int64_t first, int64_t end, Check check);
+  DeviceAddress start(const Canvas &canvas) const;
+  Operands operands(const Canvas &from, const Canvas &to) const;
+  Status draw(Canvas &canvas, int64_t poison = 0);
+  Status drawOutput(Canvas &canvas);
+  Status checkInput(const Canvas &canvas);
+  Status checkOutput(const Operands &operands, const Canvas &output,
+                     Check check);
+  Status checkElements(const Operands &operands, const Canvas &output,
+                       Check check);
+  Result<Finding> collect();
+
+  Device &device;
+  ElementType type;
+  int64_t width, rows = 0, poisonRate = 1;
+  std::unique_ptr<GateKernels> kernels;
+  std::map<std::string, std::unique_ptr<LoadedKernel>> loaded;
+  DeviceBuffer rowPtr, colIdx, longRows, faults;
+  /// `y` is the operand of the chained call, whose result is `z`.
+  Canvas values, x, y, z;
+  std::mt19937_64 random{std::random_device()()};
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_MEASURE_GATE_H

@@ -1,0 +1,62 @@
+//===- Worker.h - Running candidates in another process ---------*- C++ -*-===//
+//
+// A GPU fault poisons its context and a hanging kernel cannot be stopped, so
+// candidates run in `sd-worker`, which is replaced when either happens.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_MEASURE_WORKER_H
+#define SPARSEDITTO_MEASURE_WORKER_H
+
+#include "sparseditto/Measure/Trial.h"
+#include "sparseditto/Runtime/Plan.h"
+
+namespace llvm::json {
+class Object;
+} // namespace llvm::json
+
+namespace sparseditto {
+
+class Worker {
+public:
+  /// The executable is $SPARSEDITTO_WORKER, or `sd-worker` in or beside the
+  /// folder of the binary that holds this code, or on the PATH.
+  static Result<std::unique_ptr<Worker>> start(const std::string &device);
+  ~Worker();
+
+  const DeviceInfo &device() const { return info; }
+  void setPattern(std::shared_ptr<const CsrPattern> newPattern);
+
+  /// Passes the tuned program of `plan` through the gate, and on a GPU times
+  /// it. One that is clearly slower than `hopelessUs`, unless that is 0, is
+  /// timed only roughly.
+  Trial runTrial(const Plan &plan, int64_t width, double hopelessUs = 0);
+  Result<Baseline> measureBaseline(ElementType type, int64_t width);
+
+  /// Replaces the limit on a trial, which otherwise grows with the task.
+  void setTimeLimit(double seconds) { timeLimit = seconds; }
+
+private:
+  Worker() = default;
+  Status spawn();
+  /// Ends the process, and says how it had ended if it had.
+  std::string stop();
+  Status sendPattern();
+  Result<llvm::json::Object> awaitReply(double seconds);
+  Result<llvm::json::Object> request(llvm::json::Object message, int64_t width,
+                                     std::string_view attachment);
+
+  std::string deviceKind;
+  DeviceInfo info;
+  int process = 0, socket = -1;
+  std::shared_ptr<const CsrPattern> pattern;
+  bool hasPattern = false, timedOut = false;
+  std::optional<double> timeLimit;
+};
+
+/// The `main` of `sd-worker`.
+int workerMain(int argc, char **argv);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_MEASURE_WORKER_H

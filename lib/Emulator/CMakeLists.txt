@@ -1,0 +1,8 @@
+sparseditto_library(Emulator MLIR
+  Emulator.cpp
+  Jit.cpp
+  Memory.cpp
+  Threads.cpp
+  LINK SparseDittoKernels -l:libboost_context.a)
+# Every emulated load and store goes through this file.
+set_source_files_properties(Threads.cpp PROPERTIES COMPILE_OPTIONS -O2)

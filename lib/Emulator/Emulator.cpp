@@ -1,0 +1,114 @@
+//===- Emulator.cpp - Running kernels on the CPU --------------------------===//
+
+#include "sparseditto/Emulator/Emulator.h"
+#include "Jit.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+using namespace sparseditto;
+using namespace sparseditto::emulator;
+
+namespace {
+
+class EmulatedKernel final : public LoadedKernel {
+public:
+  EmulatedKernel(Scheduler &scheduler, std::string name, HostKernel code)
+      : scheduler(scheduler), name(std::move(name)), code(std::move(code)) {}
+
+  Status launch(const LaunchShape &shape, std::span<void *> arguments,
+                Stream) override {
+    if (arguments.size() != code.parameters)
+      return fail("kernel ", name, " takes ", code.parameters,
+                  " arguments, not ", arguments.size());
+    if (Status status = scheduler.run(code.function, shape, arguments.data());
+        !status)
+      return fail("kernel ", name, ", ", status.message());
+    return ok();
+  }
+
+private:
+  Scheduler &scheduler;
+  std::string name;
+  HostKernel code;
+};
+
+/// Everything has finished by the time that it has been enqueued.
+class Emulator final : public Device {
+public:
+  explicit Emulator(uint64_t seed) : scheduler(memory, seed) {}
+
+  const DeviceInfo &info() const override { return description; }
+  Stream stream() const override { return nullptr; }
+  Status synchronize(Stream) override { return ok(); }
+  Result<Work> record(const Work &work) override { return work; }
+  Result<double> time(const Work &) override {
+    return fail("the emulator times nothing");
+  }
+
+  Result<DeviceBuffer> allocate(int64_t bytes) override {
+    SD_ASSIGN(DeviceAddress address, memory.allocate(bytes));
+    return DeviceBuffer(*this, address, bytes);
+  }
+
+  Status upload(DeviceAddress to, const void *from, int64_t bytes) override {
+    return access(to, bytes,
+                  [&](char *host) { std::memcpy(host, from, bytes); });
+  }
+  Status download(void *to, DeviceAddress from, int64_t bytes,
+                  Stream) override {
+    return access(from, bytes,
+                  [&](char *host) { std::memcpy(to, host, bytes); });
+  }
+  Status fill(DeviceAddress to, uint32_t word, int64_t words, Stream) override {
+    return access(to, 4 * words, [&](char *host) {
+      std::fill_n(reinterpret_cast<uint32_t *>(host), words, word);
+    });
+  }
+
+  Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) override {
+    if (compiled.size() > 256)
+      compiled.clear();
+    HostKernel &code = compiled[{kernel.name, kernel.ir}];
+    if (!code.function) {
+      SD_ASSIGN(code, compileForHost(kernel));
+    }
+    return std::make_unique<EmulatedKernel>(scheduler, kernel.name, code);
+  }
+
+private:
+  void release(DeviceAddress address) override { memory.release(address); }
+
+  Status access(DeviceAddress address, int64_t bytes,
+                const std::function<void(char *)> &use) {
+    if (!bytes)
+      return ok();
+    char *host = memory.find(address, bytes);
+    if (!host)
+      return memory.describeMiss(address, bytes);
+    use(host);
+    return ok();
+  }
+
+  DeviceInfo description;
+  Memory memory;
+  Scheduler scheduler;
+  /// Most plans share their small kernels, and are bound many times.
+  std::map<std::pair<std::string, std::string>, HostKernel> compiled;
+};
+
+} // namespace
+
+std::unique_ptr<Device> sparseditto::createEmulator(uint64_t scheduleSeed) {
+  return std::make_unique<Emulator>(scheduleSeed);
+}
+
+Result<std::unique_ptr<Device>> sparseditto::openDevice(std::string_view kind) {
+  if (kind != "auto" && kind != "cuda" && kind != "emulator")
+    return fail("unknown device '", kind, "'; expected auto, cuda or emulator");
+  if (kind != "emulator")
+    if (auto gpu = openCudaDevice(); gpu || kind == "cuda")
+      return gpu;
+  return createEmulator();
+}

@@ -1,0 +1,262 @@
+//===- Jit.cpp - Compiling a kernel for the CPU ---------------------------===//
+//
+// The ops that a GPU would execute become calls to Hooks, and the rest of the
+// kernel is lowered as ordinary code.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Jit.h"
+
+#include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+#include "sparseditto/Transforms/KernelBuilder.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/ExecutionEngine/ExecutionEngine.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+using namespace sparseditto;
+using namespace sparseditto::emulator;
+
+namespace {
+
+/// Builds the replacement of one op.
+class HostLowering {
+public:
+  explicit HostLowering(Operation *op) : b(op->getLoc(), op) {}
+  /// Nothing if `op` needs no replacement.
+  std::optional<SmallVector<Value>> lower(Operation *op);
+
+private:
+  Value constant(int64_t value, unsigned bits = 32) {
+    return arith::ConstantIntOp::create(b, value, bits);
+  }
+  Value integerOf(Value pointer) {
+    return LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer);
+  }
+  Type pointerType() { return LLVM::LLVMPointerType::get(b.getContext()); }
+
+  /// The code lives only in this process, so it can hold the hook's address.
+  template <typename Hook>
+  Value call(Hook *hook, Type result, ArrayRef<Value> arguments = {}) {
+    SmallVector<Value> operands = {LLVM::IntToPtrOp::create(
+        b, pointerType(), constant(reinterpret_cast<intptr_t>(hook), 64))};
+    llvm::append_range(operands, arguments);
+    auto type = LLVM::LLVMFunctionType::get(
+        result ? result : LLVM::LLVMVoidType::get(b.getContext()),
+        llvm::to_vector(ValueRange(arguments).getTypes()));
+    return LLVM::CallOp::create(b, type, operands).getResult();
+  }
+
+  Value hostAddress(Value address, unsigned bytes, Hooks::Use use) {
+    return call(Hooks::address, pointerType(),
+                {integerOf(address), constant(bytes), constant(use)});
+  }
+  Value element(Value host, Type type, size_t i) {
+    return LLVM::GEPOp::create(b, pointerType(), type, host,
+                               ArrayRef<LLVM::GEPArg>{int32_t(i)});
+  }
+  Value readRegister(Hooks::Register which) {
+    return arith::IndexCastUIOp::create(
+        b, b.getIndexType(),
+        call(Hooks::readRegister, b.getI32Type(), constant(which)));
+  }
+  Value exchange(Hooks::Exchange kind, Value word, Value operand) {
+    return call(Hooks::exchange, b.getI32Type(),
+                {constant(kind), word, operand});
+  }
+
+  SmallVector<Value> read(LoadOp op);
+  SmallVector<Value> lowerLoad(LoadOp op);
+  void write(Value address, ValueRange values, bool add);
+  Value lowerTicket(TicketOp op);
+  Value lowerShuffle(gpu::ShuffleOp op);
+
+  ImplicitLocOpBuilder b;
+};
+
+} // namespace
+
+SmallVector<Value> HostLowering::read(LoadOp op) {
+  Value host = hostAddress(
+      op.getAddress(), op.getBytes(),
+      op.getAccess() >= Access::Constant ? Hooks::ReadConstant : Hooks::Read);
+  if (op.getBytes() < 4)
+    return {arith::ExtUIOp::create(
+        b, b.getI32Type(),
+        LLVM::LoadOp::create(b, b.getIntegerType(8 * op.getBytes()), host))};
+  SmallVector<Value> values;
+  for (auto [i, type] : llvm::enumerate(op.getResultTypes()))
+    values.push_back(LLVM::LoadOp::create(b, type, element(host, type, i)));
+  return values;
+}
+
+SmallVector<Value> HostLowering::lowerLoad(LoadOp op) {
+  if (!op.getActive())
+    return read(op);
+  auto branch = scf::IfOp::create(b, op.getResultTypes(), op.getActive(),
+                                  /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, read(op));
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(
+      b, SmallVector<Value>(op.getNumResults(), op.getOtherwise()));
+  return branch.getResults();
+}
+
+/// One thread runs at a time, so a plain addition is atomic.
+void HostLowering::write(Value address, ValueRange values, bool add) {
+  Value host = hostAddress(address, bytesOf(values.getTypes()), Hooks::Write);
+  for (size_t i = 0; i < values.size(); ++i) {
+    Value value = values[i], place = element(host, value.getType(), i);
+    if (add) {
+      Value old = LLVM::LoadOp::create(b, value.getType(), place);
+      value = value.getType().isInteger()
+                  ? Value(arith::AddIOp::create(b, old, value))
+                  : Value(arith::AddFOp::create(b, old, value));
+    }
+    LLVM::StoreOp::create(b, value, place);
+  }
+}
+
+Value HostLowering::lowerTicket(TicketOp op) {
+  Value host = hostAddress(op.getAddress(), 4, Hooks::Write);
+  Value old = LLVM::LoadOp::create(b, b.getI32Type(), host);
+  Value isLast =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::uge, old, op.getLast());
+  Value next = arith::AddIOp::create(b, old, constant(1));
+  LLVM::StoreOp::create(
+      b, arith::SelectOp::create(b, isLast, constant(0), next), host);
+  return old;
+}
+
+Value HostLowering::lowerShuffle(gpu::ShuffleOp op) {
+  Hooks::Exchange kind = op.getMode() == gpu::ShuffleMode::XOR  ? Hooks::Xor
+                         : op.getMode() == gpu::ShuffleMode::UP ? Hooks::Up
+                                                                : Hooks::From;
+  Value word = arith::BitcastOp::create(b, b.getI32Type(), op.getValue());
+  return arith::BitcastOp::create(b, op.getValue().getType(),
+                                  exchange(kind, word, op.getOffset()));
+}
+
+std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
+  SmallVector<Value> results;
+  bool replaced = true;
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](LoadOp load) { results = lowerLoad(load); })
+      .Case([&](StoreOp store) {
+        write(store.getAddress(), store.getValues(), false);
+      })
+      .Case([&](AtomicAddOp add) {
+        write(add.getAddress(), add.getValues(), true);
+      })
+      .Case([&](TicketOp ticket) { results = {lowerTicket(ticket)}; })
+      .Case([&](CopyAsyncOp copy) {
+        call(Hooks::copyAsync, {},
+             {integerOf(copy.getTarget()), integerOf(copy.getSource()),
+              constant(copy.getBytes())});
+      })
+      .Case([&](CopyWaitOp) { call(Hooks::copyWait, {}); })
+      .Case([&](SharedMemoryOp shared) {
+        results = {LLVM::IntToPtrOp::create(b, shared.getType(),
+                                            constant(Memory::kShared, 64))};
+      })
+      .Case([&](BallotOp ballot) {
+        Value vote =
+            arith::ExtUIOp::create(b, b.getI32Type(), ballot.getVote());
+        results = {exchange(Hooks::Ballot, vote, vote)};
+      })
+      .Case([&](WarpBarrierOp) {
+        exchange(Hooks::Meet, constant(0), constant(0));
+      })
+      .Case([&](GridReleaseOp) {})
+      .Case([&](GridWaitOp) { call(Hooks::gridWait, {}); })
+      .Case([&](gpu::ShuffleOp shuffle) {
+        results = {lowerShuffle(shuffle), constant(-1, 1)};
+      })
+      .Case([&](gpu::BarrierOp) { call(Hooks::barrier, {}); })
+      .Case([&](gpu::ThreadIdOp) { results = {readRegister(Hooks::ThreadX)}; })
+      .Case([&](gpu::BlockIdOp id) {
+        results = {readRegister(id.getDimension() == gpu::Dimension::x
+                                    ? Hooks::BlockX
+                                    : Hooks::BlockY)};
+      })
+      .Case([&](gpu::GridDimOp) { results = {readRegister(Hooks::GridX)}; })
+      .Case([&](gpu::ReturnOp) { LLVM::ReturnOp::create(b, ValueRange()); })
+      .Default([&](Operation *) { replaced = false; });
+  return replaced ? std::optional(results) : std::nullopt;
+}
+
+/// Replaces the `gpu.module` with an ordinary function called "thread".
+static Status lowerToFunction(Operation *module, StringRef name,
+                              HostKernel &result) {
+  Operation *kernels = SymbolTable::lookupSymbolIn(module, "kernels");
+  auto kernel = dyn_cast_or_null<gpu::GPUFuncOp>(
+      SymbolTable::lookupSymbolIn(kernels, name));
+  if (!kernel)
+    return fail("its IR has no gpu.func of that name");
+  result.parameters = kernel.getNumArguments();
+  OpBuilder builder(kernels);
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, kernel.getLoc(), "thread",
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(module->getContext()),
+                                  kernel.getArgumentTypes()));
+  function.getBody().takeBody(kernel.getBody());
+  kernels->erase();
+  function.walk([](Operation *op) {
+    if (auto results = HostLowering(op).lower(op)) {
+      op->replaceAllUsesWith(*results);
+      op->erase();
+    }
+  });
+
+  PassManager passes(module->getName());
+  passes.enableVerifier(false);
+  passes.addPass(createSCFToControlFlowPass());
+  passes.addPass(createArithToLLVMConversionPass());
+  passes.addPass(createConvertControlFlowToLLVMPass());
+  passes.addPass(createReconcileUnrealizedCastsPass());
+  return succeeded(passes.run(module)) ? ok() : fail("it does not lower");
+}
+
+Result<HostKernel> emulator::compileForHost(const Kernel &kernel) {
+  static const bool hasTarget = !llvm::InitializeNativeTarget() &&
+                                !llvm::InitializeNativeTargetAsmPrinter();
+  if (!hasTarget)
+    return fail("LLVM cannot generate code for this host");
+  DialectRegistry registry;
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  HostKernel result;
+  SD_TRY(withKernelModule(kernel, registry, [&](Operation *module) -> Status {
+    SD_TRY(lowerToFunction(module, kernel.name, result));
+    // Most kernels run for less time than optimising them would take.
+    ExecutionEngineOptions options;
+    options.jitCodeGenOptLevel = llvm::CodeGenOptLevel::None;
+    options.enableGDBNotificationListener = false;
+    options.enablePerfNotificationListener = false;
+    auto engine = ExecutionEngine::create(module, options);
+    if (!engine)
+      return fail(llvm::toString(engine.takeError()));
+    auto function = (*engine)->lookupPacked("thread");
+    if (!function)
+      return fail(llvm::toString(function.takeError()));
+    result.function = *function;
+    result.engine = std::move(*engine);
+    return ok();
+  }));
+  return result;
+}

@@ -1,0 +1,21 @@
+//===- Jit.h - Compiling a kernel for the CPU -------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_EMULATOR_JIT_H
+#define SPARSEDITTO_LIB_EMULATOR_JIT_H
+
+#include "Threads.h"
+
+namespace sparseditto::emulator {
+
+struct HostKernel {
+  ThreadFunction function = nullptr;
+  size_t parameters = 0;
+  /// Keeps the code alive.
+  std::shared_ptr<void> engine;
+};
+
+Result<HostKernel> compileForHost(const Kernel &kernel);
+
+} // namespace sparseditto::emulator
+
+#endif // SPARSEDITTO_LIB_EMULATOR_JIT_H

@@ -1,0 +1,58 @@
+//===- Memory.h - The emulator's device memory ------------------*- C++ -*-===//
+//
+// An address is the number of an allocation and an offset into it. So every
+// access is checked against the very allocation that it was derived from, and
+// host code that uses a device address faults at once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_EMULATOR_MEMORY_H
+#define SPARSEDITTO_LIB_EMULATOR_MEMORY_H
+
+#include "sparseditto/Runtime/Device.h"
+
+#include <cstdlib>
+#include <deque>
+#include <vector>
+
+namespace sparseditto::emulator {
+
+class Memory {
+  static constexpr int kOffsetBits = 40;
+
+public:
+  /// The running block's shared memory.
+  static constexpr DeviceAddress kShared = DeviceAddress(1) << kOffsetBits;
+  static bool isShared(DeviceAddress address) {
+    return address >> kOffsetBits == 1;
+  }
+
+  /// Fresh memory has all bits set: a NaN, or an index that is out of range.
+  Result<DeviceAddress> allocate(int64_t bytes);
+  void release(DeviceAddress address);
+  void renewShared(int64_t bytes);
+
+  /// Where the bytes are on the host, or null if they are not all allocated.
+  char *find(DeviceAddress address, uint64_t bytes) const {
+    uint64_t id = address >> kOffsetBits, offset = address & (kShared - 1);
+    if (id >= allocations.size() || bytes > allocations[id].size ||
+        offset > allocations[id].size - bytes)
+      return nullptr;
+    return allocations[id].data.get() + offset;
+  }
+  /// Says why `find` gave null.
+  Failure describeMiss(DeviceAddress address, uint64_t bytes) const;
+
+private:
+  struct Allocation {
+    std::unique_ptr<char[]> data;
+    uint64_t size = 0;
+  };
+  /// Number 0 is the null pointer's, and 1 the shared memory.
+  std::vector<Allocation> allocations = std::vector<Allocation>(2);
+  std::deque<uint64_t> released;
+};
+
+} // namespace sparseditto::emulator
+
+#endif // SPARSEDITTO_LIB_EMULATOR_MEMORY_H

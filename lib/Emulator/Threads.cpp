@@ -1,0 +1,214 @@
+//===- Threads.cpp - Running a kernel's threads as fibers -----------------===//
+//
+// A thread runs until it ends or must meet others. A warp runs until it ends or
+// reaches a barrier, so no thread sees more of the others' work than it has
+// waited for.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Threads.h"
+
+// Boost's fiber class needs exceptions, to unwind. Kernels have nothing to
+// unwind, so the switch below it is enough.
+#include <boost/context/detail/fcontext.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+using namespace sparseditto;
+using namespace sparseditto::emulator;
+namespace fiber = boost::context::detail;
+
+static constexpr uint32_t kLanes = 32, kMaxThreads = 1024;
+/// Not a power of two, or the tops of all stacks would share a few cache sets.
+static constexpr size_t kStackBytes = (128 << 10) + 320;
+
+static thread_local Scheduler *active;
+
+struct Scheduler::Thread {
+  enum class State : uint8_t { Exchanging, AtBarrier, Done, Faulted };
+  struct Copy {
+    void *target;
+    const void *source;
+    int32_t bytes;
+  };
+
+  /// Returns to the scheduler until it resumes this thread.
+  void suspend(State reason) {
+    state = reason;
+    other = fiber::jump_fcontext(other, nullptr).fctx;
+  }
+  void resume() { other = fiber::jump_fcontext(other, nullptr).fctx; }
+
+  [[noreturn]] void stop(const std::string &why) {
+    active->fault = why;
+    suspend(State::Faulted);
+    std::abort();
+  }
+
+  static void start(fiber::transfer_t from) {
+    Thread &self = *active->current;
+    self.other = from.fctx;
+    active->function(active->arguments);
+    if (!self.mayTouchOperands)
+      self.stop("it ends without a grid_wait in an overlapping launch");
+    self.suspend(State::Done);
+  }
+
+  /// The side that is not running: this thread or the scheduler.
+  fiber::fcontext_t other;
+  State state;
+  bool mayTouchOperands;
+  uint32_t id;
+  int32_t exchangeKind, offer;
+  std::vector<Copy> copies;
+};
+
+int32_t Hooks::readRegister(int32_t which) {
+  uint32_t values[] = {active->current->id, active->blockX, active->blockY,
+                       active->shape.gridX};
+  return int32_t(values[which]);
+}
+
+void *Hooks::address(DeviceAddress address, int32_t bytes, int32_t use) {
+  Scheduler &scheduler = *active;
+  Scheduler::Thread &thread = *scheduler.current;
+  char *host = scheduler.memory.find(address, bytes);
+  const char *mistake = nullptr;
+  if (address & (bytes - 1))
+    mistake = "an access is not aligned to its size";
+  if (!thread.mayTouchOperands && use != ReadConstant &&
+      !Memory::isShared(address))
+    mistake = "it uses global memory before its grid_wait";
+  if (host && !mistake)
+    return host;
+  scheduler.fault =
+      host ? mistake : scheduler.memory.describeMiss(address, bytes).message;
+  thread.stop(scheduler.fault);
+}
+
+int32_t Hooks::exchange(int32_t kind, int32_t value, int32_t operand) {
+  Scheduler::Thread &thread = *active->current;
+  thread.exchangeKind = kind;
+  thread.offer = value;
+  thread.suspend(Scheduler::Thread::State::Exchanging);
+  const int32_t *offers = active->exchanged;
+  uint32_t lane = thread.id % kLanes, votes = 0;
+  switch (kind) {
+  case Xor:
+    return offers[(lane ^ operand) % kLanes];
+  case Up:
+    return lane >= uint32_t(operand) ? offers[lane - operand] : value;
+  case From:
+    return offers[operand % kLanes];
+  default:
+    for (uint32_t i = 0; i < kLanes; ++i)
+      votes |= uint32_t(offers[i] != 0) << i;
+    return int32_t(votes);
+  }
+}
+
+void Hooks::barrier() {
+  active->current->suspend(Scheduler::Thread::State::AtBarrier);
+}
+
+void Hooks::copyAsync(DeviceAddress target, DeviceAddress source,
+                      int32_t bytes) {
+  active->current->copies.push_back(
+      {address(target, bytes, Write), address(source, bytes, Read), bytes});
+}
+
+void Hooks::copyWait() {
+  for (auto [target, source, bytes] : active->current->copies)
+    std::memcpy(target, source, bytes);
+  active->current->copies.clear();
+}
+
+void Hooks::gridWait() { active->current->mayTouchOperands = true; }
+
+Scheduler::Scheduler(Memory &memory, uint64_t seed)
+    : memory(memory),
+      stacks(std::make_unique_for_overwrite<char[]>(kMaxThreads * kStackBytes)),
+      threads(kMaxThreads) {
+  if (seed)
+    random.emplace(seed);
+}
+
+Scheduler::~Scheduler() = default;
+
+void Scheduler::shuffleOrder(std::span<uint32_t> order) {
+  std::iota(order.begin(), order.end(), 0);
+  if (random)
+    std::ranges::shuffle(order, *random);
+}
+
+Status Scheduler::runWarp(std::span<Thread> warp) {
+  uint32_t order[kLanes];
+  shuffleOrder(order);
+  while (true) {
+    for (uint32_t lane : order) {
+      current = &warp[lane];
+      current->resume();
+      if (current->state == Thread::State::Faulted)
+        return fail("thread ", current->id, ": ", fault);
+    }
+    bool exchanging = warp[0].state == Thread::State::Exchanging;
+    for (const Thread &thread : warp) {
+      if (thread.state != warp[0].state ||
+          (exchanging && thread.exchangeKind != warp[0].exchangeKind))
+        return fail("thread ", thread.id,
+                    ": its warp diverges at a shuffle, vote or barrier");
+      exchanged[thread.id % kLanes] = thread.offer;
+    }
+    if (!exchanging)
+      return ok();
+  }
+}
+
+Status Scheduler::runBlock() {
+  memory.renewShared(shape.sharedBytes);
+  for (uint32_t id = 0; id < shape.block; ++id) {
+    Thread &thread = threads[id];
+    thread.id = id;
+    thread.mayTouchOperands = !shape.overlap;
+    thread.copies.clear();
+    thread.other = fiber::make_fcontext(&stacks[0] + (id + 1) * kStackBytes,
+                                        kStackBytes, Thread::start);
+  }
+  uint32_t storage[kMaxThreads / kLanes];
+  std::span<uint32_t> warps(storage, shape.block / kLanes);
+  do {
+    shuffleOrder(warps);
+    for (uint32_t warp : warps)
+      SD_TRY(
+          runWarp(std::span(threads).subspan(size_t(warp) * kLanes, kLanes)));
+    for (uint32_t id = 0; id < shape.block; id += kLanes)
+      if (threads[id].state != threads[0].state)
+        return fail("only some of its warps reach a barrier");
+  } while (threads[0].state != Thread::State::Done);
+  return ok();
+}
+
+Status Scheduler::run(ThreadFunction kernel, const LaunchShape &launch,
+                      void **kernelArguments) {
+  if (!launch.block || launch.block % kLanes || launch.block > kMaxThreads)
+    return fail("a block of ", launch.block,
+                " threads is not 1 to 32 whole warps");
+  if (launch.gridX % launch.cluster)
+    return fail("the grid is not made of whole clusters");
+  active = this;
+  function = kernel;
+  shape = launch;
+  arguments = kernelArguments;
+  std::vector<uint32_t> blocks(shape.gridX);
+  for (blockY = 0; blockY < shape.gridY; ++blockY) {
+    shuffleOrder(blocks);
+    for (uint32_t block : blocks) {
+      blockX = block;
+      if (Status status = runBlock(); !status)
+        return fail("block (", blockX, ", ", blockY, "): ", status.message());
+    }
+  }
+  return ok();
+}

@@ -1,0 +1,68 @@
+//===- Threads.h - Running a kernel's threads as fibers ---------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_EMULATOR_THREADS_H
+#define SPARSEDITTO_LIB_EMULATOR_THREADS_H
+
+#include "Memory.h"
+
+#include <random>
+
+namespace sparseditto::emulator {
+
+/// A compiled kernel: the code of one thread.
+using ThreadFunction = void (*)(void **arguments);
+
+/// What compiled kernels call. Only `address` differs from what a GPU does.
+struct Hooks {
+  enum Register : int32_t { ThreadX, BlockX, BlockY, GridX };
+  enum Use : int32_t { ReadConstant, Read, Write };
+  enum Exchange : int32_t { Xor, Up, From, Ballot, Meet };
+
+  static int32_t readRegister(int32_t which);
+  /// Checks an access and returns where it goes on the host.
+  static void *address(DeviceAddress address, int32_t bytes, int32_t use);
+  static int32_t exchange(int32_t kind, int32_t value, int32_t operand);
+  static void barrier();
+  static void copyAsync(DeviceAddress target, DeviceAddress source,
+                        int32_t bytes);
+  static void copyWait();
+  static void gridWait();
+};
+
+class Scheduler {
+public:
+  /// With a seed other than 0, the order of blocks, warps and lanes is random.
+  Scheduler(Memory &memory, uint64_t seed);
+  ~Scheduler();
+
+  /// Stops at the first fault.
+  Status run(ThreadFunction function, const LaunchShape &shape,
+             void **arguments);
+
+private:
+  friend struct Hooks;
+  struct Thread;
+
+  Status runBlock();
+  Status runWarp(std::span<Thread> warp);
+  void shuffleOrder(std::span<uint32_t> order);
+
+  Memory &memory;
+  std::optional<std::mt19937_64> random;
+  std::unique_ptr<char[]> stacks;
+  std::vector<Thread> threads;
+
+  // The launch in progress.
+  ThreadFunction function = nullptr;
+  void **arguments = nullptr;
+  LaunchShape shape;
+  uint32_t blockX = 0, blockY = 0;
+  Thread *current = nullptr;
+  /// What the lanes of the running warp offered at their last exchange.
+  int32_t exchanged[32] = {};
+  std::string fault;
+};
+
+} // namespace sparseditto::emulator
+
+#endif // SPARSEDITTO_LIB_EMULATOR_THREADS_H

@@ -1,0 +1,230 @@
+//===- Baseline.cpp - The fastest right cuSPARSE configuration ------------===//
+
+#include "Baseline.h"
+#include "Timer.h"
+#include "VendorFormats.h"
+
+using namespace sparseditto;
+using namespace sparseditto::cusparse;
+
+struct Vendor::Format {
+  /// Nothing for CSR.
+  std::optional<VendorFormat::Kind> kind;
+  std::string name;
+  int64_t size, rows, cols;
+  DeviceBuffer offsets, columns, values;
+};
+
+struct Vendor::Algorithm {
+  std::optional<VendorFormat::Kind> kind;
+  bool forVectors;
+  int number;
+  const char *name;
+};
+
+/// One format and algorithm, ready to run.
+class Vendor::Call {
+public:
+  Call(Vendor &vendor, ElementType type, int algorithm, bool isVector)
+      : api(vendor.api), handle(vendor.handle), device(vendor.device),
+        type(type), dataType(type == ElementType::F32 ? kReal32 : kReal64),
+        algorithm(algorithm), isVector(isVector) {}
+  ~Call();
+
+  /// False if cuSPARSE does not offer this combination, or has no room for it.
+  bool prepare(const Format &format, const Gate &gate, int64_t entries,
+               DeviceAddress csrValues, const Operands &operands,
+               bool preprocess);
+  Status run() const {
+    int code = invoke(Api::Multiply, workspace.address());
+    return code ? fail("cuSPARSE failed with status ", code) : ok();
+  }
+
+private:
+  int describe(const Format &format, const Gate &gate, int64_t entries,
+               DeviceAddress csrValues);
+  int invoke(Api::Phase phase, uintptr_t last) const {
+    int64_t one = bitsAs(type, 1), zero = 0;
+    return isVector
+               ? api.spmv[phase](handle, kNonTranspose, &one, a, x, &zero, y,
+                                 dataType, algorithm, last)
+               : api.spmm[phase](handle, kNonTranspose, kNonTranspose, &one, a,
+                                 x, &zero, y, dataType, algorithm, last);
+  }
+
+  const Api &api;
+  Handle handle, a = nullptr, x = nullptr, y = nullptr;
+  Device &device;
+  ElementType type;
+  int dataType, algorithm;
+  bool isVector;
+  DeviceBuffer workspace;
+};
+
+Vendor::Call::~Call() {
+  if (a)
+    api.destroySparse(a);
+  for (Handle dense : {x, y})
+    if (dense)
+      (isVector ? api.destroyVector : api.destroyDense)(dense);
+}
+
+int Vendor::Call::describe(const Format &f, const Gate &gate, int64_t entries,
+                           DeviceAddress csrValues) {
+  if (!f.kind)
+    return api.createCsr(&a, f.rows, f.cols, entries, gate.rowPointers(),
+                         gate.columnIndices(), csrValues, kIndex32, kIndex32,
+                         kBaseZero, dataType);
+  DeviceAddress offsets = f.offsets.address(), columns = f.columns.address(),
+                values = f.values.address();
+  int64_t indices = f.columns.size() / 4;
+  switch (*f.kind) {
+  case VendorFormat::Coo:
+    return api.createCoo(&a, f.rows, f.cols, entries, offsets,
+                         gate.columnIndices(), csrValues, kIndex32, kBaseZero,
+                         dataType);
+  case VendorFormat::SlicedEll:
+    return api.createSlicedEll(&a, f.rows, f.cols, entries, indices, f.size,
+                               offsets, columns, values, kIndex32, kIndex32,
+                               kBaseZero, dataType);
+  case VendorFormat::Bsr:
+    return api.createBsr(&a, f.rows / f.size, f.cols / f.size, indices, f.size,
+                         f.size, offsets, columns, values, kIndex32, kIndex32,
+                         kBaseZero, dataType, kRowMajor);
+  case VendorFormat::BlockedEll:
+    return api.createBlockedEll(&a, f.rows, f.cols, f.size,
+                                indices / (f.rows / f.size) * f.size, columns,
+                                values, kIndex32, kBaseZero, dataType);
+  }
+  return -1;
+}
+
+bool Vendor::Call::prepare(const Format &format, const Gate &gate,
+                           int64_t entries, DeviceAddress csrValues,
+                           const Operands &operands, bool preprocess) {
+  auto describeDense = [&](Handle *dense, int64_t rows, DeviceAddress data) {
+    return isVector
+               ? api.createVector(dense, rows, data, dataType)
+               : api.createDense(dense, rows, operands.width, operands.width,
+                                 data, dataType, kRowMajor);
+  };
+  size_t bytes = 0;
+  if (describe(format, gate, entries, csrValues) ||
+      describeDense(&x, format.cols, operands.x) ||
+      describeDense(&y, format.rows, operands.y) ||
+      invoke(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes)))
+    return false;
+  Result<DeviceBuffer> memory = device.allocate(int64_t(bytes));
+  if (!memory)
+    return false;
+  workspace = std::move(*memory);
+  // Algorithms that have no preprocessing refuse it, and run all the same.
+  if (preprocess)
+    invoke(Api::Preprocess, workspace.address());
+  return bool(run());
+}
+
+Vendor::Vendor(Device &device, SharedLibrary library)
+    : device(device), api{std::move(library)} {}
+
+Vendor::~Vendor() {
+  if (handle)
+    api.destroy(handle);
+}
+
+Result<std::unique_ptr<Vendor>> Vendor::open(Device &device) {
+  std::vector<std::string> names = {"libcusparse.so.12"};
+  for (const std::string &folder : cudaToolkitFolders())
+    names.push_back(folder + "/lib64/libcusparse.so.12");
+  SD_ASSIGN(SharedLibrary library, SharedLibrary::open(names));
+  std::unique_ptr<Vendor> self(new Vendor(device, std::move(library)));
+  SD_TRY(self->api.library.checkComplete());
+  if (self->api.create(&self->handle) ||
+      self->api.setStream(self->handle, device.stream()))
+    return fail("cuSPARSE does not start");
+  return self;
+}
+
+Status Vendor::uploadFormats(const CsrPattern &pattern, ElementType type,
+                             DeviceAddress values) {
+  std::string onHost(pattern.entries() * sizeOf(type), '\0');
+  SD_TRY(device.download(onHost.data(), values, std::ssize(onHost),
+                         device.stream()));
+  std::vector<std::shared_ptr<Format>> all = {std::make_shared<Format>(
+      Format{std::nullopt, "csr", 1, pattern.rows, pattern.cols})};
+  for (const VendorFormat &host : convertForVendor(pattern, onHost, type)) {
+    Format format{host.kind, host.name(), host.size, host.rows, host.cols};
+    SD_ASSIGN(format.offsets, device.copyToDevice(host.offsets));
+    SD_ASSIGN(format.columns, device.copyToDevice(host.columns));
+    SD_ASSIGN(format.values, device.copyToDevice(host.values));
+    all.push_back(std::make_shared<Format>(std::move(format)));
+  }
+  formats = std::move(all);
+  return ok();
+}
+
+Result<Baseline> Vendor::measure(Gate &gate, const CsrPattern &pattern,
+                                 ElementType type, int64_t width) {
+  // The usual winners come first, so that the rest can be dismissed quickly.
+  static const Algorithm algorithms[] = {
+      {std::nullopt, true, 2, "alg1"},
+      {VendorFormat::Coo, true, 1, "alg1"},
+      {VendorFormat::SlicedEll, true, 5, "alg1"},
+      {std::nullopt, true, 3, "alg2"},
+      {VendorFormat::Coo, true, 4, "alg2"},
+      {VendorFormat::Bsr, true, 6, "alg1"},
+      {std::nullopt, false, 12, "alg3"},
+      {VendorFormat::Coo, false, 5, "alg4"},
+      {VendorFormat::Coo, false, 1, "alg1"},
+      {std::nullopt, false, 6, "alg2"},
+      {std::nullopt, false, 4, "alg1"},
+      {VendorFormat::Coo, false, 2, "alg2"},
+      {VendorFormat::Coo, false, 3, "alg3"},
+      {VendorFormat::Bsr, false, 14, "alg1"},
+      {VendorFormat::BlockedEll, false, 13, "alg1"}};
+  if (!pattern.entries())
+    return fail("the matrix has no entries");
+  // A fixed seed, so that the converted formats serve every width.
+  SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
+  if (formats.empty())
+    SD_TRY(uploadFormats(pattern, type, values));
+
+  Baseline best;
+  // The timing, if the configuration exists, may win and is right.
+  auto race = [&](const Format &format, int algorithm,
+                  bool preprocess) -> Result<std::optional<Timing>> {
+    SD_ASSIGN(Operands operands, gate.drawOperands());
+    Call call(*this, type, algorithm, width == 1);
+    if (!call.prepare(format, gate, pattern.entries(), values, operands,
+                      preprocess))
+      return std::nullopt;
+    double toBeat = best.timing.streamUs;
+    SD_ASSIGN(Timing timing,
+              timeCalls(device, [&] { return call.run(); }, toBeat));
+    if (toBeat > 0 && timing.us > toBeat)
+      return std::nullopt;
+    SD_ASSIGN(Gate::Finding finding, gate.checkProduct());
+    return finding.empty() ? std::optional(timing) : std::nullopt;
+  };
+
+  SD_ASSIGN(std::optional<Timing> usual, race(*formats[0], 0, false));
+  if (!usual)
+    return fail("cuSPARSE's default call fails or is wrong");
+  best = {"csr/default", *usual, usual->streamUs};
+  for (const Algorithm &algorithm : algorithms)
+    for (const auto &format : formats) {
+      if (format->kind != algorithm.kind ||
+          algorithm.forVectors != (width == 1))
+        continue;
+      SD_ASSIGN(std::optional<Timing> timing,
+                race(*format, algorithm.number, true));
+      if (!timing)
+        continue;
+      best.timing.streamUs = std::min(best.timing.streamUs, timing->streamUs);
+      if (timing->us < best.timing.us) {
+        best.timing.us = timing->us;
+        best.config = concat(format->name, "/", algorithm.name);
+      }
+    }
+  return best;
+}

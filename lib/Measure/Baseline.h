@@ -1,0 +1,41 @@
+//===- Baseline.h - The fastest right cuSPARSE configuration ----*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MEASURE_BASELINE_H
+#define SPARSEDITTO_LIB_MEASURE_BASELINE_H
+
+#include "Cusparse.h"
+
+#include "sparseditto/Measure/Gate.h"
+#include "sparseditto/Measure/Trial.h"
+
+namespace sparseditto {
+
+class Vendor {
+public:
+  static Result<std::unique_ptr<Vendor>> open(Device &device);
+  ~Vendor();
+
+  /// Tries every format and algorithm on the gate's task, with conversion and
+  /// preprocessing done beforehand. Formats are kept until `forgetFormats`.
+  Result<Baseline> measure(Gate &gate, const CsrPattern &pattern,
+                           ElementType type, int64_t width);
+  void forgetFormats() { formats.clear(); }
+
+private:
+  struct Format;
+  struct Algorithm;
+  class Call;
+
+  Vendor(Device &device, SharedLibrary library);
+  Status uploadFormats(const CsrPattern &pattern, ElementType type,
+                       DeviceAddress values);
+
+  Device &device;
+  cusparse::Api api;
+  cusparse::Handle handle = nullptr;
+  std::vector<std::shared_ptr<Format>> formats;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_MEASURE_BASELINE_H

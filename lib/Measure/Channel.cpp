@@ -1,0 +1,127 @@
+//===- Channel.cpp - Messages between a tuner and its worker --------------===//
+
+#include "Channel.h"
+
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+using namespace sparseditto;
+using llvm::json::Object;
+
+Status Channel::sendBytes(std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    ssize_t sent = llvm::sys::RetryAfterSignal(-1, ::send, socket, bytes.data(),
+                                               bytes.size(), MSG_NOSIGNAL);
+    if (sent <= 0)
+      return fail("the connection is closed");
+    bytes = bytes.subspan(sent);
+  }
+  return ok();
+}
+
+Status Channel::receiveBytes(std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    ssize_t got = llvm::sys::RetryAfterSignal(-1, ::recv, socket, bytes.data(),
+                                              bytes.size(), 0);
+    if (got <= 0)
+      return fail("the connection is closed");
+    bytes = bytes.subspan(got);
+  }
+  return ok();
+}
+
+Status Channel::send(Object message) const {
+  std::string text =
+      llvm::formatv("{0}", llvm::json::Value(std::move(message)));
+  auto size = uint32_t(text.size());
+  SD_TRY(sendBytes(std::as_bytes(std::span(&size, 1))));
+  return sendBytes(std::as_bytes(std::span(text)));
+}
+
+Result<Object> Channel::receive() const {
+  uint32_t size;
+  SD_TRY(receiveBytes(std::as_writable_bytes(std::span(&size, 1))));
+  std::string text(size, '\0');
+  SD_TRY(receiveBytes(std::as_writable_bytes(std::span(text))));
+  llvm::Expected<llvm::json::Value> value = llvm::json::parse(text);
+  if (!value)
+    return fail(llvm::toString(value.takeError()));
+  if (!value->getAsObject())
+    return fail("a message is not a JSON object");
+  return std::move(*value->getAsObject());
+}
+
+bool Channel::await(double seconds) const {
+  pollfd wanted{socket, POLLIN, 0};
+  int milliseconds = int(std::min(seconds * 1e3, double(INT32_MAX)));
+  return llvm::sys::RetryAfterSignal(-1, ::poll, &wanted, 1, milliseconds) != 0;
+}
+
+static std::string textOf(const Object &message, llvm::StringRef key) {
+  return message.getString(key).value_or("").str();
+}
+static double numberOf(const Object &message, llvm::StringRef key) {
+  return message.getNumber(key).value_or(0);
+}
+
+Object sparseditto::encode(const Failure &failure) {
+  return Object{{"failure", llvm::json::fixUTF8(failure.message)}};
+}
+
+Object sparseditto::encode(const DeviceInfo &info) {
+  return Object{{"name", info.name},
+                {"emulated", info.emulated},
+                {"sm", info.sm},
+                {"multiprocessors", info.multiprocessors},
+                {"shared", info.sharedBytesPerBlock},
+                {"l2", info.l2Bytes}};
+}
+
+void sparseditto::decode(const Object &message, DeviceInfo &info) {
+  info = {textOf(message, "name"),
+          message.getBoolean("emulated").value_or(true),
+          int(numberOf(message, "sm")),
+          int(numberOf(message, "multiprocessors")),
+          int64_t(numberOf(message, "shared")),
+          int64_t(numberOf(message, "l2"))};
+}
+
+Object sparseditto::encode(const Trial &trial) {
+  Object message{{"verdict", int(trial.verdict)},
+                 {"message", trial.message},
+                 {"packSeconds", trial.packSeconds},
+                 {"layoutBytes", trial.layoutBytes}};
+  if (trial.timing) {
+    message["us"] = trial.timing->us;
+    message["streamUs"] = trial.timing->streamUs;
+  }
+  return message;
+}
+
+static Timing timingOf(const Object &message) {
+  return {numberOf(message, "us"), numberOf(message, "streamUs")};
+}
+
+void sparseditto::decode(const Object &message, Trial &trial) {
+  trial = {
+      Verdict(message.getInteger("verdict").value_or(int(Verdict::Failed))),
+      textOf(message, "message"),
+      message.get("us") ? std::optional(timingOf(message)) : std::nullopt,
+      numberOf(message, "packSeconds"),
+      int64_t(numberOf(message, "layoutBytes"))};
+}
+
+Object sparseditto::encode(const Baseline &baseline) {
+  return Object{{"config", baseline.config},
+                {"us", baseline.timing.us},
+                {"streamUs", baseline.timing.streamUs},
+                {"defaultUs", baseline.defaultUs}};
+}
+
+void sparseditto::decode(const Object &message, Baseline &baseline) {
+  baseline = {textOf(message, "config"), timingOf(message),
+              numberOf(message, "defaultUs")};
+}

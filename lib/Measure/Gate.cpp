@@ -1,0 +1,236 @@
+//===- Gate.cpp - No candidate is timed before it is right ----------------===//
+
+#include "sparseditto/Measure/Gate.h"
+#include "GateKernels.h"
+
+#include <algorithm>
+#include <bit>
+
+using namespace sparseditto;
+
+/// The elements before each array and the fewest after it. Arrays stay aligned.
+static constexpr int64_t kMargin = 1024;
+/// Block formats round the shape up.
+static constexpr int64_t kSpareRows = 64;
+
+enum Gate::Check : uint8_t {
+  Product,
+  Chained,
+  NonFinite,
+  NewValues,
+  StrayWrite,
+  ChangedInput,
+  CheckCount
+};
+
+static constexpr const char *kFindings[] = {
+    "elements of A x are wrong",
+    "elements are wrong where one call's result is the next one's operand",
+    "elements are wrong where the operand holds Inf and NaN",
+    "elements are wrong with new values, alpha and beta",
+    "elements outside the result were written",
+    "elements of the inputs were changed"};
+
+Gate::Gate(Device &device, ElementType type, int64_t width)
+    : device(device), type(type), width(width) {}
+
+Gate::~Gate() = default;
+
+Result<std::unique_ptr<Gate>> Gate::create(Device &device,
+                                           const CsrPattern &pattern,
+                                           ElementType type, int64_t width) {
+  std::unique_ptr<Gate> self(new Gate(device, type, width));
+  SD_ASSIGN(GateKernels kernels, GateKernels::build(type, device.info()));
+  for (const Kernel &kernel : kernels.plan.kernels) {
+    SD_ASSIGN(self->loaded[kernel.name], device.load(kernel));
+  }
+  self->kernels = std::make_unique<GateKernels>(std::move(kernels));
+  self->rows = pattern.rows;
+  // So rare that most results stay finite, where a stray NaN then shows.
+  self->poisonRate = 4 + 4 * pattern.entries() / std::max(1, pattern.rows);
+
+  std::vector<int32_t> longRows;
+  for (int32_t row = 0; row < pattern.rows; ++row)
+    if (pattern.rowLength(row) > GateKernels::kLongRow)
+      longRows.push_back(row);
+  SD_ASSIGN(self->rowPtr, device.copyToDevice(pattern.rowPtr));
+  SD_ASSIGN(self->colIdx, device.copyToDevice(pattern.colIdx));
+  SD_ASSIGN(self->longRows, device.copyToDevice(longRows));
+  SD_ASSIGN(self->faults,
+            device.copyToDevice(std::vector<int32_t>(CheckCount)));
+  for (auto [canvas, elements] :
+       {std::pair(&self->values, pattern.entries()),
+        {&self->x, (pattern.cols + kSpareRows) * width},
+        {&self->y, (std::max(pattern.rows, pattern.cols) + kSpareRows) * width},
+        {&self->z, pattern.rows * width}}) {
+    canvas->elements = elements + 2 * kMargin;
+    SD_ASSIGN(canvas->memory, device.allocate(canvas->elements * sizeOf(type)));
+  }
+  return self;
+}
+
+Status Gate::launch(const LaunchStep &step, int64_t blocks,
+                    Arguments arguments) {
+  std::vector<void *> pointers;
+  for (const std::string &name : step.arguments)
+    pointers.push_back(&arguments.at(name));
+  LaunchShape shape{.gridX = uint32_t(blocks), .block = GateKernels::kBlock};
+  if (&step == &kernels->checkLongRows)
+    shape.sharedBytes = GateKernels::kSharedBytes;
+  return blocks ? loaded[step.kernel]->launch(shape, pointers, device.stream())
+                : ok();
+}
+
+static int64_t blocksFor(int64_t threads) {
+  return std::min<int64_t>(
+      (threads + GateKernels::kBlock - 1) / GateKernels::kBlock, 1 << 24);
+}
+
+Status Gate::launchOnRange(const LaunchStep &step, const Canvas &canvas,
+                           int64_t first, int64_t end, Check check) {
+  return launch(step, blocksFor((end - first + 7) / 8),
+                {{"data", canvas.memory.address()},
+                 {"first", first},
+                 {"end", end},
+                 {"origin", kMargin},
+                 {"seed", canvas.seed},
+                 {"poison", canvas.poison},
+                 {"faults", faults.address() + sizeof(int32_t) * check}});
+}
+
+DeviceAddress Gate::start(const Canvas &canvas) const {
+  return canvas.memory.address() + kMargin * sizeOf(type);
+}
+
+Operands Gate::operands(const Canvas &from, const Canvas &to) const {
+  return {start(from), start(to), width, width, width};
+}
+
+Status Gate::draw(Canvas &canvas, int64_t poison) {
+  canvas.seed = random();
+  canvas.poison = poison;
+  return launchOnRange(kernels->randomize, canvas, 0, canvas.elements, Product);
+}
+
+Status Gate::drawOutput(Canvas &canvas) {
+  canvas.seed = random();
+  SD_TRY(launchOnRange(kernels->randomize, canvas, 0, kMargin, Product));
+  SD_TRY(launchOnRange(kernels->randomize, canvas, kMargin + rows * width,
+                       canvas.elements, Product));
+  return device.fill(start(canvas), ~0U, rows * width * sizeOf(type) / 4,
+                     device.stream());
+}
+
+Status Gate::checkInput(const Canvas &canvas) {
+  return launchOnRange(kernels->countChanged, canvas, 0, canvas.elements,
+                       ChangedInput);
+}
+
+Status Gate::checkElements(const Operands &call, const Canvas &output,
+                           Check check) {
+  int64_t group = std::min<int64_t>(std::bit_ceil(uint64_t(width)),
+                                    GateKernels::kColumnGroup);
+  int64_t groups = (width + group - 1) / group;
+  Arguments arguments = {
+      {"rows", rows},
+      {"rowPtr", rowPtr.address()},
+      {"colIdx", colIdx.address()},
+      {"longRows", longRows.address()},
+      {"input", start(values)},
+      {"x", call.x},
+      {"y", call.y},
+      {"width", width},
+      {"group", group},
+      {"groups", groups},
+      {"alpha", bitsAs(type, call.alpha)},
+      {"beta", bitsAs(type, call.beta)},
+      {"seed", output.seed},
+      {"first", kMargin},
+      {"faults", faults.address() + sizeof(int32_t) * check}};
+  SD_TRY(launch(kernels->checkRows, blocksFor(rows * width), arguments));
+  return launch(kernels->checkLongRows, longRows.size() / 4 * groups,
+                arguments);
+}
+
+Status Gate::checkOutput(const Operands &call, const Canvas &output,
+                         Check check) {
+  SD_TRY(checkElements(call, output, check));
+  SD_TRY(launchOnRange(kernels->countChanged, output, 0, kMargin, StrayWrite));
+  return launchOnRange(kernels->countChanged, output, kMargin + rows * width,
+                       output.elements, StrayWrite);
+}
+
+Result<Gate::Finding> Gate::collect() {
+  static_assert(std::size(kFindings) == CheckCount);
+  uint32_t counts[CheckCount];
+  SD_TRY(device.download(counts, faults.address(), sizeof(counts),
+                         device.stream()));
+  SD_TRY(device.fill(faults.address(), 0, CheckCount, device.stream()));
+  // A changed input makes every other count meaningless.
+  if (counts[ChangedInput])
+    return concat(counts[ChangedInput], " ", kFindings[ChangedInput]);
+  for (int check = 0; check < CheckCount; ++check)
+    if (counts[check])
+      return concat(counts[check], " ", kFindings[check]);
+  return Finding();
+}
+
+Result<DeviceAddress> Gate::drawValues(uint64_t seed) {
+  values.seed = seed;
+  SD_TRY(
+      launchOnRange(kernels->randomize, values, 0, values.elements, Product));
+  return start(values);
+}
+
+Result<Operands> Gate::drawOperands() {
+  SD_TRY(draw(x));
+  SD_TRY(drawOutput(y));
+  return operands(x, y);
+}
+
+Result<Gate::Finding> Gate::checkProduct() {
+  SD_TRY(checkElements(operands(x, y), y, Product));
+  return collect();
+}
+
+Result<Gate::Finding> Gate::admit(Instance &candidate) {
+  Stream stream = device.stream();
+  Operands first = operands(x, y), second = operands(y, z), scaled = first;
+  for (const Operands &call : {first, second})
+    if (const std::string *guard = candidate.failedGuard(call))
+      return fail("its guard '", *guard, "' refuses the task");
+  // An earlier candidate may have faulted between counting and collecting.
+  SD_TRY(device.fill(faults.address(), 0, CheckCount, stream));
+
+  SD_TRY(drawValues(random()));
+  SD_TRY(candidate.setValues(start(values), stream));
+  SD_TRY(draw(x, poisonRate));
+  SD_TRY(drawOutput(y));
+  SD_TRY(candidate.call(first, stream));
+  SD_TRY(checkOutput(first, y, NonFinite));
+  SD_TRY(checkInput(x));
+
+  // From a graph, since only then do short kernels really overlap.
+  SD_TRY(drawOperands());
+  SD_TRY(drawOutput(z));
+  SD_ASSIGN(Work chain, device.record([&]() -> Status {
+    SD_TRY(candidate.call(first, stream));
+    return candidate.call(second, stream);
+  }));
+  SD_TRY(chain());
+  SD_TRY(checkOutput(first, y, Product));
+  SD_TRY(checkOutput(second, z, Chained));
+  SD_TRY(checkInput(values));
+
+  std::uniform_real_distribution<float> factor(0.5, 2);
+  scaled.alpha = -factor(random);
+  scaled.beta = factor(random);
+  SD_TRY(drawValues(random()));
+  SD_TRY(candidate.setValues(start(values), stream));
+  SD_TRY(draw(y));
+  SD_TRY(candidate.call(scaled, stream));
+  SD_TRY(checkOutput(scaled, y, NewValues));
+  SD_TRY(checkInput(x));
+  SD_TRY(checkInput(values));
+  return collect();
+}

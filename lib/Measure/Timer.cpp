@@ -1,0 +1,50 @@
+//===- Timer.cpp - Timing back-to-back calls ------------------------------===//
+
+#include "Timer.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+static Result<double> median(Device &device, const Work &work, int samples) {
+  std::vector<double> times(samples);
+  for (double &time : times) {
+    SD_ASSIGN(time, device.time(work));
+  }
+  std::ranges::sort(times);
+  return times[samples / 2];
+}
+
+Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
+                                      double hopelessUs) {
+  // A lone call also pays for the events, its launch and a cold cache.
+  constexpr double kLoneCallUs = 50;
+  constexpr double kBatchUs = 1500;
+  SD_ASSIGN(double once, device.time(call));
+  if (hopelessUs > 0 && once > 1.5 * hopelessUs + kLoneCallUs) {
+    // A hiccup of the host must not condemn a candidate.
+    SD_ASSIGN(once, device.time(call));
+    if (once > 1.5 * hopelessUs + kLoneCallUs)
+      return Timing{once, once};
+  }
+  int calls = int(std::clamp(kBatchUs / once, 1.0, 50.0)),
+      samples = once > 5000 ? 3 : 5;
+  Work batch = [&]() -> Status {
+    for (int i = 0; i < calls; ++i)
+      SD_TRY(call());
+    return ok();
+  };
+  SD_ASSIGN(double onStream, median(device, batch, samples));
+  Timing timing{onStream / calls, onStream / calls};
+  // A graph saves only launch overhead, and not every library call can be in
+  // one.
+  if (once > 2000)
+    return timing;
+  Result<Work> graph = device.record(batch);
+  if (!graph)
+    return timing;
+  SD_TRY((*graph)());
+  SD_ASSIGN(double replayed, median(device, *graph, samples));
+  timing.us = std::min(timing.us, replayed / calls);
+  return timing;
+}

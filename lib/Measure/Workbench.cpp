@@ -1,0 +1,92 @@
+//===- Workbench.cpp - Checking and timing, within one process ------------===//
+
+#include "Workbench.h"
+#include "Timer.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+const char *sparseditto::nameOf(Verdict verdict) {
+  const char *names[] = {"ok", "wrong", "failed", "timeout"};
+  return names[int(verdict)];
+}
+
+void Workbench::setPattern(CsrPattern newPattern) {
+  pattern = std::move(newPattern);
+  packingCache = {};
+  packings.clear();
+  gate.reset();
+  if (vendor)
+    vendor->forgetFormats();
+}
+
+Status Workbench::selectTask(ElementType type, int64_t width) {
+  if (gate && type == taskType && width == taskWidth)
+    return ok();
+  if (vendor && type != taskType)
+    vendor->forgetFormats();
+  gate.reset();
+  taskType = type;
+  taskWidth = width;
+  SD_ASSIGN(gate, Gate::create(device, pattern, type, width));
+  return ok();
+}
+
+Result<std::shared_ptr<const PackedPattern>>
+Workbench::pack(const std::vector<PackerCall> &calls) {
+  auto found = std::ranges::find_if(
+      packings, [&](auto &own) { return own.first == calls; });
+  if (found != packings.end()) {
+    packings.splice(packings.begin(), packings, found);
+    return found->second;
+  }
+  // A packing takes about 8 bytes for each entry, so these take about 1 GB.
+  size_t most =
+      std::clamp<int64_t>((int64_t(1) << 27) / (pattern.entries() + 1), 1, 64);
+  packings.resize(std::min(packings.size(), most - 1));
+  SD_ASSIGN(auto packed, packPattern(device, pattern, calls, &packingCache));
+  packings.emplace_front(calls, packed);
+  return packed;
+}
+
+Result<Gate::Finding> Workbench::checkAndTime(const Plan &plan, int64_t width,
+                                              double hopelessUs, Trial &trial) {
+  SD_TRY(selectTask(plan.type, width));
+  SD_ASSIGN(auto packed, pack(plan.tuned.packers));
+  trial.packSeconds = packed->seconds;
+  trial.layoutBytes = packed->layoutBytes(plan.type);
+  SD_ASSIGN(auto instance, Instance::create(device, plan, plan.tuned, packed));
+  SD_ASSIGN(Gate::Finding finding, gate->admit(*instance));
+  if (!finding.empty() || device.info().emulated)
+    return finding;
+
+  SD_ASSIGN(Operands operands, gate->drawOperands());
+  Work call = [&] { return instance->call(operands, device.stream()); };
+  SD_ASSIGN(Timing timing, timeCalls(device, call, hopelessUs));
+  // The timed calls must have done the work too.
+  SD_ASSIGN(finding, gate->checkProduct());
+  if (finding.empty())
+    trial.timing = timing;
+  return finding;
+}
+
+Trial Workbench::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
+  Trial trial;
+  Result<Gate::Finding> finding = checkAndTime(plan, width, hopelessUs, trial);
+  trial.message = finding ? *finding : finding.message();
+  trial.verdict = !finding           ? Verdict::Failed
+                  : finding->empty() ? Verdict::Ok
+                                     : Verdict::Wrong;
+  return trial;
+}
+
+Result<Baseline> Workbench::measureBaseline(ElementType type, int64_t width) {
+  if (device.info().emulated)
+    return fail("cuSPARSE needs a GPU");
+  SD_TRY(selectTask(type, width));
+  if (!vendor) {
+    SD_ASSIGN(vendor, Vendor::open(device));
+  }
+  return vendor->measure(*gate, pattern, type, width);
+}

@@ -1,0 +1,44 @@
+//===- Workbench.h - Checking and timing, within one process ----*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_MEASURE_WORKBENCH_H
+#define SPARSEDITTO_LIB_MEASURE_WORKBENCH_H
+
+#include "Baseline.h"
+
+#include <list>
+
+namespace sparseditto {
+
+/// What a worker process does. It keeps what candidates of one pattern share.
+class Workbench {
+public:
+  explicit Workbench(Device &device) : device(device) {}
+
+  void setPattern(CsrPattern newPattern);
+  /// See timeCalls for `hopelessUs`.
+  Trial runTrial(const Plan &plan, int64_t width, double hopelessUs);
+  Result<Baseline> measureBaseline(ElementType type, int64_t width);
+
+private:
+  Status selectTask(ElementType type, int64_t width);
+  Result<std::shared_ptr<const PackedPattern>>
+  pack(const std::vector<PackerCall> &calls);
+  Result<Gate::Finding> checkAndTime(const Plan &plan, int64_t width,
+                                     double hopelessUs, Trial &trial);
+
+  Device &device;
+  CsrPattern pattern;
+  PackingCache packingCache;
+  /// The most recently used first.
+  std::list<
+      std::pair<std::vector<PackerCall>, std::shared_ptr<const PackedPattern>>>
+      packings;
+  std::unique_ptr<Gate> gate;
+  ElementType taskType = ElementType::F32;
+  int64_t taskWidth = 0;
+  std::unique_ptr<Vendor> vendor;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_MEASURE_WORKBENCH_H

@@ -1,0 +1,170 @@
+//===- Worker.cpp - The tuner's side of a worker process ------------------===//
+
+#include "sparseditto/Measure/Worker.h"
+#include "Channel.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+#include <csignal>
+#include <cstring>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace sparseditto;
+using llvm::json::Object;
+
+static Result<std::string> findWorker() {
+  if (auto chosen = llvm::sys::Process::GetEnv("SPARSEDITTO_WORKER"))
+    return *chosen;
+  std::vector<std::string> binaries = {
+      llvm::sys::fs::getMainExecutable("", nullptr)};
+  // In a plugin, the main program is somebody else's.
+  if (Dl_info self; dladdr(reinterpret_cast<void *>(findWorker), &self) &&
+                    llvm::StringRef(self.dli_fname).contains(".so"))
+    binaries.emplace(binaries.begin(), self.dli_fname);
+  for (const std::string &binary : binaries)
+    for (const char *relative : {"/sd-worker", "/../bin/sd-worker"})
+      if (std::string path =
+              llvm::sys::path::parent_path(binary).str() + relative;
+          llvm::sys::fs::can_execute(path))
+        return path;
+  if (auto onPath = llvm::sys::findProgramByName("sd-worker"))
+    return *onPath;
+  return fail("cannot find sd-worker; set SPARSEDITTO_WORKER to its path");
+}
+
+Result<std::unique_ptr<Worker>> Worker::start(const std::string &device) {
+  std::unique_ptr<Worker> self(new Worker);
+  self->deviceKind = device;
+  SD_TRY(self->spawn());
+  // A replacement must not quietly get another device.
+  self->deviceKind = self->info.emulated ? "emulator" : "cuda";
+  return self;
+}
+
+Worker::~Worker() { stop(); }
+
+Status Worker::spawn() {
+  SD_ASSIGN(std::string path, findWorker());
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return fail("cannot create a socket: ", std::strerror(errno));
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], kWorkerSocket);
+  // cuSPARSE prints a complaint for each configuration that it lacks.
+  for (int output : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY,
+                                     0);
+  std::string name = "sd-worker";
+  char *arguments[] = {name.data(), deviceKind.data(), nullptr};
+  int error = posix_spawn(&process, path.c_str(), &actions, nullptr, arguments,
+                          environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (error) {
+    close(ends[0]);
+    process = 0;
+    return fail("cannot start '", path, "': ", std::strerror(error));
+  }
+  socket = ends[0];
+  hasPattern = false;
+  SD_ASSIGN(Object greeting, awaitReply(120));
+  if (greeting.getString("version") != SPARSEDITTO_VERSION)
+    return fail("'", path, "' is not the worker of SparseDitto ",
+                SPARSEDITTO_VERSION);
+  decode(greeting, info);
+  return ok();
+}
+
+std::string Worker::stop() {
+  if (!process)
+    return "";
+  int status = 0;
+  kill(process, SIGKILL);
+  while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
+  }
+  close(socket);
+  process = 0;
+  return WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                             : concat("exit status ", WEXITSTATUS(status));
+}
+
+void Worker::setPattern(std::shared_ptr<const CsrPattern> newPattern) {
+  hasPattern &= newPattern == pattern;
+  pattern = std::move(newPattern);
+}
+
+Status Worker::sendPattern() {
+  Channel channel(socket);
+  SD_TRY(channel.send(Object{{"request", "pattern"},
+                             {"rows", pattern->rows},
+                             {"cols", pattern->cols},
+                             {"entries", pattern->entries()}}));
+  SD_TRY(channel.sendBytes(std::as_bytes(std::span(pattern->rowPtr))));
+  SD_TRY(channel.sendBytes(std::as_bytes(std::span(pattern->colIdx))));
+  hasPattern = true;
+  return ok();
+}
+
+Result<Object> Worker::awaitReply(double seconds) {
+  Channel channel(socket);
+  timedOut = !channel.await(seconds);
+  if (timedOut) {
+    stop();
+    return fail("no result within ", int64_t(seconds), " s");
+  }
+  Result<Object> reply = channel.receive();
+  if (!reply)
+    return fail("the worker died: ", stop());
+  if (reply->getBoolean("unusable").value_or(false))
+    stop();
+  if (auto failure = reply->getString("failure"))
+    return fail(failure->str());
+  return reply;
+}
+
+Result<Object> Worker::request(Object message, int64_t width,
+                               std::string_view attachment) {
+  timedOut = false;
+  if (!process)
+    SD_TRY(spawn());
+  message["width"] = width;
+  message["attached"] = int64_t(attachment.size());
+  Channel channel(socket);
+  if ((!hasPattern && !sendPattern()) || !channel.send(std::move(message)) ||
+      !channel.sendBytes(std::as_bytes(std::span(attachment))))
+    return fail("the worker died: ", stop());
+  // Ten times what packing on one core and the slowest kernel have needed.
+  double size = double(pattern->entries()) + pattern->rows + pattern->cols;
+  double perProduct = info.emulated ? 1e-5 : 5e-9;
+  return awaitReply(
+      timeLimit.value_or(30 + size * (5e-6 + perProduct * double(width))));
+}
+
+Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
+  Result<Object> reply =
+      request(Object{{"request", "trial"}, {"hopelessUs", hopelessUs}}, width,
+              serializePlan(plan));
+  if (!reply)
+    return {timedOut ? Verdict::Timeout : Verdict::Failed, reply.message()};
+  Trial trial;
+  decode(*reply, trial);
+  return trial;
+}
+
+Result<Baseline> Worker::measureBaseline(ElementType type, int64_t width) {
+  SD_ASSIGN(
+      Object reply,
+      request(Object{{"request", "baseline"}, {"type", int(type)}}, width, ""));
+  Baseline baseline;
+  decode(reply, baseline);
+  return baseline;
+}
