@@ -17,6 +17,14 @@ struct Problem {
   bool deterministic = false;
 };
 
+/// The width that candidates are checked and timed at.
+inline int64_t measuredWidth(const Signature &signature) {
+  return signature.width ? signature.width : 32;
+}
+
+/// Whether `design` is legal, allowed, and not plainly unfit for the problem.
+bool isWorthTrying(const Problem &problem, const Design &design);
+
 /// The names of the strategies that suit `problem`, best predicted first.
 std::vector<std::string> rankStrategies(const Problem &problem);
 
@@ -29,6 +37,11 @@ Result<std::vector<Design>> planCandidates(const Problem &problem,
 /// The legal designs one step away from `design`, most promising first.
 std::vector<Design> planNeighbours(const Problem &problem,
                                    const Design &design);
+
+/// `target` with the change from `origin` to its neighbour `changed`, unless it
+/// has changed the same fields. The result may be illegal.
+Design combineChanges(const Design &origin, const Design &changed,
+                      Design target);
 
 /// A rough time in microseconds. It orders trials; measurement decides.
 double predictTime(const Problem &problem, const Design &design);

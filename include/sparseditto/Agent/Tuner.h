@@ -46,6 +46,9 @@ struct TuneReport {
   /// Why a baseline that was asked for is missing.
   std::string baselineFailure;
   double seconds = 0;
+
+  /// The calls after which packing has paid off against the baseline, if ever.
+  std::optional<double> callsToRepay() const;
 };
 
 /// Owns the worker process that candidates run in. One tuner serves any number

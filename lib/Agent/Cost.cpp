@@ -1,0 +1,82 @@
+//===- Cost.cpp - A formula for the time of a design ----------------------===//
+//
+// It is a roofline over memory, gathers and latency, with an H100's rates. It
+// is good enough to order trials and to choose where nothing can be timed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Strategies.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace sparseditto;
+
+// Bytes a microsecond.
+static constexpr double kDramRate = 2.9e6, kL2Rate = 5.5e6, kL1Rate = 2.2e7;
+static constexpr double kLaunchUs = 1.1, kLoadUs = 0.35;
+
+static double indexBytes(const Workload &w, const Tuple &t) {
+  switch (t.index) {
+  case IndexCode::I32:
+    return 4;
+  case IndexCode::I16:
+    return 2;
+  case IndexCode::Delta16:
+    return 2 + 4 * (1 - w.f.near16);
+  case IndexCode::Delta8:
+    return 1 + 4 * (1 - w.f.near8);
+  case IndexCode::Diagonal:
+    return 0;
+  }
+  llvm_unreachable("unknown index code");
+}
+
+/// The share of a layout's cells that are not padding.
+static double cellFill(const Workload &w, const Tuple &t) {
+  if (t.index == IndexCode::Diagonal)
+    return w.f.diagonalFill;
+  if (t.layout != Layout::Sell)
+    return 0.95;
+  double ofRuns =
+      (w.f.meanRow + 0.01) / (w.f.meanRow + 0.01 + (t.run - 1) / 2.0);
+  return ofRuns *
+         (t.sort ? 0.95
+                 : std::pow(w.f.sellFill, t.slots() * t.streams > 4 ? 1 : 0.4));
+}
+
+double sparseditto::predictTime(const Problem &problem, const Design &design) {
+  Workload w(problem);
+  const Tuple &t = design.front();
+  double tiles = std::ceil(double(w.width) / t.tile());
+  double blockSize = t.blockRows * t.blockCols;
+  double entriesPerCell = t.blockCols > 1 ? blockSize * w.blockFill(t.blockCols)
+                                          : w.windowReuse(t.blockRows);
+  double cells = w.f.entries / entriesPerCell / cellFill(w, t);
+  double matrix =
+      cells * (indexBytes(w, t) + blockSize * w.elementBytes) * tiles;
+  double panels = t.panel ? std::ceil(w.f.cols / t.panel) : 1;
+  double result =
+      w.resultBytes * (panels > 1 ? 1 + std::min(panels, w.f.meanRow) : 1);
+  double memoryUs =
+      (matrix + w.operandBytes + result) / (w.fitsL2() ? kL2Rate : kDramRate);
+
+  // A gather moves at least a sector, and misses L1 unless a neighbour made it.
+  double gatherBytes = std::max(32.0, t.tile() * w.elementBytes) * tiles;
+  double reuse =
+      std::max(w.f.tileReuse, t.order == RowOrder::Clustered ? 1.5 : 1.0);
+  double missBytes = t.flow == Flow::Staged
+                         ? problem.target.multiprocessors *
+                               std::min<double>(t.panel, w.f.cols) * t.tile() *
+                               w.elementBytes
+                         : w.f.entries * gatherBytes / reuse;
+  double gatherUs =
+      cells * t.blockCols * gatherBytes / kL1Rate + missBytes / kL2Rate;
+
+  double longest = t.layout == Layout::Csr
+                       ? w.f.maxRow / t.team
+                       : std::min<double>(t.cut, w.f.maxRow);
+  double latencyUs = kLoadUs * std::ceil(longest / (t.unroll * t.run));
+  double launches = t.combine == Combine::Atomic ? 2 : 1;
+  return kLaunchUs * launches + std::hypot(memoryUs, gatherUs, latencyUs);
+}

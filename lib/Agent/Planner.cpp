@@ -1,0 +1,90 @@
+//===- Planner.cpp - Ranking strategies, planning candidates --------------===//
+
+#include "Strategies.h"
+
+#include <algorithm>
+#include <bit>
+
+using namespace sparseditto;
+
+/// A guess at the registers of a thread, to keep candidates from spilling.
+static int registersOf(const Workload &w, const Tuple &t) {
+  int words = int(w.elementBytes) / 4, cells = t.unroll * t.run * t.streams;
+  int held =
+      t.layout == Layout::Segments ? t.cut : cells * (t.prefetch ? 2 : 1);
+  int sums = t.streams * t.blockRows * t.vector *
+             (t.layout == Layout::Segments ? 2 : 1);
+  return 12 + held * (1 + words * t.blockRows * t.blockCols) +
+         words * (sums + cells * t.blockCols * t.vector);
+}
+
+bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
+  if (!checkDesign(design, problem.signature, problem.target))
+    return false;
+  Workload w(problem);
+  return std::ranges::all_of(design, [&](const Tuple &t) {
+    int registers = std::min(160, 65536 / (t.block * std::max(1, t.occupancy)));
+    double longestRow = t.upto ? t.upto : w.f.maxRow;
+    return registersOf(w, t) <= registers + 8 &&
+           t.tile() <= int(std::bit_ceil(unsigned(w.width))) &&
+           (t.combine == Combine::Ordered || !problem.deterministic) &&
+           (t.index != IndexCode::I16 || t.panel || w.f.cols <= 65536) &&
+           (t.index != IndexCode::Diagonal || w.f.diagonalFill > 0.25) &&
+           (t.layout != Layout::Segments || longestRow <= t.slots() * t.cut) &&
+           (t.blockCols == 1 || t.blockCols <= w.f.cols) &&
+           (t.layout == Layout::Csr || (t.unroll - 1) * t.run < t.cut);
+  });
+}
+
+/// The strategy's designs that are worth trying, best predicted first.
+static std::vector<Design> designsOf(const Strategy &strategy,
+                                     const Problem &problem) {
+  std::vector<Design> designs;
+  strategy.propose(Workload(problem), designs);
+  std::erase_if(designs, [&](const Design &design) {
+    return !isWorthTrying(problem, design);
+  });
+  std::ranges::stable_sort(designs, {}, [&](const Design &design) {
+    return predictTime(problem, design);
+  });
+  return designs;
+}
+
+std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
+  std::vector<std::tuple<bool, double, std::string>> ranked;
+  for (const Strategy &strategy : strategies())
+    if (std::vector<Design> designs = designsOf(strategy, problem);
+        !designs.empty())
+      ranked.emplace_back(!strategy.isPromising(Workload(problem)),
+                          predictTime(problem, designs.front()), strategy.name);
+  std::ranges::sort(ranked);
+  std::vector<std::string> names;
+  names.reserve(ranked.size());
+  for (auto &[unlikely, time, name] : ranked)
+    names.push_back(name);
+  return names;
+}
+
+Result<std::vector<Design>>
+sparseditto::planCandidates(const Problem &problem,
+                            std::span<const std::string> ranking,
+                            bool everyDesign) {
+  std::vector<std::vector<Design>> branches;
+  size_t deepest = 0;
+  for (const std::string &name : ranking) {
+    auto strategy = std::ranges::find(strategies(), name, &Strategy::name);
+    if (strategy == strategies().end())
+      return fail("unknown strategy '", name, "'");
+    if (everyDesign || branches.empty() ||
+        strategy->isPromising(Workload(problem)))
+      deepest = std::max(
+          deepest, branches.emplace_back(designsOf(*strategy, problem)).size());
+  }
+  // The strategies take turns, so that a short budget still sees all of them.
+  std::vector<Design> candidates;
+  for (size_t turn = 0; turn < deepest; ++turn)
+    for (const std::vector<Design> &branch : branches)
+      if (turn < branch.size() && !llvm::is_contained(candidates, branch[turn]))
+        candidates.push_back(branch[turn]);
+  return candidates;
+}

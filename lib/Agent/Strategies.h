@@ -1,0 +1,50 @@
+//===- Strategies.h - The families of designs that we know ------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_AGENT_STRATEGIES_H
+#define SPARSEDITTO_LIB_AGENT_STRATEGIES_H
+
+#include "sparseditto/Agent/Planner.h"
+
+namespace sparseditto {
+
+/// Quantities that proposals and predictions both derive from a problem.
+struct Workload {
+  explicit Workload(const Problem &problem);
+
+  const Problem &problem;
+  const Features &f;
+  /// The width that candidates are measured at.
+  int width;
+  double elementBytes, matrixBytes, operandBytes, resultBytes;
+
+  bool isVector() const { return width == 1; }
+  /// Whether repeated calls find everything in L2. A line may be held by both
+  /// halves of the cache, so only part of it counts.
+  bool fitsL2() const {
+    return matrixBytes + operandBytes + resultBytes <
+           0.6 * double(problem.target.l2Bytes);
+  }
+  /// Entries over distinct columns in `rows` neighbouring rows.
+  double windowReuse(int rows) const;
+  /// The share of a square block's places that hold entries.
+  double blockFill(int side) const;
+};
+
+struct Strategy {
+  const char *name;
+  /// Whether it has a chance to win. Others are planned only on request.
+  bool (*isPromising)(const Workload &);
+  /// Its sensible designs. Illegal ones are dropped later.
+  void (*propose)(const Workload &, std::vector<Design> &);
+};
+
+std::span<const Strategy> strategies();
+
+/// The longest row that a segments part takes, which bounds its padding.
+inline int longestSegment(const Tuple &t) {
+  return std::max(1, t.slots() * t.cut / 2);
+}
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_AGENT_STRATEGIES_H

@@ -1,0 +1,198 @@
+//===- Bench.cpp - sd-run bench -------------------------------------------===//
+
+#include "Commands.h"
+
+#include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Stopwatch.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <cmath>
+
+using namespace sparseditto;
+using llvm::formatv;
+
+/// The matrix's name, if the file is called like a matrix.
+static std::optional<llvm::StringRef> stripExtensions(llvm::StringRef path) {
+  llvm::StringRef name = llvm::sys::path::filename(path);
+  for (const char *compression : {".gz", ".xz", ".zst", ".bz2"})
+    name.consume_back(compression);
+  for (const char *format : {".mtx", ".npz", ".smtx", ".tns", ".rb", ".tar"})
+    if (name.consume_back(format))
+      return name;
+  return std::nullopt;
+}
+
+std::string sparseditto::matrixName(llvm::StringRef path) {
+  return stripExtensions(path).value_or(llvm::sys::path::stem(path)).str();
+}
+
+static Result<std::vector<std::string>>
+findMatrices(const BenchRequest &request) {
+  std::vector<std::string> all, own;
+  for (const std::string &path : request.paths) {
+    if (!llvm::sys::fs::exists(path))
+      return fail("cannot open '", path, "': No such file or directory");
+    if (!llvm::sys::fs::is_directory(path)) {
+      all.push_back(path);
+      continue;
+    }
+    size_t first = all.size();
+    std::error_code error;
+    for (llvm::sys::fs::directory_iterator entry(path, error), end;
+         !error && entry != end; entry.increment(error))
+      if (stripExtensions(entry->path()))
+        all.push_back(entry->path());
+    if (error || all.size() == first)
+      return fail("cannot find matrix files in '", path, "'",
+                  error ? ": " + error.message() : "");
+    llvm::sort(llvm::drop_begin(all, first));
+  }
+  for (size_t i = request.shard; i < all.size(); i += request.shards)
+    own.push_back(all[i]);
+  return own;
+}
+
+static std::string cell(std::optional<double> number,
+                        const char *format = "{0:F2}") {
+  return number ? formatv(format, *number).str() : "nan";
+}
+
+namespace {
+
+/// The tables and the summary of one benchmark run.
+class Results {
+public:
+  explicit Results(const BenchRequest &request) : request(request) {}
+  /// Rewrites the files, so that they are whole whenever the run ends.
+  Status add(const std::string &matrix, int64_t entries, const Signature &task,
+             const TuneReport &report, double seconds);
+  void printSummary() const;
+
+private:
+  struct Summary {
+    int tasks = 0, compared = 0, wins = 0;
+    double logSum = 0, worst = INFINITY, seconds = 0;
+  };
+
+  const BenchRequest &request;
+  std::string table =
+      "matrix\tentries\top\tdtype\tcusparse\tcusparse_us\tcusparse_stream_us\t"
+      "default_stream_us\tours_us\tours_stream_us\tspeedup\tpack_s\t"
+      "calls_to_repay\tpacked_bytes\ttrials\twrong\ttune_s\tdevice\tconfig\n";
+  std::string trials = "matrix\top\tstatus\tus\tpredicted_us\tpack_s\tpacked_"
+                       "bytes\tconfig\tmessage\n";
+  llvm::MapVector<std::string, Summary, std::map<std::string, unsigned>>
+      summaries;
+};
+
+} // namespace
+
+Status Results::add(const std::string &matrix, int64_t entries,
+                    const Signature &task, const TuneReport &report,
+                    double seconds) {
+  std::string op = task.op == "spmv" ? task.op : concat(task.op, task.width);
+  int wrong = 0;
+  for (const Candidate &candidate : report.candidates) {
+    const Trial &trial = candidate.trial;
+    wrong += trial.verdict == Verdict::Wrong;
+    trials += formatv("{0}\t{1}\t{2}\t{3}\t{4:F2}\t{5:F4}\t{6}\t{7}\t{8}\n",
+                      matrix, op, nameOf(trial.verdict),
+                      trial.timing ? cell(trial.timing->us) : "nan",
+                      candidate.predictedUs, trial.packSeconds,
+                      trial.layoutBytes, candidate.config, trial.message);
+  }
+  const Trial &best = report.best.trial;
+  Timing ours = best.timing.value_or(Timing{NAN, NAN});
+  Baseline theirs = report.baseline.value_or(Baseline{"none", {NAN, NAN}, NAN});
+  double speedUp = theirs.timing.us / ours.us;
+  table += llvm::join_items(
+      "\t", matrix, concat(entries), op, nameOf(task.type), theirs.config,
+      cell(theirs.timing.us), cell(theirs.timing.streamUs),
+      cell(theirs.defaultUs), cell(ours.us), cell(ours.streamUs), cell(speedUp),
+      cell(best.packSeconds, "{0:F4}"), cell(report.callsToRepay(), "{0:F0}"),
+      concat(best.layoutBytes), concat(report.candidates.size()), concat(wrong),
+      cell(seconds), report.device.name, report.best.config + "\n");
+  llvm::errs() << formatv(
+      "{0,-26} {1,-8} {2,9} us {3,6} x {4,4} trials {5,5:F1} s{6}\n", matrix,
+      op, cell(ours.us), cell(speedUp), report.candidates.size(), seconds,
+      report.baselineFailure.empty()
+          ? ""
+          : "; no cuSPARSE: " + report.baselineFailure);
+
+  for (const std::string &name : {op, std::string("all")}) {
+    Summary &summary = summaries[name];
+    ++summary.tasks;
+    summary.seconds += seconds;
+    if (std::isnan(speedUp))
+      continue;
+    ++summary.compared;
+    summary.wins += speedUp > 1;
+    summary.logSum += std::log(speedUp);
+    summary.worst = std::min(summary.worst, speedUp);
+  }
+  if (!request.trialFile.empty())
+    SD_TRY(writeFile(request.trialFile, {trials}));
+  return writeFile(request.resultFile, {table});
+}
+
+void Results::printSummary() const {
+  auto print = [](const std::string &name, const Summary &summary) {
+    llvm::outs() << formatv("{0,-8} {1,4} tasks, {2:F2} s each", name,
+                            summary.tasks, summary.seconds / summary.tasks);
+    if (summary.compared)
+      llvm::outs() << formatv(
+          "; {0:F2} x the fastest cuSPARSE (geometric mean), faster on {1} of "
+          "{2}, worst {3:F2}\n",
+          std::exp(summary.logSum / summary.compared), summary.wins,
+          summary.compared, summary.worst);
+    else
+      llvm::outs() << "; not compared with cuSPARSE\n";
+  };
+  for (const auto &[name, summary] : summaries)
+    if (name != "all")
+      print(name, summary);
+  if (!summaries.empty())
+    print("all", summaries.lookup("all"));
+}
+
+Status sparseditto::runBench(const BenchRequest &request) {
+  SD_TRY(checkWritable(request.resultFile));
+  SD_ASSIGN(std::vector<std::string> files, findMatrices(request));
+  SD_ASSIGN(auto session, Session::create(request.device));
+  if (session->target().emulated)
+    llvm::errs()
+        << "on the emulator kernels are checked, but nothing is measured\n";
+  TuneOptions options = request.options;
+  options.search.baseline = true;
+
+  // One bad file or task does not cost the others their results.
+  std::vector<std::string> failures;
+  Results results(request);
+  for (const std::string &file : files) {
+    Result<CsrMatrix> read = readMatrix(file);
+    if (!read) {
+      failures.push_back(read.message());
+      continue;
+    }
+    auto matrix = std::make_shared<const CsrMatrix>(std::move(*read));
+    for (const Signature &task : request.tasks) {
+      Stopwatch stopwatch;
+      if (Result<TuneReport> report = session->tune(matrix, task, options))
+        SD_TRY(results.add(matrixName(file), matrix->entries(), task, *report,
+                           stopwatch.seconds()));
+      else
+        failures.push_back(
+            concat("'", file, "', width ", task.width, ": ", report.message()));
+    }
+  }
+  results.printSummary();
+  if (!failures.empty())
+    return fail("the results lack what failed:\n  ",
+                llvm::join(failures, "\n  "));
+  return ok();
+}

@@ -1,0 +1,45 @@
+//===- Commands.h - The commands of sd-run ----------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TOOLS_SD_RUN_COMMANDS_H
+#define SPARSEDITTO_TOOLS_SD_RUN_COMMANDS_H
+
+#include "sparseditto/Passes/Session.h"
+
+namespace sparseditto {
+
+/// Returns the exit status.
+int runMain(int argc, char **argv);
+
+/// A matrix's name in tables: its file's, without folder and extensions.
+std::string matrixName(llvm::StringRef path);
+
+Status runInfo(const std::string &matrixFile, bool json);
+
+struct TuneRequest {
+  std::string matrixFile, device, planFile;
+  Signature signature;
+  TuneOptions options;
+  bool json = false;
+};
+Status runTune(const TuneRequest &request);
+
+struct ApplyRequest {
+  std::string planFile, matrixFile, device, outputFile;
+  /// If empty, the operand is all ones.
+  std::string operandFile;
+};
+Status runApply(const ApplyRequest &request);
+
+struct BenchRequest {
+  std::vector<std::string> paths;
+  std::vector<Signature> tasks;
+  std::string device, resultFile, trialFile;
+  TuneOptions options;
+  /// Takes every `shards`th matrix, from number `shard` on, counted from 0.
+  unsigned shard = 0, shards = 1;
+};
+Status runBench(const BenchRequest &request);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TOOLS_SD_RUN_COMMANDS_H

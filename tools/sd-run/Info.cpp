@@ -1,0 +1,43 @@
+//===- Info.cpp - sd-run info ---------------------------------------------===//
+
+#include "Commands.h"
+
+#include "sparseditto/Matrix/IO.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <numeric>
+
+using namespace sparseditto;
+
+Status sparseditto::runInfo(const std::string &matrixFile, bool json) {
+  SD_ASSIGN(CsrMatrix matrix, readMatrix(matrixFile));
+  Features features = analyze(matrix);
+  auto sum =
+      double(std::accumulate(matrix.values.begin(), matrix.values.end(), 0.0L));
+  if (!json) {
+    llvm::outs() << llvm::formatv("{0} x {1}, {2} entries, which sum to ",
+                                  matrix.rows, matrix.cols, matrix.entries())
+                 << llvm::format("%.15g\n", sum);
+    for (const FeatureInfo &feature : featureTable())
+      llvm::outs() << llvm::format(
+          "  %-16s %12.10g  %s\n", feature.name,
+          std::round(features.*feature.member * 1e3) / 1e3, feature.meaning);
+    return ok();
+  }
+  llvm::json::OStream out(llvm::outs(), 2);
+  out.object([&] {
+    out.attribute("rows", matrix.rows);
+    out.attribute("cols", matrix.cols);
+    out.attribute("entries", matrix.entries());
+    // JSON has no Inf or NaN.
+    out.attribute("sum", std::isfinite(sum) ? llvm::json::Value(sum) : nullptr);
+    out.attributeObject("features", [&] {
+      for (const FeatureInfo &feature : featureTable())
+        out.attribute(feature.name, features.*feature.member);
+    });
+  });
+  llvm::outs() << "\n";
+  return ok();
+}

@@ -1,0 +1,247 @@
+//===- RunMain.cpp - The command line of sd-run ---------------------------===//
+
+#include "Commands.h"
+
+#include "sparseditto/Program/Runner.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace sparseditto;
+namespace cl = llvm::cl;
+
+static constexpr const char *kOverview = R"(Tunes and runs sparse products.
+
+  sd-run PROGRAM.mlir                      tune what is not yet tuned, and run it
+  sd-run info A.mtx                        the matrix's shape and features
+  sd-run tune A.mtx --op spmv -o A.plan    find the fastest right kernel
+  sd-run apply A.plan A.mtx --rhs x.npy -o y.npy
+  sd-run bench FOLDER -o results.tsv       compare with cuSPARSE
+
+`sd-run COMMAND --help` lists a command's options.
+)";
+
+/// Far above any real operand, and low enough for a grid of column tiles.
+static constexpr int64_t kMaxWidth = 1 << 16;
+
+namespace {
+
+enum class SearchKind : uint8_t { Guided, All };
+
+/// Registered only when sd-run runs, so that sd-opt does not list them.
+struct Flags {
+  cl::OptionCategory category{"sd-run options"};
+  cl::SubCommand run{"run", "Tune and run an MLIR program (the default)"},
+      info{"info", "Describe a matrix"},
+      tune{"tune", "Find the fastest right kernel for a matrix"},
+      apply{"apply", "Multiply with a plan"},
+      bench{"bench", "Tune many tasks and compare with cuSPARSE"};
+  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench},
+      tuning{&run, &tune, &bench}, onDevice{&run, &tune, &apply, &bench};
+
+  cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
+                              cl::cat(category)};
+  cl::opt<std::string> output{"o",
+                              cl::desc("The file to write"),
+                              cl::value_desc("file"),
+                              cl::sub(tune),
+                              cl::sub(apply),
+                              cl::sub(bench),
+                              cl::cat(category)};
+  cl::opt<bool> json{"json", cl::desc("Print JSON"), cl::sub(info),
+                     cl::sub(tune), cl::cat(category)};
+  cl::opt<std::string> device{"device", cl::desc("auto, cuda or emulator"),
+                              cl::init("auto"), cl::sub(onDevice),
+                              cl::cat(category)};
+  cl::opt<std::string> entry{"entry", cl::desc("The function to run"),
+                             cl::init("main"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> sample{
+      "sample",
+      cl::desc("The matrix to tune on where the program does not show it"),
+      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> op{"op", cl::desc("spmv or spmm"), cl::sub(tune),
+                          cl::cat(category)};
+  cl::opt<int64_t> width{"width",
+                         cl::desc("The columns of SpMM's dense operand"),
+                         cl::sub(tune), cl::cat(category)};
+  cl::opt<ElementType> type{
+      "dtype",
+      cl::desc("The element type"),
+      cl::values(clEnumValN(ElementType::F32, "f32", "the default"),
+                 clEnumValN(ElementType::F64, "f64", "double precision")),
+      cl::init(ElementType::F32),
+      cl::sub(tune),
+      cl::sub(bench),
+      cl::cat(category)};
+  cl::opt<double> budget{
+      "budget",
+      cl::desc("The time for one search; by default it grows with the task"),
+      cl::value_desc("seconds"),
+      cl::init(-1),
+      cl::sub(tuning),
+      cl::cat(category)};
+  cl::opt<SearchKind> search{
+      "search",
+      cl::desc("What to try"),
+      cl::values(
+          clEnumValN(SearchKind::Guided, "guided",
+                     "promising designs (the default)"),
+          clEnumValN(SearchKind::All, "all", "every design that is legal")),
+      cl::init(SearchKind::Guided),
+      cl::sub(tuning),
+      cl::cat(category)};
+  cl::list<std::string> configs{
+      "config", cl::desc("Try only this #sparseditto.config; may be repeated"),
+      cl::sub(tuning), cl::cat(category)};
+  cl::opt<bool> deterministic{
+      "deterministic",
+      cl::desc("Only kernels that give the same bits in every run"),
+      cl::sub(tuning), cl::cat(category)};
+  cl::opt<std::string> keep{
+      "keep", cl::desc("Write every candidate's plan to this folder"),
+      cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
+  cl::opt<std::string> operand{
+      "rhs", cl::desc("The dense operand as .npy; all ones by default"),
+      cl::value_desc("file"), cl::sub(apply), cl::cat(category)};
+  cl::list<std::string> ops{
+      "ops",
+      cl::desc("The tasks; by default spmv,spmm8,spmm32,spmm128,spmm256"),
+      cl::CommaSeparated, cl::sub(bench), cl::cat(category)};
+  cl::opt<std::string> shard{
+      "shard",
+      cl::desc("Take only share I of N of the matrices, counted from 0"),
+      cl::value_desc("I/N"),
+      cl::init("0/1"),
+      cl::sub(bench),
+      cl::cat(category)};
+  cl::opt<std::string> trials{
+      "trials", cl::desc("Also write every candidate's result to this table"),
+      cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
+};
+
+using Command = std::function<Status()>;
+
+} // namespace
+
+static Status expectFiles(const Flags &flags, size_t count, const char *what) {
+  if (flags.files.size() != count)
+    return fail("expected ", what, ", and got ", flags.files.size(),
+                " file names");
+  return ok();
+}
+
+static TuneOptions tuneOptions(const Flags &flags) {
+  TuneOptions options{.deterministic = flags.deterministic,
+                      .configs = {flags.configs.begin(), flags.configs.end()},
+                      .sample = flags.sample};
+  options.search.budget = flags.budget;
+  options.search.everyDesign = flags.search == SearchKind::All;
+  options.search.keep = flags.keep;
+  return options;
+}
+
+static Result<Command> tuneCommand(const Flags &flags) {
+  SD_TRY(expectFiles(flags, 1, "one matrix file"));
+  bool hasWidth = flags.width.getNumOccurrences();
+  if (flags.op != "spmv" && flags.op != "spmm")
+    return fail("--op must be spmv or spmm");
+  if (flags.op == "spmv" && hasWidth && flags.width != 1)
+    return fail("--op spmv has width 1");
+  if (flags.op == "spmm" && (flags.width < 1 || flags.width > kMaxWidth))
+    return fail("--op spmm needs a --width from 1 to ", kMaxWidth);
+  TuneRequest request{
+      flags.files[0],
+      flags.device,
+      flags.output,
+      {flags.op, flags.type, hasWidth ? flags.width.getValue() : 1},
+      tuneOptions(flags),
+      flags.json};
+  return [request] { return runTune(request); };
+}
+
+static Result<Command> benchCommand(const Flags &flags) {
+  if (flags.files.empty())
+    return fail("expected matrix files or folders");
+  BenchRequest request{{flags.files.begin(), flags.files.end()},
+                       {},
+                       flags.device,
+                       flags.output,
+                       flags.trials,
+                       tuneOptions(flags)};
+  auto [shard, shards] = llvm::StringRef(flags.shard).split('/');
+  if (shard.getAsInteger(10, request.shard) ||
+      shards.getAsInteger(10, request.shards) ||
+      request.shard >= request.shards)
+    return fail("--shard must be I/N with 0 <= I < N");
+  std::vector<std::string> names = {"spmv", "spmm8", "spmm32", "spmm128",
+                                    "spmm256"};
+  if (!flags.ops.empty())
+    names.assign(flags.ops.begin(), flags.ops.end());
+  for (const std::string &name : names) {
+    Signature task{name.substr(0, 4), flags.type};
+    if (name != "spmv" && (task.op != "spmm" ||
+                           !llvm::to_integer(name.substr(4), task.width, 10) ||
+                           task.width < 1 || task.width > kMaxWidth))
+      return fail("unknown task '", name,
+                  "'; expected spmv, or spmm and a width");
+    request.tasks.push_back(task);
+  }
+  return [request] { return runBench(request); };
+}
+
+/// Fails on bad usage.
+static Result<Command> selectCommand(const Flags &flags) {
+  if (!llvm::is_contained({"auto", "cuda", "emulator"},
+                          flags.device.getValue()))
+    return fail("--device must be auto, cuda or emulator");
+  if (flags.budget.getNumOccurrences() &&
+      !(flags.budget >= 0 && flags.budget < 1e9))
+    return fail("--budget must be a number of seconds, and not negative");
+  if ((flags.apply || flags.bench) && flags.output.empty())
+    return fail("-o must name the file to write");
+  if (flags.tune)
+    return tuneCommand(flags);
+  if (flags.bench)
+    return benchCommand(flags);
+  if (flags.info) {
+    SD_TRY(expectFiles(flags, 1, "one matrix file"));
+    return [&] { return runInfo(flags.files[0], flags.json); };
+  }
+  if (flags.apply) {
+    SD_TRY(expectFiles(flags, 2, "a plan and a matrix file"));
+    return [&] {
+      return runApply({flags.files[0], flags.files[1], flags.device,
+                       flags.output, flags.operand});
+    };
+  }
+  SD_TRY(expectFiles(flags, 1, "a command or one MLIR file (see --help)"));
+  return [&]() -> Status {
+    SD_ASSIGN(auto session, Session::create(flags.device));
+    return runProgram(flags.files[0], flags.entry, *session,
+                      tuneOptions(flags));
+  };
+}
+
+int sparseditto::runMain(int argc, char **argv) {
+  llvm::InitLLVM initialization(argc, argv);
+  Flags flags;
+  cl::SetVersionPrinter([](llvm::raw_ostream &out) {
+    out << "SparseDitto " SPARSEDITTO_VERSION "\n";
+  });
+  cl::HideUnrelatedOptions(flags.category);
+  std::vector<const char *> arguments(argv, argv + argc);
+  if (argc < 2 || !llvm::is_contained({"run", "info", "tune", "apply", "bench",
+                                       "--help", "-h", "--version"},
+                                      llvm::StringRef(argv[1])))
+    arguments.insert(arguments.begin() + 1, "run");
+  if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
+                                   kOverview, &llvm::errs()))
+    return 2;
+  Result<Command> command = selectCommand(flags);
+  Status status = command ? (*command)() : command.failure();
+  if (status)
+    return 0;
+  llvm::WithColor::error(llvm::errs(), "sd-run") << status.message() << "\n";
+  return command ? 1 : 2;
+}

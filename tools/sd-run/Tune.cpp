@@ -1,0 +1,139 @@
+//===- Tune.cpp - sd-run tune ---------------------------------------------===//
+
+#include "Commands.h"
+
+#include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Files.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+using llvm::formatv;
+using llvm::json::Object;
+using llvm::json::Value;
+
+static Value orNull(std::optional<double> number) {
+  return number ? Value(*number) : nullptr;
+}
+
+static Value toJson(const Candidate &candidate) {
+  const Trial &trial = candidate.trial;
+  Object object{
+      {"config", candidate.config},
+      {"origin", "builtin"},
+      {"status", nameOf(trial.verdict)},
+      {"us", trial.timing ? Value(trial.timing->us) : nullptr},
+      {"stream_us", trial.timing ? Value(trial.timing->streamUs) : nullptr},
+      {"predicted_us", candidate.predictedUs},
+      {"pack_s", trial.packSeconds},
+      {"packed_bytes", trial.layoutBytes}};
+  if (!trial.message.empty())
+    object["message"] = trial.message;
+  if (!candidate.planFile.empty())
+    object["plan"] = llvm::json::fixUTF8(candidate.planFile);
+  return object;
+}
+
+static void printJson(const TuneReport &report) {
+  llvm::json::Array candidates;
+  for (const Candidate &candidate : report.candidates)
+    candidates.push_back(toJson(candidate));
+  Object object{{"device", report.device.name},
+                {"measured", !report.device.emulated},
+                {"best", toJson(report.best)},
+                {"candidates", std::move(candidates)},
+                {"cusparse", nullptr},
+                {"calls_to_repay", orNull(report.callsToRepay())},
+                {"tune_s", report.seconds}};
+  if (const std::optional<Baseline> &baseline = report.baseline)
+    object["cusparse"] = Object{{"config", baseline->config},
+                                {"us", baseline->timing.us},
+                                {"stream_us", baseline->timing.streamUs},
+                                {"default_us", baseline->defaultUs}};
+  llvm::outs() << formatv("{0:2}\n", Value(std::move(object)));
+}
+
+static void printTable(const TuneReport &report) {
+  llvm::raw_ostream &out = llvm::outs();
+  auto timeOf = [](const Candidate *candidate) {
+    return candidate->trial.timing ? candidate->trial.timing->us
+                                   : candidate->predictedUs;
+  };
+  std::vector<const Candidate *> right;
+  for (const Candidate &candidate : report.candidates)
+    if (candidate.trial.verdict == Verdict::Ok &&
+        candidate.config != report.best.config)
+      right.push_back(&candidate);
+  std::ranges::stable_sort(right, {}, timeOf);
+  right.insert(right.begin(), &report.best);
+  out << formatv("{0} of {1} candidates passed the gate on {2}, in {3:F1} s\n",
+                 right.size(), report.candidates.size(), report.device.name,
+                 report.seconds);
+  if (report.device.emulated)
+    out << "Nothing was measured: the times below are predicted.\n";
+  for (const Candidate *candidate :
+       std::span(right).first(std::min<size_t>(right.size(), 3)))
+    out << formatv("{0,-9} {1,9:F2} us  {2}\n",
+                   candidate == right[0] ? "best" : "", timeOf(candidate),
+                   candidate->config);
+  if (const std::optional<Baseline> &baseline = report.baseline)
+    out << formatv(
+        "cuSPARSE  {0,9:F2} us  {1}, its fastest right configuration\n"
+        "speed-up  {2,9:F2} x   {3:F2} x over cuSPARSE's default call, on a "
+        "stream\n",
+        baseline->timing.us, baseline->config,
+        baseline->timing.us / timeOf(right[0]),
+        baseline->defaultUs / report.best.trial.timing->streamUs);
+  else if (!report.baselineFailure.empty())
+    out << "cuSPARSE  not measured: " << report.baselineFailure << "\n";
+  out << formatv("packing   {0,9:F2} ms  {1:F2} MB",
+                 report.best.trial.packSeconds * 1e3,
+                 double(report.best.trial.layoutBytes) / 1e6);
+  if (std::optional<double> calls = report.callsToRepay())
+    out << formatv(", repaid after {0:F0} calls", *calls);
+  out << "\n";
+}
+
+static Status storePlan(const TuneRequest &request, const TuneReport &report,
+                        const CsrMatrix &matrix) {
+  SD_ASSIGN(Plan plan,
+            buildPlan(report.best.design, request.signature, report.device));
+  plan.origin = {{"device", report.device.name},
+                 {"measured", report.device.emulated ? "false" : "true"},
+                 {"matrix", matrixName(request.matrixFile)},
+                 {"shape", concat(matrix.rows, " x ", matrix.cols)},
+                 {"entries", concat(matrix.entries())},
+                 {"version", SPARSEDITTO_VERSION}};
+  if (report.best.trial.timing)
+    plan.origin["us"] = formatv("{0:F2}", report.best.trial.timing->us);
+  return writePlan(request.planFile, plan);
+}
+
+Status sparseditto::runTune(const TuneRequest &request) {
+  if (!request.planFile.empty())
+    SD_TRY(checkWritable(request.planFile));
+  SD_ASSIGN(CsrMatrix read, readMatrix(request.matrixFile));
+  auto matrix = std::make_shared<const CsrMatrix>(std::move(read));
+  SD_ASSIGN(auto session, Session::create(request.device));
+  llvm::errs() << formatv(
+      "tuning {0} for {1} ({2} x {3}, {4} entries) on {5}\n",
+      request.signature.op, matrixName(request.matrixFile), matrix->rows,
+      matrix->cols, matrix->entries(), session->target().name);
+  TuneOptions options = request.options;
+  options.search.baseline = true;
+  options.search.progress = [](const std::string &line) {
+    llvm::errs() << line << "\n";
+  };
+  SD_ASSIGN(TuneReport report,
+            session->tune(matrix, request.signature, options));
+  if (!request.planFile.empty())
+    SD_TRY(storePlan(request, report, *matrix));
+  if (request.json)
+    printJson(report);
+  else
+    printTable(report);
+  return ok();
+}
