@@ -9,3 +9,4 @@ function(sparseditto_unittest name)
 endfunction()
 
 add_subdirectory(Matrix)
+add_subdirectory(Kernels)

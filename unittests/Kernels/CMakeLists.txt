@@ -1,0 +1,3 @@
+sparseditto_unittest(Kernels
+  DesignsTest.cpp
+  LINK SparseDittoMeasure)

@@ -1,0 +1,155 @@
+//===- Products.h - Matrices and reference products for tests ---*- C++ -*-===//
+
+#ifndef SPARSEDITTO_UNITTESTS_PRODUCTS_H
+#define SPARSEDITTO_UNITTESTS_PRODUCTS_H
+
+#include "TestSupport.h"
+
+#include "sparseditto/Emulator/Emulator.h"
+#include "sparseditto/Runtime/BoundMatrix.h"
+#include "sparseditto/Transforms/Generator.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace sparseditto {
+
+/// The GPU if $SPARSEDITTO_TEST_DEVICE is "cuda", and else an emulator that
+/// shuffles its threads.
+inline Device &testDevice() {
+  static Device *device = [] {
+    const char *kind = std::getenv("SPARSEDITTO_TEST_DEVICE");
+    if (!kind || kind == std::string_view("emulator"))
+      return createEmulator(/*scheduleSeed=*/7).release();
+    auto opened = openDevice(kind);
+    if (!opened) {
+      std::fprintf(stderr, "%s\n", opened.message().c_str());
+      std::exit(1);
+    }
+    return opened->release();
+  }();
+  return *device;
+}
+
+/// A plan with only what the test device needs, which is quicker to build.
+inline Result<Plan> testPlan(const Design &design, const Signature &signature,
+                             bool generic = false) {
+  const DeviceInfo &target = testDevice().info();
+  SD_ASSIGN(Plan plan, generatePlan(design, signature, target));
+  if (generic)
+    SD_TRY(addGenericProgram(plan, target));
+  if (!target.emulated)
+    SD_TRY(compilePlan(plan, target.sm));
+  return plan;
+}
+
+inline Signature signatureOf(int64_t width,
+                             ElementType type = ElementType::F32) {
+  return {width == 1 ? "spmv" : "spmm", type, width};
+}
+
+/// Values that f32 holds exactly.
+inline std::vector<double> randomValues(size_t count, std::mt19937 &random) {
+  std::vector<double> values(count);
+  for (double &value : values)
+    value = std::uniform_real_distribution<float>(-1, 1)(random);
+  return values;
+}
+
+/// Row i has up to `lengthOf(i)` entries, most of them within `reach` of the
+/// diagonal.
+inline CsrMatrix randomMatrix(int rows, int cols, int reach, unsigned seed,
+                              const std::function<int(int)> &lengthOf) {
+  std::mt19937 random(seed);
+  CsrMatrix matrix;
+  matrix.rows = rows;
+  matrix.cols = cols;
+  for (int row = 0; row < rows; ++row) {
+    std::vector<int32_t> columns(cols ? lengthOf(row) : 0);
+    for (int32_t &column : columns)
+      column =
+          int32_t((random() % 16 ? row + random() % reach : random()) % cols);
+    std::ranges::sort(columns);
+    std::ranges::unique_copy(columns, std::back_inserter(matrix.colIdx));
+    matrix.rowPtr.push_back(int32_t(matrix.entries()));
+  }
+  matrix.values = randomValues(matrix.entries(), random);
+  return matrix;
+}
+
+/// Empty and short rows, and a few that are too long for a warp or a block.
+inline CsrMatrix skewedMatrix(unsigned seed = 1) {
+  return randomMatrix(331, 2503, 2400, seed, [](int row) {
+    return row == 7        ? 9000
+           : row % 97 == 3 ? 300 + row
+           : row % 5       ? row * 7 % 23
+                           : 0;
+  });
+}
+
+/// Five diagonals, with gaps.
+inline CsrMatrix bandedMatrix(int rows = 203, int cols = 197) {
+  std::mt19937 random(3);
+  std::vector<Triplet> entries;
+  for (int row = 0; row < rows; ++row)
+    for (int column : {row - 20, row - 1, row, row + 1, row + 20})
+      if (column >= 0 && column < cols && random() % 8)
+        entries.push_back({row, column, randomValues(1, random)[0]});
+  return *fromTriplets(rows, cols, entries);
+}
+
+/// y = alpha A x + beta y through `bound`, which has the values of A.
+inline Result<std::vector<double>> multiply(BoundMatrix &bound,
+                                            std::span<const double> x,
+                                            std::span<const double> y,
+                                            const Operands &call) {
+  SD_ASSIGN(std::string xBytes, convertValues(x, bound.elementType()));
+  SD_ASSIGN(std::string yBytes, convertValues(y, bound.elementType()));
+  SD_TRY(bound.multiplyOnHost(xBytes.data(), yBytes.data(), call));
+  return widenValues(yBytes, bound.elementType());
+}
+
+inline Result<BoundMatrix> bindWithValues(const Plan &plan,
+                                          const CsrMatrix &matrix) {
+  SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(testDevice(), plan, matrix));
+  SD_ASSIGN(std::string values, convertValues(matrix.values, plan.type));
+  SD_TRY(bound.setHostValues(values.data()));
+  return bound;
+}
+
+/// Compares with a plain loop on the host, which shares nothing with the gate.
+inline Status checkAgainstHost(BoundMatrix &bound, const CsrMatrix &a,
+                               int64_t width, double beta, bool withInfinity) {
+  std::mt19937 random(11);
+  std::vector<double> x = randomValues(a.cols * width, random);
+  std::vector<double> y = randomValues(a.rows * width, random);
+  if (withInfinity)
+    for (size_t i = 0; i < x.size(); i += 101)
+      x[i] = INFINITY;
+  double alpha = -1.5,
+         tolerance = bound.elementType() == ElementType::F32 ? 1e-5 : 1e-13;
+  SD_ASSIGN(std::vector<double> got,
+            multiply(bound, x, y, {0, 0, width, width, width, alpha, beta}));
+  for (int64_t i = 0; i < a.rows * width; ++i) {
+    long double want = beta * y[i], size = std::abs(want);
+    for (int32_t p = a.rowPtr[i / width]; p < a.rowPtr[i / width + 1]; ++p) {
+      long double term =
+          (long double)alpha * a.values[p] * x[a.colIdx[p] * width + i % width];
+      want += term;
+      size += std::abs(term);
+    }
+    bool right = std::isnan(want) ? std::isnan(got[i])
+                 : std::isinf(want)
+                     ? got[i] == want
+                     : std::abs(got[i] - want) <= tolerance * size;
+    if (!right)
+      return fail("row ", i / width, ", column ", i % width, " is ",
+                  std::to_string(got[i]), ", not ", std::to_string(want));
+  }
+  return ok();
+}
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_UNITTESTS_PRODUCTS_H
