@@ -1,0 +1,73 @@
+//===- EntryPoints.h - What lowered programs call ---------------*- C++ -*-===//
+//
+// --sparseditto-lower emits calls to these functions. Their names carry the
+// version of this interface, so a program fails to link with a runtime that it
+// does not match. Integers and addresses are all 64 bits wide, and strides
+// count elements. Compiled code cannot handle a failure: on one, these print
+// its cause and end the process with status 1.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_RUNTIME_COMPILED_ENTRYPOINTS_H
+#define SPARSEDITTO_RUNTIME_COMPILED_ENTRYPOINTS_H
+
+#include "sparseditto/Runtime/Device.h"
+
+extern "C" {
+
+/// Starts the description of a sparse tensor in host memory.
+int64_t sparsedittoV1Describe(int64_t rows, int64_t cols, const void *values,
+                              int64_t valueCount);
+
+/// Adds the next level. `kind`, `dimension` and `scale` are a LevelFormat, and
+/// the two arrays are each an IndexArray.
+void sparsedittoV1AddLevel(int64_t description, int64_t kind, int64_t dimension,
+                           int64_t scale, int64_t size, const void *positions,
+                           int64_t positionCount, int64_t positionStride,
+                           int64_t positionBytes, const void *coordinates,
+                           int64_t coordinateCount, int64_t coordinateStride,
+                           int64_t coordinateBytes);
+
+/// Uses up the description. `plan` holds the bytes of a plan file.
+int64_t sparsedittoV1Pack(int64_t description, int64_t transposed,
+                          const char *plan, int64_t planBytes);
+
+void sparsedittoV1SetValues(int64_t packed, int64_t onDevice, void *values,
+                            int64_t count, int64_t stride);
+
+/// A vector is a matrix of one column.
+void sparsedittoV1Multiply(int64_t packed, int64_t onDevice, double alpha,
+                           double beta, void *x, int64_t xRows, int64_t xCols,
+                           int64_t xRowStride, int64_t xColStride, void *y,
+                           int64_t yRows, int64_t yCols, int64_t yRowStride,
+                           int64_t yColStride);
+
+void sparsedittoV1Release(int64_t packed);
+}
+
+namespace sparseditto {
+
+/// While it lives, the entry points use `device`, and return before their work
+/// on device operands has finished: the owner orders all other use of those on
+/// the device's stream. Otherwise they open the first GPU, and wait for it.
+class ProgramDevice {
+public:
+  explicit ProgramDevice(Device &device);
+  ProgramDevice(const ProgramDevice &) = delete;
+  /// Frees the matrices that the program has not released.
+  ~ProgramDevice();
+};
+
+/// Prints a compiled program's run-time error and exits with status 1.
+[[noreturn]] void stopProgram(const std::string &message);
+
+template <typename T>
+T orStop(Result<T> result) {
+  if (!result)
+    stopProgram(result.message());
+  return std::move(*result);
+}
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_COMPILED_ENTRYPOINTS_H

@@ -1,0 +1,50 @@
+//===- StoredMatrix.h - From a sparse tensor's arrays to CSR ----*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_COMPILED_STOREDMATRIX_H
+#define SPARSEDITTO_RUNTIME_COMPILED_STOREDMATRIX_H
+
+#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Runtime/Compiled/Levels.h"
+
+namespace sparseditto {
+
+/// Unsigned integers of 1, 2, 4 or 8 bytes, `stride` elements apart.
+struct IndexArray {
+  const void *data = nullptr;
+  int64_t count = 0, stride = 1, bytes = 8;
+  uint64_t operator[](int64_t i) const;
+};
+
+struct StoredLevel {
+  LevelFormat format;
+  int64_t size = 0;
+  /// Empty where the kind of level has none.
+  IndexArray positions, coordinates;
+};
+
+/// A matrix as MLIR's sparse tensors store it. Nothing in it is trusted.
+struct StoredMatrix {
+  int64_t rows = 0, cols = 0, valueCount = 0;
+  std::vector<StoredLevel> levels;
+};
+
+/// Where the values of a stored matrix go among the entries of its CSR form.
+struct ValueMap {
+  /// The stored values in [first, end) are in use.
+  int64_t first = 0, end = 0;
+  /// The entry of each of them. Empty if they are the entries, in order.
+  std::vector<int32_t> entryOf;
+};
+
+struct StoredPattern {
+  CsrPattern pattern;
+  ValueMap values;
+};
+
+/// The pattern of `matrix` or its transpose. Entries may be in any order, and
+/// duplicates become one entry. Refuses positions and indices out of bounds.
+Result<StoredPattern> readPattern(const StoredMatrix &matrix, bool transposed);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_COMPILED_STOREDMATRIX_H
