@@ -28,18 +28,6 @@ static Result<ArrayAttr> parseConfigs(MLIRContext *context, StringRef text) {
   return configs;
 }
 
-static Status checkCandidates(TunableOp op, const DeviceInfo &target) {
-  for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>()) {
-    Design design = config.getDesign();
-    if (Status legal = checkDesign(design, signatureOf(op), target); !legal)
-      return fail("illegal config: ", legal.message());
-    for (const Tuple &part : design)
-      if (op.getDeterministicAttr() && part.combine == Combine::Atomic)
-        return fail("illegal config: combine = atomic is not deterministic");
-  }
-  return ok();
-}
-
 namespace {
 struct PlanCandidates
     : TuningPass<sparseditto::impl::PlanPassBase<PlanCandidates>> {
@@ -59,9 +47,9 @@ struct PlanCandidates
   }
 
   Status readOptions() {
-    if (search != "likely" && search != "all")
+    if (search != "guided" && search != "all")
       return fail("search=", search.getValue(),
-                  " is not supported; expected likely or all");
+                  " is not supported; expected guided or all");
     if (!config.empty()) {
       SD_ASSIGN(forced, parseConfigs(&getContext(), config));
     }
@@ -78,7 +66,9 @@ struct PlanCandidates
     }
     if (op.getCandidatesAttr()) {
       SD_ASSIGN(const Tuner *tuner, workspace.tuner(device));
-      return checkCandidates(op, tuner->target());
+      for (auto given : op.getCandidatesAttr().getAsRange<ConfigAttr>())
+        SD_TRY(checkConfig(op, given.getDesign(), tuner->target()));
+      return ok();
     }
     if (!featuresOf(op))
       return ok();

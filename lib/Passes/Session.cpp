@@ -85,7 +85,7 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
        .config = options.configs.empty()
                      ? ""
                      : concat("[", llvm::join(options.configs, ", "), "]"),
-       .search = search.everyDesign ? "all" : "likely",
+       .search = search.everyDesign ? "all" : "guided",
        .budget = search.budget,
        .keep = search.keep,
        .baseline = search.baseline},

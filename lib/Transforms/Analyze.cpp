@@ -12,15 +12,6 @@ namespace sparseditto {
 using namespace mlir;
 using namespace sparseditto;
 
-static void forgetTuning(TunableOp op) {
-  dropFeatures(op);
-  op.setRankingAttr({});
-  op.setCandidatesAttr({});
-  op.setSearchAttr({});
-  op.setConfigAttr({});
-  op.setTuningAttr({});
-}
-
 static void annotate(TunableOp op, const Sample &sample) {
   OpBuilder builder(op);
   MLIRContext *context = op.getContext();

@@ -4,7 +4,11 @@ add_subdirectory(Kernels)
 
 sparseditto_library(Transforms MLIR
   Analyze.cpp
+  Lower.cpp
+  MatrixOrigin.cpp
+  Pack.cpp
   Recognize.cpp
+  RuntimeCalls.cpp
   Samples.cpp
   Tunable.cpp
-  LINK SparseDittoDialect SparseDittoKernels SparseDittoMatrixIO)
+  LINK SparseDittoCompiled SparseDittoDialect SparseDittoKernels SparseDittoMatrixIO)

@@ -45,3 +45,22 @@ void sparseditto::dropFeatures(TunableOp op) {
   if (annotate->use_empty())
     annotate.erase();
 }
+
+void sparseditto::forgetTuning(TunableOp op) {
+  dropFeatures(op);
+  op.setRankingAttr({});
+  op.setCandidatesAttr({});
+  op.setSearchAttr({});
+  op.setConfigAttr({});
+  op.setTuningAttr({});
+}
+
+Status sparseditto::checkConfig(TunableOp op, const Design &design,
+                                const DeviceInfo &target) {
+  if (Status legal = checkDesign(design, signatureOf(op), target); !legal)
+    return fail("illegal config: ", legal.message());
+  for (const Tuple &part : design)
+    if (op.getDeterministicAttr() && part.combine == Combine::Atomic)
+      return fail("illegal config: combine = atomic is not deterministic");
+  return ok();
+}

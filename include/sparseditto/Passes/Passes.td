@@ -16,8 +16,8 @@ defvar rankOptions = [
 defvar planOptions = [
   Option<"config", "config", "std::string", "",
          "The one #sparseditto.config to try, or an array of them">,
-  Option<"search", "search", "std::string", [{"likely"}],
-         "likely, or all to try every legal design whatever the budget">];
+  Option<"search", "search", "std::string", [{"guided"}],
+         "guided, or all to try every legal design whatever the budget">];
 
 defvar selectOptions = [
   Option<"budget", "budget", "double", "-1",

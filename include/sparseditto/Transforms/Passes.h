@@ -9,6 +9,7 @@
 namespace sparseditto {
 
 class SampleStore;
+struct DeviceInfo;
 
 #define GEN_PASS_DECL
 #include "sparseditto/Transforms/Passes.h.inc"
@@ -17,6 +18,9 @@ class SampleStore;
 std::unique_ptr<mlir::Pass>
 createAnalyzePass(AnalyzePassOptions options,
                   std::shared_ptr<SampleStore> samples);
+
+/// Compiles every op for `target`, whatever it was tuned for.
+std::unique_ptr<mlir::Pass> createLowerPass(const DeviceInfo &target);
 
 } // namespace sparseditto
 

@@ -39,4 +39,40 @@ def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect"];
 }
 
+def PackPass : Pass<"sparseditto-pack", "::mlir::ModuleOp"> {
+  let summary = "Make packing explicit, shared, and outside of loops";
+  let description = [{
+    Gives each product a `sparseditto.pack` and a `sparseditto.release`, outside
+    every sequential loop in which its matrix stays the same SSA value. Products
+    with the same matrix and config share them. If the module may write into a
+    sparse tensor's buffers, each product packs for itself.
+
+    Before: `scf.for ... { sparseditto.spmv %a, %x, %y }`
+
+    After: `%p = sparseditto.pack %a`, `scf.for ... { sparseditto.spmv %p, %x, %y }`, `sparseditto.release %p`
+  }];
+}
+
+def LowerPass : Pass<"sparseditto-lower", "::mlir::ModuleOp"> {
+  let summary = "Generate the kernels, and call them through the runtime";
+  let description = [{
+    Runs `--sparseditto-pack`, embeds a plan with PTX for each config as a
+    constant, and replaces the dialect's ops with calls into libsparseditto. It
+    needs no GPU. What remains is input for upstream's sparsifier. An op without
+    a config gets the generic one and a remark.
+
+    Before: `sparseditto.spmv %a, %x, %y {config = ...}`
+
+    After: `call @sparsedittoV1Pack(...)`, `call @sparsedittoV1Multiply(...)`, `call @sparsedittoV1Release(...)`
+  }];
+  let options = [
+    Option<"chip", "chip", "std::string", "",
+           "The GPU to compile for, such as sm_80; by default the one that "
+           "each op was tuned for, or else sm_90">];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
 #endif // SPARSEDITTO_TRANSFORMS_PASSES_TD

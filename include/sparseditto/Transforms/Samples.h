@@ -9,6 +9,8 @@
 
 namespace sparseditto {
 
+struct MatrixOrigin;
+
 struct Sample {
   /// Null if there is no sample.
   std::shared_ptr<const CsrPattern> pattern;
@@ -31,6 +33,8 @@ public:
   Result<Sample> find(TunableOp op);
 
 private:
+  Result<Sample> loadAsRead(const MatrixOrigin &origin, TunableOp op);
+
   struct Entry {
     std::shared_ptr<const CsrMatrix> matrix;
     /// As it is, and transposed.
@@ -41,6 +45,9 @@ private:
 
 /// Refuses a sample whose shape the matrix of `op` cannot have.
 Status checkShape(const Sample &sample, TunableOp op);
+
+/// Whether `sparse_tensor.new` can read a file of this name.
+bool isPlainTensorFile(llvm::StringRef path);
 
 } // namespace sparseditto
 

@@ -16,11 +16,18 @@ bool isTuned(TunableOp op);
 
 Signature signatureOf(TunableOp op);
 
+/// Refuses a design that `op` cannot have on `target`.
+Status checkConfig(TunableOp op, const Design &design,
+                   const DeviceInfo &target);
+
 /// The features on the encoding of the op's matrix, or null.
 FeaturesAttr featuresOf(TunableOp op);
 
 /// Makes `op` use its matrix without the encoding wrapper.
 void dropFeatures(TunableOp op);
+
+/// Removes all that the tuning passes have added, but for the sample's name.
+void forgetTuning(TunableOp op);
 
 } // namespace sparseditto
 

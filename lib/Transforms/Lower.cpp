@@ -1,0 +1,129 @@
+//===- Lower.cpp - From tuned ops to plans and runtime calls --------------===//
+
+#include "RuntimeCalls.h"
+#include "sparseditto/Transforms/Passes.h"
+#include "sparseditto/Transforms/Tunable.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace sparseditto {
+#define GEN_PASS_DEF_LOWERPASS
+#include "sparseditto/Transforms/Passes.h.inc"
+} // namespace sparseditto
+
+using namespace mlir;
+using namespace sparseditto;
+
+/// The shared memory that one block may have, in KiB, for each chip.
+static constexpr std::pair<int, int> kChips[] = {
+    {70, 96}, {75, 64},  {80, 163},  {86, 99}, {87, 163},
+    {89, 99}, {90, 227}, {100, 227}, {120, 99}};
+
+static Result<DeviceInfo> describeChip(StringRef name) {
+  std::string choices;
+  for (auto [sm, kibibytes] : kChips) {
+    if (name == concat("sm_", sm))
+      return DeviceInfo{.name = name.str(),
+                        .emulated = false,
+                        .sm = sm,
+                        .sharedBytesPerBlock = int64_t(kibibytes) << 10};
+    choices += concat(choices.empty() ? "" : ", ", "sm_", sm);
+  }
+  return fail("chip=", name.str(), " is not supported; expected one of ",
+              choices);
+}
+
+static void replaceHandleTypes(ModuleOp module) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement(
+      [](PackedType type) { return IntegerType::get(type.getContext(), 64); });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
+namespace {
+struct Lower : sparseditto::impl::LowerPassBase<Lower> {
+  using Base::Base;
+  std::optional<DeviceInfo> givenTarget;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (!chip.empty()) {
+      Result<DeviceInfo> named = describeChip(chip);
+      if (!named)
+        return refuse(module, named.message());
+      givenTarget = *named;
+    }
+    OpPassManager packing(ModuleOp::getOperationName());
+    packing.addPass(createPackPass());
+    if (failed(runPipeline(packing, module)))
+      return signalPassFailure();
+
+    RuntimeCalls calls(module);
+    std::map<PlanKey, Operation *> plans;
+    SmallVector<std::pair<PackOp, Operation *>> packs;
+    for (TunableOp op : collectTunableOps(module)) {
+      dropFeatures(op);
+      Result<Operation *> plan = planOf(op, calls, plans);
+      if (!plan)
+        return refuse(op, plan.message());
+      packs.emplace_back(cast<PackOp>(op), *plan);
+    }
+    for (auto [op, plan] : packs)
+      calls.replace(op, plan);
+    module.walk([&](Operation *op) {
+      if (isa<ProductOp, SetValuesOp, ReleaseOp>(op))
+        calls.replace(op);
+      else if (isa<AnnotateOp>(op))
+        op->erase();
+      else if (auto function = dyn_cast<func::FuncOp>(op))
+        for (unsigned i = 0; i < function.getNumArguments(); ++i)
+          function.removeArgAttr(i, SparseDittoDialect::kSampleAttrName);
+    });
+    replaceHandleTypes(module);
+  }
+
+  /// A design, a signature and a chip.
+  using PlanKey = std::tuple<Design, std::string, ElementType, int64_t, int>;
+
+  Result<Operation *> planOf(TunableOp op, RuntimeCalls &calls,
+                             std::map<PlanKey, Operation *> &plans) {
+    ConfigAttr config = op.getConfigAttr();
+    if (!config)
+      emitRemark(op.getLoc(), "this op is not tuned, so it gets the generic "
+                              "config; see --sparseditto-tune");
+    TuningAttr record = op.getTuningAttr();
+    DeviceInfo target =
+        givenTarget.value_or(record ? record.getTarget() : DeviceInfo());
+    Signature signature = signatureOf(op);
+    Design design = config ? config.getDesign() : genericDesign(signature);
+    SD_TRY(checkConfig(op, design, target));
+
+    Operation *&embedded = plans[{design, signature.op, signature.type,
+                                  signature.width, target.sm}];
+    if (!embedded) {
+      SD_ASSIGN(Plan plan, buildPlan(design, signature, target));
+      embedded = calls.embedPlan(serializePlan(plan));
+    }
+    return embedded;
+  }
+
+  void refuse(Operation *op, StringRef message) {
+    emitError(op->getLoc(), message);
+    signalPassFailure();
+  }
+};
+} // namespace
+
+std::unique_ptr<Pass> sparseditto::createLowerPass(const DeviceInfo &target) {
+  auto pass = std::make_unique<Lower>();
+  pass->givenTarget = target;
+  return pass;
+}

@@ -1,0 +1,223 @@
+//===- RuntimeCalls.cpp - Host ops as calls into the runtime --------------===//
+
+#include "RuntimeCalls.h"
+#include "sparseditto/Dialect/SparseDitto/Storage.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace sparseditto;
+namespace sparse = mlir::sparse_tensor;
+
+static int64_t elementBytes(Value memref) {
+  Type type = cast<MemRefType>(memref.getType()).getElementType();
+  return type.isIndex() ? 8 : type.getIntOrFloatBitWidth() / 8;
+}
+
+Value RuntimeCalls::integer(int64_t value) {
+  return arith::ConstantOp::create(builder, builder.getI64IntegerAttr(value));
+}
+
+Value RuntimeCalls::toInteger(Value index) {
+  return arith::IndexCastOp::create(builder, builder.getI64Type(), index);
+}
+
+Value RuntimeCalls::toDouble(Value real, double otherwise) {
+  if (!real)
+    return arith::ConstantOp::create(builder,
+                                     builder.getF64FloatAttr(otherwise));
+  if (real.getType().isF64())
+    return real;
+  return arith::ExtFOp::create(builder, builder.getF64Type(), real);
+}
+
+Value RuntimeCalls::call(StringRef name, ValueRange arguments,
+                         bool returnsHandle) {
+  std::string symbol = concat("sparsedittoV1", name.str());
+  SmallVector<Type> results(returnsHandle, builder.getI64Type());
+  if (!symbols.lookup(symbol)) {
+    auto declaration = func::FuncOp::create(
+        builder.getLoc(), symbol,
+        builder.getFunctionType(arguments.getTypes(), results));
+    declaration.setPrivate();
+    symbols.insert(declaration);
+  }
+  auto op = func::CallOp::create(builder, symbol, results, arguments);
+  return returnsHandle ? op.getResult(0) : Value();
+}
+
+RuntimeCalls::Values RuntimeCalls::describe(Value memref) {
+  auto layout = memref::ExtractStridedMetadataOp::create(builder, memref);
+  Value base = toInteger(
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, memref));
+  Value offset = toInteger(layout.getOffset());
+  offset =
+      arith::MulIOp::create(builder, offset, integer(elementBytes(memref)));
+  Values values = {arith::AddIOp::create(builder, base, offset)};
+  for (Value size : layout.getSizes())
+    values.push_back(toInteger(size));
+  for (Value stride : layout.getStrides())
+    values.push_back(toInteger(stride));
+  return values;
+}
+
+RuntimeCalls::Values RuntimeCalls::describeIndices(Value memref) {
+  if (!memref)
+    return Values(4, integer(0));
+  Values values = describe(memref);
+  values.push_back(integer(elementBytes(memref)));
+  return values;
+}
+
+RuntimeCalls::Values RuntimeCalls::describeOperand(Value memref,
+                                                   bool transposed) {
+  Values v = describe(memref);
+  if (cast<MemRefType>(memref.getType()).getRank() == 1) {
+    Value one = integer(1);
+    return {v[0], v[1], one, v[2], one};
+  }
+  return transposed ? Values{v[0], v[2], v[1], v[4], v[3]} : v;
+}
+
+/// Keeps upstream's buffer deallocation from freeing the memory again.
+static void markManual(Operation *op) {
+  op->setAttr(bufferization::BufferizationDialect::kManualDeallocation,
+              UnitAttr::get(op->getContext()));
+}
+
+// A tensor is copied, not viewed with `to_buffer`: that op is pure, so CSE
+// could merge two of them, and bufferization would then overwrite a tensor in
+// place before its second reading.
+Value RuntimeCalls::borrow(Value dense, bool withContents) {
+  auto type = dyn_cast<RankedTensorType>(dense.getType());
+  if (!type)
+    return dense;
+  Values sizes;
+  for (int64_t i = 0; i < type.getRank(); ++i)
+    if (type.isDynamicDim(i))
+      sizes.push_back(tensor::DimOp::create(builder, dense, i));
+  auto buffer = memref::AllocOp::create(
+      builder, MemRefType::get(type.getShape(), type.getElementType()), sizes);
+  markManual(buffer);
+  if (withContents)
+    bufferization::MaterializeInDestinationOp::create(
+        builder, Type(), dense, buffer, /*restrict=*/false, /*writable=*/true);
+  return buffer;
+}
+
+// As with a linalg op, the result takes the tensor's buffer where that is free:
+// loops that carry it and programs that deallocate it count on that. It is a
+// loop because `materialize_in_destination` refuses a buffer that is not free,
+// and `linalg.copy` would be folded into a use of `memref` after its end.
+Value RuntimeCalls::copyInto(Value tensor, Value memref) {
+  int64_t rank = cast<MemRefType>(memref.getType()).getRank();
+  Values zeros(rank, arith::ConstantIndexOp::create(builder, 0));
+  Values ones(rank, arith::ConstantIndexOp::create(builder, 1));
+  Values sizes;
+  for (int64_t i = 0; i < rank; ++i)
+    sizes.push_back(memref::DimOp::create(builder, memref, i));
+  auto copyElement = [&](OpBuilder &body, Location location, ValueRange indices,
+                         ValueRange carried) -> scf::ValueVector {
+    Value element = memref::LoadOp::create(body, location, memref, indices);
+    return {
+        tensor::InsertOp::create(body, location, element, carried[0], indices)};
+  };
+  return scf::buildLoopNest(builder, builder.getLoc(), zeros, sizes, ones,
+                            tensor, copyElement)
+      .results[0];
+}
+
+void RuntimeCalls::giveBack(Value memref, Value dense) {
+  if (memref != dense)
+    markManual(memref::DeallocOp::create(builder, memref));
+}
+
+Operation *RuntimeCalls::embedPlan(StringRef bytes) {
+  OpBuilder detached(builder.getContext());
+  Type byte = detached.getI8Type();
+  int64_t size = bytes.size();
+  auto global = memref::GlobalOp::create(
+      detached, symbols.getOp()->getLoc(), "sparseditto_plan",
+      detached.getStringAttr("private"), MemRefType::get(size, byte),
+      DenseElementsAttr::getFromRawBuffer(RankedTensorType::get(size, byte),
+                                          {bytes.data(), bytes.size()}),
+      /*constant=*/true, /*alignment=*/nullptr);
+  symbols.insert(global);
+  return global;
+}
+
+void RuntimeCalls::replace(PackOp op, Operation *plan) {
+  builder.setLoc(op.getLoc());
+  builder.setInsertionPoint(op);
+  auto matrix = op.getMatrix();
+  Value rows = toInteger(tensor::DimOp::create(builder, matrix, 0));
+  Value cols = toInteger(tensor::DimOp::create(builder, matrix, 1));
+  Values values = describe(sparse::ToValuesOp::create(builder, matrix));
+  Value description = call("Describe", {rows, cols, values[0], values[1]},
+                           /*returnsHandle=*/true);
+
+  std::vector<LevelFormat> levels = *describeStorage(matrix.getType());
+  for (auto [depth, level] : llvm::enumerate(levels)) {
+    Values arguments = {
+        description, integer(int(level.kind)), integer(level.dimension),
+        integer(level.scale),
+        toInteger(sparse::LvlOp::create(builder, matrix, int64_t(depth)))};
+    Value positions, coordinates;
+    if (level.kind == LevelKind::Compressed)
+      positions = sparse::ToPositionsOp::create(builder, matrix, depth);
+    if (level.kind != LevelKind::Dense)
+      coordinates = sparse::ToCoordinatesOp::create(builder, matrix, depth);
+    arguments.append(describeIndices(positions));
+    arguments.append(describeIndices(coordinates));
+    call("AddLevel", arguments);
+  }
+
+  auto global = cast<memref::GlobalOp>(plan);
+  Values bytes = describe(
+      memref::GetGlobalOp::create(builder, global.getType(), global.getName()));
+  op->getResult(0).replaceAllUsesWith(call(
+      "Pack", {description, integer(op.getTransposed()), bytes[0], bytes[1]},
+      /*returnsHandle=*/true));
+  op.erase();
+}
+
+void RuntimeCalls::multiply(ProductOp op) {
+  Value x = borrow(op.getX(), /*withContents=*/true);
+  Value y = borrow(op.getY(), /*withContents=*/bool(op.getBeta()));
+  Values arguments = {op->getOperand(0), integer(isOnDevice(y.getType())),
+                      toDouble(op.getAlpha(), 1), toDouble(op.getBeta(), 0)};
+  arguments.append(describeOperand(x, op.getTransposedX()));
+  arguments.append(describeOperand(y, op.getTransposedY()));
+  call("Multiply", arguments);
+  if (op->getNumResults())
+    op->getResult(0).replaceAllUsesWith(copyInto(op.getY(), y));
+  giveBack(x, op.getX());
+  giveBack(y, op.getY());
+}
+
+void RuntimeCalls::setValues(SetValuesOp op) {
+  Value values = borrow(op.getValues(), /*withContents=*/true);
+  Values arguments = {op->getOperand(0), integer(isOnDevice(values.getType()))};
+  arguments.append(describe(values));
+  call("SetValues", arguments);
+  giveBack(values, op.getValues());
+}
+
+void RuntimeCalls::replace(Operation *op) {
+  builder.setLoc(op->getLoc());
+  builder.setInsertionPoint(op);
+  op->getOperand(0).setType(builder.getI64Type());
+  if (auto product = dyn_cast<ProductOp>(op))
+    multiply(product);
+  else if (auto set = dyn_cast<SetValuesOp>(op))
+    setValues(set);
+  else
+    call("Release", op->getOperand(0));
+  op->erase();
+}
