@@ -1,0 +1,18 @@
+//===- HostLowering.h - From a tuned program to LLVM IR ---------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_PROGRAM_HOSTLOWERING_H
+#define SPARSEDITTO_LIB_PROGRAM_HOSTLOWERING_H
+
+#include "sparseditto/Runtime/Device.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace sparseditto {
+
+/// Lowers our ops for `target`, and all the others for this host.
+mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
+                                const DeviceInfo &target);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_PROGRAM_HOSTLOWERING_H

@@ -1,0 +1,145 @@
+//===- Services.cpp - What a running program may call ---------------------===//
+
+#include "Services.h"
+#include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Files.h"
+#include "sparseditto/Transforms/Samples.h"
+
+#include "llvm/Support/FileSystem.h"
+
+#include <charconv>
+
+using namespace sparseditto;
+
+Services *Services::current = nullptr;
+
+Services::Services(Device &device) : device(device), programDevice(device) {
+  current = this;
+}
+
+Services::~Services() { current = nullptr; }
+
+namespace {
+/// Plain copies of matrix files, by the name of the original. They go at exit,
+/// which is also how a run-time error ends a program.
+struct Copies : std::map<std::string, std::string> {
+  ~Copies() {
+    for (auto &[original, path] : *this)
+      std::remove(path.c_str());
+  }
+};
+} // namespace
+
+static std::string toMatrixMarket(const CsrMatrix &matrix) {
+  std::string text =
+      concat("%%MatrixMarket matrix coordinate real general\n", matrix.rows,
+             " ", matrix.cols, " ", matrix.entries(), "\n");
+  std::array<char, 32> value;
+  for (int32_t row = 0; row < matrix.rows; ++row)
+    for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
+      *std::to_chars(value.begin(), value.end(), matrix.values[p]).ptr = '\0';
+      text +=
+          concat(row + 1, " ", matrix.colIdx[p] + 1, " ", value.data(), "\n");
+    }
+  return text;
+}
+
+/// Unlike upstream's, it also takes the files that only our readers know.
+static const char *tensorFilename(uint64_t number) {
+  std::string variable = concat("TENSOR", number);
+  const char *name = std::getenv(variable.c_str());
+  if (!name)
+    stopProgram("the program reads the file that " + variable +
+                " names, but that environment variable is not set");
+  if (isPlainTensorFile(name))
+    return name;
+  static Copies copies;
+  std::string &copy = copies[name];
+  if (copy.empty()) {
+    std::string text = toMatrixMarket(orStop(readMatrix(name)));
+    llvm::SmallString<128> path;
+    if (std::error_code error =
+            llvm::sys::fs::createTemporaryFile("sparseditto", "mtx", path))
+      stopProgram("cannot create a temporary file: " + error.message());
+    copy = path.str();
+    orStop(writeFile(copy, {text}));
+  }
+  return copy.c_str();
+}
+
+void *Services::allocate(uint64_t bytes, void *, bool) {
+  // Even an empty buffer needs an address of its own.
+  DeviceBuffer buffer =
+      orStop(current->device.allocate(std::max<uint64_t>(bytes, 1)));
+  DeviceAddress address = buffer.address();
+  current->buffers[address] = std::move(buffer);
+  return reinterpret_cast<void *>(address);
+}
+
+void Services::release(void *address, void *) {
+  orStop(current->device.synchronize(current->device.stream()));
+  if (!current->buffers.erase(reinterpret_cast<DeviceAddress>(address)))
+    stopProgram("gpu.dealloc of memory that is not allocated");
+}
+
+bool Services::isOnDevice(void *address, uint64_t bytes) const {
+  auto start = reinterpret_cast<DeviceAddress>(address);
+  auto after = buffers.upper_bound(start);
+  if (after == buffers.begin())
+    return false;
+  const DeviceBuffer &buffer = std::prev(after)->second;
+  DeviceAddress end = buffer.address() + buffer.size();
+  if (start < end && bytes > end - start)
+    stopProgram("gpu.memcpy runs past the end of a device buffer");
+  return start < end;
+}
+
+void Services::copy(void *to, void *from, uint64_t bytes, void *) {
+  if (bytes == 0)
+    return;
+  Device &device = current->device;
+  bool toDevice = current->isOnDevice(to, bytes);
+  std::string staging;
+  if (current->isOnDevice(from, bytes)) {
+    staging.resize(bytes);
+    orStop(device.download(staging.data(),
+                           reinterpret_cast<DeviceAddress>(from), bytes,
+                           device.stream()));
+    from = staging.data();
+  }
+  if (toDevice)
+    orStop(device.upload(reinterpret_cast<DeviceAddress>(to), from, bytes));
+  else
+    std::memmove(to, from, bytes);
+}
+
+std::vector<std::pair<const char *, void *>> Services::functions() {
+  auto entry = [](const char *name, auto *function) {
+    return std::pair(name, reinterpret_cast<void *>(function));
+  };
+  // All of a program's streams and events are the device's one stream.
+  auto *create = +[]() -> void * { return current->device.stream(); };
+  auto *ignore = +[] {};
+  auto *wait =
+      +[] { orStop(current->device.synchronize(current->device.stream())); };
+  return {entry("sparsedittoV1Describe", sparsedittoV1Describe),
+          entry("sparsedittoV1AddLevel", sparsedittoV1AddLevel),
+          entry("sparsedittoV1Pack", sparsedittoV1Pack),
+          entry("sparsedittoV1SetValues", sparsedittoV1SetValues),
+          entry("sparsedittoV1Multiply", sparsedittoV1Multiply),
+          entry("sparsedittoV1Release", sparsedittoV1Release),
+          entry("getTensorFilename", tensorFilename),
+          entry("mgpuCreateSparseEnv", ignore),
+          entry("mgpuDestroySparseEnv", ignore),
+          entry("mgpuMemAlloc", allocate),
+          entry("mgpuMemFree", release),
+          entry("mgpuMemcpy", copy),
+          entry("mgpuStreamCreate", create),
+          entry("mgpuStreamDestroy", ignore),
+          entry("mgpuStreamSynchronize", wait),
+          entry("mgpuStreamWaitEvent", ignore),
+          entry("mgpuEventCreate", create),
+          entry("mgpuEventDestroy", ignore),
+          entry("mgpuEventRecord", ignore),
+          entry("mgpuEventSynchronize", wait)};
+}
