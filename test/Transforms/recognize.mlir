@@ -1,0 +1,113 @@
+// RUN: sd-opt %s --sparseditto-recognize --verify-diagnostics | FileCheck %s
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+!a = tensor<8x6xf32, #CSR>
+
+// CHECK-LABEL: @nonzero_init
+// CHECK: %[[ONE:.*]] = arith.constant 1.0
+// CHECK: sparseditto.spmv %arg0, %arg1, %arg2 beta %[[ONE]] {sample = "a.mtx"} :
+func.func @nonzero_init(%a: !a, %x: tensor<6xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %r = linalg.matvec {sparseditto.sample = "a.mtx"} ins(%a, %x : !a, tensor<6xf32>) outs(%y : tensor<8xf32>) -> tensor<8xf32>
+  return %r : tensor<8xf32>
+}
+
+// CHECK-LABEL: @zero_fill
+// CHECK: sparseditto.spmv transposed %arg0, %arg1, %{{[^ ]*}} :
+func.func @zero_fill(%a: !a, %x: tensor<8xf32>, %y: tensor<6xf32>) -> tensor<6xf32> {
+  %zero = arith.constant 0.0 : f32
+  %init = linalg.fill ins(%zero : f32) outs(%y : tensor<6xf32>) -> tensor<6xf32>
+  %r = linalg.vecmat ins(%x, %a : tensor<8xf32>, !a) outs(%init : tensor<6xf32>) -> tensor<6xf32>
+  return %r : tensor<6xf32>
+}
+
+// CHECK-LABEL: @generic_in_another_order
+// CHECK: sparseditto.spmm %arg0, transposed %arg1, %cst :
+func.func @generic_in_another_order(%a: !a, %x: tensor<5x6xf32>) -> tensor<8x5xf32> {
+  %zero = arith.constant dense<0.0> : tensor<8x5xf32>
+  %r = linalg.generic {
+    indexing_maps = [affine_map<(k, j, i) -> (j, k)>, affine_map<(k, j, i) -> (i, k)>, affine_map<(k, j, i) -> (i, j)>],
+    iterator_types = ["reduction", "parallel", "parallel"]
+  } ins(%x, %a : tensor<5x6xf32>, !a) outs(%zero : tensor<8x5xf32>) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %q, %p : f32
+    %t = arith.addf %m, %s : f32
+    linalg.yield %t : f32
+  } -> tensor<8x5xf32>
+  return %r : tensor<8x5xf32>
+}
+
+// CHECK-LABEL: @dense
+// CHECK-NOT: sparseditto
+func.func @dense(%a: tensor<8x6xf32>, %x: tensor<6xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %r = linalg.matvec ins(%a, %x : tensor<8x6xf32>, tensor<6xf32>) outs(%y : tensor<8xf32>) -> tensor<8xf32>
+  return %r : tensor<8xf32>
+}
+
+func.func @integers(%a: tensor<8x6xi32, #CSR>, %x: tensor<6xi32>, %y: tensor<8xi32>) {
+  // expected-remark @below {{linalg.matvec is left to the sparsifier: the matrix's elements are neither f32 nor f64}}
+  %r = linalg.matvec ins(%a, %x : tensor<8x6xi32, #CSR>, tensor<6xi32>) outs(%y : tensor<8xi32>) -> tensor<8xi32>
+  return
+}
+
+func.func @wider_sums(%a: !a, %x: tensor<6xf32>, %y: tensor<8xf64>) {
+  // expected-remark @below {{its operands differ in element type}}
+  %r = linalg.matvec ins(%a, %x : !a, tensor<6xf32>) outs(%y : tensor<8xf64>) -> tensor<8xf64>
+  return
+}
+
+!square = tensor<6x6xf32, #CSR>
+func.func @more_that_is_sparse(%a: !square, %d: tensor<6x6xf32>) {
+  // expected-remark @below {{both factors are sparse}}
+  %r = linalg.matmul ins(%a, %a : !square, !square) outs(%d : tensor<6x6xf32>) -> tensor<6x6xf32>
+  // expected-remark @below {{the result is sparse}}
+  %s = linalg.matmul ins(%a, %d : !square, tensor<6x6xf32>) outs(%a : !square) -> !square
+  return
+}
+
+!slice = tensor<4x6xf32, #sparse_tensor.encoding<{
+  map = (i : #sparse_tensor<slice(0, 4, 2)>, j : #sparse_tensor<slice(0, 6, 1)>) -> (i : dense, j : compressed) }>>
+!loose = tensor<4x6xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : loose_compressed) }>>
+!ones = tensor<4x6xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), explicitVal = 1.0 : f32 }>>
+func.func @other_storage(%slice: !slice, %loose: !loose, %ones: !ones, %x: tensor<6xf32>, %y: tensor<4xf32>) {
+  // expected-remark @below {{the matrix is a slice}}
+  %r = linalg.matvec ins(%slice, %x : !slice, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  // expected-remark @below {{the matrix has a loose_compressed level}}
+  %s = linalg.matvec ins(%loose, %x : !loose, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  // expected-remark @below {{the matrix's encoding fixes its values}}
+  %t = linalg.matvec ins(%ones, %x : !ones, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+#matvec = {
+  indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
+  iterator_types = ["parallel", "reduction"]
+}
+#scaled_row_sums = {
+  indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>, affine_map<(i, k) -> (i)>],
+  iterator_types = ["parallel", "reduction"]
+}
+!v = tensor<6xf32>
+func.func @near_misses(%a: !square, %x: !v) {
+  // expected-remark @below {{its body is not one multiplication and one addition}}
+  %r = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%x : !v) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %p, %q : f32
+    %t = arith.maximumf %s, %m : f32
+    linalg.yield %t : f32
+  } -> !v
+  // expected-remark @below {{its body is not one multiplication and one addition}}
+  %u = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%x : !v) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %p, %p : f32
+    %t = arith.addf %s, %m : f32
+    linalg.yield %t : f32
+  } -> !v
+  // expected-remark @below {{its indexing maps are not those of a product}}
+  %w = linalg.generic #scaled_row_sums ins(%a, %x : !square, !v) outs(%x : !v) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %p, %q : f32
+    %t = arith.addf %s, %m : f32
+    linalg.yield %t : f32
+  } -> !v
+  return
+}
