@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 # sparseditto_unittest(Name SOURCE... LINK lib...) builds unittests/<Name>Tests.
 function(sparseditto_unittest name)
-  sparseditto_program(${name}Tests ${ARGN} GTest::gtest_main)
+  sparseditto_program(${name}Tests ${ARGN} GTest::gmock GTest::gtest_main)
   target_include_directories(${name}Tests PRIVATE ${PROJECT_SOURCE_DIR}/unittests)
   set_target_properties(${name}Tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unittests)
@@ -10,3 +10,4 @@ endfunction()
 
 add_subdirectory(Matrix)
 add_subdirectory(Kernels)
+add_subdirectory(Measure)

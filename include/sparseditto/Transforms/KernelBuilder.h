@@ -182,6 +182,9 @@ public:
 
   Int threadId();
   Int lane() { return threadId() % 32; }
+  /// Through a shuffle, from which ptxas learns that the warp's lanes agree on
+  /// it and on all that follows from it, and drops its code for divergence.
+  Int warpId() { return shuffle(Shuffle::From, threadId() / 32, 0); }
   Int blockId();
   Int blockIdY();
   Int blockCount();

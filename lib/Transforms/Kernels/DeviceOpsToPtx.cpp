@@ -105,17 +105,16 @@ static std::string listOf(ArrayRef<std::string> registers) {
 static std::string hintOf(Access access) {
   switch (access) {
   case Access::Plain:
+  case Access::Constant:
     return "";
   case Access::Coherent:
     return ".cg";
   case Access::Streaming:
     return ".cs";
-  case Access::Constant:
-    return ".nc";
   case Access::ConstantBypass:
-    return ".nc.L1::no_allocate";
+    return ".L1::no_allocate";
   case Access::ConstantStream:
-    return ".nc.L1::no_allocate.L2::cache_hint";
+    return ".L1::no_allocate.L2::cache_hint";
   }
   llvm_unreachable("unknown access");
 }
@@ -130,7 +129,10 @@ static Value streamingPolicy(LoadOp op) {
                   /*isPure=*/true)[0];
 }
 
-static SmallVector<Value> lower(LoadOp op) {
+/// ptxas moves non-coherent loads across a grid wait, in both directions, so a
+/// kernel that `overlaps` would load nothing ahead of it.
+static SmallVector<Value> lower(LoadOp op, bool overlaps) {
+  bool isConstant = op.getAccess() >= Access::Constant;
   Value policy =
       op.getAccess() == Access::ConstantStream ? streamingPolicy(op) : Value();
   InlinePtx ptx(op);
@@ -145,10 +147,14 @@ static SmallVector<Value> lower(LoadOp op) {
                      ", ", otherwise, "; ");
     text += "@" + ptx.operand(op.getActive()) + " ";
   }
-  text += concat("ld", spaceOf(op.getAddress()), hintOf(op.getAccess()),
-                 op.getBytes() < 4 ? concat(".u", 8 * op.getBytes())
-                                   : suffixOf(op.getResultTypes()),
-                 " ", listOf(results), ", ", ptx.address(op.getAddress()));
+  text +=
+      concat("ld", spaceOf(op.getAddress()),
+             isConstant && !overlaps ? ".nc" : "", hintOf(op.getAccess()),
+             // The matrix is read in order, so its next sectors are needed too.
+             isConstant ? ".L2::256B" : "",
+             op.getBytes() < 4 ? concat(".u", 8 * op.getBytes())
+                               : suffixOf(op.getResultTypes()),
+             " ", listOf(results), ", ", ptx.address(op.getAddress()));
   if (policy)
     text += ", " + ptx.operand(policy);
   return ptx.emit(text + ";");
@@ -203,13 +209,16 @@ static Value allLanes(InlinePtx &ptx) {
 
 void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
   gpuModule->getContext()->loadDialect<NVVM::NVVMDialect>();
+  bool overlaps =
+      gpuModule->walk([](GridWaitOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
   gpuModule->walk([&](Operation *op) {
     if (!isa_and_nonnull<SparseDittoDialect>(op->getDialect()))
       return;
     InlinePtx ptx(op);
     SmallVector<Value> results;
     llvm::TypeSwitch<Operation *>(op)
-        .Case([&](LoadOp load) { results = lower(load); })
+        .Case([&](LoadOp load) { results = lower(load, overlaps); })
         .Case([&](StoreOp store) {
           emitWrite(op,
                     "st" + spaceOf(store.getAddress()) +

@@ -104,7 +104,11 @@ Real operator*(Real a, Real b) {
 Real fma(Real a, Real b, Real c) {
   return build<Real, LLVM::FMAOp>(a.k, a.value, b.value, c.value);
 }
-Real abs(Real a) { return build<Real, LLVM::FAbsOp>(a.k, a.value); }
+Real abs(Real a) {
+  // The NVVM lowering refuses llvm.intr.fabs, in favour of libdevice.
+  Int magnitude = bitsOf(a) & (INT64_MAX >> (64 - bitWidth(a)));
+  return build<Real, arith::BitcastOp>(a.k, a.value.getType(), magnitude.value);
+}
 
 using RealOrder = arith::CmpFPredicate;
 Bool operator==(Real a, Real b) {

@@ -77,7 +77,7 @@ void LongRows::finish(ArrayRef<Real> sums, Int warps,
   auto storeOnce = [&](ArrayRef<Real> result) {
     k.when(tile.slot == 0, [&] { store(result); });
   };
-  Int warp = k.threadId() / kWarpSize;
+  Int warp = k.warpId();
   put(k.sharedReals(), warp, sums);
   k.barrier();
   k.when((warp & (warps - 1)) == 0, [&] {

@@ -51,6 +51,8 @@ static Result<std::unique_ptr<llvm::TargetMachine>> createMachine(int sm) {
 }
 
 /// A short pipeline: the generator has already unrolled and ordered the code.
+/// Hoisting is left to ptxas, or widening multiplications would become full
+/// ones.
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -66,7 +68,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::cantFail(builder.parsePassPipeline(
       passes,
       "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-      "loop-mssa(loop-rotate,licm),early-cse,"
+      "loop(loop-rotate),early-cse,"
       "instcombine<no-verify-fixpoint>,adce,simplifycfg)"));
   passes.run(module, modules);
 

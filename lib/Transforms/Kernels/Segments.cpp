@@ -152,7 +152,7 @@ Reals SegmentsKernel::carryInto(const Sums &tail) {
 }
 
 void SegmentsKernel::emit(Int block) {
-  Int warp = k.threadId() / kWarpSize, slice = block * t.warps() + warp;
+  Int warp = k.warpId(), slice = block * t.warps() + warp;
   k.when(
       slice < k.scalar(part.name("sliceCount")),
       [&] {

@@ -29,6 +29,7 @@ private:
   Int field(int shift) const { return shape >> shift & 0xff; }
   /// Row `r` of the slice's block row `i`; negative where there is none.
   Int rowOf(Int i, int r) const;
+  void reduceTeams(int distance);
   void multiplyRecords(ArrayRef<Record> records,
                        llvm::function_ref<void()> meanwhile);
 
@@ -151,11 +152,18 @@ void SliceProduct::multiply(llvm::function_ref<void()> awaitOperands) {
       k.when(next < steps, [&] { loadRound(next); });
   });
 
-  for (int distance = 1; distance < t.slots(); distance *= 2)
-    k.when(distance < t.team ? Bool() : teamSize > distance, [&] {
-      for (const Sums &ofRow : sums)
-        ofRow.exchange(distance * t.lanes);
-    });
+  reduceTeams(1);
+}
+
+/// Nested, so that small teams pass one branch and not one for each distance.
+void SliceProduct::reduceTeams(int distance) {
+  if (distance == t.slots())
+    return;
+  k.when(distance < t.team ? Bool() : teamSize > distance, [&] {
+    for (const Sums &ofRow : sums)
+      ofRow.exchange(distance * t.lanes);
+    reduceTeams(2 * distance);
+  });
 }
 
 void SliceProduct::storeRows() {
@@ -207,7 +215,7 @@ static void emitStaged(KernelBuilder &k, const Part &part, Int block) {
                    .loadMany(4, Part::descriptorLoad());
   Int firstColumn = share[0], end = share[2],
       stride = share[3] * part.tuple.warps();
-  Int first = share[1] + k.threadId() / kWarpSize * share[3];
+  Int first = share[1] + k.warpId() * share[3];
   SmallVector<Var<Int>> upcoming;
   for (Int word : loadDescriptor(k, part, first, end))
     upcoming.emplace_back(word);
@@ -233,7 +241,7 @@ void SellEmitter::emit(KernelBuilder &k, const Part &part, Int block) const {
     return emitStaged(k, part, block);
   DenseTile tile(k, part);
   Int slice = block * t.warps(), count = k.scalar(part.name("sliceCount"));
-  slice = slice + k.threadId() / kWarpSize;
+  slice = slice + k.warpId();
   Ints descriptor = loadDescriptor(k, part, slice, count);
   std::optional<LongRows> longRows;
   if (t.combine == Combine::Ordered && t.index != IndexCode::Diagonal)

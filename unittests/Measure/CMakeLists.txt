@@ -1,0 +1,6 @@
+sparseditto_unittest(Measure
+  GateTest.cpp
+  LINK SparseDittoMeasure)
+target_include_directories(MeasureTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+# For sd-worker.
+add_dependencies(MeasureTests sparseditto)

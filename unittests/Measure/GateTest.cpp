@@ -1,0 +1,162 @@
+//===- GateTest.cpp - The gate rejects kernels that are wrong -------------===//
+
+#include "Products.h"
+
+#include "Measure/GateKernels.h"
+#include "sparseditto/Measure/Worker.h"
+#include "sparseditto/Transforms/KernelBuilder.h"
+
+#include <gmock/gmock.h>
+
+using namespace sparseditto;
+
+namespace {
+
+enum class Flaw : uint8_t {
+  None,
+  SkipsLastRow,
+  SkipsAnEntry,
+  LowPrecision,
+  MultipliesPadding,
+  IgnoresBeta,
+  ReadsYWithoutBeta,
+  KeepsOldValues,
+  WritesPastY,
+  ChangesX,
+  Crashes,
+  Dawdles
+};
+
+/// An SpMV with one thread for each row, and one flaw.
+void emitFlawed(KernelBuilder &k, Flaw flaw) {
+  Int rows = k.scalar("rows");
+  Buffer<Real> x = k.reals("x"), y = k.reals("y");
+  k.gridLoop(rows - (flaw == Flaw::SkipsLastRow), [&](Int row) {
+    Buffer<Int> bounds = k.ints("p0.rowPtr") + row;
+    Int begin = bounds[0], end = bounds[1];
+    Var<Real> sum(flaw == Flaw::MultipliesPadding ? k.real(0) * x[0]
+                                                  : k.real(0));
+    if (flaw == Flaw::SkipsAnEntry)
+      end = select(row == 7, end - 1, end);
+    k.loop(begin, end, 1, [&](Int p) {
+      Real value = k.reals("values")[p];
+      if (flaw == Flaw::LowPrecision) {
+        // Keeps ten bits of an f32's fraction, as TF32 does, or 39 of an f64's.
+        Real split = value * k.real(8193);
+        value = split - (split - value);
+      }
+      sum.set(fma(value, x[k.ints("p0.colIdx")[p]], sum.get()));
+    });
+    Real beta = flaw == Flaw::IgnoresBeta ? k.real(0) : k.realScalar("beta");
+    Real old = (y + row).load({.active = flaw == Flaw::ReadsYWithoutBeta
+                                             ? Bool()
+                                             : beta != k.real(0)});
+    (y + row).store(fma(k.realScalar("alpha"), sum.get(), beta * old));
+    k.when(row == 0, [&] {
+      if (flaw == Flaw::WritesPastY)
+        (y + rows).store(k.real(0));
+      if (flaw == Flaw::ChangesX)
+        (x + (k.scalar("cols") - 1)).store(k.real(0));
+      if (flaw == Flaw::Crashes)
+        (y + (int64_t(1) << 36)).store(k.real(0));
+      // It ends by itself, after a few seconds on a GPU.
+      if (flaw == Flaw::Dawdles)
+        k.loop(k.integer(0), k.integer(1 << 26), 1,
+               [&](Int) { y.store(y[0] * k.realScalar("alpha")); });
+    });
+  });
+}
+
+Result<Plan> flawedPlan(Flaw flaw, ElementType type, const DeviceInfo &target) {
+  Signature signature = signatureOf(1, type);
+  SD_ASSIGN(Plan plan,
+            generatePlan(genericDesign(signature), signature, target));
+  KernelBuilder k("flawed", 64, type);
+  emitFlawed(k, flaw);
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = "2";
+  plan.tuned.onCall = {launch};
+  if (flaw == Flaw::KeepsOldValues) {
+    // Sets the values only while the first of them is still a hole.
+    KernelBuilder once("set_once", 32, type);
+    Buffer<Real> values = once.reals("values");
+    once.when(once.threadId() == 0, [&] {
+      once.when(!once.isEntry(values[0]), [&] {
+        once.loop(once.integer(0), once.scalar("entries"), 1,
+                  [&](Int p) { (values + p).store(once.reals("input")[p]); });
+      });
+    });
+    SD_ASSIGN(launch, once.finish(plan));
+    launch.gridX = "1";
+    plan.tuned.onValues = {launch};
+  }
+  if (!target.emulated)
+    SD_TRY(compilePlan(plan, target.sm));
+  return plan;
+}
+
+class GateTest : public testing::TestWithParam<ElementType> {
+protected:
+  void SetUp() override {
+    ASSERT_ASSIGN(
+        worker,
+        Worker::start(testDevice().info().emulated ? "emulator" : "cuda"));
+    worker->setPattern(std::make_shared<CsrMatrix>(skewedMatrix()));
+  }
+
+  /// The verdict and its message.
+  std::string judge(Flaw flaw) {
+    Result<Plan> plan = flawedPlan(flaw, GetParam(), worker->device());
+    if (!plan)
+      return plan.message();
+    Trial trial = worker->runTrial(*plan, 1);
+    EXPECT_EQ(trial.timing.has_value(),
+              trial.verdict == Verdict::Ok && !worker->device().emulated);
+    return concat(nameOf(trial.verdict), ": ", trial.message);
+  }
+
+  std::unique_ptr<Worker> worker;
+};
+
+#define EXPECT_VERDICT(flaw, pattern)                                          \
+  EXPECT_THAT(judge(flaw), testing::ContainsRegex(pattern))
+
+TEST_P(GateTest, RejectsEachFlaw) {
+  EXPECT_VERDICT(Flaw::None, "^ok: $");
+  EXPECT_VERDICT(Flaw::SkipsLastRow, "^wrong: 1 elements of A x");
+  EXPECT_VERDICT(Flaw::SkipsAnEntry, "^wrong: 1 elements");
+  EXPECT_VERDICT(Flaw::LowPrecision, "^wrong: .* of A x");
+  EXPECT_VERDICT(Flaw::MultipliesPadding, "^wrong: .* Inf and NaN");
+  EXPECT_VERDICT(Flaw::IgnoresBeta, "^wrong: .* alpha and beta");
+  EXPECT_VERDICT(Flaw::ReadsYWithoutBeta, "^wrong: 331 elements of A x");
+  EXPECT_VERDICT(Flaw::KeepsOldValues, "^wrong: .* new values");
+  EXPECT_VERDICT(Flaw::WritesPastY, "^wrong: .* outside the result");
+  EXPECT_VERDICT(Flaw::ChangesX, "^wrong: .* inputs were changed");
+  EXPECT_VERDICT(Flaw::None, "^ok: $");
+}
+
+TEST_P(GateTest, ACrashCostsOnlyItsCandidate) {
+  EXPECT_VERDICT(Flaw::Crashes,
+                 "^failed: .*(out of bounds|illegal memory access)");
+  EXPECT_VERDICT(Flaw::None, "^ok: $");
+}
+
+TEST_P(GateTest, AHangCostsOnlyItsCandidate) {
+  worker->setTimeLimit(0.5);
+  EXPECT_VERDICT(Flaw::Dawdles, "^timeout: ");
+  worker->setTimeLimit(600);
+  EXPECT_VERDICT(Flaw::None, "^ok: $");
+}
+
+TEST_P(GateTest, ItsKernelsBuildForGpus) {
+  ASSERT_ASSIGN(GateKernels kernels,
+                GateKernels::build(GetParam(), {.emulated = false}));
+  for (const Kernel &kernel : kernels.plan.kernels)
+    EXPECT_THAT(kernel.ptx, testing::HasSubstr(".entry " + kernel.name));
+}
+
+INSTANTIATE_TEST_SUITE_P(, GateTest,
+                         testing::Values(ElementType::F32, ElementType::F64),
+                         [](const auto &info) { return nameOf(info.param); });
+
+} // namespace
