@@ -47,7 +47,7 @@ public:
   Result(Failure failure) : reason(std::move(failure)) {}
   template <typename U = T>
     requires std::is_convertible_v<U, T>
-  Result(U &&value) : value(std::forward<U>(value)) {}
+  Result(U &&value) : value(std::in_place, std::forward<U>(value)) {}
 
   explicit operator bool() const { return value.has_value(); }
   T &operator*() { return *value; }
