@@ -37,13 +37,13 @@ static TuningAttr recordOf(MLIRContext *context, const TuneReport &report) {
 }
 
 static std::string summarize(const TuneReport &report) {
-  std::string text =
-      concat("chose the best of ", report.candidates.size(), " candidates: ");
   const std::optional<Timing> &timing = report.best.trial.timing;
   if (!timing)
-    return text + "checked on the emulator; its speed is predicted, not "
-                  "measured";
-  text += llvm::formatv("{0:F2} us on {1}", timing->us, report.device.name);
+    return "chose a config that is right on the emulator; its speed is "
+           "predicted, not measured";
+  std::string text =
+      llvm::formatv("chose the fastest of {0} tried: {1:F2} us on {2}",
+                    report.candidates.size(), timing->us, report.device.name);
   if (report.baseline)
     text += llvm::formatv(", and cuSPARSE takes {0:F2} us",
                           report.baseline->timing.us);

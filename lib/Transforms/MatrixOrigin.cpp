@@ -19,17 +19,23 @@ namespace sparse = mlir::sparse_tensor;
 
 static Result<CsrMatrix> readLiteral(ElementsAttr literal) {
   ShapedType type = literal.getShapedType();
-  if (type.getRank() != 2 || !isa<FloatType>(type.getElementType()))
+  if (type.getRank() < 2 || type.getRank() > 3 ||
+      !isa<FloatType>(type.getElementType()))
     return fail("it is not a matrix of floats");
-  int64_t rows = type.getDimSize(0), cols = type.getDimSize(1);
+  ArrayRef<int64_t> shape = type.getShape();
+  int64_t batches = shape.size() == 3 ? shape[0] : 1;
+  int64_t height = shape.take_back(2)[0], width = shape.back();
+  int64_t rows = batches * height, cols = batches * width;
   std::vector<Triplet> entries;
   auto add = [&](int64_t flat) {
-    entries.push_back({int32_t(flat / cols), int32_t(flat % cols), 1});
+    int64_t row = flat / width, col = row / height * width + flat % width;
+    entries.push_back({int32_t(row), int32_t(col), 1});
   };
   if (auto listed = dyn_cast<SparseElementsAttr>(literal)) {
-    auto indices = listed.getIndices().getValues<int64_t>();
-    for (size_t i = 0; i + 1 < indices.size(); i += 2)
-      add(indices[i] * cols + indices[i + 1]);
+    auto indices = llvm::to_vector(listed.getIndices().getValues<uint64_t>());
+    for (size_t i = 0; i + shape.size() <= indices.size(); i += shape.size())
+      add(ElementsAttr::getFlattenedIndex(
+          type, ArrayRef(indices).slice(i, shape.size())));
     return fromTriplets(rows, cols, entries);
   }
   // A splat takes no room in the IR, however large its shape.
@@ -59,24 +65,27 @@ static Result<CsrMatrix> readAssembled(sparse::AssembleOp op) {
       array.push_back(element.getZExtValue());
   }
 
-  StoredMatrix stored = {type.getDimShape()[0], type.getDimShape()[1],
-                         values.getNumElements()};
+  ArrayRef<int64_t> shape = type.getDimShape();
+  int64_t parts =
+      formats[0].kind == LevelKind::Batch ? std::max<int64_t>(shape[0], 1) : 1;
+  auto onePart = [&](const std::vector<uint64_t> &array) {
+    return IndexArray{array.data(), int64_t(array.size()) / parts};
+  };
+  StoredMatrix stored = {shape.take_back(2)[0], shape.back(),
+                         values.getNumElements() / parts};
   // The levels from this one on interleave their coordinates in the last array.
   int64_t interleaved = type.getAoSCOOStart();
   auto array = arrays.begin();
   for (auto [depth, format] : llvm::enumerate(formats)) {
     StoredLevel level = {format, type.getLvlShape()[depth]};
-    if (format.kind == LevelKind::Compressed && array != arrays.end()) {
-      level.positions = {array->data(), int64_t(array->size())};
-      ++array;
-    }
+    if (format.hasPositions() && array != arrays.end())
+      level.positions = onePart(*array++);
     if (int64_t offset = depth - interleaved; offset >= 0) {
       int64_t stride = formats.size() - interleaved;
       level.coordinates = {arrays.back().data() + offset,
                            int64_t(arrays.back().size()) / stride, stride};
-    } else if (format.kind != LevelKind::Dense && array != arrays.end()) {
-      level.coordinates = {array->data(), int64_t(array->size())};
-      ++array;
+    } else if (format.hasCoordinates() && array != arrays.end()) {
+      level.coordinates = onePart(*array++);
     }
     stored.levels.push_back(level);
   }

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
 namespace sparseditto {
@@ -22,6 +23,8 @@ namespace {
 struct Match {
   OpOperand *a = nullptr, *x = nullptr, *y = nullptr;
   bool transposedA = false, transposedX = false, transposedY = false;
+  /// Whether all three have one more dimension in front.
+  bool batched = false;
 };
 } // namespace
 
@@ -73,19 +76,29 @@ static Result<Match> matchOperands(LinalgOp op) {
 }
 
 /// The loops must be y(i[, j]) += A(i, k) x(k[, j]), with the indices of each
-/// operand in any order.
+/// operand in any order. A batch's index comes first in all three.
 static Status matchLoops(LinalgOp op, Match &match) {
   Failure mismatch = fail("its indexing maps are not those of a product");
   AffineMap a = op.getMatchingIndexingMap(match.a);
   AffineMap x = op.getMatchingIndexingMap(match.x);
   AffineMap y = op.getMatchingIndexingMap(match.y);
+  if (!a.isProjectedPermutation() || !x.isProjectedPermutation() ||
+      !y.isProjectedPermutation())
+    return mismatch;
+  match.batched = a.getNumResults() == 3;
+  if (match.batched) {
+    AffineExpr batch = a.getResult(0);
+    for (AffineMap *map : {&a, &x, &y}) {
+      if (!map->getNumResults() || map->getResult(0) != batch)
+        return mismatch;
+      *map = map->dropResult(0);
+    }
+  }
   unsigned rank = y.getNumResults();
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   if (reductions.size() != 1 || rank < 1 || rank > 2 ||
-      x.getNumResults() != rank || op.getNumLoops() != rank + 1 ||
-      !a.isProjectedPermutation() || !x.isProjectedPermutation() ||
-      !y.isProjectedPermutation())
+      x.getNumResults() != rank || op.getNumLoops() != rank + 1 + match.batched)
     return mismatch;
   unsigned k = reductions.front();
   match.transposedA = a.getDimPosition(0) == k;
@@ -95,6 +108,8 @@ static Status matchLoops(LinalgOp op, Match &match) {
     return mismatch;
   match.transposedX = x.getDimPosition(0) != k;
   match.transposedY = y.getDimPosition(0) != i;
+  if (match.batched && (match.transposedX || match.transposedY))
+    return fail("it is a batch with a transposed dense operand");
   return ok();
 }
 
@@ -111,11 +126,32 @@ static bool isZero(Value tensor) {
   return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
 }
 
+/// The dimensions that make one when a batch is stacked.
+static SmallVector<ReassociationIndices> stackingOf(Value batch) {
+  if (cast<RankedTensorType>(batch.getType()).getRank() == 2)
+    return {{0, 1}};
+  return {{0, 1}, {2}};
+}
+
+static Value stack(ImplicitLocOpBuilder &builder, Value batch) {
+  return tensor::CollapseShapeOp::create(builder, batch, stackingOf(batch));
+}
+
+static Value unstack(ImplicitLocOpBuilder &builder, Value stacked, Value like) {
+  return tensor::ExpandShapeOp::create(
+      builder, like.getType(), stacked, stackingOf(like),
+      tensor::getMixedSizes(builder, builder.getLoc(), like));
+}
+
 static void replace(LinalgOp op, const Match &match) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
+  if (match.batched) {
+    x = stack(builder, x);
+    y = stack(builder, y);
+  }
   auto type = cast<RankedTensorType>(y.getType());
-  if (!isZero(y))
+  if (!isZero(match.y->get()))
     beta = arith::ConstantOp::create(
         builder, builder.getFloatAttr(type.getElementType(), 1));
   StringAttr sample =
@@ -127,7 +163,9 @@ static void replace(LinalgOp op, const Match &match) {
                            match.transposedY);
   product.setTransposed(match.transposedA);
   product.setSampleAttr(sample);
-  op->replaceAllUsesWith(product);
+  Value result = product->getResult(0);
+  op->getResult(0).replaceAllUsesWith(
+      match.batched ? unstack(builder, result, match.y->get()) : result);
   op->erase();
 }
 

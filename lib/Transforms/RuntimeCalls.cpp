@@ -67,12 +67,12 @@ RuntimeCalls::Values RuntimeCalls::describe(Value memref) {
   return values;
 }
 
-RuntimeCalls::Values RuntimeCalls::describeIndices(Value memref) {
+RuntimeCalls::Values RuntimeCalls::describeArray(Value memref) {
   if (!memref)
     return Values(4, integer(0));
-  Values values = describe(memref);
-  values.push_back(integer(elementBytes(memref)));
-  return values;
+  Values v = describe(memref);
+  int64_t rank = cast<MemRefType>(memref.getType()).getRank();
+  return {v[0], v[rank], v[2 * rank], integer(elementBytes(memref))};
 }
 
 RuntimeCalls::Values RuntimeCalls::describeOperand(Value memref,
@@ -156,25 +156,26 @@ void RuntimeCalls::replace(PackOp op, Operation *plan) {
   builder.setLoc(op.getLoc());
   builder.setInsertionPoint(op);
   auto matrix = op.getMatrix();
-  Value rows = toInteger(tensor::DimOp::create(builder, matrix, 0));
-  Value cols = toInteger(tensor::DimOp::create(builder, matrix, 1));
-  Values values = describe(sparse::ToValuesOp::create(builder, matrix));
+  int64_t rank = matrix.getType().getRank();
+  Value rows = toInteger(tensor::DimOp::create(builder, matrix, rank - 2));
+  Value cols = toInteger(tensor::DimOp::create(builder, matrix, rank - 1));
+  Values values = describeArray(sparse::ToValuesOp::create(builder, matrix));
   Value description = call("Describe", {rows, cols, values[0], values[1]},
                            /*returnsHandle=*/true);
 
   std::vector<LevelFormat> levels = *describeStorage(matrix.getType());
   for (auto [depth, level] : llvm::enumerate(levels)) {
     Values arguments = {
-        description, integer(int(level.kind)), integer(level.dimension),
+        description, integer(int(level.kind)), integer(int(level.dimension)),
         integer(level.scale),
         toInteger(sparse::LvlOp::create(builder, matrix, int64_t(depth)))};
     Value positions, coordinates;
-    if (level.kind == LevelKind::Compressed)
+    if (level.hasPositions())
       positions = sparse::ToPositionsOp::create(builder, matrix, depth);
-    if (level.kind != LevelKind::Dense)
+    if (level.hasCoordinates())
       coordinates = sparse::ToCoordinatesOp::create(builder, matrix, depth);
-    arguments.append(describeIndices(positions));
-    arguments.append(describeIndices(coordinates));
+    arguments.append(describeArray(positions));
+    arguments.append(describeArray(coordinates));
     call("AddLevel", arguments);
   }
 

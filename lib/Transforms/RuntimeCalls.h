@@ -38,7 +38,8 @@ private:
   mlir::Value toDouble(mlir::Value real, double otherwise);
   /// The address of the first element, then the sizes, then the strides.
   Values describe(mlir::Value memref);
-  Values describeIndices(mlir::Value memref);
+  /// An IndexArray for the last dimension, or an empty one for null.
+  Values describeArray(mlir::Value memref);
   Values describeOperand(mlir::Value memref, bool transposed);
   /// A memref for `dense`: itself, or for a tensor a new one.
   mlir::Value borrow(mlir::Value dense, bool withContents);

@@ -17,7 +17,8 @@ def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
     After: `sparseditto.spmv %a, %x, %y beta %one : ...`
   }];
   let dependentDialects = ["::sparseditto::SparseDittoDialect",
-                           "::mlir::arith::ArithDialect"];
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect"];
 }
 
 def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {

@@ -47,11 +47,21 @@ static int64_t colsOf(Value value, bool transposed) {
   return rowsOf(value, !transposed);
 }
 
+/// The rows, or the columns, of a matrix or of a whole batch.
+static int64_t extentOf(Value matrix, bool columns) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(matrix.getType()).getShape();
+  int64_t batches = shape.size() == 3 ? shape[0] : 1;
+  int64_t each = shape.take_back(2)[columns];
+  if (ShapedType::isDynamic(batches) || ShapedType::isDynamic(each))
+    return ShapedType::kDynamic;
+  return batches * each;
+}
+
 static PackedType packedTypeOf(Value matrix, bool transposed, int64_t width) {
   if (auto packed = dyn_cast<PackedType>(matrix.getType()))
     return packed;
-  return PackedType::get(matrix.getContext(), rowsOf(matrix, transposed),
-                         colsOf(matrix, transposed),
+  return PackedType::get(matrix.getContext(), extentOf(matrix, transposed),
+                         extentOf(matrix, !transposed),
                          getElementTypeOrSelf(matrix), width);
 }
 

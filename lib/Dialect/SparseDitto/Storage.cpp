@@ -26,12 +26,14 @@ static Result<LevelKind> kindOf(sparse::LevelType type) {
     return LevelKind::Compressed;
   if (sparse::isSingletonLT(type))
     return LevelKind::Singleton;
+  if (sparse::isBatchLT(type))
+    return LevelKind::Batch;
   return fail("the matrix has a ", sparse::toMLIRString(type), " level");
 }
 
 /// Takes `d`, `d floordiv size` and `d mod size`.
 static Result<LevelFormat> describeLevel(sparse::LevelType type,
-                                         AffineExpr coordinate) {
+                                         AffineExpr coordinate, int64_t rank) {
   LevelFormat level;
   SD_ASSIGN(level.kind, kindOf(type));
   if (auto binary = dyn_cast<AffineBinaryOpExpr>(coordinate)) {
@@ -45,7 +47,14 @@ static Result<LevelFormat> describeLevel(sparse::LevelType type,
   auto dimension = dyn_cast<AffineDimExpr>(coordinate);
   if (!dimension)
     return fail("the matrix's levels are neither its dimensions nor blocks");
-  level.dimension = dimension.getPosition();
+  level.dimension =
+      std::array{Dimension::Column, Dimension::Row,
+                 Dimension::Batch}[rank - 1 - dimension.getPosition()];
+  bool countsBatches = level.dimension == Dimension::Batch;
+  if (level.kind == LevelKind::Batch && !countsBatches)
+    return fail("the matrix has a batch level for its rows or columns");
+  if (countsBatches && level.scale != 1)
+    return fail("the matrix's batches are in blocks");
   return level;
 }
 
@@ -54,8 +63,8 @@ sparseditto::describeStorage(RankedTensorType type) {
   auto encoding = sparse::getSparseTensorEncoding(withoutFeatures(type));
   if (!encoding)
     return fail("the matrix has no sparse encoding");
-  if (type.getRank() != 2)
-    return fail("the sparse tensor has rank ", type.getRank(), ", not 2");
+  if (type.getRank() != 2 && type.getRank() != 3)
+    return fail("the sparse tensor has rank ", type.getRank(), ", not 2 or 3");
   if (!type.getElementType().isF32() && !type.getElementType().isF64())
     return fail("the matrix's elements are neither f32 nor f64");
   if (encoding.isSlice())
@@ -65,8 +74,12 @@ sparseditto::describeStorage(RankedTensorType type) {
   std::vector<LevelFormat> levels;
   for (auto [levelType, coordinate] : llvm::zip_equal(
            encoding.getLvlTypes(), encoding.getDimToLvl().getResults())) {
-    SD_ASSIGN(levels.emplace_back(), describeLevel(levelType, coordinate));
+    SD_ASSIGN(levels.emplace_back(),
+              describeLevel(levelType, coordinate, type.getRank()));
   }
+  if (levels.front().kind == LevelKind::Batch &&
+      encoding.getAoSCOOStart() < levels.size())
+    return fail("the matrix has a batch level and interleaved coordinates");
   return levels;
 }
 

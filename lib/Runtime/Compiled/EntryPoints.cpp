@@ -79,12 +79,14 @@ void sparsedittoV1AddLevel(int64_t description, int64_t kind, int64_t dimension,
                            int64_t positionBytes, const void *coordinates,
                            int64_t coordinateCount, int64_t coordinateStride,
                            int64_t coordinateBytes) {
-  reinterpret_cast<Description *>(description)
-      ->matrix.levels.push_back(
-          {{LevelKind(kind), int(dimension), scale},
-           size,
-           {positions, positionCount, positionStride, positionBytes},
-           {coordinates, coordinateCount, coordinateStride, coordinateBytes}});
+  auto &[matrix, values] = *reinterpret_cast<Description *>(description);
+  if (LevelKind(kind) == LevelKind::Batch)
+    values.rows *= size;
+  matrix.levels.push_back(
+      {{LevelKind(kind), Dimension(dimension), scale},
+       size,
+       {positions, positionCount, positionStride, positionBytes},
+       {coordinates, coordinateCount, coordinateStride, coordinateBytes}});
 }
 
 int64_t sparsedittoV1Pack(int64_t description, int64_t transposed,

@@ -20,7 +20,8 @@ Status PackedMatrix::setHostValues(const T *values, int64_t stride) {
   // Adding to -0 keeps the sign of a zero.
   std::vector<T> entries(matrix.entries(), -T(0));
   for (int64_t i = 0; i < end - first; ++i)
-    entries[entryOf.empty() ? i : entryOf[i]] += values[(first + i) * stride];
+    if (int64_t entry = entryOf.empty() ? i : entryOf[i]; entry >= 0)
+      entries[entry] += values[(first + i) * stride];
   return matrix.setHostValues(entries.data());
 }
 

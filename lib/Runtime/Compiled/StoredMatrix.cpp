@@ -25,32 +25,39 @@ namespace {
 /// A row and a column.
 using Place = std::array<int32_t, 2>;
 
+constexpr Place kPadding = {-1, -1};
+/// By Dimension.
+using Indices = std::array<int64_t, 3>;
+
 /// Lists the place of every stored value. Each level's ranges follow one
-/// another without gaps, so the values that it meets are consecutive.
+/// another, so it meets the values in the order of their positions.
 class Traversal {
 public:
-  explicit Traversal(const StoredMatrix &matrix) : matrix(matrix) {}
+  Traversal(const StoredMatrix &matrix, int64_t batches)
+      : matrix(matrix), extents{matrix.rows, matrix.cols, batches} {}
 
-  Status visit(size_t depth, int64_t parent, Place place) {
+  Status visit(size_t depth, int64_t parent, const Indices &outer) {
     if (depth == matrix.levels.size())
-      return addValue(parent, place);
+      return addValue(parent, outer);
     const StoredLevel &level = matrix.levels[depth];
     SD_ASSIGN(Range range, childrenOf(depth, parent));
-    int dimension = level.format.dimension;
-    int64_t extent = dimension ? matrix.cols : matrix.rows;
+    auto dimension = size_t(level.format.dimension);
+    bool startsParts = level.format.kind == LevelKind::Batch;
     for (int64_t child = range.begin; child < range.end; ++child) {
-      uint64_t coordinate = level.format.kind == LevelKind::Dense
-                                ? child - range.begin
-                                : level.coordinates[child];
+      uint64_t coordinate = level.format.hasCoordinates()
+                                ? read(level.coordinates, child)
+                                : child - range.begin;
+      Indices inner = outer;
+      inner[dimension] += coordinate * level.format.scale;
       if (coordinate >= uint64_t(level.size) ||
-          place[dimension] + int64_t(coordinate) * level.format.scale >= extent)
+          inner[dimension] >= extents[dimension])
         return fail("entry ", child, " of level ", depth, " has ",
-                    dimension ? "column" : "row", " index ",
+                    std::array{"row", "column", "batch"}[dimension], " index ",
                     int64_t(coordinate), ", which is outside the ", matrix.rows,
                     " x ", matrix.cols, " matrix");
-      Place inner = place;
-      inner[dimension] += coordinate * level.format.scale;
-      SD_TRY(visit(depth + 1, child, inner));
+      if (startsParts)
+        part = child;
+      SD_TRY(visit(depth + 1, startsParts ? 0 : child, inner));
     }
     return ok();
   }
@@ -63,17 +70,21 @@ private:
     int64_t begin, end;
   };
 
+  uint64_t read(const IndexArray &array, int64_t i) const {
+    return array[part * array.count + i];
+  }
+
   Result<Range> childrenOf(size_t depth, int64_t parent) const {
     const StoredLevel &level = matrix.levels[depth];
-    if (level.format.kind == LevelKind::Dense)
+    if (!level.format.hasCoordinates())
       return Range{parent * level.size, (parent + 1) * level.size};
     uint64_t begin = parent, end = parent + 1;
-    if (level.format.kind == LevelKind::Compressed) {
+    if (level.format.hasPositions()) {
       if (parent + 1 >= level.positions.count)
         return fail("level ", depth, " has only ", level.positions.count,
                     " positions");
-      begin = level.positions[parent];
-      end = level.positions[parent + 1];
+      begin = read(level.positions, parent);
+      end = read(level.positions, parent + 1);
       if (begin > end)
         return fail("position ", parent + 1, " of level ", depth, " is ", end,
                     ", which is less than the one before it");
@@ -84,31 +95,40 @@ private:
     return Range{int64_t(begin), int64_t(end)};
   }
 
-  Status addValue(int64_t position, Place place) {
+  Status addValue(int64_t position, const Indices &indices) {
     if (position >= matrix.valueCount)
       return fail("the matrix has more entries than its ", matrix.valueCount,
                   " values");
+    position += part * matrix.valueCount;
     if (position >= kMaxExtent)
       return fail("the matrix exceeds the limit of ", kMaxExtent, " entries");
     if (places.empty())
       firstValue = position;
-    places.push_back(place);
+    places.resize(position - firstValue, kPadding);
+    auto [row, col, batch] = indices;
+    places.push_back({int32_t(batch * matrix.rows + row),
+                      int32_t(batch * matrix.cols + col)});
     return ok();
   }
 
   const StoredMatrix &matrix;
+  Indices extents;
+  /// The coordinate of the batch level, if there is one.
+  int64_t part = 0;
 };
 } // namespace
 
-/// The numbers of `places`, ordered by row and then by column.
+/// The numbers of `places` that are no padding, by row and then by column.
 static std::vector<int32_t> sortPlaces(const std::vector<Place> &places,
                                        int32_t rows) {
-  std::vector<int32_t> next(size_t(rows) + 1), order(places.size());
+  std::vector<int32_t> next(size_t(rows) + 1);
   for (const Place &place : places)
-    ++next[place[0] + 1];
+    next[place[0] + 1] += place != kPadding;
   std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<int32_t> order(next.back());
   for (size_t i = 0; i < places.size(); ++i)
-    order[next[places[i][0]]++] = i;
+    if (places[i] != kPadding)
+      order[next[places[i][0]]++] = i;
   auto byColumn = [&](int32_t a, int32_t b) {
     return places[a][1] < places[b][1];
   };
@@ -123,18 +143,23 @@ static std::vector<int32_t> sortPlaces(const std::vector<Place> &places,
 
 Result<StoredPattern> sparseditto::readPattern(const StoredMatrix &matrix,
                                                bool transposed) {
-  if (std::min(matrix.rows, matrix.cols) < 0 ||
-      std::max(matrix.rows, matrix.cols) > kMaxExtent)
-    return fail("the shape ", matrix.rows, " x ", matrix.cols,
-                " is outside 0..", kMaxExtent);
-  Traversal traversal(matrix);
-  SD_TRY(traversal.visit(0, 0, {0, 0}));
+  int64_t batches = 1;
+  for (const StoredLevel &level : matrix.levels)
+    if (level.format.dimension == Dimension::Batch)
+      batches = level.size;
+  if (std::min({matrix.rows, matrix.cols, batches}) < 0 ||
+      std::max(matrix.rows, matrix.cols) >
+          kMaxExtent / std::max<int64_t>(batches, 1))
+    return fail("the shape ", batches == 1 ? "" : concat(batches, " x "),
+                matrix.rows, " x ", matrix.cols, " is outside 0..", kMaxExtent);
+  Traversal traversal(matrix, batches);
+  SD_TRY(traversal.visit(0, 0, {}));
   std::vector<Place> &places = traversal.places;
 
   StoredPattern result;
   auto &[pattern, values] = result;
-  pattern.rows = transposed ? matrix.cols : matrix.rows;
-  pattern.cols = transposed ? matrix.rows : matrix.cols;
+  pattern.rows = batches * (transposed ? matrix.cols : matrix.rows);
+  pattern.cols = batches * (transposed ? matrix.rows : matrix.cols);
   if (transposed)
     for (Place &place : places)
       std::swap(place[0], place[1]);
@@ -151,8 +176,8 @@ Result<StoredPattern> sparseditto::readPattern(const StoredMatrix &matrix,
       places.end()) {
     std::ranges::for_each(places, addEntry);
   } else {
-    values.entryOf.resize(places.size());
-    Place last = {-1, -1};
+    values.entryOf.assign(places.size(), -1);
+    Place last = kPadding;
     for (int32_t i : sortPlaces(places, pattern.rows)) {
       if (places[i] != last)
         addEntry(last = places[i]);

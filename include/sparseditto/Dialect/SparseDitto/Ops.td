@@ -50,7 +50,8 @@ def SpMVOp : Product<"spmv", (ins)> {
     If y is a tensor the op returns the new y; otherwise it writes y.
 
     `alpha` defaults to 1. Where `beta` is absent or 0, y is not read. Entries
-    of A may be in any order, and duplicates add up.
+    of A may be in any order, and duplicates add up. A sparse tensor of rank 3 is
+    a batch, and stands for the matrix that has its members along the diagonal.
 
     ```mlir
     %r = sparseditto.spmv transposed %a, %x, %y alpha %two beta %one
@@ -144,7 +145,7 @@ def SetValuesOp : HostOp<"set_values", [
   let summary = "Give a packed matrix new values on the same pattern";
   let description = [{
     The values are in the order of `sparse_tensor.values` of the tensor that was
-    packed. They may be on the host or on the device.
+    packed. A batch level's rows follow one another. They may be on the host or on the device.
   }];
   let arguments = (ins PackedType:$packed, DenseOperand:$values);
   let assemblyFormat = [{

@@ -15,7 +15,8 @@
 
 extern "C" {
 
-/// Starts the description of a sparse tensor in host memory.
+/// Starts the description of a sparse tensor in host memory. The numbers are
+/// those of a StoredMatrix.
 int64_t sparsedittoV1Describe(int64_t rows, int64_t cols, const void *values,
                               int64_t valueCount);
 

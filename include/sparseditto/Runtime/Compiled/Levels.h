@@ -8,16 +8,30 @@
 namespace sparseditto {
 
 /// Compiled programs hold these numbers.
-enum class LevelKind : uint8_t { Dense = 0, Compressed = 1, Singleton = 2 };
+enum class LevelKind : uint8_t {
+  Dense = 0,
+  Compressed = 1,
+  Singleton = 2,
+  /// Only as the first level. Each of its coordinates has its own part of every
+  /// array, and those parts are equally long.
+  Batch = 3
+};
 
-/// One level of a sparse tensor's storage. An entry's row and column are the
-/// sums of what its levels contribute.
+/// A batch of matrices stands for the matrix that has them along its diagonal.
+enum class Dimension : uint8_t { Row = 0, Column = 1, Batch = 2 };
+
+/// One level of a sparse tensor's storage. An entry's index in a dimension is
+/// the sum of what its levels contribute.
 struct LevelFormat {
   LevelKind kind = LevelKind::Dense;
-  /// 0 if the level contributes to the row, and 1 if to the column.
-  int dimension = 0;
+  Dimension dimension = Dimension::Row;
   /// What one step of the coordinate contributes: a block's size, or 1.
   int64_t scale = 1;
+
+  bool hasPositions() const { return kind == LevelKind::Compressed; }
+  bool hasCoordinates() const {
+    return hasPositions() || kind == LevelKind::Singleton;
+  }
 };
 
 } // namespace sparseditto

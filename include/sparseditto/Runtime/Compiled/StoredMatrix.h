@@ -23,6 +23,8 @@ struct StoredLevel {
 };
 
 /// A matrix as MLIR's sparse tensors store it. Nothing in it is trusted.
+/// The shape is that of one matrix of a batch, and below a batch level the
+/// counts are those of one part.
 struct StoredMatrix {
   int64_t rows = 0, cols = 0, valueCount = 0;
   std::vector<StoredLevel> levels;
@@ -30,9 +32,10 @@ struct StoredMatrix {
 
 /// Where the values of a stored matrix go among the entries of its CSR form.
 struct ValueMap {
-  /// The stored values in [first, end) are in use.
+  /// Only the stored values in [first, end) are in use.
   int64_t first = 0, end = 0;
-  /// The entry of each of them. Empty if they are the entries, in order.
+  /// The entry of each of them, or -1 for one that pads a batch. Empty if they
+  /// are the entries, in order.
   std::vector<int32_t> entryOf;
 };
 
