@@ -16,7 +16,7 @@
 using namespace mlir;
 using namespace sparseditto;
 
-/// The emulator's memory is the host's, so it would hide this mistake.
+/// Host code that follows a device address would crash without a message.
 static bool touchesDeviceMemory(Operation *op) {
   auto effects = dyn_cast<MemoryEffectOpInterface>(op);
   if (!effects || isa<gpu::GPUDialect, SparseDittoDialect>(op->getDialect()))

@@ -1,0 +1,61 @@
+// A thousand calls, each of which packs, multiplies and releases, leave no more
+// memory in use than the calls before them did.
+// RUN: %run %s | FileCheck %s
+// CHECK: sum: 4000
+// CHECK: leaked under 16 bytes a call: 1
+
+!a = tensor<2x2xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>>
+!v = tensor<2xf32>
+!mallinfo = !llvm.struct<(i64, i64, i64, i64, i64, i64, i64, i64, i64, i64)>
+
+llvm.func @mallinfo2(!llvm.ptr {llvm.sret = !mallinfo})
+
+func.func private @bytesInUse() -> i64 {
+  %one = arith.constant 1 : i64
+  %slot = llvm.alloca %one x !mallinfo : (i64) -> !llvm.ptr
+  llvm.call @mallinfo2(%slot) : (!llvm.ptr {llvm.sret = !mallinfo}) -> ()
+  %info = llvm.load %slot : !llvm.ptr -> !mallinfo
+  %mapped = llvm.extractvalue %info[4] : !mallinfo
+  %allocated = llvm.extractvalue %info[7] : !mallinfo
+  %bytes = arith.addi %mapped, %allocated : i64
+  return %bytes : i64
+}
+
+func.func private @add(%a: !a, %y: !v) -> !v {
+  %x = arith.constant dense<1.0> : !v
+  %r = linalg.matvec ins(%a, %x : !a, !v) outs(%y : !v) -> !v
+  return %r : !v
+}
+
+func.func private @repeat(%a: !a, %y: !v, %count: index) -> !v {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.for %i = %c0 to %count step %c1 iter_args(%sum = %y) -> !v {
+    %more = func.call @add(%a, %sum) : (!a, !v) -> !v
+    scf.yield %more : !v
+  }
+  return %r : !v
+}
+
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1000 = arith.constant 1000 : index
+  %dense = arith.constant dense<[[2.0, 0.0], [1.0, 1.0]]> : tensor<2x2xf32>
+  %a = sparse_tensor.convert %dense : tensor<2x2xf32> to !a
+  %zeros = arith.constant dense<0.0> : !v
+  // The emulator holds back the numbers of some thousand released buffers.
+  %warm = call @repeat(%a, %zeros, %c1000) : (!a, !v, index) -> !v
+  %before = call @bytesInUse() : () -> i64
+  %y = call @repeat(%a, %warm, %c1000) : (!a, !v, index) -> !v
+  %after = call @bytesInUse() : () -> i64
+
+  %sum = tensor.extract %y[%c0] : !v
+  vector.print str "sum: "
+  vector.print %sum : f32
+  %growth = arith.subi %after, %before : i64
+  %limit = arith.constant 16000 : i64
+  %small = arith.cmpi slt, %growth, %limit : i64
+  vector.print str "leaked under 16 bytes a call: "
+  vector.print %small : i1
+  return
+}
