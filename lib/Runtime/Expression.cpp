@@ -2,6 +2,7 @@
 
 #include "sparseditto/Runtime/Expression.h"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 
@@ -84,16 +85,16 @@ private:
                      {"*", Code::Multiply, 3},   {"/", Code::Divide, 3},
                      {"%", Code::Remainder, 3}};
     SD_TRY(parseOperand());
-    for (bool found = true; found;) {
-      found = false;
-      for (const auto &entry : operators)
-        if (entry.strength >= weakest && take(entry.token)) {
-          SD_TRY(parseOperators(entry.strength + 1));
-          program.push_back({entry.code});
-          found = true;
-        }
+    while (true) {
+      // Always from the top of the table, so that "<=" is not taken for "<".
+      const auto *next = std::ranges::find_if(operators, [&](auto &entry) {
+        return entry.strength >= weakest && take(entry.token);
+      });
+      if (next == std::end(operators))
+        return ok();
+      SD_TRY(parseOperators(next->strength + 1));
+      program.push_back({next->code});
     }
-    return ok();
   }
 
   std::string_view rest;

@@ -174,6 +174,9 @@ Result<Instance::Action> Instance::prepare(const Plan &, const ReadStep &step) {
     return fail("the plan reads '", step.buffer, "' before it sizes it");
   if (step.bytes != 4 && step.bytes != 8)
     return fail("the plan reads an integer of ", step.bytes, " bytes");
+  if (variables.contains(step.scalar))
+    return fail("the plan reads into '", step.scalar,
+                "', a name that is taken");
   SD_ASSIGN(Expression index, expression(step.index));
   return [this, index, bytes = step.bytes, &buffer = found->second,
           &scalar = variables[step.scalar]](Stream stream) -> Status {

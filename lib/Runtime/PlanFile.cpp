@@ -135,6 +135,8 @@ private:
     for (int64_t left = count(); left && !broken; --left) {
       std::string key;
       read(key);
+      // In order, so that no value can silently replace another.
+      broken |= !table.empty() && key <= table.rbegin()->first;
       read(table[key]);
     }
   }
@@ -188,7 +190,7 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   Plan plan;
   Reader reader(body);
   reader.fields(plan);
-  if (!reader.complete())
+  if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent)
     return fail("the plan is damaged: its contents are inconsistent");
   return plan;
 }

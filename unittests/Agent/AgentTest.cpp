@@ -1,0 +1,252 @@
+//===- AgentTest.cpp - Analysis, planning and the search ------------------===//
+
+#include "Products.h"
+
+#include "sparseditto/Agent/Tuner.h"
+#include "sparseditto/Matrix/Ordering.h"
+
+#include <numeric>
+#include <set>
+
+using namespace sparseditto;
+
+namespace {
+
+/// Dense blocks on the diagonal. Row i of them becomes row `rowOf[i]`.
+CsrMatrix blockDiagonal(int rows, int side, std::span<const int> rowOf = {}) {
+  std::vector<Triplet> entries;
+  for (int row = 0; row < rows; ++row)
+    for (int j = 0; j < side; ++j)
+      entries.push_back(
+          {rowOf.empty() ? row : rowOf[row], row - row % side + j, 1});
+  return *fromTriplets(rows, rows, entries);
+}
+
+TEST(Features, OfASmallMatrix) {
+  // The rows have the columns {0, 2}, {} and {1, 2}.
+  Features f = analyze(
+      *fromTriplets(3, 5, {{{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}}}));
+  EXPECT_EQ(std::tie(f.rows, f.cols, f.entries, f.maxRow),
+            std::tuple(3, 5, 4, 2));
+  EXPECT_DOUBLE_EQ(f.meanRow, 4.0 / 3);
+  EXPECT_DOUBLE_EQ(f.rowSpread, std::sqrt(0.5));
+  EXPECT_DOUBLE_EQ(f.emptyRows, 1.0 / 3);
+  EXPECT_DOUBLE_EQ(f.sellFill, 4.0 / (32 * 2));
+  EXPECT_DOUBLE_EQ(f.diagonalFill, 4.0 / (32 * 3));
+  EXPECT_DOUBLE_EQ(f.windowReuse2, 1);
+  EXPECT_DOUBLE_EQ(f.windowReuse3, 4.0 / 3);
+  EXPECT_DOUBLE_EQ(f.blockFill3, 4.0 / 9);
+}
+
+TEST(Features, OfBlocks) {
+  Features f = analyze(blockDiagonal(192, 4));
+  EXPECT_EQ(std::tie(f.rowSpread, f.emptyRows, f.sellFill),
+            std::tuple(0, 0, 1));
+  EXPECT_EQ(
+      std::tie(f.windowReuse2, f.windowReuse4, f.windowReuse8, f.tileReuse),
+      std::tuple(2, 4, 4, 4));
+  EXPECT_EQ(std::tie(f.blockFill2, f.blockFill4), std::tuple(1, 1));
+  EXPECT_LT(f.blockFill3, 0.75);
+  EXPECT_DOUBLE_EQ(f.diagonalFill, 4.0 / 7);
+}
+
+TEST(Features, OfFarColumns) {
+  Features f = analyze(*fromTriplets(
+      1, 99999, {{{0, 0, 1}, {0, 49000, 1}, {0, 50000, 1}, {0, 50100, 1}}}));
+  EXPECT_EQ(std::tie(f.near8, f.near16), std::tuple(0.5, 0.75));
+}
+
+TEST(Features, AreFiniteWithoutEntries) {
+  for (auto [rows, cols] : {std::pair(0, 0), {0, 4}, {4, 0}, {4, 4}}) {
+    Features f = analyze(*fromTriplets(rows, cols, {}));
+    EXPECT_EQ(f.emptyRows, rows ? 1 : 0);
+    for (const FeatureInfo &feature : featureTable())
+      EXPECT_TRUE(std::isfinite(f.*feature.member)) << feature.name;
+  }
+}
+
+TEST(ClusterRows, IsAPermutation) {
+  std::vector<CsrMatrix> all = {skewedMatrix(), *fromTriplets(9, 9, {})};
+  for (int rows = 0; rows < 40; ++rows)
+    all.push_back(bandedMatrix(rows, 30));
+  for (const CsrMatrix &a : all) {
+    std::vector<int32_t> order = clusterRows(a), rows(a.rows);
+    EXPECT_EQ(clusterRows(a), order);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::sort(order);
+    EXPECT_EQ(order, rows);
+  }
+}
+
+TEST(ClusterRows, RegroupsShuffledBlocks) {
+  constexpr int kRows = 1024, kSide = 32;
+  std::vector<int> rowOf(kRows);
+  std::iota(rowOf.begin(), rowOf.end(), 0);
+  std::ranges::shuffle(rowOf, std::mt19937(1));
+  CsrMatrix a = blockDiagonal(kRows, kSide, rowOf);
+  auto changesOfBlock = [&](std::span<const int32_t> order) {
+    int changes = 0;
+    for (int i = 1; i < kRows; ++i)
+      changes += a.row(order[i])[0] != a.row(order[i - 1])[0];
+    return changes;
+  };
+  std::vector<int32_t> natural(kRows);
+  std::iota(natural.begin(), natural.end(), 0);
+  ASSERT_GT(changesOfBlock(natural), kRows * 9 / 10);
+  // The method is a heuristic, and may leave a block in a few pieces.
+  EXPECT_LE(changesOfBlock(clusterRows(a)), 3 * kRows / kSide);
+}
+
+Result<std::vector<Design>> everyCandidate(const Problem &problem) {
+  return planCandidates(problem, rankStrategies(problem), /*everyDesign=*/true);
+}
+
+/// Features of the pattern repeated `copies` times along the diagonal.
+Features enlarged(const CsrPattern &pattern, double copies) {
+  Features f = analyze(pattern);
+  f.rows *= copies;
+  f.cols *= copies;
+  f.entries *= copies;
+  return f;
+}
+
+std::vector<Problem> manyProblems() {
+  const DeviceInfo targets[] = {
+      {.sm = 80, .multiprocessors = 108, .sharedBytesPerBlock = 163 << 10},
+      {.sm = 86, .multiprocessors = 28, .sharedBytesPerBlock = 99 << 10},
+      {.sm = 90}};
+  std::vector<Problem> problems;
+  for (const Features &features :
+       {analyze(*fromTriplets(0, 0, {})), analyze(blockDiagonal(1, 1)),
+        analyze(skewedMatrix()), enlarged(skewedMatrix(), 1e4),
+        enlarged(bandedMatrix(), 1e4), enlarged(blockDiagonal(192, 6), 1e3),
+        enlarged(blockDiagonal(384, 384), 20)})
+    for (const DeviceInfo &target : targets)
+      for (ElementType type : {ElementType::F32, ElementType::F64})
+        for (int64_t width : {0, 1, 2, 7, 32, 41, 256})
+          problems.push_back({signatureOf(width, type), features, target});
+  return problems;
+}
+
+std::string describe(const Problem &problem) {
+  return concat(int64_t(problem.features.entries), " entries, width ",
+                problem.signature.width, ", ", nameOf(problem.signature.type),
+                ", sm_", problem.target.sm);
+}
+
+TEST(Planner, PlansOnlyLegalDesigns) {
+  for (const Problem &problem : manyProblems()) {
+    SCOPED_TRACE(describe(problem));
+    ASSERT_ASSIGN(std::vector<Design> all, everyCandidate(problem));
+    ASSERT_ASSIGN(std::vector<Design> guided,
+                  planCandidates(problem, rankStrategies(problem), false));
+    std::set<Design> distinct(all.begin(), all.end());
+    EXPECT_EQ(distinct.size(), all.size());
+    EXPECT_FALSE(guided.empty());
+    for (const Design &design : guided)
+      EXPECT_TRUE(distinct.contains(design));
+    for (const Design &design : all) {
+      std::vector<Design> family = planNeighbours(problem, design);
+      EXPECT_FALSE(llvm::is_contained(family, design));
+      family.push_back(design);
+      for (const Design &member : family) {
+        ASSERT_OK(checkDesign(member, problem.signature, problem.target));
+        double us = predictTime(problem, member);
+        ASSERT_TRUE(std::isfinite(us) && us > 0) << us;
+      }
+    }
+  }
+}
+
+TEST(Planner, RefusesAnUnknownStrategy) {
+  EXPECT_TRUE(failsWith(planCandidates({}, {{"quantum"}}, false),
+                        "unknown strategy 'quantum'"));
+}
+
+TEST(Planner, KeepsToDeterministicDesignsOnRequest) {
+  // Counts one plan for each combination of the fields that decide the order of
+  // a sum, since generating all would take minutes.
+  auto countUnrepeatable = [](bool deterministic) {
+    std::map<std::vector<int>, std::pair<Design, Signature>> kinds;
+    for (int64_t width : {1, 32}) {
+      Problem problem{
+          signatureOf(width), enlarged(skewedMatrix(), 1e4), {}, deterministic};
+      Result<std::vector<Design>> candidates = everyCandidate(problem);
+      EXPECT_TRUE(succeeds(candidates));
+      for (const Design &candidate : *candidates) {
+        std::vector<Design> family = planNeighbours(problem, candidate);
+        family.push_back(candidate);
+        for (const Design &design : family) {
+          std::vector<int> kind;
+          for (const Tuple &t : design)
+            kind.insert(kind.end(), {int(t.layout), int(t.split), int(t.flow),
+                                     int(t.combine), t.panel > 0});
+          kinds.try_emplace(kind, design, problem.signature);
+        }
+      }
+    }
+    return std::ranges::count_if(kinds, [](const auto &kind) {
+      Result<Plan> plan =
+          generatePlan(kind.second.first, kind.second.second, {});
+      EXPECT_TRUE(succeeds(plan));
+      return plan && !plan->deterministic;
+    });
+  };
+  EXPECT_GT(countUnrepeatable(false), 0);
+  EXPECT_EQ(countUnrepeatable(true), 0);
+}
+
+TEST(Config, IsParsedAsItWasPrinted) {
+  std::set<Design> designs;
+  for (const Problem &problem : manyProblems()) {
+    if (problem.target.sm < 90 || problem.signature.width % 8 > 1)
+      continue;
+    ASSERT_ASSIGN(std::vector<Design> candidates, everyCandidate(problem));
+    designs.insert(candidates.begin(), candidates.end());
+    for (const Design &neighbour : planNeighbours(problem, candidates.back()))
+      designs.insert(neighbour);
+  }
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  for (const Design &design : designs) {
+    std::string text = printDesign(&context, design);
+    ASSERT_ASSIGN(Design parsed, parseDesign(&context, text));
+    ASSERT_TRUE(parsed == design) << text;
+  }
+}
+
+TEST(Tuner, FindsNoWrongCandidateAmongAllDesigns) {
+  ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
+  auto skewed = std::make_shared<CsrMatrix>(randomMatrix(
+      70, 400, 390, 1, [](int row) { return row == 9 ? 900 : row % 7; }));
+  auto banded = std::make_shared<CsrMatrix>(bandedMatrix(67, 61));
+  for (const auto &[pattern, signature] :
+       {std::pair(skewed, signatureOf(1)),
+        {banded, signatureOf(6, ElementType::F64)}}) {
+    Problem problem{signature, analyze(*pattern), tuner->target()};
+    ASSERT_ASSIGN(std::vector<Design> designs, everyCandidate(problem));
+    ASSERT_ASSIGN(TuneReport report, tuner->search(pattern, problem, designs,
+                                                   {.everyDesign = true}));
+    EXPECT_EQ(report.candidates.size(), designs.size());
+    for (const Candidate &candidate : report.candidates) {
+      EXPECT_EQ(candidate.trial.verdict, Verdict::Ok)
+          << candidate.config << ": " << candidate.trial.message;
+      EXPECT_FALSE(candidate.trial.timing);
+    }
+    EXPECT_TRUE(llvm::is_contained(designs, report.best.design));
+  }
+}
+
+TEST(Tuner, EndsWithTheGenericDesignIfNoOtherIsRight) {
+  ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
+  auto pattern = std::make_shared<CsrMatrix>(blockDiagonal(40, 40));
+  Problem problem{signatureOf(1), analyze(*pattern), tuner->target()};
+  // A row is longer than a warp's share.
+  Design unfit = {
+      {.layout = Layout::Segments, .split = Split::Entries, .cut = 1}};
+  ASSERT_ASSIGN(TuneReport report,
+                tuner->search(pattern, problem, {unfit}, {}));
+  EXPECT_EQ(report.candidates.front().trial.verdict, Verdict::Failed);
+  EXPECT_TRUE(report.best.design == genericDesign(problem.signature));
+}
+
+} // namespace

@@ -1,0 +1,3 @@
+sparseditto_unittest(Emulator
+  EmulatorTest.cpp
+  LINK SparseDittoEmulator)

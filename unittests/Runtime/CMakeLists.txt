@@ -1,0 +1,5 @@
+sparseditto_unittest(Runtime
+  BoundMatrixTest.cpp
+  PlanFileTest.cpp
+  StepsTest.cpp
+  LINK SparseDittoEmulator)
