@@ -69,11 +69,18 @@ Status sparseditto::writeFile(const std::string &path,
 
 Status sparseditto::checkWritable(const std::string &path) {
   std::error_code ignored;
-  fs::path folder = fs::absolute(path, ignored).parent_path();
-  if (fs::is_directory(path, ignored))
+  fs::file_status status = fs::status(path, ignored);
+  bool exists = fs::exists(status);
+  fs::path target =
+      exists ? fs::canonical(path, ignored) : fs::absolute(path, ignored);
+  // A regular file is written beside its target. The dot tells a folder from a
+  // file.
+  bool needsFolder = !exists || fs::is_regular_file(status);
+  if (fs::is_directory(status))
     errno = EISDIR;
-  else if (access(fs::exists(path, ignored) ? path.c_str() : folder.c_str(),
-                  W_OK) == 0)
+  else if ((!exists || access(path.c_str(), W_OK) == 0) &&
+           (!needsFolder ||
+            access((target.parent_path() / ".").c_str(), W_OK) == 0))
     return ok();
   return fail("cannot write '", path, "': ", std::strerror(errno));
 }

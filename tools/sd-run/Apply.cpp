@@ -5,7 +5,6 @@
 #include "sparseditto/Emulator/Emulator.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
-#include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/WithColor.h"
 
@@ -21,8 +20,13 @@ static Result<std::string> convertFrom(const std::string &file,
 }
 
 Status sparseditto::runApply(const ApplyRequest &request) {
-  SD_TRY(checkWritable(request.outputFile));
+  // The result may replace the operand, as in an iteration.
+  SD_TRY(
+      checkOutput(request.outputFile, {request.planFile, request.matrixFile}));
   SD_ASSIGN(Plan plan, readPlan(request.planFile));
+  if (plan.op != "spmv" && plan.op != "spmm")
+    return fail("'", request.planFile, "' is a plan for the unknown operator '",
+                plan.op, "'");
   SD_ASSIGN(CsrMatrix matrix, readMatrix(request.matrixFile));
   DenseMatrix x{matrix.cols, std::max<int64_t>(plan.width, 1),
                 plan.op == "spmv"};

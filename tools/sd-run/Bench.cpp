@@ -68,9 +68,10 @@ namespace {
 class Results {
 public:
   explicit Results(const BenchRequest &request) : request(request) {}
-  /// Rewrites the files, so that they are whole whenever the run ends.
+  /// Also saves, so that the files are whole whenever the run ends.
   Status add(const std::string &matrix, int64_t entries, const Signature &task,
              const TuneReport &report, double seconds);
+  Status save() const;
   void printSummary() const;
 
 private:
@@ -135,6 +136,10 @@ Status Results::add(const std::string &matrix, int64_t entries,
     summary.logSum += std::log(speedUp);
     summary.worst = std::min(summary.worst, speedUp);
   }
+  return save();
+}
+
+Status Results::save() const {
   if (!request.trialFile.empty())
     SD_TRY(writeFile(request.trialFile, {trials}));
   return writeFile(request.resultFile, {table});
@@ -161,8 +166,10 @@ void Results::printSummary() const {
 }
 
 Status sparseditto::runBench(const BenchRequest &request) {
-  SD_TRY(checkWritable(request.resultFile));
   SD_ASSIGN(std::vector<std::string> files, findMatrices(request));
+  SD_TRY(checkOutput(request.resultFile, files));
+  if (!request.trialFile.empty())
+    SD_TRY(checkOutput(request.trialFile, files));
   SD_ASSIGN(auto session, Session::create(request.device));
   if (session->target().emulated)
     llvm::errs()
@@ -194,5 +201,6 @@ Status sparseditto::runBench(const BenchRequest &request) {
   if (!failures.empty())
     return fail("the results lack what failed:\n  ",
                 llvm::join(failures, "\n  "));
-  return ok();
+  // A shard without matrices must not leave an earlier run's rows behind.
+  return results.save();
 }

@@ -13,6 +13,9 @@ int runMain(int argc, char **argv);
 /// A matrix's name in tables: its file's, without folder and extensions.
 std::string matrixName(llvm::StringRef path);
 
+/// Refuses, before long work, an output that is unwritable or one of `inputs`.
+Status checkOutput(const std::string &path, llvm::ArrayRef<std::string> inputs);
+
 Status runInfo(const std::string &matrixFile, bool json);
 
 struct TuneRequest {

@@ -3,8 +3,10 @@
 #include "Commands.h"
 
 #include "sparseditto/Program/Runner.h"
+#include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -124,6 +126,21 @@ using Command = std::function<Status()>;
 
 } // namespace
 
+Status sparseditto::checkOutput(const std::string &path,
+                                llvm::ArrayRef<std::string> inputs) {
+  for (const std::string &input : inputs)
+    if (llvm::sys::fs::is_regular_file(path) &&
+        llvm::sys::fs::equivalent(path, input))
+      return fail("cannot write '", path, "': it is also an input");
+  return checkWritable(path);
+}
+
+/// In place of LLVM's handler, which aborts and asks for a bug report.
+[[noreturn]] static void exitForLackOfMemory() {
+  std::fputs("sd-run: error: not enough memory\n", stderr);
+  std::_Exit(1);
+}
+
 static Status expectFiles(const Flags &flags, size_t count, const char *what) {
   if (flags.files.size() != count)
     return fail("expected ", what, ", and got ", flags.files.size(),
@@ -163,6 +180,8 @@ static Result<Command> tuneCommand(const Flags &flags) {
 static Result<Command> benchCommand(const Flags &flags) {
   if (flags.files.empty())
     return fail("expected matrix files or folders");
+  if (flags.trials == flags.output)
+    return fail("--trials and -o must name different files");
   BenchRequest request{{flags.files.begin(), flags.files.end()},
                        {},
                        flags.device,
@@ -198,6 +217,15 @@ static Result<Command> selectCommand(const Flags &flags) {
   if (flags.budget.getNumOccurrences() &&
       !(flags.budget >= 0 && flags.budget < 1e9))
     return fail("--budget must be a number of seconds, and not negative");
+  // An unset shell variable must not pass for an option that was left out.
+  for (const cl::opt<std::string> *path :
+       {&flags.output, &flags.operand, &flags.keep, &flags.trials,
+        &flags.sample})
+    if (path->getNumOccurrences() && path->empty())
+      return fail(path->ArgStr.size() == 1 ? "-" : "--", path->ArgStr.str(),
+                  " has an empty name");
+  if (flags.output == "-")
+    return fail("-o takes a file name; for standard output say /dev/stdout");
   if ((flags.apply || flags.bench) && flags.output.empty())
     return fail("-o must name the file to write");
   if (flags.tune)
@@ -223,8 +251,19 @@ static Result<Command> selectCommand(const Flags &flags) {
   };
 }
 
+/// An illegal config is bad input, not bad usage. It is refused before a large
+/// matrix has been read.
+static Status execute(const Command &command, const Flags &flags) {
+  for (const std::string &config : flags.configs) {
+    mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+    SD_TRY(parseDesign(&context, config));
+  }
+  return command();
+}
+
 int sparseditto::runMain(int argc, char **argv) {
   llvm::InitLLVM initialization(argc, argv);
+  std::set_new_handler(exitForLackOfMemory);
   Flags flags;
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "SparseDitto " SPARSEDITTO_VERSION "\n";
@@ -239,7 +278,7 @@ int sparseditto::runMain(int argc, char **argv) {
                                    kOverview, &llvm::errs()))
     return 2;
   Result<Command> command = selectCommand(flags);
-  Status status = command ? (*command)() : command.failure();
+  Status status = command ? execute(*command, flags) : command.failure();
   if (status)
     return 0;
   llvm::WithColor::error(llvm::errs(), "sd-run") << status.message() << "\n";

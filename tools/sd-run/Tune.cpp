@@ -3,7 +3,6 @@
 #include "Commands.h"
 
 #include "sparseditto/Matrix/IO.h"
-#include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -114,7 +113,7 @@ static Status storePlan(const TuneRequest &request, const TuneReport &report,
 
 Status sparseditto::runTune(const TuneRequest &request) {
   if (!request.planFile.empty())
-    SD_TRY(checkWritable(request.planFile));
+    SD_TRY(checkOutput(request.planFile, request.matrixFile));
   SD_ASSIGN(CsrMatrix read, readMatrix(request.matrixFile));
   auto matrix = std::make_shared<const CsrMatrix>(std::move(read));
   SD_ASSIGN(auto session, Session::create(request.device));
