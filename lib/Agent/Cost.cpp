@@ -36,6 +36,8 @@ static double indexBytes(const Workload &w, const Tuple &t) {
 static double cellFill(const Workload &w, const Tuple &t) {
   if (t.index == IndexCode::Diagonal)
     return w.f.diagonalFill;
+  if (t.layout == Layout::Ell)
+    return (w.f.meanRow + 0.01) / (w.f.maxRow + 0.01);
   if (t.layout != Layout::Sell)
     return 0.95;
   double ofRuns =
@@ -58,6 +60,10 @@ double sparseditto::predictTime(const Problem &problem, const Design &design) {
   double panels = t.panel ? std::ceil(w.f.cols / t.panel) : 1;
   double result =
       w.resultBytes * (panels > 1 ? 1 + std::min(panels, w.f.meanRow) : 1);
+  if (t.layout == Layout::Coo)
+    matrix += 4 * cells * tiles;
+  if (t.layout == Layout::Csc)
+    result += w.f.entries * std::max(32.0, w.width * w.elementBytes);
   double memoryUs =
       (matrix + w.operandBytes + result) / (w.fitsL2() ? kL2Rate : kDramRate);
 
@@ -73,9 +79,8 @@ double sparseditto::predictTime(const Problem &problem, const Design &design) {
   double gatherUs =
       cells * t.blockCols * gatherBytes / kL1Rate + missBytes / kL2Rate;
 
-  double longest = t.layout == Layout::Csr
-                       ? w.f.maxRow / t.team
-                       : std::min<double>(t.cut, w.f.maxRow);
+  double longest =
+      !t.cut ? w.f.maxRow / t.team : std::min<double>(t.cut, w.f.maxRow);
   double latencyUs = kLoadUs * std::ceil(longest / (t.unroll * t.run));
   double launches = t.combine == Combine::Atomic ? 2 : 1;
   return kLaunchUs * launches + std::hypot(memoryUs, gatherUs, latencyUs);

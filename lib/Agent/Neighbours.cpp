@@ -30,6 +30,7 @@ private:
   /// Moves a factor of two between the fields, either way.
   void trade(int Tuple::*a, int Tuple::*b, bool all = false);
 
+  void varyLatencyHiding();
   void varyWork();
   void varyCaches();
   void varyLayout();
@@ -79,7 +80,6 @@ void Neighbours::trade(int Tuple::*a, int Tuple::*b, bool all) {
 }
 
 void Neighbours::varyWork() {
-  doubleAndHalve(&Tuple::block, true);
   doubleAndHalve(&Tuple::unroll);
   if (t.cut > t.unroll * t.run && t.cut < 2 * w.f.maxRow) {
     doubleAndHalve(&Tuple::cut);
@@ -98,10 +98,27 @@ void Neighbours::varyWork() {
   trade(&Tuple::run, &Tuple::unroll);
   trade(&Tuple::streams, &Tuple::unroll);
   doubleAndHalve(&Tuple::team);
-  set(&Tuple::prefetch, !t.prefetch);
+  if (t.cluster > 1 ||
+      (w.fitsL2() && w.f.maxRow > t.warps() * t.slots() * t.cut))
+    doubleAndHalve(&Tuple::cluster);
+}
+
+/// These mostly need no new packing, and so are quick to try.
+void Neighbours::varyLatencyHiding() {
   if (t.flow != Flow::Staged)
-    for (int threads : {2048, 1536, 0})
+    for (int threads : {1536, 2048, 1024})
       set(&Tuple::occupancy, threads / t.block, true);
+  for (int block : {t.block / 2, t.block * 2})
+    vary(
+        [&](Tuple &part) {
+          if (part.flow != Flow::Staged)
+            part.occupancy = part.occupancy * part.block / block;
+          part.block = block;
+        },
+        true);
+  set(&Tuple::prefetch, !t.prefetch);
+  if (!w.fitsL2())
+    set(&Tuple::lookahead, !t.lookahead);
 }
 
 void Neighbours::varyCaches() {
@@ -132,7 +149,7 @@ void Neighbours::varyLayout() {
   else
     for (int sort : {window * t.warps(), window * 128, t.sort ? 0 : 1 << 30})
       set(&Tuple::sort, sort);
-  if (w.f.entries * w.width > 1e5)
+  if (mayReorder(w))
     set(&Tuple::order,
         t.order == RowOrder::Natural ? RowOrder::Clustered : RowOrder::Natural,
         true);
@@ -165,6 +182,7 @@ void Neighbours::varyTile() {
 std::vector<Design> Neighbours::find() {
   if (w.isVector())
     varyCaches();
+  varyLatencyHiding();
   varyTile();
   varyWork();
   varyLayout();
@@ -192,10 +210,10 @@ Design sparseditto::combineChanges(const Design &origin, const Design &changed,
     };
     adopt(&Tuple::index, &Tuple::order, &Tuple::sort, &Tuple::panel,
           &Tuple::blockRows, &Tuple::run, &Tuple::team, &Tuple::cut,
-          &Tuple::streams, &Tuple::combine, &Tuple::block, &Tuple::lanes,
-          &Tuple::vector, &Tuple::unroll, &Tuple::occupancy, &Tuple::cache,
-          &Tuple::keep, &Tuple::streamResult, &Tuple::prefetch, &Tuple::overlap,
-          &Tuple::upto);
+          &Tuple::streams, &Tuple::combine, &Tuple::block, &Tuple::cluster,
+          &Tuple::lanes, &Tuple::vector, &Tuple::unroll, &Tuple::occupancy,
+          &Tuple::cache, &Tuple::keep, &Tuple::streamResult, &Tuple::prefetch,
+          &Tuple::lookahead, &Tuple::overlap, &Tuple::upto);
   }
   return target;
 }

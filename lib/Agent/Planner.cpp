@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 using namespace sparseditto;
 
 /// A guess at the registers of a thread, to keep candidates from spilling.
 static int registersOf(const Workload &w, const Tuple &t) {
   int words = int(w.elementBytes) / 4, cells = t.unroll * t.run * t.streams;
-  int held =
-      t.layout == Layout::Segments ? t.cut : cells * (t.prefetch ? 2 : 1);
+  int held = t.split == Split::Entries ? t.cut : cells * (t.prefetch ? 2 : 1);
   int sums = t.streams * t.blockRows * t.vector *
              (t.layout == Layout::Segments ? 2 : 1);
   return 12 + held * (1 + words * t.blockRows * t.blockCols) +
@@ -32,20 +32,18 @@ bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
            (t.index != IndexCode::Diagonal || w.f.diagonalFill > 0.25) &&
            (t.layout != Layout::Segments || longestRow <= t.slots() * t.cut) &&
            (t.blockCols == 1 || t.blockCols <= w.f.cols) &&
-           (t.layout == Layout::Csr || (t.unroll - 1) * t.run < t.cut);
+           (t.layout != Layout::Ell || longestRow <= 3 * w.f.meanRow + 4) &&
+           (!t.cut || (t.unroll - 1) * t.run < t.cut);
   });
 }
 
-/// The strategy's designs that are worth trying, best predicted first.
+/// The strategy's designs that are worth trying.
 static std::vector<Design> designsOf(const Strategy &strategy,
                                      const Problem &problem) {
   std::vector<Design> designs;
   strategy.propose(Workload(problem), designs);
   std::erase_if(designs, [&](const Design &design) {
     return !isWorthTrying(problem, design);
-  });
-  std::ranges::stable_sort(designs, {}, [&](const Design &design) {
-    return predictTime(problem, design);
   });
   return designs;
 }
@@ -54,9 +52,13 @@ std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
   std::vector<std::tuple<bool, double, std::string>> ranked;
   for (const Strategy &strategy : strategies())
     if (std::vector<Design> designs = designsOf(strategy, problem);
-        !designs.empty())
-      ranked.emplace_back(!strategy.isPromising(Workload(problem)),
-                          predictTime(problem, designs.front()), strategy.name);
+        !designs.empty()) {
+      double least = INFINITY;
+      for (const Design &design : designs)
+        least = std::min(least, predictTime(problem, design));
+      ranked.emplace_back(!strategy.isPromising(Workload(problem)), least,
+                          strategy.name);
+    }
   std::ranges::sort(ranked);
   std::vector<std::string> names;
   names.reserve(ranked.size());

@@ -60,10 +60,13 @@ static Tuple mapping(const Workload &w, int tile = 128, int bytes = 16) {
 /// for each thread, and narrow tiles whose slab of x stays in the caches.
 static std::vector<Tuple> mappings(const Workload &w) {
   std::vector<Tuple> all = {mapping(w)};
-  if (w.width >= 8 && w.f.meanRow >= 6)
-    all.push_back(mapping(w, 128, 32));
-  if (w.width > 32 && w.f.meanRow >= 6)
-    all.push_back(mapping(w, 32));
+  if (w.width >= 8 && w.f.meanRow >= 5)
+    all.insert(w.fitsL2() || w.width == 8 ? all.end() : all.begin(),
+               mapping(w, 128, 32));
+  if (w.width > 64)
+    all.push_back(mapping(w, 64, 32));
+  if (w.width > 32 && (w.fitsL2() || w.f.meanRow >= 24))
+    all.push_back(mapping(w, 32, w.fitsL2() ? 16 : 32));
   return all;
 }
 
@@ -72,7 +75,7 @@ static std::vector<Tuple> mappings(const Workload &w) {
 static int fillingCut(const Workload &w, const Tuple &t) {
   double threads = w.problem.target.multiprocessors * 1024.0;
   return powerOfTwoNear(w.f.entries * w.width / t.vector / threads,
-                        w.isVector() ? 2 : 4, 128);
+                        w.isVector() ? 2 : 4, w.isVector() ? 128 : 256);
 }
 
 static IndexCode plainIndex(const Workload &w) {
@@ -97,6 +100,7 @@ static Tuple sliced(const Workload &w, Tuple t, int cut) {
   t.layout = Layout::Sell;
   t.index = plainIndex(w);
   t.cut = cut;
+  t.lookahead = !w.fitsL2() && !w.isVector();
   int inFlight = std::min(cut, w.isVector() ? 8 : 4);
   t.run = std::min(inFlight, w.f.meanRow >= 24 ? 4 : w.f.meanRow >= 12 ? 2 : 1);
   t.unroll = inFlight / t.run;
@@ -122,30 +126,93 @@ static void proposeCsr(const Workload &w, Designs &out) {
   out.push_back({t});
 }
 
+/// All of a slot's entries are in flight at once, and are loaded before the
+/// wait.
+static Tuple inOneRound(Tuple t, int cut) {
+  t.cut = t.unroll = cut;
+  t.run = 1;
+  return t;
+}
+
 static void proposeSell(const Workload &w, Designs &out) {
+  Designs variants;
   for (const Tuple &hardware : mappings(w)) {
     int cut = fillingCut(w, hardware);
     for (IndexCode index : indexCodes(w)) {
       Tuple t = sliced(w, hardware, cut);
       t.index = index;
-      out.push_back({t});
-      if (w.f.meanRow < 16 && cut >= 8)
+      if (w.f.meanRow < 16 && cut >= 16 && hardware.vector <= 4)
         out.push_back({streamed(t, w.isVector() ? 4 : 2)});
-      t.sort = t.sort ? 0 : 32 * t.slots();
       out.push_back({t});
+      t.sort = t.sort ? 0 : 32 * t.slots();
+      variants.push_back({t});
+      if (cut <= 16 && hardware.vector <= 4)
+        for (int entries : {std::max(cut, 4), std::min(cut + cut / 2, 12)}) {
+          out.push_back({inOneRound(t, entries)});
+          variants.push_back(
+              {inOneRound(sliced(w, hardware, entries), entries)});
+        }
     }
-    if (cut < 128)
-      out.push_back({sliced(w, hardware, 2 * cut)});
-    out.push_back({sliced(w, hardware, cut / 2)});
+    if (cut < 64)
+      for (int other : {2 * cut, cut / 2})
+        variants.push_back({sliced(w, hardware, other)});
+  }
+  out.insert(out.end(), variants.begin(), variants.end());
+}
+
+static void proposeEll(const Workload &w, Designs &out) {
+  for (const Tuple &hardware : mappings(w)) {
+    Tuple t = hardware;
+    t.layout = Layout::Ell;
+    t.index = indexCodes(w).front();
+    t.team = powerOfTwoNear(w.f.maxRow / fillingCut(w, t), 1, t.slots());
+    t.unroll = int(std::clamp(std::ceil(w.f.maxRow / t.team), 1.0,
+                              t.vector > 4 ? 4.0 : 8.0));
+    t.lookahead = !w.fitsL2() && !w.isVector();
+    out.push_back({t});
+  }
+}
+
+static void proposeCoo(const Workload &w, Designs &out) {
+  Tuple t = mapping(w);
+  t.layout = Layout::Coo;
+  t.split = Split::Entries;
+  t.combine = Combine::Atomic;
+  t.index = plainIndex(w);
+  t.cut = std::clamp(fillingCut(w, t), 4, 16);
+  t.run = 4;
+  t.unroll = std::min(2, t.cut / 4);
+  out.push_back({t});
+}
+
+static void proposeCsc(const Workload &w, Designs &out) {
+  Tuple t = mapping(w);
+  t.layout = Layout::Csc;
+  t.split = Split::Columns;
+  t.combine = Combine::Atomic;
+  t.unroll = 2;
+  t.team =
+      powerOfTwoNear(w.f.entries / std::max(1.0, w.f.cols) / 3, 1, t.slots());
+  out.push_back({t});
+}
+
+/// A cluster for each row that is too long for a block.
+static void proposeClusters(const Workload &w, Designs &out) {
+  for (int block : {512, 1024}) {
+    Tuple t =
+        sliced(w, mapping(w, 32), std::min(32, fillingCut(w, mapping(w, 32))));
+    t.block = block;
+    t.cluster = powerOfTwoNear(1.4 * w.f.maxRow * t.lanes / t.cut / block, 2,
+                               4096 / block);
+    out.push_back({t});
   }
 }
 
 static void proposeShares(const Workload &w, Designs &out) {
-  Tuple hardware = mapping(w, 32);
+  Tuple hardware = w.width > 32 ? mapping(w, 64, 32) : mapping(w, 32);
   int filling = fillingCut(w, hardware);
   for (IndexCode index : indexCodes(w))
-    for (int cut :
-         {std::clamp(filling, 4, 8), std::clamp(2 * filling, 8, 16)}) {
+    for (int cut : {std::clamp(filling, 4, 16), filling == 8 ? 16 : 8}) {
       Tuple t = hardware;
       t.layout = Layout::Segments;
       t.split = Split::Entries;
@@ -169,8 +236,12 @@ static void proposeShares(const Workload &w, Designs &out) {
 }
 
 static Tuple blocked(const Workload &w, Tuple t, int rows, int cols) {
-  int cut = int(fillingCut(w, t) / w.windowReuse(rows) / cols);
-  t = sliced(w, t, powerOfTwoNear(cut, 2, 128));
+  // A large problem fills the GPU without cutting any ordinary row.
+  int cut = fillingCut(w, t);
+  t = sliced(w, t,
+             cut >= 256
+                 ? cut
+                 : powerOfTwoNear(cut / w.windowReuse(rows) / cols, 2, 128));
   t.block = std::min(t.block, 256);
   t.blockRows = rows;
   t.blockCols = cols;
@@ -184,7 +255,11 @@ static bool hasWindows(const Workload &w, int rows) {
 }
 
 static void proposeWindows(const Workload &w, Designs &out) {
-  for (int rows : {4, 3, 8, 2})
+  std::vector<int> heights = {4, 3, 8, 2};
+  // What a cell costs in L1, for each entry: its gather, and its values.
+  std::ranges::stable_sort(
+      heights, {}, [&](int rows) { return (5 + rows) / w.windowReuse(rows); });
+  for (int rows : heights)
     if (hasWindows(w, rows) || rows == 2)
       for (const Tuple &hardware : mappings(w))
         if (rows * hardware.vector <= 32)
@@ -206,21 +281,26 @@ static void proposeDiagonals(const Workload &w, Designs &out) {
   t.index = IndexCode::Diagonal;
   t.cut = 1 << 16;
   t.unroll = w.isVector() ? 8 : 4;
-  out.push_back({t});
+  t.lookahead = !w.fitsL2() && !w.isVector();
   out.push_back({streamed(t, w.isVector() ? 4 : 2)});
+  out.push_back({t});
+  t.layout = Layout::Ell;
+  t.cut = 0;
+  out.push_back({t});
 }
 
-static void proposeClustered(const Workload &w, Designs &out) {
+static void proposeReordered(const Workload &w, Designs &out) {
+  Designs windows;
   size_t first = out.size();
   for (const Tuple &hardware : mappings(w)) {
     Tuple t = sliced(w, hardware, std::max(fillingCut(w, hardware), 8));
     t.sort = std::min(t.sort, 32 * t.slots());
     out.push_back({t});
-    t.block = 1024;
-    out.push_back({t});
     if (!w.isVector() && w.f.meanRow >= 6)
-      out.push_back({blocked(w, hardware, hardware.vector > 4 ? 2 : 4, 1)});
+      windows.push_back({blocked(w, hardware, 2, 1)});
   }
+  out.insert(out.begin() + ptrdiff_t(first) + 1, windows.begin(),
+             windows.end());
   for (Design &design : std::span(out).subspan(first))
     design.front().order = RowOrder::Clustered;
 }
@@ -234,11 +314,14 @@ static int panelRows(const Workload &w, const Tuple &t, double share) {
 static void proposeStaged(const Workload &w, Designs &out) {
   std::vector<Tuple> tiles = {mapping(w, 32)};
   if (w.width >= 64)
-    tiles.push_back(mapping(w, 64, 32));
+    tiles.insert(w.f.entries > 0.02 * w.f.rows * w.f.cols ? tiles.begin()
+                                                          : tiles.end(),
+                 mapping(w, 64, 32));
   for (const Tuple &hardware : tiles)
     for (int occupancy : {1, 2}) {
       Tuple t = sliced(w, hardware, std::clamp(fillingCut(w, hardware), 8, 64));
       t.flow = Flow::Staged;
+      t.lookahead = false;
       t.combine = Combine::Atomic;
       t.index = IndexCode::I16;
       t.occupancy = occupancy;
@@ -263,6 +346,8 @@ static void proposePanels(const Workload &w, Designs &out) {
     t.combine = Combine::Atomic;
     t.block = 256;
     out.push_back({t});
+    if (w.f.meanRow < 96)
+      continue;
     t.index = IndexCode::I32;
     t.sort = 32 * t.slots();
     // Panels in which a row still has a few dozen entries.
@@ -273,43 +358,53 @@ static void proposePanels(const Workload &w, Designs &out) {
   }
 }
 
+static bool canStage(const Workload &w) {
+  // Each row of a staged panel must be used several times by its block.
+  double panels = std::ceil(w.f.cols / panelRows(w, mapping(w, 32), 1));
+  return w.f.meanRow / panels > 2 && w.f.entries * w.width > 3e5 &&
+         w.f.entries > 6 * w.f.cols;
+}
+
 std::span<const Strategy> sparseditto::strategies() {
+  using W = const Workload &;
   static const Strategy all[] = {
-      {"sell", [](const Workload &) { return true; }, proposeSell},
-      {"csr", [](const Workload &w) { return w.fitsL2() && w.f.rowSpread < 1; },
+      {"sell", [](W) { return true; }, proposeSell},
+      {"csr", [](W w) { return w.f.maxRow < 64 && w.f.rowSpread < 1; },
        proposeCsr},
+      {"ell", [](W w) { return w.f.maxRow < 1.5 * w.f.meanRow; }, proposeEll},
       {"shares",
-       [](const Workload &w) { return w.f.meanRow < 48 && w.width <= 32; },
+       [](W w) {
+         return w.f.meanRow < 48 && (w.width <= 32 || w.f.meanRow < 8);
+       },
        proposeShares},
+      {"coo", [](W w) { return w.f.rowSpread > 2 && !w.fitsL2(); }, proposeCoo},
+      {"csc", [](W w) { return w.f.cols > 64 * w.f.rows && w.f.rows > 1000; },
+       proposeCsc},
+      {"clusters",
+       [](W w) {
+         return w.f.maxRow * std::min(w.width, 32) > 8192 && w.fitsL2();
+       },
+       proposeClusters},
       {"windows",
-       [](const Workload &w) {
+       [](W w) {
          return hasWindows(w, 2) || hasWindows(w, 3) || hasWindows(w, 4);
        },
        proposeWindows},
       {"blocks",
-       [](const Workload &w) {
-         return w.width <= 8 && std::max({w.f.blockFill2, w.f.blockFill3,
-                                          w.f.blockFill6}) > 0.7;
+       [](W w) {
+         return w.width <= 32 && std::max({w.f.blockFill2, w.f.blockFill3,
+                                           w.f.blockFill6}) > 0.7;
        },
        proposeBlocks},
-      {"diagonals",
-       [](const Workload &w) { return w.f.diagonalFill > 0.6 && w.width <= 8; },
+      {"diagonals", [](W w) { return w.f.diagonalFill > 0.6; },
        proposeDiagonals},
-      {"clustered",
-       [](const Workload &w) {
-         return w.f.entries * w.width > 1e5 && w.f.meanRow > 2;
-       },
-       proposeClustered},
-      {"staged",
-       [](const Workload &w) {
-         // Each row of a staged panel must be used several times by its block.
-         double panels = std::ceil(w.f.cols / panelRows(w, mapping(w, 32), 1));
-         return w.f.meanRow / panels > 2 && w.f.entries * w.width > 3e5 &&
-                w.f.entries > 6 * w.f.cols;
-       },
-       proposeStaged},
+      {"reordered", mayReorder, proposeReordered},
+      {"staged", canStage, proposeStaged},
       {"panels",
-       [](const Workload &w) { return w.f.meanRow > 96 || w.f.maxRow > 4096; },
+       [](W w) {
+         return w.f.meanRow > 96 || w.f.maxRow > 2048 ||
+                (w.f.rowSpread > 2 && !w.fitsL2());
+       },
        proposePanels}};
   return all;
 }

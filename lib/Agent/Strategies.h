@@ -40,6 +40,12 @@ struct Strategy {
 
 std::span<const Strategy> strategies();
 
+/// Reordering takes seconds on a large matrix, and has never won a large SpMV.
+inline bool mayReorder(const Workload &w) {
+  return w.f.entries * w.width > 1e5 && w.f.meanRow > 2 &&
+         (w.width > 1 || w.fitsL2());
+}
+
 /// The longest row that a segments part takes, which bounds its padding.
 inline int longestSegment(const Tuple &t) {
   return std::max(1, t.slots() * t.cut / 2);

@@ -22,7 +22,7 @@ class Search {
 public:
   Search(Worker &worker, const Problem &problem, const SearchOptions &options);
   ~Search() { ++batch; }
-  Result<TuneReport> run(const std::vector<Design> &candidates);
+  Result<TuneReport> run(std::vector<Design> candidates);
 
 private:
   using Compiled = std::shared_future<Result<Plan>>;
@@ -64,7 +64,7 @@ private:
 static double defaultBudget(const Problem &problem) {
   double entries = problem.features.entries;
   double products = entries * double(measuredWidth(problem.signature));
-  return std::min(12.0, 1.2 + 3e-7 * entries + 1.5e-9 * products);
+  return std::min(8.0, 1.1 + 2e-7 * entries + 1.5e-9 * products);
 }
 
 Search::Search(Worker &worker, const Problem &problem,
@@ -234,13 +234,17 @@ Status Search::chooseWinner() {
               ": ", first.message);
 }
 
-Result<TuneReport> Search::run(const std::vector<Design> &candidates) {
+Result<TuneReport> Search::run(std::vector<Design> candidates) {
   for (const Design &design : candidates)
     SD_TRY(checkDesign(design, problem.signature, report.device));
   if (!options.keep.empty())
     if (std::error_code error = llvm::sys::fs::create_directories(options.keep))
       return fail("cannot create '", options.keep, "': ", error.message());
 
+  if (!measures)
+    std::ranges::stable_sort(candidates, {}, [&](const Design &design) {
+      return predictTime(problem, design);
+    });
   auto queue = startCompiling(candidates);
   if (options.baseline && measures) {
     Result<Baseline> baseline = worker.measureBaseline(
@@ -252,7 +256,7 @@ Result<TuneReport> Search::run(const std::vector<Design> &candidates) {
     // The budget is the search's alone.
     budget += stopwatch.seconds();
   }
-  double start = stopwatch.seconds(), share = options.refine ? 0.6 : 1;
+  double start = stopwatch.seconds(), share = options.refine ? 0.55 : 1;
   SD_TRY(tryAll(queue, options.everyDesign ? INFINITY
                                            : start + share * (budget - start)));
   if (standings().empty())
@@ -289,5 +293,5 @@ Result<TuneReport> Tuner::search(std::shared_ptr<const CsrPattern> pattern,
                                  std::vector<Design> candidates,
                                  const SearchOptions &options) {
   worker->setPattern(std::move(pattern));
-  return Search(*worker, problem, options).run(candidates);
+  return Search(*worker, problem, options).run(std::move(candidates));
 }

@@ -81,7 +81,7 @@ private:
 
   SmallVector<Value> read(LoadOp op);
   SmallVector<Value> lowerLoad(LoadOp op);
-  void write(Value address, ValueRange values, bool add);
+  void write(Value address, ValueRange values, bool add, Value rank = {});
   Value lowerTicket(TicketOp op);
   Value lowerShuffle(gpu::ShuffleOp op);
 
@@ -118,8 +118,12 @@ SmallVector<Value> HostLowering::lowerLoad(LoadOp op) {
 }
 
 /// One thread runs at a time, so a plain addition is atomic.
-void HostLowering::write(Value address, ValueRange values, bool add) {
-  Value host = hostAddress(address, bytesOf(values.getTypes()), Hooks::Write);
+void HostLowering::write(Value address, ValueRange values, bool add,
+                         Value rank) {
+  unsigned bytes = bytesOf(values.getTypes());
+  Value host = rank ? call(Hooks::remoteAddress, pointerType(),
+                           {integerOf(address), constant(bytes), rank})
+                    : hostAddress(address, bytes, Hooks::Write);
   for (size_t i = 0; i < values.size(); ++i) {
     Value value = values[i], place = element(host, value.getType(), i);
     if (add) {
@@ -162,6 +166,13 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
       })
       .Case([&](AtomicAddOp add) {
         write(add.getAddress(), add.getValues(), true);
+      })
+      .Case([&](StoreRemoteOp store) {
+        write(store.getAddress(), store.getValues(), false, store.getRank());
+      })
+      .Case([&](ClusterBarrierOp) { call(Hooks::clusterBarrier, {}); })
+      .Case([&](PrefetchOp prefetch) {
+        hostAddress(prefetch.getAddress(), 1, Hooks::ReadConstant);
       })
       .Case([&](TicketOp ticket) { results = {lowerTicket(ticket)}; })
       .Case([&](CopyAsyncOp copy) {

@@ -31,8 +31,8 @@ void Memory::release(DeviceAddress address) {
   allocations[released.back()] = {};
 }
 
-void Memory::renewShared(int64_t bytes) {
-  Allocation &shared = allocations[1];
+void Memory::renewShared(uint32_t rank, int64_t bytes) {
+  Allocation &shared = allocations[2 + rank];
   if (!shared.data || shared.size != uint64_t(bytes))
     shared = {std::make_unique_for_overwrite<char[]>(bytes), uint64_t(bytes)};
   std::memset(shared.data.get(), 0xff, bytes);
@@ -47,6 +47,6 @@ Failure Memory::describeMiss(DeviceAddress address, uint64_t bytes) const {
                 "device memory");
   return fail("an access of ", bytes, " bytes is out of bounds: offset ",
               int64_t(address - (id << kOffsetBits)), " in ",
-              allocations[id].size, " bytes of ", id == 1 ? "shared" : "global",
-              " memory");
+              allocations[id].size, " bytes of ",
+              id < 2 + kMaxCluster ? "shared" : "global", " memory");
 }

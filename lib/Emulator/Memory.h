@@ -21,16 +21,21 @@ class Memory {
   static constexpr int kOffsetBits = 40;
 
 public:
-  /// The running block's shared memory.
+  static constexpr uint32_t kMaxCluster = 16;
+  /// The shared memory of the running block. `ofBlock` gives the real address.
   static constexpr DeviceAddress kShared = DeviceAddress(1) << kOffsetBits;
   static bool isShared(DeviceAddress address) {
     return address >> kOffsetBits == 1;
+  }
+  /// Where a shared address is for block `rank` of the running cluster.
+  static DeviceAddress ofBlock(DeviceAddress address, uint32_t rank) {
+    return address + kShared * (1 + rank);
   }
 
   /// Fresh memory has all bits set: a NaN, or an index that is out of range.
   Result<DeviceAddress> allocate(int64_t bytes);
   void release(DeviceAddress address);
-  void renewShared(int64_t bytes);
+  void renewShared(uint32_t rank, int64_t bytes);
 
   /// Where the bytes are on the host, or null if they are not all allocated.
   char *find(DeviceAddress address, uint64_t bytes) const {
@@ -48,8 +53,10 @@ private:
     std::unique_ptr<char[]> data;
     uint64_t size = 0;
   };
-  /// Number 0 is the null pointer's, and 1 the shared memory.
-  std::vector<Allocation> allocations = std::vector<Allocation>(2);
+  /// Number 0 is the null pointer's and 1 is kShared. Then come the blocks of
+  /// the cluster.
+  std::vector<Allocation> allocations =
+      std::vector<Allocation>(2 + kMaxCluster);
   std::deque<uint64_t> released;
 };
 

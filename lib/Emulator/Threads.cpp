@@ -27,7 +27,13 @@ static constexpr size_t kStackBytes = (128 << 10) + 320;
 static thread_local Scheduler *active;
 
 struct Scheduler::Thread {
-  enum class State : uint8_t { Exchanging, AtBarrier, Done, Faulted };
+  enum class State : uint8_t {
+    Exchanging,
+    AtBarrier,
+    AtClusterBarrier,
+    Done,
+    Faulted
+  };
   struct Copy {
     void *target;
     const void *source;
@@ -60,32 +66,50 @@ struct Scheduler::Thread {
   fiber::fcontext_t other;
   State state;
   bool mayTouchOperands;
-  uint32_t id;
+  /// Its number in the block, and that block's in the cluster.
+  uint32_t id, rank;
   int32_t exchangeKind, offer;
   std::vector<Copy> copies;
 };
 
 int32_t Hooks::readRegister(int32_t which) {
-  uint32_t values[] = {active->current->id, active->blockX, active->blockY,
-                       active->shape.gridX};
+  uint32_t values[] = {active->current->id,
+                       active->firstBlock + active->current->rank,
+                       active->blockY, active->shape.gridX};
   return int32_t(values[which]);
 }
 
 void *Hooks::address(DeviceAddress address, int32_t bytes, int32_t use) {
   Scheduler &scheduler = *active;
   Scheduler::Thread &thread = *scheduler.current;
+  bool isShared = Memory::isShared(address);
+  if (isShared)
+    address = Memory::ofBlock(address, thread.rank);
   char *host = scheduler.memory.find(address, bytes);
   const char *mistake = nullptr;
   if (address & (bytes - 1))
     mistake = "an access is not aligned to its size";
-  if (!thread.mayTouchOperands && use != ReadConstant &&
-      !Memory::isShared(address))
+  if (!thread.mayTouchOperands && use != ReadConstant && !isShared)
     mistake = "it uses global memory before its grid_wait";
   if (host && !mistake)
     return host;
   scheduler.fault =
       host ? mistake : scheduler.memory.describeMiss(address, bytes).message;
   thread.stop(scheduler.fault);
+}
+
+void *Hooks::remoteAddress(DeviceAddress shared, int32_t bytes, int32_t rank) {
+  address(shared, bytes, Write);
+  if (uint32_t(rank) >= active->shape.cluster || !active->clusterHasMet) {
+    active->fault =
+        "it stores to a block that is not known to run in its cluster";
+    active->current->stop(active->fault);
+  }
+  return active->memory.find(Memory::ofBlock(shared, rank), bytes);
+}
+
+void Hooks::clusterBarrier() {
+  active->current->suspend(Scheduler::Thread::State::AtClusterBarrier);
 }
 
 int32_t Hooks::exchange(int32_t kind, int32_t value, int32_t operand) {
@@ -127,10 +151,7 @@ void Hooks::copyWait() {
 
 void Hooks::gridWait() { active->current->mayTouchOperands = true; }
 
-Scheduler::Scheduler(Memory &memory, uint64_t seed)
-    : memory(memory),
-      stacks(std::make_unique_for_overwrite<char[]>(kMaxThreads * kStackBytes)),
-      threads(kMaxThreads) {
+Scheduler::Scheduler(Memory &memory, uint64_t seed) : memory(memory) {
   if (seed)
     random.emplace(seed);
 }
@@ -166,26 +187,50 @@ Status Scheduler::runWarp(std::span<Thread> warp) {
   }
 }
 
-Status Scheduler::runBlock() {
-  memory.renewShared(shape.sharedBytes);
-  for (uint32_t id = 0; id < shape.block; ++id) {
-    Thread &thread = threads[id];
-    thread.id = id;
-    thread.mayTouchOperands = !shape.overlap;
-    thread.copies.clear();
-    thread.other = fiber::make_fcontext(&stacks[0] + (id + 1) * kStackBytes,
-                                        kStackBytes, Thread::start);
-  }
+/// Runs until the block ends or reaches a cluster barrier.
+Status Scheduler::runBlock(std::span<Thread> block) {
   uint32_t storage[kMaxThreads / kLanes];
   std::span<uint32_t> warps(storage, shape.block / kLanes);
   do {
     shuffleOrder(warps);
     for (uint32_t warp : warps)
-      SD_TRY(
-          runWarp(std::span(threads).subspan(size_t(warp) * kLanes, kLanes)));
+      SD_TRY(runWarp(block.subspan(size_t(warp) * kLanes, kLanes)));
     for (uint32_t id = 0; id < shape.block; id += kLanes)
-      if (threads[id].state != threads[0].state)
+      if (block[id].state != block[0].state)
         return fail("only some of its warps reach a barrier");
+  } while (block[0].state == Thread::State::AtBarrier);
+  return ok();
+}
+
+Status Scheduler::runCluster() {
+  auto blockOf = [&](uint32_t rank) {
+    return std::span(threads).subspan(size_t(rank) * shape.block, shape.block);
+  };
+  char *stackTop = stacks.get();
+  for (uint32_t rank = 0; rank < shape.cluster; ++rank) {
+    memory.renewShared(rank, shape.sharedBytes);
+    for (uint32_t id = 0; Thread &thread : blockOf(rank)) {
+      thread.id = id++;
+      thread.rank = rank;
+      thread.mayTouchOperands = !shape.overlap;
+      thread.copies.clear();
+      stackTop += kStackBytes;
+      thread.other = fiber::make_fcontext(stackTop, kStackBytes, Thread::start);
+    }
+  }
+  clusterHasMet = false;
+  uint32_t storage[Memory::kMaxCluster];
+  std::span<uint32_t> ranks(storage, shape.cluster);
+  do {
+    shuffleOrder(ranks);
+    for (uint32_t rank : ranks)
+      if (Status status = runBlock(blockOf(rank)); !status)
+        return fail("block (", firstBlock + rank, ", ", blockY,
+                    "): ", status.message());
+    for (uint32_t rank : ranks)
+      if (blockOf(rank)[0].state != threads[0].state)
+        return fail("only some blocks of a cluster reach its barrier");
+    clusterHasMet = true;
   } while (threads[0].state != Thread::State::Done);
   return ok();
 }
@@ -195,19 +240,24 @@ Status Scheduler::run(ThreadFunction kernel, const LaunchShape &launch,
   if (!launch.block || launch.block % kLanes || launch.block > kMaxThreads)
     return fail("a block of ", launch.block,
                 " threads is not 1 to 32 whole warps");
-  if (launch.gridX % launch.cluster)
+  if (!launch.cluster || launch.cluster > Memory::kMaxCluster ||
+      launch.gridX % launch.cluster)
     return fail("the grid is not made of whole clusters");
+  if (size_t count = size_t(launch.block) * launch.cluster;
+      count > threads.size()) {
+    threads.resize(count);
+    stacks = std::make_unique_for_overwrite<char[]>(count * kStackBytes);
+  }
   active = this;
   function = kernel;
   shape = launch;
   arguments = kernelArguments;
-  std::vector<uint32_t> blocks(shape.gridX);
+  std::vector<uint32_t> clusters(shape.gridX / shape.cluster);
   for (blockY = 0; blockY < shape.gridY; ++blockY) {
-    shuffleOrder(blocks);
-    for (uint32_t block : blocks) {
-      blockX = block;
-      if (Status status = runBlock(); !status)
-        return fail("block (", blockX, ", ", blockY, "): ", status.message());
+    shuffleOrder(clusters);
+    for (uint32_t cluster : clusters) {
+      firstBlock = cluster * shape.cluster;
+      SD_TRY(runCluster());
     }
   }
   return ok();

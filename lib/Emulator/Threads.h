@@ -21,8 +21,11 @@ struct Hooks {
   static int32_t readRegister(int32_t which);
   /// Checks an access and returns where it goes on the host.
   static void *address(DeviceAddress address, int32_t bytes, int32_t use);
+  static void *remoteAddress(DeviceAddress address, int32_t bytes,
+                             int32_t rank);
   static int32_t exchange(int32_t kind, int32_t value, int32_t operand);
   static void barrier();
+  static void clusterBarrier();
   static void copyAsync(DeviceAddress target, DeviceAddress source,
                         int32_t bytes);
   static void copyWait();
@@ -43,7 +46,8 @@ private:
   friend struct Hooks;
   struct Thread;
 
-  Status runBlock();
+  Status runCluster();
+  Status runBlock(std::span<Thread> block);
   Status runWarp(std::span<Thread> warp);
   void shuffleOrder(std::span<uint32_t> order);
 
@@ -56,7 +60,8 @@ private:
   ThreadFunction function = nullptr;
   void **arguments = nullptr;
   LaunchShape shape;
-  uint32_t blockX = 0, blockY = 0;
+  uint32_t firstBlock = 0, blockY = 0;
+  bool clusterHasMet = false;
   Thread *current = nullptr;
   /// What the lanes of the running warp offered at their last exchange.
   int32_t exchanged[32] = {};

@@ -28,25 +28,34 @@ Result<CsrMatrix> sparseditto::fromTriplets(int64_t rows, int64_t cols,
   return matrix;
 }
 
-CsrMatrix sparseditto::transpose(const CsrMatrix &matrix) {
-  CsrMatrix result;
-  result.rows = matrix.cols;
-  result.cols = matrix.rows;
+TransposedPattern sparseditto::transposePattern(const CsrPattern &pattern) {
+  TransposedPattern result;
+  result.rows = pattern.cols;
+  result.cols = pattern.rows;
   result.rowPtr.assign(size_t(result.rows) + 1, 0);
-  for (int32_t col : matrix.colIdx)
+  for (int32_t col : pattern.colIdx)
     ++result.rowPtr[col + 1];
   std::partial_sum(result.rowPtr.begin(), result.rowPtr.end(),
                    result.rowPtr.begin());
-  result.colIdx.resize(matrix.entries());
-  result.values.resize(matrix.entries());
+  result.colIdx.resize(pattern.entries());
+  result.sources.resize(pattern.entries());
   std::vector<int32_t> next = result.rowPtr;
-  for (int32_t row = 0; row < matrix.rows; ++row)
-    for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
-      int32_t q = next[matrix.colIdx[p]]++;
+  for (int32_t row = 0; row < pattern.rows; ++row)
+    for (int32_t p = pattern.rowPtr[row]; p < pattern.rowPtr[row + 1]; ++p) {
+      int32_t q = next[pattern.colIdx[p]]++;
       result.colIdx[q] = row;
-      result.values[q] = matrix.values[p];
+      result.sources[q] = p;
     }
   return result;
+}
+
+CsrMatrix sparseditto::transpose(const CsrMatrix &matrix) {
+  TransposedPattern pattern = transposePattern(matrix);
+  std::vector<double> values;
+  values.reserve(matrix.entries());
+  for (int32_t source : pattern.sources)
+    values.push_back(matrix.values[source]);
+  return {std::move(pattern), std::move(values)};
 }
 
 Result<std::string> sparseditto::convertValues(std::span<const double> values,

@@ -4,22 +4,34 @@
 
 using namespace sparseditto;
 
-static Result<std::unique_ptr<Instance>>
-instantiate(Device &device, const Plan &plan, const Program &program,
-            const CsrPattern &pattern) {
-  SD_ASSIGN(auto packed, packPattern(device, pattern, program.packers));
-  return Instance::create(device, plan, program, std::move(packed));
+Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
+                                      const CsrPattern &pattern) {
+  return bind(device, plan, pattern, {});
+}
+
+Result<BoundMatrix> BoundMatrix::bindTransposed(Device &device,
+                                                const Plan &plan,
+                                                const CsrPattern &pattern) {
+  TransposedPattern transposed = transposePattern(pattern);
+  return bind(device, plan, transposed, transposed.sources);
 }
 
 Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
-                                      const CsrPattern &pattern) {
+                                      const CsrPattern &pattern,
+                                      std::span<const int32_t> valueOrder) {
+  auto instantiate =
+      [&](const Program &program) -> Result<std::unique_ptr<Instance>> {
+    SD_ASSIGN(auto packed, packPattern(device, pattern, program.packers,
+                                       nullptr, valueOrder));
+    return Instance::create(device, plan, program, std::move(packed));
+  };
   BoundMatrix self;
   self.device = &device;
   self.type = plan.type;
   self.rowCount = pattern.rows;
   self.colCount = pattern.cols;
   self.entryCount = pattern.entries();
-  auto tuned = instantiate(device, plan, plan.tuned, pattern);
+  auto tuned = instantiate(plan.tuned);
   if (tuned)
     self.tuned = std::move(*tuned);
   else if (plan.generic)
@@ -28,7 +40,7 @@ Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
     return tuned.failure();
   // Bound now, because a call that falls back may not allocate either.
   if (plan.generic) {
-    SD_ASSIGN(self.generic, instantiate(device, plan, *plan.generic, pattern));
+    SD_ASSIGN(self.generic, instantiate(*plan.generic));
   }
   return self;
 }

@@ -7,6 +7,8 @@ sparseditto_library(Runtime
   Expression.cpp
   Instance.cpp
   Packers/BlockRows.cpp
+  Packers/Compressed.cpp
+  Packers/Coo.cpp
   Packers/Packer.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp

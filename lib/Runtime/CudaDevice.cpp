@@ -97,7 +97,10 @@ public:
   Result<double> time(const Work &work) override;
 
 private:
-  void release(DeviceAddress address) override { driver.free(address); }
+  void release(DeviceAddress address) override {
+    if (makeCurrent())
+      driver.free(address);
+  }
   Status makeCurrent() {
     return driver.call(driver.contextSetCurrent, context);
   }

@@ -68,6 +68,27 @@ const Case kCases[] = {
      "sell, index = i16, panel = 256, block_rows = 2, run = 2",
      "rows, cut = 8, flow = staged, combine = atomic",
      "64, lanes = 4, vector = 4, prefetch = true"},
+    {"Cluster", 1, AnyPattern, "sell, sort = 64", "rows, cut = 2",
+     "64, cluster = 4, unroll = 2, overlap = true"},
+    {"ClusterWide", 8, AnyPattern, "sell, block_rows = 2", "rows, cut = 8",
+     "64, cluster = 2, lanes = 2, vector = 4"},
+    {"Ell", 1, ShortRows, "ell, index = delta16", "rows, team = 2, streams = 2",
+     "64, unroll = 2, lookahead = true, overlap = true"},
+    {"BlockedEll", 8, Banded,
+     "ell, order = clustered, block_rows = 4, block_cols = 3", "rows",
+     "64, lanes = 2, vector = 4"},
+    {"Dia", 1, Banded, "ell, index = diagonal, run = 2", "rows", "32"},
+    {"Coo", 1, AnyPattern, "coo, index = delta16, run = 8",
+     "entries, cut = 8, combine = atomic", "64, overlap = true"},
+    {"CooWide", 12, AnyPattern, "coo, order = clustered, run = 2",
+     "entries, cut = 6, combine = atomic", "64, lanes = 4, vector = 4"},
+    {"Csc", 1, AnyPattern, "csc", "columns, team = 4, combine = atomic",
+     "64, unroll = 2, overlap = true"},
+    {"CscWide", 6, AnyPattern, "csc", "columns, combine = atomic",
+     "64, lanes = 4, vector = 2"},
+    {"EllAndCoo", 1, AnyPattern, "ell", "rows", "64, unroll = 4",
+     ", upto = 12, rest = <repr = <layout = coo>, schedule = <split = entries, "
+     "cut = 4, combine = atomic>, hw = <block = 64>>"},
     {"Shares", 1, ShortRows, "segments, index = delta8, run = 4",
      "entries, cut = 8", "64, unroll = 2, overlap = true"},
     {"SharesWide", 6, ShortRows, "segments, order = clustered, run = 2",
@@ -138,12 +159,49 @@ INSTANTIATE_TEST_SUITE_P(, Designs,
                                          nameOf(std::get<1>(info.param)));
                          });
 
+TEST(Lookahead, StaysWithinTheMatrix) {
+  // Enough slices that some have one to look ahead to.
+  CsrMatrix a =
+      randomMatrix(9000, 300, 300, 2, [](int row) { return row % 7; });
+  Tuple sell{.layout = Layout::Sell,
+             .sort = 64,
+             .cut = 8,
+             .lanes = 32,
+             .lookahead = true};
+  Tuple shares{.layout = Layout::Segments,
+               .split = Split::Entries,
+               .cut = 6,
+               .lanes = 32,
+               .lookahead = true};
+  CsrMatrix even = randomMatrix(9000, 300, 300, 2, [](int) { return 5; });
+  for (auto [tuple, matrix] : {std::pair(sell, &a), {shares, &even}}) {
+    ASSERT_ASSIGN(Plan plan, testPlan({tuple}, signatureOf(17)));
+    ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, *matrix));
+    ASSERT_OK(checkAgainstHost(bound, *matrix, 17, 0, false));
+  }
+}
+
+TEST(Transposed, TakesValuesInTheOriginalOrder) {
+  CsrMatrix a = skewedMatrix();
+  ASSERT_ASSIGN(Plan plan, testPlan({{.layout = Layout::Sell, .cut = 8}},
+                                    signatureOf(1, ElementType::F64), true));
+  ASSERT_ASSIGN(BoundMatrix bound,
+                BoundMatrix::bindTransposed(testDevice(), plan, a));
+  ASSERT_OK(bound.setHostValues(a.values.data()));
+  for (int width : {1, 2}) {
+    ASSERT_OK(checkAgainstHost(bound, transpose(a), width, 1, false));
+    EXPECT_EQ(bound.fallbackReason().empty(), width == 1);
+  }
+}
+
 TEST(Ptx, BuildsForEveryChip) {
   const int chips[] = {80, 86, 89, 90, 100, 120};
   for (auto [i, c] : llvm::enumerate(kCases)) {
     DeviceInfo target{.sm = chips[i % std::size(chips)]};
     SCOPED_TRACE(concat(c.name, " for sm_", target.sm));
     ASSERT_ASSIGN(Design design, designOf(c));
+    if (design.front().cluster > 1)
+      target.sm = std::max(target.sm, 90);
     for (Tuple &part : design)
       part.overlap &= target.sm >= 90;
     ASSERT_ASSIGN(Plan plan,
@@ -187,6 +245,7 @@ Design randomDesign(std::mt19937 &random, const Signature &signature) {
     sell.streams = pick({1, 1, 2});
     sell.flow = Flow(pick({0, 1}));
     sell.combine = Combine(pick({0, 0, 1}));
+    sell.cluster = pick({1, 1, 2});
     sell.prefetch = pick({0, 1});
     t.split = Split::Entries;
     t.upto = t.slots() * t.cut;

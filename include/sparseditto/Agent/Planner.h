@@ -28,7 +28,7 @@ bool isWorthTrying(const Problem &problem, const Design &design);
 /// The names of the strategies that suit `problem`, best predicted first.
 std::vector<std::string> rankStrategies(const Problem &problem);
 
-/// Legal designs for the named strategies, best predicted first. With
+/// Legal designs for the named strategies, in the order to try. With
 /// `everyDesign` it also plans those that apply but are unlikely to win.
 Result<std::vector<Design>> planCandidates(const Problem &problem,
                                            std::span<const std::string> ranking,

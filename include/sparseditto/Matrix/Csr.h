@@ -58,6 +58,11 @@ struct Triplet {
 Result<CsrMatrix> fromTriplets(int64_t rows, int64_t cols,
                                std::span<const Triplet> entries);
 
+struct TransposedPattern : CsrPattern {
+  /// The number that each entry had before.
+  std::vector<int32_t> sources;
+};
+TransposedPattern transposePattern(const CsrPattern &pattern);
 CsrMatrix transpose(const CsrMatrix &matrix);
 
 /// The values in `type`, as bytes. Refuses a finite value that would overflow.

@@ -18,6 +18,11 @@ public:
   static Result<BoundMatrix> bind(Device &device, const Plan &plan,
                                   const CsrPattern &pattern);
 
+  /// Binds the transpose of `pattern`, which is also how to bind a CSC matrix.
+  /// Values still come in the order of `pattern`.
+  static Result<BoundMatrix> bindTransposed(Device &device, const Plan &plan,
+                                            const CsrPattern &pattern);
+
   /// `values` is device memory with one element for each entry, in CSR order.
   Status setValues(DeviceAddress values, Stream stream);
   /// The same from host memory, finished on return.
@@ -39,6 +44,9 @@ public:
 
 private:
   BoundMatrix() = default;
+  static Result<BoundMatrix> bind(Device &device, const Plan &plan,
+                                  const CsrPattern &pattern,
+                                  std::span<const int32_t> valueOrder);
 
   Device *device = nullptr;
   ElementType type = ElementType::F32;

@@ -67,14 +67,14 @@ struct SellSlice {
   static constexpr int kCountShift = 0;
   /// The base 2 logarithm of the slots in a team.
   static constexpr int kTeamShift = 8;
-  /// For a long row, the warps of the block that share it.
+  /// For a long row, the warps of the cluster that share it.
   static constexpr int kWarpsShift = 16;
   /// 1 if the rows have other pieces, which they meet through atomics.
   static constexpr int kAtomicShift = 24;
 };
 
-/// One for each block that works on long rows. If `count` is above 1, so many
-/// blocks share a row, and have the partial sums from number `first` on.
+/// One for each cluster that works on long rows. If `count` is above 1, so many
+/// clusters share a row, and have the partial sums from number `first` on.
 struct SellJoin {
   int32_t own, first, count, unused;
 };

@@ -124,6 +124,9 @@ public:
   /// Loads 1 to 16 bytes into 32-bit words.
   llvm::SmallVector<T, 4> loadBytes(int bytes, LoadOptions<T> options) const;
   void store(llvm::ArrayRef<T> values, Access access = {}) const;
+  /// See sparseditto.store_remote.
+  void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
+  void prefetch() const;
   void addAtomically(llvm::ArrayRef<T> values) const;
   /// See sparseditto.ticket.
   Int ticket(Int last) const;
@@ -204,6 +207,7 @@ public:
   }
   Int ballot(Bool vote);
   void barrier();
+  void clusterBarrier();
   void warpBarrier();
   void copyWait();
   void gridRelease();

@@ -44,11 +44,12 @@ LogicalResult ScheduleAttr::verify(Diagnose emitError, Split, int team, int cut,
                 verifySchedule({.team = team, .cut = cut, .streams = streams}));
 }
 
-LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int lanes,
-                                   int vector, int unroll, int occupancy,
-                                   CachePolicy cache, int keep, bool, bool,
-                                   bool) {
+LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int cluster,
+                                   int lanes, int vector, int unroll,
+                                   int occupancy, CachePolicy cache, int keep,
+                                   bool, bool, bool, bool) {
   return report(emitError, verifyHardware({.block = block,
+                                           .cluster = cluster,
                                            .lanes = lanes,
                                            .vector = vector,
                                            .unroll = unroll,
@@ -60,15 +61,16 @@ LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int lanes,
 static Design designOf(ReprAttr r, ScheduleAttr s, HardwareAttr h, int upto,
                        ConfigAttr rest) {
   Design design = rest ? rest.getDesign() : Design();
-  design.insert(
-      design.begin(),
-      {r.getLayout(), r.getIndex(),        r.getOrder(),     r.getSort(),
-       r.getPanel(),  r.getBlockRows(),    r.getBlockCols(), r.getRun(),
-       s.getSplit(),  s.getTeam(),         s.getCut(),       s.getStreams(),
-       s.getFlow(),   s.getCombine(),      h.getBlock(),     h.getLanes(),
-       h.getVector(), h.getUnroll(),       h.getOccupancy(), h.getCache(),
-       h.getKeep(),   h.getStreamResult(), h.getPrefetch(),  h.getOverlap(),
-       upto});
+  design.insert(design.begin(),
+                {r.getLayout(),    r.getIndex(),        r.getOrder(),
+                 r.getSort(),      r.getPanel(),        r.getBlockRows(),
+                 r.getBlockCols(), r.getRun(),          s.getSplit(),
+                 s.getTeam(),      s.getCut(),          s.getStreams(),
+                 s.getFlow(),      s.getCombine(),      h.getBlock(),
+                 h.getCluster(),   h.getLanes(),        h.getVector(),
+                 h.getUnroll(),    h.getOccupancy(),    h.getCache(),
+                 h.getKeep(),      h.getStreamResult(), h.getPrefetch(),
+                 h.getLookahead(), h.getOverlap(),      upto});
   return design;
 }
 
@@ -92,9 +94,10 @@ ConfigAttr ConfigAttr::get(MLIRContext *context, const Design &design) {
                                t.panel, t.blockRows, t.blockCols, t.run),
                  ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams,
                                    t.flow, t.combine),
-                 HardwareAttr::get(context, t.block, t.lanes, t.vector,
-                                   t.unroll, t.occupancy, t.cache, t.keep,
-                                   t.streamResult, t.prefetch, t.overlap),
+                 HardwareAttr::get(context, t.block, t.cluster, t.lanes,
+                                   t.vector, t.unroll, t.occupancy, t.cache,
+                                   t.keep, t.streamResult, t.prefetch,
+                                   t.lookahead, t.overlap),
                  t.upto, config);
   return config;
 }

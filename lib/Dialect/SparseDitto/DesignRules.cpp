@@ -40,6 +40,7 @@ Status sparseditto::verifySchedule(const Tuple &t) {
 
 Status sparseditto::verifyHardware(const Tuple &t) {
   SD_TRY(powerOfTwo("block", t.block, kWarpSize, 1024));
+  SD_TRY(powerOfTwo("cluster", t.cluster, 1, 8));
   SD_TRY(powerOfTwo("lanes", t.lanes, 1, kWarpSize));
   SD_TRY(powerOfTwo("vector", t.vector, 1, 16));
   SD_TRY(inRange("unroll", t.unroll, 1, 16));
@@ -51,53 +52,49 @@ Status sparseditto::verifyHardware(const Tuple &t) {
                  "occupancy * block must be at most 2048 threads");
 }
 
-static Status verifyRowsOnly(const Tuple &t) {
-  return require(!t.sort && !t.panel && t.blockRows == 1 && t.blockCols == 1 &&
-                     t.streams == 1 && t.flow == Flow::Gather &&
-                     t.combine == Combine::Ordered && !t.prefetch,
-                 "sort, panel, block_rows, block_cols, streams, flow, combine "
-                 "and prefetch need layout = sell");
+/// Refuses the first field that is set although the layout does not use it.
+static Status verifyFields(const Tuple &t, Split split,
+                           llvm::ArrayRef<llvm::StringRef> used) {
+  std::string layout = "layout = " + stringifyLayout(t.layout).str();
+  if (t.split != split)
+    return fail(layout, " needs split = ", stringifySplit(split).str());
+  const Tuple plain;
+  std::pair<const char *, bool> fields[] = {
+      {"index", t.index != plain.index},
+      {"order", t.order != plain.order},
+      {"sort", t.sort != plain.sort},
+      {"panel", t.panel != plain.panel},
+      {"block_rows", t.blockRows != plain.blockRows},
+      {"block_cols", t.blockCols != plain.blockCols},
+      {"run", t.run != plain.run},
+      {"team", t.team != plain.team},
+      {"cut", t.cut != plain.cut},
+      {"streams", t.streams != plain.streams},
+      {"flow", t.flow != plain.flow},
+      {"combine", t.combine != plain.combine},
+      {"cluster", t.cluster != plain.cluster},
+      {"prefetch", t.prefetch},
+      {"lookahead", t.lookahead}};
+  for (auto [name, isSet] : fields)
+    if (isSet && !llvm::is_contained(used, name))
+      return fail(layout, " takes no ", name);
+  return ok();
 }
 
-static Status verifyCsr(const Tuple &t) {
-  SD_TRY(require(t.split == Split::Rows, "layout = csr needs split = rows"));
-  SD_TRY(require(t.index == IndexCode::I32 && t.order == RowOrder::Natural &&
-                     t.run == 1 && !t.cut,
-                 "layout = csr takes no index, order, run or cut"));
-  return verifyRowsOnly(t);
-}
-
-static Status verifySegments(const Tuple &t) {
-  SD_TRY(require(t.split == Split::Entries,
-                 "layout = segments needs split = entries"));
+static Status verifyShares(const Tuple &t) {
   SD_TRY(inRange("cut", t.cut, 1, 16));
   SD_TRY(require(t.cut % t.run == 0, "cut must be a multiple of run"));
-  SD_TRY(require(t.team == 1, "layout = segments takes no team"));
-  SD_TRY(require(t.index != IndexCode::Diagonal,
-                 "index = diagonal needs layout = sell"));
-  return verifyRowsOnly(t);
+  return require(t.index != IndexCode::Diagonal,
+                 "index = diagonal needs layout = sell or ell");
 }
 
-static Status verifySell(const Tuple &t) {
-  SD_TRY(require(t.split == Split::Rows, "layout = sell needs split = rows"));
-  SD_TRY(require(t.cut >= t.run, "layout = sell needs a cut of at least run"));
-  SD_TRY(require(!t.panel || t.combine == Combine::Atomic,
-                 "panels need combine = atomic"));
-  SD_TRY(require(t.index != IndexCode::I16 || t.panel <= 1 << 16,
-                 "index = i16 needs a panel of at most 65536 columns"));
-  if (t.flow == Flow::Staged)
-    SD_TRY(
-        require(t.panel && t.index == IndexCode::I16 && t.blockCols == 1,
-                "flow = staged needs a panel, index = i16 and no block_cols"));
-  else
-    SD_TRY(require(!t.panel || t.index != IndexCode::I16,
-                   "index = i16 in panels needs flow = staged"));
+static Status verifyPaddedRows(const Tuple &t) {
   if (t.index == IndexCode::Diagonal)
     SD_TRY(require(t.order == RowOrder::Natural && !t.sort && t.team == 1 &&
                        t.blockRows == 1 && t.blockCols == 1 &&
-                       t.combine == Combine::Ordered,
+                       t.combine == Combine::Ordered && t.cluster == 1,
                    "index = diagonal takes no order, sort, team, block_rows, "
-                   "block_cols or combine"));
+                   "block_cols, combine or cluster"));
   // These bound the size of the kernel, far beyond what fits in registers.
   SD_TRY(require(t.streams * t.blockRows * t.vector <= 128,
                  "streams * block_rows * vector must be at most 128"));
@@ -108,6 +105,28 @@ static Status verifySell(const Tuple &t) {
                  "must be at most 256");
 }
 
+static Status verifySell(const Tuple &t) {
+  SD_TRY(require(t.split == Split::Rows, "layout = sell needs split = rows"));
+  SD_TRY(require(t.cut >= t.run, "layout = sell needs a cut of at least run"));
+  SD_TRY(require(!t.panel || t.combine == Combine::Atomic,
+                 "panels need combine = atomic"));
+  SD_TRY(require(t.cluster == 1 || t.combine == Combine::Ordered,
+                 "clusters need combine = ordered"));
+  SD_TRY(require(t.cluster * t.warps() <= 128,
+                 "cluster * block must be at most 4096 threads"));
+  SD_TRY(require(t.index != IndexCode::I16 || t.panel <= 1 << 16,
+                 "index = i16 needs a panel of at most 65536 columns"));
+  if (t.flow == Flow::Staged)
+    SD_TRY(require(t.panel && t.index == IndexCode::I16 && t.blockCols == 1 &&
+                       !t.lookahead,
+                   "flow = staged needs a panel and index = i16, and takes no "
+                   "block_cols or lookahead"));
+  else
+    SD_TRY(require(!t.panel || t.index != IndexCode::I16,
+                   "index = i16 in panels needs flow = staged"));
+  return verifyPaddedRows(t);
+}
+
 static Status verifyTuple(const Tuple &t) {
   SD_TRY(verifyRepr(t));
   SD_TRY(verifySchedule(t));
@@ -116,11 +135,28 @@ static Status verifyTuple(const Tuple &t) {
                  "team * lanes must be at most 32"));
   switch (t.layout) {
   case Layout::Csr:
-    return verifyCsr(t);
+    return verifyFields(t, Split::Rows, {"team"});
+  case Layout::Csc:
+    SD_TRY(verifyFields(t, Split::Columns, {"team", "combine"}));
+    return require(t.combine == Combine::Atomic,
+                   "layout = csc needs combine = atomic");
+  case Layout::Ell:
+    SD_TRY(verifyFields(t, Split::Rows,
+                        {"index", "order", "block_rows", "block_cols", "run",
+                         "team", "streams", "prefetch", "lookahead"}));
+    return verifyPaddedRows(t);
   case Layout::Sell:
     return verifySell(t);
   case Layout::Segments:
-    return verifySegments(t);
+    SD_TRY(verifyFields(t, Split::Entries,
+                        {"index", "order", "run", "cut", "lookahead"}));
+    return verifyShares(t);
+  case Layout::Coo:
+    SD_TRY(verifyFields(t, Split::Entries,
+                        {"index", "order", "run", "cut", "combine"}));
+    SD_TRY(require(t.combine == Combine::Atomic,
+                   "layout = coo needs combine = atomic"));
+    return verifyShares(t);
   }
   llvm_unreachable("unknown layout");
 }
@@ -142,8 +178,10 @@ Status sparseditto::verifyDesign(const Design &design) {
                        part.tile() == first.tile(),
                    "the parts share a launch, so block, occupancy, overlap and "
                    "lanes * vector must agree"));
-    SD_TRY(require(design.size() == 1 || part.layout != Layout::Csr,
-                   "layout = csr cannot be part of a composite"));
+    SD_TRY(require(design.size() == 1 ||
+                       (part.layout != Layout::Csr &&
+                        part.layout != Layout::Csc && part.cluster == 1),
+                   "a composite takes no layout = csr or csc, and no cluster"));
   }
   return ok();
 }

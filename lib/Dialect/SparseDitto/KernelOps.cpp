@@ -54,6 +54,10 @@ LogicalResult StoreOp::verify() {
   return verifyValues(*this, getValues().getTypes());
 }
 
+LogicalResult StoreRemoteOp::verify() {
+  return verifyValues(*this, getValues().getTypes());
+}
+
 LogicalResult AtomicAddOp::verify() {
   if (isShared(getAddress()))
     return emitOpError("needs an address in global memory");

@@ -59,17 +59,6 @@ const std::vector<int32_t> &Packer::clusteredRows() {
   return cache.clusteredRows;
 }
 
-Status sparseditto::packCsr(Packer &packer) {
-  const CsrPattern &pattern = packer.pattern;
-  SD_ASSIGN(int64_t first, packer.claimValues(pattern.entries()));
-  parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
-    for (int64_t p = begin; p < end; ++p)
-      packer.destination[p] = int32_t(first + p);
-  });
-  SD_TRY(packer.addBuffer("rowPtr", pattern.rowPtr));
-  return packer.addBuffer("colIdx", pattern.colIdx);
-}
-
 int64_t PackedPattern::layoutBytes(ElementType type) const {
   int64_t bytes = scalars.at("valueCount") * sizeOf(type);
   for (const auto &[name, buffer] : buffers)
@@ -80,10 +69,14 @@ int64_t PackedPattern::layoutBytes(ElementType type) const {
 
 Result<std::shared_ptr<const PackedPattern>>
 sparseditto::packPattern(Device &device, const CsrPattern &pattern,
-                         std::span<const PackerCall> calls,
-                         PackingCache *cache) {
+                         std::span<const PackerCall> calls, PackingCache *cache,
+                         std::span<const int32_t> valueOrder) {
   static const std::map<std::string, Status (*)(Packer &)> packers = {
-      {"csr", packCsr}, {"sell", packSell}, {"segments", packSegments}};
+      {"csr", packCsr},
+      {"csc", packCsc},
+      {"coo", packCoo},
+      {"sell", packSell},
+      {"segments", packSegments}};
   Stopwatch stopwatch;
   PackingCache ownCache;
   auto result = std::make_shared<PackedPattern>();
@@ -110,6 +103,12 @@ sparseditto::packPattern(Device &device, const CsrPattern &pattern,
   });
   if (lost)
     return fail("no packer of the plan takes ", lost.load(), " of the entries");
+  if (!valueOrder.empty()) {
+    RawArray<int32_t> reordered(pattern.entries());
+    for (int64_t p = 0; p < pattern.entries(); ++p)
+      reordered[valueOrder[p]] = destination[p];
+    destination = std::move(reordered);
+  }
   SD_ASSIGN(result->buffers["destination"], device.copyToDevice(destination));
   result->seconds += stopwatch.seconds();
   return result;

@@ -47,6 +47,12 @@ public:
     return ok();
   }
 
+  /// Lists the rows that atomics add to, which a launch before them must scale.
+  Status addAtomicRows(std::span<const int32_t> rows) {
+    addScalar("atomicRowCount", std::ssize(rows));
+    return addBuffer("atomicRows", rows);
+  }
+
   /// All rows, with similar ones next to each other.
   const std::vector<int32_t> &clusteredRows();
 
@@ -62,6 +68,8 @@ private:
 };
 
 Status packCsr(Packer &packer);
+Status packCsc(Packer &packer);
+Status packCoo(Packer &packer);
 Status packSell(Packer &packer);
 Status packSegments(Packer &packer);
 

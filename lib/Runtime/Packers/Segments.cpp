@@ -16,14 +16,8 @@ Status sparseditto::packSegments(Packer &packer) {
   const CsrPattern &pattern = packer.pattern;
   SD_ASSIGN(SliceWriter writer, SliceWriter::create(packer));
   SD_ASSIGN(BlockRows own, BlockRows::create(packer));
-  SD_ASSIGN(int cut, packer.parameter("cut", writer.run, kSkipShift));
+  SD_ASSIGN(int cut, writer.readShare(packer, own));
   SD_ASSIGN(int implicit, packer.parameter("implicit_rows", 0, 1));
-  if (!own.isUnit() || writer.streams != 1 || cut % writer.run ||
-      writer.index == SliceIndex::Diagonal)
-    return fail(
-        "the packer 'segments' got parameters that it does not support");
-  if (writer.index == SliceIndex::I16 && pattern.cols > 1 << 16)
-    return fail("16-bit indices cannot reach ", pattern.cols, " columns");
 
   // Positions are all rows if they are implicit, else the listed ones.
   std::vector<int32_t> listed;
@@ -53,13 +47,10 @@ Status sparseditto::packSegments(Packer &packer) {
   }
   int64_t slices = std::ssize(firstRows);
   firstRows.push_back(int32_t(foreign.size()));
-  std::vector<int64_t> firstSteps(slices + 1);
-  for (int64_t i = 0; i <= slices; ++i)
-    firstSteps[i] = i * (cut / writer.run);
 
   std::vector<uint32_t> flags(slices * writer.slots);
-  SD_TRY(
-      writer.write(packer, own, firstSteps, [&](int64_t at, SliceCells &slice) {
+  SD_TRY(writer.writeShares(
+      packer, own, slices, cut, [&](int64_t at, SliceCells &slice) {
         int slot = 0, position = -1;
         for (int32_t i = firstRows[at]; i < firstRows[at + 1]; ++i) {
           int32_t first = pattern.rowPtr[rowAt(i)], length = lengthAt(i);
@@ -74,7 +65,6 @@ Status sparseditto::packSegments(Packer &packer) {
           flags[at * writer.slots + slot] |= ends << position;
         }
       }));
-  packer.addScalar("sliceCount", slices);
   SD_TRY(packer.addBuffer("firstRows", firstRows));
   SD_TRY(packer.addBuffer("rows", listed));
   return packer.addBuffer("flags", flags);

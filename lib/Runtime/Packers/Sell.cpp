@@ -3,7 +3,8 @@
 // Each slice takes the next rows and gives each the smallest team of slots with
 // which no slot has more than `cut` blocks. Rows that are too long for a whole
 // warp come first and get several warps or blocks, or with `atomic` are cut
-// into pieces that count as rows. Panels cut all rows, at fixed columns.
+// into pieces that count as rows. Panels cut all rows, at fixed columns. With
+// no `cut`, all slices get the same shape, which is ELL.
 //
 //===----------------------------------------------------------------------===//
 
@@ -47,9 +48,14 @@ private:
   void cutLongPieces(Pieces &list) const;
   void addLongRows(Pieces list);
   void addSlices(Pieces list, bool meetAtomically, int32_t firstColumn);
+  void interleaveAtomicSlices(size_t count);
+  int32_t middleOf(const Piece &piece) const {
+    return rows.columns()[piece.begin + piece.length() / 2];
+  }
   void shareOutPanels(std::span<const int32_t> firstSlices);
   std::vector<int32_t> diagonalsOf(const Slice &slice) const;
   void fill(const Slice &slice, SliceCells &cells) const;
+  Status makeUniform();
   Status addDescriptors(std::span<const int64_t> firstSteps);
   void listAtomicRow(int32_t blockRow);
   /// The most blocks of one row that a single slice takes.
@@ -60,6 +66,8 @@ private:
   const SliceWriter &writer;
   const BlockRows &rows;
   int cut, team, sort, panel, warps, atomic, implicitRows, stagingBlocks;
+
+  bool isUniform;
 
   Pieces pieces;
   std::vector<Slice> slices;
@@ -72,18 +80,22 @@ private:
 } // namespace
 
 Status SellPacker::readParameters() {
-  SD_ASSIGN(cut, packer.parameter("cut", 1, 1 << 16));
+  SD_ASSIGN(cut, packer.parameter("cut", 0, 1 << 16));
+  isUniform = cut == 0;
+  if (isUniform)
+    cut = 1 << 24;
   SD_ASSIGN(team, packer.powerOfTwo("team", writer.slots));
   SD_ASSIGN(sort, packer.parameter("sort", 0, 1 << 30));
   SD_ASSIGN(panel, packer.parameter("panel", 0, 1 << 30));
-  SD_ASSIGN(warps, packer.powerOfTwo("warps", 32));
+  SD_ASSIGN(warps, packer.powerOfTwo("warps", 128));
   SD_ASSIGN(atomic, packer.parameter("atomic", 0, 1));
   SD_ASSIGN(implicitRows, packer.parameter("implicit_rows", 0, !atomic));
   SD_ASSIGN(stagingBlocks, packer.parameter("staging_blocks", 0, 1 << 20));
   int64_t reach = panel ? panel : packer.pattern.cols;
   if (writer.index == SliceIndex::I16 && reach > 1 << 16)
     return fail("16-bit indices cannot reach ", reach, " columns");
-  if ((panel && !atomic) || (stagingBlocks && !panel) ||
+  if ((panel && !atomic) || (isUniform && atomic) ||
+      (stagingBlocks && !panel) ||
       (isDiagonal() && (!implicitRows || team > 1 || !rows.isUnit())))
     return fail("the packer 'sell' got parameters that it does not support");
   return ok();
@@ -206,14 +218,34 @@ void SellPacker::layOutWholeRows() {
       listAtomicRow(piece.blockRow);
     cutLongPieces(tooLong);
     // Pieces that run together then read the same part of the operand.
-    std::ranges::stable_sort(tooLong, {}, [&](const Piece &piece) {
-      return rows.columns()[piece.begin];
-    });
+    std::ranges::stable_sort(
+        tooLong, {}, [&](const Piece &piece) { return middleOf(piece); });
     addSlices(std::move(tooLong), true, 0);
   } else {
     addLongRows(std::move(tooLong));
   }
+  size_t longSlices = slices.size();
   addSlices(std::move(usual), false, 0);
+  if (atomic && sort < packer.pattern.rows)
+    interleaveAtomicSlices(longSlices);
+}
+
+/// Moves each of the first `count` slices to where rows on the diagonal have
+/// its columns, so that it finds their part of the operand in the cache.
+void SellPacker::interleaveAtomicSlices(size_t count) {
+  std::vector<Slice> merged;
+  merged.reserve(slices.size());
+  size_t next = count;
+  for (const Slice &slice : std::span(slices).first(count)) {
+    size_t place = count + (slices.size() - count) *
+                               middleOf(pieces[slice.firstPiece]) /
+                               packer.pattern.cols;
+    for (; next < place; ++next)
+      merged.push_back(slices[next]);
+    merged.push_back(slice);
+  }
+  merged.insert(merged.end(), slices.begin() + next, slices.end());
+  slices = std::move(merged);
 }
 
 Status SellPacker::layOutPanels() {
@@ -356,16 +388,34 @@ Status SellPacker::addDescriptors(std::span<const int64_t> firstSteps) {
         listed.push_back(rows.row(piece.blockRow, r));
   }
   packer.addScalar("sliceCount", std::ssize(slices));
-  packer.addScalar("longBlocks", std::ssize(joins));
+  packer.addScalar("joinCount", std::ssize(joins));
   packer.addScalar("partialCount", partials);
   packer.addScalar("shareCount", std::ssize(shares));
-  packer.addScalar("atomicRowCount", std::ssize(atomicRows));
-  SD_TRY(packer.addBuffer("slices", descriptors));
   SD_TRY(packer.addBuffer("rows", listed));
+  if (isUniform)
+    return ok();
+  SD_TRY(packer.addBuffer("slices", descriptors));
   if (!atomic)
     return packer.addBuffer("joins", joins);
   SD_TRY(packer.addBuffer("shares", shares));
-  return packer.addBuffer("atomicRows", atomicRows);
+  return packer.addAtomicRows(atomicRows);
+}
+
+/// The kernel then computes what the descriptors would say.
+Status SellPacker::makeUniform() {
+  int32_t steps = 0;
+  for (const Slice &slice : slices) {
+    bool isFull = slice.count == writer.slots / team * writer.streams;
+    if (slice.isLong || slice.team != team ||
+        (!isFull && &slice != &slices.back()))
+      return fail("the rows do not fit in slices of one shape");
+    steps = std::max(steps, slice.steps);
+  }
+  for (Slice &slice : slices)
+    slice.steps = steps;
+  packer.addScalar("steps", steps);
+  packer.addScalar("blockRowCount", rows.count());
+  return ok();
 }
 
 Status SellPacker::run() {
@@ -383,6 +433,8 @@ Status SellPacker::run() {
             int32_t(ceilDiv(std::ssize(diagonalsOf(slices[i])), writer.run));
     });
   }
+  if (isUniform)
+    SD_TRY(makeUniform());
   std::vector<int64_t> firstSteps = {0};
   for (const Slice &slice : slices)
     firstSteps.push_back(firstSteps.back() + slice.steps);

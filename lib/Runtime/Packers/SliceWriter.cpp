@@ -191,6 +191,28 @@ Status SliceWriter::write(
   return packer.addBuffer("indices", indices);
 }
 
+Result<int> SliceWriter::readShare(Packer &packer,
+                                   const BlockRows &rows) const {
+  SD_ASSIGN(int cut, packer.parameter("cut", run, kSkipShift));
+  if (!rows.isUnit() || streams != 1 || cut % run ||
+      index == SliceIndex::Diagonal)
+    return fail("equal shares got parameters that they do not support");
+  if (index == SliceIndex::I16 && packer.pattern.cols > 1 << 16)
+    return fail("16-bit indices cannot reach ", packer.pattern.cols,
+                " columns");
+  return cut;
+}
+
+Status SliceWriter::writeShares(
+    Packer &packer, const BlockRows &rows, int64_t slices, int cut,
+    const std::function<void(int64_t, SliceCells &)> &fill) const {
+  std::vector<int64_t> firstSteps(slices + 1);
+  for (int64_t i = 0; i <= slices; ++i)
+    firstSteps[i] = i * (cut / run);
+  packer.addScalar("sliceCount", slices);
+  return write(packer, rows, firstSteps, fill);
+}
+
 void SliceWriter::setDestinations(Packer &packer, const BlockRows &rows,
                                   const int32_t *cellOfBlock,
                                   int64_t valueBase) const {

@@ -44,6 +44,13 @@ public:
                std::span<const int64_t> firstSteps,
                const std::function<void(int64_t, SliceCells &)> &fill) const;
 
+  /// For layouts whose slots all have `cut` cells: reads that parameter.
+  Result<int> readShare(Packer &packer, const BlockRows &rows) const;
+  /// `write` for such layouts. Adds the scalar `sliceCount`.
+  Status
+  writeShares(Packer &packer, const BlockRows &rows, int64_t slices, int cut,
+              const std::function<void(int64_t, SliceCells &)> &fill) const;
+
   int slots = 1, streams = 1, run = 1;
   SliceIndex index = SliceIndex::I32;
 

@@ -1,5 +1,7 @@
 sparseditto_library(Kernels MLIR
   Compile.cpp
+  Coo.cpp
+  Csc.cpp
   Csr.cpp
   DenseTile.cpp
   DeviceOpsToPtx.cpp

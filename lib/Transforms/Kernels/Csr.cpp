@@ -11,10 +11,10 @@ class CsrEmitter final : public LayoutEmitter {
     return t.block / (t.team * t.lanes);
   }
 
-  Result<PartLaunch> prepare(const Part &part, const DeviceInfo &,
-                             Plan &plan) const override {
-    plan.tuned.packers.push_back({"csr", part.prefix});
-    return PartLaunch{"rows", rowsPerBlock(part.tuple)};
+  PartLaunch prepare(const Part &part, const DeviceInfo &,
+                     Program &program) const override {
+    program.packers.push_back({"csr", part.prefix});
+    return {"rows", rowsPerBlock(part.tuple)};
   }
 
   void emit(KernelBuilder &k, const Part &part, Int block) const override {

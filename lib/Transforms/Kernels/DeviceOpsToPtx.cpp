@@ -34,7 +34,7 @@ public:
     return bind(constraintOf(value.getType()));
   }
   std::string address(Value pointer) {
-    if (isShared(pointer))
+    if (!pointer.getType().isInteger() && isShared(pointer))
       pointer =
           LLVM::PtrToIntOp::create(builder, loc, builder.getI32Type(), pointer);
     return "[" + operand(pointer) + "]";
@@ -172,6 +172,16 @@ static void emitWrite(Operation *op, const std::string &opcode, Value address,
                   listOf(registers), ";"));
 }
 
+static void lower(StoreRemoteOp op) {
+  InlinePtx ptx(op);
+  ptx.result(ptx.builder.getI32Type());
+  ptx.address(op.getAddress());
+  ptx.operand(op.getRank());
+  Value remote =
+      ptx.emit("mapa.shared::cluster.u32 $0, $1, $2;", /*isPure=*/true)[0];
+  emitWrite(op, "st.shared::cluster", remote, op.getValues());
+}
+
 static void lower(AtomicAddOp op, int sm) {
   ValueRange values = op.getValues();
   Type type = values.front().getType();
@@ -224,6 +234,15 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                     "st" + spaceOf(store.getAddress()) +
                         hintOf(store.getAccess()),
                     store.getAddress(), store.getValues());
+        })
+        .Case([&](StoreRemoteOp store) { lower(store); })
+        .Case([&](ClusterBarrierOp) {
+          NVVM::ClusterArriveOp::create(ptx.builder, ptx.loc, UnitAttr());
+          NVVM::ClusterWaitOp::create(ptx.builder, ptx.loc, UnitAttr());
+        })
+        .Case([&](PrefetchOp prefetch) {
+          ptx.emit("prefetch.global.L2 " + ptx.address(prefetch.getAddress()) +
+                   ";");
         })
         .Case([&](AtomicAddOp add) { lower(add, sm); })
         .Case([&](TicketOp ticket) {

@@ -1,6 +1,7 @@
 //===- Generator.cpp - From a design to a plan ----------------------------===//
 
-#include "Part.h"
+#include "DenseTile.h"
+#include "SliceReader.h"
 
 using namespace sparseditto;
 
@@ -8,6 +9,11 @@ static const LayoutEmitter &emitterOf(const Part &part) {
   switch (part.tuple.layout) {
   case Layout::Csr:
     return csrEmitter();
+  case Layout::Csc:
+    return cscEmitter();
+  case Layout::Coo:
+    return cooEmitter();
+  case Layout::Ell:
   case Layout::Sell:
     return sellEmitter();
   case Layout::Segments:
@@ -34,12 +40,16 @@ Status sparseditto::checkDesign(const Design &design,
                                 const Signature &signature,
                                 const DeviceInfo &target) {
   SD_TRY(verifyDesign(design));
-  if (design.front().overlap && target.sm < 90)
-    return fail("overlap needs sm_90, and the target is sm_", target.sm);
+  if ((design.front().overlap || design.front().cluster > 1) && target.sm < 90)
+    return fail(design.front().overlap ? "overlap" : "cluster",
+                " needs sm_90, and the target is sm_", target.sm);
   if (signature.width == 1 && design.front().tile() > 1)
     return fail("a vector has one column, so lanes and vector must be 1");
   int64_t shared = 0;
   for (const Part &part : partsOf(design, signature)) {
+    if (part.tuple.index == IndexCode::Diagonal &&
+        !SliceReader::hasImplicitRows(part))
+      return fail("in a composite, index = diagonal needs layout = sell");
     shared += emitterOf(part).sharedBytes(part);
     const Tuple &t = part.tuple;
     if (t.layout == Layout::Segments && t.upto > t.slots() * t.cut)
@@ -112,6 +122,29 @@ static void addOperandGuards(const std::vector<Part> &parts, Program &program) {
   }
 }
 
+/// The launch that sets y to beta * y in the rows that atomics then add to.
+static Result<LaunchStep> buildRowScaling(const Part &part, Plan &plan) {
+  const Tuple &t = part.tuple;
+  constexpr int kBlock = 256;
+  KernelBuilder k(concat("scale_rows_", part.prefix), kBlock,
+                  part.signature.type);
+  if (t.overlap)
+    k.gridRelease();
+  DenseTile tile(k, part);
+  Int i = k.blockId() * (kBlock / t.lanes);
+  i = i + k.threadId() / t.lanes;
+  Bool exists = i < k.scalar(part.name("atomicRowCount"));
+  Int row =
+      (k.ints(part.name("atomicRows")) + i).load(Part::descriptorLoad(exists));
+  part.awaitOperands(k);
+  k.when(exists, [&] { tile.store(row, Reals(t.vector, k.real(0))); });
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = ceilDivText(part.name("atomicRowCount"), kBlock / t.lanes);
+  launch.gridY = part.tiles();
+  launch.overlap = t.overlap;
+  return launch;
+}
+
 /// Gives each part its range of blocks.
 static void emitParts(KernelBuilder &k, llvm::ArrayRef<Part> parts,
                       llvm::ArrayRef<PartLaunch> launches, Int block) {
@@ -137,8 +170,11 @@ static Status generateProgram(Plan &plan, const char *kernelName,
   addOperandGuards(parts, plan.tuned);
   std::vector<PartLaunch> launches;
   for (const Part &part : parts) {
-    SD_ASSIGN(launches.emplace_back(),
-              emitterOf(part).prepare(part, target, plan));
+    launches.push_back(emitterOf(part).prepare(part, target, plan.tuned));
+    if (part.tuple.combine == Combine::Atomic) {
+      SD_ASSIGN(plan.tuned.onCall.emplace_back(), buildRowScaling(part, plan));
+      plan.deterministic = false;
+    }
   }
 
   const Tuple &t = design.front();
@@ -151,10 +187,13 @@ static Status generateProgram(Plan &plan, const char *kernelName,
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.gridX = launch.sharedBytes = "0";
   for (const PartLaunch &own : launches) {
-    launch.gridX += " + " + ceilDivText(own.items, own.itemsPerBlock);
+    launch.gridX +=
+        " + " + ceilDivText(own.items, int64_t(own.itemsPerBlock) * t.cluster) +
+        concat(" * ", t.cluster);
     launch.sharedBytes += " + " + own.sharedBytes;
   }
   launch.gridY = parts.front().tiles();
+  launch.cluster = t.cluster;
   launch.overlap = t.overlap;
   plan.tuned.onCall.emplace_back(launch);
   return ok();

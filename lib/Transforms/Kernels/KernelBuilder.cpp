@@ -203,6 +203,7 @@ Int KernelBuilder::ballot(Bool vote) {
   return {{this, create<BallotOp>(builder.getI32Type(), vote.value)}};
 }
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
+void KernelBuilder::clusterBarrier() { create<ClusterBarrierOp>(); }
 void KernelBuilder::warpBarrier() { create<WarpBarrierOp>(); }
 void KernelBuilder::copyWait() { create<CopyWaitOp>(); }
 void KernelBuilder::gridRelease() { create<GridReleaseOp>(); }

@@ -202,6 +202,19 @@ void Buffer<T>::store(ArrayRef<T> values, Access access) const {
 }
 
 template <typename T>
+void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values) const {
+  size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
+  for (size_t i = 0; i < values.size(); i += piece)
+    k->create<StoreRemoteOp>((*this + i).address, rank.value,
+                             valuesOf(values.slice(i, piece)));
+}
+
+template <typename T>
+void Buffer<T>::prefetch() const {
+  k->create<PrefetchOp>(address);
+}
+
+template <typename T>
 void Buffer<T>::addAtomically(ArrayRef<T> values) const {
   k->create<AtomicAddOp>(address, valuesOf(values));
 }

@@ -15,7 +15,7 @@ static int64_t itemBytes(const Part &part) {
 }
 
 int64_t LongRows::sharedBytes(const Part &part) {
-  return part.tuple.warps() * itemBytes(part);
+  return itemBytes(part) * part.tuple.warps() * part.tuple.cluster;
 }
 
 void LongRows::addWorkspace(const Part &part, Program &program) {
@@ -33,13 +33,20 @@ void LongRows::addWorkspace(const Part &part, Program &program) {
 LongRows::LongRows(KernelBuilder &k, const Part &part, const DenseTile &tile,
                    Int block)
     : k(k), part(part), tile(tile) {
-  isLongBlock = block < k.scalar(part.name("longBlocks"));
+  const Tuple &t = part.tuple;
+  Int cluster = block / t.cluster;
+  warp = block % t.cluster * t.warps();
+  warp = warp + k.warpId();
+  isLongBlock = cluster < k.scalar(part.name("joinCount"));
   Ints join = k.ints(part.name("joins"))
-                  .stride(block, sizeof(SellJoin))
+                  .stride(cluster, sizeof(SellJoin))
                   .loadMany(4, Part::descriptorLoad(isLongBlock));
   own = join[0];
   first = join[1];
   blocks = join[2];
+  // A block must have started before another may store to its shared memory.
+  if (t.cluster > 1)
+    k.when(isLongBlock, [&] { k.clusterBarrier(); });
 }
 
 Buffer<Real> LongRows::place(Buffer<Real> area, Int item, int row) const {
@@ -48,12 +55,17 @@ Buffer<Real> LongRows::place(Buffer<Real> area, Int item, int row) const {
          (tile.laneInSlot * t.vector + row * t.tile());
 }
 
-void LongRows::put(Buffer<Real> area, Int item, ArrayRef<Real> sums) const {
+void LongRows::put(Buffer<Real> area, Int item, ArrayRef<Real> sums,
+                   Int rank) const {
   const Tuple &t = part.tuple;
   k.when(tile.slot == 0, [&] {
-    for (int row = 0; row < t.blockRows; ++row)
-      place(area, item, row)
-          .store(sums.slice(size_t(row) * t.vector, t.vector));
+    for (int row = 0; row < t.blockRows; ++row) {
+      ArrayRef<Real> ofRow = sums.slice(size_t(row) * t.vector, t.vector);
+      if (rank.exists())
+        place(area, item, row).storeRemote(rank, ofRow);
+      else
+        place(area, item, row).store(ofRow);
+    }
   });
 }
 
@@ -77,9 +89,14 @@ void LongRows::finish(ArrayRef<Real> sums, Int warps,
   auto storeOnce = [&](ArrayRef<Real> result) {
     k.when(tile.slot == 0, [&] { store(result); });
   };
-  Int warp = k.warpId();
-  put(k.sharedReals(), warp, sums);
-  k.barrier();
+  if (part.tuple.cluster > 1) {
+    Int leader = warp & (k.integer(0) - warps);
+    put(k.sharedReals(), warp, sums, leader / part.tuple.warps());
+    k.clusterBarrier();
+  } else {
+    put(k.sharedReals(), warp, sums);
+    k.barrier();
+  }
   k.when((warp & (warps - 1)) == 0, [&] {
     Reals ofBlock = total(k.sharedReals(), warp, warps, Access::Plain);
     k.when(

@@ -8,8 +8,9 @@
 namespace sparseditto {
 
 /// Adds up, in a fixed order and within the launch, what the warps that share a
-/// block row have summed. Warps meet in shared memory. Blocks leave their
-/// totals in a workspace, and the last to arrive adds them.
+/// block row have summed. The warps of a cluster, which may be a single block,
+/// meet in shared memory. Clusters leave their totals in a workspace, and the
+/// last to arrive adds them.
 class LongRows {
 public:
   /// Loads what it needs of the matrix, so it belongs before the wait.
@@ -31,7 +32,9 @@ public:
 
 private:
   Buffer<Real> place(Buffer<Real> area, Int item, int row) const;
-  void put(Buffer<Real> area, Int item, llvm::ArrayRef<Real> sums) const;
+  /// With a `rank`, into that block's shared memory.
+  void put(Buffer<Real> area, Int item, llvm::ArrayRef<Real> sums,
+           Int rank = {}) const;
   Reals total(Buffer<Real> area, Int first, Int count, Access access) const;
 
   KernelBuilder &k;
@@ -39,6 +42,8 @@ private:
   const DenseTile &tile;
   /// The fields of the block's SellJoin.
   Int own, first, blocks;
+  /// The warp's number in its cluster.
+  Int warp;
 };
 
 } // namespace sparseditto

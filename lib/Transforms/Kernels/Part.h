@@ -62,15 +62,17 @@ public:
   virtual ~LayoutEmitter() = default;
   /// The most shared memory that a block needs.
   virtual int64_t sharedBytes(const Part &) const { return 0; }
-  /// Adds the part's packer call, guards, workspace and earlier launches.
-  virtual Result<PartLaunch> prepare(const Part &part, const DeviceInfo &target,
-                                     Plan &plan) const = 0;
+  /// Adds the part's packer call, guards and workspace.
+  virtual PartLaunch prepare(const Part &part, const DeviceInfo &target,
+                             Program &program) const = 0;
   /// Emits the work of the part's block number `block`. Every thread must call
   /// Part::awaitOperands, and touch no operand before.
   virtual void emit(KernelBuilder &k, const Part &part, Int block) const = 0;
 };
 
 const LayoutEmitter &csrEmitter();
+const LayoutEmitter &cscEmitter();
+const LayoutEmitter &cooEmitter();
 const LayoutEmitter &sellEmitter();
 const LayoutEmitter &segmentsEmitter();
 

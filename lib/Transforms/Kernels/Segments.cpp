@@ -26,7 +26,7 @@ public:
 
 private:
   Int rowsBefore(Int own);
-  void multiply(const SliceReader &reader, const Sums &head, const Sums &tail);
+  void multiply(const Share &share, const Sums &head, const Sums &tail);
   Reals carryInto(const Sums &tail);
   void finishRow(Int number, Int cellBit, ArrayRef<Real> sums);
   void storeRow(Int number, ArrayRef<Real> sums);
@@ -50,11 +50,11 @@ class SegmentsEmitter final : public LayoutEmitter {
                : 0;
   }
 
-  Result<PartLaunch> prepare(const Part &part, const DeviceInfo &,
-                             Plan &plan) const override {
-    plan.tuned.packers.push_back(SliceReader::packerCall("segments", part));
-    return PartLaunch{part.name("sliceCount"), part.tuple.warps(),
-                      concat(sharedBytes(part))};
+  PartLaunch prepare(const Part &part, const DeviceInfo &,
+                     Program &program) const override {
+    program.packers.push_back(SliceReader::packerCall("segments", part));
+    return {part.name("sliceCount"), part.tuple.warps(),
+            concat(sharedBytes(part))};
   }
 
   void emit(KernelBuilder &k, const Part &part, Int block) const override {
@@ -94,41 +94,22 @@ void SegmentsKernel::finishRow(Int number, Int cellBit, ArrayRef<Real> sums) {
 
 /// Leaves what precedes the slot's first row end in `head`, and what follows
 /// its last in `tail`.
-void SegmentsKernel::multiply(const SliceReader &reader, const Sums &head,
+void SegmentsKernel::multiply(const Share &share, const Sums &head,
                               const Sums &tail) {
-  llvm::SmallVector<Record> records;
-  for (int step = 0; step < t.cut / t.run; ++step)
-    records.push_back(reader.load(k.integer(step)));
-  Ints columns;
-  Reals factors;
-  for (const Record &record : records) {
-    for (int cell = 0; cell < t.run; ++cell)
-      columns.push_back(reader.column(record, cell));
-    factors.append(record.values);
-  }
   earlierRows = rowsBefore(popCount(ends));
   part.awaitOperands(k);
-
-  Reals zeros(t.vector, k.real(0));
-  for (int first = 0; first < t.cut; first += t.unroll * t.run) {
-    int last = std::min(t.cut, first + t.unroll * t.run);
-    llvm::SmallVector<Reals> gathered;
-    for (int cell = first; cell < last; ++cell)
-      gathered.push_back(tile.gather(columns[cell], k.isEntry(factors[cell])));
-    for (int cell = first; cell < last; ++cell) {
-      tail.addProduct(factors[cell], gathered[cell - first]);
-      k.when((ends & 1 << cell) != 0, [&] {
-        Int endsBefore = popCount(ends & ((1 << cell) - 1));
-        k.when(
-            endsBefore == 0, [&] { head.set(tail.get()); },
-            [&] {
-              finishRow(earlierRows + endsBefore, k.integer(1 << cell),
-                        tail.get());
-            });
-        tail.set(zeros);
-      });
-    }
-  }
+  share.multiply(tile, tail, [&](int cell) {
+    k.when((ends & 1 << cell) != 0, [&] {
+      Int endsBefore = popCount(ends & ((1 << cell) - 1));
+      k.when(
+          endsBefore == 0, [&] { head.set(tail.get()); },
+          [&] {
+            finishRow(earlierRows + endsBefore, k.integer(1 << cell),
+                      tail.get());
+          });
+      tail.set(Reals(t.vector, k.real(0)));
+    });
+  });
 }
 
 /// What earlier slots have of the row that this slot starts in.
@@ -165,9 +146,14 @@ void SegmentsKernel::emit(Int block) {
         if (collectsRows(t))
           collected = k.sharedReals() + warp * (kWarpSize * t.cut);
 
+        if (Int later = slice + SliceReader::kLookahead; t.lookahead)
+          k.when(later < k.scalar(part.name("sliceCount")), [&] {
+            SliceReader::prefetch(k, part, later * (t.cut / t.run),
+                                  k.integer(t.cut / t.run));
+          });
+
         Sums head(k, t.vector), tail(k, t.vector);
-        multiply({k, part, slice, slice * (t.cut / t.run), tile.slot}, head,
-                 tail);
+        multiply({k, part, slice, tile.slot}, head, tail);
         head.add(carryInto(tail));
         k.when(ends != 0, [&] {
           finishRow(earlierRows, ends & (k.integer(0) - ends), head.get());

@@ -46,8 +46,8 @@ private:
 
 class SellEmitter final : public LayoutEmitter {
   int64_t sharedBytes(const Part &part) const override;
-  Result<PartLaunch> prepare(const Part &part, const DeviceInfo &target,
-                             Plan &plan) const override;
+  PartLaunch prepare(const Part &part, const DeviceInfo &target,
+                     Program &program) const override;
   void emit(KernelBuilder &k, const Part &part, Int block) const override;
 };
 
@@ -198,10 +198,30 @@ void SliceProduct::storeLongRow(const LongRows &longRows) {
       });
 }
 
+static bool hasLongRows(const Tuple &t) {
+  return t.layout == Layout::Sell && t.combine == Combine::Ordered &&
+         t.index != IndexCode::Diagonal;
+}
+
+/// ELL's slices all have one shape.
+static Ints computeDescriptor(KernelBuilder &k, const Part &part, Int slice,
+                              Bool exists) {
+  const Tuple &t = part.tuple;
+  int full = t.slots() / t.team * t.streams;
+  Int steps = k.scalar(part.name("steps")), none = k.integer(0);
+  Int count = min(k.scalar(part.name("blockRowCount")) - slice * full, full);
+  Int shape = select(exists, count, none) << SellSlice::kCountShift;
+  return {slice * steps, select(exists, steps, none),
+          slice * (int64_t(full) * t.blockRows),
+          shape | llvm::Log2_32(t.team) << SellSlice::kTeamShift};
+}
+
 /// A slice that does not exist has no steps and no rows.
 static Ints loadDescriptor(KernelBuilder &k, const Part &part, Int slice,
                            Int end) {
   Bool exists = slice < end;
+  if (part.tuple.layout == Layout::Ell)
+    return computeDescriptor(k, part, slice, exists);
   return k.ints(part.name("slices"))
       .stride(slice, sizeof(SellSlice))
       .loadMany(4, Part::descriptorLoad(exists));
@@ -243,53 +263,38 @@ void SellEmitter::emit(KernelBuilder &k, const Part &part, Int block) const {
   Int slice = block * t.warps(), count = k.scalar(part.name("sliceCount"));
   slice = slice + k.warpId();
   Ints descriptor = loadDescriptor(k, part, slice, count);
+  Ints later;
+  if (t.lookahead)
+    later = loadDescriptor(k, part, slice + SliceReader::kLookahead, count);
   std::optional<LongRows> longRows;
-  if (t.combine == Combine::Ordered && t.index != IndexCode::Diagonal)
+  if (hasLongRows(t))
     longRows.emplace(k, part, tile, block);
   SliceProduct product(k, part, tile, min(slice, count - 1), descriptor);
   product.multiply([&] { part.awaitOperands(k); });
-  if (!longRows)
-    return product.storeRows();
-  k.when(
-      longRows->isLongBlock, [&] { product.storeLongRow(*longRows); },
-      [&] { product.storeRows(); });
-}
-
-/// The launch that sets y to beta * y in the rows that atomics then add to.
-static Result<LaunchStep> buildRowScaling(const Part &part, Plan &plan) {
-  const Tuple &t = part.tuple;
-  constexpr int kBlock = 256;
-  KernelBuilder k(concat("scale_rows_", part.prefix), kBlock,
-                  part.signature.type);
-  if (t.overlap)
-    k.gridRelease();
-  DenseTile tile(k, part);
-  Int i = k.blockId() * (kBlock / t.lanes);
-  i = i + k.threadId() / t.lanes;
-  Bool exists = i < k.scalar(part.name("atomicRowCount"));
-  Int row =
-      (k.ints(part.name("atomicRows")) + i).load(Part::descriptorLoad(exists));
-  part.awaitOperands(k);
-  k.when(exists, [&] { tile.store(row, Reals(t.vector, k.real(0))); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText(part.name("atomicRowCount"), kBlock / t.lanes);
-  launch.gridY = part.tiles();
-  launch.overlap = t.overlap;
-  return launch;
+  if (longRows)
+    k.when(
+        longRows->isLongBlock, [&] { product.storeLongRow(*longRows); },
+        [&] { product.storeRows(); });
+  else
+    product.storeRows();
+  if (!t.lookahead)
+    return;
+  SliceReader::prefetch(k, part, later[0], later[1]);
+  if (!SliceReader::hasImplicitRows(part))
+    k.when(later[1] > 0,
+           [&] { (k.ints(part.name("rows")) + later[2]).prefetch(); });
 }
 
 int64_t SellEmitter::sharedBytes(const Part &part) const {
   const Tuple &t = part.tuple;
   if (t.flow == Flow::Staged)
     return int64_t(t.panel) * t.tile() * part.elementBytes();
-  return t.combine == Combine::Ordered ? LongRows::sharedBytes(part) : 0;
+  return hasLongRows(t) ? LongRows::sharedBytes(part) : 0;
 }
 
-Result<PartLaunch> SellEmitter::prepare(const Part &part,
-                                        const DeviceInfo &target,
-                                        Plan &plan) const {
+PartLaunch SellEmitter::prepare(const Part &part, const DeviceInfo &target,
+                                Program &program) const {
   const Tuple &t = part.tuple;
-  Program &program = plan.tuned;
   PartLaunch launch{part.name("sliceCount"), t.warps()};
   int64_t stagingBlocks = 0;
   if (t.flow == Flow::Staged) {
@@ -305,25 +310,20 @@ Result<PartLaunch> SellEmitter::prepare(const Part &part,
       program.callGuards.insert(program.callGuards.end(),
                                 {"ldx == 1", "x % 16 == 0"});
   }
-  if (t.combine == Combine::Atomic) {
-    SD_ASSIGN(LaunchStep scaling, buildRowScaling(part, plan));
-    program.onCall.emplace_back(scaling);
-    plan.deterministic = false;
-  } else {
+  if (hasLongRows(t)) {
     LongRows::addWorkspace(part, program);
     launch.sharedBytes =
-        concat("(", part.name("longBlocks"), " > 0) * ", sharedBytes(part));
+        concat("(", part.name("joinCount"), " > 0) * ", sharedBytes(part));
   }
   PackerCall call = SliceReader::packerCall("sell", part);
-  // Only ordered rows depend on the block size. Leaving it out otherwise lets
+  // Only long rows depend on the block size. Leaving it out otherwise lets
   // more candidates share one packing.
-  call.parameters.insert(
-      {{"team", t.team},
-       {"sort", t.sort},
-       {"panel", t.panel},
-       {"warps", t.combine == Combine::Ordered ? t.warps() : 1},
-       {"atomic", t.combine == Combine::Atomic},
-       {"staging_blocks", stagingBlocks}});
+  call.parameters.insert({{"team", t.team},
+                          {"sort", t.sort},
+                          {"panel", t.panel},
+                          {"warps", hasLongRows(t) ? t.warps() * t.cluster : 1},
+                          {"atomic", t.combine == Combine::Atomic},
+                          {"staging_blocks", stagingBlocks}});
   program.packers.push_back(std::move(call));
   return launch;
 }

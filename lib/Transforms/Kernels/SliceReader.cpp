@@ -24,7 +24,7 @@ bool SliceReader::hasImplicitRows(const Part &part) {
   const Tuple &t = part.tuple;
   return t.order == RowOrder::Natural && !t.sort &&
          t.combine == Combine::Ordered &&
-         (t.blockRows == 1 || part.takesAllRows());
+         ((t.blockRows == 1 && t.layout != Layout::Ell) || part.takesAllRows());
 }
 
 PackerCall SliceReader::packerCall(const char *packer, const Part &part) {
@@ -52,14 +52,33 @@ static Interleaving indexLayoutOf(const Tuple &t, SliceIndex index) {
   return {t.slots(), t.streams * t.run, bytesOf(index)};
 }
 
+static Interleaving valueLayoutOf(const Part &part) {
+  const Tuple &t = part.tuple;
+  return {t.slots(), t.streams * t.run * t.blockRows * t.blockCols,
+          part.elementBytes()};
+}
+
+void SliceReader::prefetch(KernelBuilder &k, const Part &part, Int firstStep,
+                           Int steps) {
+  auto fetch = [&](auto start, int stepBytes) {
+    Int offset = k.lane() * 128;
+    k.when(offset < steps * stepBytes, [&] {
+      start.stride(firstStep, stepBytes).stride(offset, 1).prefetch();
+    });
+  };
+  SliceIndex index = sliceIndexOf(part.tuple.index);
+  fetch(k.ints(part.name("indices")),
+        indexLayoutOf(part.tuple, index).stepSize() * bytesOf(index));
+  Buffer<Real> values = k.reals("values");
+  fetch(values + k.scalar(part.name("valueBase")),
+        valueLayoutOf(part).stepSize() * part.elementBytes());
+}
+
 SliceReader::SliceReader(KernelBuilder &k, const Part &part, Int slice,
                          Int firstStep, Int slot)
     : k(k), part(part), index(sliceIndexOf(part.tuple.index)),
       indexLayout(indexLayoutOf(part.tuple, index)),
-      valueLayout(part.tuple.slots(),
-                  part.tuple.streams * part.tuple.run * part.tuple.blockRows *
-                      part.tuple.blockCols,
-                  part.elementBytes()) {
+      valueLayout(valueLayoutOf(part)) {
   // The packer has checked that all places can be counted in 32 bits.
   Int firstIndex = firstStep * indexLayout.stepSize();
   if (index != SliceIndex::Diagonal)
@@ -110,4 +129,32 @@ Int SliceReader::column(const Record &record, int cell, Int row) const {
   Int near = base + code;
   Bool isFar = code < farCount;
   return (far + code).load(Part::descriptorLoad(isFar, near));
+}
+
+Share::Share(KernelBuilder &k, const Part &part, Int slice, Int slot)
+    : k(k), t(part.tuple) {
+  int steps = t.cut / t.run;
+  SliceReader reader(k, part, slice, slice * steps, slot);
+  llvm::SmallVector<Record> records;
+  for (int step = 0; step < steps; ++step)
+    records.push_back(reader.load(k.integer(step)));
+  for (const Record &record : records) {
+    for (int cell = 0; cell < t.run; ++cell)
+      columns.push_back(reader.column(record, cell));
+    factors.append(record.values);
+  }
+}
+
+void Share::multiply(const DenseTile &tile, const Sums &sums,
+                     llvm::function_ref<void(int)> after) const {
+  for (int first = 0; first < t.cut; first += t.unroll * t.run) {
+    int last = std::min(t.cut, first + t.unroll * t.run);
+    llvm::SmallVector<Reals> gathered;
+    for (int cell = first; cell < last; ++cell)
+      gathered.push_back(tile.gather(columns[cell], k.isEntry(factors[cell])));
+    for (int cell = first; cell < last; ++cell) {
+      sums.addProduct(factors[cell], gathered[cell - first]);
+      after(cell);
+    }
+  }
 }

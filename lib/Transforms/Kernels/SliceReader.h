@@ -7,7 +7,7 @@
 #ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_SLICEREADER_H
 #define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_SLICEREADER_H
 
-#include "Part.h"
+#include "DenseTile.h"
 
 #include "sparseditto/Runtime/SliceFormat.h"
 
@@ -31,6 +31,14 @@ public:
   /// The first column of a cell. Diagonals also need the cell's row.
   Int column(const Record &record, int cell, Int row = {}) const;
 
+  /// A warp waits for its descriptor, then its records, then its gathers. With
+  /// `lookahead` the first two hit L2, because the warp this many slices before
+  /// has asked for them. It is about as many warps as a GPU runs at once.
+  static constexpr int kLookahead = 8192;
+  /// The warp brings the start of some records into L2.
+  static void prefetch(KernelBuilder &k, const Part &part, Int firstStep,
+                       Int steps);
+
   /// The parameters that the packers' SliceWriter and BlockRows take.
   static PackerCall packerCall(const char *packer, const Part &part);
   /// Whether a row's place in the layout is its number, so no list is needed.
@@ -44,6 +52,23 @@ private:
   Buffer<Int> indices, far;
   Buffer<Real> values;
   Int base, farCount;
+};
+
+/// The `cut` cells that a slot has where all slices have one size.
+class Share {
+public:
+  /// Loads them all.
+  Share(KernelBuilder &k, const Part &part, Int slice, Int slot);
+  /// Adds each cell's product to `sums`, and then calls `after` with its
+  /// number.
+  void multiply(const DenseTile &tile, const Sums &sums,
+                llvm::function_ref<void(int)> after) const;
+
+private:
+  KernelBuilder &k;
+  const Tuple &t;
+  Ints columns;
+  Reals factors;
 };
 
 } // namespace sparseditto

@@ -28,10 +28,12 @@ struct Tuple {
   Flow flow = Flow::Gather;
   Combine combine = Combine::Ordered;
 
-  int block = 256, lanes = 1, vector = 1, unroll = 1, occupancy = 0;
+  int block = 256, cluster = 1, lanes = 1, vector = 1, unroll = 1,
+      occupancy = 0;
   CachePolicy cache = CachePolicy::Normal;
   int keep = 0;
-  bool streamResult = false, prefetch = false, overlap = false;
+  bool streamResult = false, prefetch = false, lookahead = false,
+       overlap = false;
 
   int upto = 0;
 

@@ -15,7 +15,10 @@ class Choice<string name, string summary, list<I32EnumCase> cases>
 def Layout : Choice<"Layout", "value layout", [
   I32EnumCase<"Csr", 0, "csr">,
   I32EnumCase<"Sell", 1, "sell">,
-  I32EnumCase<"Segments", 2, "segments">]>;
+  I32EnumCase<"Segments", 2, "segments">,
+  I32EnumCase<"Ell", 3, "ell">,
+  I32EnumCase<"Coo", 4, "coo">,
+  I32EnumCase<"Csc", 5, "csc">]>;
 
 def IndexCode : Choice<"IndexCode", "column index encoding", [
   I32EnumCase<"I32", 0, "i32">,
@@ -30,7 +33,8 @@ def RowOrder : Choice<"RowOrder", "order of the rows", [
 
 def Split : Choice<"Split", "unit of parallel work", [
   I32EnumCase<"Rows", 0, "rows">,
-  I32EnumCase<"Entries", 1, "entries">]>;
+  I32EnumCase<"Entries", 1, "entries">,
+  I32EnumCase<"Columns", 2, "columns">]>;
 
 def Flow : Choice<"Flow", "path of the dense operand", [
   I32EnumCase<"Gather", 0, "gather">,
@@ -64,8 +68,14 @@ class TupleAttr<string name, string keyword>
 def ReprAttr : TupleAttr<"Repr", "repr"> {
   let summary = "R: the value layout and the index metadata";
   let description = [{
-    `csr` is the matrix as it came. `sell` and `segments` store it in slices, one
-    for each warp, interleaved so that the warp's loads coalesce.
+    `csr` is the matrix as it came, and `csc` the same by columns. The others
+    store it in slices, one for each warp, interleaved so that the warp's loads
+    coalesce. `sell` pads a slice to its longest row, and `ell` all slices to
+    one length, which spares their descriptors. `segments` and `coo` fill slices
+    with consecutive entries, and mark rows with a bit or with a number.
+
+    With `block_rows` and `block_cols`, `sell` is BSR or row windows, and `ell`
+    is Blocked-ELL.
 
     `i16` counts columns from the start of their panel. `delta16` and `delta8`
     count from a base for each slice, and look the columns that are out of reach
@@ -87,7 +97,8 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
   let description = [{
     The unit of work is a slot: the `lanes` threads that span a column tile of
     the result. With `split = rows` a team of slots shares a row. With
-    `split = entries` every slot takes `cut` entries, wherever rows end.
+    `split = entries` every slot takes `cut` entries, wherever rows end. With
+    `split = columns` a team shares a column.
 
     `combine = ordered` adds the pieces of a long row in a fixed order, in one
     launch. `atomic` needs a launch before it and is not deterministic.
@@ -111,6 +122,7 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
   }];
   let parameters = (ins
     AttrParameter<"int", "threads in a block">:$block,
+    Count<"1", "blocks that share a long row; above 1 needs sm_90">:$cluster,
     Count<"1", "threads in a slot">:$lanes,
     Count<"1", "result columns for each thread">:$vector,
     Count<"1", "runs whose gathers are in flight at once">:$unroll,
@@ -119,6 +131,7 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
     Count<"0", "eighths of a streamed matrix that stay in L2">:$keep,
     Flag<"let the result leave L2 first">:$stream_result,
     Flag<"load the next runs while these are multiplied">:$prefetch,
+    Flag<"bring the slice of a later warp into L2">:$lookahead,
     Flag<"programmatic dependent launch; needs sm_90">:$overlap);
 }
 

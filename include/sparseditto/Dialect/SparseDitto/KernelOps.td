@@ -102,6 +102,32 @@ def SharedMemoryOp : KernelOp<"shared_memory"> {
   let assemblyFormat = "attr-dict";
 }
 
+def StoreRemoteOp : KernelOp<"store_remote"> {
+  let summary = "Store to the shared memory of block `rank` of the cluster";
+  let description = [{
+    `address` is the same place in this block's shared memory. One cluster
+    barrier must come before, so that the other block has started, and another
+    before that block reads the values.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$address, I32:$rank,
+                       Variadic<Word>:$values);
+  let assemblyFormat = [{
+    $address `of` $rank `,` $values attr-dict `:` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def ClusterBarrierOp : KernelOp<"cluster_barrier"> {
+  let summary = "Wait for all threads of the cluster, and see their stores";
+  let assemblyFormat = "attr-dict";
+}
+
+def PrefetchOp : KernelOp<"prefetch"> {
+  let summary = "Start to bring a line of constant data into L2";
+  let arguments = (ins LLVM_PointerInAddressSpace<0>:$address);
+  let assemblyFormat = "$address attr-dict";
+}
+
 def BallotOp : KernelOp<"ballot"> {
   let summary = "One bit from each of the 32 lanes of the warp";
   let arguments = (ins I1:$vote);

@@ -1,0 +1,34 @@
+//===- Compressed.cpp - CSR and CSC ---------------------------------------===//
+
+#include "Packer.h"
+
+#include "sparseditto/Support/Parallel.h"
+
+#include <numeric>
+
+using namespace sparseditto;
+
+Status sparseditto::packCsr(Packer &packer) {
+  const CsrPattern &pattern = packer.pattern;
+  SD_ASSIGN(int64_t first, packer.claimValues(pattern.entries()));
+  parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
+    for (int64_t p = begin; p < end; ++p)
+      packer.destination[p] = int32_t(first + p);
+  });
+  SD_TRY(packer.addBuffer("rowPtr", pattern.rowPtr));
+  return packer.addBuffer("colIdx", pattern.colIdx);
+}
+
+Status sparseditto::packCsc(Packer &packer) {
+  TransposedPattern byColumn = transposePattern(packer.pattern);
+  SD_ASSIGN(int64_t first, packer.claimValues(byColumn.entries()));
+  parallelFor(byColumn.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
+    for (int64_t p = begin; p < end; ++p)
+      packer.destination[byColumn.sources[p]] = int32_t(first + p);
+  });
+  std::vector<int32_t> rows(packer.pattern.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  SD_TRY(packer.addAtomicRows(rows));
+  SD_TRY(packer.addBuffer("colPtr", byColumn.rowPtr));
+  return packer.addBuffer("rowIdx", byColumn.colIdx);
+}

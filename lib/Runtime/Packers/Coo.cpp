@@ -1,0 +1,48 @@
+//===- Coo.cpp - Entries with their row numbers ---------------------------===//
+//
+// Every slot gets `cut` consecutive entries, and `cellRows` has the row of
+// each, interleaved like 32-bit indices. Only the last slice has holes.
+//
+//===----------------------------------------------------------------------===//
+
+#include "SliceWriter.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+Status sparseditto::packCoo(Packer &packer) {
+  SD_ASSIGN(SliceWriter writer, SliceWriter::create(packer));
+  SD_ASSIGN(BlockRows own, BlockRows::create(packer));
+  SD_ASSIGN(int cut, writer.readShare(packer, own));
+
+  std::vector<int32_t> rows(own.count()), starts(size_t(own.count()) + 1);
+  for (int32_t i = 0; i < own.count(); ++i) {
+    rows[i] = own.row(i, 0);
+    starts[i + 1] = starts[i] + own.end(i) - own.begin(i);
+  }
+  int capacity = writer.slots * cut;
+  int64_t slices = ceilDiv(starts.back(), capacity);
+  RawArray<int32_t> cellRows(slices * capacity);
+  Interleaving layout(writer.slots, writer.run, sizeof(int32_t));
+  SD_TRY(writer.writeShares(
+      packer, own, slices, cut, [&](int64_t at, SliceCells &slice) {
+        auto entry = int32_t(at * capacity);
+        auto i = int32_t(std::ranges::upper_bound(starts, entry) -
+                         starts.begin() - 1);
+        for (int slot = 0; slot < writer.slots; ++slot)
+          for (int position = 0; position < cut; ++position, ++entry) {
+            // A hole adds nothing to the last row with entries.
+            if (entry < starts.back()) {
+              while (entry >= starts[i + 1])
+                ++i;
+              slice.put(slot, 0, position, own.begin(i) + entry - starts[i]);
+            }
+            int place = position / writer.run * layout.stepSize() +
+                        layout.offset(slot, position % writer.run);
+            cellRows[at * capacity + place] = rows[i];
+          }
+      }));
+  SD_TRY(packer.addAtomicRows(rows));
+  return packer.addBuffer("cellRows", cellRows);
+}
