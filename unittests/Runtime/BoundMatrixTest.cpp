@@ -29,6 +29,11 @@ const Case kCases[] = {
     {"Shares", 1, kF32, "segments", "entries, cut = 4", "64",
      ", upto = 64, rest = <repr = <layout = sell>, schedule = <split = rows, "
      "cut = 8>, hw = <block = 64>>"},
+    {"Ell", 1, kF32, "ell, run = 2", "rows", "64, lookahead = true"},
+    {"Coo", 1, kF64, "coo", "entries, cut = 4, combine = atomic", "64"},
+    {"Csc", 8, kF32, "csc", "columns, combine = atomic",
+     "64, lanes = 2, vector = 4"},
+    {"Cluster", 1, kF32, "sell", "rows, cut = 2", "64, cluster = 2"},
     {"Windows", 8, kF32, "sell, order = clustered, block_rows = 2",
      "rows, cut = 8", "64, lanes = 2, vector = 4"},
     {"Staged", 8, kF64, "sell, index = i16, panel = 256",
@@ -44,8 +49,11 @@ Result<Plan> planOf(const Case &c) {
                   concat("#sparseditto.config<repr = <layout = ", c.repr,
                          ">, schedule = <split = ", c.schedule,
                          ">, hw = <block = ", c.hardware, ">", c.rest, ">")));
-  for (Tuple &part : design)
-    part.overlap &= testDevice().info().sm >= 90;
+  if (testDevice().info().sm < 90)
+    for (Tuple &part : design) {
+      part.overlap = false;
+      part.cluster = 1;
+    }
   return testPlan(design, signatureOf(c.width, c.type), /*generic=*/true);
 }
 
@@ -153,6 +161,19 @@ TEST_P(Hazards, NewValuesReachBothPrograms) {
       bound.setHostValues(convertValues({{2, 4, 6, 8}}, plan.type)->data()));
   for (int64_t width : widths())
     expectProduct(bound, width, {1, 10, 100}, nans, {402, 0, 860});
+}
+
+TEST_P(Hazards, AMatrixAndItsTransposeShareNoState) {
+  CsrMatrix a = smallMatrix();
+  ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, a));
+  ASSERT_ASSIGN(BoundMatrix transposed,
+                BoundMatrix::bindTransposed(testDevice(), plan, a));
+  ASSERT_OK(
+      transposed.setHostValues(convertValues(a.values, plan.type)->data()));
+  for (int64_t width : widths()) {
+    expectProduct(bound, width, {1, 10, 100}, nans, {201, 0, 430});
+    expectProduct(transposed, width, {1, 10, 100}, nans, {1, 300, 402});
+  }
 }
 
 TEST_P(Hazards, MisalignedAndStridedOperands) {
