@@ -16,6 +16,26 @@ using namespace sparseditto;
 static constexpr double kDramRate = 2.9e6, kL2Rate = 5.5e6, kL1Rate = 2.2e7;
 static constexpr double kLaunchUs = 1.1, kLoadUs = 0.35;
 
+int sparseditto::registersOf(const Workload &w, const Tuple &t) {
+  int words = int(w.elementBytes) / 4, cells = t.unroll * t.run * t.streams;
+  int held = t.split == Split::Entries ? t.cut : cells * (t.prefetch ? 2 : 1);
+  int sums = t.streams * t.blockRows * t.vector *
+             (t.layout == Layout::Segments ? 2 : 1);
+  return 12 + held * (1 + words * t.blockRows * t.blockCols) +
+         words * (sums + cells * t.blockCols * t.vector);
+}
+
+int sparseditto::fittingOccupancy(const Workload &w, const Design &design) {
+  int registers = 0;
+  for (const Tuple &part : design)
+    registers = std::max(registers, registersOf(w, part));
+  // The guess is high by about 8, since not all gathers need be live at once.
+  for (int threads : {2048, 1536, 1024})
+    if (registers <= 65536 / threads / 8 * 8 + 8)
+      return std::min(32, threads / design.front().block);
+  return 0;
+}
+
 static double indexBytes(const Workload &w, const Tuple &t) {
   switch (t.index) {
   case IndexCode::I32:

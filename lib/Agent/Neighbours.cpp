@@ -64,6 +64,12 @@ void Neighbours::vary(llvm::function_ref<void(Tuple &)> change, bool all) {
   for (Tuple &part : std::span(design).first(all ? design.size() : 1))
     change(part);
   repair(design, origin);
+  // A cap on registers that suited the origin may make a larger kernel spill.
+  if (t.occupancy && t.flow != Flow::Staged &&
+      design.front().block == t.block &&
+      registersOf(w, design.front()) != registersOf(w, t))
+    for (Tuple &part : design)
+      part.occupancy = fittingOccupancy(w, design);
   if (design != origin && !llvm::is_contained(found, design) &&
       isWorthTrying(w.problem, design))
     found.push_back(std::move(design));
@@ -81,6 +87,8 @@ void Neighbours::trade(int Tuple::*a, int Tuple::*b, bool all) {
 
 void Neighbours::varyWork() {
   doubleAndHalve(&Tuple::unroll);
+  if (t.unroll == 1 && !w.isVector())
+    set(&Tuple::run, t.run / 2);
   if (t.cut > t.unroll * t.run && t.cut < 2 * w.f.maxRow) {
     doubleAndHalve(&Tuple::cut);
   } else if (t.cut == t.unroll * t.run) {
@@ -106,7 +114,7 @@ void Neighbours::varyWork() {
 /// These mostly need no new packing, and so are quick to try.
 void Neighbours::varyLatencyHiding() {
   if (t.flow != Flow::Staged)
-    for (int threads : {1536, 2048, 1024})
+    for (int threads : {1536, 2048, 1024, 0})
       set(&Tuple::occupancy, threads / t.block, true);
   for (int block : {t.block / 2, t.block * 2})
     vary(
@@ -153,6 +161,8 @@ void Neighbours::varyLayout() {
     set(&Tuple::order,
         t.order == RowOrder::Natural ? RowOrder::Clustered : RowOrder::Natural,
         true);
+  if (t.blockCols == 1 && t.blockRows % 2 == 0 && t.blockRows <= 4)
+    set(&Tuple::blockRows, 3);
   if (t.blockCols == 1 && (t.blockRows > 1 || w.windowReuse(2) > 1.15 ||
                            t.order == RowOrder::Clustered))
     doubleAndHalve(&Tuple::blockRows);
@@ -183,8 +193,8 @@ std::vector<Design> Neighbours::find() {
   if (w.isVector())
     varyCaches();
   varyLatencyHiding();
-  varyTile();
   varyWork();
+  varyTile();
   varyLayout();
   varyCaches();
   set(&Tuple::overlap, !t.overlap, true);

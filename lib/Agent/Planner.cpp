@@ -8,16 +8,6 @@
 
 using namespace sparseditto;
 
-/// A guess at the registers of a thread, to keep candidates from spilling.
-static int registersOf(const Workload &w, const Tuple &t) {
-  int words = int(w.elementBytes) / 4, cells = t.unroll * t.run * t.streams;
-  int held = t.split == Split::Entries ? t.cut : cells * (t.prefetch ? 2 : 1);
-  int sums = t.streams * t.blockRows * t.vector *
-             (t.layout == Layout::Segments ? 2 : 1);
-  return 12 + held * (1 + words * t.blockRows * t.blockCols) +
-         words * (sums + cells * t.blockCols * t.vector);
-}
-
 bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
   if (!checkDesign(design, problem.signature, problem.target))
     return false;
@@ -32,7 +22,9 @@ bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
            (t.index != IndexCode::Diagonal || w.f.diagonalFill > 0.25) &&
            (t.layout != Layout::Segments || longestRow <= t.slots() * t.cut) &&
            (t.blockCols == 1 || t.blockCols <= w.f.cols) &&
-           (t.layout != Layout::Ell || longestRow <= 3 * w.f.meanRow + 4) &&
+           (t.layout != Layout::Ell ||
+            longestRow <= std::min(3 * w.f.meanRow + 4, 256.0 * t.team)) &&
+           (t.layout != Layout::Csc || longestRow <= 256) &&
            (!t.cut || (t.unroll - 1) * t.run < t.cut);
   });
 }
@@ -42,6 +34,10 @@ static std::vector<Design> designsOf(const Strategy &strategy,
                                      const Problem &problem) {
   std::vector<Design> designs;
   strategy.propose(Workload(problem), designs);
+  for (Design &design : designs)
+    if (measuredWidth(problem.signature) > 1 && !design.front().occupancy)
+      for (Tuple &part : design)
+        part.occupancy = fittingOccupancy(Workload(problem), design);
   std::erase_if(designs, [&](const Design &design) {
     return !isWorthTrying(problem, design);
   });

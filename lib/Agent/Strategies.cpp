@@ -51,6 +51,8 @@ static Tuple mapping(const Workload &w, int tile = 128, int bytes = 16) {
   t.lanes = std::min(kWarpSize, tile / t.vector);
   t.overlap = w.problem.target.sm >= 90;
   t.streamResult = !w.isVector() && !w.fitsL2();
+  if (w.width >= 32 && !w.fitsL2() && w.f.maxRow < 2048)
+    t.block = 128;
   if (w.isVector() && !w.fitsL2())
     t.cache = CachePolicy::Stream;
   return t;
@@ -60,11 +62,13 @@ static Tuple mapping(const Workload &w, int tile = 128, int bytes = 16) {
 /// for each thread, and narrow tiles whose slab of x stays in the caches.
 static std::vector<Tuple> mappings(const Workload &w) {
   std::vector<Tuple> all = {mapping(w)};
-  if (w.width >= 8 && w.f.meanRow >= 5)
-    all.insert(w.fitsL2() || w.width == 8 ? all.end() : all.begin(),
+  if (w.width >= 8 && (w.f.meanRow >= 5 || w.width > 32))
+    all.insert(w.f.meanRow < 12 || w.width == 8 ? all.end() : all.begin(),
                mapping(w, 128, 32));
+  if (w.width > 128)
+    all.insert(all.begin() + 1, mapping(w, 256, 32));
   if (w.width > 64)
-    all.push_back(mapping(w, 64, 32));
+    all.insert(w.f.rows < 1e5 ? all.begin() : all.end(), mapping(w, 64, 32));
   if (w.width > 32 && (w.fitsL2() || w.f.meanRow >= 24))
     all.push_back(mapping(w, 32, w.fitsL2() ? 16 : 32));
   return all;
@@ -74,6 +78,9 @@ static std::vector<Tuple> mappings(const Workload &w) {
 /// other half is for the next call, which overlaps.
 static int fillingCut(const Workload &w, const Tuple &t) {
   double threads = w.problem.target.multiprocessors * 1024.0;
+  // Among uneven rows, the longest piece must end long before the whole does.
+  if (w.width > 8 && w.f.rowSpread > 1)
+    threads *= 2;
   return powerOfTwoNear(w.f.entries * w.width / t.vector / threads,
                         w.isVector() ? 2 : 4, w.isVector() ? 128 : 256);
 }
@@ -101,8 +108,13 @@ static Tuple sliced(const Workload &w, Tuple t, int cut) {
   t.index = plainIndex(w);
   t.cut = cut;
   t.lookahead = !w.fitsL2() && !w.isVector();
-  int inFlight = std::min(cut, w.isVector() ? 8 : 4);
-  t.run = std::min(inFlight, w.f.meanRow >= 24 ? 4 : w.f.meanRow >= 12 ? 2 : 1);
+  int inFlight =
+      std::min(cut, w.isVector()                                     ? 8
+                    : t.vector > 4 && w.f.meanRow < 8 && !w.fitsL2() ? 2
+                                                                     : 4);
+  t.run = std::min(inFlight, w.f.meanRow >= 24                   ? 4
+                             : w.f.meanRow >= 12 || w.width > 32 ? 2
+                                                                 : 1);
   t.unroll = inFlight / t.run;
   // The longest row should not need several blocks.
   if (w.fitsL2())
@@ -120,10 +132,12 @@ static Tuple streamed(Tuple t, int streams) {
 }
 
 static void proposeCsr(const Workload &w, Designs &out) {
-  Tuple t = mapping(w);
-  t.unroll = 4;
-  t.team = powerOfTwoNear(w.f.meanRow / 3, 1, t.slots());
-  out.push_back({t});
+  for (Tuple t : mappings(w)) {
+    t.unroll = t.vector > 4 ? 2 : 4;
+    if (w.fitsL2() || w.isVector())
+      t.team = powerOfTwoNear(w.f.meanRow / 3, 1, t.slots());
+    out.push_back({t});
+  }
 }
 
 /// All of a slot's entries are in flight at once, and are loaded before the
@@ -243,10 +257,16 @@ static Tuple blocked(const Workload &w, Tuple t, int rows, int cols) {
                  ? cut
                  : powerOfTwoNear(cut / w.windowReuse(rows) / cols, 2, 128));
   t.block = std::min(t.block, 256);
+  // A block of many rows shares more of x in L1.
+  if (cut >= 256 && !w.isVector() && w.f.tileReuse > 6 && w.f.rowSpread < 0.5)
+    t.block = 512;
   t.blockRows = rows;
   t.blockCols = cols;
-  t.run = std::min(t.cut, cols > 1 ? 1 : rows * t.vector > 16 ? 2 : 4);
-  t.unroll = cols > 1 && cols < 4 ? 2 : 1;
+  bool isShort = rows == 2 && w.f.meanRow < 24;
+  t.run = std::min(t.cut, cols > 1                          ? 1
+                          : rows * t.vector > 16 || isShort ? 2
+                                                            : 4);
+  t.unroll = (cols > 1 && cols < 4) || (isShort && t.cut > 2) ? 2 : 1;
   return t;
 }
 
@@ -296,7 +316,7 @@ static void proposeReordered(const Workload &w, Designs &out) {
     Tuple t = sliced(w, hardware, std::max(fillingCut(w, hardware), 8));
     t.sort = std::min(t.sort, 32 * t.slots());
     out.push_back({t});
-    if (!w.isVector() && w.f.meanRow >= 6)
+    if (!w.isVector() && w.f.meanRow >= 4)
       windows.push_back({blocked(w, hardware, 2, 1)});
   }
   out.insert(out.begin() + ptrdiff_t(first) + 1, windows.begin(),
@@ -344,7 +364,9 @@ static void proposePanels(const Workload &w, Designs &out) {
   for (const Tuple &hardware : mappings(w)) {
     Tuple t = sliced(w, hardware, std::min(64, fillingCut(w, hardware)));
     t.combine = Combine::Atomic;
-    t.block = 256;
+    t.block = std::min(t.block, 256);
+    if (w.f.rows < 1e5)
+      t.sort = 256 * t.slots();
     out.push_back({t});
     if (w.f.meanRow < 96)
       continue;
@@ -377,12 +399,13 @@ std::span<const Strategy> sparseditto::strategies() {
          return w.f.meanRow < 48 && (w.width <= 32 || w.f.meanRow < 8);
        },
        proposeShares},
-      {"coo", [](W w) { return w.f.rowSpread > 2 && !w.fitsL2(); }, proposeCoo},
-      {"csc", [](W w) { return w.f.cols > 64 * w.f.rows && w.f.rows > 1000; },
+      {"coo", [](W w) { return w.f.rowSpread > 1 && w.width > 32; },
+       proposeCoo},
+      {"csc", [](W w) { return w.f.meanRow < 1.5 && w.f.cols < w.f.rows; },
        proposeCsc},
       {"clusters",
        [](W w) {
-         return w.f.maxRow * std::min(w.width, 32) > 8192 && w.fitsL2();
+         return w.f.maxRow * std::min(w.width, 32) > 16384 && w.fitsL2();
        },
        proposeClusters},
       {"windows",
@@ -403,7 +426,7 @@ std::span<const Strategy> sparseditto::strategies() {
       {"panels",
        [](W w) {
          return w.f.meanRow > 96 || w.f.maxRow > 2048 ||
-                (w.f.rowSpread > 2 && !w.fitsL2());
+                (w.f.rowSpread > 1.5 && (!w.fitsL2() || w.width > 32));
        },
        proposePanels}};
   return all;

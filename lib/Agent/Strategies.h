@@ -40,6 +40,13 @@ struct Strategy {
 
 std::span<const Strategy> strategies();
 
+/// A guess at the registers of a thread.
+int registersOf(const Workload &w, const Tuple &t);
+
+/// The most blocks on a multiprocessor that should not spill. Left to itself
+/// ptxas takes more registers, and SpMM then has too few gathers in flight.
+int fittingOccupancy(const Workload &w, const Design &design);
+
 /// Reordering takes seconds on a large matrix, and has never won a large SpMV.
 inline bool mayReorder(const Workload &w) {
   return w.f.entries * w.width > 1e5 && w.f.meanRow > 2 &&

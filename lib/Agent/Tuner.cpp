@@ -64,7 +64,9 @@ private:
 static double defaultBudget(const Problem &problem) {
   double entries = problem.features.entries;
   double products = entries * double(measuredWidth(problem.signature));
-  return std::min(8.0, 1.1 + 2e-7 * entries + 1.5e-9 * products);
+  // Wide operands have more designs, whose kernels take longer to compile.
+  double least = measuredWidth(problem.signature) > 32 ? 1.7 : 1.0;
+  return std::min(8.0, least + 2e-7 * entries + 1.5e-9 * products);
 }
 
 Search::Search(Worker &worker, const Problem &problem,
@@ -259,6 +261,9 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
   double start = stopwatch.seconds(), share = options.refine ? 0.55 : 1;
   SD_TRY(tryAll(queue, options.everyDesign ? INFINITY
                                            : start + share * (budget - start)));
+  // One slow packing must not keep whole strategies from their turn.
+  queue.resize(std::min<size_t>(queue.size(), 12));
+  SD_TRY(tryAll(queue, start + 0.8 * (budget - start)));
   if (standings().empty())
     SD_TRY(
         tryAll(startCompiling({genericDesign(problem.signature)}), INFINITY));

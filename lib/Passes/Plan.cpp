@@ -14,9 +14,12 @@ using namespace sparseditto;
 
 /// Takes one config or an array of them.
 static Result<ArrayAttr> parseConfigs(MLIRContext *context, StringRef text) {
-  std::string cause = "expected #sparseditto.config<...>";
-  ScopedDiagnosticHandler handler(
-      context, [&](Diagnostic &diagnostic) { cause = diagnostic.str(); });
+  // Later diagnostics only name the attributes around the cause.
+  std::string cause;
+  ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
+    if (cause.empty())
+      cause = diagnostic.str();
+  });
   if (!text.ltrim().starts_with("[")) {
     SD_ASSIGN(Design design, parseDesign(context, text));
     return ArrayAttr::get(context, {ConfigAttr::get(context, design)});
@@ -24,7 +27,8 @@ static Result<ArrayAttr> parseConfigs(MLIRContext *context, StringRef text) {
   auto configs = dyn_cast_or_null<ArrayAttr>(parseAttribute(text, context));
   if (!configs || configs.empty() ||
       !llvm::all_of(configs, llvm::IsaPred<ConfigAttr>))
-    return fail("illegal config: ", cause);
+    return fail("illegal config: ",
+                cause.empty() ? "expected #sparseditto.config<...>" : cause);
   return configs;
 }
 

@@ -84,11 +84,14 @@ Status BoundMatrix::multiply(const Operands &operands, Stream stream) {
   SD_TRY(checkStrides(operands, type));
   if ((operands.x | operands.y) % sizeOf(type))
     return fail("an operand is not aligned to its element type");
+  if (tuned)
+    reason.clear();
   if (!rowCount || !operands.width)
     return ok();
+  if (colCount && operands.x == operands.y)
+    return fail("the operand and the result are the same memory");
   if (tuned) {
     const std::string *guard = tuned->failedGuard(operands);
-    reason.clear();
     if (!guard)
       return tuned->call(operands, stream);
     reason.append("the guard '").append(*guard).append("' does not hold");

@@ -82,9 +82,9 @@ const Case kCases[] = {
      "entries, cut = 8, combine = atomic", "64, overlap = true"},
     {"CooWide", 12, AnyPattern, "coo, order = clustered, run = 2",
      "entries, cut = 6, combine = atomic", "64, lanes = 4, vector = 4"},
-    {"Csc", 1, AnyPattern, "csc", "columns, team = 4, combine = atomic",
+    {"Csc", 1, ShortRows, "csc", "columns, team = 4, combine = atomic",
      "64, unroll = 2, overlap = true"},
-    {"CscWide", 6, AnyPattern, "csc", "columns, combine = atomic",
+    {"CscWide", 6, ShortRows, "csc", "columns, combine = atomic",
      "64, lanes = 4, vector = 2"},
     {"EllAndCoo", 1, AnyPattern, "ell", "rows", "64, unroll = 4",
      ", upto = 12, rest = <repr = <layout = coo>, schedule = <split = entries, "
@@ -179,6 +179,36 @@ TEST(Lookahead, StaysWithinTheMatrix) {
     ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, *matrix));
     ASSERT_OK(checkAgainstHost(bound, *matrix, 17, 0, false));
   }
+}
+
+TEST(LongRow, OfEqualValuesStaysWithinTheBound) {
+  // Rounding errors cancel among random values, but here they all lean one way.
+  constexpr int kLength = 200000;
+  std::vector<Triplet> entries(kLength);
+  for (int column = 0; column < kLength; ++column)
+    entries[column] = {0, column, 0.1F};
+  ASSERT_ASSIGN(CsrMatrix a, fromTriplets(1, kLength, entries));
+  for (const Design &design :
+       {genericDesign({}), Design{{.layout = Layout::Sell, .cut = 128}},
+        Design{{.layout = Layout::Ell, .team = 32}},
+        Design{{.layout = Layout::Csc,
+                .split = Split::Columns,
+                .combine = Combine::Atomic}}}) {
+    ASSERT_ASSIGN(Plan plan, testPlan(design, {}, true));
+    ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, a));
+    ASSERT_ASSIGN(auto y, multiply(bound, std::vector<double>(kLength, 1),
+                                   std::vector<double>(1), {}));
+    EXPECT_NEAR(y[0], 20000, 1e-5 * 20000) << plan.config;
+  }
+}
+
+TEST(Operands, MayNotBeTheResult) {
+  ASSERT_ASSIGN(Plan plan, testPlan(genericDesign({}), {}));
+  ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, bandedMatrix()));
+  ASSERT_ASSIGN(DeviceBuffer both, testDevice().allocate(1024));
+  EXPECT_TRUE(failsWith(
+      bound.multiply({both.address(), both.address()}, testDevice().stream()),
+      "the same memory"));
 }
 
 TEST(Transposed, TakesValuesInTheOriginalOrder) {

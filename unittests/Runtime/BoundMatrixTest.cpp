@@ -283,7 +283,8 @@ TEST(BoundMatrix, RefusesBadCalls) {
   EXPECT_TRUE(failsWith(call({.ldy = 1 << 30}), "the leading dimension"));
   EXPECT_TRUE(failsWith(call({.x = 2}), "not aligned"));
   EXPECT_TRUE(
-      failsWith(call({.width = 2, .ldx = 2, .ldy = 2}), "no generic program"));
+      failsWith(call({.x = 256, .y = 512, .width = 2, .ldx = 2, .ldy = 2}),
+                "no generic program"));
 }
 
 } // namespace

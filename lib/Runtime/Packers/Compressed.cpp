@@ -28,6 +28,10 @@ Status sparseditto::packCsc(Packer &packer) {
   });
   std::vector<int32_t> rows(packer.pattern.rows);
   std::iota(rows.begin(), rows.end(), 0);
+  int32_t longest = 0;
+  for (int32_t row : rows)
+    longest = std::max(longest, packer.pattern.rowLength(row));
+  packer.addScalar("longestRow", longest);
   SD_TRY(packer.addAtomicRows(rows));
   SD_TRY(packer.addBuffer("colPtr", byColumn.rowPtr));
   return packer.addBuffer("rowIdx", byColumn.colIdx);

@@ -30,7 +30,7 @@ class CsrEmitter final : public LayoutEmitter {
     Buffer<Real> values = k.reals("values") + k.scalar(part.name("valueBase"));
 
     Sums sums(k, t.vector);
-    auto multiply = [&](Int first, bool isFirstRound) {
+    auto multiply = [&](const Sums &into, Int first, bool isFirstRound) {
       llvm::SmallVector<Bool> active;
       Ints own;
       Reals factors;
@@ -46,11 +46,19 @@ class CsrEmitter final : public LayoutEmitter {
       for (int u = 0; u < t.unroll; ++u)
         gathered.push_back(tile.gather(own[u], active[u]));
       for (int u = 0; u < t.unroll; ++u)
-        sums.addProduct(factors[u], gathered[u]);
+        into.addProduct(factors[u], gathered[u]);
     };
-    multiply(begin, true);
+    multiply(sums, begin, true);
     int round = t.team * t.unroll;
-    k.loop(begin + round, end, round, [&](Int p) { multiply(p, false); });
+    // Rounding errors grow with the length of a chain of additions, so a long
+    // row is summed in stretches.
+    int64_t stretch = int64_t(round) * (256 / t.unroll);
+    k.loop(begin + round, end, stretch, [&](Int first) {
+      Sums partial(k, t.vector);
+      k.loop(first, min(first + stretch, end), round,
+             [&](Int p) { multiply(partial, p, false); });
+      sums.add(partial.get());
+    });
     sums.reduce(t.team, t.lanes);
     k.when(hasRow & (member == 0), [&] { tile.store(row, sums.get()); });
   }

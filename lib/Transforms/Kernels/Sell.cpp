@@ -310,6 +310,10 @@ PartLaunch SellEmitter::prepare(const Part &part, const DeviceInfo &target,
       program.callGuards.insert(program.callGuards.end(),
                                 {"ldx == 1", "x % 16 == 0"});
   }
+  // ELL cuts no row, and rounding errors grow with a slot's chain of additions.
+  if (t.layout == Layout::Ell)
+    program.bindGuards.push_back(
+        concat(part.name("steps"), " <= ", 256 / t.run));
   if (hasLongRows(t)) {
     LongRows::addWorkspace(part, program);
     launch.sharedBytes =
