@@ -178,8 +178,6 @@ Status Search::refine() {
   std::set<size_t> expanded;
   while (stopwatch.seconds() < budget) {
     std::vector<size_t> order = standings();
-    // Once a design's neighbours have been tried, those that gained nothing
-    // would only lead back to it. Another family is the better bet.
     auto next = std::ranges::find_if(
         order, [&](size_t number) { return !expanded.contains(number); });
     if (next == order.end() || timeOf(*next) > kContender * timeOf(order[0]))
@@ -194,6 +192,7 @@ Status Search::refine() {
     for (size_t number : standings()) {
       if (number < first)
         continue;
+      // A neighbour that gained nothing would only lead back to its origin.
       if (timeOf(number) >= toBeat) {
         expanded.insert(number);
         continue;

@@ -177,7 +177,8 @@ Result<Work> CudaDevice::record(const Work &work) {
     status = driver.call(driver.graphInstantiate, &executable, graph, 0UL);
   if (graph)
     driver.graphDestroy(graph);
-  SD_TRY(status);
+  if (!status)
+    return status.failure();
   std::shared_ptr<void> owner(
       executable, [this](Handle handle) { driver.graphExecDestroy(handle); });
   return [this, owner] {

@@ -26,6 +26,10 @@ static Value toJson(const Candidate &candidate) {
       {"status", nameOf(trial.verdict)},
       {"us", trial.timing ? Value(trial.timing->us) : nullptr},
       {"stream_us", trial.timing ? Value(trial.timing->streamUs) : nullptr},
+      {"deterministic", llvm::all_of(candidate.design,
+                                     [](const Tuple &part) {
+                                       return part.combine == Combine::Ordered;
+                                     })},
       {"predicted_us", candidate.predictedUs},
       {"pack_s", trial.packSeconds},
       {"packed_bytes", trial.layoutBytes}};
