@@ -1,6 +1,7 @@
 //===- Lower.cpp - From tuned ops to plans and runtime calls --------------===//
 
 #include "RuntimeCalls.h"
+#include "sparseditto/Transforms/Chips.h"
 #include "sparseditto/Transforms/Passes.h"
 #include "sparseditto/Transforms/Tunable.h"
 
@@ -20,14 +21,9 @@ namespace sparseditto {
 using namespace mlir;
 using namespace sparseditto;
 
-/// The shared memory that one block may have, in KiB, for each chip.
-static constexpr std::pair<int, int> kChips[] = {
-    {70, 96}, {75, 64},  {80, 163},  {86, 99}, {87, 163},
-    {89, 99}, {90, 227}, {100, 227}, {120, 99}};
-
 static Result<DeviceInfo> describeChip(StringRef name) {
   std::string choices;
-  for (auto [sm, kibibytes] : kChips) {
+  for (auto [sm, ptxVersion, kibibytes] : kChips) {
     if (name == concat("sm_", sm))
       return DeviceInfo{.name = name.str(),
                         .emulated = false,

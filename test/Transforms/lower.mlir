@@ -7,7 +7,7 @@
 // CHIP: .target sm_80
 
 // RUN: %refused sd-opt %s --sparseditto-lower=chip=h100 2>&1 | FileCheck %s --check-prefix=NO-CHIP
-// NO-CHIP: error: chip=h100 is not supported; expected one of sm_70,
+// NO-CHIP: error: chip=h100 is not supported; expected one of sm_80,
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
 !a = tensor<?x?xf32, #CSR>

@@ -3,6 +3,7 @@
 #include "Products.h"
 
 #include "sparseditto/Measure/Gate.h"
+#include "sparseditto/Transforms/Chips.h"
 
 using namespace sparseditto;
 
@@ -225,9 +226,8 @@ TEST(Transposed, TakesValuesInTheOriginalOrder) {
 }
 
 TEST(Ptx, BuildsForEveryChip) {
-  const int chips[] = {80, 86, 89, 90, 100, 120};
   for (auto [i, c] : llvm::enumerate(kCases)) {
-    DeviceInfo target{.sm = chips[i % std::size(chips)]};
+    DeviceInfo target{.sm = kChips[i % std::size(kChips)].sm};
     SCOPED_TRACE(concat(c.name, " for sm_", target.sm));
     ASSERT_ASSIGN(Design design, designOf(c));
     if (design.front().cluster > 1)

@@ -2,6 +2,7 @@
 
 #include "Ptx.h"
 
+#include "sparseditto/Transforms/Chips.h"
 #include "sparseditto/Transforms/KernelBuilder.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -37,16 +38,12 @@ static Result<std::unique_ptr<llvm::TargetMachine>> createMachine(int sm) {
     std::string unused;
     return llvm::TargetRegistry::lookupTarget(triple, unused);
   }();
-  // The oldest PTX that has the chip and all that we emit, for old drivers.
-  static const std::map<int, int> ptxVersions = {
-      {80, 78},  {86, 78},  {87, 78},  {89, 78},  {90, 81},
-      {100, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
-  auto version = ptxVersions.find(sm);
-  if (version == ptxVersions.end())
+  const Chip *chip = std::ranges::find(kChips, sm, &Chip::sm);
+  if (chip == std::end(kChips))
     return fail("sm_", sm,
                 " is not supported; expected a chip from sm_80 to sm_121");
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, concat("sm_", sm), concat("+ptx", version->second), {},
+      triple, concat("sm_", sm), concat("+ptx", chip->ptxVersion), {},
       std::nullopt));
 }
 
