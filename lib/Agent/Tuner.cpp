@@ -295,7 +295,8 @@ const DeviceInfo &Tuner::target() const { return worker->device(); }
 Result<TuneReport> Tuner::search(std::shared_ptr<const CsrPattern> pattern,
                                  const Problem &problem,
                                  std::vector<Design> candidates,
-                                 const SearchOptions &options) {
+                                 const SearchOptions &options,
+                                 std::shared_ptr<const CsrPattern> rhs) {
   worker->setPattern(std::move(pattern));
   return Search(*worker, problem, options).run(std::move(candidates));
 }

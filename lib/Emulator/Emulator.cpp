@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <unistd.h>
 
 using namespace sparseditto;
 using namespace sparseditto::emulator;
@@ -50,6 +51,22 @@ public:
   Result<DeviceBuffer> allocate(int64_t bytes) override {
     SD_ASSIGN(DeviceAddress address, memory.allocate(bytes));
     return DeviceBuffer(*this, address, bytes);
+  }
+
+  /// The host must also hold what is copied back.
+  Result<int64_t> freeBytes() override {
+    return int64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
+  }
+
+  Result<DeviceBuffer> allocateMailbox(int64_t words) override {
+    return copyToDevice(std::vector<int64_t>(words, -1));
+  }
+  Status receive(DeviceAddress mailbox, std::span<int64_t> words,
+                 Stream) override {
+    SD_TRY(download(words.data(), mailbox, int64_t(words.size_bytes()), {}));
+    if (std::ranges::any_of(words, [](int64_t word) { return word < 0; }))
+      return fail("no kernel has written the mailbox");
+    return fill(mailbox, ~0U, 2 * int64_t(words.size()), {});
   }
 
   Status upload(DeviceAddress to, const void *from, int64_t bytes) override {

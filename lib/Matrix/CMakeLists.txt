@@ -3,6 +3,7 @@ sparseditto_library(Matrix
   Csr.cpp
   Features.cpp
   Ordering.cpp
+  Product.cpp
   LINK SparseDittoSupport)
 
 add_subdirectory(IO)

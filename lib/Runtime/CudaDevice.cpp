@@ -2,6 +2,11 @@
 
 #include "CudaDriver.h"
 
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+
 using namespace sparseditto;
 using namespace sparseditto::cuda;
 
@@ -68,6 +73,17 @@ public:
     return DeviceBuffer(*this, address, bytes);
   }
 
+  Result<int64_t> freeBytes() override {
+    SD_TRY(makeCurrent());
+    size_t free, total;
+    SD_TRY(driver.call(driver.memoryInfo, &free, &total));
+    return int64_t(free);
+  }
+
+  Result<DeviceBuffer> allocateMailbox(int64_t words) override;
+  Status receive(DeviceAddress mailbox, std::span<int64_t> words,
+                 Stream stream) override;
+
   Status upload(DeviceAddress to, const void *from, int64_t bytes) override {
     SD_TRY(makeCurrent());
     if (bytes)
@@ -98,7 +114,12 @@ public:
 
 private:
   void release(DeviceAddress address) override {
-    if (makeCurrent())
+    if (!makeCurrent())
+      return;
+    std::scoped_lock lock(mailboxMutex);
+    if (auto mailbox = mailboxes.extract(address))
+      driver.freeHost(mailbox.mapped());
+    else
       driver.free(address);
   }
   Status makeCurrent() {
@@ -110,6 +131,9 @@ private:
   int ordinal = 0;
   Handle context = nullptr, start = nullptr, stop = nullptr;
   Stream ownStream = nullptr;
+  /// Their places in host memory.
+  std::map<DeviceAddress, int64_t *> mailboxes;
+  std::mutex mailboxMutex;
 };
 
 } // namespace
@@ -164,6 +188,48 @@ Result<std::unique_ptr<LoadedKernel>> CudaDevice::load(const Kernel &kernel) {
   auto loaded = std::make_unique<CudaKernel>(driver, module);
   SD_TRY(loaded->find(kernel.name));
   return loaded;
+}
+
+Result<DeviceBuffer> CudaDevice::allocateMailbox(int64_t words) {
+  SD_TRY(makeCurrent());
+  void *host;
+  DeviceAddress address;
+  SD_TRY(driver.call(driver.allocateHost, &host, size_t(8 * words),
+                     kHostMemoryMapped));
+  if (Status mapped = driver.call(driver.mapHost, &address, host, 0U);
+      !mapped) {
+    driver.freeHost(host);
+    return mapped.failure();
+  }
+  std::scoped_lock lock(mailboxMutex);
+  std::fill_n(mailboxes[address] = static_cast<int64_t *>(host), words, -1);
+  return DeviceBuffer(*this, address, 8 * words);
+}
+
+/// Polling is several microseconds quicker than a copy and a synchronisation.
+Status CudaDevice::receive(DeviceAddress mailbox, std::span<int64_t> words,
+                           Stream stream) {
+  constexpr unsigned kPollsPerQuery = 1 << 20;
+  int64_t *host;
+  {
+    std::scoped_lock lock(mailboxMutex);
+    host = mailboxes.at(mailbox);
+  }
+  bool isIdle = false;
+  for (int64_t &word : words) {
+    std::atomic_ref<int64_t> slot(*host++);
+    for (unsigned polls = 1; (word = slot.load()) < 0; ++polls) {
+      if (isIdle)
+        return fail("no kernel has written the mailbox");
+      if (polls % kPollsPerQuery == 0 &&
+          driver.streamQuery(stream) != kNotReady) {
+        SD_TRY(synchronize(stream));
+        isIdle = true;
+      }
+    }
+    slot.store(-1);
+  }
+  return ok();
 }
 
 Result<Work> CudaDevice::record(const Work &work) {

@@ -24,6 +24,8 @@ enum DeviceAttribute : int {
 constexpr int kMaxDynamicSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr int kCaptureRelaxed = 2;
+constexpr unsigned kHostMemoryMapped = 2;
+constexpr int kNotReady = 600;
 
 struct LaunchAttribute {
   enum Id : int { ClusterDimension = 4, ProgrammaticSerialization = 6 } id;
@@ -53,6 +55,11 @@ struct Driver {
 
   Fn<DeviceAddress *, size_t> allocate{library, "cuMemAlloc_v2"};
   Fn<DeviceAddress> free{library, "cuMemFree_v2"};
+  Fn<size_t *, size_t *> memoryInfo{library, "cuMemGetInfo_v2"};
+  Fn<void **, size_t, unsigned> allocateHost{library, "cuMemHostAlloc"};
+  Fn<DeviceAddress *, void *, unsigned> mapHost{library,
+                                                "cuMemHostGetDevicePointer_v2"};
+  Fn<void *> freeHost{library, "cuMemFreeHost"};
   Fn<DeviceAddress, const void *, size_t, Stream> upload{
       library, "cuMemcpyHtoDAsync_v2"};
   Fn<void *, DeviceAddress, size_t, Stream> download{library,
@@ -70,6 +77,7 @@ struct Driver {
   Fn<Stream *, unsigned> streamCreate{library, "cuStreamCreate"};
   Fn<Stream> streamDestroy{library, "cuStreamDestroy_v2"};
   Fn<Stream> streamSynchronize{library, "cuStreamSynchronize"};
+  Fn<Stream> streamQuery{library, "cuStreamQuery"};
   Fn<Stream, int> beginCapture{library, "cuStreamBeginCapture_v2"};
   Fn<Stream, Handle *> endCapture{library, "cuStreamEndCapture"};
   Fn<Handle *, Handle, uint64_t> graphInstantiate{

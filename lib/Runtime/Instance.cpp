@@ -6,6 +6,9 @@
 
 using namespace sparseditto;
 
+static constexpr const char *kMailbox = "mailbox";
+static constexpr size_t kMailboxWords = 16;
+
 template <typename Actions>
 static Status run(const Actions &actions, Stream stream) {
   for (const auto &action : actions)
@@ -42,9 +45,11 @@ Instance::~Instance() = default;
 
 Result<std::unique_ptr<Instance>>
 Instance::create(Device &device, const Plan &plan, const Program &program,
-                 std::shared_ptr<const PackedPattern> packed) {
+                 std::shared_ptr<const PackedPattern> packed,
+                 const Inputs &inputs) {
   std::unique_ptr<Instance> self(
       new Instance(device, plan.type, std::move(packed)));
+  self->variables.insert(inputs.begin(), inputs.end());
   for (const std::string &text : program.bindGuards) {
     SD_ASSIGN(Expression guard, self->expression(text));
     if (!holds(guard))
@@ -52,6 +57,10 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
   }
   SD_ASSIGN(Actions onBind, self->prepare(plan, program.onBind));
   SD_ASSIGN(self->onValues, self->prepare(plan, program.onValues));
+  SD_ASSIGN(self->onCount, self->prepare(plan, program.onCount));
+  for (const Step &step : program.onCount)
+    if (const auto *size = std::get_if<SizeStep>(&step))
+      self->countBuffers.push_back(size->buffer);
   SD_ASSIGN(self->onCall, self->prepare(plan, program.onCall));
   for (const std::string &text : program.callGuards) {
     SD_ASSIGN(Expression guard, self->expression(text));
@@ -86,12 +95,38 @@ const std::string *Instance::failedGuard(const Operands &operands) {
 
 Status Instance::call(const Operands &operands, Stream stream) {
   setOperands(operands);
+  return call(stream);
+}
+
+Status Instance::count(Stream stream) {
+  refused = false;
+  mayOverlap = true;
+  return run(onCount, stream);
+}
+
+Status Instance::call(Stream stream) {
   SD_TRY(run(onCall, stream));
   mayOverlap = true;
   return ok();
 }
 
-Result<int64_t> Instance::lookUp(const std::string &name) const {
+void Instance::releaseCountBuffers() {
+  for (const std::string &name : countBuffers) {
+    buffers[name] = {};
+    variables[name] = 0;
+  }
+}
+
+int64_t Instance::workspaceBytes() const {
+  int64_t bytes = 0;
+  for (const auto &[name, buffer] : packed->buffers)
+    bytes += buffer.size();
+  for (const auto &[name, buffer] : buffers)
+    bytes += buffer.memory.size();
+  return bytes;
+}
+
+Result<int64_t> Instance::lookUp(std::string_view name) const {
   auto found = variables.find(name);
   if (found == variables.end())
     return fail("the plan has no buffer or scalar '", name, "'");
@@ -99,7 +134,17 @@ Result<int64_t> Instance::lookUp(const std::string &name) const {
 }
 
 Result<int64_t *> Instance::variable(const std::string &name) {
+  if (name == kMailbox && !variables.contains(name)) {
+    SD_ASSIGN(mailbox, device.allocateMailbox(kMailboxWords));
+    variables[name] = int64_t(mailbox.address());
+  }
   SD_TRY(lookUp(name));
+  return &variables[name];
+}
+
+Result<int64_t *> Instance::define(const std::string &name) {
+  if (variables.contains(name) || name == kMailbox)
+    return fail("the plan sets '", name, "', a name that is taken");
   return &variables[name];
 }
 
@@ -174,12 +219,10 @@ Result<Instance::Action> Instance::prepare(const Plan &, const ReadStep &step) {
     return fail("the plan reads '", step.buffer, "' before it sizes it");
   if (step.bytes != 4 && step.bytes != 8)
     return fail("the plan reads an integer of ", step.bytes, " bytes");
-  if (variables.contains(step.scalar))
-    return fail("the plan reads into '", step.scalar,
-                "', a name that is taken");
   SD_ASSIGN(Expression index, expression(step.index));
+  SD_ASSIGN(int64_t *const target, define(step.scalar));
   return [this, index, bytes = step.bytes, &buffer = found->second,
-          &scalar = variables[step.scalar]](Stream stream) -> Status {
+          &scalar = *target](Stream stream) -> Status {
     SD_ASSIGN(int64_t at, evaluateWithin(index, buffer.bytes / bytes - 1));
     scalar = 0;
     return device.download(&scalar, buffer.memory.address() + at * bytes, bytes,
@@ -197,10 +240,52 @@ Result<Instance::Action> Instance::prepare(const Plan &, const SizeStep &step) {
     // Whole words, since that is what a clear writes.
     bytes = (bytes + 3) / 4 * 4;
     if (!address || bytes > buffer.memory.size()) {
+      // First, so that the old and the new memory are never both held.
+      buffer = {};
+      address = 0;
       SD_ASSIGN(buffer.memory, device.allocate(bytes));
       address = int64_t(buffer.memory.address());
     }
     buffer.bytes = bytes;
+    return ok();
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &,
+                                           const ReceiveStep &step) {
+  if (!mailbox.size())
+    return fail("the plan receives before it gives a kernel the mailbox");
+  if (step.scalars.size() > kMailboxWords)
+    return fail("the plan receives more than ", kMailboxWords, " scalars");
+  std::vector<int64_t *> targets;
+  for (const std::string &name : step.scalars) {
+    SD_ASSIGN(targets.emplace_back(), define(name));
+  }
+  return [this, targets](Stream stream) -> Status {
+    int64_t words[kMailboxWords];
+    SD_TRY(device.receive(mailbox.address(), {words, targets.size()}, stream));
+    for (size_t i = 0; i < targets.size(); ++i)
+      *targets[i] = words[i];
+    return ok();
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &,
+                                           const GuardStep &step) {
+  SD_ASSIGN(Expression guard, expression(step.condition));
+  return [this, guard](Stream) -> Status {
+    refused = !holds(guard);
+    return refused ? fail("the guard '", guard.text(), "' does not hold")
+                   : ok();
+  };
+}
+
+Result<Instance::Action> Instance::prepare(const Plan &,
+                                           const AssignStep &step) {
+  SD_ASSIGN(Expression value, expression(step.value));
+  SD_ASSIGN(int64_t *const target, define(step.scalar));
+  return [value, target](Stream) -> Status {
+    SD_ASSIGN(*target, value.evaluate());
     return ok();
   };
 }

@@ -14,7 +14,7 @@
 using namespace sparseditto;
 
 static constexpr std::string_view kMagic = "SDITPLAN";
-static constexpr uint32_t kFormatVersion = 1;
+static constexpr uint32_t kFormatVersion = 2;
 
 namespace {
 
@@ -42,18 +42,28 @@ void visit(auto &io, Maybe<ReadStep> auto &v) {
   io.fields(v.scalar, v.buffer, v.index, v.bytes);
 }
 void visit(auto &io, Maybe<SizeStep> auto &v) { io.fields(v.buffer, v.bytes); }
+void visit(auto &io, Maybe<ReceiveStep> auto &v) { io.fields(v.scalars); }
+void visit(auto &io, Maybe<GuardStep> auto &v) { io.fields(v.condition); }
+void visit(auto &io, Maybe<AssignStep> auto &v) {
+  io.fields(v.scalar, v.value);
+}
 void visit(auto &io, Maybe<Program> auto &v) {
   io.fields(v.packers, v.bindGuards, v.callGuards, v.onBind, v.onValues,
             v.onCall);
+  if (io.version >= 2)
+    io.fields(v.onCount);
 }
 void visit(auto &io, Maybe<Plan> auto &v) {
   io.fields(v.op, v.type, v.width, v.config, v.deterministic, v.origin,
             v.kernels, v.tuned, v.generic);
+  if (io.version >= 2)
+    io.fields(v.symbolic, v.maxWorkspace);
 }
 
 class Writer {
 public:
   void fields(const auto &...values) { (write(values), ...); }
+  const uint32_t version = kFormatVersion;
   std::string bytes;
 
 private:
@@ -96,9 +106,11 @@ private:
 /// After the first inconsistency it reads zeros, and `complete` is false.
 class Reader {
 public:
-  explicit Reader(std::string_view bytes) : rest(bytes) {}
+  Reader(std::string_view bytes, uint32_t version)
+      : version(version), rest(bytes) {}
   void fields(auto &...values) { (read(values), ...); }
   bool complete() const { return !broken && rest.empty(); }
+  const uint32_t version;
 
 private:
   int64_t number(int64_t least, int64_t most) {
@@ -145,7 +157,8 @@ private:
       read(program.emplace());
   }
   void read(Step &step) {
-    const Step kinds[] = {LaunchStep(), ClearStep(), ReadStep(), SizeStep()};
+    const Step kinds[] = {LaunchStep(),  ClearStep(), ReadStep(),  SizeStep(),
+                          ReceiveStep(), GuardStep(), AssignStep()};
     static_assert(std::size(kinds) == std::variant_size_v<Step>);
     step = kinds[number(0, std::size(kinds) - 1)];
     std::visit([this](auto &kind) { read(kind); }, step);
@@ -178,9 +191,9 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   if (bytes.size() < sizeof(header))
     return fail("the plan is damaged: it ends within its header");
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.version != kFormatVersion)
+  if (header.version < 1 || header.version > kFormatVersion)
     return fail("the plan has format version ", header.version,
-                ", and this SparseDitto reads version ", kFormatVersion);
+                ", and this SparseDitto reads versions 1 to ", kFormatVersion);
   std::string_view body = bytes.substr(sizeof(header));
   if (header.bodyBytes != body.size())
     return fail("the plan is damaged: its header promises ", header.bodyBytes,
@@ -188,9 +201,10 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   if (header.checksum != checksumOf(body))
     return fail("the plan is damaged: its checksum is wrong");
   Plan plan;
-  Reader reader(body);
+  Reader reader(body, header.version);
   reader.fields(plan);
-  if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent)
+  if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent ||
+      plan.maxWorkspace < 0)
     return fail("the plan is damaged: its contents are inconsistent");
   return plan;
 }

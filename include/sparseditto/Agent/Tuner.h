@@ -62,11 +62,12 @@ public:
   const DeviceInfo &target() const;
 
   /// Compiles, checks and times candidates. Fails only if neither one of them
-  /// nor the generic design is right.
+  /// nor the generic design is right. `rhs` is the right operand of an SpGEMM.
   Result<TuneReport> search(std::shared_ptr<const CsrPattern> pattern,
                             const Problem &problem,
                             std::vector<Design> candidates,
-                            const SearchOptions &options);
+                            const SearchOptions &options,
+                            std::shared_ptr<const CsrPattern> rhs = {});
 
 private:
   explicit Tuner(std::unique_ptr<Worker> worker);

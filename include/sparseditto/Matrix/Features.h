@@ -16,6 +16,19 @@ struct Features {
   double blockFill2 = 1, blockFill3 = 1, blockFill4 = 1, blockFill6 = 1;
   double diagonalFill = 1;
   double near8 = 1, near16 = 1;
+
+  // Of a product with a second sparse matrix, and else 0.
+  double rhsCols = 0, rhsEntries = 0;
+  /// The multiplications: all, in the heaviest row, and in the row that holds
+  /// the median one when rows are sorted by them.
+  double products = 0, maxProducts = 0, typicalProducts = 0;
+  /// The shares of the rows that take more than so many multiplications.
+  double rowsOver64 = 0, rowsOver512 = 0, rowsOver4k = 0, rowsOver32k = 0;
+  /// Estimated from a sample of the rows that includes the heaviest. A span is
+  /// a result row's last column less its first, plus one. "Typical" is the
+  /// median, with rows weighted by their multiplications.
+  double resultEntries = 0, maxResultRow = 0, typicalResultRow = 0,
+         typicalSpan = 0;
 };
 
 struct FeatureInfo {

@@ -27,7 +27,11 @@ struct Trial {
   /// Only for right results, and never from the emulator.
   std::optional<Timing> timing;
   double packSeconds = 0;
+  /// For SpGEMM, the workspace.
   int64_t layoutBytes = 0;
+  /// For SpGEMM: the result's entries, and the device memory of the operands,
+  /// the result and the workspace together.
+  int64_t resultEntries = 0, peakBytes = 0;
 };
 
 struct Baseline {

@@ -86,6 +86,15 @@ public:
 
   /// The memory is aligned to 256 bytes and its contents are undefined.
   virtual Result<DeviceBuffer> allocate(int64_t bytes) = 0;
+  /// The memory that can still be allocated, at most.
+  virtual Result<int64_t> freeBytes() = 0;
+  /// Memory that kernels write and `receive` reads, with room for `words`.
+  virtual Result<DeviceBuffer> allocateMailbox(int64_t words) = 0;
+  /// Waits until work on `stream` has stored the first words of `mailbox`, each
+  /// once and with a value that is not negative. That work may still be running
+  /// on return. The mailbox is then empty again.
+  virtual Status receive(DeviceAddress mailbox, std::span<int64_t> words,
+                         Stream stream) = 0;
   virtual Status upload(DeviceAddress to, const void *from, int64_t bytes) = 0;
   /// Waits for the work on `stream`, then copies.
   virtual Status download(void *to, DeviceAddress from, int64_t bytes,

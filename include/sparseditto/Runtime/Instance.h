@@ -32,10 +32,14 @@ struct Operands {
 /// One program of a plan, with its kernels loaded and its names resolved.
 class Instance {
 public:
+  /// Names that the caller gives values to, beside those of Operands.
+  using Inputs = std::map<std::string, int64_t>;
+
   /// Checks the bind guards and runs the bind steps.
   static Result<std::unique_ptr<Instance>>
   create(Device &device, const Plan &plan, const Program &program,
-         std::shared_ptr<const PackedPattern> packed);
+         std::shared_ptr<const PackedPattern> packed,
+         const Inputs &inputs = {});
   ~Instance();
 
   /// `values` holds one element for each entry, in CSR order.
@@ -46,9 +50,23 @@ public:
   /// Runs the call steps. The caller has checked the guards.
   Status call(const Operands &operands, Stream stream);
 
+  /// Changes one of the inputs.
+  void set(std::string_view name, int64_t value) {
+    variables.find(name)->second = value;
+  }
+  /// Run the count or the call steps on the inputs.
+  Status count(Stream stream);
+  Status call(Stream stream);
+  /// Whether the last failure was that of a guard step.
+  bool hasRefused() const { return refused; }
+  /// Frees the buffers that the count steps have sized.
+  void releaseCountBuffers();
+
   /// A scalar's value or a buffer's address.
-  Result<int64_t> lookUp(const std::string &name) const;
+  Result<int64_t> lookUp(std::string_view name) const;
   const PackedPattern &pattern() const { return *packed; }
+  /// The memory of the packed pattern and of all that the program has sized.
+  int64_t workspaceBytes() const;
 
 private:
   using Action = std::function<Status(Stream)>;
@@ -68,6 +86,11 @@ private:
   Result<Action> prepare(const Plan &plan, const ClearStep &step);
   Result<Action> prepare(const Plan &plan, const ReadStep &step);
   Result<Action> prepare(const Plan &plan, const SizeStep &step);
+  Result<Action> prepare(const Plan &plan, const ReceiveStep &step);
+  Result<Action> prepare(const Plan &plan, const GuardStep &step);
+  Result<Action> prepare(const Plan &plan, const AssignStep &step);
+  /// Adds a scalar that a step sets.
+  Result<int64_t *> define(const std::string &name);
 
   Device &device;
   ElementType type;
@@ -78,10 +101,13 @@ private:
   std::map<std::string, std::unique_ptr<LoadedKernel>> kernels;
   int64_t &input, &x, &y, &width, &ldx, &ldy, &alpha, &beta;
   std::vector<Expression> callGuards;
-  Actions onValues, onCall;
+  Actions onValues, onCount, onCall;
+  std::vector<std::string> countBuffers;
+  DeviceBuffer mailbox;
   /// An overlapping kernel reads the matrix before it waits, so it may not
   /// directly follow the kernel that wrote the values.
   bool mayOverlap = false;
+  bool refused = false;
 };
 
 } // namespace sparseditto

@@ -51,17 +51,49 @@ struct SizeStep {
   std::string buffer, bytes;
 };
 
-using Step = std::variant<LaunchStep, ClearStep, ReadStep, SizeStep>;
+/// Waits until a kernel has stored one 64-bit word for each scalar in the
+/// buffer `mailbox`, but not for the kernel's end.
+struct ReceiveStep {
+  std::vector<std::string> scalars;
+};
+
+/// Refuses the operands if `condition` is zero, so that the generic program
+/// gets them.
+struct GuardStep {
+  std::string condition;
+};
+
+/// Sets a scalar.
+struct AssignStep {
+  std::string scalar, value;
+};
+
+using Step = std::variant<LaunchStep, ClearStep, ReadStep, SizeStep,
+                          ReceiveStep, GuardStep, AssignStep>;
 
 struct Program {
   std::vector<PackerCall> packers;
   /// Expressions that must not be zero, after packing and at each call.
   std::vector<std::string> bindGuards, callGuards;
   std::vector<Step> onBind, onValues, onCall;
+  /// In a full SpGEMM, the steps that come before the result is allocated.
+  std::vector<Step> onCount;
 };
 
+constexpr std::string_view kFullProduct = "spgemm",
+                           kProductValues = "spgemm-values";
+
+/// Whether the operator multiplies two sparse matrices.
+inline bool isSparseProduct(std::string_view op) {
+  return op == kFullProduct || op == kProductValues;
+}
+
+/// The workspace of an SpGEMM, unless a plan says otherwise. With known
+/// patterns it may also take half as much as the result.
+constexpr int64_t kDefaultWorkspace = 250'000'000;
+
 struct Plan {
-  /// "spmv" or "spmm".
+  /// "spmv", "spmm", "spgemm" or "spgemm-values".
   std::string op;
   ElementType type = ElementType::F32;
   /// The operand width that `tuned` is for, or 0 if it takes any.
@@ -77,6 +109,11 @@ struct Plan {
   Program tuned;
   /// Runs where a guard or a packer of `tuned` refuses.
   std::optional<Program> generic;
+  /// For "spgemm-values": finds the result's pattern.
+  std::optional<Program> symbolic;
+  /// The most bytes that an SpGEMM takes beside its operands and its result, or
+  /// 0 for the default. It may be changed before the plan is loaded.
+  int64_t maxWorkspace = 0;
 };
 
 std::string serializePlan(const Plan &plan);

@@ -10,11 +10,13 @@ namespace sparseditto {
 
 /// What a kernel is specialised for. It never depends on the matrix.
 struct Signature {
-  /// "spmv" or "spmm".
+  /// "spmv", "spmm", "spgemm" or "spgemm-values".
   std::string op = "spmv";
   ElementType type = ElementType::F32;
-  /// 1 for SpMV, and 0 where the width is known only at run time.
+  /// 1 for SpMV and SpGEMM, and 0 where the width is known only at run time.
   int64_t width = 1;
+  /// See Plan::maxWorkspace.
+  int64_t maxWorkspace = 0;
 };
 
 /// Refuses a design that is illegal, or illegal for this signature or device.

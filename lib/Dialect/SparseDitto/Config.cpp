@@ -39,15 +39,20 @@ LogicalResult ReprAttr::verify(Diagnose emitError, Layout, IndexCode, RowOrder,
 }
 
 LogicalResult ScheduleAttr::verify(Diagnose emitError, Split, int team, int cut,
-                                   int streams, Flow, Combine) {
-  return report(emitError,
-                verifySchedule({.team = team, .cut = cut, .streams = streams}));
+                                   int streams, Flow, Combine,
+                                   Accumulator accumulator, bool, int stash) {
+  return report(emitError, verifySchedule({.team = team,
+                                           .cut = cut,
+                                           .streams = streams,
+                                           .accumulator = accumulator,
+                                           .stash = stash}));
 }
 
 LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int cluster,
                                    int lanes, int vector, int unroll,
                                    int occupancy, CachePolicy cache, int keep,
-                                   bool, bool, bool, bool) {
+                                   bool, bool, bool, bool, int table,
+                                   int window, int copies) {
   return report(emitError, verifyHardware({.block = block,
                                            .cluster = cluster,
                                            .lanes = lanes,
@@ -55,22 +60,27 @@ LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int cluster,
                                            .unroll = unroll,
                                            .occupancy = occupancy,
                                            .cache = cache,
-                                           .keep = keep}));
+                                           .keep = keep,
+                                           .table = table,
+                                           .window = window,
+                                           .copies = copies}));
 }
 
 static Design designOf(ReprAttr r, ScheduleAttr s, HardwareAttr h, int upto,
                        ConfigAttr rest) {
   Design design = rest ? rest.getDesign() : Design();
   design.insert(design.begin(),
-                {r.getLayout(),    r.getIndex(),        r.getOrder(),
-                 r.getSort(),      r.getPanel(),        r.getBlockRows(),
-                 r.getBlockCols(), r.getRun(),          s.getSplit(),
-                 s.getTeam(),      s.getCut(),          s.getStreams(),
-                 s.getFlow(),      s.getCombine(),      h.getBlock(),
-                 h.getCluster(),   h.getLanes(),        h.getVector(),
-                 h.getUnroll(),    h.getOccupancy(),    h.getCache(),
-                 h.getKeep(),      h.getStreamResult(), h.getPrefetch(),
-                 h.getLookahead(), h.getOverlap(),      upto});
+                {r.getLayout(),      r.getIndex(),        r.getOrder(),
+                 r.getSort(),        r.getPanel(),        r.getBlockRows(),
+                 r.getBlockCols(),   r.getRun(),          s.getSplit(),
+                 s.getTeam(),        s.getCut(),          s.getStreams(),
+                 s.getFlow(),        s.getCombine(),      h.getBlock(),
+                 h.getCluster(),     h.getLanes(),        h.getVector(),
+                 h.getUnroll(),      h.getOccupancy(),    h.getCache(),
+                 h.getKeep(),        h.getStreamResult(), h.getPrefetch(),
+                 h.getLookahead(),   h.getOverlap(),      upto,
+                 s.getAccumulator(), s.getWideSums(),     s.getStash(),
+                 h.getTable(),       h.getWindow(),       h.getCopies()});
   return design;
 }
 
@@ -89,17 +99,24 @@ ConfigAttr ConfigAttr::get(MLIRContext *context, const Design &design) {
   context->loadDialect<SparseDittoDialect>();
   ConfigAttr config;
   for (const Tuple &t : llvm::reverse(design))
-    config = get(context,
-                 ReprAttr::get(context, t.layout, t.index, t.order, t.sort,
-                               t.panel, t.blockRows, t.blockCols, t.run),
-                 ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams,
-                                   t.flow, t.combine),
-                 HardwareAttr::get(context, t.block, t.cluster, t.lanes,
-                                   t.vector, t.unroll, t.occupancy, t.cache,
-                                   t.keep, t.streamResult, t.prefetch,
-                                   t.lookahead, t.overlap),
-                 t.upto, config);
+    config = get(
+        context,
+        ReprAttr::get(context, t.layout, t.index, t.order, t.sort, t.panel,
+                      t.blockRows, t.blockCols, t.run),
+        ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams, t.flow,
+                          t.combine, t.accumulator, t.wideSums, t.stash),
+        HardwareAttr::get(context, t.block, t.cluster, t.lanes, t.vector,
+                          t.unroll, t.occupancy, t.cache, t.keep,
+                          t.streamResult, t.prefetch, t.lookahead, t.overlap,
+                          t.table, t.window, t.copies),
+        t.upto, config);
   return config;
+}
+
+bool sparseditto::isDeterministic(const Design &design) {
+  return llvm::all_of(design, [](const Tuple &part) {
+    return part.combine == Combine::Ordered;
+  });
 }
 
 std::string sparseditto::printDesign(MLIRContext *context,

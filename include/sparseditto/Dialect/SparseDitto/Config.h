@@ -37,6 +37,10 @@ struct Tuple {
 
   int upto = 0;
 
+  Accumulator accumulator = Accumulator::None;
+  bool wideSums = false;
+  int stash = 0, table = 0, window = 0, copies = 1;
+
   /// The slots in a warp.
   int slots() const { return kWarpSize / lanes; }
   int warps() const { return block / kWarpSize; }
@@ -50,6 +54,9 @@ using Design = std::vector<Tuple>;
 
 /// The rules that the attributes' verifiers apply.
 Status verifyDesign(const Design &design);
+
+/// Whether equal inputs give equal bits in every run.
+bool isDeterministic(const Design &design);
 
 /// The design as `#sparseditto.config<...>`.
 std::string printDesign(mlir::MLIRContext *context, const Design &design);

@@ -18,7 +18,8 @@ def Layout : Choice<"Layout", "value layout", [
   I32EnumCase<"Segments", 2, "segments">,
   I32EnumCase<"Ell", 3, "ell">,
   I32EnumCase<"Coo", 4, "coo">,
-  I32EnumCase<"Csc", 5, "csc">]>;
+  I32EnumCase<"Csc", 5, "csc">,
+  I32EnumCase<"Pairs", 6, "pairs">]>;
 
 def IndexCode : Choice<"IndexCode", "column index encoding", [
   I32EnumCase<"I32", 0, "i32">,
@@ -43,6 +44,15 @@ def Flow : Choice<"Flow", "path of the dense operand", [
 def Combine : Choice<"Combine", "how the pieces of a row meet", [
   I32EnumCase<"Ordered", 0, "ordered">,
   I32EnumCase<"Atomic", 1, "atomic">]>;
+
+def Accumulator : Choice<"Accumulator", "where a row of an SpGEMM is summed", [
+  I32EnumCase<"None", 0, "none">,
+  I32EnumCase<"Merge", 1, "merge">,
+  I32EnumCase<"Sort", 2, "sort">,
+  I32EnumCase<"Hash", 3, "hash">,
+  I32EnumCase<"Dense", 4, "dense">,
+  I32EnumCase<"Bitmap", 5, "bitmap">,
+  I32EnumCase<"Global", 6, "global">]>;
 
 def CachePolicy : Choice<"CachePolicy", "cache hint for the matrix", [
   I32EnumCase<"Normal", 0, "normal">,
@@ -80,6 +90,9 @@ def ReprAttr : TupleAttr<"Repr", "repr"> {
     `i16` counts columns from the start of their panel. `delta16` and `delta8`
     count from a base for each slice, and look the columns that are out of reach
     up in a table. `diagonal` stores one offset for each diagonal of a slice.
+
+    An SpGEMM reads `csr`. On known patterns it may read `pairs` instead: for
+    each entry of the result, the entries of A and B that it multiplies.
   }];
   let parameters = (ins
     EnumParameter<Layout>:$layout,
@@ -102,6 +115,20 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
 
     `combine = ordered` adds the pieces of a long row in a fixed order, in one
     launch. `atomic` needs a launch before it and is not deterministic.
+
+    In an SpGEMM `team` threads share a row of the result: one, a warp or the
+    block. With `combine = ordered` a warp takes one row of B at a time, and with
+    `atomic` all threads take equal shares of the products. The accumulators:
+
+    * `merge`: one thread merges up to `cut` rows of B in registers.
+    * `sort`: the team holds up to `table` products in registers and sorts them.
+    * `hash`: a table of `table` slots in shared memory, sorted afterwards.
+    * `dense`: a sum in shared memory for each of `window` columns at a time.
+    * `bitmap`: a bit for each of `window` columns at a time, whose rank finds
+      one of `table` sums in shared memory.
+    * `global`: the same bits, with the sums in the result itself.
+
+    With a `stash` rows are computed while they are counted, and then copied.
   }];
   let parameters = (ins
     EnumParameter<Split>:$split,
@@ -109,7 +136,10 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
     Count<"0", "most entries of one row for one slot">:$cut,
     Count<"1", "rows that a team works on at once">:$streams,
     Option<Flow, "Gather">:$flow,
-    Option<Combine, "Ordered">:$combine);
+    Option<Combine, "Ordered">:$combine,
+    Option<Accumulator, "None">:$accumulator,
+    Flag<"add in f64, as very long rows of A need">:$wide_sums,
+    Count<"0", "MiB for rows that wait for the result's size">:$stash);
 }
 
 def HardwareAttr : TupleAttr<"Hardware", "hw"> {
@@ -132,7 +162,10 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
     Flag<"let the result leave L2 first">:$stream_result,
     Flag<"load the next runs while these are multiplied">:$prefetch,
     Flag<"bring the slice of a later warp into L2">:$lookahead,
-    Flag<"programmatic dependent launch; needs sm_90">:$overlap);
+    Flag<"programmatic dependent launch; needs sm_90">:$overlap,
+    Count<"0", "entries of a row that an accumulator holds">:$table,
+    Count<"0", "columns that an accumulator spans at a time">:$window,
+    Count<"1", "dense windows that the warps of a team spread over">:$copies);
 }
 
 def ConfigAttr : TupleAttr<"Config", "config"> {
@@ -146,6 +179,10 @@ def ConfigAttr : TupleAttr<"Config", "config"> {
     ```
     A composite gives the rows of at most `upto` entries to this tuple and the
     longer ones to `rest`. All parts run in one launch.
+
+    In an SpGEMM the parts are bins with a launch each, and `upto` counts a row's
+    products. A row goes to the first bin that can take it. If there is none, the
+    plan's generic program runs.
   }];
   let parameters = (ins
     "ReprAttr":$repr, "ScheduleAttr":$schedule, "HardwareAttr":$hw,

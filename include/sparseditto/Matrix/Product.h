@@ -1,0 +1,25 @@
+//===- Product.h - What is known of A B on the host -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_MATRIX_PRODUCT_H
+#define SPARSEDITTO_MATRIX_PRODUCT_H
+
+#include "sparseditto/Matrix/Csr.h"
+
+namespace sparseditto {
+
+/// Refuses operands whose inner dimensions differ.
+Status checkProductShapes(const CsrPattern &a, const CsrPattern &b);
+
+/// The multiplications that a row of A B takes. They are at most B's entries.
+int32_t productsOfRow(const CsrPattern &a, const CsrPattern &b, int32_t row);
+
+/// A lower bound on the entries of A B, in time linear in A's.
+int64_t leastProductEntries(const CsrPattern &a, const CsrPattern &b);
+
+/// The pattern of A B. Refuses, with its size, one of over `mostEntries`.
+Result<CsrPattern> multiplyPatterns(const CsrPattern &a, const CsrPattern &b,
+                                    int64_t mostEntries = kMaxExtent);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_MATRIX_PRODUCT_H
