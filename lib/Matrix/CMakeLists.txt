@@ -4,6 +4,8 @@ sparseditto_library(Matrix
   Features.cpp
   Ordering.cpp
   Product.cpp
+  ProductFeatures.cpp
+  ProductRows.cpp
   LINK SparseDittoSupport)
 
 add_subdirectory(IO)

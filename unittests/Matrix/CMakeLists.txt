@@ -5,6 +5,7 @@ sparseditto_unittest(Matrix
   HarwellBoeingTest.cpp
   MatrixMarketTest.cpp
   NumPyTest.cpp
+  ProductTest.cpp
   SampleFiles.cpp
   SmtxAndTnsTest.cpp
   LINK SparseDittoMatrixIO)

@@ -37,10 +37,17 @@ struct FeatureInfo {
   const char *meaning;
 };
 
-/// Every feature, under the name that it has in IR and reports.
+/// Every feature of one matrix, under the name that it has in IR and reports.
 std::span<const FeatureInfo> featureTable();
 
+/// The features that only a product with a second sparse matrix has.
+std::span<const FeatureInfo> productFeatureTable();
+
 Features analyze(const CsrPattern &pattern);
+
+/// Adds the features of A B to those of A. The shapes must match. Equal
+/// patterns give equal features, in time linear in their sizes.
+Features analyzeProduct(const CsrPattern &a, const CsrPattern &b, Features ofA);
 
 } // namespace sparseditto
 
