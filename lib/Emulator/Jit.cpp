@@ -82,6 +82,9 @@ private:
   SmallVector<Value> read(LoadOp op);
   SmallVector<Value> lowerLoad(LoadOp op);
   void write(Value address, ValueRange values, bool add, Value rank = {});
+  /// Replaces an integer with a function of it, and returns it.
+  Value update(Value address, function_ref<Value(Value)> change);
+  Value combine(Reduction kind, Value left, Value right);
   Value lowerTicket(TicketOp op);
   Value lowerShuffle(gpu::ShuffleOp op);
 
@@ -136,15 +139,34 @@ void HostLowering::write(Value address, ValueRange values, bool add,
   }
 }
 
-Value HostLowering::lowerTicket(TicketOp op) {
-  Value host = hostAddress(op.getAddress(), 4, Hooks::Write);
+Value HostLowering::update(Value address, function_ref<Value(Value)> change) {
+  Value host = hostAddress(address, 4, Hooks::Write);
   Value old = LLVM::LoadOp::create(b, b.getI32Type(), host);
-  Value isLast =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::uge, old, op.getLast());
-  Value next = arith::AddIOp::create(b, old, constant(1));
-  LLVM::StoreOp::create(
-      b, arith::SelectOp::create(b, isLast, constant(0), next), host);
+  LLVM::StoreOp::create(b, change(old), host);
   return old;
+}
+
+Value HostLowering::combine(Reduction kind, Value left, Value right) {
+  switch (kind) {
+  case Reduction::Add:
+    return arith::AddIOp::create(b, left, right);
+  case Reduction::Or:
+    return arith::OrIOp::create(b, left, right);
+  case Reduction::Min:
+    return arith::MinSIOp::create(b, left, right);
+  case Reduction::Max:
+    return arith::MaxSIOp::create(b, left, right);
+  }
+  llvm_unreachable("unknown reduction");
+}
+
+Value HostLowering::lowerTicket(TicketOp op) {
+  return update(op.getAddress(), [&](Value old) -> Value {
+    Value isLast =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::uge, old, op.getLast());
+    Value next = arith::AddIOp::create(b, old, constant(1));
+    return arith::SelectOp::create(b, isLast, constant(0), next);
+  });
 }
 
 Value HostLowering::lowerShuffle(gpu::ShuffleOp op) {
@@ -175,6 +197,24 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
         hostAddress(prefetch.getAddress(), 1, Hooks::ReadConstant);
       })
       .Case([&](TicketOp ticket) { results = {lowerTicket(ticket)}; })
+      .Case([&](FetchOp fetch) {
+        results = {update(fetch.getAddress(), [&](Value old) {
+          return combine(fetch.getKind(), old, fetch.getValue());
+        })};
+      })
+      .Case([&](CompareAndSwapOp swap) {
+        results = {update(swap.getAddress(), [&](Value old) -> Value {
+          Value matches = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                                                old, swap.getExpected());
+          return arith::SelectOp::create(b, matches, swap.getValue(), old);
+        })};
+      })
+      .Case([&](WarpReduceOp reduce) {
+        const Hooks::Exchange kinds[] = {Hooks::Sum, Hooks::Union, Hooks::Least,
+                                         Hooks::Most};
+        results = {exchange(kinds[int(reduce.getKind())], reduce.getValue(),
+                            constant(0))};
+      })
       .Case([&](CopyAsyncOp copy) {
         call(Hooks::copyAsync, {},
              {integerOf(copy.getTarget()), integerOf(copy.getSource()),
@@ -194,7 +234,7 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
         exchange(Hooks::Meet, constant(0), constant(0));
       })
       .Case([&](GridReleaseOp) {})
-      .Case([&](GridWaitOp) { call(Hooks::gridWait, {}); })
+      .Case<GridWaitOp, GridDetachOp>([&](auto) { call(Hooks::gridWait, {}); })
       .Case([&](gpu::ShuffleOp shuffle) {
         results = {lowerShuffle(shuffle), constant(-1, 1)};
       })

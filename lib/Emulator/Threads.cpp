@@ -125,7 +125,17 @@ int32_t Hooks::exchange(int32_t kind, int32_t value, int32_t operand) {
   case Up:
     return lane >= uint32_t(operand) ? offers[lane - operand] : value;
   case From:
-    return offers[operand % kLanes];
+    return offers[uint32_t(operand) % kLanes];
+  case Meet:
+    return 0;
+  case Sum:
+    return int32_t(std::accumulate(offers, offers + kLanes, 0U));
+  case Union:
+    return std::accumulate(offers, offers + kLanes, 0, std::bit_or());
+  case Least:
+    return *std::min_element(offers, offers + kLanes);
+  case Most:
+    return *std::max_element(offers, offers + kLanes);
   default:
     for (uint32_t i = 0; i < kLanes; ++i)
       votes |= uint32_t(offers[i] != 0) << i;

@@ -16,7 +16,17 @@ using ThreadFunction = void (*)(void **arguments);
 struct Hooks {
   enum Register : int32_t { ThreadX, BlockX, BlockY, GridX };
   enum Use : int32_t { ReadConstant, Read, Write };
-  enum Exchange : int32_t { Xor, Up, From, Ballot, Meet };
+  enum Exchange : int32_t {
+    Xor,
+    Up,
+    From,
+    Ballot,
+    Meet,
+    Sum,
+    Union,
+    Least,
+    Most
+  };
 
   static int32_t readRegister(int32_t which);
   /// Checks an access and returns where it goes on the host.

@@ -10,8 +10,10 @@ sparseditto_library(Runtime
   Packers/Compressed.cpp
   Packers/Coo.cpp
   Packers/Packer.cpp
+  Packers/Pairs.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp
   Packers/SliceWriter.cpp
   PlanFile.cpp
+  SparseProduct.cpp
   LINK SparseDittoMatrix ZLIB::ZLIB)

@@ -1,3 +1,3 @@
 sparseditto_unittest(Kernels
-  DesignsTest.cpp
+  DesignsTest.cpp SparseProductTest.cpp
   LINK SparseDittoMeasure)

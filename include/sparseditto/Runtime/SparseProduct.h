@@ -37,8 +37,8 @@ public:
   static Result<SparseProduct> load(Device &device, const Plan &plan);
 
   /// Returns the number of C's entries, for which it waits, and writes the
-  /// `a.rows + 1` row pointers on `stream`. It allocates only if the workspace
-  /// must grow.
+  /// `a.rows + 1` row pointers on `stream`. It allocates only if A has another
+  /// number of rows than before.
   Result<int64_t> count(const DeviceCsr &a, const DeviceCsr &b,
                         DeviceAddress rowPtr, Stream stream);
   /// Writes the entries of the product that was counted last. The operands and
@@ -52,11 +52,14 @@ public:
 private:
   friend struct ProductPattern;
   SparseProduct() = default;
+  static Result<SparseProduct> load(Device &device, const Plan &plan,
+                                    const Program &first,
+                                    const std::optional<Program> &second);
 
   std::unique_ptr<Instance> tuned, generic;
   /// The one that counted last.
   Instance *current = nullptr;
-  int64_t maxWorkspace = 0;
+  int64_t maxWorkspace = 0, rows = 0;
   std::string reason;
 };
 

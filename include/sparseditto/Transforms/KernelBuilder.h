@@ -17,6 +17,7 @@ namespace sparseditto {
 
 class KernelBuilder;
 enum class Access : uint32_t;
+enum class Reduction : uint32_t;
 
 /// An SSA value, with the builder that operators on it use.
 struct Scalar {
@@ -56,6 +57,7 @@ Int operator^(Int a, IntLike b);
 Int operator<<(Int a, IntLike b);
 Int operator>>(Int a, IntLike b);
 Int min(Int a, IntLike b);
+Int max(Int a, IntLike b);
 Bool operator==(Int a, IntLike b);
 Bool operator!=(Int a, IntLike b);
 Bool operator<(Int a, IntLike b);
@@ -124,14 +126,26 @@ public:
   /// Loads 1 to 16 bytes into 32-bit words.
   llvm::SmallVector<T, 4> loadBytes(int bytes, LoadOptions<T> options) const;
   void store(llvm::ArrayRef<T> values, Access access = {}) const;
+  /// A 64-bit integer in two words of a buffer of Ints, at an even offset.
+  Int loadWide(LoadOptions<T> options = {}) const
+    requires std::is_same_v<T, Int>;
+  void storeWide(Int value, Access access = {}) const
+    requires std::is_same_v<T, Int>;
   /// See sparseditto.store_remote.
   void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
   void prefetch() const;
   void addAtomically(llvm::ArrayRef<T> values) const;
+  /// These are atomic, and return the integer that was there.
+  Int fetchAdd(Int value) const;
+  Int fetchOr(Int value) const;
+  Int compareAndSwap(Int expected, Int value) const;
   /// See sparseditto.ticket.
   Int ticket(Int last) const;
   /// Starts a copy of `count` elements from global memory to this shared one.
   void copyAsync(Buffer source, int count) const;
+
+  /// The same memory as floating-point numbers.
+  Buffer<Real> asReals(ElementType type) const;
 
   int elementBytes() const { return int(element.getIntOrFloatBitWidth()) / 8; }
 
@@ -176,6 +190,7 @@ public:
   Buffer<Real> reals(const llvm::Twine &name);
   /// The start of the block's shared memory.
   Buffer<Real> sharedReals(std::optional<ElementType> elementType = {});
+  Buffer<Int> sharedInts();
 
   Int integer(int64_t value, unsigned bits = 32);
   Real real(double value, std::optional<ElementType> elementType = {});
@@ -196,6 +211,8 @@ public:
             llvm::function_ref<void()> otherwise = nullptr);
   void loop(Int begin, Int end, IntLike step,
             llvm::function_ref<void(Int)> body);
+  void loopWhile(llvm::function_ref<Bool()> condition,
+                 llvm::function_ref<void()> body);
   /// Spreads 0..count over all threads of the grid. Indices have 64 bits.
   void gridLoop(Int count, llvm::function_ref<void(Int)> body);
 
@@ -203,8 +220,14 @@ public:
   /// With `Up`, the lowest lanes get their own value.
   template <typename T>
   T shuffle(Shuffle mode, T value, int lanes) {
-    return {{this, shuffleValue(mode, value.value, lanes)}};
+    return {{this, shuffleValue(mode, value.value, integer(lanes))}};
   }
+  template <typename T>
+  T shuffleFrom(T value, Int lane) {
+    return {{this, shuffleValue(Shuffle::From, value.value, lane)}};
+  }
+  /// Over the warp, of 32-bit integers.
+  Int reduce(Reduction kind, Int value);
   Int ballot(Bool vote);
   void barrier();
   void clusterBarrier();
@@ -212,6 +235,7 @@ public:
   void copyWait();
   void gridRelease();
   void gridWait();
+  void gridDetach();
 
   ElementType elementType() const { return type; }
   mlir::Type typeOf(ElementType elementType);
@@ -225,7 +249,7 @@ public:
 
 private:
   mlir::Value parameter(const llvm::Twine &name, mlir::Type parameterType);
-  mlir::Value shuffleValue(Shuffle mode, mlir::Value value, int lanes);
+  mlir::Value shuffleValue(Shuffle mode, mlir::Value value, Int lanes);
   Int fromIndex(mlir::Value index);
 
   mlir::MLIRContext context;

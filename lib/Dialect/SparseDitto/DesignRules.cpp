@@ -33,7 +33,9 @@ Status sparseditto::verifyRepr(const Tuple &t) {
 }
 
 Status sparseditto::verifySchedule(const Tuple &t) {
-  SD_TRY(powerOfTwo("team", t.team, 1, kWarpSize));
+  SD_TRY(powerOfTwo("team", t.team, 1,
+                    t.accumulator == Accumulator::None ? kWarpSize : 1024));
+  SD_TRY(inRange("stash", t.stash, 0, 4096));
   SD_TRY(inRange("cut", t.cut, 0, 1 << 16));
   return powerOfTwo("streams", t.streams, 1, 4);
 }
@@ -47,6 +49,9 @@ Status sparseditto::verifyHardware(const Tuple &t) {
   SD_TRY(inRange("keep", t.keep, 0, 7));
   SD_TRY(require(!t.keep || t.cache == CachePolicy::Stream,
                  "keep needs cache = stream"));
+  SD_TRY(inRange("table", t.table, 0, 1 << 15));
+  SD_TRY(inRange("window", t.window, 0, 1 << 21));
+  SD_TRY(powerOfTwo("copies", t.copies, 1, 32));
   SD_TRY(inRange("occupancy", t.occupancy, 0, 32));
   return require(t.occupancy * t.block <= 2048,
                  "occupancy * block must be at most 2048 threads");
@@ -55,7 +60,10 @@ Status sparseditto::verifyHardware(const Tuple &t) {
 /// Refuses the first field that is set although the layout does not use it.
 static Status verifyFields(const Tuple &t, Split split,
                            llvm::ArrayRef<llvm::StringRef> used) {
-  std::string layout = "layout = " + stringifyLayout(t.layout).str();
+  std::string layout =
+      t.accumulator == Accumulator::None || t.layout != Layout::Csr
+          ? "layout = " + stringifyLayout(t.layout).str()
+          : "accumulator = " + stringifyAccumulator(t.accumulator).str();
   if (t.split != split)
     return fail(layout, " needs split = ", stringifySplit(split).str());
   const Tuple plain;
@@ -74,7 +82,12 @@ static Status verifyFields(const Tuple &t, Split split,
       {"combine", t.combine != plain.combine},
       {"cluster", t.cluster != plain.cluster},
       {"prefetch", t.prefetch},
-      {"lookahead", t.lookahead}};
+      {"lookahead", t.lookahead},
+      {"wide_sums", t.wideSums},
+      {"stash", t.stash != plain.stash},
+      {"table", t.table != plain.table},
+      {"window", t.window != plain.window},
+      {"copies", t.copies != plain.copies}};
   for (auto [name, isSet] : fields)
     if (isSet && !llvm::is_contained(used, name))
       return fail(layout, " takes no ", name);
@@ -106,7 +119,10 @@ static Status verifyPaddedRows(const Tuple &t) {
 }
 
 static Status verifySell(const Tuple &t) {
-  SD_TRY(require(t.split == Split::Rows, "layout = sell needs split = rows"));
+  SD_TRY(verifyFields(t, Split::Rows,
+                      {"index", "order", "sort", "panel", "block_rows",
+                       "block_cols", "run", "team", "cut", "streams", "flow",
+                       "combine", "cluster", "prefetch", "lookahead"}));
   SD_TRY(require(t.cut >= t.run, "layout = sell needs a cut of at least run"));
   SD_TRY(require(!t.panel || t.combine == Combine::Atomic,
                  "panels need combine = atomic"));
@@ -127,10 +143,90 @@ static Status verifySell(const Tuple &t) {
   return verifyPaddedRows(t);
 }
 
+static Status verifyTeam(const Tuple &t) {
+  SD_TRY(require(t.team == kWarpSize || t.team == t.block,
+                 "this accumulator needs a team of 32 or of the whole block"));
+  SD_TRY(require(
+      t.split != Split::Columns &&
+          (t.split == Split::Rows || t.combine == Combine::Atomic),
+      "this accumulator needs split = rows, or entries with combine = atomic"));
+  SD_TRY(powerOfTwo("unroll", t.unroll, 1, 16));
+  SD_TRY(require(t.copies * kWarpSize <= t.team,
+                 "copies must not exceed the warps of a team"));
+  return require(
+      t.combine == Combine::Atomic || t.copies * kWarpSize == t.team,
+      "combine = ordered needs a team of 32, or a copy for each warp");
+}
+
+/// Both hold a row in registers to sort it.
+static Status verifySortingBin(const Tuple &t) {
+  SD_TRY(verifyFields(
+      t, t.split,
+      {"team", "combine", "wide_sums", "stash", "table", "window"}));
+  SD_TRY(powerOfTwo("table", t.table, 2 * t.team, 32 * t.team));
+  return t.window ? powerOfTwo("window", t.window, 32 * t.table, 1 << 21)
+                  : ok();
+}
+
+static Status verifyBin(const Tuple &t) {
+  SD_TRY(require(t.layout == Layout::Csr, "an accumulator needs layout = csr"));
+  SD_TRY(require(t.tile() == 1 && t.cache == CachePolicy::Normal,
+                 "an accumulator takes no lanes, vector or cache"));
+  if (t.accumulator == Accumulator::Merge) {
+    SD_TRY(verifyFields(t, Split::Rows, {"cut", "stash", "table"}));
+    SD_TRY(inRange("cut", t.cut, 1, 32));
+    SD_TRY(inRange("upto", t.upto, 1, 1 << 16));
+    return powerOfTwo("table", t.table, 2, 32);
+  }
+  SD_TRY(verifyTeam(t));
+  if (t.accumulator == Accumulator::Hash)
+    return verifySortingBin(t);
+  if (t.accumulator == Accumulator::Sort) {
+    SD_TRY(verifySortingBin(t));
+    SD_TRY(require(t.split == Split::Entries,
+                   "accumulator = sort needs split = entries"));
+    return inRange("upto", t.upto, 1, t.table);
+  }
+  SD_TRY(require(t.window && t.window % 128 == 0,
+                 "window must be a positive multiple of 128"));
+  if (t.accumulator == Accumulator::Dense)
+    return verifyFields(
+        t, t.split,
+        {"team", "combine", "wide_sums", "stash", "window", "copies"});
+  if (t.accumulator == Accumulator::Global) {
+    SD_TRY(require(t.combine == Combine::Atomic,
+                   "accumulator = global needs combine = atomic"));
+    return verifyFields(t, t.split, {"team", "combine", "stash", "window"});
+  }
+  SD_TRY(require(t.table && t.table % 64 == 0,
+                 "table must be a positive multiple of 64"));
+  return verifyFields(
+      t, t.split, {"team", "combine", "wide_sums", "stash", "table", "window"});
+}
+
+static Status verifyBins(const Design &design) {
+  SD_TRY(require(design.size() <= kMostBins, "an SpGEMM has at most 8 bins"));
+  const Tuple &first = design.front();
+  for (const Tuple &bin : design) {
+    SD_TRY(require(bin.accumulator != Accumulator::None,
+                   "either all parts have an accumulator, or none has"));
+    SD_TRY(verifyRepr(bin));
+    SD_TRY(verifySchedule(bin));
+    SD_TRY(verifyHardware(bin));
+    SD_TRY(require(bin.upto >= 0, "upto must not be negative"));
+    SD_TRY(verifyBin(bin));
+    SD_TRY(require(bin.stash == first.stash && bin.overlap == first.overlap,
+                   "the bins must agree on stash and overlap"));
+  }
+  return ok();
+}
+
 static Status verifyTuple(const Tuple &t) {
   SD_TRY(verifyRepr(t));
   SD_TRY(verifySchedule(t));
   SD_TRY(verifyHardware(t));
+  SD_TRY(require(t.accumulator == Accumulator::None,
+                 "either all parts have an accumulator, or none has"));
   SD_TRY(require(t.team * t.lanes <= kWarpSize,
                  "team * lanes must be at most 32"));
   switch (t.layout) {
@@ -157,12 +253,19 @@ static Status verifyTuple(const Tuple &t) {
     SD_TRY(require(t.combine == Combine::Atomic,
                    "layout = coo needs combine = atomic"));
     return verifyShares(t);
+  case Layout::Pairs:
+    SD_TRY(verifyFields(t, Split::Entries, {"cut"}));
+    SD_TRY(require(t.tile() == 1 && t.unroll == 1,
+                   "layout = pairs takes no lanes, vector or unroll"));
+    return powerOfTwo("cut", t.cut, 1, 16);
   }
   llvm_unreachable("unknown layout");
 }
 
 Status sparseditto::verifyDesign(const Design &design) {
   SD_TRY(require(!design.empty(), "a design needs at least one part"));
+  if (design.front().accumulator != Accumulator::None)
+    return verifyBins(design);
   int shorter = 0;
   const Tuple &first = design.front();
   for (const Tuple &part : design) {
@@ -182,6 +285,8 @@ Status sparseditto::verifyDesign(const Design &design) {
                        (part.layout != Layout::Csr &&
                         part.layout != Layout::Csc && part.cluster == 1),
                    "a composite takes no layout = csr or csc, and no cluster"));
+    SD_TRY(require(design.size() == 1 || part.layout != Layout::Pairs,
+                   "a composite takes no layout = pairs"));
   }
   return ok();
 }

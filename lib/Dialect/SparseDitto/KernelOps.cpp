@@ -49,8 +49,10 @@ LogicalResult LoadOp::verify() {
 
 LogicalResult StoreOp::verify() {
   if (getAccess() != Access::Plain &&
-      (getAccess() != Access::Streaming || isShared(getAddress())))
-    return emitOpError("must be plain, or streaming to global memory");
+      ((getAccess() != Access::Streaming && getAccess() != Access::Volatile) ||
+       isShared(getAddress())))
+    return emitOpError(
+        "must be plain, or streaming or volatile to global memory");
   return verifyValues(*this, getValues().getTypes());
 }
 
@@ -59,8 +61,6 @@ LogicalResult StoreRemoteOp::verify() {
 }
 
 LogicalResult AtomicAddOp::verify() {
-  if (isShared(getAddress()))
-    return emitOpError("needs an address in global memory");
   return verifyValues(*this, getValues().getTypes());
 }
 

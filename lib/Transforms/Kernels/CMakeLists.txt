@@ -10,6 +10,20 @@ sparseditto_library(Kernels MLIR
   KernelValues.cpp
   LongRows.cpp
   Part.cpp
+  Product/Bin.cpp
+  Product/BinKernel.cpp
+  Product/ColumnTable.cpp
+  Product/Copy.cpp
+  Product/Known.cpp
+  Product/Merge.cpp
+  Product/Offsets.cpp
+  Product/Pairs.cpp
+  Product/Pipeline.cpp
+  Product/RowOutput.cpp
+  Product/RowWalk.cpp
+  Product/Sorting.cpp
+  Product/Team.cpp
+  Product/Windows.cpp
   Ptx.cpp
   Segments.cpp
   Sell.cpp

@@ -102,9 +102,19 @@ static std::string listOf(ArrayRef<std::string> registers) {
   return registers.size() > 1 ? "{" + text + "}" : text;
 }
 
+static std::string orderOf(Access access) {
+  return access == Access::Volatile ? ".volatile" : "";
+}
+
+static std::string suffixOf(Reduction kind) {
+  return concat(".", stringifyReduction(kind).str(),
+                kind == Reduction::Or ? ".b32" : ".s32");
+}
+
 static std::string hintOf(Access access) {
   switch (access) {
   case Access::Plain:
+  case Access::Volatile:
   case Access::Constant:
     return "";
   case Access::Coherent:
@@ -148,7 +158,7 @@ static SmallVector<Value> lower(LoadOp op, bool overlaps) {
     text += "@" + ptx.operand(op.getActive()) + " ";
   }
   text +=
-      concat("ld", spaceOf(op.getAddress()),
+      concat("ld", orderOf(op.getAccess()), spaceOf(op.getAddress()),
              isConstant && !overlaps ? ".nc" : "", hintOf(op.getAccess()),
              // The matrix is read in order, so its next sectors are needed too.
              isConstant ? ".L2::256B" : "",
@@ -185,11 +195,12 @@ static void lower(StoreRemoteOp op) {
 static void lower(AtomicAddOp op, int sm) {
   ValueRange values = op.getValues();
   Type type = values.front().getType();
-  if (sm >= 90 && type.isF32())
-    return emitWrite(op, "red.global.add", op.getAddress(), values);
+  std::string opcode = concat("red", spaceOf(op.getAddress()), ".add");
+  if (sm >= 90 && type.isF32() && !isShared(op.getAddress()))
+    return emitWrite(op, opcode, op.getAddress(), values);
   OpBuilder builder(op);
   for (auto [i, value] : llvm::enumerate(values))
-    emitWrite(op, "red.global.add",
+    emitWrite(op, opcode,
               LLVM::GEPOp::create(
                   builder, op.getLoc(), op.getAddress().getType(), type,
                   op.getAddress(), ArrayRef<LLVM::GEPArg>{int32_t(i)}),
@@ -231,8 +242,8 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
         .Case([&](LoadOp load) { results = lower(load, overlaps); })
         .Case([&](StoreOp store) {
           emitWrite(op,
-                    "st" + spaceOf(store.getAddress()) +
-                        hintOf(store.getAccess()),
+                    "st" + orderOf(store.getAccess()) +
+                        spaceOf(store.getAddress()) + hintOf(store.getAccess()),
                     store.getAddress(), store.getValues());
         })
         .Case([&](StoreRemoteOp store) { lower(store); })
@@ -245,6 +256,28 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                    ";");
         })
         .Case([&](AtomicAddOp add) { lower(add, sm); })
+        .Case([&](FetchOp fetch) {
+          ptx.result(fetch.getType());
+          ptx.address(fetch.getAddress());
+          ptx.operand(fetch.getValue());
+          results =
+              ptx.emit(concat("atom", spaceOf(fetch.getAddress()),
+                              suffixOf(fetch.getKind()), " $0, [$1], $2;"));
+        })
+        .Case([&](CompareAndSwapOp swap) {
+          ptx.result(swap.getType());
+          ptx.address(swap.getAddress());
+          ptx.operand(swap.getExpected());
+          ptx.operand(swap.getValue());
+          results = ptx.emit(concat("atom", spaceOf(swap.getAddress()),
+                                    ".cas.b32 $0, [$1], $2, $3;"));
+        })
+        .Case([&](WarpReduceOp reduce) {
+          ptx.result(reduce.getType());
+          ptx.operand(reduce.getValue());
+          results = ptx.emit(
+              concat("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;"));
+        })
         .Case([&](TicketOp ticket) {
           ptx.result(ticket.getType());
           ptx.address(ticket.getAddress());

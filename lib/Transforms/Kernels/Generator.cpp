@@ -1,6 +1,7 @@
 //===- Generator.cpp - From a design to a plan ----------------------------===//
 
 #include "DenseTile.h"
+#include "Product/Pipeline.h"
 #include "SliceReader.h"
 
 using namespace sparseditto;
@@ -18,6 +19,8 @@ static const LayoutEmitter &emitterOf(const Part &part) {
     return sellEmitter();
   case Layout::Segments:
     return segmentsEmitter();
+  case Layout::Pairs:
+    break;
   }
   llvm_unreachable("unknown layout");
 }
@@ -43,6 +46,11 @@ Status sparseditto::checkDesign(const Design &design,
   if ((design.front().overlap || design.front().cluster > 1) && target.sm < 90)
     return fail(design.front().overlap ? "overlap" : "cluster",
                 " needs sm_90, and the target is sm_", target.sm);
+  if (isSparseProduct(signature.op))
+    return checkProductDesign(design, signature, target);
+  if (design.front().accumulator != Accumulator::None ||
+      design.front().layout == Layout::Pairs)
+    return fail("accumulators and layout = pairs are for SpGEMM");
   if (signature.width == 1 && design.front().tile() > 1)
     return fail("a vector has one column, so lanes and vector must be 1");
   int64_t shared = 0;
@@ -66,6 +74,8 @@ Status sparseditto::checkDesign(const Design &design,
 }
 
 Design sparseditto::genericDesign(const Signature &signature) {
+  if (isSparseProduct(signature.op))
+    return genericProductDesign();
   if (signature.width == 1)
     return {{.team = 8, .unroll = 4}};
   return {{.team = 2, .lanes = 16, .vector = 2, .unroll = 4}};
@@ -173,7 +183,6 @@ static Status generateProgram(Plan &plan, const char *kernelName,
     launches.push_back(emitterOf(part).prepare(part, target, plan.tuned));
     if (part.tuple.combine == Combine::Atomic) {
       SD_ASSIGN(plan.tuned.onCall.emplace_back(), buildRowScaling(part, plan));
-      plan.deterministic = false;
     }
   }
 
@@ -205,12 +214,17 @@ Result<Plan> sparseditto::generatePlan(const Design &design,
   SD_TRY(checkDesign(design, signature, target));
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   Plan plan{signature.op, signature.type, signature.width,
-            printDesign(&context, design)};
-  SD_TRY(generateProgram(plan, "product", design, signature, target));
+            printDesign(&context, design), isDeterministic(design)};
+  plan.maxWorkspace = signature.maxWorkspace;
+  SD_TRY(isSparseProduct(plan.op)
+             ? generateProduct(plan, design, target)
+             : generateProgram(plan, "product", design, signature, target));
   return plan;
 }
 
 Status sparseditto::addGenericProgram(Plan &plan, const DeviceInfo &target) {
+  if (isSparseProduct(plan.op))
+    return addGenericProduct(plan, target);
   Design design = genericDesign({plan.op, plan.type, plan.width});
   Program tuned = std::exchange(plan.tuned, {});
   Status status = generateProgram(plan, "generic_product", design,

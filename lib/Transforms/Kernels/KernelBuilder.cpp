@@ -125,6 +125,12 @@ KernelBuilder::sharedReals(std::optional<ElementType> elementType) {
           typeOf(elementType.value_or(type))};
 }
 
+Buffer<Int> KernelBuilder::sharedInts() {
+  return {*this,
+          create<SharedMemoryOp>(LLVM::LLVMPointerType::get(&context, 3)),
+          builder.getI32Type()};
+}
+
 Int KernelBuilder::integer(int64_t value, unsigned bits) {
   return {{this, create<arith::ConstantOp>(builder.getIntegerAttr(
                      builder.getIntegerType(bits),
@@ -177,6 +183,20 @@ void KernelBuilder::loop(Int begin, Int end, IntLike step,
   body({{this, op.getInductionVar()}});
 }
 
+void KernelBuilder::loopWhile(function_ref<Bool()> condition,
+                              function_ref<void()> body) {
+  create<scf::WhileOp>(
+      TypeRange(), ValueRange(),
+      [&](OpBuilder &, Location, ValueRange) {
+        Value holds = condition().value;
+        create<scf::ConditionOp>(holds, ValueRange());
+      },
+      [&](OpBuilder &, Location, ValueRange) {
+        body();
+        create<scf::YieldOp>();
+      });
+}
+
 void KernelBuilder::gridLoop(Int count, function_ref<void(Int)> body) {
   Int first = widen(blockId()) * launch.block;
   first = first + threadId();
@@ -184,14 +204,15 @@ void KernelBuilder::gridLoop(Int count, function_ref<void(Int)> body) {
   loop(first, widen(count), stride, body);
 }
 
-Value KernelBuilder::shuffleValue(Shuffle mode, Value value, int lanes) {
+Value KernelBuilder::shuffleValue(Shuffle mode, Value value, Int lanes) {
   gpu::ShuffleMode modes[] = {gpu::ShuffleMode::XOR, gpu::ShuffleMode::UP,
                               gpu::ShuffleMode::IDX};
   auto exchange = [&](Value word) {
-    return create<gpu::ShuffleOp>(word, lanes, 32, modes[int(mode)])
+    return create<gpu::ShuffleOp>(word, lanes.value, integer(32).value,
+                                  modes[int(mode)])
         .getShuffleResult();
   };
-  if (!value.getType().isF64())
+  if (value.getType().getIntOrFloatBitWidth() == 32)
     return exchange(value);
   Int bits = bitsOf({{this, value}});
   Int low = widen({{this, exchange(narrow(bits).value)}});
@@ -202,12 +223,17 @@ Value KernelBuilder::shuffleValue(Shuffle mode, Value value, int lanes) {
 Int KernelBuilder::ballot(Bool vote) {
   return {{this, create<BallotOp>(builder.getI32Type(), vote.value)}};
 }
+Int KernelBuilder::reduce(Reduction kind, Int value) {
+  return {
+      {this, create<WarpReduceOp>(builder.getI32Type(), kind, value.value)}};
+}
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
 void KernelBuilder::clusterBarrier() { create<ClusterBarrierOp>(); }
 void KernelBuilder::warpBarrier() { create<WarpBarrierOp>(); }
 void KernelBuilder::copyWait() { create<CopyWaitOp>(); }
 void KernelBuilder::gridRelease() { create<GridReleaseOp>(); }
 void KernelBuilder::gridWait() { create<GridWaitOp>(); }
+void KernelBuilder::gridDetach() { create<GridDetachOp>(); }
 
 Value KernelBuilder::allocateSlot(Type slotType) {
   OpBuilder::InsertionGuard guard(builder);

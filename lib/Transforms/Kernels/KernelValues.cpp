@@ -49,6 +49,7 @@ Int operator^(Int a, IntLike b) { return binary<arith::XOrIOp>(a, b); }
 Int operator<<(Int a, IntLike b) { return binary<arith::ShLIOp>(a, b); }
 Int operator>>(Int a, IntLike b) { return binary<arith::ShRUIOp>(a, b); }
 Int min(Int a, IntLike b) { return binary<arith::MinSIOp>(a, b); }
+Int max(Int a, IntLike b) { return binary<arith::MaxSIOp>(a, b); }
 
 using IntOrder = arith::CmpIPredicate;
 Bool operator==(Int a, IntLike b) { return compare(IntOrder::eq, a, b); }
@@ -202,6 +203,26 @@ void Buffer<T>::store(ArrayRef<T> values, Access access) const {
 }
 
 template <typename T>
+Int Buffer<T>::loadWide(LoadOptions<T> options) const
+  requires std::is_same_v<T, Int>
+{
+  Ints words = loadMany(2, options);
+  return widen(words[1]) << 32 | words[0];
+}
+
+template <typename T>
+void Buffer<T>::storeWide(Int value, Access access) const
+  requires std::is_same_v<T, Int>
+{
+  store({narrow(value), narrow(widen(value) >> 32)}, access);
+}
+
+template <typename T>
+Buffer<Real> Buffer<T>::asReals(ElementType type) const {
+  return {*k, address, k->typeOf(type)};
+}
+
+template <typename T>
 void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values) const {
   size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
   for (size_t i = 0; i < values.size(); i += piece)
@@ -217,6 +238,24 @@ void Buffer<T>::prefetch() const {
 template <typename T>
 void Buffer<T>::addAtomically(ArrayRef<T> values) const {
   k->create<AtomicAddOp>(address, valuesOf(values));
+}
+
+template <typename T>
+Int Buffer<T>::fetchAdd(Int value) const {
+  return build<Int, FetchOp>(k, value.value.getType(), Reduction::Add, address,
+                             value.value);
+}
+
+template <typename T>
+Int Buffer<T>::fetchOr(Int value) const {
+  return build<Int, FetchOp>(k, value.value.getType(), Reduction::Or, address,
+                             value.value);
+}
+
+template <typename T>
+Int Buffer<T>::compareAndSwap(Int expected, Int value) const {
+  return build<Int, CompareAndSwapOp>(k, value.value.getType(), address,
+                                      expected.value, value.value);
 }
 
 template <typename T>

@@ -14,6 +14,7 @@
 namespace sparseditto {
 
 constexpr int kWarpSize = 32;
+constexpr int kMostBins = 8;
 
 /// One part of a ConfigAttr as plain data, which a search can vary freely.
 /// Config.td describes the fields.

@@ -117,8 +117,9 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
     launch. `atomic` needs a launch before it and is not deterministic.
 
     In an SpGEMM `team` threads share a row of the result: one, a warp or the
-    block. With `combine = ordered` a warp takes one row of B at a time, and with
-    `atomic` all threads take equal shares of the products. The accumulators:
+    block. With `split = rows` each warp takes rows of B of its own, one at a
+    time if `combine = ordered`. With `split = entries` all take equal shares of
+    the products. The accumulators:
 
     * `merge`: one thread merges up to `cut` rows of B in registers.
     * `sort`: the team holds up to `table` products in registers and sorts them.

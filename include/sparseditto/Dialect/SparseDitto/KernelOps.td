@@ -15,11 +15,21 @@ def Access : I32EnumAttr<"Access", "kind of memory access", [
   I32EnumAttrCase<"Coherent", 1, "coherent">,
   // Not needed again soon.
   I32EnumAttrCase<"Streaming", 2, "streaming">,
+  // Seen at once by other blocks and by the host, which may wait for it.
+  I32EnumAttrCase<"Volatile", 3, "volatile">,
   // The rest read data that neither this launch nor one that it overlaps
   // writes, with the cache policies of `#sparseditto.hw`.
-  I32EnumAttrCase<"Constant", 3, "constant">,
-  I32EnumAttrCase<"ConstantBypass", 4, "constant_bypass">,
-  I32EnumAttrCase<"ConstantStream", 5, "constant_stream">]> {
+  I32EnumAttrCase<"Constant", 4, "constant">,
+  I32EnumAttrCase<"ConstantBypass", 5, "constant_bypass">,
+  I32EnumAttrCase<"ConstantStream", 6, "constant_stream">]> {
+  let cppNamespace = "::sparseditto";
+}
+
+def Reduction : I32EnumAttr<"Reduction", "way to combine integers", [
+  I32EnumAttrCase<"Add", 0, "add">,
+  I32EnumAttrCase<"Or", 1, "or">,
+  I32EnumAttrCase<"Min", 2, "min">,
+  I32EnumAttrCase<"Max", 3, "max">]> {
   let cppNamespace = "::sparseditto";
 }
 
@@ -60,7 +70,7 @@ def StoreOp : KernelOp<"store"> {
 }
 
 def AtomicAddOp : KernelOp<"atomic_add"> {
-  let summary = "Add atomically to neighbouring values in global memory";
+  let summary = "Add atomically to neighbouring values";
   let description = [{
     Each value is added atomically, but not the group as a whole.
   }];
@@ -69,6 +79,21 @@ def AtomicAddOp : KernelOp<"atomic_add"> {
     $address `,` $values attr-dict `:` type($address) `,` type($values)
   }];
   let hasVerifier = 1;
+}
+
+def FetchOp : KernelOp<"fetch"> {
+  let summary = "Combine atomically with an integer, and return its old value";
+  let arguments = (ins Reduction:$kind, LLVM_AnyPointer:$address, I32:$value);
+  let results = (outs I32:$old);
+  let assemblyFormat = "$kind $address `,` $value attr-dict `:` type($address)";
+}
+
+def CompareAndSwapOp : KernelOp<"compare_and_swap"> {
+  let summary = "Replace an integer if it is `expected`, and return its old value";
+  let arguments = (ins LLVM_AnyPointer:$address, I32:$expected, I32:$value);
+  let results = (outs I32:$old);
+  let assemblyFormat =
+      "$address `,` $expected `,` $value attr-dict `:` type($address)";
 }
 
 def TicketOp : KernelOp<"ticket"> {
@@ -135,6 +160,13 @@ def BallotOp : KernelOp<"ballot"> {
   let assemblyFormat = "$vote attr-dict";
 }
 
+def WarpReduceOp : KernelOp<"warp_reduce"> {
+  let summary = "Combine the signed integers of the 32 lanes of the warp";
+  let arguments = (ins Reduction:$kind, I32:$value);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$kind $value attr-dict";
+}
+
 def WarpBarrierOp : KernelOp<"warp_barrier"> {
   let summary = "Order memory accesses among the 32 lanes of the warp";
   let assemblyFormat = "attr-dict";
@@ -150,6 +182,15 @@ def GridWaitOp : KernelOp<"grid_wait"> {
   let description = [{
     In an overlapping launch every thread must pass this op, and before it may
     access global memory only with `constant` loads.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def GridDetachOp : KernelOp<"grid_detach"> {
+  let summary = "Declare that this launch needs nothing of the one before it";
+  let description = [{
+    It stands in for `grid_wait`. One block must still wait before it ends, so
+    that the launch after this one finds both finished.
   }];
   let assemblyFormat = "attr-dict";
 }

@@ -1,0 +1,74 @@
+//===- Accumulators.h - Ways to sum a row -----------------------*- C++ -*-===//
+//
+// Each leaves the team's shared memory free for the next row.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ACCUMULATORS_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ACCUMULATORS_H
+
+#include "RowOutput.h"
+#include "RowWalk.h"
+
+namespace sparseditto::product {
+
+/// Each thread merges its own row, if it `exists` and is within the bin's
+/// limits. Returns whether it did.
+Bool mergeRows(const Team &warp, const Row &row, Bool exists);
+
+void sortRow(const Team &team, const Row &row, const RowOutput &output);
+
+/// Returns false, with nothing written, if the row does not fit the table.
+Bool hashRow(const Team &team, const Row &row, const RowOutput &output);
+
+void sumInDenseWindows(const Team &team, const Row &row,
+                       const RowOutput &output);
+
+/// For both `bitmap` and `global`.
+void sumByRank(const Team &team, const Row &row, const RowOutput &output);
+
+/// The values of a row whose columns are known.
+void refillRow(const Team &team, const Row &row);
+
+/// A team's hash table of columns, in the place of its masks.
+class ColumnTable {
+public:
+  /// Empties it. The team must meet before it is used.
+  explicit ColumnTable(const Team &team);
+
+  struct Probe {
+    Int slot, key;
+  };
+  /// Starts to look for a column. Several probes may be under way.
+  Probe begin(Int column, Bool active = {}) const;
+  /// The slot of a column that is in the table.
+  Int find(Int column, Probe probe) const;
+  /// The column's slot, old or new. Once the table has been found full, any.
+  Int insert(Int column, Probe probe) const;
+
+  /// Whether this thread has found the table full.
+  Bool isFull() const { return patience.get() == 0; }
+  /// The columns that this thread has added.
+  Int added() const { return count.get(); }
+
+private:
+  const Team &team;
+  Buffer<Int> keys;
+  Var<Int> patience, count;
+};
+
+/// The team's dense window of sums, in copies that the warps spread over.
+class DenseSums {
+public:
+  /// Sets every sum to -0.0, and adds the row's products in the window.
+  DenseSums(const Team &team, const Row &row, Window window, bool marks);
+  /// The sum over all copies. Offsets may reach the next multiple of 128.
+  Real at(Int offset) const;
+
+private:
+  const Team &team;
+};
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ACCUMULATORS_H

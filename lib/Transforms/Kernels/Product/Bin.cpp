@@ -1,0 +1,107 @@
+//===- Bin.cpp - One kernel for one class of rows -------------------------===//
+
+#include "Bin.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+int Bin::longestRow() const {
+  // More terms of one sign, added in turn in f32, come close to the gate's
+  // bound.
+  constexpr int kLongestNarrowSum = 4096;
+  if (tuple.accumulator == Accumulator::Merge)
+    return tuple.cut;
+  if (tuple.accumulator == Accumulator::Sort)
+    return tuple.team;
+  return sumType() == ElementType::F64 ? INT32_MAX
+                                       : kLongestNarrowSum * tuple.copies;
+}
+
+int Bin::window() const {
+  // Without values a dense window is a bitmap, which is far smaller.
+  if (tuple.accumulator == Accumulator::Dense && !hasValues())
+    return std::min(8 * tuple.window, 1 << 21);
+  return std::max(tuple.window, tuple.accumulator == Accumulator::Sort ||
+                                        tuple.accumulator == Accumulator::Hash
+                                    ? 32 * tuple.table
+                                    : 0);
+}
+
+/// The words of the masks, bases, columns and sums.
+static std::array<int, 4> accumulatorWords(const Bin &bin) {
+  const Tuple &t = bin.tuple;
+  int sum = bin.hasValues() ? int(sizeOf(bin.sumType())) / 4 : 0;
+  int bits = bin.window() / 32;
+  bool isKnown = bin.stage == Stage::Values,
+       onlyCounts = bin.stage == Stage::Count;
+  switch (t.accumulator) {
+  case Accumulator::Merge: {
+    int tile = onlyCounts ? 0 : kWarpSize * (t.table + 1);
+    return {0, 0, isKnown ? 0 : tile, tile * sum};
+  }
+  case Accumulator::Hash:
+    if (isKnown || onlyCounts)
+      return {t.table, t.table * sum, 0, 0};
+    [[fallthrough]];
+  case Accumulator::Sort:
+    // Columns and sums take the place of the masks and bases.
+    return {bits, std::max(bits, t.table * sum), 0, 0};
+  case Accumulator::Dense:
+    if (bin.hasValues())
+      return {0, 0, 0, t.window * t.copies * sum};
+    [[fallthrough]];
+  default:
+    if (onlyCounts)
+      return {bits, 0, 0, 0};
+    return {bits, bits, isKnown ? 0 : t.table, t.table * sum};
+  }
+}
+
+int Bin::wordsOf(Region region) const {
+  bool isMerge = tuple.accumulator == Accumulator::Merge;
+  if (region == Region::Scratch)
+    return isMerge ? 4 * kWarpSize * (stage != Stage::Count)
+                   : 2 * kWarpSize * (tuple.team > kWarpSize);
+  if (region != Region::Walk)
+    return accumulatorWords(*this)[int(region) - int(Region::Masks)];
+  // See FlatShare.
+  int factor = hasValues() ? int(sizeOf(type)) / 4 : 0;
+  return isOrdered()
+             ? 0
+             : tuple.team / crew() * ((2 + factor) * crew() + kWarpSize);
+}
+
+int Bin::offsetOf(Region region) const {
+  int offset = 0;
+  for (int before = 0; before < int(region); ++before)
+    offset += (wordsOf(Region(before)) + 3) / 4 * 4;
+  return offset;
+}
+
+int64_t Bin::sharedBytes() const {
+  return int64_t(4) * offsetOf(Region::End) *
+         (tuple.block / std::max(tuple.team, kWarpSize));
+}
+
+Row product::loadRow(KernelBuilder &k, Int id, Bool exists) {
+  Buffer<Int> bounds = k.ints("aRowPtr") + id;
+  return {id, bounds.load({.active = exists}),
+          (bounds + 1).load({.active = exists})};
+}
+
+Bool product::isCounting(KernelBuilder &k, const Bin &bin) {
+  return bin.stage == Stage::Stash ? k.scalar("counting") != 0 : Bool();
+}
+
+Int product::lowerBound(KernelBuilder &k, Buffer<Int> sorted, Int begin,
+                        Int end, Int value) {
+  Var<Int> low(begin), high(end);
+  k.loopWhile([&] { return low.get() < high.get(); },
+              [&] {
+                Int middle = (low.get() + high.get()) >> 1;
+                Bool isLess = sorted[middle] < value;
+                low.set(select(isLess, middle + 1, low.get()));
+                high.set(select(isLess, high.get(), middle));
+              });
+  return low.get();
+}

@@ -1,0 +1,104 @@
+//===- Bin.h - One kernel for one class of rows -----------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_BIN_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_BIN_H
+
+#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
+#include "sparseditto/Transforms/Generator.h"
+#include "sparseditto/Transforms/KernelBuilder.h"
+
+namespace sparseditto::product {
+
+/// What a bin's kernel makes of its rows.
+enum class Stage : uint8_t {
+  /// Their lengths, in the place of their row pointers.
+  Count,
+  /// Columns and values.
+  Fill,
+  /// Both at once, into the stash, if the scalar `counting` is set. Else Fill.
+  Stash,
+  /// Columns alone.
+  Columns,
+  /// Values alone, where the columns are known.
+  Values
+};
+
+/// The words of the buffer `state`, which are zero between calls. Those that
+/// atomics contend for have a cache line each.
+namespace state {
+constexpr int kLine = 32, kStashParts = 32, kMostTiles = 256;
+/// Set if a row did not fit the stash, or any bin.
+constexpr int kSpilled = 0, kUnbinned = kLine;
+/// The length of a bin's list. The first bin has none.
+constexpr int listed(int bin) { return (1 + bin) * kLine; }
+constexpr int kTicket = listed(kMostBins), kArrivals = kTicket + kLine;
+constexpr int kCursors = kArrivals + kLine;
+constexpr int kTileSums = kCursors + kStashParts * kLine;
+constexpr int kWords = kTileSums + 2 * kMostTiles;
+} // namespace state
+
+/// The arrays that a team has in shared memory.
+enum class Region : uint8_t { Scratch, Walk, Masks, Bases, Columns, Sums, End };
+
+struct Bin {
+  Tuple tuple;
+  ElementType type;
+  Stage stage;
+  /// Its number among so many.
+  int index, count;
+
+  static std::string name(int index, const char *local) {
+    return concat("b", index, ".", local);
+  }
+  bool counts() const { return stage == Stage::Count || stage == Stage::Stash; }
+  bool hasValues() const {
+    return stage != Stage::Count && stage != Stage::Columns;
+  }
+  bool isOrdered() const { return tuple.combine == Combine::Ordered; }
+  ElementType sumType() const {
+    return tuple.wideSums ? ElementType::F64 : type;
+  }
+  /// The most entries in a row of A that it takes.
+  int longestRow() const;
+  int rowsPerBlock() const { return tuple.block / tuple.team; }
+  /// The columns that its window spans in this stage.
+  int window() const;
+  /// The threads that share out the products of some rows of B.
+  int crew() const {
+    return tuple.split == Split::Entries ? tuple.team : kWarpSize;
+  }
+
+  /// For each team, or for each warp if a team is one thread.
+  int wordsOf(Region region) const;
+  int offsetOf(Region region) const;
+  int64_t sharedBytes() const;
+};
+
+/// A row of A.
+struct Row {
+  Int id, begin, end;
+  Int length() const { return end - begin; }
+};
+
+/// An empty row unless `exists`.
+Row loadRow(KernelBuilder &k, Int id, Bool exists = {});
+
+/// Whether the launch of a kernel that `counts` is the one that does.
+Bool isCounting(KernelBuilder &k, const Bin &bin);
+
+/// The first index from `begin` to `end` whose element is at least `value`.
+Int lowerBound(KernelBuilder &k, Buffer<Int> sorted, Int begin, Int end,
+               Int value);
+
+inline Int roundUp(Int value, int multiple) {
+  return (value + (multiple - 1)) & -multiple;
+}
+
+/// The bits below bit `position`, which is under 32.
+inline Int bitsBelow(Int position) {
+  return (position.k->integer(1) << position) - 1;
+}
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_BIN_H

@@ -1,0 +1,222 @@
+//===- BinKernel.cpp - Giving rows to bins and teams ----------------------===//
+
+#include "Accumulators.h"
+#include "Kernels.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+static Bool admits(KernelBuilder &k, int bin, const Row &row, Int products) {
+  Bool isShort = row.length() <= k.scalar(Bin::name(bin, "longest"));
+  return isShort & (products <= k.scalar(Bin::name(bin, "upto")));
+}
+
+static Buffer<Int> listOf(KernelBuilder &k, int bin) {
+  return k.ints("lists").stride(k.scalar("rows"), 4 * (int64_t(bin) - 1));
+}
+
+/// The products of each lane's own row, where `wanted`. Those of a row of over
+/// `longest` entries are not worth finding, and count as too many for any
+/// limit.
+static Int countOwnProducts(KernelBuilder &k, const Row &row, Bool wanted,
+                            int longest) {
+  constexpr int kInFlight = 8, kAlone = 32;
+  auto sum = [&](Int begin, Int end, int stride) {
+    Var<Int> total(k.integer(0));
+    k.loop(begin, end, kInFlight * stride, [&](Int first) {
+      Ints inner, lengths;
+      for (int i = 0; i < kInFlight; ++i) {
+        Int entry = first + i * stride;
+        inner.push_back(
+            (k.ints("aColIdx") + entry).load({.active = entry < end}));
+      }
+      for (int i = 0; i < kInFlight; ++i) {
+        LoadOptions<Int> options{.active = first + i * stride < end};
+        Buffer<Int> bounds = k.ints("bRowPtr") + inner[i];
+        Int last = (bounds + 1).load(options);
+        lengths.push_back(last - bounds.load(options));
+      }
+      for (Int length : lengths)
+        total.set(total.get() + length);
+    });
+    return total.get();
+  };
+  Bool isCounted = wanted & (row.length() <= longest);
+  Int end = select(isCounted, row.end, row.begin),
+      middle = min(end, row.begin + kAlone);
+  Var<Int> products(sum(row.begin, middle, 1));
+  // The warp helps each long row in turn.
+  Var<Int> waiting(k.ballot(middle < end));
+  k.loopWhile([&] { return waiting.get() != 0; },
+              [&] {
+                Int lane = leadingZeros(waiting.get()) ^ 31;
+                Int from = k.shuffleFrom(middle, lane),
+                    to = k.shuffleFrom(end, lane);
+                Int rest = k.reduce(Reduction::Add,
+                                    sum(from + k.lane(), to, kWarpSize));
+                products.set(select(k.lane() == lane, products.get() + rest,
+                                    products.get()));
+                waiting.set(waiting.get() & bitsBelow(lane));
+              });
+  return select(isCounted, products.get(), k.integer(INT32_MAX));
+}
+
+/// Each lane that has a row `left` lists it for the first later bin that admits
+/// it.
+static void passOn(KernelBuilder &k, int bins, const Row &row, Bool left,
+                   Int products) {
+  for (int bin = 1; bin < bins; ++bin) {
+    Bool goes = left & admits(k, bin, row, products);
+    Int votes = k.ballot(goes);
+    k.when(votes != 0, [&] {
+      Var<Int> first(k.integer(0));
+      k.when(k.lane() == 0, [&] {
+        first.set(
+            (k.ints("state") + state::listed(bin)).fetchAdd(popCount(votes)));
+      });
+      Int place = k.shuffle(KernelBuilder::Shuffle::From, first.get(), 0);
+      place = place + popCount(votes & bitsBelow(k.lane()));
+      k.when(goes, [&] { (listOf(k, bin) + place).store(row.id); });
+    });
+    left = left & !goes;
+  }
+  k.when(left,
+         [&] { (k.ints("state") + state::kUnbinned).store(k.integer(1)); });
+}
+
+/// Returns false if the row does not fit.
+static Bool accumulate(const Team &team, const Row &row) {
+  if (team.bin.stage == Stage::Values) {
+    refillRow(team, row);
+    return {};
+  }
+  RowOutput output(team, row.id);
+  Bool fits;
+  switch (team.bin.tuple.accumulator) {
+  case Accumulator::Sort:
+    sortRow(team, row, output);
+    break;
+  case Accumulator::Hash:
+    fits = hashRow(team, row, output);
+    break;
+  case Accumulator::Dense:
+    sumInDenseWindows(team, row, output);
+    break;
+  default:
+    sumByRank(team, row, output);
+  }
+  team.k.when(fits, [&] { output.finish(); });
+  return fits;
+}
+
+static void emitFirstMerge(const Team &warp) {
+  KernelBuilder &k = warp.k;
+  const Bin &bin = warp.bin;
+  Int id = k.blockId() * bin.tuple.block + k.threadId();
+  Bool exists = id < k.scalar("rows");
+  Row row = loadRow(k, id, exists);
+  Bool left = exists & !mergeRows(warp, row, exists);
+  if (bin.counts())
+    k.when(isCounting(k, bin) & (k.ballot(left) != 0), [&] {
+      passOn(
+          k, bin.count, row, left,
+          countOwnProducts(k, row, left & (k.scalar("byProducts") != 0), 1024));
+    });
+}
+
+static void emitFirstTeam(const Team &team) {
+  KernelBuilder &k = team.k;
+  const Bin &bin = team.bin;
+  Int id = k.blockId() * bin.rowsPerBlock() + team.index;
+  k.when(id < k.scalar("rows"), [&] {
+    Row row = loadRow(k, id);
+    Var<Int> isLeft(k.integer(1));
+    k.when(admits(k, 0, row,
+                  bin.tuple.upto ? countProducts(team, row) : k.integer(0)),
+           [&] {
+             isLeft.set(
+                 select(accumulate(team, row), k.integer(0), k.integer(1)));
+           });
+    if (bin.counts())
+      k.when(isCounting(k, bin) & (isLeft.get() != 0), [&] {
+        Int products = countProducts(team, row);
+        k.when(team.warp == 0,
+               [&] { passOn(k, bin.count, row, team.lane == 0, products); });
+      });
+  });
+}
+
+static void emitListed(const Team &team) {
+  KernelBuilder &k = team.k;
+  const Bin &bin = team.bin;
+  Int listed;
+  if (bin.stage != Stage::Count)
+    listed = k.scalar(Bin::name(bin.index, "rows"));
+  if (bin.counts())
+    listed = (k.ints("state") + state::listed(bin.index))
+                 .load({Access::Coherent, isCounting(k, bin), listed});
+  bool isMerge = bin.tuple.accumulator == Accumulator::Merge;
+  Int first =
+      k.blockId() * bin.rowsPerBlock() + team.index * (isMerge ? kWarpSize : 1);
+  // The stride does not overflow: only an exact grid is large, and runs once.
+  k.loop(
+      first, listed,
+      min(k.blockCount() * bin.rowsPerBlock(), k.integer(INT32_MAX) - listed),
+      [&](Int i) {
+        Bool exists;
+        if (isMerge) {
+          i = i + team.lane;
+          exists = i < listed;
+        }
+        Row row = loadRow(
+            k, (listOf(k, bin.index) + i).load({Access::Coherent, exists}),
+            exists);
+        if (isMerge)
+          mergeRows(team, row, exists);
+        else
+          accumulate(team, row);
+      });
+}
+
+Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
+                                     const Bin &bin, Link link) {
+  const Tuple &t = bin.tuple;
+  KernelBuilder k(name, t.block, bin.type);
+  if (t.occupancy)
+    k.setOccupancy(t.occupancy);
+  if (t.overlap) {
+    if (link == Link::Leads)
+      k.gridWait();
+    k.gridRelease();
+    if (link == Link::Follows)
+      k.gridWait();
+    if (link == Link::Joins)
+      k.gridDetach();
+  }
+  Team team(k, bin);
+  if (bin.index)
+    emitListed(team);
+  else if (t.accumulator == Accumulator::Merge)
+    emitFirstMerge(team);
+  else
+    emitFirstTeam(team);
+  // Blocks that wait keep others from starting, so only the last does.
+  if (t.overlap && link == Link::Joins)
+    k.when(k.blockId() + 1 == k.blockCount(), [&] { k.gridWait(); });
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.sharedBytes = concat(bin.sharedBytes());
+  launch.overlap = t.overlap;
+  return launch;
+}
+
+Result<LaunchStep> product::buildListing(Plan &plan, const std::string &name,
+                                         int bins) {
+  constexpr int kBlock = 256;
+  KernelBuilder k(name, kBlock, plan.type);
+  Int id = k.blockId() * kBlock + k.threadId();
+  Bool exists = id < k.scalar("rows");
+  Row row = loadRow(k, id, exists);
+  Int products = countOwnProducts(k, row, exists, INT32_MAX);
+  passOn(k, bins, row, exists & !admits(k, 0, row, products), products);
+  return k.finish(plan);
+}

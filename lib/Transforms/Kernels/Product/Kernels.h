@@ -1,0 +1,56 @@
+//===- Kernels.h - The kernels of an SpGEMM ---------------------*- C++ -*-===//
+//
+// Each function adds one kernel to the plan, and returns a launch that lacks
+// its grid. docs/plan-format.md lists the names that kernels take.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_KERNELS_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_KERNELS_H
+
+#include "Bin.h"
+
+namespace sparseditto::product {
+
+/// How a kernel relates to the launch before it, where launches overlap.
+enum class Link : uint8_t {
+  /// It waits for that launch, and lets the next start at once.
+  Follows,
+  /// It waits, and only then lets the next start.
+  Leads,
+  /// It runs beside that launch, which `Leads` or `Joins`, or did not overlap.
+  Joins
+};
+
+/// The first bin takes the rows in order, and lists the ones that it leaves for
+/// the others if it counts. Those take the number of their rows from `state`
+/// if they count, and else from the scalar `rows` of their own.
+Result<LaunchStep> buildBin(Plan &plan, const std::string &name, const Bin &bin,
+                            Link link);
+
+/// Lists the rows of all bins but the first, with a thread for each row.
+Result<LaunchStep> buildListing(Plan &plan, const std::string &name, int bins);
+
+/// The scalars in the mailbox after `buildOffsets` or `buildReport`.
+std::vector<std::string> reportedScalars(int bins);
+
+/// Turns the rows' lengths into row pointers, `tileRows` in each block, and
+/// reports. With a stash, it finds the first row of each tile of `buildCopy`.
+Result<LaunchStep> buildOffsets(Plan &plan, const std::string &name, int bins,
+                                bool hasStash, bool overlaps);
+constexpr int kOffsetRows = 4096;
+
+/// One block reports the lengths of the lists.
+Result<LaunchStep> buildReport(Plan &plan, const std::string &name, int bins);
+
+/// Moves the rows from the stash to the result, a tile in each warp.
+Result<LaunchStep> buildCopy(Plan &plan, bool overlaps);
+constexpr int kCopyTile = 128;
+
+/// Sums the chunks of PairFormat.h, one in each warp.
+Result<LaunchStep> buildPairs(Plan &plan, const Tuple &tuple);
+int64_t sharedBytesOfPairs(const Tuple &tuple, ElementType type);
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_KERNELS_H

@@ -1,0 +1,315 @@
+//===- Pipeline.cpp - The programs of an SpGEMM ---------------------------===//
+//
+// The first bin counts its rows and lists the others; the later bins count
+// theirs side by side; one kernel makes the row pointers and posts the size.
+// The host then knows every list's length, and launches only what has work.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Pipeline.h"
+#include "../Part.h"
+#include "Kernels.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+static std::string minText(const std::string &a, const std::string &b) {
+  return concat("(", a, " + (", b, " - ", a, ") * (", b, " < ", a, "))");
+}
+
+static LaunchStep renamed(LaunchStep launch,
+                          const std::map<std::string, std::string> &names) {
+  for (std::string &argument : launch.arguments)
+    if (auto found = names.find(argument); found != names.end())
+      argument = found->second;
+  return launch;
+}
+
+namespace {
+
+/// Builds one program of a design with bins.
+class Pipeline {
+public:
+  Pipeline(Plan &plan, const Design &design, const DeviceInfo &target,
+           std::string prefix)
+      : plan(plan), design(design), target(target), prefix(std::move(prefix)),
+        bins(int(design.size())) {}
+
+  /// Both phases, the second of which is the stage `last`.
+  Result<Program> buildFull(Stage last);
+  Result<Program> buildValues();
+
+private:
+  Bin binAt(int index, Stage stage) const {
+    return {design[index], plan.type, stage, index, bins};
+  }
+  Result<LaunchStep> build(int index, Stage stage, Link link);
+  void addConstants();
+  void addWorkspace(std::vector<Step> &steps, bool hasStash) const;
+  void addReceive(std::vector<Step> &steps) const;
+  Status addCounting(Stage stage);
+  /// The launches of the second phase, which run only if `condition` is 1.
+  Status addWriting(Stage stage, const std::string &condition);
+
+  Plan &plan;
+  const Design &design;
+  const DeviceInfo &target;
+  std::string prefix;
+  int bins;
+  Program program;
+};
+
+} // namespace
+
+Result<LaunchStep> Pipeline::build(int index, Stage stage, Link link) {
+  const char *stages[] = {"count", "fill", "stash", "columns", "values"};
+  return buildBin(plan, concat(prefix, stages[int(stage)], index),
+                  binAt(index, stage), link);
+}
+
+/// Limits are scalars, so that designs which differ in them share kernels.
+void Pipeline::addConstants() {
+  std::vector<Step> &steps = program.onBind;
+  steps = {AssignStep{"zero", "0"}, AssignStep{"one", "1"},
+           SizeStep{"state", concat(4 * state::kWords)}, ClearStep{"state"}};
+  bool byProducts = false;
+  for (int i = 0; i < bins; ++i) {
+    int upto = design[i].upto;
+    byProducts |= i && upto;
+    steps.emplace_back(
+        AssignStep{Bin::name(i, "upto"), concat(upto ? upto : INT32_MAX)});
+    steps.emplace_back(AssignStep{Bin::name(i, "longest"),
+                                  concat(binAt(i, Stage::Fill).longestRow())});
+  }
+  steps.emplace_back(AssignStep{"byProducts", concat(int(byProducts))});
+}
+
+void Pipeline::addWorkspace(std::vector<Step> &steps, bool hasStash) const {
+  std::string lists = concat("rows * ", 4 * (bins - 1));
+  steps.emplace_back(
+      AssignStep{"needed", concat(4 * state::kWords, " + ", lists,
+                                  hasStash ? " + rows * 4 + 8" : "")});
+  steps.emplace_back(GuardStep{"needed <= workspace"});
+  steps.emplace_back(SizeStep{"lists", lists});
+  if (!hasStash)
+    return;
+  // An entry's share of `tileStarts` is far less than a byte.
+  int64_t partBytes = state::kStashParts * (4 + sizeOf(plan.type)) + 1;
+  steps.emplace_back(AssignStep{
+      "stashPart", concat(minText("(workspace - needed)",
+                                  concat(int64_t(design[0].stash) << 20)),
+                          " / ", partBytes)});
+  std::string room = concat("stashPart * ", state::kStashParts);
+  steps.emplace_back(SizeStep{"stashColumns", room + " * 4"});
+  steps.emplace_back(
+      SizeStep{"stashValues", concat(room, " * ", sizeOf(plan.type))});
+  steps.emplace_back(
+      SizeStep{"tileStarts", ceilDivText(room, kCopyTile) + " * 4"});
+  steps.emplace_back(SizeStep{"stashed", "rows * 4"});
+}
+
+void Pipeline::addReceive(std::vector<Step> &steps) const {
+  steps.emplace_back(ReceiveStep{reportedScalars(bins)});
+  steps.emplace_back(GuardStep{"unbinned == 0"});
+}
+
+/// The last bin leads the others, since its rows take longest.
+static Link linkOf(int index, int bins) {
+  return index == 0          ? Link::Follows
+         : index == bins - 1 ? Link::Leads
+                             : Link::Joins;
+}
+
+Status Pipeline::addCounting(Stage stage) {
+  // More blocks than run at once, so that uneven rows even out.
+  constexpr int kWaves = 4;
+  std::vector<Step> &steps = program.onCount;
+  for (int turn = 0; turn < bins; ++turn) {
+    int index = turn ? bins - turn : 0;
+    Bin bin = binAt(index, stage);
+    SD_ASSIGN(LaunchStep launch, build(index, stage, linkOf(index, bins)));
+    launch.gridX = ceilDivText("rows", bin.rowsPerBlock());
+    int64_t resident = std::min<int64_t>(1536 / bin.tuple.block,
+                                         (target.sharedBytesPerBlock + 1024) /
+                                             (bin.sharedBytes() + 1024));
+    if (index)
+      launch.gridX = minText(
+          launch.gridX, concat(kWaves * resident * target.multiprocessors));
+    // A bin that joins never waits, so the operands must be ready before.
+    launch.overlap &= index || bins <= 2;
+    steps.emplace_back(renamed(launch, {{"counting", "one"},
+                                        {Bin::name(index, "rows"), "zero"},
+                                        {"cColIdx", "stashColumns"},
+                                        {"cValues", "stashValues"}}));
+  }
+  steps.emplace_back(
+      AssignStep{"tileRows", concat("(rows / ", kOffsetRows * state::kMostTiles,
+                                    " + 1) * ", kOffsetRows)});
+  SD_ASSIGN(LaunchStep offsets,
+            buildOffsets(plan, prefix + "offsets", bins, stage == Stage::Stash,
+                         design[0].overlap));
+  offsets.gridX = "(rows - 1) / tileRows + 1";
+  steps.emplace_back(offsets);
+  addReceive(steps);
+  return ok();
+}
+
+Status Pipeline::addWriting(Stage stage, const std::string &condition) {
+  std::string earlier = "0";
+  for (int index = bins - 1; index >= 0; --index) {
+    // A stash shares its kernels with the first phase.
+    Link link = stage == Stage::Stash ? linkOf(index, bins)
+                : bins == 1           ? Link::Follows
+                                      : Link::Joins;
+    SD_ASSIGN(LaunchStep launch, build(index, stage, link));
+    launch = renamed(launch, {{"counting", "zero"}});
+    std::string rows = index ? Bin::name(index, "rows") : "rows";
+    launch.gridX = concat(ceilDivText(rows, binAt(index, stage).rowsPerBlock()),
+                          " * ", condition);
+    launch.overlap &= stage != Stage::Stash;
+    // Whichever bin is the first to have rows has no launch to join.
+    if (launch.overlap && link == Link::Joins) {
+      LaunchStep alone = launch;
+      alone.overlap = false;
+      alone.gridX += concat(" * (", earlier, " == 0)");
+      program.onCall.emplace_back(alone);
+      launch.gridX += concat(" * (", earlier, " > 0)");
+    }
+    program.onCall.emplace_back(launch);
+    earlier += " + " + rows;
+  }
+  return ok();
+}
+
+Result<Program> Pipeline::buildFull(Stage last) {
+  bool hasStash = last == Stage::Stash;
+  addConstants();
+  addWorkspace(program.onCount, hasStash);
+  SD_TRY(addCounting(hasStash ? Stage::Stash : Stage::Count));
+  SD_TRY(addWriting(last, hasStash ? "spilled" : "1"));
+  if (hasStash) {
+    SD_ASSIGN(LaunchStep copy, buildCopy(plan, design[0].overlap));
+    copy.gridX = ceilDivText("entries", copy.block / kWarpSize * kCopyTile) +
+                 " * (1 - spilled)";
+    program.onCall.emplace_back(copy);
+  }
+  return std::move(program);
+}
+
+Result<Program> Pipeline::buildValues() {
+  addConstants();
+  addWorkspace(program.onBind, /*hasStash=*/false);
+  SD_ASSIGN(LaunchStep listing, buildListing(plan, prefix + "list_rows", bins));
+  listing.gridX = ceilDivText("rows", listing.block);
+  SD_ASSIGN(LaunchStep report, buildReport(plan, prefix + "report", bins));
+  report.gridX = "1";
+  program.onBind.insert(program.onBind.end(), {listing, report});
+  addReceive(program.onBind);
+  SD_TRY(addWriting(Stage::Values, "1"));
+  return std::move(program);
+}
+
+static Result<Program> buildPairProgram(Plan &plan, const Tuple &tuple) {
+  SD_ASSIGN(LaunchStep launch, buildPairs(plan, tuple));
+  launch.gridX = ceilDivText("p.chunks", tuple.warps());
+  return Program{
+      .packers = {{"pairs", "p", {{"cut", tuple.cut}}}},
+      .onBind = {SizeStep{"partials", concat("p.pieces * ", sizeOf(plan.type))},
+                 SizeStep{"arrivals", "p.pieces * 4"}, ClearStep{"arrivals"}},
+      .onCall = {launch}};
+}
+
+static Stage lastStageOf(const Tuple &tuple, std::string_view op) {
+  return op == kProductValues ? Stage::Values
+         : tuple.stash        ? Stage::Stash
+                              : Stage::Fill;
+}
+
+static Result<Program> buildProgram(Plan &plan, const Design &design,
+                                    const DeviceInfo &target,
+                                    const char *prefix) {
+  if (design[0].layout == Layout::Pairs)
+    return buildPairProgram(plan, design[0]);
+  Pipeline pipeline(plan, design, target, prefix);
+  Stage last = lastStageOf(design[0], plan.op);
+  return last == Stage::Values ? pipeline.buildValues()
+                               : pipeline.buildFull(last);
+}
+
+static Status checkBin(const Bin &bin) {
+  const Tuple &t = bin.tuple;
+  if (t.accumulator == Accumulator::None)
+    return fail(
+        "an SpGEMM needs an accumulator, or layout = pairs for spgemm-values");
+  if (bin.stage == Stage::Values &&
+      (t.stash || t.accumulator == Accumulator::Sort ||
+       t.accumulator == Accumulator::Global))
+    return fail(
+        "spgemm-values takes no stash, and no accumulator = sort or global");
+  // The first bin can still pass a row on.
+  if (bin.stage != Stage::Values && bin.index &&
+      t.accumulator == Accumulator::Hash && (!t.upto || t.upto > t.table))
+    return fail("after the first bin, accumulator = hash needs an upto within "
+                "its table");
+  return ok();
+}
+
+Status sparseditto::checkProductDesign(const Design &design,
+                                       const Signature &signature,
+                                       const DeviceInfo &target) {
+  for (int index = 0; const Tuple &t : design) {
+    Bin bin{t, signature.type, lastStageOf(t, signature.op), index++,
+            int(design.size())};
+    int64_t shared;
+    if (t.layout == Layout::Pairs && bin.stage == Stage::Values) {
+      shared = sharedBytesOfPairs(t, signature.type);
+    } else {
+      SD_TRY(checkBin(bin));
+      shared = bin.sharedBytes();
+    }
+    if (shared > target.sharedBytesPerBlock)
+      return fail("a block needs ", shared, " bytes of shared memory, and ",
+                  target.sharedBytesPerBlock, " are available");
+  }
+  return ok();
+}
+
+Design sparseditto::genericProductDesign() {
+  return {{.cut = 8,
+           .block = 128,
+           .upto = 256,
+           .accumulator = Accumulator::Merge,
+           .table = 16},
+          {.team = kWarpSize,
+           .block = 64,
+           .unroll = 2,
+           .accumulator = Accumulator::Bitmap,
+           .wideSums = true,
+           .table = 1024,
+           .window = 1 << 15}};
+}
+
+Status sparseditto::generateProduct(Plan &plan, const Design &design,
+                                    const DeviceInfo &target) {
+  SD_ASSIGN(plan.tuned, buildProgram(plan, design, target, ""));
+  if (plan.op != kProductValues)
+    return ok();
+  // No order of sums matters to a pattern, so a block shares a heavy row.
+  Design symbolic = genericProductDesign();
+  Tuple &heavy = symbolic.back();
+  heavy.split = Split::Entries;
+  heavy.combine = Combine::Atomic;
+  heavy.team = heavy.block = 128;
+  heavy.table = 4096;
+  heavy.window = 1 << 16;
+  SD_ASSIGN(
+      plan.symbolic,
+      Pipeline(plan, symbolic, target, "symbolic_").buildFull(Stage::Columns));
+  return ok();
+}
+
+Status sparseditto::addGenericProduct(Plan &plan, const DeviceInfo &target) {
+  SD_ASSIGN(plan.generic,
+            buildProgram(plan, genericProductDesign(), target, "generic_"));
+  return ok();
+}

@@ -1,0 +1,48 @@
+//===- RowOutput.h - Where a row of the result goes -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWOUTPUT_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWOUTPUT_H
+
+#include "Team.h"
+
+namespace sparseditto::product {
+
+/// The place of a row's first entry in the result.
+Int rowStart(KernelBuilder &k, Int row, Bool active = {});
+
+/// One thread takes `count` places of the stash. Returns the first, or -1 if
+/// they are not to be had or not `wanted`; the whole stash then counts as lost.
+Int takeFromStash(KernelBuilder &k, Int row, Int count, Bool wanted = {});
+
+/// The entries of the result from one place on.
+struct Entries {
+  void store(Int offset, Int column, Real value) const;
+  Entries operator+(Int offset) const { return {bin, first + offset, isOpen}; }
+
+  const Bin &bin;
+  Int first;
+  /// False where the stash has no room.
+  Bool isOpen;
+};
+
+/// A team's row, which may come in several pieces.
+class RowOutput {
+public:
+  RowOutput(const Team &team, Int row);
+
+  /// Makes room for the next `count` entries. `isWhole` says that they are all.
+  Entries append(Int count, Bool isWhole = {}) const;
+  /// Copies entries from shared memory, and waits for the team.
+  void copy(const Entries &to, Int count, Region columns, Region sums) const;
+  /// Records the row's length, if the launch counts.
+  void finish() const;
+
+private:
+  const Team &team;
+  Int row, start;
+  Var<Int> length;
+};
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWOUTPUT_H

@@ -1,0 +1,235 @@
+//===- RowWalk.cpp - Visiting the products of a row -----------------------===//
+
+#include "RowWalk.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+Segment product::loadSegment(KernelBuilder &k, Int entry, Bool active,
+                             bool withValues, std::optional<Window> window) {
+  Int inner = (k.ints("aColIdx") + entry).load({.active = active});
+  Real factor;
+  if (withValues)
+    factor = (k.reals("aValues") + entry).load({.active = active});
+  Buffer<Int> bounds = k.ints("bRowPtr") + inner;
+  Var<Int> begin(bounds.load({.active = active}));
+  Var<Int> end((bounds + 1).load({.active = active}));
+  if (window)
+    k.when(window->clips, [&] {
+      Buffer<Int> columns = k.ints("bColIdx");
+      k.when(window->low > 0, [&] {
+        begin.set(lowerBound(k, columns, begin.get(), end.get(), window->low));
+      });
+      k.when(window->high < k.scalar("cols"), [&] {
+        end.set(lowerBound(k, columns, begin.get(), end.get(), window->high));
+      });
+    });
+  return {begin.get(), end.get() - begin.get(), factor};
+}
+
+Int product::countProducts(const Team &team, const Row &row) {
+  Var<Int> count(team.k.integer(0));
+  team.forEach(row.length(), [&](Int i) {
+    Int length = loadSegment(team.k, row.begin + i, {}, false).length;
+    count.set(count.get() + length);
+  });
+  return team.reduce(Reduction::Add, count.get());
+}
+
+/// The least window that holds all of the row's columns from `from` on.
+static Window findColumns(const Team &team, const Row &row, Int from) {
+  KernelBuilder &k = team.k;
+  Var<Int> first(k.integer(INT32_MAX)), last(k.integer(-1));
+  team.forEach(row.length(), [&](Int i) {
+    Segment segment = loadSegment(k, row.begin + i, {}, false,
+                                  Window{from, k.scalar("cols"), from > 0});
+    k.when(segment.length > 0, [&] {
+      Buffer<Int> columns = k.ints("bColIdx") + segment.begin;
+      Int least = columns[0], most = columns[segment.length - 1];
+      first.set(min(first.get(), least));
+      last.set(max(last.get(), most));
+    });
+  });
+  Int high = team.reduce(Reduction::Max, last.get()) + 1;
+  return {min(team.reduce(Reduction::Min, first.get()), high), high};
+}
+
+void product::forEachWindow(const Team &team, const Row &row, int width,
+                            llvm::function_ref<void(Window)> body) {
+  KernelBuilder &k = team.k;
+  Var<Int> from(k.integer(0));
+  k.loopWhile([&] { return from.get() >= 0; },
+              [&] {
+                Var<Int> low(k.integer(0)), end(k.scalar("cols"));
+                k.when(end.get() > width, [&] {
+                  Window rest = findColumns(team, row, from.get());
+                  low.set(rest.low);
+                  end.set(rest.high);
+                });
+                Int high = min(low.get() + width, end.get());
+                Bool hasMore = high < end.get();
+                body({low.get(), high, hasMore | (from.get() > 0)});
+                from.set(select(hasMore, high, k.integer(-1)));
+              });
+}
+
+static Term loadTerm(KernelBuilder &k, Int entry, Bool active, Real factor) {
+  Term term{active, (k.ints("bColIdx") + entry).load({.active = active}),
+            factor};
+  if (factor.exists())
+    term.b = (k.reals("bValues") + entry).load({.active = active});
+  return term;
+}
+
+FlatShare::FlatShare(const Team &team, const Segment &segment)
+    : crew(team.bin.crew() == team.size ? team : team.ownWarp()),
+      withValues(segment.factor.exists()), current(team.k.integer(-1)) {
+  KernelBuilder &k = team.k;
+  int crews = team.size / crew.size;
+  starts = team.ints(Region::Walk);
+  if (crews > 1)
+    starts = starts + team.warp * (team.bin.wordsOf(Region::Walk) / crews);
+  shifts = starts + (crew.size + kWarpSize);
+  factors = (shifts + crew.size).asReals(k.elementType());
+
+  Bool isUsed = segment.length > 0;
+  Int used = k.ballot(isUsed), upToHere = scanWarp(k, segment.length);
+  auto sums = crew.scanWarps(
+      {k.reduce(Reduction::Add, segment.length), popCount(used)});
+  Int start = sums[0].before + (upToHere - segment.length);
+  Int usedBefore = sums[1].before + popCount(used & bitsBelow(crew.lane));
+  // Empty segments go last, and start beyond every product.
+  Int place =
+      select(isUsed, usedBefore, sums[1].total + (crew.rank - usedBefore));
+  Int never = k.integer(INT32_MAX);
+  k.warpBarrier();
+  (starts + place).store(select(isUsed, start, never));
+  (shifts + place).store(segment.begin - start);
+  if (withValues)
+    (factors + place).store(segment.factor);
+  k.when(crew.warp == 0,
+         [&] { (starts + (crew.lane + crew.size)).store(never); });
+  crew.sync();
+
+  begin = k.integer(0);
+  end = total = sums[0].total;
+  if (crew.warps() == 1)
+    return;
+  Int share = roundUp((total + (crew.warps() - 1)) / crew.warps(), kWarpSize);
+  begin = min(crew.warp * share, total);
+  end = min(begin + share, total);
+  Int coarse =
+      (starts + (crew.lane * kWarpSize + (kWarpSize - 1)))
+          .load({.active = crew.lane < crew.warps(), .otherwise = never});
+  Int skipped = popCount(k.ballot(coarse < begin)) * kWarpSize;
+  current.set(skipped +
+              popCount(k.ballot(starts[skipped + crew.lane] < begin)) - 1);
+}
+
+Terms FlatShare::take(Int position, int count) const {
+  KernelBuilder &k = crew.k;
+  llvm::SmallVector<Var<Int>> ownShifts;
+  llvm::SmallVector<Var<Real>> ownFactors;
+  for (int i = 0; i < count; ++i) {
+    ownShifts.emplace_back(k.integer(0));
+    ownFactors.emplace_back(k.real(0));
+  }
+  auto choose = [&](Int segment, int first, int last) {
+    Int shift = shifts[segment];
+    Real factor = withValues ? factors[segment] : k.real(0);
+    for (int i = first; i <= last; ++i) {
+      ownShifts[i].set(shift);
+      ownFactors[i].set(factor);
+    }
+  };
+  // Each lane looks at one of the next 32 starts, and marks where it falls.
+  auto search = [&] {
+    for (int i = 0; i < count; ++i) {
+      Int ahead =
+          starts[current.get() + 1 + crew.lane] - (position + i * kWarpSize);
+      Int marks =
+          k.reduce(Reduction::Or, select(ahead < kWarpSize,
+                                         k.integer(1) << ahead, k.integer(0)));
+      choose(current.get() + popCount(marks << (crew.lane ^ (kWarpSize - 1))),
+             i, i);
+      current.set(current.get() + popCount(marks));
+    }
+  };
+  if (count < 2 || crew.bin.tuple.accumulator == Accumulator::Sort)
+    search();
+  else
+    k.when(starts[current.get() + 1] < position + count * kWarpSize, search,
+           [&] { choose(current.get(), 0, count - 1); });
+  Terms terms;
+  for (int i = 0; i < count; ++i) {
+    Int own = position + crew.lane + i * kWarpSize;
+    terms.push_back(loadTerm(k, own + ownShifts[i].get(), own < end,
+                             withValues ? ownFactors[i].get() : Real()));
+  }
+  return terms;
+}
+
+/// The warp takes the first `count` of its lanes' segments in turn.
+static void visitInOrder(const Team &team, const Segment &own, Int count,
+                         llvm::function_ref<void(const Terms &)> visit) {
+  KernelBuilder &k = team.k;
+  int unroll = team.bin.tuple.unroll;
+  k.loop(k.integer(0), count, unroll, [&](Int first) {
+    llvm::SmallVector<Segment> segments;
+    Int longest = k.integer(0);
+    for (int i = 0; i < unroll; ++i) {
+      Int from = first + i;
+      segments.push_back(
+          {k.shuffleFrom(own.begin, from) + team.lane,
+           k.shuffleFrom(own.length, from),
+           own.factor.exists() ? k.shuffleFrom(own.factor, from) : Real()});
+      longest = max(longest, segments.back().length);
+    }
+    k.loop(k.integer(0), longest, kWarpSize, [&](Int offset) {
+      Terms terms;
+      for (const Segment &segment : segments)
+        terms.push_back(loadTerm(k, segment.begin + offset,
+                                 offset + team.lane < segment.length,
+                                 segment.factor));
+      visit(terms);
+    });
+  });
+}
+
+void product::forEachTerm(const Team &team, const Row &row,
+                          std::optional<Window> window, bool withValues,
+                          llvm::function_ref<void(const Terms &)> visit) {
+  KernelBuilder &k = team.k;
+  int unroll = team.bin.tuple.unroll, crews = team.size / team.bin.crew();
+  // Crews take turns entry by entry, so that a short row keeps all of them
+  // busy.
+  Int first = crews > 1 ? row.begin + team.warp : row.begin;
+  Int own = crews > 1 ? team.lane * crews : team.rank;
+  k.loop(first, row.end, team.size, [&](Int base) {
+    Int entry = base + own;
+    Segment segment =
+        loadSegment(k, entry, entry < row.end, withValues, window);
+    if (team.bin.isOrdered())
+      return visitInOrder(
+          team, segment, min((row.end - base + (crews - 1)) / crews, kWarpSize),
+          visit);
+    FlatShare share(team, segment);
+    k.loop(share.begin, share.end, unroll * kWarpSize,
+           [&](Int position) { visit(share.take(position, unroll)); });
+  });
+  team.sync();
+}
+
+void product::addTerm(const Team &team, const Term &term, Buffer<Real> place,
+                      bool marks) {
+  KernelBuilder &k = team.k;
+  ElementType type = team.bin.sumType();
+  Real a = convert(term.a, type), b = convert(term.b, type);
+  auto marked = [&](Real value) {
+    return marks ? value + k.real(0, type) : value;
+  };
+  if (!team.bin.isOrdered())
+    return k.when(term.active, [&] { place.addAtomically(marked(a * b)); });
+  k.when(term.active, [&] { place.store(marked(fma(a, b, place.load()))); });
+  k.warpBarrier();
+}

@@ -1,0 +1,79 @@
+//===- RowWalk.h - Visiting the products of a row ---------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWWALK_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWWALK_H
+
+#include "Team.h"
+
+namespace sparseditto::product {
+
+/// One product. Its factors exist only where values were asked for.
+struct Term {
+  Bool active;
+  Int column;
+  Real a, b;
+};
+using Terms = llvm::SmallVector<Term, 4>;
+
+/// The columns from `low` up to `high`.
+struct Window {
+  Int low, high;
+  /// Whether the row has columns outside.
+  Bool clips;
+  Int width() const { return high - low; }
+};
+
+/// The row of B that an entry of A multiplies, or the part of it in a window.
+struct Segment {
+  Int begin, length;
+  Real factor;
+};
+
+/// Empty unless `active`.
+Segment loadSegment(KernelBuilder &k, Int entry, Bool active, bool withValues,
+                    std::optional<Window> window = {});
+
+/// The products of a row, summed by the team.
+Int countProducts(const Team &team, const Row &row);
+
+/// Calls `body` for windows of at most `width` that cover the row's columns, in
+/// order.
+void forEachWindow(const Team &team, const Row &row, int width,
+                   llvm::function_ref<void(Window)> body);
+
+/// Gives every product to one thread, some at a time. A warp calls `visit`
+/// together. In an ordered bin, the lanes' columns in one term are distinct.
+void forEachTerm(const Team &team, const Row &row, std::optional<Window> window,
+                 bool withValues,
+                 llvm::function_ref<void(const Terms &)> visit);
+
+/// Adds a term to the sum in shared memory at `place`. With `marks`, the sum is
+/// not -0.0 afterwards, which can then stand for a column without products.
+void addTerm(const Team &team, const Term &term, Buffer<Real> place,
+             bool marks = false);
+
+/// A warp's share of the products of one segment from each thread of a crew.
+class FlatShare {
+public:
+  FlatShare(const Team &team, const Segment &segment);
+  /// The `32 * count` products from `position` on. Calls go up from `begin`.
+  Terms take(Int position, int count) const;
+
+  Int begin, end;
+  /// Of the whole crew.
+  Int total;
+
+private:
+  Team crew;
+  bool withValues;
+  /// For each segment that is not empty: the position of its first product,
+  /// what leads from a position to an entry of B, and its factor.
+  Buffer<Int> starts, shifts;
+  Buffer<Real> factors;
+  /// The segment of the last product that was taken.
+  Var<Int> current;
+};
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWWALK_H

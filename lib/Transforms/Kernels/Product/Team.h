@@ -1,0 +1,69 @@
+//===- Team.h - The threads that share a row --------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_TEAM_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_TEAM_H
+
+#include "Bin.h"
+
+namespace sparseditto::product {
+
+/// The sum of `value` over this lane and those below it.
+Int scanWarp(KernelBuilder &k, Int value);
+
+/// A warp or the block. All of its threads must reach each call together.
+class Team {
+public:
+  /// Where the bin's team is one thread, this is the warp.
+  Team(KernelBuilder &k, const Bin &bin);
+  /// The caller's warp, with the same shared memory.
+  Team ownWarp() const;
+
+  Buffer<Int> ints(Region region) const {
+    return shared + bin.offsetOf(region);
+  }
+  Buffer<Real> sums(Region region) const {
+    return ints(region).asReals(bin.sumType());
+  }
+  int warps() const { return size / kWarpSize; }
+
+  void sync() const;
+  Int reduce(Reduction kind, Int value) const;
+  /// The value of the first thread.
+  Int broadcast(Int value) const;
+
+  struct Sums {
+    Int before, total;
+  };
+  /// Of up to two values, on each of which the lanes of a warp agree.
+  llvm::SmallVector<Sums, 2> scanWarps(llvm::ArrayRef<Int> values) const;
+  Sums scan(Int value) const;
+
+  void forEach(Int count, llvm::function_ref<void(Int)> body) const;
+  /// Sets `count` elements of shared memory, rounded up to 16 bytes.
+  template <typename T>
+  void fill(Buffer<T> buffer, Int count, T value) const {
+    int run = 16 / buffer.elementBytes();
+    k.loop(rank * run, count, size * run, [&](Int i) {
+      (buffer + i).store(llvm::SmallVector<T, 4>(run, value));
+    });
+  }
+
+  /// Counts the bits in `words` masks, which `fill` has cleared before they
+  /// were set. With `ranks`, each base becomes the number before its mask.
+  Int countBits(Int words, bool ranks) const;
+  /// The bits that are set before bit `bit` of mask `word`.
+  Int rankOf(Int word, Int bit, Bool active = {}) const;
+
+  KernelBuilder &k;
+  const Bin &bin;
+  int size;
+  /// The team's number in the block, and the thread's and warp's in the team.
+  Int index, rank, warp, lane;
+
+private:
+  Buffer<Int> shared;
+};
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_TEAM_H

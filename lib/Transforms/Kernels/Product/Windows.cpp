@@ -1,0 +1,189 @@
+//===- Windows.cpp - Rows summed window by window -------------------------===//
+
+#include "Accumulators.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+/// Sets the bit of each of the row's columns, and returns the masks in use.
+static Int markColumns(const Team &team, const Row &row, Window window) {
+  KernelBuilder &k = team.k;
+  Buffer<Int> masks = team.ints(Region::Masks);
+  Int words = (window.width() + 31) / 32;
+  team.fill(masks, words, k.integer(0));
+  team.sync();
+  forEachTerm(team, row, window, false, [&](const Terms &terms) {
+    // Atomics on one word take turns, and most bits are set already.
+    Ints seen;
+    for (const Term &term : terms)
+      seen.push_back(
+          (masks + (term.column - window.low) / 32)
+              .load({.active = term.active, .otherwise = k.integer(-1)}));
+    for (auto [term, mask] : llvm::zip(terms, seen)) {
+      Int offset = term.column - window.low, bit = k.integer(1) << offset % 32;
+      k.when((mask & bit) == 0, [&] { (masks + offset / 32).fetchOr(bit); });
+    }
+  });
+  return words;
+}
+
+static Int rankOf(const Team &team, Window window, const Term &term) {
+  Int offset = term.column - window.low;
+  return team.rankOf(offset / 32, offset % 32, term.active);
+}
+
+static void sumInResult(const Team &team, const Row &row, Window window,
+                        const Entries &entries, Int length) {
+  KernelBuilder &k = team.k;
+  bool hasValues = team.bin.hasValues();
+  if (hasValues) {
+    team.forEach(length, [&](Int i) {
+      (k.reals("cValues") + entries.first + i).store(k.real(0));
+    });
+    team.sync();
+  }
+  forEachTerm(team, row, window, hasValues, [&](const Terms &terms) {
+    for (const Term &term : terms) {
+      Int rank = rankOf(team, window, term);
+      k.when(term.active, [&] {
+        (k.ints("cColIdx") + entries.first + rank).store(term.column);
+        if (hasValues)
+          (k.reals("cValues") + entries.first + rank)
+              .addAtomically(term.a * term.b);
+      });
+    }
+  });
+}
+
+/// As many whole masks at a time as the table has room for.
+static void sumInTable(const Team &team, const Row &row, Window window,
+                       const RowOutput &output, const Entries &entries,
+                       Int length) {
+  KernelBuilder &k = team.k;
+  const Bin &bin = team.bin;
+  Buffer<Int> bases = team.ints(Region::Bases);
+  Buffer<Real> sums = team.sums(Region::Sums);
+  Var<Int> done(k.integer(0)), low(window.low);
+  k.loopWhile(
+      [&] { return done.get() < length; },
+      [&] {
+        Int first = done.get(), from = low.get();
+        done.set(length);
+        low.set(window.high);
+        k.when(length - first > bin.tuple.table, [&] {
+          Int word =
+              lowerBound(k, bases, k.integer(0), (window.width() + 31) / 32,
+                         first + (bin.tuple.table + 1)) -
+              1;
+          done.set(bases[word]);
+          low.set(window.low + word * 32);
+        });
+        Int count = done.get() - first;
+        if (bin.hasValues()) {
+          team.fill(sums, count, k.real(0, bin.sumType()));
+          team.sync();
+        }
+        forEachTerm(
+            team, row, Window{from, low.get(), window.clips | (count < length)},
+            bin.hasValues(), [&](const Terms &terms) {
+              Ints places;
+              for (const Term &term : terms)
+                places.push_back(rankOf(team, window, term) - first);
+              for (auto [term, place] : llvm::zip(terms, places)) {
+                k.when(term.active, [&] {
+                  (team.ints(Region::Columns) + place).store(term.column);
+                });
+                if (bin.hasValues())
+                  addTerm(team, term, sums + place);
+              }
+            });
+        output.copy(entries + first, count, Region::Columns, Region::Sums);
+      });
+}
+
+void product::sumByRank(const Team &team, const Row &row,
+                        const RowOutput &output) {
+  bool onlyCounts = team.bin.stage == Stage::Count;
+  forEachWindow(team, row, team.bin.window(), [&](Window window) {
+    Int length = team.countBits(markColumns(team, row, window), !onlyCounts);
+    Entries entries = output.append(length, !window.clips);
+    if (!onlyCounts)
+      team.k.when(entries.isOpen, [&] {
+        if (team.bin.tuple.table)
+          sumInTable(team, row, window, output, entries, length);
+        else
+          sumInResult(team, row, window, entries, length);
+      });
+    team.sync();
+  });
+}
+
+DenseSums::DenseSums(const Team &team, const Row &row, Window window,
+                     bool marks)
+    : team(team) {
+  KernelBuilder &k = team.k;
+  const Tuple &t = team.bin.tuple;
+  Buffer<Real> sums = team.sums(Region::Sums);
+  // Each copy is cleared by the warps that use it.
+  int run = 16 / sums.elementBytes();
+  sums = sums + team.warp % t.copies * t.window;
+  k.loop((team.warp / t.copies * kWarpSize + team.lane) * run,
+         roundUp(window.width(), 128), team.size / t.copies * run, [&](Int i) {
+           (sums + i).store(Reals(run, k.real(-0.0, team.bin.sumType())));
+         });
+  team.sync();
+  forEachTerm(team, row, window, true, [&](const Terms &terms) {
+    for (const Term &term : terms)
+      addTerm(team, term, sums + (term.column - window.low), marks);
+  });
+}
+
+Real DenseSums::at(Int offset) const {
+  const Tuple &t = team.bin.tuple;
+  Buffer<Real> place = team.sums(Region::Sums) + offset;
+  Real sum = place.load();
+  for (int copy = 1; copy < t.copies; ++copy)
+    sum = sum + place[int64_t(copy) * t.window];
+  return sum;
+}
+
+void product::sumInDenseWindows(const Team &team, const Row &row,
+                                const RowOutput &output) {
+  if (!team.bin.hasValues())
+    return sumByRank(team, row, output);
+  KernelBuilder &k = team.k;
+  constexpr int kRun = 128;
+  forEachWindow(team, row, team.bin.window(), [&](Window window) {
+    DenseSums sums(team, row, window, /*marks=*/true);
+    Int width = roundUp(window.width(), kRun);
+    Int share = roundUp((width + (team.warps() - 1)) / team.warps(), kRun);
+    Int begin = team.warp * share, end = min(begin + share, width);
+    auto sweep = [&](llvm::function_ref<void(Int, Real, Bool)> visit) {
+      k.loop(begin, end, kRun, [&](Int first) {
+        Reals found;
+        for (int i = 0; i < kRun; i += kWarpSize)
+          found.push_back(sums.at(first + team.lane + i));
+        for (int i = 0; Real sum : found)
+          visit(first + team.lane + i++ * kWarpSize, sum,
+                bitsOf(sum) != bitsOf(k.real(-0.0, team.bin.sumType())));
+      });
+    };
+    Var<Int> place(k.integer(0));
+    sweep([&](Int, Real, Bool isEntry) {
+      place.set(select(isEntry, place.get() + 1, place.get()));
+    });
+    Team::Sums counts =
+        team.scanWarps(k.reduce(Reduction::Add, place.get()))[0];
+    Entries entries = output.append(counts.total, !window.clips);
+    place.set(counts.before);
+    k.when(entries.isOpen, [&] {
+      sweep([&](Int offset, Real sum, Bool isEntry) {
+        Int votes = k.ballot(isEntry);
+        Int own = place.get() + popCount(votes & bitsBelow(team.lane));
+        k.when(isEntry, [&] { entries.store(own, window.low + offset, sum); });
+        place.set(place.get() + popCount(votes));
+      });
+    });
+    team.sync();
+  });
+}

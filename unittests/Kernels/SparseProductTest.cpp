@@ -1,0 +1,252 @@
+//===- SparseProductTest.cpp - SpGEMM designs and hazards -----------------===//
+
+#include "Products.h"
+
+#include "sparseditto/Runtime/SparseProduct.h"
+
+#include <map>
+
+using namespace sparseditto;
+
+namespace {
+
+constexpr Split kEntries = Split::Entries;
+constexpr Combine kAtomic = Combine::Atomic;
+
+const Tuple kMerge = {.cut = 5,
+                      .block = 64,
+                      .upto = 60,
+                      .accumulator = Accumulator::Merge,
+                      .table = 8};
+const Tuple kRest = {.split = kEntries,
+                     .team = 64,
+                     .combine = kAtomic,
+                     .block = 64,
+                     .unroll = 2,
+                     .accumulator = Accumulator::Bitmap,
+                     .wideSums = true,
+                     .table = 256,
+                     .window = 1024};
+
+Tuple teamOf(Accumulator accumulator, int team, Split split, Combine combine,
+             int table, int window, int upto = 0) {
+  return {.split = split,
+          .team = team,
+          .combine = combine,
+          .block = std::max(team, 64),
+          .unroll = 2,
+          .upto = upto,
+          .accumulator = accumulator,
+          .table = table,
+          .window = window};
+}
+
+Design changed(Design design, const std::function<void(Tuple &)> &change) {
+  std::ranges::for_each(design, change);
+  return design;
+}
+
+struct Case {
+  std::string name, op;
+  Design design;
+  ElementType type = ElementType::F32;
+};
+
+std::vector<Case> allCases() {
+  using enum Accumulator;
+  Split rows = Split::Rows;
+  Combine ordered = Combine::Ordered;
+  Tuple wideMerge = kMerge, copies = teamOf(Dense, 128, rows, ordered, 0, 1024),
+        sharedCopies = teamOf(Dense, 128, rows, kAtomic, 0, 4096);
+  wideMerge.cut = 12;
+  wideMerge.upto = 300;
+  wideMerge.table = 32;
+  copies.copies = 4;
+  sharedCopies.copies = 2;
+  std::map<std::string, Design> both = {
+      {"generic", genericDesign({"spgemm"})},
+      {"merges", {kMerge, wideMerge, kRest}},
+      {"hash_ordered", {teamOf(Hash, 32, rows, ordered, 128, 0), kRest}},
+      {"hash_block",
+       {kMerge, teamOf(Hash, 64, kEntries, kAtomic, 512, 0, 512), kRest}},
+      {"dense_ordered", {teamOf(Dense, 32, rows, ordered, 0, 512), kRest}},
+      {"dense_block",
+       {teamOf(Dense, 128, kEntries, kAtomic, 0, 4096, 900), kRest}},
+      {"dense_copies", {kMerge, copies}},
+      {"dense_shared_copies", {sharedCopies}},
+      {"bitmap_warp",
+       {teamOf(Bitmap, 32, kEntries, kAtomic, 128, 4096), kRest}}};
+  std::map<std::string, Design> full = {
+      {"sorts",
+       {teamOf(Sort, 32, kEntries, kAtomic, 128, 0, 128),
+        teamOf(Sort, 64, kEntries, kAtomic, 512, 1 << 15, 512), kRest}},
+      {"global",
+       {kMerge, teamOf(Global, 64, kEntries, kAtomic, 0, 4096), kRest}}};
+  std::vector<Case> cases;
+  auto overlap = [](Tuple &t) { t.overlap = true; };
+  for (const auto &[name, design] : both) {
+    cases.push_back(
+        {name + "_values", "spgemm-values", changed(design, overlap)});
+    full[name] = design;
+  }
+  for (const auto &[name, design] : full) {
+    cases.push_back({name, "spgemm", changed(design, overlap)});
+    // Windows so wide that a row is in one, as the stash needs.
+    cases.push_back({name + "_stash", "spgemm",
+                     changed(design,
+                             [](Tuple &t) {
+                               t.stash = 2;
+                               t.window =
+                                   t.window ? std::max(t.window, 4096) : 0;
+                             }),
+                     ElementType::F64});
+  }
+  for (int cut : {1, 4, 8})
+    cases.push_back({concat("pairs", cut),
+                     "spgemm-values",
+                     {{.layout = Layout::Pairs,
+                       .split = kEntries,
+                       .cut = cut,
+                       .block = 64,
+                       .overlap = cut == 4}},
+                     cut == 8 ? ElementType::F64 : ElementType::F32});
+  return cases;
+}
+
+Result<HostProduct> run(const Plan &plan, const CsrMatrix &a,
+                        const CsrMatrix &b) {
+  SD_ASSIGN(std::string ofA, convertValues(a.values, plan.type));
+  SD_ASSIGN(std::string ofB, convertValues(b.values, plan.type));
+  return multiplyOnHost(testDevice(), plan, a, ofA.data(), b, ofB.data());
+}
+
+/// Compares with a plain loop on the host, which shares nothing with the gate.
+Status compare(const HostProduct &c, ElementType type, const CsrMatrix &a,
+               const CsrMatrix &b) {
+  std::vector<double> got = widenValues(c.values, type);
+  double tolerance = type == ElementType::F32 ? 1e-5 : 1e-13;
+  if (c.pattern.rows != a.rows || c.pattern.cols != b.cols ||
+      c.pattern.rowPtr[0])
+    return fail("the shape is wrong");
+  for (int32_t row = 0; row < a.rows; ++row) {
+    std::map<int32_t, std::pair<long double, long double>> sums;
+    for (int32_t p = a.rowPtr[row]; p < a.rowPtr[row + 1]; ++p)
+      for (int32_t q = b.rowPtr[a.colIdx[p]]; q < b.rowPtr[a.colIdx[p] + 1];
+           ++q) {
+        long double term = (long double)a.values[p] * b.values[q];
+        sums[b.colIdx[q]].first += term;
+        sums[b.colIdx[q]].second += std::abs(term);
+      }
+    if (c.pattern.rowLength(row) != int32_t(sums.size()))
+      return fail("row ", row, " has ", c.pattern.rowLength(row),
+                  " entries, not ", sums.size());
+    for (int32_t p = c.pattern.rowPtr[row]; auto [column, sum] : sums) {
+      auto [want, size] = sum;
+      bool right = std::isnan(want) ? std::isnan(got[p])
+                   : std::isinf(want)
+                       ? got[p] == want
+                       : std::abs(got[p] - want) <= tolerance * size;
+      if (c.pattern.colIdx[p] != column || !right)
+        return fail("row ", row, " has ", std::to_string(got[p]), " in column ",
+                    c.pattern.colIdx[p], ", not ", std::to_string(want),
+                    " in column ", column);
+      ++p;
+    }
+  }
+  return ok();
+}
+
+Status check(const Plan &plan, const CsrMatrix &a, const CsrMatrix &b) {
+  SD_ASSIGN(HostProduct c, run(plan, a, b));
+  return compare(c, plan.type, a, b);
+}
+
+CsrMatrix matrixOf(int rows, int cols, std::vector<Triplet> entries) {
+  return *fromTriplets(rows, cols, entries);
+}
+
+CsrMatrix filled(int rows, int cols, double value = 1) {
+  CsrMatrix matrix{{rows, cols}, std::vector(size_t(rows) * cols, value)};
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < cols; ++column)
+      matrix.colIdx.push_back(column);
+    matrix.rowPtr.push_back(int32_t(matrix.entries()));
+  }
+  return matrix;
+}
+
+/// Rows of every weight, with empty ones among both A's and B's.
+std::pair<CsrMatrix, CsrMatrix> skewedOperands(int cols = 3000) {
+  return {randomMatrix(75, 400, 400, 1,
+                       [](int row) {
+                         return row == 7        ? 700
+                                : row % 19 == 3 ? row
+                                : row % 5       ? row * 7 % 13
+                                                : 0;
+                       }),
+          randomMatrix(400, cols, 200, 2, [](int row) {
+            return row % 97 == 5 ? 500 : row % 4 ? row % 17 : 0;
+          })};
+}
+
+class SparseProducts : public testing::TestWithParam<Case> {
+protected:
+  void SetUp() override {
+    const Case &own = GetParam();
+    ASSERT_ASSIGN(plan, testPlan(own.design, {own.op, own.type}));
+  }
+  Plan plan;
+};
+
+TEST_P(SparseProducts, AreRight) {
+  auto [a, b] = skewedOperands();
+  EXPECT_TRUE(succeeds(check(plan, a, b)));
+  // Zeros stay entries, and an infinity reaches only what depends on it.
+  for (size_t i = 0; i + 3 < b.values.size(); i += 53)
+    std::ranges::copy(std::array<double, 3>{INFINITY, 0.0, -0.0}, &b.values[i]);
+  a.values[0] = a.values[40] = INFINITY;
+  a.values[90] = 0;
+  EXPECT_TRUE(succeeds(check(plan, a, b)));
+  EXPECT_TRUE(
+      succeeds(check(plan, bandedMatrix(40, 30), bandedMatrix(30, 50))));
+  // Long sums in few entries.
+  CsrMatrix flat = randomMatrix(3, 900, 900, 4, [](int) { return 1200; });
+  EXPECT_TRUE(succeeds(check(plan, flat, transpose(flat))));
+  // So wide that windows must skip, and sorting takes many levels.
+  auto [left, wide] = skewedOperands(int(kMaxExtent));
+  left = randomMatrix(9, 400, 400, 5, [](int row) { return 2 * row; });
+  EXPECT_TRUE(succeeds(check(plan, left, wide)));
+
+  CsrMatrix ones = filled(1, 2),
+            m = matrixOf(3, 3, {{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}});
+  auto expect = [&](const CsrMatrix &x, const CsrMatrix &y,
+                    std::vector<int32_t> rowPtr, std::vector<int32_t> columns,
+                    std::vector<double> values) {
+    ASSERT_ASSIGN(HostProduct c, run(plan, x, y));
+    EXPECT_EQ(c.pattern.rowPtr, rowPtr);
+    EXPECT_EQ(c.pattern.colIdx, columns);
+    EXPECT_EQ(widenValues(c.values, plan.type), values);
+  };
+  expect(ones, matrixOf(2, 3, {{0, 2, 5}, {1, 0, 7}}), {0, 2}, {0, 2}, {7, 5});
+  expect(ones, matrixOf(2, 1, {{0, 0, 1}, {1, 0, -1}}), {0, 1}, {0}, {0});
+  expect(matrixOf(2, 2, {{0, 0, 1}}), matrixOf(2, 2, {{1, 1, 1}}), {0, 0, 0},
+         {}, {});
+  expect(m, m, {0, 3, 3, 5}, {0, 1, 2, 1, 2}, {1, 6, 10, 12, 16});
+  expect(filled(2, 0), filled(0, 2), {0, 0, 0}, {}, {});
+  expect(filled(0, 2), filled(2, 2), {0}, {}, {});
+  expect(filled(2, 2), filled(2, 0), {0, 0, 0}, {}, {});
+  // A product that underflows to -0.0.
+  double tiny = plan.type == ElementType::F32 ? 1e-30 : 1e-200;
+  expect(filled(1, 1, tiny), filled(1, 1, -tiny), {0, 1}, {0}, {0});
+}
+
+TEST_P(SparseProducts, CompileForTheGpu) {
+  ASSERT_OK(compilePlan(plan, 90));
+  for (const Kernel &kernel : plan.kernels)
+    EXPECT_NE(kernel.ptx.find(".entry " + kernel.name), std::string::npos);
+}
+
+INSTANTIATE_TEST_SUITE_P(Designs, SparseProducts, testing::ValuesIn(allCases()),
+                         [](const auto &info) { return info.param.name; });
+
+} // namespace
