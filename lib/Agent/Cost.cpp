@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Strategies.h"
+#include "Product/Bins.h"
 
 #include <algorithm>
 #include <cmath>
@@ -68,6 +68,8 @@ static double cellFill(const Workload &w, const Tuple &t) {
 }
 
 double sparseditto::predictTime(const Problem &problem, const Design &design) {
+  if (isSparseProduct(problem.signature.op))
+    return predictProductTime(problem, design);
   Workload w(problem);
   const Tuple &t = design.front();
   double tiles = std::ceil(double(w.width) / t.tile());

@@ -1,6 +1,6 @@
 //===- Neighbours.cpp - Small changes to a design -------------------------===//
 
-#include "Strategies.h"
+#include "Product/Bins.h"
 
 #include <algorithm>
 #include <bit>
@@ -203,11 +203,16 @@ std::vector<Design> Neighbours::find() {
 
 std::vector<Design> sparseditto::planNeighbours(const Problem &problem,
                                                 const Design &design) {
+  if (isSparseProduct(problem.signature.op))
+    return planProductNeighbours(problem, design);
   return Neighbours(problem, design).find();
 }
 
 Design sparseditto::combineChanges(const Design &origin, const Design &changed,
                                    Design target) {
+  if (!std::ranges::equal(origin, changed, {}, &Tuple::accumulator,
+                          &Tuple::accumulator))
+    return target;
   for (auto [before, after, part] : llvm::zip_equal(origin, changed, target)) {
     auto adopt = [&](auto... fields) {
       // Two changes to one field do not add up, and the earlier one stands.
@@ -223,7 +228,8 @@ Design sparseditto::combineChanges(const Design &origin, const Design &changed,
           &Tuple::streams, &Tuple::combine, &Tuple::block, &Tuple::cluster,
           &Tuple::lanes, &Tuple::vector, &Tuple::unroll, &Tuple::occupancy,
           &Tuple::cache, &Tuple::keep, &Tuple::streamResult, &Tuple::prefetch,
-          &Tuple::lookahead, &Tuple::overlap, &Tuple::upto);
+          &Tuple::lookahead, &Tuple::overlap, &Tuple::upto, &Tuple::split,
+          &Tuple::stash, &Tuple::table, &Tuple::window, &Tuple::copies);
   }
   return target;
 }

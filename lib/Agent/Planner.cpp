@@ -1,6 +1,6 @@
 //===- Planner.cpp - Ranking strategies, planning candidates --------------===//
 
-#include "Strategies.h"
+#include "Product/Bins.h"
 
 #include <algorithm>
 #include <bit>
@@ -11,13 +11,16 @@ using namespace sparseditto;
 bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
   if (!checkDesign(design, problem.signature, problem.target))
     return false;
+  if (problem.deterministic && !isDeterministic(design))
+    return false;
+  if (isSparseProduct(problem.signature.op))
+    return suitsProduct(problem, design);
   Workload w(problem);
   return std::ranges::all_of(design, [&](const Tuple &t) {
     int registers = std::min(160, 65536 / (t.block * std::max(1, t.occupancy)));
     double longestRow = t.upto ? t.upto : w.f.maxRow;
     return registersOf(w, t) <= registers + 8 &&
            t.tile() <= int(std::bit_ceil(unsigned(w.width))) &&
-           (t.combine == Combine::Ordered || !problem.deterministic) &&
            (t.index != IndexCode::I16 || t.panel || w.f.cols <= 65536) &&
            (t.index != IndexCode::Diagonal || w.f.diagonalFill > 0.25) &&
            (t.layout != Layout::Segments || longestRow <= t.slots() * t.cut) &&
@@ -27,6 +30,11 @@ bool sparseditto::isWorthTrying(const Problem &problem, const Design &design) {
            (t.layout != Layout::Csc || longestRow <= 256) &&
            (!t.cut || (t.unroll - 1) * t.run < t.cut);
   });
+}
+
+static std::span<const Strategy> strategiesFor(const Problem &problem) {
+  return isSparseProduct(problem.signature.op) ? productStrategies()
+                                               : strategies();
 }
 
 /// The strategy's designs that are worth trying.
@@ -46,7 +54,7 @@ static std::vector<Design> designsOf(const Strategy &strategy,
 
 std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
   std::vector<std::tuple<bool, double, std::string>> ranked;
-  for (const Strategy &strategy : strategies())
+  for (const Strategy &strategy : strategiesFor(problem))
     if (std::vector<Design> designs = designsOf(strategy, problem);
         !designs.empty()) {
       double least = INFINITY;
@@ -70,8 +78,9 @@ sparseditto::planCandidates(const Problem &problem,
   std::vector<std::vector<Design>> branches;
   size_t deepest = 0;
   for (const std::string &name : ranking) {
-    auto strategy = std::ranges::find(strategies(), name, &Strategy::name);
-    if (strategy == strategies().end())
+    auto strategy =
+        std::ranges::find(strategiesFor(problem), name, &Strategy::name);
+    if (strategy == strategiesFor(problem).end())
       return fail("unknown strategy '", name, "'");
     if (everyDesign || branches.empty() ||
         strategy->isPromising(Workload(problem)))

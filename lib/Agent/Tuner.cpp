@@ -36,7 +36,7 @@ private:
   Status chooseWinner();
   /// The numbers of the right candidates, best first.
   std::vector<size_t> standings() const;
-  double timeOf(size_t number) const;
+  double timeOf(size_t number) const { return report.candidates[number].us(); }
   void say(const std::string &line) const {
     if (options.progress)
       options.progress(line);
@@ -62,6 +62,8 @@ private:
 
 /// Enough for some dozens of trials, of which packing and the gate take most.
 static double defaultBudget(const Problem &problem) {
+  if (isSparseProduct(problem.signature.op))
+    return std::min(8.0, 2 + 1e-8 * problem.features.products);
   double entries = problem.features.entries;
   double products = entries * double(measuredWidth(problem.signature));
   // Wide operands have more designs, whose kernels take longer to compile.
@@ -101,16 +103,13 @@ Search::startCompiling(const std::vector<Design> &designs) {
   return queue;
 }
 
-double Search::timeOf(size_t number) const {
-  const Candidate &candidate = report.candidates[number];
-  return candidate.trial.timing ? candidate.trial.timing->us
-                                : candidate.predictedUs;
-}
-
 std::vector<size_t> Search::standings() const {
   const Features &f = problem.features;
   double csrBytes =
       f.entries * double(4 + sizeOf(problem.signature.type)) + 4 * (f.rows + 1);
+  // An SpGEMM's workspace has a limit of its own.
+  if (isSparseProduct(problem.signature.op))
+    csrBytes = INFINITY;
   std::vector<size_t> right;
   for (auto [number, candidate] : llvm::enumerate(report.candidates))
     if (candidate.trial.verdict == Verdict::Ok)
@@ -247,16 +246,22 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
       return predictTime(problem, design);
     });
   auto queue = startCompiling(candidates);
+  const Signature &signature = problem.signature;
+  bool isProduct = isSparseProduct(signature.op);
+  if (isProduct)
+    SD_TRY(worker.prepareProduct(signature.type));
   if (options.baseline && measures) {
-    Result<Baseline> baseline = worker.measureBaseline(
-        problem.signature.type, measuredWidth(problem.signature));
+    Result<Baseline> baseline =
+        isProduct
+            ? worker.measureProductBaseline(signature.op, signature.type)
+            : worker.measureBaseline(signature.type, measuredWidth(signature));
     if (baseline)
       report.baseline = *baseline;
     else
       report.baselineFailure = baseline.message();
-    // The budget is the search's alone.
-    budget += stopwatch.seconds();
   }
+  // The budget is the search's alone.
+  budget += stopwatch.seconds();
   double start = stopwatch.seconds(), share = options.refine ? 0.55 : 1;
   SD_TRY(tryAll(queue, options.everyDesign ? INFINITY
                                            : start + share * (budget - start)));
@@ -297,6 +302,8 @@ Result<TuneReport> Tuner::search(std::shared_ptr<const CsrPattern> pattern,
                                  std::vector<Design> candidates,
                                  const SearchOptions &options,
                                  std::shared_ptr<const CsrPattern> rhs) {
-  worker->setPattern(std::move(pattern));
+  if (isSparseProduct(problem.signature.op) && !rhs)
+    return fail("an SpGEMM needs a right operand");
+  worker->setPattern(std::move(pattern), std::move(rhs));
   return Search(*worker, problem, options).run(std::move(candidates));
 }

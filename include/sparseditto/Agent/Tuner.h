@@ -33,6 +33,9 @@ struct Candidate {
   Trial trial;
   /// Set with SearchOptions::keep.
   std::string planFile;
+
+  /// The measured time if there is one, and else the predicted.
+  double us() const { return trial.timing ? trial.timing->us : predictedUs; }
 };
 
 struct TuneReport {

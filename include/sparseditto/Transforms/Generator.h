@@ -26,6 +26,9 @@ Status checkDesign(const Design &design, const Signature &signature,
 /// The design that takes any matrix, width, stride and alignment.
 Design genericDesign(const Signature &signature);
 
+/// The most entries in a row of A that a bin of an SpGEMM takes.
+int longestRowOf(const Tuple &bin, ElementType type);
+
 /// Generates a design's program and its kernels, as IR. The plan has no generic
 /// program. Like compilePlan, it may be called from several threads.
 Result<Plan> generatePlan(const Design &design, const Signature &signature,

@@ -5,7 +5,7 @@
 using namespace sparseditto;
 using namespace sparseditto::product;
 
-int Bin::longestRow() const {
+int sparseditto::longestRowOf(const Tuple &tuple, ElementType type) {
   // More terms of one sign, added in turn in f32, come close to the gate's
   // bound.
   constexpr int kLongestNarrowSum = 4096;
@@ -13,8 +13,9 @@ int Bin::longestRow() const {
     return tuple.cut;
   if (tuple.accumulator == Accumulator::Sort)
     return tuple.team;
-  return sumType() == ElementType::F64 ? INT32_MAX
-                                       : kLongestNarrowSum * tuple.copies;
+  return tuple.wideSums || type == ElementType::F64
+             ? INT32_MAX
+             : kLongestNarrowSum * tuple.copies;
 }
 
 int Bin::window() const {

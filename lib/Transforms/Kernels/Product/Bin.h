@@ -58,8 +58,6 @@ struct Bin {
   ElementType sumType() const {
     return tuple.wideSums ? ElementType::F64 : type;
   }
-  /// The most entries in a row of A that it takes.
-  int longestRow() const;
   int rowsPerBlock() const { return tuple.block / tuple.team; }
   /// The columns that its window spans in this stage.
   int window() const;

@@ -79,7 +79,7 @@ void Pipeline::addConstants() {
     steps.emplace_back(
         AssignStep{Bin::name(i, "upto"), concat(upto ? upto : INT32_MAX)});
     steps.emplace_back(AssignStep{Bin::name(i, "longest"),
-                                  concat(binAt(i, Stage::Fill).longestRow())});
+                                  concat(longestRowOf(design[i], plan.type))});
   }
   steps.emplace_back(AssignStep{"byProducts", concat(int(byProducts))});
 }

@@ -1,0 +1,186 @@
+//===- Bins.cpp - Sensible bins for an SpGEMM -----------------------------===//
+
+#include "Bins.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+using namespace sparseditto;
+
+static int powerOfTwo(double value, int least, int most) {
+  return int(std::bit_ceil(
+      unsigned(std::clamp<double>(std::ceil(value), least, most))));
+}
+
+/// Rounds up in steps of an eighth, so that similar matrices share kernels.
+static int windowFor(double span, int most) {
+  int step = std::max(128, powerOfTwo(span, 128, 1 << 21) / 16);
+  return int(std::clamp<double>(std::ceil(span / step) * step, 128,
+                                most / 128 * 128.0));
+}
+
+Bins::Bins(const Problem &problem)
+    : problem(problem), f(problem.features),
+      isKnown(problem.signature.op == kProductValues),
+      elementBytes(int(sizeOf(problem.signature.type))),
+      meanProducts(f.products / std::max(1.0, f.rows)),
+      compression(std::max(1.0, f.products / std::max(1.0, f.resultEntries))),
+      meanSegment(f.products / std::max(1.0, f.entries)) {}
+
+Tuple Bins::merge(int ways, int products) const {
+  int upto = powerOfTwo(products, 1, 1 << 16);
+  double entries = std::min<double>(upto, meanProducts / compression);
+  return {.cut = int(std::clamp<double>(f.maxRow, 1, ways)),
+          .block = f.rows < 3e4 ? 64 : 128,
+          .upto = upto,
+          .accumulator = Accumulator::Merge,
+          .table = powerOfTwo(entries, 4, 16)};
+}
+
+Tuple Bins::withCombine(Tuple bin, Combine combine) {
+  bin.combine = combine;
+  if (combine == Combine::Ordered) {
+    bin.split = Split::Rows;
+    bin.copies = bin.team / kWarpSize;
+  } else if (bin.team == kWarpSize) {
+    bin.split = Split::Entries;
+  }
+  return bin;
+}
+
+Tuple Bins::withTeam(Tuple bin, int team) {
+  bin.team = team;
+  bin.block = team == kWarpSize ? 128 : team;
+  bin.occupancy = 0;
+  bin.copies = std::clamp(team / kWarpSize, 1, bin.copies);
+  return withCombine(bin, bin.combine);
+}
+
+Tuple Bins::shared(Accumulator accumulator, int team) const {
+  Tuple bin = withTeam({.split = Split::Entries,
+                        .combine = Combine::Atomic,
+                        .unroll = 4,
+                        .accumulator = accumulator},
+                       team);
+  // One row of B at a time needs no atomics, but idles lanes if it is short.
+  if (team == kWarpSize && (meanSegment >= 24 || problem.deterministic))
+    return withCombine(bin, Combine::Ordered);
+  return bin;
+}
+
+Tuple Bins::sort(int products) const {
+  int table = powerOfTwo(products, 64, 8192);
+  Tuple bin = withCombine(
+      shared(Accumulator::Sort, table <= 256 ? kWarpSize : table / 8),
+      Combine::Atomic);
+  bin.table = bin.upto = table;
+  bin.unroll = 2;
+  return bin;
+}
+
+Tuple Bins::hash(double entries) const {
+  int table = powerOfTwo(1.5 * entries, 64, 8192);
+  Tuple bin = shared(Accumulator::Hash, table <= 1024 ? kWarpSize : table / 8);
+  bin.table = table;
+  return bin;
+}
+
+Tuple Bins::dense(int team, double span) const {
+  Tuple bin = shared(Accumulator::Dense, team);
+  int64_t room =
+      (problem.target.sharedBytesPerBlock - (4 + 4) * 4 * int64_t(bin.block)) /
+      (bin.block / team);
+  bin.window = windowFor(span, int(room / elementBytes));
+  return bin;
+}
+
+Tuple Bins::bitmap(int team, double entries, double span) const {
+  Tuple bin = shared(Accumulator::Bitmap, team);
+  int64_t room = problem.target.sharedBytesPerBlock / (bin.block / team);
+  bin.table = powerOfTwo(entries, 64, int(std::bit_floor(uint64_t(room / 48))));
+  bin.window = windowFor(span, int(2 * room));
+  return bin;
+}
+
+Tuple Bins::global(int team) const {
+  Tuple bin = withCombine(shared(Accumulator::Global, team), Combine::Atomic);
+  bin.window =
+      windowFor(f.rhsCols, int(3 * problem.target.sharedBytesPerBlock));
+  return bin;
+}
+
+Tuple Bins::heavy() const {
+  if (problem.deterministic)
+    return bitmap(kWarpSize, f.maxResultRow, f.rhsCols);
+  int team = powerOfTwo(std::sqrt(f.maxProducts) * 2, 128, 1024);
+  if (f.rhsCols * elementBytes <
+          0.7 * double(problem.target.sharedBytesPerBlock) &&
+      f.rhsCols < 8 * std::max(f.typicalProducts, f.maxProducts / 8))
+    return dense(std::max(team / 2, powerOfTwo(f.rhsCols / 40, 128, 1024)),
+                 f.rhsCols);
+  return bitmap(std::max(team, powerOfTwo(f.rhsCols / 512, 128, 1024)),
+                f.maxResultRow, f.rhsCols);
+}
+
+bool Bins::covers(const Design &design) const {
+  return std::ranges::any_of(design, [&](const Tuple &bin) {
+    return (!bin.upto || bin.upto >= f.maxProducts) &&
+           longestRowOf(bin, problem.signature.type) >= f.maxRow &&
+           (bin.accumulator != Accumulator::Hash || isKnown ||
+            bin.table >= std::min(f.maxProducts, 1.1 * f.maxResultRow));
+  });
+}
+
+int Bins::stashFor(const Design &design) const {
+  constexpr double kMiB = 1 << 20;
+  // A merge takes room for its products, and rows do not spread evenly.
+  double entries = f.resultEntries;
+  if (design.front().accumulator == Accumulator::Merge)
+    entries += std::min(f.products, f.rows * design.front().upto) *
+               (1 - 1 / compression);
+  double bytes = 4 + elementBytes, least = 1.03 * entries * bytes;
+  double limit =
+      double(problem.signature.maxWorkspace ? problem.signature.maxWorkspace
+                                            : kDefaultWorkspace);
+  if (isKnown || least > limit)
+    return 0;
+  return powerOfTwo((2 * entries + 64 * (f.maxResultRow + 2048)) * bytes / kMiB,
+                    1, 256);
+}
+
+Design Bins::finish(Design design, bool withStash) const {
+  auto isOpen = [](const Tuple &bin) {
+    return !bin.upto && bin.accumulator != Accumulator::Hash;
+  };
+  if (!covers(design) && (design.empty() || !isOpen(design.back())))
+    design.push_back(heavy());
+  // What an open bin still leaves are rows too long for narrow sums.
+  if (!covers(design)) {
+    Tuple wide = design.back().accumulator == Accumulator::Global
+                     ? heavy()
+                     : design.back();
+    wide.wideSums = true;
+    while (!checkDesign({wide}, problem.signature, problem.target) &&
+           wide.window > 128)
+      wide.window = windowFor(wide.window / 2.0, wide.window);
+    design.push_back(wide);
+  }
+  int stash = withStash ? stashFor(design) : 0;
+  for (Tuple &bin : design) {
+    bin.stash = stash;
+    bin.overlap = problem.target.sm >= 90;
+  }
+  return design;
+}
+
+bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
+  const Features &f = problem.features;
+  if (design.front().layout != Layout::Pairs)
+    return Bins(problem).covers(design);
+  double result =
+      8 * f.rows + f.resultEntries * double(4 + sizeOf(problem.signature.type));
+  int64_t limit = problem.signature.maxWorkspace;
+  return 4.1 * f.products <
+         (limit ? double(limit) : kDefaultWorkspace + result / 2);
+}

@@ -1,0 +1,57 @@
+//===- Bins.h - Sensible bins for an SpGEMM ---------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_AGENT_PRODUCT_BINS_H
+#define SPARSEDITTO_LIB_AGENT_PRODUCT_BINS_H
+
+#include "../Strategies.h"
+
+namespace sparseditto {
+
+/// Makes the parts that proposals and their neighbours are put together from.
+struct Bins {
+  explicit Bins(const Problem &problem);
+
+  /// Of about `products` at most.
+  Tuple merge(int ways, int products) const;
+  Tuple sort(int products) const;
+  /// For rows of about `entries`.
+  Tuple hash(double entries) const;
+  Tuple dense(int team, double span) const;
+  Tuple bitmap(int team, double entries, double span) const;
+  Tuple global(int team) const;
+  /// The likeliest bin for whatever the others leave.
+  Tuple heavy() const;
+  /// The same bin with another team, or the other way to combine.
+  static Tuple withTeam(Tuple bin, int team);
+  static Tuple withCombine(Tuple bin, Combine combine);
+
+  /// Whether some bin takes even the sample's heaviest row.
+  bool covers(const Design &design) const;
+  /// Adds a heavy bin if one is needed, and makes the bins agree.
+  Design finish(Design design, bool withStash) const;
+  /// The MiB that the design's stash should have, or 0 if that is too much.
+  int stashFor(const Design &design) const;
+
+  const Problem &problem;
+  const Features &f;
+  bool isKnown;
+  int elementBytes;
+  double meanProducts, compression;
+  /// The entries in the row of B that a product is from, on average.
+  double meanSegment;
+
+private:
+  Tuple shared(Accumulator accumulator, int team) const;
+};
+
+// The parts of Planner.h that are particular to SpGEMM.
+
+std::span<const Strategy> productStrategies();
+bool suitsProduct(const Problem &problem, const Design &design);
+std::vector<Design> planProductNeighbours(const Problem &problem,
+                                          const Design &design);
+double predictProductTime(const Problem &problem, const Design &design);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_AGENT_PRODUCT_BINS_H

@@ -1,0 +1,200 @@
+//===- Neighbours.cpp - SpGEMM designs one step apart ---------------------===//
+
+#include "Bins.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+namespace {
+
+class ProductNeighbours {
+public:
+  ProductNeighbours(const Problem &problem, const Design &origin)
+      : bins(problem), origin(origin) {}
+  std::vector<Design> find();
+
+private:
+  void offer(Design design);
+  void replace(size_t index, const Tuple &bin);
+  template <typename T>
+  void set(size_t index, T Tuple::*field, T value) {
+    Tuple bin = origin[index];
+    bin.*field = value;
+    replace(index, bin);
+  }
+  void doubleAndHalve(size_t index, int Tuple::*field) {
+    set(index, field, origin[index].*field * 2);
+    set(index, field, origin[index].*field / 2);
+  }
+  void varyPairs();
+  void varyMerge(size_t index);
+  void varyTeam(size_t index);
+  void varySizes(size_t index);
+  void varyBins();
+
+  Bins bins;
+  const Design &origin;
+  std::vector<Design> found;
+};
+
+} // namespace
+
+void ProductNeighbours::offer(Design design) {
+  if (design.empty() || design.front().layout != Layout::Pairs)
+    design = bins.finish(std::move(design), origin.front().stash);
+  if (design != origin && isWorthTrying(bins.problem, design) &&
+      !llvm::is_contained(found, design))
+    found.push_back(std::move(design));
+}
+
+void ProductNeighbours::replace(size_t index, const Tuple &bin) {
+  Design design = origin;
+  design[index] = bin;
+  offer(std::move(design));
+}
+
+void ProductNeighbours::varyPairs() {
+  const Tuple &t = origin.front();
+  for (int block : {128, 512, 64, 1024})
+    set(0, &Tuple::block, block);
+  for (CachePolicy cache :
+       {CachePolicy::Normal, CachePolicy::Bypass, CachePolicy::Stream})
+    set(0, &Tuple::cache, cache);
+  set(0, &Tuple::streamResult, !t.streamResult);
+  set(0, &Tuple::occupancy, t.occupancy ? 0 : 2048 / t.block);
+  if (t.cache == CachePolicy::Stream)
+    set(0, &Tuple::keep,
+        t.keep ? t.keep - 1
+               : int(std::min(7.0, double(bins.problem.target.l2Bytes) /
+                                       (bins.f.products + 1))));
+  doubleAndHalve(0, &Tuple::cut);
+}
+
+void ProductNeighbours::varyMerge(size_t index) {
+  const Tuple &t = origin[index];
+  int step = std::max(1, t.cut / 4);
+  if (t.cut < bins.f.maxRow)
+    set(index, &Tuple::cut, t.cut + step);
+  set(index, &Tuple::cut, t.cut - step);
+  doubleAndHalve(index, &Tuple::table);
+  if (t.upto < bins.f.maxProducts)
+    set(index, &Tuple::upto, 2 * t.upto);
+  if (origin.size() > 1)
+    set(index, &Tuple::upto, t.upto / 2);
+  doubleAndHalve(index, &Tuple::block);
+}
+
+void ProductNeighbours::varyTeam(size_t index) {
+  const Tuple &t = origin[index];
+  for (int team : {2 * t.team, t.team / 2}) {
+    if (team < kWarpSize)
+      continue;
+    Tuple bin = t;
+    if (t.accumulator != Accumulator::Dense && team > kWarpSize)
+      bin = Bins::withCombine(bin, Combine::Atomic);
+    replace(index, Bins::withTeam(bin, team));
+  }
+  doubleAndHalve(index, &Tuple::unroll);
+  replace(index,
+          Bins::withCombine(t, t.combine == Combine::Atomic ? Combine::Ordered
+                                                            : Combine::Atomic));
+  if (t.team > kWarpSize)
+    set(index, &Tuple::split,
+        t.split == Split::Rows ? Split::Entries : Split::Rows);
+  else
+    doubleAndHalve(index, &Tuple::block);
+  for (int threads : {2048, 1536})
+    set(index, &Tuple::occupancy, std::min(32, threads / t.block));
+}
+
+void ProductNeighbours::varySizes(size_t index) {
+  const Tuple &t = origin[index];
+  bool sorts =
+      t.accumulator == Accumulator::Sort || t.accumulator == Accumulator::Hash;
+  for (int table : {2 * t.table, t.table / 2}) {
+    Tuple bin = t;
+    bin.table = table;
+    if (sorts && t.upto == t.table)
+      bin.upto = table;
+    replace(index, bin);
+  }
+  if (sorts) {
+    if (std::max(t.window, 32 * t.table) < bins.f.typicalSpan)
+      set(index, &Tuple::window, std::max(2 * t.window, 128 * t.table));
+    return;
+  }
+  for (double factor : {0.5, 0.75, 1.5})
+    if (factor < 1 || t.window < bins.f.rhsCols)
+      set(index, &Tuple::window, int(t.window * factor + 127) / 128 * 128);
+  doubleAndHalve(index, &Tuple::copies);
+  if (t.upto)
+    doubleAndHalve(index, &Tuple::upto);
+}
+
+/// Takes a bin away, adds one, or changes the last one's accumulator.
+void ProductNeighbours::varyBins() {
+  const Features &f = bins.f;
+  auto insert = [&](size_t index, const Tuple &bin) {
+    Design design = origin;
+    design.insert(design.begin() + int(index), bin);
+    offer(std::move(design));
+  };
+  for (size_t i = 0; i < origin.size() && origin.size() > 1; ++i) {
+    Design design = origin;
+    design.erase(design.begin() + int(i));
+    offer(std::move(design));
+  }
+  if (origin.front().accumulator != Accumulator::Merge && f.rowsOver64 < 0.8)
+    insert(0, bins.merge(4, 32));
+  size_t last = origin.size() - 1;
+  const Tuple &heavy = origin[last];
+  int lighter = last ? origin[last - 1].upto : 64;
+  if (lighter && 4.0 * lighter < f.maxProducts) {
+    insert(last, bins.sort(4 * lighter));
+    for (int factor : {4, 16}) {
+      Tuple bin = bins.bitmap(
+          std::clamp(factor * lighter / 32, 1, 256) > 32 ? 128 : kWarpSize,
+          std::min(factor * lighter / bins.compression, f.maxResultRow),
+          f.rhsCols);
+      bin.upto = factor * lighter;
+      insert(last, bin);
+    }
+  }
+  if (last && heavy.accumulator != Accumulator::Merge) {
+    int team = std::max(heavy.team, 128);
+    replace(last, bins.bitmap(team, f.maxResultRow, f.rhsCols));
+    replace(last, bins.global(team));
+    if (f.rhsCols < 16 * f.maxProducts)
+      replace(last, bins.dense(team, f.rhsCols));
+    replace(last, bins.sort(int(f.maxProducts)));
+  }
+}
+
+std::vector<Design> ProductNeighbours::find() {
+  if (origin.front().layout == Layout::Pairs) {
+    varyPairs();
+    return std::move(found);
+  }
+  if (Design other = bins.finish(origin, !origin.front().stash);
+      other != origin && isWorthTrying(bins.problem, other))
+    found.push_back(other);
+  for (size_t i = 0; i < origin.size(); ++i)
+    origin[i].accumulator == Accumulator::Merge ? varyMerge(i) : varyTeam(i);
+  varyBins();
+  for (size_t i = 0; i < origin.size(); ++i)
+    if (origin[i].accumulator != Accumulator::Merge)
+      varySizes(i);
+  if (bins.f.resultEntries > 2e6) {
+    Design design = origin;
+    for (Tuple &bin : design)
+      bin.streamResult = !bin.streamResult;
+    offer(design);
+  }
+  return std::move(found);
+}
+
+std::vector<Design> sparseditto::planProductNeighbours(const Problem &problem,
+                                                       const Design &design) {
+  return ProductNeighbours(problem, design).find();
+}
