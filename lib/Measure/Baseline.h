@@ -21,6 +21,10 @@ public:
                            ElementType type, int64_t width);
   void forgetFormats() { formats.clear(); }
 
+  const cusparse::Api &functions() const { return api; }
+  /// It works on the device's own stream.
+  cusparse::Handle context() const { return handle; }
+
 private:
   struct Format;
   struct Algorithm;

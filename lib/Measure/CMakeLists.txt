@@ -3,6 +3,13 @@ sparseditto_library(Measure MLIR
   Channel.cpp
   Gate.cpp
   GateKernels.cpp
+  GatePieces.cpp
+  Inspector.cpp
+  ProductBaseline.cpp
+  ProductBench.cpp
+  ProductGate.cpp
+  ProductGateKernels.cpp
+  ProductSummary.cpp
   Timer.cpp
   VendorFormats.cpp
   Workbench.cpp

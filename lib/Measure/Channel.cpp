@@ -93,7 +93,9 @@ Object sparseditto::encode(const Trial &trial) {
   Object message{{"verdict", int(trial.verdict)},
                  {"message", trial.message},
                  {"packSeconds", trial.packSeconds},
-                 {"layoutBytes", trial.layoutBytes}};
+                 {"layoutBytes", trial.layoutBytes},
+                 {"resultEntries", trial.resultEntries},
+                 {"peakBytes", trial.peakBytes}};
   if (trial.timing) {
     message["us"] = trial.timing->us;
     message["streamUs"] = trial.timing->streamUs;
@@ -111,7 +113,9 @@ void sparseditto::decode(const Object &message, Trial &trial) {
       textOf(message, "message"),
       message.get("us") ? std::optional(timingOf(message)) : std::nullopt,
       numberOf(message, "packSeconds"),
-      int64_t(numberOf(message, "layoutBytes"))};
+      int64_t(numberOf(message, "layoutBytes")),
+      int64_t(numberOf(message, "resultEntries")),
+      int64_t(numberOf(message, "peakBytes"))};
 }
 
 Object sparseditto::encode(const Baseline &baseline) {

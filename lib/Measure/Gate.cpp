@@ -2,6 +2,7 @@
 
 #include "sparseditto/Measure/Gate.h"
 #include "GateKernels.h"
+#include "Inspector.h"
 
 #include <algorithm>
 #include <bit>
@@ -41,9 +42,8 @@ Result<std::unique_ptr<Gate>> Gate::create(Device &device,
                                            ElementType type, int64_t width) {
   std::unique_ptr<Gate> self(new Gate(device, type, width));
   SD_ASSIGN(GateKernels kernels, GateKernels::build(type, device.info()));
-  for (const Kernel &kernel : kernels.plan.kernels) {
-    SD_ASSIGN(self->loaded[kernel.name], device.load(kernel));
-  }
+  SD_ASSIGN(self->inspector,
+            Inspector::create(device, kernels.plan, CheckCount));
   self->kernels = std::make_unique<GateKernels>(std::move(kernels));
   self->rows = pattern.rows;
   // So rare that most results stay finite, where a stray NaN then shows.
@@ -56,8 +56,6 @@ Result<std::unique_ptr<Gate>> Gate::create(Device &device,
   SD_ASSIGN(self->rowPtr, device.copyToDevice(pattern.rowPtr));
   SD_ASSIGN(self->colIdx, device.copyToDevice(pattern.colIdx));
   SD_ASSIGN(self->longRows, device.copyToDevice(longRows));
-  SD_ASSIGN(self->faults,
-            device.copyToDevice(std::vector<int32_t>(CheckCount)));
   for (auto [canvas, elements] :
        {std::pair(&self->values, pattern.entries()),
         {&self->x, (pattern.cols + kSpareRows) * width},
@@ -69,33 +67,16 @@ Result<std::unique_ptr<Gate>> Gate::create(Device &device,
   return self;
 }
 
-Status Gate::launch(const LaunchStep &step, int64_t blocks,
-                    Arguments arguments) {
-  std::vector<void *> pointers;
-  for (const std::string &name : step.arguments)
-    pointers.push_back(&arguments.at(name));
-  LaunchShape shape{.gridX = uint32_t(blocks), .block = GateKernels::kBlock};
-  if (&step == &kernels->checkLongRows)
-    shape.sharedBytes = GateKernels::kSharedBytes;
-  return blocks ? loaded[step.kernel]->launch(shape, pointers, device.stream())
-                : ok();
-}
-
-static int64_t blocksFor(int64_t threads) {
-  return std::min<int64_t>(
-      (threads + GateKernels::kBlock - 1) / GateKernels::kBlock, 1 << 24);
-}
-
 Status Gate::launchOnRange(const LaunchStep &step, const Canvas &canvas,
                            int64_t first, int64_t end, Check check) {
-  return launch(step, blocksFor((end - first + 7) / 8),
-                {{"data", canvas.memory.address()},
-                 {"first", first},
-                 {"end", end},
-                 {"origin", kMargin},
-                 {"seed", canvas.seed},
-                 {"poison", canvas.poison},
-                 {"faults", faults.address() + sizeof(int32_t) * check}});
+  return inspector->spread(step, (end - first + 7) / 8,
+                           {{"data", canvas.memory.address()},
+                            {"first", first},
+                            {"end", end},
+                            {"origin", kMargin},
+                            {"seed", canvas.seed},
+                            {"poison", canvas.poison},
+                            {"faults", inspector->counter(check)}});
 }
 
 DeviceAddress Gate::start(const Canvas &canvas) const {
@@ -131,25 +112,24 @@ Status Gate::checkElements(const Operands &call, const Canvas &output,
   int64_t group = std::min<int64_t>(std::bit_ceil(uint64_t(width)),
                                     GateKernels::kColumnGroup);
   int64_t groups = (width + group - 1) / group;
-  Arguments arguments = {
-      {"rows", rows},
-      {"rowPtr", rowPtr.address()},
-      {"colIdx", colIdx.address()},
-      {"longRows", longRows.address()},
-      {"input", start(values)},
-      {"x", call.x},
-      {"y", call.y},
-      {"width", width},
-      {"group", group},
-      {"groups", groups},
-      {"alpha", bitsAs(type, call.alpha)},
-      {"beta", bitsAs(type, call.beta)},
-      {"seed", output.seed},
-      {"first", kMargin},
-      {"faults", faults.address() + sizeof(int32_t) * check}};
-  SD_TRY(launch(kernels->checkRows, blocksFor(rows * width), arguments));
-  return launch(kernels->checkLongRows, longRows.size() / 4 * groups,
-                arguments);
+  Inspector::Arguments arguments = {{"rows", rows},
+                                    {"rowPtr", rowPtr.address()},
+                                    {"colIdx", colIdx.address()},
+                                    {"longRows", longRows.address()},
+                                    {"input", start(values)},
+                                    {"x", call.x},
+                                    {"y", call.y},
+                                    {"width", width},
+                                    {"group", group},
+                                    {"groups", groups},
+                                    {"alpha", bitsAs(type, call.alpha)},
+                                    {"beta", bitsAs(type, call.beta)},
+                                    {"seed", output.seed},
+                                    {"first", kMargin},
+                                    {"faults", inspector->counter(check)}};
+  SD_TRY(inspector->spread(kernels->checkRows, rows * width, arguments));
+  return inspector->launch(kernels->checkLongRows, longRows.size() / 4 * groups,
+                           arguments, GateKernels::kSharedBytes);
 }
 
 Status Gate::checkOutput(const Operands &call, const Canvas &output,
@@ -162,10 +142,7 @@ Status Gate::checkOutput(const Operands &call, const Canvas &output,
 
 Result<Gate::Finding> Gate::collect() {
   static_assert(std::size(kFindings) == CheckCount);
-  uint32_t counts[CheckCount];
-  SD_TRY(device.download(counts, faults.address(), sizeof(counts),
-                         device.stream()));
-  SD_TRY(device.fill(faults.address(), 0, CheckCount, device.stream()));
+  SD_ASSIGN(std::vector<uint32_t> counts, inspector->collect());
   // A changed input makes every other count meaningless.
   if (counts[ChangedInput])
     return concat(counts[ChangedInput], " ", kFindings[ChangedInput]);
@@ -200,7 +177,7 @@ Result<Gate::Finding> Gate::admit(Instance &candidate) {
     if (const std::string *guard = candidate.failedGuard(call))
       return fail("its guard '", *guard, "' refuses the task");
   // An earlier candidate may have faulted between counting and collecting.
-  SD_TRY(device.fill(faults.address(), 0, CheckCount, stream));
+  SD_TRY(inspector->clear());
 
   SD_TRY(drawValues(random()));
   SD_TRY(candidate.setValues(start(values), stream));

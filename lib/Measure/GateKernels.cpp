@@ -1,49 +1,10 @@
 //===- GateKernels.cpp - The kernels that make inputs and check results ---===//
 
 #include "GateKernels.h"
-
-#include "sparseditto/Transforms/Generator.h"
-#include "sparseditto/Transforms/KernelBuilder.h"
+#include "GatePieces.h"
 
 using namespace sparseditto;
-
-static constexpr ElementType kWide = ElementType::F64;
-
-/// SplitMix64.
-static Int hashOf(KernelBuilder &k, Int index) {
-  Int h = (index + 1) * int64_t(0x9e3779b97f4a7c15) + k.wideScalar("seed");
-  h = (h ^ h >> 30) * int64_t(0xbf58476d1ce4e5b9);
-  h = (h ^ h >> 27) * int64_t(0x94d049bb133111eb);
-  return h ^ h >> 31;
-}
-
-/// Between -1 and 1, with a full mantissa.
-static Real finiteAt(KernelBuilder &k, Int index) {
-  Int hash = hashOf(k, index);
-  if (k.elementType() == kWide)
-    return convert(hash, kWide) * k.real(0x1p-63);
-  return convert(narrow(hash >> 32), ElementType::F32) * k.real(0x1p-31);
-}
-
-static Real randomAt(KernelBuilder &k, Int index) {
-  Var<Real> value(finiteAt(k, index));
-  Int poison = k.scalar("poison");
-  k.when(poison != 0, [&] {
-    Int dice = narrow(hashOf(k, index));
-    Real infinity = k.real(INFINITY), odd = k.real(NAN);
-    odd = select((dice & 1) == 0,
-                 select((dice & 2) == 0, infinity, k.real(-INFINITY)), odd);
-    // The first element is what padding most likely reads.
-    Bool chosen = (dice >> 2) % poison == 0;
-    chosen = chosen | (index == k.wideScalar("origin"));
-    value.set(select(chosen, odd, value.get()));
-  });
-  return value.get();
-}
-
-static void countFault(KernelBuilder &k, Bool isRight) {
-  k.when(!isRight, [&] { k.ints("faults").addAtomically(k.integer(1)); });
-}
+using namespace sparseditto::gate;
 
 namespace {
 
@@ -90,16 +51,12 @@ public:
     Real got = convert(k.reals("y")[index], kWide), plain = sum.get();
     Real want = fma(alpha, plain + error.get(), old);
     Real bound = fma(abs(alpha), size.get(), abs(old));
-    bound = bound * k.real(k.elementType() == kWide ? 1e-13 : 1e-5, kWide);
-    Bool isClose = abs(got - want) <= bound;
-    Bool isSameOddity = got == alpha * plain;
-    isSameOddity = isSameOddity | (isNan(got) & isNan(plain));
-    countFault(k, select(isNan(plain - plain), isSameOddity, isClose));
+    Bool isNear = isClose(k, got, want, bound);
+    Bool isSame = isSameOddity(got, alpha * plain);
+    countFault(k, select(isOddity(plain), isSame, isNear));
   }
 
 private:
-  static Bool isNan(Real a) { return a != Real(a); }
-
   KernelBuilder &k;
   Var<Real> sum, error, size;
 };
@@ -170,16 +127,11 @@ static void emitCheckLongRows(KernelBuilder &k) {
 Result<GateKernels> GateKernels::build(ElementType type,
                                        const DeviceInfo &target) {
   GateKernels kernels;
-  for (auto [launch, name, emit] :
-       {std::tuple(&kernels.randomize, "randomize", &emitRandomize),
-        {&kernels.countChanged, "count_changed", emitCountChanged},
-        {&kernels.checkRows, "check_rows", emitCheckRows},
-        {&kernels.checkLongRows, "check_long_rows", emitCheckLongRows}}) {
-    KernelBuilder k(name, kBlock, type);
-    emit(k);
-    SD_ASSIGN(*launch, k.finish(kernels.plan));
-  }
-  if (!target.emulated)
-    SD_TRY(compilePlan(kernels.plan, target.sm));
+  SD_TRY(buildKernels(
+      {{&kernels.randomize, "randomize", emitRandomize},
+       {&kernels.countChanged, "count_changed", emitCountChanged},
+       {&kernels.checkRows, "check_rows", emitCheckRows},
+       {&kernels.checkLongRows, "check_long_rows", emitCheckLongRows}},
+      kBlock, type, target, kernels.plan));
   return kernels;
 }

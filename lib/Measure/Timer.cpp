@@ -15,20 +15,27 @@ static Result<double> median(Device &device, const Work &work, int samples) {
   return times[samples / 2];
 }
 
-Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
-                                      double hopelessUs) {
+static Result<Timing> timeBatches(Device &device, const Work &call,
+                                  double hopelessUs, bool mayRecord) {
   // A lone call also pays for the events, its launch and a cold cache.
   constexpr double kLoneCallUs = 50;
   constexpr double kBatchUs = 1500;
+  // Beside this, neither those costs nor a hiccup of the host matter.
+  constexpr double kVeryLongUs = 100'000;
+  auto isHopeless = [&](double us) {
+    return hopelessUs > 0 && us > 1.5 * hopelessUs + kLoneCallUs;
+  };
   SD_ASSIGN(double once, device.time(call));
-  if (hopelessUs > 0 && once > 1.5 * hopelessUs + kLoneCallUs) {
-    // A hiccup of the host must not condemn a candidate.
+  // A hiccup must not condemn a candidate.
+  if (isHopeless(once) && once < kVeryLongUs / 10) {
     SD_ASSIGN(once, device.time(call));
-    if (once > 1.5 * hopelessUs + kLoneCallUs)
-      return Timing{once, once};
   }
-  int calls = int(std::clamp(kBatchUs / once, 1.0, 50.0)),
-      samples = once > 5000 ? 3 : 5;
+  if (isHopeless(once) || once > kVeryLongUs)
+    return Timing{once, once};
+  int calls = int(std::clamp(kBatchUs / once, 1.0, 50.0));
+  // Calls that wait for the device always fill their batches. While a search
+  // ranks them, three are enough.
+  int samples = once > 5000 || (!mayRecord && hopelessUs > 0) ? 3 : 5;
   Work batch = [&]() -> Status {
     for (int i = 0; i < calls; ++i)
       SD_TRY(call());
@@ -38,7 +45,7 @@ Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
   Timing timing{onStream / calls, onStream / calls};
   // A graph saves only launch overhead, and not every library call can be in
   // one.
-  if (once > 2000)
+  if (!mayRecord || once > 2000)
     return timing;
   Result<Work> graph = device.record(batch);
   if (!graph)
@@ -47,4 +54,14 @@ Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
   SD_ASSIGN(double replayed, median(device, *graph, samples));
   timing.us = std::min(timing.us, replayed / calls);
   return timing;
+}
+
+Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
+                                      double hopelessUs) {
+  return timeBatches(device, call, hopelessUs, /*mayRecord=*/true);
+}
+
+Result<Timing> sparseditto::timeOnStream(Device &device, const Work &call,
+                                         double hopelessUs) {
+  return timeBatches(device, call, hopelessUs, /*mayRecord=*/false);
 }

@@ -12,9 +12,13 @@ namespace sparseditto {
 /// same function times candidates and cuSPARSE.
 ///
 /// If a single call takes clearly longer than `hopelessUs`, which may be 0 for
-/// no limit, that call's time is the result.
+/// no limit, or over 0.1 s, that call's time is the result.
 Result<Timing> timeCalls(Device &device, const Work &call,
                          double hopelessUs = 0);
+
+/// The same on a stream alone, for calls that wait for the device.
+Result<Timing> timeOnStream(Device &device, const Work &call,
+                            double hopelessUs = 0);
 
 } // namespace sparseditto
 

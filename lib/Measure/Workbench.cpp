@@ -13,17 +13,37 @@ const char *sparseditto::nameOf(Verdict verdict) {
 }
 
 void Workbench::setPattern(CsrPattern newPattern) {
+  product.reset();
+  rhs.reset();
   pattern = std::move(newPattern);
   packingCache = {};
+  leaveDenseTask();
+}
+
+void Workbench::setRhs(std::optional<CsrPattern> newRhs) {
+  rhs = std::move(newRhs);
+  product.emplace(device, pattern, rhs ? *rhs : pattern);
+}
+
+void Workbench::leaveDenseTask() {
   packings.clear();
   gate.reset();
   if (vendor)
     vendor->forgetFormats();
 }
 
+Status Workbench::selectProduct() {
+  if (!product)
+    return fail("SpGEMM needs a second matrix");
+  leaveDenseTask();
+  return ok();
+}
+
 Status Workbench::selectTask(ElementType type, int64_t width) {
   if (gate && type == taskType && width == taskWidth)
     return ok();
+  if (product)
+    product->releaseDevice();
   if (vendor && type != taskType)
     vendor->forgetFormats();
   gate.reset();
@@ -52,6 +72,10 @@ Workbench::pack(const std::vector<PackerCall> &calls) {
 
 Result<Gate::Finding> Workbench::checkAndTime(const Plan &plan, int64_t width,
                                               double hopelessUs, Trial &trial) {
+  if (isSparseProduct(plan.op)) {
+    SD_TRY(selectProduct());
+    return product->checkAndTime(plan, hopelessUs, trial);
+  }
   SD_TRY(selectTask(plan.type, width));
   SD_ASSIGN(auto packed, pack(plan.tuned.packers));
   trial.packSeconds = packed->seconds;
@@ -81,12 +105,31 @@ Trial Workbench::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
   return trial;
 }
 
-Result<Baseline> Workbench::measureBaseline(ElementType type, int64_t width) {
+Status Workbench::openVendor() {
   if (device.info().emulated)
     return fail("cuSPARSE needs a GPU");
-  SD_TRY(selectTask(type, width));
   if (!vendor) {
     SD_ASSIGN(vendor, Vendor::open(device));
   }
+  return ok();
+}
+
+Result<Baseline> Workbench::measureBaseline(ElementType type, int64_t width) {
+  SD_TRY(openVendor());
+  SD_TRY(selectTask(type, width));
   return vendor->measure(*gate, pattern, type, width);
+}
+
+Result<int64_t> Workbench::prepareProduct(ElementType type) {
+  SD_TRY(selectProduct());
+  return product->prepare(type);
+}
+
+Result<Baseline> Workbench::measureProductBaseline(std::string_view op,
+                                                   ElementType type) {
+  if (!isSparseProduct(op))
+    return fail("'", op, "' is not a product of two sparse matrices");
+  SD_TRY(openVendor());
+  SD_TRY(selectProduct());
+  return product->measureBaseline(*vendor, op, type);
 }

@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_MEASURE_WORKBENCH_H
 
 #include "Baseline.h"
+#include "ProductBench.h"
 
 #include <list>
 
@@ -15,11 +16,21 @@ public:
   explicit Workbench(Device &device) : device(device) {}
 
   void setPattern(CsrPattern newPattern);
+  /// Sets B for SpGEMM, until the next setPattern. Without a pattern, B is A.
+  void setRhs(std::optional<CsrPattern> newRhs);
   /// See timeCalls for `hopelessUs`.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
+  /// See Worker.
+  Result<int64_t> prepareProduct(ElementType type);
+  Result<Baseline> measureProductBaseline(std::string_view op,
+                                          ElementType type);
 
 private:
+  /// Frees the device memory that SpMV and SpMM hold.
+  void leaveDenseTask();
+  Status selectProduct();
+  Status openVendor();
   Status selectTask(ElementType type, int64_t width);
   Result<std::shared_ptr<const PackedPattern>>
   pack(const std::vector<PackerCall> &calls);
@@ -37,6 +48,8 @@ private:
   ElementType taskType = ElementType::F32;
   int64_t taskWidth = 0;
   std::unique_ptr<Vendor> vendor;
+  std::optional<CsrPattern> rhs;
+  std::optional<ProductBench> product;
 };
 
 } // namespace sparseditto

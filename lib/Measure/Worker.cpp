@@ -3,6 +3,9 @@
 #include "sparseditto/Measure/Worker.h"
 #include "Channel.h"
 
+#include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Support/Parallel.h"
+
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
@@ -75,7 +78,7 @@ Status Worker::spawn() {
     return fail("cannot start '", path, "': ", std::strerror(error));
   }
   socket = ends[0];
-  hasPattern = false;
+  sentPattern = nullptr;
   SD_ASSIGN(Object greeting, awaitReply(120));
   if (greeting.getString("version") != SPARSEDITTO_VERSION)
     return fail("'", path, "' is not the worker of SparseDitto ",
@@ -97,20 +100,38 @@ std::string Worker::stop() {
                              : concat("exit status ", WEXITSTATUS(status));
 }
 
-void Worker::setPattern(std::shared_ptr<const CsrPattern> newPattern) {
-  hasPattern &= newPattern == pattern;
+void Worker::setPattern(std::shared_ptr<const CsrPattern> newPattern,
+                        std::shared_ptr<const CsrPattern> newRhs) {
   pattern = std::move(newPattern);
+  rhs = std::move(newRhs);
 }
 
-Status Worker::sendPattern() {
-  Channel channel(socket);
+static Status sendPattern(const Channel &channel, const CsrPattern &pattern,
+                          bool isRhs) {
   SD_TRY(channel.send(Object{{"request", "pattern"},
-                             {"rows", pattern->rows},
-                             {"cols", pattern->cols},
-                             {"entries", pattern->entries()}}));
-  SD_TRY(channel.sendBytes(std::as_bytes(std::span(pattern->rowPtr))));
-  SD_TRY(channel.sendBytes(std::as_bytes(std::span(pattern->colIdx))));
-  hasPattern = true;
+                             {"isRhs", isRhs},
+                             {"rows", pattern.rows},
+                             {"cols", pattern.cols},
+                             {"entries", pattern.entries()}}));
+  SD_TRY(channel.sendBytes(std::as_bytes(std::span(pattern.rowPtr))));
+  return channel.sendBytes(std::as_bytes(std::span(pattern.colIdx)));
+}
+
+Status Worker::sendPatterns(bool withRhs) {
+  Channel channel(socket);
+  if (sentPattern != pattern) {
+    SD_TRY(sendPattern(channel, *pattern, /*isRhs=*/false));
+    sentPattern = pattern;
+    sentRhs = nullptr;
+  }
+  if (!withRhs || sentRhs == rhs)
+    return ok();
+  // A message without a shape says that B is A.
+  SD_TRY(rhs == pattern
+             ? channel.send(Object{{"request", "pattern"}, {"isRhs", true}})
+             : sendPattern(channel, *rhs, /*isRhs=*/true));
+  sentRhs = rhs;
+  products = countProducts(*pattern, *rhs);
   return ok();
 }
 
@@ -131,27 +152,43 @@ Result<Object> Worker::awaitReply(double seconds) {
   return reply;
 }
 
-Result<Object> Worker::request(Object message, int64_t width,
-                               std::string_view attachment) {
-  timedOut = false;
-  if (!process)
-    SD_TRY(spawn());
-  message["width"] = width;
-  message["attached"] = int64_t(attachment.size());
-  Channel channel(socket);
-  if ((!hasPattern && !sendPattern()) || !channel.send(std::move(message)) ||
-      !channel.sendBytes(std::as_bytes(std::span(attachment))))
-    return fail("the worker died: ", stop());
+double Worker::defaultTimeLimit(std::optional<int64_t> width) {
   // Ten times what packing on one core and the slowest kernel have needed.
   double size = double(pattern->entries()) + pattern->rows + pattern->cols;
-  double perProduct = info.emulated ? 1e-5 : 5e-9;
-  return awaitReply(
-      timeLimit.value_or(30 + size * (5e-6 + perProduct * double(width))));
+  if (width)
+    return 30 + size * (5e-6 + (info.emulated ? 1e-5 : 5e-9) * double(*width));
+  size += double(rhs->entries());
+  // The host goes through every product, and the emulator may run a whole
+  // block for a row.
+  double seconds = 30 + size * 5e-6 + double(products) * 2e-8 / coreCount();
+  return seconds + (info.emulated
+                        ? 1e-4 * double(products) + 1e-2 * pattern->rows
+                        : 3e-9 * double(products));
+}
+
+Result<Object> Worker::request(Object message, std::optional<int64_t> width,
+                               std::string_view attachment) {
+  timedOut = false;
+  if (!width) {
+    if (!rhs)
+      return fail("SpGEMM needs a second matrix");
+    SD_TRY(checkProductShapes(*pattern, *rhs));
+  }
+  if (!process)
+    SD_TRY(spawn());
+  message["width"] = width.value_or(1);
+  message["attached"] = int64_t(attachment.size());
+  Channel channel(socket);
+  if (!sendPatterns(/*withRhs=*/!width) || !channel.send(std::move(message)) ||
+      !channel.sendBytes(std::as_bytes(std::span(attachment))))
+    return fail("the worker died: ", stop());
+  return awaitReply(timeLimit.value_or(defaultTimeLimit(width)));
 }
 
 Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
   Result<Object> reply =
-      request(Object{{"request", "trial"}, {"hopelessUs", hopelessUs}}, width,
+      request(Object{{"request", "trial"}, {"hopelessUs", hopelessUs}},
+              isSparseProduct(plan.op) ? std::nullopt : std::optional(width),
               serializePlan(plan));
   if (!reply)
     return {timedOut ? Verdict::Timeout : Verdict::Failed, reply.message()};
@@ -163,7 +200,25 @@ Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
 Result<Baseline> Worker::measureBaseline(ElementType type, int64_t width) {
   SD_ASSIGN(
       Object reply,
-      request(Object{{"request", "baseline"}, {"type", int(type)}}, width, ""));
+      request(Object{{"request", "baseline"}, {"type", int(type)}}, width));
+  Baseline baseline;
+  decode(reply, baseline);
+  return baseline;
+}
+
+Result<int64_t> Worker::prepareProduct(ElementType type) {
+  SD_ASSIGN(Object reply,
+            request(Object{{"request", "product"}, {"type", int(type)}},
+                    std::nullopt));
+  return reply.getInteger("entries").value_or(0);
+}
+
+Result<Baseline> Worker::measureProductBaseline(std::string_view op,
+                                                ElementType type) {
+  SD_ASSIGN(Object reply, request(Object{{"request", "baseline"},
+                                         {"op", std::string(op)},
+                                         {"type", int(type)}},
+                                  std::nullopt));
   Baseline baseline;
   decode(reply, baseline);
   return baseline;

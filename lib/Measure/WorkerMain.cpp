@@ -22,8 +22,8 @@ static void watchTuner() {
   _exit(0);
 }
 
-static Status receivePattern(const Channel &channel, const Object &request,
-                             Workbench &workbench) {
+static Result<CsrPattern> receivePattern(const Channel &channel,
+                                         const Object &request) {
   CsrPattern pattern;
   pattern.rows = int32_t(request.getInteger("rows").value_or(0));
   pattern.cols = int32_t(request.getInteger("cols").value_or(0));
@@ -33,7 +33,19 @@ static Status receivePattern(const Channel &channel, const Object &request,
       channel.receiveBytes(std::as_writable_bytes(std::span(pattern.rowPtr))));
   SD_TRY(
       channel.receiveBytes(std::as_writable_bytes(std::span(pattern.colIdx))));
-  workbench.setPattern(std::move(pattern));
+  return pattern;
+}
+
+static Status receiveOperand(const Channel &channel, const Object &request,
+                             Workbench &workbench) {
+  std::optional<CsrPattern> pattern;
+  if (request.get("rows")) {
+    SD_ASSIGN(pattern, receivePattern(channel, request));
+  }
+  if (pattern && !request.getBoolean("isRhs").value_or(false))
+    workbench.setPattern(std::move(*pattern));
+  else
+    workbench.setRhs(std::move(pattern));
   return ok();
 }
 
@@ -42,9 +54,16 @@ static Result<Object> answer(const Channel &channel, const Object &request,
   int64_t width = request.getInteger("width").value_or(1);
   std::string attachment(request.getInteger("attached").value_or(0), '\0');
   SD_TRY(channel.receiveBytes(std::as_writable_bytes(std::span(attachment))));
+  auto type = ElementType(request.getInteger("type").value_or(0));
+  if (request.getString("request") == "product") {
+    SD_ASSIGN(int64_t entries, workbench.prepareProduct(type));
+    return Object{{"entries", entries}};
+  }
   if (request.getString("request") == "baseline") {
-    auto type = ElementType(request.getInteger("type").value_or(0));
-    SD_ASSIGN(Baseline baseline, workbench.measureBaseline(type, width));
+    std::optional<llvm::StringRef> op = request.getString("op");
+    SD_ASSIGN(Baseline baseline,
+              op ? workbench.measureProductBaseline(*op, type)
+                 : workbench.measureBaseline(type, width));
     return encode(baseline);
   }
   SD_ASSIGN(Plan plan, parsePlan(attachment));
@@ -60,7 +79,7 @@ static Status serve(const Channel &channel, Device &device) {
   while (true) {
     SD_ASSIGN(Object request, channel.receive());
     if (request.getString("request") == "pattern") {
-      SD_TRY(receivePattern(channel, request, workbench));
+      SD_TRY(receiveOperand(channel, request, workbench));
       continue;
     }
     Result<Object> result = answer(channel, request, workbench);

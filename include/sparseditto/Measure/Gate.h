@@ -10,6 +10,7 @@
 namespace sparseditto {
 
 struct GateKernels;
+class Inspector;
 
 /// The checks for one pattern, element type and width.
 ///
@@ -52,10 +53,8 @@ private:
     int64_t poison = 0;
   };
   enum Check : uint8_t;
-  using Arguments = std::map<std::string, int64_t>;
 
   Gate(Device &device, ElementType type, int64_t width);
-  Status launch(const LaunchStep &step, int64_t blocks, Arguments arguments);
   Status launchOnRange(const LaunchStep &step, const Canvas &canvas,
                        int64_t first, int64_t end, Check check);
   DeviceAddress start(const Canvas &canvas) const;
@@ -73,8 +72,8 @@ private:
   ElementType type;
   int64_t width, rows = 0, poisonRate = 1;
   std::unique_ptr<GateKernels> kernels;
-  std::map<std::string, std::unique_ptr<LoadedKernel>> loaded;
-  DeviceBuffer rowPtr, colIdx, longRows, faults;
+  std::unique_ptr<Inspector> inspector;
+  DeviceBuffer rowPtr, colIdx, longRows;
   /// `y` is the operand of the chained call, whose result is `z`.
   Canvas values, x, y, z;
   std::mt19937_64 random{std::random_device()()};

@@ -38,7 +38,9 @@ struct Baseline {
   /// The format and algorithm of the fastest right cuSPARSE configuration.
   std::string config;
   Timing timing;
-  /// CSR, the default algorithm and no preprocessing, on a stream.
+  /// CSR, the default algorithm and no preprocessing, on a stream. For
+  /// SpGEMM that is ALG1 where it runs, and for new values it is the fastest
+  /// full product, or 0 if there is none.
   double defaultUs = 0;
 };
 

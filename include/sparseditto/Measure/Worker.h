@@ -25,13 +25,23 @@ public:
   ~Worker();
 
   const DeviceInfo &device() const { return info; }
-  void setPattern(std::shared_ptr<const CsrPattern> newPattern);
+  /// `newRhs` is B for SpGEMM, and may be the same pointer. The worker keeps
+  /// what it knows of patterns whose pointers stay the same.
+  void setPattern(std::shared_ptr<const CsrPattern> newPattern,
+                  std::shared_ptr<const CsrPattern> newRhs = nullptr);
 
   /// Passes the tuned program of `plan` through the gate, and on a GPU times
   /// it. One that is clearly slower than `hopelessUs`, unless that is 0, is
-  /// timed only roughly.
+  /// timed only roughly. SpGEMM ignores `width`.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs = 0);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
+
+  /// Returns the entries of A B. Refuses, with its size, a result that the
+  /// device cannot hold, before anything is allocated for it.
+  Result<int64_t> prepareProduct(ElementType type);
+  /// `op` is "spgemm" or "spgemm-values".
+  Result<Baseline> measureProductBaseline(std::string_view op,
+                                          ElementType type);
 
   /// Replaces the limit on a trial, which otherwise grows with the task.
   void setTimeLimit(double seconds) { timeLimit = seconds; }
@@ -41,16 +51,23 @@ private:
   Status spawn();
   /// Ends the process, and says how it had ended if it had.
   std::string stop();
-  Status sendPattern();
+  Status sendPatterns(bool withRhs);
   Result<llvm::json::Object> awaitReply(double seconds);
-  Result<llvm::json::Object> request(llvm::json::Object message, int64_t width,
-                                     std::string_view attachment);
+  /// `width` is that of the dense operand, or nothing for SpGEMM.
+  double defaultTimeLimit(std::optional<int64_t> width);
+  Result<llvm::json::Object> request(llvm::json::Object message,
+                                     std::optional<int64_t> width,
+                                     std::string_view attachment = "");
 
   std::string deviceKind;
   DeviceInfo info;
   int process = 0, socket = -1;
-  std::shared_ptr<const CsrPattern> pattern;
-  bool hasPattern = false, timedOut = false;
+  std::shared_ptr<const CsrPattern> pattern, rhs;
+  /// What the process holds.
+  std::shared_ptr<const CsrPattern> sentPattern, sentRhs;
+  /// The multiplications of `sentPattern` and `sentRhs`.
+  int64_t products = 0;
+  bool timedOut = false;
   std::optional<double> timeLimit;
 };
 

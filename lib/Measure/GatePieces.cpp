@@ -1,0 +1,62 @@
+//===- GatePieces.cpp - What the kernels of all gates share ---------------===//
+
+#include "GatePieces.h"
+#include "Scramble.h"
+
+#include "sparseditto/Transforms/Generator.h"
+
+using namespace sparseditto;
+
+Int gate::hashOf(KernelBuilder &k, Int index) {
+  return scramble(index, k.wideScalar("seed"));
+}
+
+Real gate::finiteAt(KernelBuilder &k, Int index) {
+  Int hash = hashOf(k, index);
+  if (k.elementType() == kWide)
+    return convert(hash, kWide) * k.real(0x1p-63);
+  return convert(narrow(hash >> 32), ElementType::F32) * k.real(0x1p-31);
+}
+
+Real gate::randomAt(KernelBuilder &k, Int index) {
+  Var<Real> value(finiteAt(k, index));
+  Int poison = k.scalar("poison");
+  k.when(poison != 0, [&] {
+    Int dice = narrow(hashOf(k, index));
+    Real infinity = k.real(INFINITY), odd = k.real(NAN);
+    odd = select((dice & 1) == 0,
+                 select((dice & 2) == 0, infinity, k.real(-INFINITY)), odd);
+    // The first element is what padding most likely reads.
+    Bool chosen = (dice >> 2) % poison == 0;
+    chosen = chosen | (index == k.wideScalar("origin"));
+    value.set(select(chosen, odd, value.get()));
+  });
+  return value.get();
+}
+
+void gate::countFault(KernelBuilder &k, Bool isRight, int counter) {
+  k.when(!isRight,
+         [&] { (k.ints("faults") + counter).addAtomically(k.integer(1)); });
+}
+
+Bool gate::isClose(KernelBuilder &k, Real got, Real want, Real size) {
+  Real bound = size * k.real(k.elementType() == kWide ? 1e-13 : 1e-5, kWide);
+  return abs(got - want) <= bound;
+}
+
+Bool gate::isSameOddity(Real got, Real want) {
+  Bool bothNan = isNan(got);
+  bothNan = bothNan & isNan(want);
+  return bothNan | (got == want);
+}
+
+Status gate::buildKernels(llvm::ArrayRef<Recipe> recipes, int block,
+                          ElementType type, const DeviceInfo &target,
+                          Plan &plan) {
+  for (const Recipe &recipe : recipes) {
+    KernelBuilder k(recipe.name, block, type);
+    recipe.emit(k);
+    SD_ASSIGN(*recipe.launch, k.finish(plan));
+  }
+  return target.emulated ? ok() : compilePlan(plan, target.sm);
+}

@@ -1,0 +1,169 @@
+//===- ProductBench.cpp - Checking and timing SpGEMM ----------------------===//
+
+#include "ProductBench.h"
+#include "ProductBaseline.h"
+#include "Timer.h"
+
+#include "sparseditto/Matrix/Product.h"
+
+using namespace sparseditto;
+using Finding = Gate::Finding;
+
+void ProductBench::forgetPattern() {
+  if (pattern)
+    gate->releaseResult();
+  pattern = nullptr;
+  packings.clear();
+}
+
+void ProductBench::releaseDevice() {
+  forgetPattern();
+  gate.reset();
+}
+
+Result<int64_t> ProductBench::prepare(ElementType type) {
+  if (gate && gate->elementType() == type)
+    return summary->entries();
+  releaseDevice();
+  if (!summary) {
+    SD_TRY(checkProductShapes(a, b));
+    SD_TRY(checkResultFits(device, a.rows, leastProductEntries(a, b), type,
+                           /*isExact=*/false));
+    summary.emplace(a, b);
+  }
+  SD_ASSIGN(auto created,
+            ProductGate::create(device, a, b, *summary, type, mostInFull));
+  // Now that the operands have their memory.
+  SD_TRY(checkResultFits(device, a.rows, summary->entries(), type));
+  gate = std::move(created);
+  return summary->entries();
+}
+
+int64_t ProductBench::workspaceLimit(const Plan &plan) const {
+  if (plan.maxWorkspace)
+    return plan.maxWorkspace;
+  return kDefaultWorkspace +
+         resultBytes(a.rows, summary->entries(), plan.type) / 2;
+}
+
+static int64_t operandBytes(const CsrPattern &pattern, ElementType type) {
+  return 4 * std::ssize(pattern.rowPtr) +
+         pattern.entries() * (4 + sizeOf(type));
+}
+
+Result<Finding>
+ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
+                    const std::function<int64_t()> &workspaceBytes,
+                    double hopelessUs, Trial &trial) {
+  SD_ASSIGN(Finding finding, gate->admit(call, plan.deterministic));
+  trial.layoutBytes = workspaceBytes();
+  trial.peakBytes = operandBytes(a, plan.type) + operandBytes(b, plan.type) +
+                    resultBytes(a.rows, trial.resultEntries, plan.type) +
+                    trial.layoutBytes;
+  if (finding.empty() && trial.layoutBytes > workspaceLimit(plan))
+    return concat("its workspace of ", trial.layoutBytes,
+                  " bytes exceeds the limit of ", workspaceLimit(plan));
+  if (!finding.empty() || device.info().emulated)
+    return finding;
+
+  SD_TRY(gate->draw(ProductGate::Values::Signed));
+  Work work = [&]() -> Status {
+    SD_ASSIGN(finding, call());
+    return finding.empty() ? ok() : fail(finding);
+  };
+  Result<Timing> timing = plan.op == kFullProduct
+                              ? timeOnStream(device, work, hopelessUs)
+                              : timeCalls(device, work, hopelessUs);
+  if (!finding.empty())
+    return finding;
+  SD_TRY(timing);
+  // The timed calls must have done the work too.
+  SD_ASSIGN(finding, gate->check());
+  if (finding.empty())
+    trial.timing = *timing;
+  return finding;
+}
+
+Result<Finding> ProductBench::tryFull(const Plan &plan, double hopelessUs,
+                                      Trial &trial) {
+  forgetPattern();
+  SD_TRY(gate->reserveResult());
+  SD_ASSIGN(SparseProduct product, SparseProduct::load(device, plan));
+  auto call = [&]() -> Result<Finding> {
+    SD_ASSIGN(Finding finding, gate->multiply(product));
+    if (!product.fallbackReason().empty())
+      return fail(product.fallbackReason());
+    return finding;
+  };
+  return judge(
+      plan, call, [&] { return product.workspaceBytes(); }, hopelessUs, trial);
+}
+
+/// Drops the packings that `plan` does not use if they take too much memory, or
+/// memory that it may need.
+Status ProductBench::trimPackings(const Plan &plan) {
+  constexpr int64_t kMostBytes = int64_t(2) << 30;
+  int64_t bytes = 0;
+  for (const auto &[calls, packed] : packings)
+    for (const auto &[name, buffer] : packed->buffers)
+      bytes += buffer.size();
+  SD_ASSIGN(int64_t free, device.freeBytes());
+  if (bytes > kMostBytes || free < workspaceLimit(plan))
+    std::erase_if(packings, [&](const auto &packing) {
+      return packing.first != plan.tuned.packers;
+    });
+  return ok();
+}
+
+Result<Finding> ProductBench::tryValues(const Plan &plan, double hopelessUs,
+                                        Trial &trial) {
+  if (!pattern) {
+    gate->releaseResult();
+    SD_ASSIGN(pattern, ProductPattern::compute(device, plan, a, b));
+    if (Finding finding = gate->checkCount(pattern->entries); !finding.empty())
+      return finding;
+  }
+  SD_TRY(gate->reserveResult(pattern));
+  SD_TRY(trimPackings(plan));
+  SD_ASSIGN(BoundProduct product,
+            BoundProduct::bind(device, plan, a, b, pattern, &packings));
+  if (!product.fallbackReason().empty())
+    return fail(product.fallbackReason());
+  trial.packSeconds = product.packSeconds();
+  return judge(
+      plan, [&] { return gate->multiply(product); },
+      [&] { return product.workspaceBytes(); }, hopelessUs, trial);
+}
+
+Result<Finding> ProductBench::checkAndTime(const Plan &plan, double hopelessUs,
+                                           Trial &trial) {
+  SD_ASSIGN(trial.resultEntries, prepare(plan.type));
+  if (plan.op == kFullProduct)
+    return tryFull(plan, hopelessUs, trial);
+  SD_ASSIGN(Finding finding, tryValues(plan, hopelessUs, trial));
+  // The fault may lie in what the trials share, or may have damaged it.
+  if (!finding.empty())
+    forgetPattern();
+  return finding;
+}
+
+Result<Baseline> ProductBench::measureBaseline(const Vendor &vendor,
+                                               std::string_view op,
+                                               ElementType type) {
+  SD_ASSIGN(int64_t entries, prepare(type));
+  if (!entries)
+    return fail("the product has no entries");
+  if (entries > INT32_MAX)
+    return fail("the product has ", entries,
+                " entries, too many for cuSPARSE's 32-bit row pointers");
+  // cuSPARSE gets all the memory that there is.
+  forgetPattern();
+  SD_TRY(gate->reserveResult());
+  if (!fullBaselines.contains(type))
+    fullBaselines.emplace(type, measureFullProduct(device, vendor, *gate));
+  const Result<Baseline> &full = fullBaselines.at(type);
+  if (op == kFullProduct)
+    return full;
+  SD_ASSIGN(Timing timing, measureProductValues(device, vendor, *gate));
+  return Baseline{"reuse", timing, full ? full->timing.us : 0};
+}

@@ -1,0 +1,377 @@
+//===- ProductGate.cpp - The gate for SpGEMM ------------------------------===//
+
+#include "sparseditto/Measure/ProductGate.h"
+#include "Inspector.h"
+#include "ProductGateKernels.h"
+
+#include "sparseditto/Support/Parallel.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+using namespace sparseditto;
+using Fault = ProductGateKernels::Fault;
+
+/// The bytes before and after each array of the result.
+static constexpr int64_t kMargin = 4096;
+
+/// Checksums say only that something differs. The others count.
+static constexpr struct {
+  bool isCount;
+  const char *text;
+} kFindings[] = {
+    {false, "the inputs were changed"},
+    {false, "memory outside the result was written"},
+    {true, "row pointers are wrong"},
+    {true, "columns are not greater than the one before"},
+    {true, "rows have wrong columns"},
+    {true, "terms have no entry"},
+    {true, "values are wrong"},
+    {true, "rows have a wrong checksum of their values"},
+    {false, "a deterministic plan gave different bits in two calls"}};
+
+static constexpr const char *kOccasions[] = {
+    "", " where all values are positive",
+    " where the operands hold zeros, Inf and NaN"};
+
+DeviceCsr ProductGate::Operand::describe() const {
+  return {pattern.rows,     pattern.cols,     pattern.entries(),
+          rowPtr.address(), colIdx.address(), values.address()};
+}
+
+ProductGate::ProductGate(Device &device, const CsrPattern &a,
+                         const CsrPattern &b, const ProductSummary &summary,
+                         ElementType type)
+    : device(device), summary(summary), type(type), a{a}, b{b} {}
+
+ProductGate::~ProductGate() = default;
+
+Result<std::unique_ptr<ProductGate>>
+ProductGate::create(Device &device, const CsrPattern &a, const CsrPattern &b,
+                    const ProductSummary &summary, ElementType type,
+                    std::optional<int64_t> mostInFull) {
+  std::unique_ptr<ProductGate> self(
+      new ProductGate(device, a, b, summary, type));
+  SD_ASSIGN(auto kernels, ProductGateKernels::build(type, device.info()));
+  SD_ASSIGN(self->inspector,
+            Inspector::create(device, kernels.plan, Fault::FaultCount));
+  self->kernels = std::make_unique<ProductGateKernels>(std::move(kernels));
+  SD_TRY(self->allocate(
+      mostInFull.value_or(device.info().emulated ? 1 << 20 : 1 << 23)));
+  return self;
+}
+
+/// For each entry of A, the multiplications before it in its row.
+static std::vector<int32_t> productOffsets(const CsrPattern &a,
+                                           const CsrPattern &b) {
+  std::vector<int32_t> offsets(a.entries());
+  parallelFor(a.rows, 1 << 13, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      for (int32_t p = a.rowPtr[row], before = 0; p < a.rowPtr[row + 1]; ++p) {
+        offsets[p] = before;
+        before += b.rowLength(a.colIdx[p]);
+      }
+  });
+  return offsets;
+}
+
+Status ProductGate::allocate(int64_t mostInFull) {
+  int64_t rows = summary.rows(), checkedEntries = summary.entries();
+  if (summary.products > mostInFull) {
+    sampleBudget = mostInFull / 4;
+    checkedEntries =
+        std::min(checkedEntries, *sampleBudget + ProductSummary::kNotedRows *
+                                                     summary.longestResultRow);
+  }
+  for (Operand *operand : {&a, &b}) {
+    const CsrPattern &pattern = operand->pattern;
+    SD_ASSIGN(operand->rowPtr, device.allocate(4 * std::ssize(pattern.rowPtr)));
+    SD_ASSIGN(operand->colIdx, device.allocate(4 * pattern.entries()));
+    SD_ASSIGN(operand->values,
+              device.allocate(sizeOf(type) * pattern.entries()));
+  }
+  SD_ASSIGN(expectedRowPtr, device.copyToDevice(summary.rowPtr));
+  SD_ASSIGN(expectedHashes, device.copyToDevice(summary.hashes));
+  SD_ASSIGN(offsets, device.copyToDevice(productOffsets(a.pattern, b.pattern)));
+  SD_ASSIGN(inner, device.allocate(16 * int64_t(b.pattern.rows)));
+  SD_ASSIGN(outer, device.allocate(24 * rows));
+  SD_ASSIGN(hashes, device.allocate(4 * rows));
+  SD_ASSIGN(terms, device.allocate(24 * checkedEntries));
+  if (sampleBudget)
+    return ok();
+  std::vector<int32_t> all(rows);
+  std::iota(all.begin(), all.end(), 0);
+  return setSample(all);
+}
+
+Status ProductGate::uploadPatterns() {
+  for (const Operand *operand : {&a, &b}) {
+    SD_TRY(device.upload(operand->rowPtr.address(),
+                         operand->pattern.rowPtr.data(),
+                         operand->rowPtr.size()));
+    SD_TRY(device.upload(operand->colIdx.address(),
+                         operand->pattern.colIdx.data(),
+                         operand->colIdx.size()));
+  }
+  return ok();
+}
+
+Status ProductGate::setSample(std::span<const int32_t> rows) {
+  std::vector<int64_t> table;
+  sample.rows = sample.products = sample.entries = 0;
+  for (int32_t row : rows) {
+    if (!summary.rowProducts[row])
+      continue;
+    table.insert(table.end(), {row, sample.products, sample.entries});
+    ++sample.rows;
+    sample.products += summary.rowProducts[row];
+    sample.entries += summary.rowLength(row);
+  }
+  int64_t bytes = 8 * std::ssize(table);
+  if (bytes > sample.table.size()) {
+    SD_ASSIGN(sample.table, device.allocate(std::max<int64_t>(bytes, 1 << 15)));
+  }
+  return device.upload(sample.table.address(), table.data(), bytes);
+}
+
+Status
+ProductGate::reserveResult(std::shared_ptr<const ProductPattern> pattern) {
+  if (values.size() && pattern == known)
+    return ok();
+  releaseResult();
+  int64_t rows = summary.rows(), entries = summary.entries();
+  if (!pattern) {
+    SD_TRY(checkResultFits(device, rows, entries, type));
+    SD_ASSIGN(rowPtr, device.allocate(8 * (rows + 1) + 2 * kMargin));
+    SD_ASSIGN(colIdx, device.allocate(4 * entries + 2 * kMargin));
+  } else if (Finding finding = checkCount(pattern->entries); !finding.empty()) {
+    return fail(finding);
+  }
+  SD_ASSIGN(values, device.allocate(sizeOf(type) * entries + 2 * kMargin));
+  known = std::move(pattern);
+  return ok();
+}
+
+void ProductGate::releaseResult() {
+  for (DeviceBuffer *array : {&rowPtr, &colIdx, &values})
+    *array = DeviceBuffer();
+  known = nullptr;
+}
+
+DeviceCsr ProductGate::result() const {
+  return {a.pattern.rows,
+          b.pattern.cols,
+          summary.entries(),
+          known ? known->rowPtr.address() : rowPtr.address() + kMargin,
+          known ? known->colIdx.address() : colIdx.address() + kMargin,
+          values.address() + kMargin};
+}
+
+Status ProductGate::fillResult(uint32_t filler) {
+  // A moderate number in both types, so that adding to it shows, and a new one
+  // each time, so that no store can match it by design.
+  uint32_t guard = 0x3f800000 | (uint32_t(random()) & 0x7fffff);
+  for (const DeviceBuffer *array : {&rowPtr, &colIdx, &values}) {
+    if (!array->size())
+      continue;
+    DeviceAddress start = array->address(), end = start + array->size();
+    for (DeviceAddress margin : {start, end - kMargin})
+      SD_TRY(device.fill(margin, guard, kMargin / 4, device.stream()));
+    SD_TRY(device.fill(start + kMargin, filler,
+                       (array->size() - 2 * kMargin) / 4, device.stream()));
+  }
+  return ok();
+}
+
+Status ProductGate::tally(DeviceAddress data, int64_t bytes, int sign,
+                          int fault) {
+  // Every warp ends by adding to the same counter, so there must be few.
+  int64_t threads = std::min<int64_t>((bytes + 255) / 256, 1 << 18);
+  return inspector->spread(kernels->tally, threads,
+                           {{"data", data},
+                            {"count", bytes / 4},
+                            {"seed", summary.seed},
+                            {"sign", sign},
+                            {"faults", inspector->counter(fault)}});
+}
+
+/// Adds checksums of all that a call may not write, or takes them away again.
+Status ProductGate::tallyUntouchable(int sign) {
+  for (auto [operand, used] : {std::pair(&a, known ? known->a : left()),
+                               {&b, known ? known->b : right()}})
+    for (auto [data, bytes] :
+         {std::pair(used.rowPtr, operand->rowPtr.size()),
+          {used.colIdx, operand->colIdx.size()},
+          {operand->values.address(), operand->values.size()}})
+      SD_TRY(tally(data, bytes, sign, Fault::ChangedInput));
+  for (const DeviceBuffer *array : {&rowPtr, &colIdx, &values})
+    if (array->size())
+      for (int64_t offset : {int64_t(0), array->size() - kMargin})
+        SD_TRY(
+            tally(array->address() + offset, kMargin, sign, Fault::StrayWrite));
+  return ok();
+}
+
+Status ProductGate::draw(Values kind, uint32_t filler) {
+  if (!arePatternsIntact)
+    SD_TRY(uploadPatterns());
+  arePatternsIntact = false;
+  // An earlier candidate may have failed between counting and collecting.
+  SD_TRY(inspector->clear());
+  drawn = kind;
+  // So rare that most entries stay finite, where a stray NaN then shows.
+  int64_t poison = std::min<int64_t>(
+      8 + 8 * (summary.products / std::max<int64_t>(1, summary.entries())),
+      1 << 30);
+  for (const Operand *operand : {&a, &b}) {
+    int64_t count = operand->pattern.entries();
+    SD_TRY(inspector->spread(kernels->draw, (count + 7) / 8,
+                             {{"data", operand->values.address()},
+                              {"count", count},
+                              {"seed", random()},
+                              {"positive", kind == Values::Positive},
+                              {"poison", kind == Values::Odd ? poison : 0},
+                              {"origin", 0}}));
+  }
+  SD_TRY(fillResult(filler));
+  return tallyUntouchable(1);
+}
+
+ProductGate::Arguments ProductGate::matrixArguments() const {
+  Arguments arguments = {{"seed", summary.seed},
+                         {"faults", inspector->counter(0)}};
+  DeviceCsr c = result();
+  c.rowPtr = expectedRowPtr.address();
+  for (auto [name, matrix] : {std::pair<std::string, DeviceCsr>("a", left()),
+                              {"b", right()},
+                              {"c", c}})
+    arguments.insert({{name + ".rows", matrix.rows},
+                      {name + ".entries", matrix.entries},
+                      {name + ".rowPtr", matrix.rowPtr},
+                      {name + ".colIdx", matrix.colIdx},
+                      {name + ".values", matrix.values}});
+  return arguments;
+}
+
+Status ProductGate::checkRows(int rowPtrBytes) {
+  for (const DeviceBuffer *sums : {&inner, &outer, &hashes})
+    SD_TRY(device.fill(sums->address(), 0, sums->size() / 4, device.stream()));
+  Arguments arguments = matrixArguments();
+  arguments.insert({{"inner", inner.address()},
+                    {"outer", outer.address()},
+                    {"hashes", hashes.address()},
+                    {"c.hashes", expectedHashes.address()},
+                    {"rowPtr", result().rowPtr},
+                    {"rowWords", rowPtrBytes / 4}});
+  for (auto [step, matrix] : {std::pair(&kernels->sumRight, right()),
+                              {&kernels->sumLeft, left()},
+                              {&kernels->sumResult, result()}}) {
+    // More lanes read more entries at once, but each adds its own share of a
+    // row to memory. Longer runs search less, but leave fewer threads.
+    int64_t mean = matrix.entries / std::max<int64_t>(1, matrix.rows);
+    auto lanes = int64_t(std::bit_floor(std::clamp<uint64_t>(mean / 8, 1, 32)));
+    int64_t run = std::clamp<int64_t>(matrix.entries >> 19, 16, 256);
+    int64_t threads =
+        (matrix.entries + lanes * run - 1) / (lanes * run) * lanes;
+    arguments["lanes"] = lanes;
+    arguments["run"] = run;
+    arguments["threads"] = threads;
+    SD_TRY(inspector->spread(*step, threads, arguments));
+  }
+  return inspector->spread(kernels->checkRows, summary.rows() + 1, arguments);
+}
+
+Status ProductGate::checkSample() {
+  if (sampleBudget)
+    SD_TRY(setSample(summary.drawRows(*sampleBudget, random)));
+  SD_TRY(device.fill(terms.address(), 0, 6 * sample.entries, device.stream()));
+  Arguments arguments = matrixArguments();
+  arguments.insert({{"sample", sample.table.address()},
+                    {"sampled", sample.rows},
+                    {"offsets", offsets.address()},
+                    {"terms", terms.address()}});
+  for (auto [step, count] : {std::pair(&kernels->addTerms, sample.products),
+                             {&kernels->checkEntries, sample.entries}}) {
+    arguments["count"] = count;
+    SD_TRY(inspector->spread(*step, (count + 3) / 4, arguments));
+  }
+  return ok();
+}
+
+Result<ProductGate::Finding> ProductGate::collect() {
+  static_assert(std::size(kFindings) == Fault::FaultCount);
+  SD_ASSIGN(std::vector<uint32_t> counts, inspector->collect());
+  for (int fault = 0; fault < Fault::FaultCount; ++fault)
+    if (counts[fault])
+      return concat(kFindings[fault].isCount ? concat(counts[fault], " ") : "",
+                    kFindings[fault].text, kOccasions[int(drawn)]);
+  return Finding();
+}
+
+Result<ProductGate::Finding> ProductGate::check(int rowPtrBytes) {
+  // On its own, since the other checks follow the operands' indices.
+  SD_TRY(tallyUntouchable(-1));
+  SD_ASSIGN(Finding finding, collect());
+  if (!finding.empty())
+    return finding;
+  arePatternsIntact = true;
+  SD_TRY(checkRows(rowPtrBytes));
+  SD_TRY(checkSample());
+  return collect();
+}
+
+ProductGate::Finding ProductGate::checkCount(int64_t entries) const {
+  if (entries == summary.entries())
+    return {};
+  return concat("the result has ", entries, " entries, not ",
+                summary.entries());
+}
+
+Result<ProductGate::Finding> ProductGate::multiply(SparseProduct &product) {
+  DeviceCsr c = result();
+  SD_ASSIGN(int64_t entries,
+            product.count(left(), right(), c.rowPtr, device.stream()));
+  if (entries == c.entries)
+    SD_TRY(product.fill(c.colIdx, c.values, device.stream()));
+  return checkCount(entries);
+}
+
+Result<ProductGate::Finding> ProductGate::multiply(BoundProduct &product) {
+  SD_TRY(product.multiply(a.values.address(), b.values.address(),
+                          result().values, device.stream()));
+  return Finding();
+}
+
+Result<ProductGate::Finding> ProductGate::checkRepeatable(const Call &call) {
+  int64_t bytes = summary.entries() * sizeOf(type);
+  SD_TRY(tally(result().values, bytes, 1, Fault::ChangedBits));
+  SD_TRY(fillResult(~0U));
+  SD_TRY(tallyUntouchable(1));
+  arePatternsIntact = false;
+  SD_ASSIGN(Finding finding, call());
+  if (!finding.empty())
+    return finding;
+  SD_TRY(tally(result().values, bytes, -1, Fault::ChangedBits));
+  SD_TRY(tallyUntouchable(-1));
+  SD_ASSIGN(finding, collect());
+  arePatternsIntact = finding.empty();
+  return finding;
+}
+
+Result<ProductGate::Finding> ProductGate::admit(const Call &call,
+                                                bool deterministic) {
+  for (Values kind : {Values::Signed, Values::Positive, Values::Odd}) {
+    SD_TRY(draw(kind));
+    Result<Finding> finding = call();
+    if (finding && finding->empty())
+      finding = check();
+    else if (finding)
+      *finding += kOccasions[int(kind)];
+    if (finding && finding->empty() && deterministic && kind == Values::Signed)
+      finding = checkRepeatable(call);
+    if (!finding || !finding->empty())
+      return finding;
+  }
+  return Finding();
+}
