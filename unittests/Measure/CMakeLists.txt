@@ -1,5 +1,6 @@
 sparseditto_unittest(Measure
   GateTest.cpp
+  ProductGateTest.cpp
   LINK SparseDittoMeasure)
 target_include_directories(MeasureTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 # For sd-worker.
