@@ -1,6 +1,7 @@
 sparseditto_unittest(Measure
   GateTest.cpp
   ProductGateTest.cpp
+  ProductWorkerTest.cpp
   LINK SparseDittoMeasure)
 target_include_directories(MeasureTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 # For sd-worker.
