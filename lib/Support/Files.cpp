@@ -29,15 +29,16 @@ Result<std::string> sparseditto::readFile(const std::string &path) {
 
 /// Returns the error number, or 0.
 static int writePieces(const std::string &path,
-                       std::initializer_list<std::string_view> pieces) {
+                       const std::function<void(const Append &)> &produce) {
   std::FILE *file = std::fopen(path.c_str(), "wbe");
   if (!file)
     return errno;
   int error = 0;
-  for (std::string_view piece : pieces)
+  produce([&](std::string_view piece) {
     if (!error && !piece.empty() &&
         std::fwrite(piece.data(), piece.size(), 1, file) != 1)
       error = errno;
+  });
   if (std::fclose(file) != 0 && !error)
     error = errno;
   return error;
@@ -45,18 +46,27 @@ static int writePieces(const std::string &path,
 
 Status sparseditto::writeFile(const std::string &path,
                               std::initializer_list<std::string_view> pieces) {
+  return streamFile(path, [&](const Append &append) {
+    for (std::string_view piece : pieces)
+      append(piece);
+  });
+}
+
+Status
+sparseditto::streamFile(const std::string &path,
+                        const std::function<void(const Append &)> &produce) {
   std::error_code ignored;
   fs::file_status status = fs::status(path, ignored);
   int error;
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     // Renaming would replace the pipe or device instead of writing to it.
-    error = writePieces(path, pieces);
+    error = writePieces(path, produce);
   } else {
     static std::atomic<unsigned> serial;
     std::string target =
         fs::exists(status) ? fs::canonical(path, ignored).string() : path;
     std::string temporary = concat(target, ".tmp", getpid(), "-", serial++);
-    error = writePieces(temporary, pieces);
+    error = writePieces(temporary, produce);
     if (!error && std::rename(temporary.c_str(), target.c_str()) != 0)
       error = errno;
     if (error)

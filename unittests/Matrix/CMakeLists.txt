@@ -8,4 +8,5 @@ sparseditto_unittest(Matrix
   ProductTest.cpp
   SampleFiles.cpp
   SmtxAndTnsTest.cpp
+  WritersTest.cpp
   LINK SparseDittoMatrixIO)

@@ -10,6 +10,14 @@ namespace sparseditto {
 /// Reads a sparse matrix. Its format and compression are told by content.
 Result<CsrMatrix> readMatrix(const std::string &path);
 
+/// Refuses a name from which writeMatrix cannot tell the format.
+Status checkMatrixExtension(const std::string &path);
+
+/// Writes a Matrix Market .mtx or a SciPy .npz file, from which readMatrix gets
+/// the same entries and values. `values` are bytes, in `type`.
+Status writeMatrix(const std::string &path, const CsrPattern &pattern,
+                   std::string_view values, ElementType type);
+
 /// Reads a NumPy .npy file of one or two dimensions.
 Result<DenseMatrix> readDense(const std::string &path);
 

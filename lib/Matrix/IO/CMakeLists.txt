@@ -10,8 +10,10 @@ sparseditto_library(MatrixIO
   Limits.cpp
   LineReader.cpp
   MatrixMarket.cpp
+  MatrixMarketWriter.cpp
   Npy.cpp
   Npz.cpp
+  NpzWriter.cpp
   Smtx.cpp
   Stream.cpp
   Text.cpp

@@ -4,7 +4,7 @@
 
 #include "Formats.h"
 #include "Npy.h"
-#include "sparseditto/Support/Files.h"
+#include "Writers.h"
 
 using namespace sparseditto;
 using namespace sparseditto::io;
@@ -19,6 +19,26 @@ static Result<T> inFile(const std::string &path, Result<T> result) {
 Result<CsrMatrix> sparseditto::readMatrix(const std::string &path) {
   SD_ASSIGN(StreamPtr file, openFile(path));
   return inFile(path, readAnyFormat(std::move(file), path));
+}
+
+Status sparseditto::checkMatrixExtension(const std::string &path) {
+  if (path.ends_with(".mtx") || path.ends_with(".npz"))
+    return ok();
+  return fail("cannot write '", path,
+              "': the name of a sparse matrix must end in .mtx or .npz");
+}
+
+Status sparseditto::writeMatrix(const std::string &path,
+                                const CsrPattern &pattern,
+                                std::string_view values, ElementType type) {
+  SD_TRY(checkMatrixExtension(path));
+  if (int64_t(values.size()) != pattern.entries() * sizeOf(type))
+    return fail("cannot write '", path, "': ", values.size(),
+                " bytes are not the values of ", pattern.entries(), " entries");
+  auto *write = path.ends_with(".mtx") ? writeMatrixMarket : writeNpz;
+  return streamFile(path, [&](const Append &append) {
+    write(append, pattern, values, type);
+  });
 }
 
 static Result<DenseMatrix> readDenseArray(StreamPtr stream) {
