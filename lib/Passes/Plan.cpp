@@ -1,6 +1,7 @@
 //===- Plan.cpp - From a ranking to candidates ----------------------------===//
 
 #include "Workspace.h"
+#include "sparseditto/Support/ByteSize.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 
@@ -43,11 +44,22 @@ struct PlanCandidates
       return signalPassFailure();
     }
     for (TunableOp op : collectTunableOps(getOperation()))
-      if (forced && isTuned(op) &&
-          !llvm::is_contained(forced, op.getConfigAttr()))
-        emitWarning(op.getLoc(), "this op keeps the config that it has; add "
-                                 "'retune' to replace it");
+      if (isTuned(op))
+        warnOfIgnoredOptions(op);
     TuningPass::runOnOperation();
+  }
+
+  void warnOfIgnoredOptions(TunableOp op) {
+    auto warn = [&](StringRef what) {
+      emitWarning(op.getLoc()) << "this op keeps the " << what
+                               << " that it has; add 'retune' to replace it";
+    };
+    if (forced && !llvm::is_contained(forced, op.getConfigAttr()))
+      warn("config");
+    if (Result<int64_t> bytes = parseByteSize(maxWorkspace.getValue());
+        bytes && isa<SpGEMMOp>(op.getOperation()) &&
+        *bytes != signatureOf(op).maxWorkspace)
+      warn("workspace limit");
   }
 
   Status readOptions() {
@@ -64,6 +76,7 @@ struct PlanCandidates
     MLIRContext *context = &getContext();
     if (deterministic)
       op.setDeterministicAttr(UnitAttr::get(context));
+    SD_TRY(limitWorkspace(op, maxWorkspace));
     if (forced) {
       op.setCandidatesAttr(forced);
       op.setSearchAttr(CoverageAttr::get(context, Coverage::Only));

@@ -18,6 +18,7 @@ struct Rank : TuningPass<sparseditto::impl::RankPassBase<Rank>> {
     Builder builder(op);
     if (deterministic)
       op.setDeterministicAttr(builder.getUnitAttr());
+    SD_TRY(limitWorkspace(op, maxWorkspace));
     if (!featuresOf(op) || op.getRankingAttr())
       return ok();
     SD_ASSIGN(Problem problem, workspace.problemOf(op, device));

@@ -52,16 +52,23 @@ static std::string summarize(const TuneReport &report) {
   return text;
 }
 
+static bool areEqual(const CsrPattern *a, const CsrPattern *b) {
+  return a == b || (a && b && a->cols == b->cols && a->rowPtr == b->rowPtr &&
+                    a->colIdx == b->colIdx);
+}
+
 namespace {
 /// All that a search depends on, but for the pass's options.
 struct Question {
-  std::shared_ptr<const CsrPattern> pattern;
-  std::tuple<Type, int64_t, ArrayAttr, CoverageAttr, UnitAttr> request;
+  std::shared_ptr<const CsrPattern> pattern, rhs;
+  std::tuple<std::string, ElementType, int64_t, int64_t, ArrayAttr,
+             CoverageAttr, UnitAttr>
+      request;
 
   bool operator==(const Question &other) const {
-    return request == other.request && pattern->cols == other.pattern->cols &&
-           pattern->rowPtr == other.pattern->rowPtr &&
-           pattern->colIdx == other.pattern->colIdx;
+    return request == other.request &&
+           areEqual(pattern.get(), other.pattern.get()) &&
+           areEqual(rhs.get(), other.rhs.get());
   }
 };
 
@@ -81,15 +88,15 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     SD_ASSIGN(Sample sample, workspace.samples.find(op));
     if (!sample.pattern)
       return fail("this op has features, but no sample to check candidates on");
-    SD_TRY(checkShape(sample, op));
 
     // Ops with one config can share a packed matrix, and two searches might not
     // agree.
-    PackedType type = op.getPackedType();
+    Signature signature = signatureOf(op);
     Question question = {sample.pattern,
-                         {type.getElementType(), type.getWidth(),
-                          op.getCandidatesAttr(), op.getSearchAttr(),
-                          op.getDeterministicAttr()}};
+                         sample.rhs,
+                         {signature.op, signature.type, signature.width,
+                          signature.maxWorkspace, op.getCandidatesAttr(),
+                          op.getSearchAttr(), op.getDeterministicAttr()}};
     for (auto &[earlier, twin] : answered)
       if (earlier == question) {
         settle(op, twin.getConfigAttr(), twin.getTuningAttr());
@@ -129,7 +136,8 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       designs.push_back(config.getDesign());
     SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
     SD_ASSIGN(Tuner *const tuner, workspace.tuner(device));
-    return tuner->search(sample.pattern, problem, std::move(designs), options);
+    return tuner->search(sample.pattern, problem, std::move(designs), options,
+                         sample.rhs);
   }
 
   Status selectWithoutSample(TunableOp op, Workspace &workspace) {
@@ -139,9 +147,12 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       settle(op, cast<ConfigAttr>(given[0]), {});
       return ok();
     }
-    emitRemark(op.getLoc(),
-               "there is no sample to tune on, so this op gets the generic "
-               "config; name one with sample= or sparseditto.sample");
+    emitRemark(op.getLoc())
+        << "there is no sample to tune on, so this op gets the generic config; "
+        << (isa<SpGEMMOp>(op.getOperation())
+                ? "name one for each operand with sample= and rhs-sample=, or "
+                  "with sparseditto.sample"
+                : "name one with sample= or sparseditto.sample");
     if (op.getConfigAttr())
       return ok();
     SD_ASSIGN(const Tuner *tuner, workspace.tuner(device));

@@ -12,8 +12,8 @@
 using namespace mlir;
 using namespace sparseditto;
 
-/// The sample attribute of the one-op module names a matrix in memory.
-static constexpr const char *kMatrixName = "<matrix>";
+/// The sample attributes of the one-op module name matrices in memory.
+static constexpr const char *kMatrixName = "<matrix>", *kRhsName = "<rhs>";
 
 Session::Session()
     : ownContext(
@@ -37,17 +37,38 @@ const DeviceInfo &Session::target() const {
 
 MLIRContext *Session::context() { return ownContext.get(); }
 
-static Result<std::string> productModule(const Signature &signature) {
+static std::string sparseProductFunction(const Signature &signature,
+                                         bool hasRhs) {
+  std::string attributes = concat("sample = \"", kMatrixName, "\"");
+  if (hasRhs)
+    attributes += concat(", rhs_sample = \"", kRhsName, "\"");
+  if (signature.op == kProductValues)
+    attributes += ", known_patterns";
+  if (signature.maxWorkspace)
+    attributes += concat(", max_workspace = ", signature.maxWorkspace);
+  return llvm::formatv(R"mlir(
+    func.func @product(%a: !a, %b: !a) -> !a {{
+      %c = sparseditto.spgemm %a, %b {{{0}} : !a, !a -> !a
+      return %c : !a
+    })mlir",
+                       attributes);
+}
+
+static Result<std::string> productFunction(const Signature &signature,
+                                           bool hasRhs) {
+  if (isSparseProduct(signature.op))
+    return sparseProductFunction(signature, hasRhs);
   if (signature.op != "spmv" && signature.op != "spmm")
-    return fail("unknown operator '", signature.op, "'; expected spmv or spmm");
+    return fail("unknown operator '", signature.op,
+                "'; expected spmv, spmm, spgemm or spgemm-values");
+  if (hasRhs)
+    return fail(signature.op, " has no sparse right operand");
   if (signature.width < 0)
     return fail("the width must not be negative");
   std::string width = signature.op == "spmv" ? ""
                       : signature.width      ? concat(signature.width, "x")
                                              : "?x";
   return llvm::formatv(R"mlir(
-    !a = tensor<?x?x{0}, #sparse_tensor.encoding<{{
-      map = (i, j) -> (i : dense, j : compressed) }>>
     !dense = tensor<?x{1}{0}>
     func.func @product(%a: !a, %x: !dense, %y: !dense) -> !dense {{
       %r = sparseditto.{2} %a, %x, %y {{sample = "{3}"} : !a, !dense, !dense
@@ -59,7 +80,8 @@ static Result<std::string> productModule(const Signature &signature) {
 
 Result<TuneReport> Session::tune(std::shared_ptr<const CsrMatrix> matrix,
                                  const Signature &signature,
-                                 const TuneOptions &options) {
+                                 const TuneOptions &options,
+                                 std::shared_ptr<const CsrMatrix> rhs) {
   // The report says all that remarks and warnings would.
   std::string cause;
   ScopedDiagnosticHandler handler(context(), [&](Diagnostic &diagnostic) {
@@ -67,7 +89,13 @@ Result<TuneReport> Session::tune(std::shared_ptr<const CsrMatrix> matrix,
       cause = diagnostic.str();
   });
   workspace->samples.define(kMatrixName, std::move(matrix));
-  SD_ASSIGN(std::string text, productModule(signature));
+  if (rhs)
+    workspace->samples.define(kRhsName, rhs);
+  SD_ASSIGN(std::string function, productFunction(signature, bool(rhs)));
+  std::string text = concat("!a = tensor<?x?x", nameOf(signature.type),
+                            ", #sparse_tensor.encoding<{ map = (i, j) -> (i : "
+                            "dense, j : compressed) }>>",
+                            function);
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, context());
   if (!module || failed(tune(*module, options)))
     return fail(cause);
@@ -81,7 +109,9 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
   addTuningPasses(
       pipeline,
       {.sample = options.sample,
+       .rhsSample = options.rhsSample,
        .deterministic = options.deterministic,
+       .maxWorkspace = options.maxWorkspace ? concat(options.maxWorkspace) : "",
        .config = options.configs.empty()
                      ? ""
                      : concat("[", llvm::join(options.configs, ", "), "]"),

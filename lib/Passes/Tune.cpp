@@ -16,14 +16,17 @@ void sparseditto::addTuningPasses(OpPassManager &pipeline,
                                   const TunePassOptions &options,
                                   const std::shared_ptr<Workspace> &shared) {
   pipeline.addPass(createRecognizePass());
-  pipeline.addPass(
-      createAnalyzePass({.sample = options.sample, .retune = options.retune},
-                        {shared, &shared->samples}));
-  pipeline.addPass(createRankPass(
-      {.device = options.device, .deterministic = options.deterministic},
-      shared));
+  pipeline.addPass(createAnalyzePass({.sample = options.sample,
+                                      .rhsSample = options.rhsSample,
+                                      .retune = options.retune},
+                                     {shared, &shared->samples}));
+  pipeline.addPass(createRankPass({.device = options.device,
+                                   .deterministic = options.deterministic,
+                                   .maxWorkspace = options.maxWorkspace},
+                                  shared));
   pipeline.addPass(createPlanPass({.device = options.device,
                                    .deterministic = options.deterministic,
+                                   .maxWorkspace = options.maxWorkspace,
                                    .config = options.config,
                                    .search = options.search},
                                   shared));
@@ -52,8 +55,9 @@ struct Tune : sparseditto::impl::TunePassBase<Tune> {
   OpPassManager buildPipeline() const {
     OpPassManager pipeline(ModuleOp::getOperationName());
     addTuningPasses(pipeline,
-                    {sample, retune, device, deterministic, config, search,
-                     budget, keep, baseline, verbose},
+                    {sample, rhsSample, retune, device, deterministic,
+                     maxWorkspace, config, search, budget, keep, baseline,
+                     verbose},
                     std::make_shared<Workspace>());
     return pipeline;
   }

@@ -1,6 +1,7 @@
 //===- Workspace.cpp - What the tuning passes share -----------------------===//
 
 #include "Workspace.h"
+#include "sparseditto/Support/ByteSize.h"
 
 using namespace sparseditto;
 
@@ -9,6 +10,17 @@ Result<Tuner *> Workspace::tuner(const std::string &device) {
     SD_ASSIGN(startedTuner, Tuner::create(device));
   }
   return startedTuner.get();
+}
+
+Status sparseditto::limitWorkspace(TunableOp op, const std::string &option) {
+  if (option.empty())
+    return ok();
+  Result<int64_t> bytes = parseByteSize(option);
+  if (!bytes)
+    return fail("max-workspace: ", bytes.message());
+  if (auto product = llvm::dyn_cast<SpGEMMOp>(op.getOperation()))
+    product.setMaxWorkspace(*bytes);
+  return ok();
 }
 
 Result<Problem> Workspace::problemOf(TunableOp op, const std::string &device) {

@@ -27,6 +27,10 @@ struct Workspace {
   std::unique_ptr<Tuner> startedTuner;
 };
 
+/// Applies the option `max-workspace`, unless it is empty, to `op` if that is
+/// an SpGEMM.
+Status limitWorkspace(TunableOp op, const std::string &option);
+
 /// A pass that does one thing to each op that is not tuned yet.
 template <typename Base>
 struct TuningPass : Base {

@@ -2,12 +2,9 @@
 
 #include "Services.h"
 #include "sparseditto/Matrix/IO.h"
-#include "sparseditto/Support/Files.h"
 #include "sparseditto/Transforms/Samples.h"
 
 #include "llvm/Support/FileSystem.h"
-
-#include <charconv>
 
 using namespace sparseditto;
 
@@ -30,20 +27,6 @@ struct Copies : std::map<std::string, std::string> {
 };
 } // namespace
 
-static std::string toMatrixMarket(const CsrMatrix &matrix) {
-  std::string text =
-      concat("%%MatrixMarket matrix coordinate real general\n", matrix.rows,
-             " ", matrix.cols, " ", matrix.entries(), "\n");
-  std::array<char, 32> value;
-  for (int32_t row = 0; row < matrix.rows; ++row)
-    for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
-      *std::to_chars(value.begin(), value.end(), matrix.values[p]).ptr = '\0';
-      text +=
-          concat(row + 1, " ", matrix.colIdx[p] + 1, " ", value.data(), "\n");
-    }
-  return text;
-}
-
 /// Unlike upstream's, it also takes the files that only our readers know.
 static const char *tensorFilename(uint64_t number) {
   std::string variable = concat("TENSOR", number);
@@ -56,13 +39,15 @@ static const char *tensorFilename(uint64_t number) {
   static Copies copies;
   std::string &copy = copies[name];
   if (copy.empty()) {
-    std::string text = toMatrixMarket(orStop(readMatrix(name)));
+    CsrMatrix matrix = orStop(readMatrix(name));
     llvm::SmallString<128> path;
     if (std::error_code error =
             llvm::sys::fs::createTemporaryFile("sparseditto", "mtx", path))
       stopProgram("cannot create a temporary file: " + error.message());
     copy = path.str();
-    orStop(writeFile(copy, {text}));
+    orStop(writeMatrix(copy, matrix,
+                       orStop(convertValues(matrix.values, ElementType::F64)),
+                       ElementType::F64));
   }
   return copy.c_str();
 }
@@ -128,6 +113,10 @@ std::vector<std::pair<const char *, void *>> Services::functions() {
           entry("sparsedittoV1SetValues", sparsedittoV1SetValues),
           entry("sparsedittoV1Multiply", sparsedittoV1Multiply),
           entry("sparsedittoV1Release", sparsedittoV1Release),
+          entry("sparsedittoV1MultiplySparse", sparsedittoV1MultiplySparse),
+          entry("sparsedittoV1AddResultLevel", sparsedittoV1AddResultLevel),
+          entry("sparsedittoV1CountEntries", sparsedittoV1CountEntries),
+          entry("sparsedittoV1TakeEntries", sparsedittoV1TakeEntries),
           entry("getTensorFilename", tensorFilename),
           entry("mgpuCreateSparseEnv", ignore),
           entry("mgpuDestroySparseEnv", ignore),

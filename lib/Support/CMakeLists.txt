@@ -1,4 +1,5 @@
 sparseditto_library(Support
+  ByteSize.cpp
   Files.cpp
   Parallel.cpp
   SharedLibrary.cpp

@@ -23,9 +23,47 @@ static void annotate(TunableOp op, const Sample &sample) {
                                 type.cloneWithEncoding(wrapper), matrix.get()));
   if (!sample.file.empty())
     op.setSampleAttr(builder.getStringAttr(sample.file));
+  if (!sample.rhsFile.empty())
+    cast<SpGEMMOp>(op.getOperation()).setRhsSample(sample.rhsFile);
 }
 
 namespace {
+/// Hands the file of an option to the operands that have no sample.
+class SampleOption {
+public:
+  /// Options that share `given` give a value one sample wherever it is used.
+  SampleOption(std::string file, SampleStore &samples,
+               DenseMap<Value, StringAttr> &given)
+      : file(std::move(file)), samples(samples), given(given) {}
+
+  /// The attribute that `op` should have for `factor`.
+  Result<StringAttr> choose(Operation *op, const Factor &factor) {
+    if (samples.hasSource(factor))
+      return factor.sample;
+    StringAttr &name = given[factor.matrix];
+    if (name || file.empty())
+      return name;
+    SD_ASSIGN(FactorSample sample, samples.load(file));
+    Status fits = checkShape(sample, factor);
+    if (fits)
+      name = StringAttr::get(op->getContext(), file);
+    if (fits || !firstTaker)
+      fitsAny = fits;
+    if (!firstTaker)
+      firstTaker = op;
+    return name;
+  }
+
+  /// A program may have several matrices, so the file need fit only one.
+  Status fitsAny = ok();
+  Operation *firstTaker = nullptr;
+
+private:
+  std::string file;
+  SampleStore &samples;
+  DenseMap<Value, StringAttr> &given;
+};
+
 struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
   using Base::Base;
   std::shared_ptr<SampleStore> sharedSamples;
@@ -33,50 +71,58 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
   void runOnOperation() override {
     SampleStore ownSamples;
     SampleStore &samples = sharedSamples ? *sharedSamples : ownSamples;
-    SmallVector<TunableOp> withoutSample;
-    for (TunableOp op : collectTunableOps(getOperation())) {
-      if (retune) {
-        forgetTuning(op);
-        if (!sample.empty())
-          op.setSampleAttr({});
-      }
-      if (isTuned(op) || featuresOf(op))
-        continue;
+    SmallVector<TunableOp> ops = collectTunableOps(getOperation());
+    if (retune)
+      for (TunableOp op : ops)
+        forget(op);
+    llvm::erase_if(ops,
+                   [](TunableOp op) { return isTuned(op) || featuresOf(op); });
+    // The options come first, since one op's result may be another's sample.
+    if ((!sample.empty() || !rhsSample.empty()) &&
+        failed(applyOptions(ops, samples)))
+      return;
+    for (TunableOp op : ops) {
       Result<Sample> found = samples.find(op);
       if (!found)
-        return refuse(op, found.message());
-      if (!found->pattern) {
-        withoutSample.push_back(op);
-        continue;
-      }
-      if (Status fits = checkShape(*found, op); !fits)
-        return refuse(op, fits.message());
-      annotate(op, *found);
+        return (void)refuse(op, found.message());
+      if (found->pattern)
+        annotate(op, *found);
     }
+  }
+
+  void forget(TunableOp op) {
+    forgetTuning(op);
     if (!sample.empty())
-      applyOption(withoutSample, samples);
+      op.setSampleAttr({});
+    if (auto product = dyn_cast<SpGEMMOp>(op.getOperation());
+        product && !rhsSample.empty())
+      product.setRhsSampleAttr({});
   }
 
-  /// A program may have several matrices, so the file need fit only one.
-  void applyOption(ArrayRef<TunableOp> ops, SampleStore &samples) {
-    Status fitsAny = ok();
-    for (auto [index, op] : llvm::enumerate(llvm::to_vector(ops))) {
-      Result<Sample> given = samples.load(sample, op.getTransposed());
-      if (!given)
-        return refuse(op, given.message());
-      Status fits = checkShape(*given, op);
-      if (fits)
-        annotate(op, *given);
-      if (fits || index == 0)
-        fitsAny = fits;
+  LogicalResult applyOptions(ArrayRef<TunableOp> ops, SampleStore &samples) {
+    DenseMap<Value, StringAttr> given;
+    SampleOption left(sample, samples, given), right(rhsSample, samples, given);
+    for (TunableOp op : ops) {
+      Result<StringAttr> name = left.choose(op, Factor::leftOf(op));
+      if (!name)
+        return refuse(op, name.message());
+      op.setSampleAttr(*name);
+      if (auto product = dyn_cast<SpGEMMOp>(op.getOperation())) {
+        name = right.choose(op, Factor::rightOf(product));
+        if (!name)
+          return refuse(op, name.message());
+        product.setRhsSampleAttr(*name);
+      }
     }
-    if (!fitsAny)
-      refuse(ops.front(), fitsAny.message());
+    for (const SampleOption *option : {&left, &right})
+      if (!option->fitsAny)
+        return refuse(option->firstTaker, option->fitsAny.message());
+    return success();
   }
 
-  void refuse(Operation *op, StringRef message) {
-    emitError(op->getLoc(), message);
+  LogicalResult refuse(Operation *op, StringRef message) {
     signalPassFailure();
+    return emitError(op->getLoc(), message);
   }
 };
 } // namespace

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -64,16 +65,19 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
 
     RuntimeCalls calls(module);
     std::map<PlanKey, Operation *> plans;
-    SmallVector<std::pair<PackOp, Operation *>> packs;
+    SmallVector<std::pair<Operation *, Operation *>> planned;
     for (TunableOp op : collectTunableOps(module)) {
       dropFeatures(op);
       Result<Operation *> plan = planOf(op, calls, plans);
       if (!plan)
         return refuse(op, plan.message());
-      packs.emplace_back(cast<PackOp>(op), *plan);
+      planned.emplace_back(op, *plan);
     }
-    for (auto [op, plan] : packs)
-      calls.replace(op, plan);
+    for (auto [op, plan] : planned)
+      if (auto pack = dyn_cast<PackOp>(op))
+        calls.replace(pack, plan);
+      else
+        calls.replace(cast<SpGEMMOp>(op), plan);
     module.walk([&](Operation *op) {
       if (isa<ProductOp, SetValuesOp, ReleaseOp>(op))
         calls.replace(op);
@@ -87,7 +91,8 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
   }
 
   /// A design, a signature and a chip.
-  using PlanKey = std::tuple<Design, std::string, ElementType, int64_t, int>;
+  using PlanKey =
+      std::tuple<Design, std::string, ElementType, int64_t, int64_t, int>;
 
   Result<Operation *> planOf(TunableOp op, RuntimeCalls &calls,
                              std::map<PlanKey, Operation *> &plans) {
@@ -102,8 +107,9 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     Design design = config ? config.getDesign() : genericDesign(signature);
     SD_TRY(checkConfig(op, design, target));
 
-    Operation *&embedded = plans[{design, signature.op, signature.type,
-                                  signature.width, target.sm}];
+    Operation *&embedded =
+        plans[{design, signature.op, signature.type, signature.width,
+               signature.maxWorkspace, target.sm}];
     if (!embedded) {
       SD_ASSIGN(Plan plan, buildPlan(design, signature, target));
       embedded = calls.embedPlan(serializePlan(plan));

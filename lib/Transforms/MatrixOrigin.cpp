@@ -118,7 +118,8 @@ namespace {
 class Tracer {
 public:
   void trace(Value value) {
-    if (origin.constant || origin.reader || !visited.insert(value).second)
+    if (origin.constant || origin.reader || origin.product ||
+        !visited.insert(value).second)
       return;
     if (auto argument = dyn_cast<BlockArgument>(value))
       traceArgument(argument);
@@ -154,6 +155,10 @@ private:
       return take(readLiteral(literal));
     if (auto assemble = dyn_cast<sparse::AssembleOp>(op))
       return take(readAssembled(assemble));
+    if (isa<SpGEMMOp>(op)) {
+      origin.product = op;
+      return;
+    }
     if (isa<AnnotateOp, sparse::ConvertOp, sparse::ReorderCOOOp,
             CastOpInterface>(op) &&
         op->getNumOperands() == 1)

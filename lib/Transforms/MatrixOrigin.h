@@ -20,6 +20,8 @@ struct MatrixOrigin {
   /// A file, and the `sparse_tensor.new` that reads it.
   std::string file;
   mlir::Operation *reader = nullptr;
+  /// The `sparseditto.spgemm` that computes it.
+  mlir::Operation *product = nullptr;
   /// The `sparseditto.sample` attribute of an argument on the way.
   mlir::StringAttr hint;
 };

@@ -1,10 +1,11 @@
-//===- Recognize.cpp - From linalg to spmv and spmm -----------------------===//
+//===- Recognize.cpp - From linalg to the dialect's products --------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -25,6 +26,8 @@ struct Match {
   bool transposedA = false, transposedX = false, transposedY = false;
   /// Whether all three have one more dimension in front.
   bool batched = false;
+  /// Whether x is sparse too.
+  bool bothSparse = false;
 };
 } // namespace
 
@@ -51,6 +54,20 @@ static bool isMultiplyAdd(Block &body) {
          body.back().getOperand(0) == sum.getResult(0);
 }
 
+static bool isZero(Value tensor) {
+  auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
+  return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
+}
+
+/// Whether a sparse tensor is known to have no entries.
+static bool isEmpty(Value tensor) {
+  if (auto fill = tensor.getDefiningOp<linalg::FillOpInterface>())
+    return isZero(tensor) && isEmpty(fill.output());
+  if (auto fresh = tensor.getDefiningOp<bufferization::AllocTensorOp>())
+    return !fresh.getCopy();
+  return tensor.getDefiningOp<tensor::EmptyOp>();
+}
+
 /// Assigns the operands their roles.
 static Result<Match> matchOperands(LinalgOp op) {
   if (op.getNumDpsInputs() != 2 || op.getNumDpsInits() != 1)
@@ -59,19 +76,20 @@ static Result<Match> matchOperands(LinalgOp op) {
                  op.getDpsInitOperand(0)};
   if (!isSparse(match.a->get()))
     std::swap(match.a, match.x);
-  if (isSparse(match.x->get()))
-    return fail("both factors are sparse");
-  if (isSparse(match.y->get()))
-    return fail("the result is sparse");
+  match.bothSparse = isSparse(match.x->get());
+  if (isSparse(match.y->get()) && !match.bothSparse)
+    return fail("the result is sparse, but a factor is dense");
   auto matrix = cast<RankedTensorType>(match.a->get().getType());
   SD_TRY(describeStorage(matrix));
-  for (OpOperand *dense : {match.x, match.y}) {
-    auto type = dyn_cast<RankedTensorType>(dense->get().getType());
-    if (!type || type.getEncoding())
+  for (OpOperand *other : {match.x, match.y}) {
+    auto type = dyn_cast<RankedTensorType>(other->get().getType());
+    if (!type || (type.getEncoding() && !isSparse(other->get())))
       return fail("a dense operand is not a plain tensor");
     if (type.getElementType() != matrix.getElementType())
       return fail("its operands differ in element type");
   }
+  if (match.bothSparse)
+    SD_TRY(describeStorage(cast<RankedTensorType>(match.x->get().getType())));
   return match;
 }
 
@@ -113,17 +131,34 @@ static Status matchLoops(LinalgOp op, Match &match) {
   return ok();
 }
 
+/// What a product of two sparse factors needs beside its loops.
+static Status matchSparseProduct(Match &match) {
+  if (match.batched)
+    return fail("it is a batch of products of two sparse factors");
+  if (Value init = match.y->get(); isSparse(init)) {
+    if (auto levels = describeResult(cast<RankedTensorType>(init.getType()));
+        !levels)
+      return fail("for its result, ", levels.message());
+    if (!isEmpty(init))
+      return fail("it adds to a sparse tensor that may have entries");
+  }
+  // The transpose of A B is the product of the transposes, in reverse.
+  if (match.transposedY) {
+    std::swap(match.a, match.x);
+    match.transposedA = !std::exchange(match.transposedX, !match.transposedA);
+    match.transposedY = false;
+  }
+  return ok();
+}
+
 static Result<Match> matchProduct(LinalgOp op) {
   SD_ASSIGN(Match match, matchOperands(op));
   if (!isMultiplyAdd(*op.getBlock()))
     return fail("its body is not one multiplication and one addition");
   SD_TRY(matchLoops(op, match));
+  if (match.bothSparse)
+    SD_TRY(matchSparseProduct(match));
   return match;
-}
-
-static bool isZero(Value tensor) {
-  auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
-  return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
 }
 
 /// The dimensions that make one when a batch is stacked.
@@ -143,7 +178,33 @@ static Value unstack(ImplicitLocOpBuilder &builder, Value stacked, Value like) {
       tensor::getMixedSizes(builder, builder.getLoc(), like));
 }
 
+static void replaceSparseProduct(LinalgOp op, const Match &match) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Value init = match.y->get();
+  auto product = SpGEMMOp::create(
+      builder, init.getType(), match.a->get(), match.x->get(),
+      isSparse(init) ? Value() : init, match.transposedA, match.transposedX);
+  auto sampleOf = [&](OpOperand *input) {
+    return op->getAttrOfType<StringAttr>(
+        input->getOperandNumber() == 0 ? SparseDittoDialect::kSampleAttrName
+                                       : SpGEMMOp::kRhsSampleAttrName);
+  };
+  product.setSampleAttr(sampleOf(match.a));
+  product.setRhsSampleAttr(sampleOf(match.x));
+  op->replaceAllUsesWith(product);
+  op->erase();
+  // An empty sparse tensor owns memory, which the result no longer takes over.
+  while (init && init.use_empty()) {
+    Operation *unused = init.getDefiningOp();
+    auto fill = dyn_cast<linalg::FillOpInterface>(unused);
+    init = fill ? fill.output() : Value();
+    unused->erase();
+  }
+}
+
 static void replace(LinalgOp op, const Match &match) {
+  if (match.bothSparse)
+    return replaceSparseProduct(op, match);
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
   if (match.batched) {

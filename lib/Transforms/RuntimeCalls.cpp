@@ -38,9 +38,9 @@ Value RuntimeCalls::toDouble(Value real, double otherwise) {
 }
 
 Value RuntimeCalls::call(StringRef name, ValueRange arguments,
-                         bool returnsHandle) {
+                         bool returnsInteger) {
   std::string symbol = concat("sparsedittoV1", name.str());
-  SmallVector<Type> results(returnsHandle, builder.getI64Type());
+  SmallVector<Type> results(returnsInteger, builder.getI64Type());
   if (!symbols.lookup(symbol)) {
     auto declaration = func::FuncOp::create(
         builder.getLoc(), symbol,
@@ -49,7 +49,7 @@ Value RuntimeCalls::call(StringRef name, ValueRange arguments,
     symbols.insert(declaration);
   }
   auto op = func::CallOp::create(builder, symbol, results, arguments);
-  return returnsHandle ? op.getResult(0) : Value();
+  return returnsInteger ? op.getResult(0) : Value();
 }
 
 RuntimeCalls::Values RuntimeCalls::describe(Value memref) {
@@ -152,18 +152,16 @@ Operation *RuntimeCalls::embedPlan(StringRef bytes) {
   return global;
 }
 
-void RuntimeCalls::replace(PackOp op, Operation *plan) {
-  builder.setLoc(op.getLoc());
-  builder.setInsertionPoint(op);
-  auto matrix = op.getMatrix();
-  int64_t rank = matrix.getType().getRank();
+Value RuntimeCalls::describeMatrix(Value matrix) {
+  auto type = cast<RankedTensorType>(matrix.getType());
+  int64_t rank = type.getRank();
   Value rows = toInteger(tensor::DimOp::create(builder, matrix, rank - 2));
   Value cols = toInteger(tensor::DimOp::create(builder, matrix, rank - 1));
   Values values = describeArray(sparse::ToValuesOp::create(builder, matrix));
   Value description = call("Describe", {rows, cols, values[0], values[1]},
-                           /*returnsHandle=*/true);
+                           /*returnsInteger=*/true);
 
-  std::vector<LevelFormat> levels = *describeStorage(matrix.getType());
+  std::vector<LevelFormat> levels = *describeStorage(type);
   for (auto [depth, level] : llvm::enumerate(levels)) {
     Values arguments = {
         description, integer(int(level.kind)), integer(int(level.dimension)),
@@ -178,13 +176,135 @@ void RuntimeCalls::replace(PackOp op, Operation *plan) {
     arguments.append(describeArray(coordinates));
     call("AddLevel", arguments);
   }
+  return description;
+}
 
+RuntimeCalls::Values RuntimeCalls::describePlan(Operation *plan) {
   auto global = cast<memref::GlobalOp>(plan);
   Values bytes = describe(
       memref::GetGlobalOp::create(builder, global.getType(), global.getName()));
+  return {bytes[0], bytes[1]};
+}
+
+void RuntimeCalls::replace(PackOp op, Operation *plan) {
+  builder.setLoc(op.getLoc());
+  builder.setInsertionPoint(op);
+  Value description = describeMatrix(op.getMatrix());
+  Values bytes = describePlan(plan);
   op->getResult(0).replaceAllUsesWith(call(
       "Pack", {description, integer(op.getTransposed()), bytes[0], bytes[1]},
-      /*returnsHandle=*/true));
+      /*returnsInteger=*/true));
+  op.erase();
+}
+
+RuntimeCalls::Values RuntimeCalls::shapeOfResult(SpGEMMOp op) {
+  auto extent = [&](int64_t own, Value factor, bool transposed) -> Value {
+    if (!op.getType().isDynamicDim(own))
+      return arith::ConstantIndexOp::create(builder,
+                                            op.getType().getDimSize(own));
+    if (Value init = op.getInit())
+      return tensor::DimOp::create(builder, init, own);
+    return tensor::DimOp::create(builder, factor, transposed ? 1 - own : own);
+  };
+  return {extent(0, op.getMatrix(), op.getTransposed()),
+          extent(1, op.getRhs(), op.getTransposedRhs())};
+}
+
+RuntimeCalls::Entries RuntimeCalls::takeEntries(Value product,
+                                                Type elementType) {
+  Value count = arith::IndexCastOp::create(
+      builder, builder.getIndexType(),
+      call("CountEntries", product, /*returnsInteger=*/true));
+  Values arguments = {product};
+  auto allocate = [&](Type type) -> Value {
+    auto array = memref::AllocOp::create(
+        builder, MemRefType::get(ShapedType::kDynamic, type), count);
+    markManual(array);
+    arguments.push_back(describe(array)[0]);
+    return array;
+  };
+  Entries entries = {count, allocate(builder.getI32Type()),
+                     allocate(builder.getI32Type()), allocate(elementType)};
+  call("TakeEntries", arguments);
+  return entries;
+}
+
+Value RuntimeCalls::scatter(const Entries &entries, Value tensor) {
+  bool adds = !sparse::getSparseTensorEncoding(tensor.getType());
+  auto insertOne = [&](OpBuilder &body, Location location, ValueRange number,
+                       ValueRange carried) -> scf::ValueVector {
+    Values place;
+    for (Value indices : {entries.rows, entries.cols})
+      place.push_back(arith::IndexCastOp::create(
+          body, location, body.getIndexType(),
+          memref::LoadOp::create(body, location, indices, number)));
+    Value value =
+        memref::LoadOp::create(body, location, entries.values, number);
+    if (adds)
+      value = arith::AddFOp::create(
+          body, location,
+          tensor::ExtractOp::create(body, location, carried[0], place), value);
+    return {tensor::InsertOp::create(body, location, value, carried[0], place)};
+  };
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  Value one = arith::ConstantIndexOp::create(builder, 1);
+  return scf::buildLoopNest(builder, builder.getLoc(), zero, entries.count, one,
+                            tensor, insertOne)
+      .results[0];
+}
+
+// By insertion, since `sparse_tensor.assemble` takes only static shapes.
+Value RuntimeCalls::buildSparse(const Entries &entries, RankedTensorType type,
+                                ValueRange shape) {
+  // Upstream's insertion reads positions and coordinates back as signed, which
+  // would halve the range of narrow ones.
+  auto encoding = sparse::getSparseTensorEncoding(type);
+  auto isNarrow = [](unsigned width) { return width != 0 && width < 32; };
+  RankedTensorType built = type;
+  if (isNarrow(encoding.getPosWidth()) || isNarrow(encoding.getCrdWidth()))
+    built = type.cloneWithEncoding(encoding.withoutBitWidths());
+
+  Values sizes;
+  for (auto [dimension, size] : llvm::enumerate(shape))
+    if (type.isDynamicDim(dimension))
+      sizes.push_back(size);
+  // Unlike two of `tensor.empty`, two of these are never merged.
+  Value empty = bufferization::AllocTensorOp::create(builder, built, sizes);
+  Value filled = sparse::LoadOp::create(builder, scatter(entries, empty),
+                                        /*hasInserts=*/true);
+  if (built == type)
+    return filled;
+  Value narrowed = sparse::ConvertOp::create(builder, type, filled);
+  bufferization::DeallocTensorOp::create(builder, filled);
+  return narrowed;
+}
+
+void RuntimeCalls::replace(SpGEMMOp op, Operation *plan) {
+  builder.setLoc(op.getLoc());
+  builder.setInsertionPoint(op);
+  Values shape = shapeOfResult(op);
+  Values arguments = {describeMatrix(op.getMatrix()),
+                      integer(op.getTransposed()),
+                      describeMatrix(op.getRhs()),
+                      integer(op.getTransposedRhs()),
+                      toInteger(shape[0]),
+                      toInteger(shape[1])};
+  arguments.append(describePlan(plan));
+  Value product = call("MultiplySparse", arguments, /*returnsInteger=*/true);
+  if (Result<std::vector<ResultLevel>> levels = describeResult(op.getType()))
+    for (const auto &[format, block, unique, positionBits, coordinateBits] :
+         *levels)
+      call("AddResultLevel",
+           {product, integer(int(format.kind)), integer(int(format.dimension)),
+            integer(format.scale), integer(block), integer(unique),
+            integer(positionBits), integer(coordinateBits)});
+
+  Entries entries = takeEntries(product, op.getType().getElementType());
+  op->getResult(0).replaceAllUsesWith(
+      op.getInit() ? scatter(entries, op.getInit())
+                   : buildSparse(entries, op.getType(), shape));
+  for (Value array : {entries.rows, entries.cols, entries.values})
+    markManual(memref::DeallocOp::create(builder, array));
   op.erase();
 }
 

@@ -3,6 +3,7 @@
 #include "sparseditto/Transforms/Samples.h"
 #include "MatrixOrigin.h"
 #include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Matrix/Product.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -13,31 +14,55 @@
 using namespace mlir;
 using namespace sparseditto;
 
-static Sample sampleOf(std::shared_ptr<const CsrMatrix> matrix,
-                       bool transposed) {
-  if (transposed)
-    matrix = std::make_shared<CsrMatrix>(transpose(*matrix));
-  return {matrix, analyze(*matrix)};
+/// A computed sample takes at most 256 MiB, and seconds to find.
+static constexpr int64_t kMaxComputedEntries = 1 << 26;
+
+Factor Factor::leftOf(TunableOp op) {
+  PackedType type = op.getPackedType();
+  Factor factor = {op.getMatrixMutable().get(), type.getRows(), type.getCols(),
+                   op.getSampleAttr(), op.getLoc()};
+  if (op.getTransposed())
+    std::swap(factor.rows, factor.cols);
+  return factor;
+}
+
+Factor Factor::rightOf(SpGEMMOp op) {
+  ArrayRef<int64_t> shape = op.getRhs().getType().getShape();
+  return {op.getRhs(), shape[0], shape[1], op.getRhsSampleAttr(), op.getLoc()};
+}
+
+const std::shared_ptr<const CsrPattern> &KnownMatrix::pattern(bool transposed) {
+  if (!patterns[transposed])
+    patterns[transposed] =
+        std::make_shared<CsrPattern>(transposePattern(*patterns[0]));
+  return patterns[transposed];
+}
+
+const Features &KnownMatrix::features(bool transposed) {
+  std::optional<Features> &analysis = analyses[transposed];
+  if (!analysis)
+    analysis = analyze(*pattern(transposed));
+  return *analysis;
 }
 
 void SampleStore::define(const std::string &name,
-                         std::shared_ptr<const CsrMatrix> matrix) {
-  if (Entry &entry = entries[name]; entry.matrix != matrix)
-    entry = {std::move(matrix)};
+                         std::shared_ptr<const CsrPattern> pattern) {
+  std::shared_ptr<KnownMatrix> &known = files[name];
+  if (known && known->pattern() == pattern)
+    return;
+  known = std::make_shared<KnownMatrix>(std::move(pattern));
+  // They would keep the matrix that had this name alive.
+  products.clear();
 }
 
-Result<Sample> SampleStore::load(const std::string &name, bool transposed) {
-  Entry &entry = entries[name];
-  if (!entry.matrix) {
-    SD_ASSIGN(CsrMatrix matrix, readMatrix(name));
-    entry.matrix = std::make_shared<CsrMatrix>(std::move(matrix));
+Result<FactorSample> SampleStore::load(const std::string &name) {
+  std::shared_ptr<KnownMatrix> &known = files[name];
+  if (!known) {
+    SD_ASSIGN(CsrPattern pattern, readMatrix(name));
+    known = std::make_shared<KnownMatrix>(
+        std::make_shared<CsrPattern>(std::move(pattern)));
   }
-  Sample &sample = entry.samples[transposed];
-  if (!sample.pattern) {
-    sample = sampleOf(entry.matrix, transposed);
-    sample.file = name;
-  }
-  return sample;
+  return FactorSample{known, name};
 }
 
 /// A relative name that the working directory lacks may be beside the source.
@@ -61,63 +86,159 @@ static std::optional<int64_t> listedEntries(const std::string &path) {
   return std::nullopt;
 }
 
-Result<Sample> SampleStore::loadAsRead(const MatrixOrigin &origin,
-                                       TunableOp op) {
-  if (origin.file.empty())
-    return fail("the matrix comes from no known file");
-  bool seen = entries.contains(origin.file);
-  SD_ASSIGN(Sample sample, load(origin.file, op.getTransposed()));
+static bool fits(int64_t rows, int64_t cols, const Factor &factor) {
+  return (ShapedType::isDynamic(factor.rows) || factor.rows == rows) &&
+         (ShapedType::isDynamic(factor.cols) || factor.cols == cols);
+}
+
+static bool fits(const FactorSample &sample, const Factor &factor) {
+  return sample.matrix && checkShape(sample, factor);
+}
+
+FactorSample SampleStore::loadAsRead(const MatrixOrigin &origin) {
+  bool seen = files.contains(origin.file);
+  Result<FactorSample> sample = load(origin.file);
+  // A file that the program reads need not exist before the program runs.
+  if (!sample)
+    return {};
   std::optional<int64_t> listed;
   if (!seen && isPlainTensorFile(origin.file))
     listed = listedEntries(origin.file);
-  if (listed && *listed != sample.pattern->entries())
+  if (int64_t entries = sample->matrix->pattern()->entries();
+      listed && *listed != entries)
     emitWarning(origin.reader->getLoc())
         << origin.file << " lists " << *listed << " entries and stands for "
-        << sample.pattern->entries()
+        << entries
         << ", but sparse_tensor.new neither mirrors a symmetric file nor sums "
            "duplicates; the program computes with what that op loads";
   // The name belongs to this run, and not in the IR.
-  sample.file.clear();
+  return {sample->matrix};
+}
+
+/// The constant or the file of `origin`, if the factor can be that.
+FactorSample SampleStore::findInput(const MatrixOrigin &origin,
+                                    const Factor &factor) {
+  FactorSample sample;
+  if (origin.constant)
+    sample = {std::make_shared<KnownMatrix>(origin.constant)};
+  else if (!origin.file.empty())
+    sample = loadAsRead(origin);
+  return fits(sample, factor) ? sample : FactorSample();
+}
+
+bool SampleStore::hasSource(const Factor &factor) {
+  if (factor.sample)
+    return true;
+  MatrixOrigin origin = traceMatrix(factor.matrix);
+  return origin.product || origin.hint || findInput(origin, factor).matrix;
+}
+
+Result<FactorSample> SampleStore::findFactor(const Factor &factor,
+                                             Results &results) {
+  StringAttr name = factor.sample;
+  if (!name) {
+    MatrixOrigin origin = traceMatrix(factor.matrix);
+    FactorSample sample = findInput(origin, factor);
+    if (origin.product)
+      sample = {findResult(cast<SpGEMMOp>(origin.product), results)};
+    if (fits(sample, factor))
+      return sample;
+    name = origin.hint;
+  }
+  if (!name)
+    return FactorSample();
+  SD_ASSIGN(FactorSample sample, load(resolve(name, factor.location)));
+  SD_TRY(checkShape(sample, factor));
   return sample;
 }
 
-Result<Sample> SampleStore::find(TunableOp op) {
-  if (StringAttr name = op.getSampleAttr())
-    return load(resolve(name, op.getLoc()), op.getTransposed());
-  MatrixOrigin origin = traceMatrix(op.getMatrixMutable().get());
-  if (origin.constant) {
-    Sample sample = sampleOf(origin.constant, op.getTransposed());
-    if (checkShape(sample, op))
-      return sample;
+Result<SampleStore::Factors> SampleStore::findFactors(SpGEMMOp op,
+                                                      Results &results) {
+  Factors found;
+  Factor right = Factor::rightOf(op);
+  SD_ASSIGN(found.left, findFactor(Factor::leftOf(op), results));
+  SD_ASSIGN(found.right, findFactor(right, results));
+  if (!found.left.matrix)
+    return found;
+
+  bool transposed = op.getTransposedRhs();
+  std::shared_ptr<const CsrPattern> b,
+      a = found.left.matrix->pattern(op.getTransposed());
+  if (found.right.matrix)
+    b = found.right.matrix->pattern(transposed);
+  else if (transposed ? fits(a->rows, a->cols, right)
+                      : fits(a->cols, a->rows, right))
+    b = found.left.matrix->pattern(a->rows == a->cols ? transposed
+                                                      : !op.getTransposed());
+  if (!b)
+    return found;
+  if (Status agree = checkProductShapes(*a, *b); !agree) {
+    // Matrices that were traced may belong to different calls of a function.
+    if (found.left.file.empty() || found.right.file.empty())
+      return found;
+    return agree.failure();
   }
-  // A file that the program reads need not exist before the program runs.
-  if (Result<Sample> sample = loadAsRead(origin, op);
-      sample && checkShape(*sample, op))
-    return sample;
-  if (origin.hint)
-    return load(resolve(origin.hint, op.getLoc()), op.getTransposed());
-  return Sample();
+  found.product =
+      &products.try_emplace({a.get(), b.get()}, Product{a, b}).first->second;
+  return found;
 }
 
-Status sparseditto::checkShape(const Sample &sample, TunableOp op) {
-  PackedType type = op.getPackedType();
-  std::array<int64_t, 2> has = {sample.pattern->rows, sample.pattern->cols};
-  std::array<int64_t, 2> needs = {type.getRows(), type.getCols()};
-  if (op.getTransposed()) {
-    std::swap(has[0], has[1]);
-    std::swap(needs[0], needs[1]);
+std::shared_ptr<KnownMatrix> SampleStore::findResult(SpGEMMOp op,
+                                                     Results &results) {
+  // An op that feeds itself through a recursive function finds null here.
+  if (auto [known, isNew] = results.try_emplace(op); !isNew)
+    return known->second;
+  // If `op` is tuned its samples may be gone, and if not it reports them
+  // itself.
+  Result<Factors> factors = findFactors(op, results);
+  if (!factors || !factors->product)
+    return nullptr;
+  Product &product = *factors->product;
+  if (!product.result) {
+    Result<CsrPattern> pattern =
+        multiplyPatterns(*product.a, *product.b, kMaxComputedEntries);
+    product.result =
+        pattern ? std::make_shared<KnownMatrix>(
+                      std::make_shared<CsrPattern>(std::move(*pattern)))
+                : nullptr;
   }
-  auto fits = [&](int i) {
-    return ShapedType::isDynamic(needs[i]) || needs[i] == has[i];
-  };
-  auto needed = [&](int i) {
-    return ShapedType::isDynamic(needs[i]) ? "?" : concat(needs[i]);
-  };
-  if (fits(0) && fits(1))
+  return results[op] = *product.result;
+}
+
+Result<Sample> SampleStore::find(TunableOp op) {
+  Results results;
+  bool transposed = op.getTransposed();
+  auto spgemm = dyn_cast<SpGEMMOp>(op.getOperation());
+  if (!spgemm) {
+    SD_ASSIGN(FactorSample found, findFactor(Factor::leftOf(op), results));
+    if (!found.matrix)
+      return Sample();
+    return Sample{.pattern = found.matrix->pattern(transposed),
+                  .features = found.matrix->features(transposed),
+                  .file = found.file};
+  }
+  SD_ASSIGN(Factors found, findFactors(spgemm, results));
+  if (!found.product)
+    return Sample();
+  Product &product = *found.product;
+  if (!product.features)
+    product.features = analyzeProduct(*product.a, *product.b,
+                                      found.left.matrix->features(transposed));
+  return Sample{product.a, product.b, *product.features, found.left.file,
+                found.right.file};
+}
+
+Status sparseditto::checkShape(const FactorSample &sample,
+                               const Factor &factor) {
+  const CsrPattern &pattern = *sample.matrix->pattern();
+  if (fits(pattern.rows, pattern.cols, factor))
     return ok();
-  return fail("shape mismatch: the sample ", sample.file,
-              sample.file.empty() ? "is " : " is ", has[0], " x ", has[1],
-              ", but the matrix is ", needed(0), " x ", needed(1));
+  auto print = [](int64_t extent) {
+    return ShapedType::isDynamic(extent) ? "?" : concat(extent);
+  };
+  return fail("shape mismatch: the sample ", sample.file, " is ", pattern.rows,
+              " x ", pattern.cols, ", but the matrix is ", print(factor.rows),
+              " x ", print(factor.cols));
 }
 
 bool sparseditto::isPlainTensorFile(StringRef path) {

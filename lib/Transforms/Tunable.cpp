@@ -24,6 +24,10 @@ Signature sparseditto::signatureOf(TunableOp op) {
   PackedType packed = op.getPackedType();
   ElementType type =
       packed.getElementType().isF32() ? ElementType::F32 : ElementType::F64;
+  if (auto product = dyn_cast<SpGEMMOp>(op.getOperation()))
+    return {
+        std::string(product.getKnownPatterns() ? kProductValues : kFullProduct),
+        type, 1, int64_t(product.getMaxWorkspace().value_or(0))};
   int64_t width = packed.getWidth();
   if (width == PackedType::kVector)
     return {"spmv", type, 1};
@@ -59,8 +63,8 @@ Status sparseditto::checkConfig(TunableOp op, const Design &design,
                                 const DeviceInfo &target) {
   if (Status legal = checkDesign(design, signatureOf(op), target); !legal)
     return fail("illegal config: ", legal.message());
-  for (const Tuple &part : design)
-    if (op.getDeterministicAttr() && part.combine == Combine::Atomic)
-      return fail("illegal config: combine = atomic is not deterministic");
+  if (op.getDeterministicAttr() && !isDeterministic(design))
+    return fail(
+        "illegal config: it adds atomically, so it is not deterministic");
   return ok();
 }

@@ -1,10 +1,12 @@
-// A thousand calls, each of which packs, multiplies and releases, leave no more
-// memory in use than the calls before them did.
+// A thousand calls, each of which multiplies two sparse matrices and then packs,
+// multiplies and releases the result, leave no more memory in use than the calls
+// before them did.
 // RUN: %run %s | FileCheck %s
-// CHECK: sum: 4000
+// CHECK: sum: 8000
 // CHECK: leaked under 16 bytes a call: 1
 
 !a = tensor<2x2xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>>
+!narrow = tensor<2x2xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), crdWidth = 8 }>>
 !v = tensor<2xf32>
 !mallinfo = !llvm.struct<(i64, i64, i64, i64, i64, i64, i64, i64, i64, i64)>
 
@@ -23,7 +25,10 @@ func.func private @bytesInUse() -> i64 {
 
 func.func private @add(%a: !a, %y: !v) -> !v {
   %x = arith.constant dense<1.0> : !v
-  %r = linalg.matvec ins(%a, %x : !a, !v) outs(%y : !v) -> !v
+  %empty = tensor.empty() : !narrow
+  %square = linalg.matmul ins(%a, %a : !a, !a) outs(%empty : !narrow) -> !narrow
+  %r = linalg.matvec ins(%square, %x : !narrow, !v) outs(%y : !v) -> !v
+  bufferization.dealloc_tensor %square : !narrow
   return %r : !v
 }
 

@@ -57,8 +57,8 @@ func.func @wider_sums(%a: !a, %x: tensor<6xf32>, %y: tensor<8xf64>) {
 
 !square = tensor<6x6xf32, #CSR>
 func.func @more_that_is_sparse(%a: !square, %d: tensor<6x6xf32>) {
-  // expected-remark @below {{both factors are sparse}}
-  %r = linalg.matmul ins(%a, %a : !square, !square) outs(%d : tensor<6x6xf32>) -> tensor<6x6xf32>
+  // expected-remark @below {{it adds to a sparse tensor that may have entries}}
+  %r = linalg.matmul ins(%a, %a : !square, !square) outs(%a : !square) -> !square
   // expected-remark @below {{the result is sparse}}
   %s = linalg.matmul ins(%a, %d : !square, tensor<6x6xf32>) outs(%a : !square) -> !square
   return
@@ -109,5 +109,49 @@ func.func @near_misses(%a: !square, %x: !v) {
     %t = arith.addf %s, %m : f32
     linalg.yield %t : f32
   } -> !v
+  return
+}
+
+// CHECK-LABEL: @two_sparse
+// CHECK-NOT: alloc_tensor
+// CHECK: %[[C:.*]] = sparseditto.spgemm %arg0, %arg0 : {{.*}} -> tensor<6x6xf32, #sparse>
+// CHECK: sparseditto.spgemm %[[C]], %arg0 into %arg1 :
+func.func @two_sparse(%a: !square, %d: tensor<6x6xf32>) -> tensor<6x6xf32> {
+  %zero = arith.constant 0.0 : f32
+  %empty = bufferization.alloc_tensor() : !square
+  %init = linalg.fill ins(%zero : f32) outs(%empty : !square) -> !square
+  %c = linalg.matmul ins(%a, %a : !square, !square) outs(%init : !square) -> !square
+  %r = linalg.matmul ins(%c, %a : !square, !square) outs(%d : tensor<6x6xf32>) -> tensor<6x6xf32>
+  return %r : tensor<6x6xf32>
+}
+
+// CHECK-LABEL: @two_sparse_in_reverse
+// CHECK: sparseditto.spgemm transposed %arg1, %arg0 {rhs_sample = "first.mtx", sample = "second.mtx"}
+func.func @two_sparse_in_reverse(%a: !a, %b: tensor<8x5xf32, #CSR>) -> tensor<5x6xf32, #CSR> {
+  %empty = tensor.empty() : tensor<5x6xf32, #CSR>
+  %r = linalg.generic {
+    indexing_maps = [affine_map<(i, k, j) -> (k, j)>, affine_map<(i, k, j) -> (k, i)>, affine_map<(i, k, j) -> (i, j)>],
+    iterator_types = ["parallel", "reduction", "parallel"]
+  } ins(%a, %b : !a, tensor<8x5xf32, #CSR>) outs(%empty : tensor<5x6xf32, #CSR>)
+    attrs = {sparseditto.sample = "first.mtx", sparseditto.rhs_sample = "second.mtx"} {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %p, %q : f32
+    %t = arith.addf %s, %m : f32
+    linalg.yield %t : f32
+  } -> tensor<5x6xf32, #CSR>
+  return %r : tensor<5x6xf32, #CSR>
+}
+
+!vector = tensor<6xf32, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>
+!batch = tensor<2x6x6xf32, #sparse_tensor.encoding<{ map = (b, i, j) -> (b : dense, i : dense, j : compressed) }>>
+func.func @two_sparse_of_other_kinds(%a: !square, %x: !vector, %y: !v, %batch: !batch, %d: tensor<2x6x6xf32>,
+                                     %narrow: tensor<4x6xf32, #CSR>) {
+  // expected-remark @below {{the sparse tensor has rank 1}}
+  %r = linalg.matvec ins(%a, %x : !square, !vector) outs(%y : !v) -> !v
+  // expected-remark @below {{it is a batch of products of two sparse factors}}
+  %s = linalg.batch_matmul ins(%batch, %batch : !batch, !batch) outs(%d : tensor<2x6x6xf32>) -> tensor<2x6x6xf32>
+  %empty = tensor.empty() : !loose
+  // expected-remark @below {{for its result, the matrix has a loose_compressed level}}
+  %t = linalg.matmul ins(%narrow, %a : tensor<4x6xf32, #CSR>, !square) outs(%empty : !loose) -> !loose
   return
 }

@@ -11,7 +11,10 @@ defvar deviceOptions = [
 
 defvar rankOptions = [
   Option<"deterministic", "deterministic", "bool", "false",
-         "Only designs that give the same bits in every run">];
+         "Only designs that give the same bits in every run">,
+  Option<"maxWorkspace", "max-workspace", "std::string", "",
+         "The most device memory for spgemm beside its operands and its "
+         "result, such as 256MB or 1GiB">];
 
 defvar planOptions = [
   Option<"config", "config", "std::string", "",
@@ -73,6 +76,8 @@ def TunePass : TuningPass<"tune"> {
   let options = [
     Option<"sample", "sample", "std::string", "",
            "A typical matrix file, for the ops whose matrix cannot be found">,
+    Option<"rhsSample", "rhs-sample", "std::string", "",
+           "Likewise, for the right operand of spgemm">,
     Option<"retune", "retune", "bool", "false",
            "Forget what earlier tuning chose">
   ] # deviceOptions # rankOptions # planOptions # selectOptions;

@@ -19,8 +19,10 @@ struct TuneOptions {
   bool deterministic = false;
   /// If not empty, all of these tuples are tried and no others.
   std::vector<std::string> configs;
-  /// For programs: a matrix file for the ops whose matrix cannot be found.
-  std::string sample;
+  /// For programs: matrix files for the operands that cannot be found, and the
+  /// `max_workspace` of each SpGEMM unless it is 0.
+  std::string sample, rhsSample;
+  int64_t maxWorkspace = 0;
 };
 
 /// Runs the passes of --sparseditto-tune. It keeps the worker process, the last
@@ -34,10 +36,12 @@ public:
   const DeviceInfo &target() const;
   mlir::MLIRContext *context();
 
-  /// Tunes a module that holds one product with `matrix`.
+  /// Tunes a module that holds one product with `matrix`. The right operand of
+  /// an SpGEMM is `rhs`, or else `matrix`, transposed unless it is square.
   Result<TuneReport> tune(std::shared_ptr<const CsrMatrix> matrix,
                           const Signature &signature,
-                          const TuneOptions &options);
+                          const TuneOptions &options,
+                          std::shared_ptr<const CsrMatrix> rhs = {});
 
   /// Tunes what is not yet tuned in `module`, which belongs to context(). The
   /// causes of a failure go to that context's diagnostic handlers.

@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
-  let summary = "Replace linalg's sparse products with spmv and spmm";
+  let summary = "Replace linalg's sparse products with spmv, spmm and spgemm";
   let description = [{
     Matches on indexing maps and the body, so named ops and `linalg.generic` in
     any loop and operand order are alike. Any other linalg op that reads a sparse
@@ -25,8 +25,11 @@ def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {
   let summary = "Put the features of each op's sample on its matrix's encoding";
   let description = [{
     The sample is the first that exists of: the op's `sample` attribute; the
-    constant or file that the matrix is made from; the `sparseditto.sample`
-    attribute of the argument that it arrives in; and the `sample` option.
+    constant, file or product that the matrix is made from; the
+    `sparseditto.sample` attribute of the argument that it arrives in; and the
+    `sample` option. For the right operand of `spgemm` they are `rhs_sample` and
+    `rhs-sample`, and the last resort is the left sample, transposed unless it is
+    square.
 
     Before: `sparseditto.spmv %a, %x, %y : tensor<8x6xf32, #CSR>, ...`
 
@@ -35,6 +38,8 @@ def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {
   let options = [
     Option<"sample", "sample", "std::string", "",
            "A typical matrix file, for the ops whose matrix cannot be found">,
+    Option<"rhsSample", "rhs-sample", "std::string", "",
+           "Likewise, for the right operand of spgemm">,
     Option<"retune", "retune", "bool", "false",
            "Forget what earlier tuning chose">];
   let dependentDialects = ["::sparseditto::SparseDittoDialect"];
@@ -43,7 +48,7 @@ def AnalyzePass : Pass<"sparseditto-analyze", "::mlir::ModuleOp"> {
 def PackPass : Pass<"sparseditto-pack", "::mlir::ModuleOp"> {
   let summary = "Make packing explicit, shared, and outside of loops";
   let description = [{
-    Gives each product a `sparseditto.pack` and a `sparseditto.release`, outside
+    Gives each `spmv` and `spmm` a `sparseditto.pack` and a `release`, outside
     every sequential loop in which its matrix stays the same SSA value. Products
     with the same matrix and config share them. If the module may write into a
     sparse tensor's buffers, each product packs for itself.
@@ -73,7 +78,8 @@ def LowerPass : Pass<"sparseditto-lower", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
     "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect",
-    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+    "::mlir::scf::SCFDialect", "::mlir::sparse_tensor::SparseTensorDialect",
+    "::mlir::tensor::TensorDialect"];
 }
 
 #endif // SPARSEDITTO_TRANSFORMS_PASSES_TD

@@ -95,27 +95,36 @@ void SparseDittoDialect::printAttribute(Attribute attribute,
 
 using Diagnose = function_ref<InFlightDiagnostic()>;
 
+static auto allFeatures() {
+  auto features = llvm::to_vector_of<FeatureInfo>(featureTable());
+  llvm::append_range(features, productFeatureTable());
+  return features;
+}
+
 FeaturesAttr FeaturesAttr::get(MLIRContext *context, const Features &features) {
   Builder builder(context);
   NamedAttrList values;
   for (const FeatureInfo &feature : featureTable())
     values.append(feature.name,
                   builder.getF64FloatAttr(features.*feature.member));
+  for (const FeatureInfo &feature : productFeatureTable())
+    if (double value = features.*feature.member; value != 0)
+      values.append(feature.name, builder.getF64FloatAttr(value));
   return get(context, values.getDictionary(context));
 }
 
 Features FeaturesAttr::getFeatures() const {
   Features features;
-  for (const FeatureInfo &feature : featureTable())
+  for (const FeatureInfo &feature : allFeatures())
     if (auto value = getValues().getAs<FloatAttr>(feature.name))
       features.*feature.member = value.getValueAsDouble();
   return features;
 }
 
 LogicalResult FeaturesAttr::verify(Diagnose emitError, DictionaryAttr values) {
-  auto names = llvm::map_range(featureTable(), [](const FeatureInfo &feature) {
-    return StringRef(feature.name);
-  });
+  SmallVector<StringRef> names;
+  for (const FeatureInfo &feature : allFeatures())
+    names.push_back(feature.name);
   for (NamedAttribute value : values) {
     if (!llvm::is_contained(names, value.getName().strref()))
       return emitError() << "unknown feature " << value.getName()
@@ -153,7 +162,7 @@ Attribute FeaturesAttr::parse(AsmParser &parser, Type) {
 void FeaturesAttr::print(AsmPrinter &printer) const {
   llvm::ListSeparator comma;
   printer << '<';
-  for (const FeatureInfo &feature : featureTable())
+  for (const FeatureInfo &feature : allFeatures())
     if (auto value = getValues().getAs<FloatAttr>(feature.name)) {
       printer << StringRef(comma) << feature.name << " = ";
       printNumber(printer, value);

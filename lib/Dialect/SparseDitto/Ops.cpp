@@ -24,6 +24,14 @@ static ParseResult parseDerivedTypes(OpAsmParser &, Type y,
 static void printDerivedTypes(OpAsmPrinter &, Operation *, Type, Value, Type,
                               Value, Type, Type) {}
 
+static ParseResult parseInitType(OpAsmParser &, Type result,
+                                 const MaybeOperand &init, Type &initType) {
+  initType = init ? result : Type();
+  return success();
+}
+
+static void printInitType(OpAsmPrinter &, Operation *, Type, Value, Type) {}
+
 #include "sparseditto/Dialect/SparseDitto/TunableOp.cpp.inc"
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
@@ -66,6 +74,10 @@ static PackedType packedTypeOf(Value matrix, bool transposed, int64_t width) {
 }
 
 PackedType SpMVOp::getPackedType() {
+  return packedTypeOf(getMatrix(), getTransposed(), PackedType::kVector);
+}
+
+PackedType SpGEMMOp::getPackedType() {
   return packedTypeOf(getMatrix(), getTransposed(), PackedType::kVector);
 }
 
@@ -180,6 +192,52 @@ LogicalResult SpMMOp::verify() {
            << packedWidth << ", but the operands have " << widthOf(*this);
   if (isOnDevice(getX().getType()) && (getTransposedX() || getTransposedY()))
     return emitOpError("cannot transpose x or y on the device");
+  return success();
+}
+
+static LogicalResult verifyResult(SpGEMMOp op) {
+  RankedTensorType type = op.getType();
+  if (Value init = op.getInit()) {
+    if (init.getType() != type)
+      return op.emitOpError("returns the type of the tensor after 'into'");
+    return verifyDense(op, "the tensor after 'into'", init, 2,
+                       type.getElementType());
+  }
+  if (!isSparseEncoding(type.getEncoding()))
+    return op.emitOpError("needs a sparse result, or 'into' a dense tensor");
+  if (auto levels = describeResult(type); !levels)
+    return op.emitOpError("cannot give this result: ") << levels.message();
+  return success();
+}
+
+LogicalResult SpGEMMOp::verify() {
+  if (failed(verifyMatrix(*this)) || failed(verifyResult(*this)))
+    return failure();
+  RankedTensorType a = getMatrix().getType(), b = getRhs().getType();
+  if (auto levels = describeStorage(b); !levels)
+    return emitOpError("cannot take this right operand: ") << levels.message();
+  if (b != withoutFeatures(b))
+    return emitOpError("takes features only on its left operand");
+  if (a.getRank() != 2 || b.getRank() != 2)
+    return emitOpError("cannot take a batch");
+  if (!llvm::all_equal(
+          {a.getElementType(), b.getElementType(), getType().getElementType()}))
+    return emitOpError("needs operands and a result of one element type");
+
+  if (int64_t left = colsOf(getMatrix(), getTransposed()),
+      right = rowsOf(getRhs(), getTransposedRhs());
+      differ(left, right))
+    return emitOpError("shape mismatch: the left matrix has ")
+           << left << " columns, but the right one has " << right << " rows";
+  if (int64_t rows = rowsOf(getMatrix(), getTransposed());
+      differ(rows, getType().getDimSize(0)))
+    return emitOpError("shape mismatch: the left matrix has ")
+           << rows << " rows, but the result has " << getType().getDimSize(0);
+  if (int64_t cols = colsOf(getRhs(), getTransposedRhs());
+      differ(cols, getType().getDimSize(1)))
+    return emitOpError("shape mismatch: the right matrix has ")
+           << cols << " columns, but the result has "
+           << getType().getDimSize(1);
   return success();
 }
 

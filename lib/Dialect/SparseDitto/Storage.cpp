@@ -83,6 +83,31 @@ sparseditto::describeStorage(RankedTensorType type) {
   return levels;
 }
 
+Result<std::vector<ResultLevel>>
+sparseditto::describeResult(RankedTensorType type) {
+  SD_ASSIGN(std::vector<LevelFormat> formats, describeStorage(type));
+  if (type.getRank() != 2)
+    return fail("the matrix is a batch");
+  auto encoding = sparse::getSparseTensorEncoding(withoutFeatures(type));
+  auto bitsOf = [](unsigned width) { return width ? width : 64; };
+  std::vector<ResultLevel> levels;
+  for (auto [depth, format] : llvm::enumerate(formats)) {
+    if (format.kind == LevelKind::Singleton && levels.back().unique)
+      return fail("the matrix has a singleton level below a unique one");
+    ResultLevel level = {.format = format,
+                         .unique = encoding.isUniqueLvl(depth),
+                         .positionBits = bitsOf(encoding.getPosWidth()),
+                         .coordinateBits = bitsOf(encoding.getCrdWidth())};
+    AffineExpr coordinate = encoding.getDimToLvl().getResult(depth);
+    if (coordinate.getKind() == AffineExprKind::Mod)
+      level.block = cast<AffineConstantExpr>(
+                        cast<AffineBinaryOpExpr>(coordinate).getRHS())
+                        .getValue();
+    levels.push_back(level);
+  }
+  return levels;
+}
+
 bool sparseditto::isOnDevice(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
   Attribute space = memref ? memref.getMemorySpace() : Attribute();

@@ -2,6 +2,7 @@ sparseditto_library(Compiled
   EntryPoints.cpp
   PackedMatrix.cpp
   StoredMatrix.cpp
+  StoredProduct.cpp
   LINK SparseDittoRuntime)
 
 # libsparseditto.so exports its C functions alone, so that it can share a process

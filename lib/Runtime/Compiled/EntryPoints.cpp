@@ -2,6 +2,7 @@
 
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
 #include "PackedMatrix.h"
+#include "StoredProduct.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -24,6 +25,12 @@ struct State {
   std::map<int64_t, PackedMatrix> matrices;
   int64_t lastHandle = 0;
   bool tracing = std::getenv("SPARSEDITTO_TRACE");
+
+  Device &openDevice() {
+    if (!device)
+      device = orStop(openCudaDevice()).release();
+    return *device;
+  }
 
   PackedMatrix &matrixOf(int64_t handle) {
     auto found = matrices.find(handle);
@@ -94,10 +101,8 @@ int64_t sparsedittoV1Pack(int64_t description, int64_t transposed,
   std::unique_ptr<Description> stored(
       reinterpret_cast<Description *>(description));
   std::lock_guard lock(state.mutex);
-  if (!state.device)
-    state.device = orStop(openCudaDevice()).release();
   PackedMatrix matrix = orStop(PackedMatrix::pack(
-      *state.device, orStop(parsePlan({plan, size_t(planBytes)})),
+      state.openDevice(), orStop(parsePlan({plan, size_t(planBytes)})),
       stored->matrix, transposed));
   orStop(matrix.setValues(stored->values, /*onDevice=*/false));
   int64_t handle = ++state.lastHandle;
@@ -140,4 +145,45 @@ void sparsedittoV1Release(int64_t packed) {
   orStop(state.device->synchronize(state.device->stream()));
   state.matrices.erase(packed);
   state.trace("release #", packed);
+}
+
+int64_t sparsedittoV1MultiplySparse(int64_t left, int64_t transposedLeft,
+                                    int64_t right, int64_t transposedRight,
+                                    int64_t rows, int64_t cols,
+                                    const char *plan, int64_t planBytes) {
+  std::unique_ptr<Description> a(reinterpret_cast<Description *>(left));
+  std::unique_ptr<Description> b(reinterpret_cast<Description *>(right));
+  std::lock_guard lock(state.mutex);
+  auto *result = new StoredProduct(orStop(StoredProduct::compute(
+      state.openDevice(), orStop(parsePlan({plan, size_t(planBytes)})),
+      {a->matrix, a->values.data, bool(transposedLeft)},
+      {b->matrix, b->values.data, bool(transposedRight)}, rows, cols)));
+  const std::string &reason = result->product.fallbackReason;
+  state.trace("spgemm: ", rows, " x ", cols, ", ",
+              result->product.pattern.entries(), " entries",
+              reason.empty() ? "" : " with the generic kernel: ", reason);
+  return reinterpret_cast<int64_t>(result);
+}
+
+void sparsedittoV1AddResultLevel(int64_t product, int64_t kind,
+                                 int64_t dimension, int64_t scale,
+                                 int64_t block, int64_t unique,
+                                 int64_t positionBits, int64_t coordinateBits) {
+  reinterpret_cast<StoredProduct *>(product)->levels.push_back(
+      {{LevelKind(kind), Dimension(dimension), scale},
+       block,
+       bool(unique),
+       positionBits,
+       coordinateBits});
+}
+
+int64_t sparsedittoV1CountEntries(int64_t product) {
+  return reinterpret_cast<StoredProduct *>(product)->product.pattern.entries();
+}
+
+void sparsedittoV1TakeEntries(int64_t product, int32_t *rows, int32_t *cols,
+                              void *values) {
+  std::unique_ptr<StoredProduct> owned(
+      reinterpret_cast<StoredProduct *>(product));
+  orStop(owned->list(rows, cols, values));
 }

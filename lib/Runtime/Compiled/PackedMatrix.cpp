@@ -14,15 +14,10 @@ Result<PackedMatrix> PackedMatrix::pack(Device &device, const Plan &plan,
 
 template <typename T>
 Status PackedMatrix::setHostValues(const T *values, int64_t stride) {
-  const auto &[first, end, entryOf] = valueMap;
-  if (entryOf.empty() && stride == 1)
-    return matrix.setHostValues(values + first);
-  // Adding to -0 keeps the sign of a zero.
-  std::vector<T> entries(matrix.entries(), -T(0));
-  for (int64_t i = 0; i < end - first; ++i)
-    if (int64_t entry = entryOf.empty() ? i : entryOf[i]; entry >= 0)
-      entries[entry] += values[(first + i) * stride];
-  return matrix.setHostValues(entries.data());
+  if (valueMap.entryOf.empty() && stride == 1)
+    return matrix.setHostValues(values + valueMap.first);
+  return matrix.setHostValues(
+      valueMap.gather(values, stride, matrix.entries()).data());
 }
 
 Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {

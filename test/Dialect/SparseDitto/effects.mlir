@@ -24,3 +24,13 @@ func.func @new_values_between(%p: !p, %t: !v) -> (!v, !v) {
   %after = sparseditto.spmv %p, %t, %t : !p, !v, !v
   return %before, %after : !v, !v
 }
+
+// CHECK-LABEL: @each_result_has_its_own_memory
+// CHECK-COUNT-2: sparseditto.spgemm
+// CHECK-NEXT: return
+func.func @each_result_has_its_own_memory(%a: !a) -> (!a, !a) {
+  %first = sparseditto.spgemm %a, %a : !a, !a -> !a
+  %second = sparseditto.spgemm %a, %a : !a, !a -> !a
+  %unused = sparseditto.spgemm %a, %a : !a, !a -> !a
+  return %first, %second : !a, !a
+}

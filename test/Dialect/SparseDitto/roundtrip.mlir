@@ -35,3 +35,13 @@ func.func @handles(%a: tensor<?x6xf64, #CSR>, %v: memref<?xf64, 1>, %x: memref<4
   sparseditto.release %p : !packed
   return
 }
+
+// CHECK-LABEL: @two_sparse
+// CHECK: %[[C:.*]] = sparseditto.spgemm transposed %arg0, %arg0 {known_patterns, max_workspace = 1000 : i64, rhs_sample = "b.mtx"} : tensor<8x6xf32, #sparse>, tensor<8x6xf32, #sparse> -> tensor<?x6xf32, #sparse>
+// CHECK: sparseditto.spgemm %[[C]], transposed %arg0 into %arg1 : tensor<?x6xf32, #sparse>, tensor<8x6xf32, #sparse> -> tensor<6x8xf32>
+func.func @two_sparse(%a: tensor<8x6xf32, #CSR>, %y: tensor<6x8xf32>) -> tensor<6x8xf32> {
+  %c = sparseditto.spgemm transposed %a, %a {known_patterns, max_workspace = 1000, rhs_sample = "b.mtx"}
+      : tensor<8x6xf32, #CSR>, tensor<8x6xf32, #CSR> -> tensor<?x6xf32, #CSR>
+  %r = sparseditto.spgemm %c, transposed %a into %y : tensor<?x6xf32, #CSR>, tensor<8x6xf32, #CSR> -> tensor<6x8xf32>
+  return %r : tensor<6x8xf32>
+}

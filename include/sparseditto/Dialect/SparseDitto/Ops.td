@@ -99,6 +99,54 @@ def SpMMOp
   let extraClassDeclaration = [{ PackedType getPackedType(); }];
 }
 
+def SpGEMMOp : HostOp<"spgemm", [TunableOp]> {
+  let summary = "C = A B, for sparse matrices A and B";
+  let description = [{
+    A sparse result is a new tensor, which the program owns. It has an entry
+    wherever a term falls, even if the terms cancel. With `into`, the result is
+    that dense tensor plus the product. Entries of A and B may be in any order,
+    and duplicates add up.
+
+    `rhs_sample` is to B what `sample` is to A. `max_workspace` caps the bytes of
+    device memory beside the operands and the result. With `known_patterns` the
+    op is tuned for new values on patterns that were analysed beforehand, as by
+    `sd-run tune --op spgemm-values`; a lowered op still analyses them each time
+    it runs.
+
+    ```mlir
+    %c = sparseditto.spgemm transposed %a, %b {max_workspace = 1000000}
+        : tensor<6x8xf32, #CSR>, tensor<6x5xf32, #CSR> -> tensor<8x5xf32, #CSR>
+    ```
+  }];
+  let arguments = !con(
+    (ins AnyRankedTensor:$matrix, AnyRankedTensor:$rhs,
+         Optional<AnyRankedTensor>:$init, UnitAttr:$transposed,
+         UnitAttr:$transposed_rhs, UnitAttr:$known_patterns,
+         OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$max_workspace,
+         OptionalAttr<StrAttr>:$rhs_sample),
+    tuningAttributes);
+  // Not pure, since the program may deallocate each of two equal results.
+  let results = (outs Res<AnyRankedTensor, "", [MemAlloc]>:$result);
+  let assemblyFormat = [{
+    (`transposed` $transposed^)? $matrix `,` (`transposed` $transposed_rhs^)? $rhs
+    (`into` $init^)? attr-dict `:` type($matrix) `,` type($rhs) `->` type($result)
+    `` custom<InitType>(ref(type($result)), ref($init), type($init))
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Type":$result, "::mlir::Value":$matrix,
+      "::mlir::Value":$rhs, "::mlir::Value":$init, "bool":$transposed,
+      "bool":$transposedRhs), [{
+    build($_builder, $_state, result, matrix, rhs, init, transposed,
+          transposedRhs, false, {}, {}, {}, false, {}, {}, {}, {}, {});
+  }]>];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The attribute of a linalg op that becomes `rhs_sample`.
+    static constexpr ::llvm::StringLiteral kRhsSampleAttrName =
+        "sparseditto.rhs_sample";
+    PackedType getPackedType();
+  }];
+}
+
 def AnnotateOp : HostOp<"annotate", [Pure]> {
   let summary = "The same sparse tensor, with features on its encoding";
   let description = [{

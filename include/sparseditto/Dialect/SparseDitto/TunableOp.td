@@ -15,8 +15,8 @@ class Accessors<string name, string type> {
 def TunableOp : OpInterface<"TunableOp"> {
   let cppNamespace = "::sparseditto";
   let description = [{
-    An op that decides the layout of a matrix: `pack`, or a product whose matrix
-    is not packed yet.
+    An op that has a config of its own: `pack`, or a product whose matrix is not
+    packed yet. The matrix of `spgemm` is its left operand.
   }];
   let methods = !listconcat([
     InterfaceMethod<"", "::mlir::OpOperand &", "getMatrixMutable">,

@@ -44,6 +44,27 @@ void sparsedittoV1Multiply(int64_t packed, int64_t onDevice, double alpha,
                            int64_t yColStride);
 
 void sparsedittoV1Release(int64_t packed);
+
+/// Multiplies two sparse matrices, and uses up their descriptions. `rows` and
+/// `cols` are the shape that the program expects of the product.
+int64_t sparsedittoV1MultiplySparse(int64_t left, int64_t transposedLeft,
+                                    int64_t right, int64_t transposedRight,
+                                    int64_t rows, int64_t cols,
+                                    const char *plan, int64_t planBytes);
+
+/// Adds the next level of the sparse tensor that will hold the product. The
+/// numbers are those of a ResultLevel.
+void sparsedittoV1AddResultLevel(int64_t product, int64_t kind,
+                                 int64_t dimension, int64_t scale,
+                                 int64_t block, int64_t unique,
+                                 int64_t positionBits, int64_t coordinateBits);
+
+int64_t sparsedittoV1CountEntries(int64_t product);
+
+/// Lists the entries in the order of the levels, or by row if none was added,
+/// and uses up the product. It fails if the levels cannot hold them.
+void sparsedittoV1TakeEntries(int64_t product, int32_t *rows, int32_t *cols,
+                              void *values);
 }
 
 namespace sparseditto {

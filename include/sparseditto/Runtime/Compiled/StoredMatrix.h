@@ -37,6 +37,18 @@ struct ValueMap {
   /// The entry of each of them, or -1 for one that pads a batch. Empty if they
   /// are the entries, in order.
   std::vector<int32_t> entryOf;
+
+  /// The values of all `entries`, from stored ones that are `stride` apart.
+  template <typename T>
+  std::vector<T> gather(const T *stored, int64_t stride,
+                        int64_t entries) const {
+    // Adding to -0 keeps the sign of a zero.
+    std::vector<T> values(entries, -T(0));
+    for (int64_t i = 0; i < end - first; ++i)
+      if (int64_t entry = entryOf.empty() ? i : entryOf[i]; entry >= 0)
+        values[entry] += stored[(first + i) * stride];
+    return values;
+  }
 };
 
 struct StoredPattern {
