@@ -5,6 +5,7 @@
 #include "sparseditto/Emulator/Emulator.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
+#include "sparseditto/Runtime/SparseProduct.h"
 
 #include "llvm/Support/WithColor.h"
 
@@ -19,14 +20,32 @@ static Result<std::string> convertFrom(const std::string &file,
   return bytes;
 }
 
-Status sparseditto::runApply(const ApplyRequest &request) {
-  // The result may replace the operand, as in an iteration.
-  SD_TRY(
-      checkOutput(request.outputFile, {request.planFile, request.matrixFile}));
-  SD_ASSIGN(Plan plan, readPlan(request.planFile));
-  if (plan.op != "spmv" && plan.op != "spmm")
-    return fail("'", request.planFile, "' is a plan for the unknown operator '",
-                plan.op, "'");
+static void printNotes(const Device &device, const std::string &fallback) {
+  if (device.info().emulated)
+    llvm::WithColor::note(llvm::errs(), "sd-run") << "ran on the emulator\n";
+  if (!fallback.empty())
+    llvm::WithColor::note(llvm::errs(), "sd-run")
+        << "the plan's generic kernel ran: " << fallback << "\n";
+}
+
+static Status applyToSparse(const ApplyRequest &request, const Plan &plan) {
+  SD_TRY(checkMatrixExtension(request.outputFile));
+  SD_ASSIGN(CsrMatrix a, readMatrix(request.matrixFile));
+  SD_ASSIGN(CsrMatrix b, readRightOperand(a, request.operandFile));
+  SD_ASSIGN(std::string aValues,
+            convertFrom(request.matrixFile, a.values, plan.type));
+  SD_ASSIGN(std::string bValues,
+            convertFrom(request.operandFile, b.values, plan.type));
+  SD_ASSIGN(auto device, openDevice(request.device));
+  SD_ASSIGN(
+      HostProduct product,
+      multiplyOnHost(*device, plan, a, aValues.data(), b, bValues.data()));
+  printNotes(*device, product.fallbackReason);
+  return writeMatrix(request.outputFile, product.pattern, product.values,
+                     plan.type);
+}
+
+static Status applyToDense(const ApplyRequest &request, const Plan &plan) {
   SD_ASSIGN(CsrMatrix matrix, readMatrix(request.matrixFile));
   DenseMatrix x{matrix.cols, std::max<int64_t>(plan.width, 1),
                 plan.op == "spmv"};
@@ -50,13 +69,28 @@ Status sparseditto::runApply(const ApplyRequest &request) {
   std::string result(matrix.rows * x.cols * sizeOf(plan.type), '\0');
   SD_TRY(bound.multiplyOnHost(operand.data(), result.data(),
                               {.width = x.cols, .ldx = x.cols, .ldy = x.cols}));
-  if (device->info().emulated)
-    llvm::WithColor::note(llvm::errs(), "sd-run") << "ran on the emulator\n";
-  if (!bound.fallbackReason().empty())
-    llvm::WithColor::note(llvm::errs(), "sd-run")
-        << "the plan's generic kernel ran: " << bound.fallbackReason() << "\n";
+  printNotes(*device, bound.fallbackReason());
   return writeDense(
       request.outputFile,
       {matrix.rows, x.cols, x.isVector, widenValues(result, plan.type)},
       plan.type);
+}
+
+Status sparseditto::runApply(const ApplyRequest &request) {
+  // The result may replace the operand, as in an iteration.
+  SD_TRY(
+      checkOutput(request.outputFile, {request.planFile, request.matrixFile}));
+  SD_ASSIGN(Plan plan, readPlan(request.planFile));
+  if (isSparseProduct(plan.op)) {
+    if (request.maxWorkspace)
+      plan.maxWorkspace = request.maxWorkspace;
+    return applyToSparse(request, plan);
+  }
+  if (plan.op != "spmv" && plan.op != "spmm")
+    return fail("'", request.planFile, "' is a plan for the unknown operator '",
+                plan.op, "'");
+  if (request.maxWorkspace)
+    return fail("--max-workspace is for SpGEMM, but '", request.planFile,
+                "' is a plan for ", plan.op);
+  return applyToDense(request, plan);
 }

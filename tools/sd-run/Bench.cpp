@@ -62,6 +62,25 @@ static std::string cell(std::optional<double> number,
   return number ? formatv(format, *number).str() : "nan";
 }
 
+static std::string taskName(const Signature &task) {
+  return task.op == "spmm" ? concat(task.op, task.width) : task.op;
+}
+
+/// Whether a search failed because the product's result does not fit. It says
+/// so in the words of checkResultFits.
+static bool isSizeRefusal(llvm::StringRef message) {
+  llvm::StringRef size = message.split("the result has ").second;
+  size.consume_front("at least ");
+  return size.drop_while(llvm::isDigit).starts_with(" entries");
+}
+
+/// The CSR arrays of a matrix, and of the transpose that it is multiplied with
+/// if it is not square.
+static int64_t operandBytes(const CsrPattern &matrix, ElementType type) {
+  return 4 * (int64_t(matrix.rows) + matrix.cols + 2) +
+         2 * matrix.entries() * (4 + sizeOf(type));
+}
+
 namespace {
 
 /// The tables and the summary of one benchmark run.
@@ -69,8 +88,8 @@ class Results {
 public:
   explicit Results(const BenchRequest &request) : request(request) {}
   /// Also saves, so that the files are whole whenever the run ends.
-  Status add(const std::string &matrix, int64_t entries, const Signature &task,
-             const TuneReport &report, double seconds);
+  Status add(const std::string &matrix, const CsrPattern &pattern,
+             const Signature &task, const TuneReport &report, double seconds);
   Status save() const;
   void printSummary() const;
 
@@ -84,7 +103,8 @@ private:
   std::string table =
       "matrix\tentries\top\tdtype\tcusparse\tcusparse_us\tcusparse_stream_us\t"
       "default_stream_us\tours_us\tours_stream_us\tspeedup\tpack_s\t"
-      "calls_to_repay\tpacked_bytes\ttrials\twrong\ttune_s\tdevice\tconfig\n";
+      "calls_to_repay\tpacked_bytes\ttrials\twrong\ttune_s\tdevice\t"
+      "input_bytes\tresult_entries\tpeak_bytes\tconfig\n";
   std::string trials = "matrix\top\tstatus\tus\tpredicted_us\tpack_s\tpacked_"
                        "bytes\tconfig\tmessage\n";
   llvm::MapVector<std::string, Summary, std::map<std::string, unsigned>>
@@ -93,10 +113,10 @@ private:
 
 } // namespace
 
-Status Results::add(const std::string &matrix, int64_t entries,
+Status Results::add(const std::string &matrix, const CsrPattern &pattern,
                     const Signature &task, const TuneReport &report,
                     double seconds) {
-  std::string op = task.op == "spmv" ? task.op : concat(task.op, task.width);
+  std::string op = taskName(task);
   int wrong = 0;
   for (const Candidate &candidate : report.candidates) {
     const Trial &trial = candidate.trial;
@@ -111,21 +131,32 @@ Status Results::add(const std::string &matrix, int64_t entries,
   Timing ours = best.timing.value_or(Timing{NAN, NAN});
   Baseline theirs = report.baseline.value_or(Baseline{"none", {NAN, NAN}, NAN});
   double speedUp = theirs.timing.us / ours.us;
+  bool isProduct = isSparseProduct(task.op), ran = best.verdict == Verdict::Ok;
+  auto sizeIf = [](bool known, int64_t size) {
+    return known ? concat(size) : "nan";
+  };
   table += llvm::join_items(
-      "\t", matrix, concat(entries), op, nameOf(task.type), theirs.config,
-      cell(theirs.timing.us), cell(theirs.timing.streamUs),
+      "\t", matrix, concat(pattern.entries()), op, nameOf(task.type),
+      theirs.config, cell(theirs.timing.us), cell(theirs.timing.streamUs),
       cell(theirs.defaultUs), cell(ours.us), cell(ours.streamUs), cell(speedUp),
-      cell(best.packSeconds, "{0:F4}"), cell(report.callsToRepay(), "{0:F0}"),
-      concat(best.layoutBytes), concat(report.candidates.size()), concat(wrong),
-      cell(seconds), report.device.name, report.best.config + "\n");
+      cell(ran ? best.packSeconds : NAN, "{0:F4}"),
+      cell(report.callsToRepay(), "{0:F0}"), sizeIf(ran, best.layoutBytes),
+      concat(report.candidates.size()), concat(wrong), cell(seconds),
+      report.device.name, sizeIf(isProduct, operandBytes(pattern, task.type)),
+      sizeIf(isProduct && ran, best.resultEntries),
+      sizeIf(isProduct && ran, best.peakBytes), report.best.config + "\n");
+  std::string note = ran ? "" : "; " + report.best.config;
+  if (!report.baselineFailure.empty())
+    note += "; no cuSPARSE: " + report.baselineFailure;
   llvm::errs() << formatv(
-      "{0,-26} {1,-8} {2,9} us {3,6} x {4,4} trials {5,5:F1} s{6}\n", matrix,
+      "{0,-26} {1,-13} {2,9} us {3,6} x {4,4} trials {5,5:F1} s{6}\n", matrix,
       op, cell(ours.us), cell(speedUp), report.candidates.size(), seconds,
-      report.baselineFailure.empty()
-          ? ""
-          : "; no cuSPARSE: " + report.baselineFailure);
+      note);
 
   for (const std::string &name : {op, std::string("all")}) {
+    // It would count the same products twice.
+    if (name == "all" && task.op == kProductValues)
+      continue;
     Summary &summary = summaries[name];
     ++summary.tasks;
     summary.seconds += seconds;
@@ -147,7 +178,7 @@ Status Results::save() const {
 
 void Results::printSummary() const {
   auto print = [](const std::string &name, const Summary &summary) {
-    llvm::outs() << formatv("{0,-8} {1,4} tasks, {2:F2} s each", name,
+    llvm::outs() << formatv("{0,-13} {1,4} tasks, {2:F2} s each", name,
                             summary.tasks, summary.seconds / summary.tasks);
     if (summary.compared)
       llvm::outs() << formatv(
@@ -161,7 +192,7 @@ void Results::printSummary() const {
   for (const auto &[name, summary] : summaries)
     if (name != "all")
       print(name, summary);
-  if (!summaries.empty())
+  if (summaries.count("all"))
     print("all", summaries.lookup("all"));
 }
 
@@ -189,12 +220,16 @@ Status sparseditto::runBench(const BenchRequest &request) {
     auto matrix = std::make_shared<const CsrMatrix>(std::move(*read));
     for (const Signature &task : request.tasks) {
       Stopwatch stopwatch;
-      if (Result<TuneReport> report = session->tune(matrix, task, options))
-        SD_TRY(results.add(matrixName(file), matrix->entries(), task, *report,
+      Result<TuneReport> report = session->tune(matrix, task, options);
+      if (!report && isSizeRefusal(report.message()))
+        report = TuneReport{.device = session->target(),
+                            .best = {.config = "refused: " + report.message()}};
+      if (report)
+        SD_TRY(results.add(matrixName(file), *matrix, task, *report,
                            stopwatch.seconds()));
       else
         failures.push_back(
-            concat("'", file, "', width ", task.width, ": ", report.message()));
+            concat("'", file, "', ", taskName(task), ": ", report.message()));
     }
   }
   results.printSummary();

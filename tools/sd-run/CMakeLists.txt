@@ -2,6 +2,7 @@ sparseditto_library(Run MLIR
   Apply.cpp
   Bench.cpp
   Info.cpp
+  RightOperand.cpp
   RunMain.cpp
   Tune.cpp
   LINK SparseDittoProgram)

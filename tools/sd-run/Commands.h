@@ -16,20 +16,35 @@ std::string matrixName(llvm::StringRef path);
 /// Refuses, before long work, an output that is unwritable or one of `inputs`.
 Status checkOutput(const std::string &path, llvm::ArrayRef<std::string> inputs);
 
-Status runInfo(const std::string &matrixFile, bool json);
+/// The right operand of a product with `left`: the matrix in `file`, or without
+/// a file `left`, transposed unless it is square. Refuses the wrong shape.
+Result<CsrMatrix> readRightOperand(const CsrMatrix &left,
+                                   const std::string &file);
+
+struct InfoRequest {
+  std::string matrixFile, rhsFile;
+  /// Whether to describe the product with the right operand too.
+  bool product = false;
+  bool json = false;
+};
+Status runInfo(const InfoRequest &request);
 
 struct TuneRequest {
   std::string matrixFile, device, planFile;
   Signature signature;
   TuneOptions options;
   bool json = false;
+  /// For SpGEMM; see readRightOperand.
+  std::string rhsFile;
 };
 Status runTune(const TuneRequest &request);
 
 struct ApplyRequest {
   std::string planFile, matrixFile, device, outputFile;
-  /// If empty, the operand is all ones.
+  /// If empty, a dense operand is all ones. For SpGEMM see readRightOperand.
   std::string operandFile;
+  /// Unless it is 0, it replaces the plan's.
+  int64_t maxWorkspace = 0;
 };
 Status runApply(const ApplyRequest &request);
 

@@ -3,6 +3,7 @@
 #include "Commands.h"
 
 #include "sparseditto/Program/Runner.h"
+#include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -19,6 +20,8 @@ static constexpr const char *kOverview = R"(Tunes and runs sparse products.
   sd-run info A.mtx                        the matrix's shape and features
   sd-run tune A.mtx --op spmv -o A.plan    find the fastest right kernel
   sd-run apply A.plan A.mtx --rhs x.npy -o y.npy
+  sd-run tune A.mtx --op spgemm --rhs B.mtx -o AB.plan
+  sd-run apply AB.plan A.mtx --rhs B.mtx -o C.mtx
   sd-run bench FOLDER -o results.tsv       compare with cuSPARSE
 
 `sd-run COMMAND --help` lists a command's options.
@@ -62,8 +65,13 @@ struct Flags {
       "sample",
       cl::desc("The matrix to tune on where the program does not show it"),
       cl::value_desc("file"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> op{"op", cl::desc("spmv or spmm"), cl::sub(tune),
-                          cl::cat(category)};
+  cl::opt<std::string> rhsSample{
+      "rhs-sample", cl::desc("Likewise, for the right operand of SpGEMM"),
+      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> op{"op",
+                          cl::desc("spmv, spmm, spgemm, or spgemm-values for "
+                                   "new values on known patterns"),
+                          cl::sub(info), cl::sub(tune), cl::cat(category)};
   cl::opt<int64_t> width{"width",
                          cl::desc("The columns of SpMM's dense operand"),
                          cl::sub(tune), cl::cat(category)};
@@ -104,11 +112,24 @@ struct Flags {
       "keep", cl::desc("Write every candidate's plan to this folder"),
       cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
   cl::opt<std::string> operand{
-      "rhs", cl::desc("The dense operand as .npy; all ones by default"),
-      cl::value_desc("file"), cl::sub(apply), cl::cat(category)};
+      "rhs",
+      cl::desc("SpGEMM's right matrix, by default the left one, transposed "
+               "unless it is square; or apply's dense operand as .npy, by "
+               "default all ones"),
+      cl::value_desc("file"),
+      cl::sub(info),
+      cl::sub(tune),
+      cl::sub(apply),
+      cl::cat(category)};
+  cl::opt<std::string> maxWorkspace{
+      "max-workspace",
+      cl::desc("The most device memory for SpGEMM beside its operands and its "
+               "result, such as 256MB or 1GiB"),
+      cl::value_desc("size"), cl::sub(onDevice), cl::cat(category)};
   cl::list<std::string> ops{
       "ops",
-      cl::desc("The tasks; by default spmv,spmm8,spmm32,spmm128,spmm256"),
+      cl::desc("The tasks; by default "
+               "spmv,spmm8,spmm32,spmm128,spmm256,spgemm,spgemm-values"),
       cl::CommaSeparated, cl::sub(bench), cl::cat(category)};
   cl::opt<std::string> shard{
       "shard",
@@ -151,33 +172,69 @@ static Status expectFiles(const Flags &flags, size_t count, const char *what) {
 static TuneOptions tuneOptions(const Flags &flags) {
   TuneOptions options{.deterministic = flags.deterministic,
                       .configs = {flags.configs.begin(), flags.configs.end()},
-                      .sample = flags.sample};
+                      .sample = flags.sample,
+                      .rhsSample = flags.rhsSample};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
   return options;
 }
 
-static Result<Command> tuneCommand(const Flags &flags) {
+/// In bytes, or 0 if there is none.
+static Result<int64_t> workspaceLimit(const Flags &flags) {
+  if (!flags.maxWorkspace.getNumOccurrences())
+    return 0;
+  Result<int64_t> bytes = parseByteSize(flags.maxWorkspace.getValue());
+  if (!bytes)
+    return fail("--max-workspace: ", bytes.message());
+  return bytes;
+}
+
+static Status checkOperator(const Flags &flags) {
+  if (isSparseProduct(flags.op.getValue()))
+    return ok();
+  if (flags.op != "spmv" && flags.op != "spmm")
+    return fail("--op must be spmv, spmm, spgemm or spgemm-values");
+  for (const cl::opt<std::string> *flag : {&flags.operand, &flags.maxWorkspace})
+    if (flag->getNumOccurrences())
+      return fail("--op ", flags.op.getValue(), " takes no --",
+                  flag->ArgStr.str());
+  return ok();
+}
+
+static Result<Command> infoCommand(const Flags &flags) {
+  SD_TRY(expectFiles(flags, 1, "one matrix file"));
+  if (flags.op.getNumOccurrences())
+    SD_TRY(checkOperator(flags));
+  InfoRequest request{flags.files[0], flags.operand,
+                      !flags.operand.empty() ||
+                          isSparseProduct(flags.op.getValue()),
+                      flags.json};
+  return [request] { return runInfo(request); };
+}
+
+static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
   SD_TRY(expectFiles(flags, 1, "one matrix file"));
   bool hasWidth = flags.width.getNumOccurrences();
-  if (flags.op != "spmv" && flags.op != "spmm")
-    return fail("--op must be spmv or spmm");
+  SD_TRY(checkOperator(flags));
+  if (isSparseProduct(flags.op.getValue()) && hasWidth)
+    return fail("--op ", flags.op.getValue(), " takes no --width");
   if (flags.op == "spmv" && hasWidth && flags.width != 1)
     return fail("--op spmv has width 1");
   if (flags.op == "spmm" && (flags.width < 1 || flags.width > kMaxWidth))
     return fail("--op spmm needs a --width from 1 to ", kMaxWidth);
-  TuneRequest request{
-      flags.files[0],
-      flags.device,
-      flags.output,
-      {flags.op, flags.type, hasWidth ? flags.width.getValue() : 1},
-      tuneOptions(flags),
-      flags.json};
+  TuneRequest request{flags.files[0],
+                      flags.device,
+                      flags.output,
+                      {flags.op, flags.type,
+                       hasWidth ? flags.width.getValue() : 1, maxWorkspace},
+                      tuneOptions(flags),
+                      flags.json,
+                      flags.operand};
   return [request] { return runTune(request); };
 }
 
-static Result<Command> benchCommand(const Flags &flags) {
+static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
   if (flags.files.empty())
     return fail("expected matrix files or folders");
   if (flags.trials == flags.output)
@@ -193,17 +250,23 @@ static Result<Command> benchCommand(const Flags &flags) {
       shards.getAsInteger(10, request.shards) ||
       request.shard >= request.shards)
     return fail("--shard must be I/N with 0 <= I < N");
-  std::vector<std::string> names = {"spmv", "spmm8", "spmm32", "spmm128",
-                                    "spmm256"};
+  std::vector<std::string> names = {"spmv",         "spmm8",   "spmm32",
+                                    "spmm128",      "spmm256", "spgemm",
+                                    "spgemm-values"};
   if (!flags.ops.empty())
     names.assign(flags.ops.begin(), flags.ops.end());
   for (const std::string &name : names) {
+    if (isSparseProduct(name)) {
+      request.tasks.push_back({name, flags.type, 1, maxWorkspace});
+      continue;
+    }
     Signature task{name.substr(0, 4), flags.type};
     if (name != "spmv" && (task.op != "spmm" ||
                            !llvm::to_integer(name.substr(4), task.width, 10) ||
                            task.width < 1 || task.width > kMaxWidth))
-      return fail("unknown task '", name,
-                  "'; expected spmv, or spmm and a width");
+      return fail(
+          "unknown task '", name,
+          "'; expected spmv, spmm and a width, spgemm or spgemm-values");
     request.tasks.push_back(task);
   }
   return [request] { return runBench(request); };
@@ -220,7 +283,7 @@ static Result<Command> selectCommand(const Flags &flags) {
   // An unset shell variable must not pass for an option that was left out.
   for (const cl::opt<std::string> *path :
        {&flags.output, &flags.operand, &flags.keep, &flags.trials,
-        &flags.sample})
+        &flags.sample, &flags.rhsSample})
     if (path->getNumOccurrences() && path->empty())
       return fail(path->ArgStr.size() == 1 ? "-" : "--", path->ArgStr.str(),
                   " has an empty name");
@@ -228,26 +291,26 @@ static Result<Command> selectCommand(const Flags &flags) {
     return fail("-o takes a file name; for standard output say /dev/stdout");
   if ((flags.apply || flags.bench) && flags.output.empty())
     return fail("-o must name the file to write");
+  SD_ASSIGN(int64_t maxWorkspace, workspaceLimit(flags));
   if (flags.tune)
-    return tuneCommand(flags);
+    return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
-    return benchCommand(flags);
-  if (flags.info) {
-    SD_TRY(expectFiles(flags, 1, "one matrix file"));
-    return [&] { return runInfo(flags.files[0], flags.json); };
-  }
+    return benchCommand(flags, maxWorkspace);
+  if (flags.info)
+    return infoCommand(flags);
   if (flags.apply) {
     SD_TRY(expectFiles(flags, 2, "a plan and a matrix file"));
-    return [&] {
+    return [&flags, maxWorkspace] {
       return runApply({flags.files[0], flags.files[1], flags.device,
-                       flags.output, flags.operand});
+                       flags.output, flags.operand, maxWorkspace});
     };
   }
   SD_TRY(expectFiles(flags, 1, "a command or one MLIR file (see --help)"));
-  return [&]() -> Status {
+  TuneOptions options = tuneOptions(flags);
+  options.maxWorkspace = maxWorkspace;
+  return [&flags, options]() -> Status {
     SD_ASSIGN(auto session, Session::create(flags.device));
-    return runProgram(flags.files[0], flags.entry, *session,
-                      tuneOptions(flags));
+    return runProgram(flags.files[0], flags.entry, *session, options);
   };
 }
 

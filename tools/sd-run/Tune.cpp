@@ -18,7 +18,13 @@ static Value orNull(std::optional<double> number) {
   return number ? Value(*number) : nullptr;
 }
 
-static Value toJson(const Candidate &candidate) {
+static void addSizes(Object &object, const Trial &trial) {
+  object["result_entries"] = trial.resultEntries;
+  object["workspace_bytes"] = trial.layoutBytes;
+  object["peak_bytes"] = trial.peakBytes;
+}
+
+static Value toJson(const Candidate &candidate, const Signature &signature) {
   const Trial &trial = candidate.trial;
   Object object{
       {"config", candidate.config},
@@ -26,13 +32,12 @@ static Value toJson(const Candidate &candidate) {
       {"status", nameOf(trial.verdict)},
       {"us", trial.timing ? Value(trial.timing->us) : nullptr},
       {"stream_us", trial.timing ? Value(trial.timing->streamUs) : nullptr},
-      {"deterministic", llvm::all_of(candidate.design,
-                                     [](const Tuple &part) {
-                                       return part.combine == Combine::Ordered;
-                                     })},
+      {"deterministic", isDeterministic(candidate.design)},
       {"predicted_us", candidate.predictedUs},
       {"pack_s", trial.packSeconds},
       {"packed_bytes", trial.layoutBytes}};
+  if (isSparseProduct(signature.op) && trial.verdict == Verdict::Ok)
+    addSizes(object, trial);
   if (!trial.message.empty())
     object["message"] = trial.message;
   if (!candidate.planFile.empty())
@@ -40,17 +45,19 @@ static Value toJson(const Candidate &candidate) {
   return object;
 }
 
-static void printJson(const TuneReport &report) {
+static void printJson(const TuneReport &report, const Signature &signature) {
   llvm::json::Array candidates;
   for (const Candidate &candidate : report.candidates)
-    candidates.push_back(toJson(candidate));
+    candidates.push_back(toJson(candidate, signature));
   Object object{{"device", report.device.name},
                 {"measured", !report.device.emulated},
-                {"best", toJson(report.best)},
+                {"best", toJson(report.best, signature)},
                 {"candidates", std::move(candidates)},
                 {"cusparse", nullptr},
                 {"calls_to_repay", orNull(report.callsToRepay())},
                 {"tune_s", report.seconds}};
+  if (isSparseProduct(signature.op))
+    addSizes(object, report.best.trial);
   if (const std::optional<Baseline> &baseline = report.baseline)
     object["cusparse"] = Object{{"config", baseline->config},
                                 {"us", baseline->timing.us},
@@ -59,7 +66,7 @@ static void printJson(const TuneReport &report) {
   llvm::outs() << formatv("{0:2}\n", Value(std::move(object)));
 }
 
-static void printTable(const TuneReport &report) {
+static void printTable(const TuneReport &report, const Signature &signature) {
   llvm::raw_ostream &out = llvm::outs();
   auto timeOf = [](const Candidate *candidate) {
     return candidate->trial.timing ? candidate->trial.timing->us
@@ -92,9 +99,18 @@ static void printTable(const TuneReport &report) {
         baseline->defaultUs / report.best.trial.timing->streamUs);
   else if (!report.baselineFailure.empty())
     out << "cuSPARSE  not measured: " << report.baselineFailure << "\n";
-  out << formatv("packing   {0,9:F2} ms  {1:F2} MB",
-                 report.best.trial.packSeconds * 1e3,
-                 double(report.best.trial.layoutBytes) / 1e6);
+  const Trial &best = report.best.trial;
+  if (isSparseProduct(signature.op))
+    out << formatv("result    {0,9} entries\n"
+                   "workspace {1,9:F2} MB\n"
+                   "peak      {2,9:F2} MB  with the operands and the result\n",
+                   best.resultEntries, double(best.layoutBytes) / 1e6,
+                   double(best.peakBytes) / 1e6);
+  // The full product prepares nothing.
+  if (signature.op == kFullProduct)
+    return;
+  out << formatv("packing   {0,9:F2} ms  {1:F2} MB", best.packSeconds * 1e3,
+                 double(best.layoutBytes) / 1e6);
   if (std::optional<double> calls = report.callsToRepay())
     out << formatv(", repaid after {0:F0} calls", *calls);
   out << "\n";
@@ -110,6 +126,8 @@ static Status storePlan(const TuneRequest &request, const TuneReport &report,
                  {"shape", concat(matrix.rows, " x ", matrix.cols)},
                  {"entries", concat(matrix.entries())},
                  {"version", SPARSEDITTO_VERSION}};
+  if (!request.rhsFile.empty())
+    plan.origin["rhs"] = matrixName(request.rhsFile);
   if (report.best.trial.timing)
     plan.origin["us"] = formatv("{0:F2}", report.best.trial.timing->us);
   return writePlan(request.planFile, plan);
@@ -117,9 +135,15 @@ static Status storePlan(const TuneRequest &request, const TuneReport &report,
 
 Status sparseditto::runTune(const TuneRequest &request) {
   if (!request.planFile.empty())
-    SD_TRY(checkOutput(request.planFile, request.matrixFile));
+    SD_TRY(
+        checkOutput(request.planFile, {request.matrixFile, request.rhsFile}));
   SD_ASSIGN(CsrMatrix read, readMatrix(request.matrixFile));
   auto matrix = std::make_shared<const CsrMatrix>(std::move(read));
+  std::shared_ptr<const CsrMatrix> rhs;
+  if (!request.rhsFile.empty()) {
+    SD_ASSIGN(CsrMatrix right, readRightOperand(*matrix, request.rhsFile));
+    rhs = std::make_shared<const CsrMatrix>(std::move(right));
+  }
   SD_ASSIGN(auto session, Session::create(request.device));
   llvm::errs() << formatv(
       "tuning {0} for {1} ({2} x {3}, {4} entries) on {5}\n",
@@ -131,12 +155,12 @@ Status sparseditto::runTune(const TuneRequest &request) {
     llvm::errs() << line << "\n";
   };
   SD_ASSIGN(TuneReport report,
-            session->tune(matrix, request.signature, options));
+            session->tune(matrix, request.signature, options, rhs));
   if (!request.planFile.empty())
     SD_TRY(storePlan(request, report, *matrix));
   if (request.json)
-    printJson(report);
+    printJson(report, request.signature);
   else
-    printTable(report);
+    printTable(report, request.signature);
   return ok();
 }
