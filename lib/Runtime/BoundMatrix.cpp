@@ -19,6 +19,8 @@ Result<BoundMatrix> BoundMatrix::bindTransposed(Device &device,
 Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
                                       const CsrPattern &pattern,
                                       std::span<const int32_t> valueOrder) {
+  if (isSparseProduct(plan.op))
+    return fail("the plan is for ", plan.op, ", which takes no dense operand");
   auto instantiate =
       [&](const Program &program) -> Result<std::unique_ptr<Instance>> {
     SD_ASSIGN(auto packed, packPattern(device, pattern, program.packers,

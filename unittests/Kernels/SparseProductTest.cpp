@@ -249,4 +249,236 @@ TEST_P(SparseProducts, CompileForTheGpu) {
 INSTANTIATE_TEST_SUITE_P(Designs, SparseProducts, testing::ValuesIn(allCases()),
                          [](const auto &info) { return info.param.name; });
 
+Result<Plan> planWith(const Design &design, const char *op,
+                      int64_t maxWorkspace = 0) {
+  return testPlan(design, {op, ElementType::F32, 1, maxWorkspace},
+                  /*generic=*/true);
+}
+
+/// The operands of a product, and its result, in device memory.
+struct OnDevice {
+  Status upload(const CsrMatrix &left, const CsrMatrix &right) {
+    for (auto [csr, matrix] : {std::pair(&a, &left), {&b, &right}}) {
+      SD_ASSIGN(std::string values,
+                convertValues(matrix->values, ElementType::F32));
+      *csr = {matrix->rows, matrix->cols, matrix->entries()};
+      SD_ASSIGN(csr->rowPtr, keep(testDevice().copyToDevice(matrix->rowPtr)));
+      SD_ASSIGN(csr->colIdx, keep(testDevice().copyToDevice(matrix->colIdx)));
+      SD_ASSIGN(csr->values, keep(testDevice().copyToDevice(values)));
+    }
+    SD_ASSIGN(rowPtr, keep(testDevice().allocate(8 * (a.rows + 1))));
+    return ok();
+  }
+
+  Status multiply(SparseProduct &product) {
+    SD_ASSIGN(entries, product.count(a, b, rowPtr, testDevice().stream()));
+    SD_ASSIGN(colIdx, keep(testDevice().allocate(4 * entries)));
+    SD_ASSIGN(values, keep(testDevice().allocate(4 * entries)));
+    return product.fill(colIdx, values, testDevice().stream());
+  }
+
+  template <typename T>
+  static std::vector<T> read(DeviceAddress array, int64_t first,
+                             int64_t count) {
+    std::vector<T> items(count);
+    EXPECT_TRUE(succeeds(
+        testDevice().download(items.data(), array + first * sizeof(T),
+                              count * sizeof(T), testDevice().stream())));
+    return items;
+  }
+
+  HostProduct download() const {
+    std::vector<int64_t> starts = read<int64_t>(rowPtr, 0, a.rows + 1);
+    std::vector<char> bytes = read<char>(values, 0, 4 * entries);
+    return {{int32_t(a.rows),
+             int32_t(b.cols),
+             {starts.begin(), starts.end()},
+             read<int32_t>(colIdx, 0, entries)},
+            {bytes.begin(), bytes.end()}};
+  }
+
+  Result<DeviceAddress> keep(Result<DeviceBuffer> buffer) {
+    SD_ASSIGN(memory.emplace_back(), std::move(buffer));
+    return memory.back().address();
+  }
+
+  DeviceCsr a, b;
+  int64_t entries = 0;
+  DeviceAddress rowPtr = 0, colIdx = 0, values = 0;
+  std::vector<DeviceBuffer> memory;
+};
+
+Design withStash(const Design &design, int mebibytes) {
+  return changed(design, [&](Tuple &t) {
+    t.stash = mebibytes;
+    t.overlap = true;
+  });
+}
+
+TEST(SparseProduct, KeepsNothingFromCallToCall) {
+  ASSERT_ASSIGN(Plan plan, planWith(withStash({kMerge}, 1), "spgemm"));
+  ASSERT_ASSIGN(SparseProduct product, SparseProduct::load(testDevice(), plan));
+  EXPECT_TRUE(failsWith(product.fill(0, 0, {}), "no product has been counted"));
+  auto [a, b] = skewedOperands();
+  // Several tiles of row pointers, and too many entries for the stash.
+  CsrMatrix band = bandedMatrix(), tall = bandedMatrix(9000, 9000);
+  struct Call {
+    CsrMatrix left, right;
+    std::string reason;
+  };
+  Call small{band, transpose(band)}, spills{tall, tall},
+      unbinned{a, b, "the guard 'unbinned == 0' does not hold"};
+  for (const Call &call :
+       {small, small, unbinned, unbinned, spills, spills, small}) {
+    OnDevice own;
+    ASSERT_OK(own.upload(call.left, call.right));
+    ASSERT_OK(own.multiply(product));
+    EXPECT_TRUE(
+        succeeds(compare(own.download(), plan.type, call.left, call.right)));
+    EXPECT_EQ(product.fallbackReason(), call.reason);
+  }
+}
+
+TEST(SparseProduct, ObeysItsWorkspace) {
+  auto [a, b] = skewedOperands();
+  OnDevice own;
+  ASSERT_OK(own.upload(a, b));
+  ASSERT_ASSIGN(Plan plan, planWith(withStash({kMerge, kRest}, 64), "spgemm"));
+  for (int64_t limit : {20'000, 100'000, 3'000'000}) {
+    plan.maxWorkspace = limit;
+    ASSERT_ASSIGN(SparseProduct product,
+                  SparseProduct::load(testDevice(), plan));
+    ASSERT_OK(own.multiply(product));
+    EXPECT_TRUE(succeeds(compare(own.download(), plan.type, a, b)));
+    EXPECT_LE(product.workspaceBytes(), limit);
+    EXPECT_GT(product.workspaceBytes(), limit / 2);
+  }
+  plan.maxWorkspace = 1000;
+  EXPECT_TRUE(
+      failsWith(run(plan, a, b), "a workspace of 1000 bytes is too small"));
+}
+
+TEST(BoundProduct, ListsProductsOnlyWithinItsWorkspace) {
+  auto [a, b] = skewedOperands();
+  ASSERT_ASSIGN(
+      Plan plan,
+      planWith({{.layout = Layout::Pairs, .split = kEntries, .cut = 4}},
+               "spgemm-values"));
+  for (int64_t limit : {20'000, 1'000'000}) {
+    plan.maxWorkspace = limit;
+    ASSERT_ASSIGN(BoundProduct bound,
+                  BoundProduct::bind(testDevice(), plan, a, b));
+    EXPECT_LE(bound.workspaceBytes(), limit);
+    EXPECT_EQ(bound.fallbackReason().find("exceeds the workspace") !=
+                  std::string::npos,
+              limit == 20'000);
+    EXPECT_TRUE(succeeds(check(plan, a, b)));
+  }
+}
+
+TEST(BoundProduct, ListsProductsThatAreFarApart) {
+  // One chunk's entries of A and of B span more than 31 bits together.
+  constexpr int kInner = 70'000;
+  CsrMatrix a = filled(1, kInner + 1), b = filled(kInner + 1, 1);
+  std::mt19937 random(1);
+  a.values = randomValues(a.values.size(), random);
+  b.cols = 2;
+  b.colIdx.front() = b.colIdx.back() = 1;
+  ASSERT_ASSIGN(
+      Plan plan,
+      planWith({{.layout = Layout::Pairs, .split = kEntries, .cut = 8}},
+               "spgemm-values"));
+  EXPECT_TRUE(succeeds(check(plan, a, b)));
+}
+
+TEST(SparseProduct, AddsVeryLongRowsInDoublePrecision) {
+  // In f32, one term after the other, this sum is off by over 1e-4.
+  CsrMatrix a = filled(1, 50'000, 0.1F);
+  for (const char *op : {"spgemm", "spgemm-values"}) {
+    ASSERT_ASSIGN(Plan plan,
+                  planWith({teamOf(Accumulator::Dense, 32, Split::Rows,
+                                   Combine::Ordered, 0, 128)},
+                           op));
+    EXPECT_TRUE(succeeds(check(plan, a, transpose(a))));
+  }
+}
+
+void expectSquareOfOnes(int side, int64_t maxWorkspace) {
+  Tuple dense = teamOf(Accumulator::Dense, 64, kEntries, kAtomic, 0, side);
+  dense.unroll = 8;
+  ASSERT_ASSIGN(Plan plan,
+                planWith(withStash({dense}, 512), "spgemm", maxWorkspace));
+  ASSERT_ASSIGN(SparseProduct product, SparseProduct::load(testDevice(), plan));
+  CsrMatrix ones = filled(side, side);
+  OnDevice own;
+  ASSERT_OK(own.upload(ones, ones));
+  ASSERT_OK(own.multiply(product));
+  HostProduct c = own.download();
+  EXPECT_TRUE(c.pattern.rowPtr == ones.rowPtr &&
+              c.pattern.colIdx == ones.colIdx);
+  EXPECT_EQ(std::ranges::count(widenValues(c.values, plan.type), side),
+            ones.entries());
+  EXPECT_LE(product.workspaceBytes(), maxWorkspace);
+}
+
+TEST(SparseProduct, SquaresOnesWithinACap) {
+  expectSquareOfOnes(512, 256'000'000);
+}
+
+TEST(SparseProduct, TakesOverTwoToThe31Products) {
+  if (testDevice().info().emulated)
+    GTEST_SKIP() << "needs a GPU";
+  expectSquareOfOnes(2048, 256'000'000);
+}
+
+TEST(SparseProduct, GivesOverTwoToThe31Entries) {
+  constexpr int64_t kSide = 46'341;
+  CsrMatrix column = filled(kSide, 1), row = filled(1, kSide);
+  ASSERT_ASSIGN(Plan plan, planWith(genericDesign({"spgemm"}), "spgemm"));
+  EXPECT_TRUE(failsWith(run(plan, column, row), "at least 2147488281 entries"));
+  EXPECT_TRUE(
+      failsWith(checkResultFits(testDevice(), 1, int64_t(1) << 40, plan.type),
+                "has 1099511627776 entries and takes 8796093 MB"));
+  if (testDevice().info().emulated ||
+      !checkResultFits(testDevice(), kSide, kSide * kSide, plan.type))
+    return;
+  // The device holds what the host's matrices cannot.
+  ASSERT_ASSIGN(SparseProduct product, SparseProduct::load(testDevice(), plan));
+  OnDevice own;
+  ASSERT_OK(own.upload(column, row));
+  ASSERT_OK(own.multiply(product));
+  EXPECT_EQ(own.entries, kSide * kSide);
+  EXPECT_EQ(own.read<int64_t>(own.rowPtr, kSide - 1, 2),
+            (std::vector{own.entries - kSide, own.entries}));
+  EXPECT_TRUE(own.read<int32_t>(own.colIdx, own.entries - kSide, kSide) ==
+              row.colIdx);
+  EXPECT_EQ(std::ranges::count(
+                own.read<float>(own.values, own.entries - kSide, kSide), 1),
+            kSide);
+}
+
+TEST(SparseProduct, RefusesWhatItCannotMultiply) {
+  ASSERT_ASSIGN(Plan plan, planWith(genericDesign({"spgemm"}), "spgemm"));
+  EXPECT_TRUE(
+      failsWith(run(plan, filled(2, 3), filled(2, 3)), "shape mismatch"));
+  EXPECT_TRUE(failsWith(
+      BoundProduct::bind(testDevice(), plan, filled(2, 2), filled(2, 2)),
+      "the plan is for spgemm, not for spgemm-values"));
+  EXPECT_TRUE(failsWith(BoundMatrix::bind(testDevice(), plan, filled(2, 2)),
+                        "the plan is for spgemm"));
+  DeviceInfo target;
+  EXPECT_TRUE(failsWith(checkDesign({kMerge}, {"spmv"}, target), "for SpGEMM"));
+  EXPECT_TRUE(
+      failsWith(checkDesign(genericDesign({"spmv"}), {"spgemm"}, target),
+                "needs an accumulator"));
+  EXPECT_TRUE(failsWith(checkDesign({kMerge, teamOf(Accumulator::Hash, 32,
+                                                    kEntries, kAtomic, 128, 0)},
+                                    {"spgemm"}, target),
+                        "needs an upto within its table"));
+  EXPECT_TRUE(failsWith(checkDesign({teamOf(Accumulator::Dense, 64, kEntries,
+                                            kAtomic, 0, 1 << 16)},
+                                    {"spgemm"}, target),
+                        "bytes of shared memory"));
+}
+
 } // namespace

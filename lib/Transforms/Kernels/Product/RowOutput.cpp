@@ -22,14 +22,26 @@ Int product::takeFromStash(KernelBuilder &k, Int row, Int count, Bool wanted) {
   return select(fits, part * size + old, k.integer(-1));
 }
 
-void Entries::store(Int offset, Int column, Real value) const {
-  KernelBuilder &k = *first.k;
-  Access access = bin.tuple.streamResult ? Access::Streaming : Access::Plain;
-  if (bin.stage != Stage::Values)
-    (k.ints("cColIdx") + first + offset).store(column, access);
+static bool writesColumns(const Bin &bin) {
+  return bin.stage != Stage::Values && bin.stage != Stage::Count;
+}
+
+Entries::Entries(const Bin &bin, Int first, Bool isOpen)
+    : bin(bin), first(first), isOpen(isOpen) {
+  if (writesColumns(bin))
+    columns = first.k->ints("cColIdx") + first;
   if (bin.hasValues())
-    (k.reals("cValues") + first + offset)
-        .store(convert(value, bin.type), access);
+    values = first.k->reals("cValues") + first;
+}
+
+void Entries::store(Int offset, Int column, Real value, Bool active) const {
+  Access access = bin.tuple.streamResult ? Access::Streaming : Access::Plain;
+  first.k->when(active, [&] {
+    if (writesColumns(bin))
+      (columns + offset).store(column, access);
+    if (bin.hasValues())
+      (values + offset).store(convert(value, bin.type), access);
+  });
 }
 
 RowOutput::RowOutput(const Team &team, Int row)

@@ -16,15 +16,18 @@ Int takeFromStash(KernelBuilder &k, Int row, Int count, Bool wanted = {});
 
 /// The entries of the result from one place on.
 struct Entries {
-  void store(Int offset, Int column, Real value) const;
+  Entries(const Bin &bin, Int first, Bool isOpen = {});
+  /// Stores what the stage writes.
+  void store(Int offset, Int column, Real value, Bool active = {}) const;
   Entries operator+(Int offset) const { return {bin, first + offset, isOpen}; }
 
   const Bin &bin;
   Int first;
   /// False where the stash has no room.
   Bool isOpen;
+  Buffer<Int> columns;
+  Buffer<Real> values;
 };
-
 /// A team's row, which may come in several pieces.
 class RowOutput {
 public:

@@ -37,19 +37,16 @@ static void sumInResult(const Team &team, const Row &row, Window window,
   KernelBuilder &k = team.k;
   bool hasValues = team.bin.hasValues();
   if (hasValues) {
-    team.forEach(length, [&](Int i) {
-      (k.reals("cValues") + entries.first + i).store(k.real(0));
-    });
+    team.forEach(length, [&](Int i) { (entries.values + i).store(k.real(0)); });
     team.sync();
   }
   forEachTerm(team, row, window, hasValues, [&](const Terms &terms) {
     for (const Term &term : terms) {
       Int rank = rankOf(team, window, term);
       k.when(term.active, [&] {
-        (k.ints("cColIdx") + entries.first + rank).store(term.column);
+        (entries.columns + rank).store(term.column);
         if (hasValues)
-          (k.reals("cValues") + entries.first + rank)
-              .addAtomically(term.a * term.b);
+          (entries.values + rank).addAtomically(term.a * term.b);
       });
     }
   });
@@ -180,7 +177,7 @@ void product::sumInDenseWindows(const Team &team, const Row &row,
       sweep([&](Int offset, Real sum, Bool isEntry) {
         Int votes = k.ballot(isEntry);
         Int own = place.get() + popCount(votes & bitsBelow(team.lane));
-        k.when(isEntry, [&] { entries.store(own, window.low + offset, sum); });
+        entries.store(own, window.low + offset, sum, isEntry);
         place.set(place.get() + popCount(votes));
       });
     });
