@@ -23,6 +23,9 @@ public:
     int64_t most = std::min(productsOfRow(a, b, row), b.cols);
     if (!most)
       return {};
+    // Short, scattered rows of B would each wait for memory in turn.
+    for (int32_t inner : a.row(row))
+      __builtin_prefetch(b.row(inner).data());
     // Marking stores each column before it knows whether it is new.
     if (std::ssize(found) <= most)
       found.resize(most + 1);

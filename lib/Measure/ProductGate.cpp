@@ -187,7 +187,7 @@ Status ProductGate::fillResult(uint32_t filler) {
 Status ProductGate::tally(DeviceAddress data, int64_t bytes, int sign,
                           int fault) {
   // Every warp ends by adding to the same counter, so there must be few.
-  int64_t threads = std::min<int64_t>((bytes + 255) / 256, 1 << 18);
+  int64_t threads = std::min<int64_t>((bytes + 31) / 32, 1 << 18);
   return inspector->spread(kernels->tally, threads,
                            {{"data", data},
                             {"count", bytes / 4},
