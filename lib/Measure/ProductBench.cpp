@@ -76,7 +76,8 @@ ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
                               : timeCalls(device, work, hopelessUs);
   if (!finding.empty())
     return finding;
-  SD_TRY(timing);
+  if (!timing)
+    return timing.failure();
   // The timed calls must have done the work too.
   SD_ASSIGN(finding, gate->check());
   if (finding.empty())

@@ -94,7 +94,7 @@ TEST_P(ProductWorkerTest, FollowsItsPatternsAndOperators) {
   other.op = plan.op == kFullProduct ? kProductValues : kFullProduct;
   ASSERT_ASSIGN(Plan otherMode, testPlan(genericDesign(other), other));
   ASSERT_ASSIGN(Plan spmv, testPlan(genericDesign(dense), dense));
-  for (auto [left, right] :
+  for (const auto &[left, right] :
        {std::pair(a, b), {a, square}, {square, square}, {square, b}}) {
     ASSERT_ASSIGN(CsrPattern c, multiplyPatterns(*left, *right));
     worker->setPattern(left, right);
