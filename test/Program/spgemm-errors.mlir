@@ -7,6 +7,7 @@
 // RUN: %{fails} innerMismatch 2>&1 | %{says}=INNER
 // RUN: %{fails} smallResult 2>&1 | %{says}=RESULT
 // RUN: %{fails} partialBlocks 2>&1 | %{says}=BLOCKS
+// RUN: %{fails} smallWorkspace 2>&1 | %{says}=WORKSPACE
 
 !a = tensor<?x?xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>>
 !narrow = tensor<?x?xf32, #sparse_tensor.encoding<{
@@ -94,5 +95,13 @@ func.func @partialBlocks() {
   %a = call @three() : () -> !a
   %c = sparseditto.spgemm transposed %a, %a : !a, !a -> !blocks
   sparse_tensor.print %c : !blocks
+  return
+}
+
+// WORKSPACE: error: a workspace of 8 bytes is too small
+func.func @smallWorkspace() {
+  %a = call @three() : () -> !a
+  %c = sparseditto.spgemm transposed %a, %a {max_workspace = 8} : !a, !a -> !a
+  sparse_tensor.print %c : !a
   return
 }
