@@ -46,6 +46,9 @@ private:
   const Problem &problem;
   const SearchOptions &options;
   bool measures;
+  /// A full SpGEMM waits for the host, so its times suffer while kernels
+  /// compile.
+  bool isHostBound = problem.signature.op == kFullProduct;
   double budget;
   Stopwatch stopwatch;
   TuneReport report;
@@ -63,7 +66,8 @@ private:
 /// Enough for some dozens of trials, of which packing and the gate take most.
 static double defaultBudget(const Problem &problem) {
   if (isSparseProduct(problem.signature.op))
-    return std::min(8.0, 2 + 1e-8 * problem.features.products);
+    return std::min(8.0, (problem.signature.op == kFullProduct ? 3 : 1.5) +
+                             2e-8 * problem.features.products);
   double entries = problem.features.entries;
   double products = entries * double(measuredWidth(problem.signature));
   // Wide operands have more designs, whose kernels take longer to compile.
@@ -216,9 +220,9 @@ Status Search::chooseWinner() {
                            measuredWidth(problem.signature));
   };
   if (std::vector<size_t> order = standings(); measures && order.size() > 1)
-    for (size_t number :
-         std::span(order).first(std::min<size_t>(order.size(), 3)))
-      if (timeOf(number) < 1.03 * timeOf(order[0]))
+    for (size_t number : std::span(order).first(
+             std::min<size_t>(order.size(), isHostBound ? 6 : 3)))
+      if (timeOf(number) < 1.03 * timeOf(order[0]) + (isHostBound ? 5 : 0))
         report.candidates[number].trial = repeat(number);
   for (size_t number : standings()) {
     Candidate &candidate = report.candidates[number];
@@ -245,7 +249,9 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
     std::ranges::stable_sort(candidates, {}, [&](const Design &design) {
       return predictTime(problem, design);
     });
-  auto queue = startCompiling(candidates);
+  std::vector<std::pair<Design, Compiled>> queue;
+  if (!isHostBound)
+    queue = startCompiling(candidates);
   const Signature &signature = problem.signature;
   bool isProduct = isSparseProduct(signature.op);
   if (isProduct)
@@ -260,6 +266,8 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
     else
       report.baselineFailure = baseline.message();
   }
+  if (isHostBound)
+    queue = startCompiling(candidates);
   // The budget is the search's alone.
   budget += stopwatch.seconds();
   double start = stopwatch.seconds(), share = options.refine ? 0.55 : 1;
@@ -274,6 +282,8 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
   if (measures && options.refine)
     SD_TRY(refine());
   ++batch;
+  if (isHostBound)
+    pool.wait();
   SD_TRY(chooseWinner());
   report.seconds = stopwatch.seconds();
   return std::move(report);

@@ -192,6 +192,18 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
       .Case([&](StoreRemoteOp store) {
         write(store.getAddress(), store.getValues(), false, store.getRank());
       })
+      .Case([&](LoadRemoteOp load) {
+        Value host = call(Hooks::remoteAddress, pointerType(),
+                          {integerOf(load.getAddress()),
+                           constant(bytesOf(load.getType())), load.getRank()});
+        results = {LLVM::LoadOp::create(b, load.getType(), host)};
+      })
+      .Case([&](ExchangeOp swap) {
+        Value host = hostAddress(swap.getAddress(), bytesOf(swap.getType()),
+                                 Hooks::Write);
+        results = {LLVM::LoadOp::create(b, swap.getType(), host)};
+        LLVM::StoreOp::create(b, swap.getValue(), host);
+      })
       .Case([&](ClusterBarrierOp) { call(Hooks::clusterBarrier, {}); })
       .Case([&](PrefetchOp prefetch) {
         hostAddress(prefetch.getAddress(), 1, Hooks::ReadConstant);

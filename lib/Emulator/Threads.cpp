@@ -102,7 +102,7 @@ void *Hooks::remoteAddress(DeviceAddress shared, int32_t bytes, int32_t rank) {
   address(shared, bytes, Write);
   if (uint32_t(rank) >= active->shape.cluster || !active->clusterHasMet) {
     active->fault =
-        "it stores to a block that is not known to run in its cluster";
+        "it accesses a block that is not known to run in its cluster";
     active->current->stop(active->fault);
   }
   return active->memory.find(Memory::ofBlock(shared, rank), bytes);

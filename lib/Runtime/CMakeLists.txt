@@ -11,6 +11,8 @@ sparseditto_library(Runtime
   Packers/Coo.cpp
   Packers/Packer.cpp
   Packers/Pairs.cpp
+  Packers/Places.cpp
+  Packers/ProductPacker.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp
   Packers/SliceWriter.cpp

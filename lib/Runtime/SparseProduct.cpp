@@ -1,9 +1,10 @@
 //===- SparseProduct.cpp - C = A B for sparse A and B ---------------------===//
 
 #include "sparseditto/Runtime/SparseProduct.h"
-#include "Packers/Packer.h"
+#include "Packers/ProductPacker.h"
 
 #include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
 
@@ -186,10 +187,15 @@ packProduct(Device &device, const CsrPattern &a, const CsrPattern &b,
             ProductPackings &packings) {
   if (calls.empty())
     return std::make_shared<const PackedPattern>();
-  if (calls.size() > 1 || calls[0].packer != "pairs")
+  if (calls.size() > 1 ||
+      (calls[0].packer != "pairs" && calls[0].packer != "places"))
     return fail("the plan needs a packer that SpGEMM does not have");
   if (!packings.contains(calls)) {
-    SD_ASSIGN(auto packed, packPairs(device, a, b, calls[0], limit));
+    Stopwatch stopwatch;
+    auto packed = std::make_shared<PackedPattern>();
+    ProductPacker packer{device, a, b, calls[0], limit, *packed};
+    SD_TRY(calls[0].packer == "pairs" ? packPairs(packer) : packPlaces(packer));
+    packed->seconds = stopwatch.seconds();
     packings[calls] = std::move(packed);
   }
   return packings[calls];

@@ -61,6 +61,12 @@ std::vector<Case> allCases() {
   wideMerge.cut = 12;
   wideMerge.upto = 300;
   wideMerge.table = 32;
+  Tuple clustered = sharedCopies,
+        wide = teamOf(Dense, 64, kEntries, ordered, 0, 512);
+  clustered.cluster = 4;
+  clustered.upto = 1500;
+  clustered.copies = wide.cluster = 2;
+  wide.wideSums = true;
   copies.copies = 4;
   sharedCopies.copies = 2;
   std::map<std::string, Design> both = {
@@ -72,6 +78,8 @@ std::vector<Case> allCases() {
       {"dense_ordered", {teamOf(Dense, 32, rows, ordered, 0, 512), kRest}},
       {"dense_block",
        {teamOf(Dense, 128, kEntries, kAtomic, 0, 4096, 900), kRest}},
+      {"dense_clusters", {clustered, wide}},
+      {"bitmap_ordered", {teamOf(Bitmap, 64, kEntries, ordered, 256, 4096)}},
       {"dense_copies", {kMerge, copies}},
       {"dense_shared_copies", {sharedCopies}},
       {"bitmap_warp",
@@ -80,6 +88,10 @@ std::vector<Case> allCases() {
       {"sorts",
        {teamOf(Sort, 32, kEntries, kAtomic, 128, 0, 128),
         teamOf(Sort, 64, kEntries, kAtomic, 512, 1 << 15, 512), kRest}},
+      {"networks",
+       {teamOf(Sort, 4, kEntries, ordered, 32, 0, 30),
+        teamOf(Sort, 16, kEntries, ordered, 64, 0, 64),
+        teamOf(Sort, 32, kEntries, ordered, 512, 0, 512), kRest}},
       {"global",
        {kMerge, teamOf(Global, 64, kEntries, kAtomic, 0, 4096), kRest}}};
   std::vector<Case> cases;
@@ -91,14 +103,8 @@ std::vector<Case> allCases() {
   }
   for (const auto &[name, design] : full) {
     cases.push_back({name, "spgemm", changed(design, overlap)});
-    // Windows so wide that a row is in one, as the stash needs.
     cases.push_back({name + "_stash", "spgemm",
-                     changed(design,
-                             [](Tuple &t) {
-                               t.stash = 2;
-                               t.window =
-                                   t.window ? std::max(t.window, 4096) : 0;
-                             }),
+                     changed(design, [](Tuple &t) { t.stash = 2; }),
                      ElementType::F64});
   }
   for (int cut : {1, 4, 8})
@@ -110,6 +116,16 @@ std::vector<Case> allCases() {
                        .block = 64,
                        .overlap = cut == 4}},
                      cut == 8 ? ElementType::F64 : ElementType::F32});
+  for (auto [lanes, table] : {std::pair(4, 256), {32, 3000}})
+    cases.push_back({concat("places", lanes),
+                     "spgemm-values",
+                     {{.layout = Layout::Places,
+                       .block = 64,
+                       .lanes = lanes,
+                       .unroll = 2,
+                       .overlap = true,
+                       .table = table}},
+                     lanes == 4 ? ElementType::F64 : ElementType::F32});
   return cases;
 }
 
@@ -156,8 +172,11 @@ Status compare(const HostProduct &c, ElementType type, const CsrMatrix &a,
   return ok();
 }
 
-Status check(const Plan &plan, const CsrMatrix &a, const CsrMatrix &b) {
+Status check(const Plan &plan, const CsrMatrix &a, const CsrMatrix &b,
+             bool mayFallBack = false) {
   SD_ASSIGN(HostProduct c, run(plan, a, b));
+  if (!mayFallBack && !c.fallbackReason.empty())
+    return fail("it fell back: ", c.fallbackReason);
   return compare(c, plan.type, a, b);
 }
 
@@ -193,13 +212,16 @@ class SparseProducts : public testing::TestWithParam<Case> {
 protected:
   void SetUp() override {
     const Case &own = GetParam();
-    ASSERT_ASSIGN(plan, testPlan(own.design, {own.op, own.type}));
+    ASSERT_ASSIGN(plan,
+                  testPlan(own.design, {own.op, own.type}, /*generic=*/true));
   }
   Plan plan;
 };
 
 TEST_P(SparseProducts, AreRight) {
-  auto [a, b] = skewedOperands();
+  const Tuple &first = GetParam().design.front();
+  bool isPlaces = first.layout == Layout::Places;
+  auto [a, b] = skewedOperands(isPlaces ? first.table : 3000);
   EXPECT_TRUE(succeeds(check(plan, a, b)));
   // Zeros stay entries, and an infinity reaches only what depends on it.
   for (size_t i = 0; i + 3 < b.values.size(); i += 53)
@@ -215,7 +237,9 @@ TEST_P(SparseProducts, AreRight) {
   // So wide that windows must skip, and sorting takes many levels.
   auto [left, wide] = skewedOperands(int(kMaxExtent));
   left = randomMatrix(9, 400, 400, 5, [](int row) { return 2 * row; });
-  EXPECT_TRUE(succeeds(check(plan, left, wide)));
+  EXPECT_TRUE(succeeds(
+      check(plan, left, wide, /*mayFallBack=*/isPlaces ||
+                                  GetParam().name.starts_with("networks"))));
 
   CsrMatrix ones = filled(1, 2),
             m = matrixOf(3, 3, {{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}});
@@ -344,7 +368,7 @@ TEST(SparseProduct, ObeysItsWorkspace) {
   OnDevice own;
   ASSERT_OK(own.upload(a, b));
   ASSERT_ASSIGN(Plan plan, planWith(withStash({kMerge, kRest}, 64), "spgemm"));
-  for (int64_t limit : {20'000, 100'000, 3'000'000}) {
+  for (int64_t limit : {50'000, 100'000, 3'000'000}) {
     plan.maxWorkspace = limit;
     ASSERT_ASSIGN(SparseProduct product,
                   SparseProduct::load(testDevice(), plan));
@@ -364,15 +388,15 @@ TEST(BoundProduct, ListsProductsOnlyWithinItsWorkspace) {
       Plan plan,
       planWith({{.layout = Layout::Pairs, .split = kEntries, .cut = 4}},
                "spgemm-values"));
-  for (int64_t limit : {20'000, 1'000'000}) {
+  for (int64_t limit : {24'000, 1'000'000}) {
     plan.maxWorkspace = limit;
     ASSERT_ASSIGN(BoundProduct bound,
                   BoundProduct::bind(testDevice(), plan, a, b));
     EXPECT_LE(bound.workspaceBytes(), limit);
     EXPECT_EQ(bound.fallbackReason().find("exceeds the workspace") !=
                   std::string::npos,
-              limit == 20'000);
-    EXPECT_TRUE(succeeds(check(plan, a, b)));
+              limit == 24'000);
+    EXPECT_TRUE(succeeds(check(plan, a, b, /*mayFallBack=*/true)));
   }
 }
 
@@ -399,7 +423,7 @@ TEST(SparseProduct, AddsVeryLongRowsInDoublePrecision) {
                   planWith({teamOf(Accumulator::Dense, 32, Split::Rows,
                                    Combine::Ordered, 0, 128)},
                            op));
-    EXPECT_TRUE(succeeds(check(plan, a, transpose(a))));
+    EXPECT_TRUE(succeeds(check(plan, a, transpose(a), /*mayFallBack=*/true)));
   }
 }
 

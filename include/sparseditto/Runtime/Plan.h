@@ -92,6 +92,10 @@ inline bool isSparseProduct(std::string_view op) {
 /// patterns it may also take half as much as the result.
 constexpr int64_t kDefaultWorkspace = 250'000'000;
 
+/// More terms of one sign, added in turn in f32, come close to the gate's
+/// bound.
+constexpr int kLongestNarrowSum = 4096;
+
 struct Plan {
   /// "spmv", "spmm", "spgemm" or "spgemm-values".
   std::string op;

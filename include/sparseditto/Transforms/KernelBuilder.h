@@ -84,6 +84,7 @@ Bool operator==(Real a, Real b);
 Bool operator!=(Real a, Real b);
 Bool operator<=(Real a, Real b);
 Int bitsOf(Real a);
+Real fromBits(Int a);
 Real convert(Real a, ElementType type);
 Real convert(Int a, ElementType type);
 
@@ -133,9 +134,11 @@ public:
     requires std::is_same_v<T, Int>;
   /// See sparseditto.store_remote.
   void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
+  T loadRemote(Int rank) const;
   void prefetch() const;
   void addAtomically(llvm::ArrayRef<T> values) const;
-  /// These are atomic, and return the integer that was there.
+  /// These are atomic, and return what was there.
+  T exchange(T value) const;
   Int fetchAdd(Int value) const;
   Int fetchOr(Int value) const;
   Int compareAndSwap(Int expected, Int value) const;
@@ -146,6 +149,8 @@ public:
 
   /// The same memory as floating-point numbers.
   Buffer<Real> asReals(ElementType type) const;
+  /// The same memory as 64-bit integers.
+  Buffer<Int> asWide() const;
 
   int elementBytes() const { return int(element.getIntOrFloatBitWidth()) / 8; }
 

@@ -40,19 +40,19 @@ Tuple Bins::merge(int ways, int products) const {
 
 Tuple Bins::withCombine(Tuple bin, Combine combine) {
   bin.combine = combine;
-  if (combine == Combine::Ordered) {
-    bin.split = Split::Rows;
-    bin.copies = bin.team / kWarpSize;
-  } else if (bin.team == kWarpSize) {
+  if (bin.team == kWarpSize ||
+      (combine == Combine::Ordered && bin.accumulator != Accumulator::Dense))
     bin.split = Split::Entries;
-  }
+  if (combine == Combine::Ordered)
+    bin.copies = bin.split == Split::Rows ? bin.team / kWarpSize : 1;
   return bin;
 }
 
 Tuple Bins::withTeam(Tuple bin, int team) {
+  int threads = bin.occupancy * bin.block;
   bin.team = team;
-  bin.block = team == kWarpSize ? 128 : team;
-  bin.occupancy = 0;
+  bin.block = team <= kWarpSize ? 128 : team;
+  bin.occupancy = std::min(32, threads / bin.block);
   bin.copies = std::clamp(team / kWarpSize, 1, bin.copies);
   return withCombine(bin, bin.combine);
 }
@@ -64,19 +64,37 @@ Tuple Bins::shared(Accumulator accumulator, int team) const {
                         .accumulator = accumulator},
                        team);
   // One row of B at a time needs no atomics, but idles lanes if it is short.
-  if (team == kWarpSize && (meanSegment >= 24 || problem.deterministic))
+  if ((team == kWarpSize && meanSegment >= 24) || problem.deterministic)
     return withCombine(bin, Combine::Ordered);
   return bin;
 }
 
 Tuple Bins::sort(int products) const {
-  int table = powerOfTwo(products, 64, 8192);
-  Tuple bin = withCombine(
-      shared(Accumulator::Sort, table <= 256 ? kWarpSize : table / 8),
-      Combine::Atomic);
+  int table = powerOfTwo(products, 64, 16384);
+  Tuple bin =
+      withCombine(shared(Accumulator::Sort,
+                         table <= 256 ? kWarpSize : std::min(1024, table / 8)),
+                  Combine::Atomic);
   bin.table = bin.upto = table;
   bin.unroll = 2;
+  // Left to itself, ptxas takes registers that halve the warps.
+  if (table <= 4096 && elementBytes == 4)
+    bin.occupancy = 1536 / bin.block;
   return bin;
+}
+
+Tuple Bins::network(int products, int longestRow) const {
+  int table = powerOfTwo(products, 4, 512);
+  int team = powerOfTwo(
+      std::max<double>(table / 8.0, std::min<double>(longestRow, f.maxRow)), 2,
+      kWarpSize);
+  table = std::max(table, 2 * team);
+  return {.split = Split::Entries,
+          .team = team,
+          .block = 128,
+          .upto = table,
+          .accumulator = Accumulator::Sort,
+          .table = table};
 }
 
 Tuple Bins::hash(double entries) const {
@@ -110,9 +128,17 @@ Tuple Bins::global(int team) const {
   return bin;
 }
 
+Tuple Bins::cluster(int team) const {
+  Tuple bin = dense(team, f.rhsCols);
+  bin.split = Split::Rows;
+  bin.cluster = 8;
+  bin.copies = int(std::bit_floor(
+      unsigned(std::clamp(24576 / bin.window, 1, team / kWarpSize))));
+  bin.wideSums = longestRowOf(bin, problem.signature.type) < f.maxRow;
+  return withCombine(bin, bin.combine);
+}
+
 Tuple Bins::heavy() const {
-  if (problem.deterministic)
-    return bitmap(kWarpSize, f.maxResultRow, f.rhsCols);
   int team = powerOfTwo(std::sqrt(f.maxProducts) * 2, 128, 1024);
   if (f.rhsCols * elementBytes <
           0.7 * double(problem.target.sharedBytesPerBlock) &&
@@ -161,6 +187,9 @@ Design Bins::finish(Design design, bool withStash) const {
                      ? heavy()
                      : design.back();
     wide.wideSums = true;
+    if (wide.accumulator == Accumulator::Dense &&
+        wide.combine == Combine::Atomic)
+      wide.split = Split::Rows;
     while (!checkDesign({wide}, problem.signature, problem.target) &&
            wide.window > 128)
       wide.window = windowFor(wide.window / 2.0, wide.window);
@@ -176,11 +205,19 @@ Design Bins::finish(Design design, bool withStash) const {
 
 bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
   const Features &f = problem.features;
-  if (design.front().layout != Layout::Pairs)
-    return Bins(problem).covers(design);
+  const Tuple &first = design.front();
+  if (!first.listsProducts())
+    return Bins(problem).covers(design) &&
+           std::ranges::none_of(design, [&](const Tuple &t) {
+             return isNetwork(t) && f.rhsCols * t.table > INT32_MAX;
+           });
   double result =
       8 * f.rows + f.resultEntries * double(4 + sizeOf(problem.signature.type));
   int64_t limit = problem.signature.maxWorkspace;
-  return 4.1 * f.products <
-         (limit ? double(limit) : kDefaultWorkspace + result / 2);
+  double room = limit ? double(limit) : kDefaultWorkspace + result / 2;
+  if (first.layout == Layout::Pairs)
+    return 4.1 * f.products < room;
+  // Rows that share their places may take far less than a byte for a product.
+  return f.maxRow <= kLongestNarrowSum && first.table >= f.maxResultRow &&
+         f.products < 8 * room;
 }

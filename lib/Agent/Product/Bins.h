@@ -7,6 +7,12 @@
 
 namespace sparseditto {
 
+/// Whether a bin sorts in a network of shuffles.
+inline bool isNetwork(const Tuple &bin) {
+  return bin.accumulator == Accumulator::Sort &&
+         bin.combine == Combine::Ordered;
+}
+
 /// Makes the parts that proposals and their neighbours are put together from.
 struct Bins {
   explicit Bins(const Problem &problem);
@@ -14,11 +20,14 @@ struct Bins {
   /// Of about `products` at most.
   Tuple merge(int ways, int products) const;
   Tuple sort(int products) const;
+  Tuple network(int products, int longestRow) const;
   /// For rows of about `entries`.
   Tuple hash(double entries) const;
   Tuple dense(int team, double span) const;
   Tuple bitmap(int team, double entries, double span) const;
   Tuple global(int team) const;
+  /// For the few rows that are too heavy for one block.
+  Tuple cluster(int team) const;
   /// The likeliest bin for whatever the others leave.
   Tuple heavy() const;
   /// The same bin with another team, or the other way to combine.

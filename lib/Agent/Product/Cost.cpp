@@ -28,7 +28,7 @@ static double cyclesOf(const Bins &bins, const Tuple &t, double products) {
   case Accumulator::Merge:
     return entries * (t.cut + 2) / 8;
   case Accumulator::Sort:
-    return setup + 35 * steps;
+    return isNetwork(t) ? 0.8 * t.table : 2 * setup + 35 * steps;
   case Accumulator::Hash:
     return setup + 20 * steps + t.table / 8.0 + entries / 2;
   case Accumulator::Dense:
@@ -46,6 +46,10 @@ double sparseditto::predictProductTime(const Problem &problem,
       (f.entries + f.rhsEntries + f.resultEntries) * (4 + bins.elementBytes);
   if (design.front().layout == Layout::Pairs)
     return 1.5 + (4 * f.products + bytes / 2) / kDramBytesPerUs;
+  if (const Tuple &t = design.front(); t.layout == Layout::Places)
+    return 2.5 + bytes / kDramBytesPerUs +
+           f.entries * std::ceil(bins.meanSegment / t.lanes) * t.lanes / 4 /
+               problem.target.multiprocessors / kCyclesPerUs;
   auto shareUpTo = [&](double upto, double median) {
     return !upto || upto >= f.maxProducts
                ? 1

@@ -27,7 +27,8 @@ private:
     set(index, field, origin[index].*field * 2);
     set(index, field, origin[index].*field / 2);
   }
-  void varyPairs();
+  void varyList();
+  void varyNetwork(size_t index);
   void varyMerge(size_t index);
   void varyTeam(size_t index);
   void varySizes(size_t index);
@@ -41,7 +42,7 @@ private:
 } // namespace
 
 void ProductNeighbours::offer(Design design) {
-  if (design.empty() || design.front().layout != Layout::Pairs)
+  if (design.empty() || !design.front().listsProducts())
     design = bins.finish(std::move(design), origin.front().stash);
   if (design != origin && isWorthTrying(bins.problem, design) &&
       !llvm::is_contained(found, design))
@@ -54,15 +55,20 @@ void ProductNeighbours::replace(size_t index, const Tuple &bin) {
   offer(std::move(design));
 }
 
-void ProductNeighbours::varyPairs() {
+void ProductNeighbours::varyList() {
   const Tuple &t = origin.front();
   for (int block : {128, 512, 64, 1024})
     set(0, &Tuple::block, block);
+  set(0, &Tuple::streamResult, !t.streamResult);
+  set(0, &Tuple::occupancy, t.occupancy ? 0 : 2048 / t.block);
+  if (t.layout == Layout::Places) {
+    doubleAndHalve(0, &Tuple::unroll);
+    doubleAndHalve(0, &Tuple::lanes);
+    return set(0, &Tuple::occupancy, std::min(32, 1536 / t.block));
+  }
   for (CachePolicy cache :
        {CachePolicy::Normal, CachePolicy::Bypass, CachePolicy::Stream})
     set(0, &Tuple::cache, cache);
-  set(0, &Tuple::streamResult, !t.streamResult);
-  set(0, &Tuple::occupancy, t.occupancy ? 0 : 2048 / t.block);
   if (t.cache == CachePolicy::Stream)
     set(0, &Tuple::keep,
         t.keep ? t.keep - 1
@@ -85,13 +91,26 @@ void ProductNeighbours::varyMerge(size_t index) {
   doubleAndHalve(index, &Tuple::block);
 }
 
+void ProductNeighbours::varyNetwork(size_t index) {
+  const Tuple &t = origin[index];
+  for (int table : {2 * t.table, t.table / 2})
+    replace(index, bins.network(table, t.team * table / t.table));
+  doubleAndHalve(index, &Tuple::team);
+  doubleAndHalve(index, &Tuple::block);
+  set(index, &Tuple::occupancy, t.occupancy ? 0 : std::min(32, 1536 / t.block));
+  if (t.table >= 128)
+    replace(index, bins.sort(t.table));
+}
+
 void ProductNeighbours::varyTeam(size_t index) {
   const Tuple &t = origin[index];
   for (int team : {2 * t.team, t.team / 2}) {
     if (team < kWarpSize)
       continue;
     Tuple bin = t;
-    if (t.accumulator != Accumulator::Dense && team > kWarpSize)
+    if (t.team == kWarpSize && t.accumulator == Accumulator::Dense)
+      bin.split = Split::Rows;
+    else if (t.team == kWarpSize && !bins.problem.deterministic)
       bin = Bins::withCombine(bin, Combine::Atomic);
     replace(index, Bins::withTeam(bin, team));
   }
@@ -99,9 +118,12 @@ void ProductNeighbours::varyTeam(size_t index) {
   replace(index,
           Bins::withCombine(t, t.combine == Combine::Atomic ? Combine::Ordered
                                                             : Combine::Atomic));
+  Tuple other = t;
+  other.split = t.split == Split::Rows ? Split::Entries : Split::Rows;
+  if (t.cluster > 1)
+    doubleAndHalve(index, &Tuple::cluster);
   if (t.team > kWarpSize)
-    set(index, &Tuple::split,
-        t.split == Split::Rows ? Split::Entries : Split::Rows);
+    replace(index, Bins::withCombine(other, other.combine));
   else
     doubleAndHalve(index, &Tuple::block);
   for (int threads : {2048, 1536})
@@ -147,6 +169,8 @@ void ProductNeighbours::varyBins() {
   }
   if (origin.front().accumulator != Accumulator::Merge && f.rowsOver64 < 0.8)
     insert(0, bins.merge(4, 32));
+  if (isNetwork(origin.front()) && f.rowsOver64 < 0.8)
+    insert(0, bins.network(origin.front().table / 4, origin.front().team / 2));
   size_t last = origin.size() - 1;
   const Tuple &heavy = origin[last];
   int lighter = last ? origin[last - 1].upto : 64;
@@ -172,18 +196,23 @@ void ProductNeighbours::varyBins() {
 }
 
 std::vector<Design> ProductNeighbours::find() {
-  if (origin.front().layout == Layout::Pairs) {
-    varyPairs();
+  if (origin.front().listsProducts()) {
+    varyList();
     return std::move(found);
   }
   if (Design other = bins.finish(origin, !origin.front().stash);
       other != origin && isWorthTrying(bins.problem, other))
     found.push_back(other);
   for (size_t i = 0; i < origin.size(); ++i)
-    origin[i].accumulator == Accumulator::Merge ? varyMerge(i) : varyTeam(i);
+    if (origin[i].accumulator == Accumulator::Merge)
+      varyMerge(i);
+    else if (isNetwork(origin[i]))
+      varyNetwork(i);
+    else
+      varyTeam(i);
   varyBins();
   for (size_t i = 0; i < origin.size(); ++i)
-    if (origin[i].accumulator != Accumulator::Merge)
+    if (origin[i].accumulator != Accumulator::Merge && !isNetwork(origin[i]))
       varySizes(i);
   if (bins.f.resultEntries > 2e6) {
     Design design = origin;

@@ -7,6 +7,8 @@
 #include "Bins.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 using namespace sparseditto;
 using Designs = std::vector<Design>;
@@ -20,40 +22,61 @@ static void offer(const Bins &bins, Designs &designs, const Design &design) {
     designs.push_back(bins.finish(design, /*withStash=*/false));
 }
 
-/// Adds a sorting bin for each of `limits`, as long as rows are left.
-static Design withSorts(const Bins &bins, Design design,
-                        std::initializer_list<int> limits) {
-  for (int limit : limits)
-    if (!bins.covers(design) && !bins.isKnown && !bins.problem.deterministic)
-      design.push_back(bins.sort(int(std::min<double>(
-          limit,
-          std::max(bins.f.maxProducts,
-                   8 * (bins.f.maxRow > kWarpSize ? bins.f.maxRow : 0))))));
+/// Adds sorting bins, each for `factor` times the products of the one before,
+/// up to `most` and as long as rows are left.
+static Design withSorts(const Bins &bins, Design design, int factor = 8,
+                        int most = 16384) {
+  const Features &f = bins.f;
+  // Beyond this, sweeping a window costs less than sorting.
+  most = int(std::min<double>(most, std::max(256.0, f.rhsCols / 8)));
+  int products = design.empty() ? 0 : design.back().upto;
+  while (!bins.isKnown && !bins.covers(design) && products < most) {
+    products = products < 256 && (products < 128 || f.maxProducts <= 256)
+                   ? 256
+                   : std::min(products * factor, most);
+    if (products <= 256 && f.maxRow <= kWarpSize)
+      products = int(std::clamp<double>(f.maxProducts, 1, products));
+    else if (products > 256)
+      products = int(std::clamp<double>(std::max(f.maxProducts, 8 * f.maxRow),
+                                        512, products));
+    if (products > 256 && bins.problem.deterministic)
+      break;
+    design.push_back(products <= 256 ? bins.network(products, kWarpSize)
+                                     : bins.sort(products));
+    products = std::max(design.back().upto, 256);
+  }
   return design;
 }
 
 static void proposeMerges(const Workload &w, Designs &designs) {
   Bins bins(w.problem);
-  int ways = w.f.meanRow > 10 ? 20 : w.f.meanRow > 5 ? 10 : 6;
-  int products = int(std::clamp(2 * bins.meanProducts, 32.0, 512.0));
+  int ways = w.f.meanRow > 10 ? 20 : w.f.meanRow > 5 ? 8 : 5;
+  int products = int(std::clamp(1.5 * bins.meanProducts, 32.0, 512.0));
   if (w.f.maxRow <= 16 && w.f.maxProducts <= 512)
     offer(bins, designs, {bins.merge(16, int(w.f.maxProducts))});
-  offer(bins, designs, withSorts(bins, {bins.merge(ways, products)}, {256}));
-  offer(bins, designs, withSorts(bins, {bins.merge(4, 32)}, {256, 2048}));
-  offer(bins, designs, withSorts(bins, {bins.merge(8, 64)}, {256, 1024, 4096}));
-  offer(bins, designs, {bins.merge(ways, products)});
+  offer(bins, designs, withSorts(bins, {bins.merge(ways, products)}, 4));
+  offer(bins, designs,
+        withSorts(bins, {bins.merge(4, 16), bins.network(64, 16)}, 4));
+  offer(bins, designs, withSorts(bins, {bins.merge(4, 32)}));
 }
 
 static void proposeSorts(const Workload &w, Designs &designs) {
   Bins bins(w.problem);
   if (bins.isKnown)
     return;
-  for (auto limits : {std::array{256, 2048}, {128, 1024}, {64, 512}}) {
-    if (limits[0] < 256 && bins.meanProducts > limits[0])
-      break;
-    offer(bins, designs, withSorts(bins, {}, {limits[0], limits[1]}));
-    if (w.f.maxProducts > limits[0])
-      offer(bins, designs, withSorts(bins, {}, {limits[0]}));
+  if (w.f.maxRow <= kWarpSize && w.f.maxProducts <= 512)
+    offer(bins, designs, {bins.network(int(w.f.maxProducts), kWarpSize)});
+  for (double scale : {1.15, 2.3, 0.6}) {
+    Tuple light = bins.network(int(std::min(scale * bins.meanProducts, 256.0)),
+                               int(std::ceil(scale * w.f.meanRow)));
+    offer(bins, designs, withSorts(bins, {light}));
+    // Where the GPU is far from full, each launch counts.
+    offer(bins, designs,
+          w.f.products < 3e6 ? Design{light} : withSorts(bins, {light}, 4));
+  }
+  for (int products : {128, 256}) {
+    offer(bins, designs, withSorts(bins, {bins.sort(products)}));
+    offer(bins, designs, {bins.sort(products)});
   }
 }
 
@@ -81,19 +104,53 @@ static void proposeDense(const Workload &w, Designs &designs) {
   // A copy for each warp, and enough warps to fill the GPU.
   if (span <= 4096)
     for (int own : {w.f.rows < 300 ? 1024 : w.f.rows < 1000 ? 256 : 128, 64}) {
-      Tuple bin = Bins::withCombine(bins.dense(own, span), Combine::Ordered);
+      Tuple bin = bins.dense(own, span);
+      bin.split = Split::Rows;
+      bin = Bins::withCombine(bin, Combine::Ordered);
       offer(bins, designs, {bin});
       offer(bins, designs, {Bins::withCombine(bin, Combine::Atomic)});
     }
   offer(bins, designs, {bins.dense(team, span)});
+  if (bins.meanSegment > 100)
+    offer(bins, designs,
+          {Bins::withCombine(bins.dense(std::clamp(int(std::bit_floor(unsigned(
+                                                       bins.meanSegment))),
+                                                   128, 1024),
+                                        span),
+                             Combine::Ordered)});
   if (span > 24000)
     offer(bins, designs, {bins.dense(512, std::min(span / 2, 18000.0))});
   if (bins.meanProducts < span / 2)
     offer(bins, designs, [&] {
-      Design design = withSorts(bins, {}, {256, 2048});
+      Design design = withSorts(bins, {bins.network(64, 8)});
       design.push_back(bins.dense(team, span));
       return design;
     }());
+}
+
+/// Whether some rows are too heavy for one multiprocessor to keep up.
+static bool hasGiantRows(const Workload &w) {
+  return w.f.maxRow > 1024 && w.f.rhsCols <= 24576 &&
+         w.f.maxProducts * w.problem.target.multiprocessors >
+             0.5 * w.f.products;
+}
+
+static void proposeClusters(const Workload &w, Designs &designs) {
+  Bins bins(w.problem);
+  Tuple light = bins.dense(256, w.f.rhsCols);
+  light.split = Split::Rows;
+  light.upto = int(std::clamp(w.f.maxProducts / 16, 1.0, 1e6));
+  for (int team : {1024, 512}) {
+    if (w.f.rows < 300)
+      offer(bins, designs, {bins.cluster(team)});
+    else if (bins.meanProducts < 256)
+      offer(bins, designs,
+            {bins.network(int(1.5 * bins.meanProducts), int(2 * w.f.meanRow)),
+             bins.cluster(team)});
+    else
+      offer(bins, designs,
+            {Bins::withCombine(light, light.combine), bins.cluster(team)});
+  }
 }
 
 static void proposeBitmaps(const Workload &w, Designs &designs) {
@@ -114,7 +171,7 @@ static void proposeBitmaps(const Workload &w, Designs &designs) {
 static void proposeGlobal(const Workload &w, Designs &designs) {
   Bins bins(w.problem);
   Design design = w.f.rowsOver512 < 0.8
-                      ? withSorts(bins, {bins.merge(4, 32)}, {256, 2048})
+                      ? withSorts(bins, {bins.network(64, 8)}, 8, 2048)
                       : Design();
   design.push_back(bins.global(w.f.rhsCols > 1e5 ? 1024 : 256));
   offer(bins, designs, design);
@@ -134,10 +191,38 @@ static void proposePairs(const Workload &w, Designs &designs) {
           .overlap = w.problem.target.sm >= 90}});
 }
 
+static void proposePlaces(const Workload &w, Designs &designs) {
+  Bins bins(w.problem);
+  // The longest row is known only from a sample.
+  int table =
+      int(std::min(std::min(w.f.maxProducts, 1.15 * w.f.maxResultRow + 4),
+                   6e4) +
+          3) /
+      4 * 4;
+  if (w.f.maxResultRow <= 256)
+    table = std::min(table, 256);
+  int lanes = int(
+      std::bit_ceil(unsigned(std::clamp(0.9 * bins.meanSegment, 2.0, 32.0))));
+  for (int own : {lanes, lanes / 2})
+    designs.push_back({{.layout = Layout::Places,
+                        .block = 128,
+                        .lanes = own,
+                        .unroll = std::min(own, 4),
+                        .overlap = w.problem.target.sm >= 90,
+                        .table = table}});
+}
+
 std::span<const Strategy> sparseditto::productStrategies() {
   using W = const Workload &;
   static const Strategy all[] = {
       {"pairs", [](W) { return true; }, proposePairs},
+      {"places",
+       [](W w) {
+         return w.f.maxResultRow < 1024 &&
+                w.f.maxProducts < 16 * w.f.typicalProducts;
+       },
+       proposePlaces},
+      {"clusters", hasGiantRows, proposeClusters},
       {"merge", [](W w) { return w.f.meanRow < 20 && w.f.rowsOver512 < 0.5; },
        proposeMerges},
       {"sort",

@@ -144,18 +144,23 @@ static Status verifySell(const Tuple &t) {
 }
 
 static Status verifyTeam(const Tuple &t) {
+  bool isOrdered = t.combine == Combine::Ordered;
+  SD_TRY(require(t.split != Split::Columns,
+                 "an accumulator needs split = rows or entries"));
+  SD_TRY(powerOfTwo("unroll", t.unroll, 1, 16));
+  if (t.accumulator == Accumulator::Sort && isOrdered)
+    return powerOfTwo("team", t.team, 2, kWarpSize);
   SD_TRY(require(t.team == kWarpSize || t.team == t.block,
                  "this accumulator needs a team of 32 or of the whole block"));
-  SD_TRY(require(
-      t.split != Split::Columns &&
-          (t.split == Split::Rows || t.combine == Combine::Atomic),
-      "this accumulator needs split = rows, or entries with combine = atomic"));
-  SD_TRY(powerOfTwo("unroll", t.unroll, 1, 16));
   SD_TRY(require(t.copies * kWarpSize <= t.team,
                  "copies must not exceed the warps of a team"));
-  return require(
-      t.combine == Combine::Atomic || t.copies * kWarpSize == t.team,
-      "combine = ordered needs a team of 32, or a copy for each warp");
+  SD_TRY(require(t.cluster == 1 || t.team > kWarpSize,
+                 "a cluster needs a team of over 32"));
+  return require(!isOrdered ||
+                     t.copies ==
+                         (t.split == Split::Rows ? t.team / kWarpSize : 1),
+                 "combine = ordered needs a copy for each warp with split = "
+                 "rows, and one with split = entries");
 }
 
 /// Both hold a row in registers to sort it.
@@ -185,14 +190,16 @@ static Status verifyBin(const Tuple &t) {
     SD_TRY(verifySortingBin(t));
     SD_TRY(require(t.split == Split::Entries,
                    "accumulator = sort needs split = entries"));
+    SD_TRY(require(t.combine == Combine::Atomic || (!t.window && !t.wideSums),
+                   "an ordered sort takes no window or wide_sums"));
     return inRange("upto", t.upto, 1, t.table);
   }
   SD_TRY(require(t.window && t.window % 128 == 0,
                  "window must be a positive multiple of 128"));
   if (t.accumulator == Accumulator::Dense)
-    return verifyFields(
-        t, t.split,
-        {"team", "combine", "wide_sums", "stash", "window", "copies"});
+    return verifyFields(t, t.split,
+                        {"team", "combine", "wide_sums", "stash", "window",
+                         "copies", "cluster"});
   if (t.accumulator == Accumulator::Global) {
     SD_TRY(require(t.combine == Combine::Atomic,
                    "accumulator = global needs combine = atomic"));
@@ -258,6 +265,12 @@ static Status verifyTuple(const Tuple &t) {
     SD_TRY(require(t.tile() == 1 && t.unroll == 1,
                    "layout = pairs takes no lanes, vector or unroll"));
     return powerOfTwo("cut", t.cut, 1, 16);
+  case Layout::Places:
+    SD_TRY(verifyFields(t, Split::Rows, {"table"}));
+    SD_TRY(require(t.vector == 1, "layout = places takes no vector"));
+    SD_TRY(require(t.table && t.table % 4 == 0,
+                   "table must be a positive multiple of 4"));
+    return powerOfTwo("unroll", t.unroll, 1, t.lanes);
   }
   llvm_unreachable("unknown layout");
 }
@@ -285,8 +298,8 @@ Status sparseditto::verifyDesign(const Design &design) {
                        (part.layout != Layout::Csr &&
                         part.layout != Layout::Csc && part.cluster == 1),
                    "a composite takes no layout = csr or csc, and no cluster"));
-    SD_TRY(require(design.size() == 1 || part.layout != Layout::Pairs,
-                   "a composite takes no layout = pairs"));
+    SD_TRY(require(design.size() == 1 || !part.listsProducts(),
+                   "a composite takes no layout = pairs or places"));
   }
   return ok();
 }

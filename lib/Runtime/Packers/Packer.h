@@ -73,12 +73,6 @@ Status packCoo(Packer &packer);
 Status packSell(Packer &packer);
 Status packSegments(Packer &packer);
 
-/// Lists the products of A B by the entry that they add to. Refuses a list of
-/// more than `mostBytes`.
-Result<std::shared_ptr<const PackedPattern>>
-packPairs(Device &device, const CsrPattern &a, const CsrPattern &b,
-          const PackerCall &call, int64_t mostBytes);
-
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_RUNTIME_PACKERS_PACKER_H

@@ -1,11 +1,10 @@
 //===- Pairs.cpp - Listing the products of an SpGEMM ----------------------===//
 
 #include "Packer.h"
+#include "ProductPacker.h"
 
-#include "sparseditto/Matrix/Product.h"
 #include "sparseditto/Runtime/PairFormat.h"
 #include "sparseditto/Support/Parallel.h"
-#include "sparseditto/Support/Stopwatch.h"
 
 #include <array>
 #include <bit>
@@ -113,51 +112,15 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
   closeChunk();
 }
 
-/// Uploads one array of every section into one buffer.
-template <typename T>
-static Result<DeviceBuffer> join(Device &device,
-                                 const std::vector<Section> &sections,
-                                 std::vector<T> Section::*array) {
-  int64_t bytes = 0;
-  for (const Section &section : sections)
-    bytes += std::span(section.*array).size_bytes();
-  SD_ASSIGN(DeviceBuffer buffer, device.allocate(bytes));
-  for (DeviceAddress to = buffer.address(); const Section &section : sections) {
-    std::span own(section.*array);
-    SD_TRY(device.upload(to, own.data(), own.size_bytes()));
-    to += own.size_bytes();
-  }
-  return buffer;
-}
-
-Result<std::shared_ptr<const PackedPattern>>
-sparseditto::packPairs(Device &device, const CsrPattern &a, const CsrPattern &b,
-                       const PackerCall &call, int64_t mostBytes) {
-  constexpr int64_t kSectionProducts = 1 << 17;
-  auto found = call.parameters.find("cut");
-  if (found == call.parameters.end() || found->second > 16 ||
-      !std::has_single_bit(uint64_t(found->second)) || found->second < 1)
-    return fail("the packer 'pairs' needs a power of two up to 16 for 'cut'");
-  Stopwatch stopwatch;
-  std::vector<int32_t> cuts = {0};
-  int64_t products = 0;
-  for (int64_t row = 0, before = 0; row < a.rows; ++row) {
-    products += productsOfRow(a, b, int32_t(row));
-    if (products - before >= kSectionProducts || row + 1 == a.rows) {
-      cuts.push_back(int32_t(row + 1));
-      before = products;
-    }
-  }
-  auto refuse = [&] {
-    return fail("a list of ", products, " products exceeds the workspace of ",
-                mostBytes, " bytes");
-  };
+Status sparseditto::packPairs(ProductPacker &packer) {
+  SD_ASSIGN(int cut, packer.powerOfTwo("cut", 16));
+  auto [cuts, products] = packer.cutRows(1 << 17);
   // Padding at most doubles the places, which kernels count in 32 bits.
-  if (products > std::min(mostBytes / 4, kMaxExtent / 4))
-    return refuse();
-  std::vector<Section> sections(cuts.size() - 1, Section(int(found->second)));
+  if (products > std::min(packer.mostBytes / 4, kMaxExtent / 4))
+    return packer.refuse(products);
+  std::vector<Section> sections(cuts.size() - 1, Section(cut));
   parallelFor(std::ssize(sections), 1, [&](int64_t i, int64_t) {
-    sections[i].addRows(a, b, cuts[i], cuts[i + 1]);
+    sections[i].addRows(packer.a, packer.b, cuts[i], cuts[i + 1]);
   });
 
   int64_t entries = 0, pieces = 0, wideChunks = 0, chunks = 0, words = 0;
@@ -176,17 +139,12 @@ sparseditto::packPairs(Device &device, const CsrPattern &a, const CsrPattern &b,
     words += std::ssize(section.records) + std::ssize(section.wide);
   }
   // A piece also takes a counter and a sum.
-  if (4 * (words + chunks * pairs::DescriptorWords + 3 * pieces) > mostBytes)
-    return refuse();
-  auto packed = std::make_shared<PackedPattern>();
-  std::string prefix = call.prefix + ".";
-  packed->scalars = {{prefix + "chunks", chunks}, {prefix + "pieces", pieces}};
-  SD_ASSIGN(packed->buffers[prefix + "descriptors"],
-            join(device, sections, &Section::descriptors));
-  SD_ASSIGN(packed->buffers[prefix + "records"],
-            join(device, sections, &Section::records));
-  SD_ASSIGN(packed->buffers[prefix + "wide"],
-            join(device, sections, &Section::wide));
-  packed->seconds = stopwatch.seconds();
-  return packed;
+  if (4 * (words + chunks * pairs::DescriptorWords + 3 * pieces) >
+      packer.mostBytes)
+    return packer.refuse(products);
+  packer.addScalar("chunks", chunks);
+  packer.addScalar("pieces", pieces);
+  SD_TRY(packer.addBuffer("descriptors", sections, &Section::descriptors));
+  SD_TRY(packer.addBuffer("records", sections, &Section::records));
+  return packer.addBuffer("wide", sections, &Section::wide);
 }

@@ -12,18 +12,22 @@ sparseditto_library(Kernels MLIR
   Part.cpp
   Product/Bin.cpp
   Product/BinKernel.cpp
+  Product/Bitmap.cpp
   Product/ColumnTable.cpp
   Product/Copy.cpp
+  Product/Dense.cpp
   Product/Known.cpp
   Product/Merge.cpp
+  Product/Network.cpp
   Product/Offsets.cpp
   Product/Pairs.cpp
   Product/Pipeline.cpp
+  Product/Places.cpp
   Product/RowOutput.cpp
   Product/RowWalk.cpp
+  Product/Runs.cpp
   Product/Sorting.cpp
   Product/Team.cpp
-  Product/Windows.cpp
   Ptx.cpp
   Segments.cpp
   Sell.cpp

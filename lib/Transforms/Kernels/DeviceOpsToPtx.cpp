@@ -89,7 +89,9 @@ static std::string spaceOf(Value address) {
 }
 
 static std::string suffixOf(Type type) {
-  return type.isF32() ? ".f32" : type.isF64() ? ".f64" : ".u32";
+  return type.isF32()   ? ".f32"
+         : type.isF64() ? ".f64"
+                        : concat(".u", type.getIntOrFloatBitWidth());
 }
 
 static std::string suffixOf(TypeRange types) {
@@ -182,14 +184,12 @@ static void emitWrite(Operation *op, const std::string &opcode, Value address,
                   listOf(registers), ";"));
 }
 
-static void lower(StoreRemoteOp op) {
+static Value remoteAddress(Operation *op, Value address, Value rank) {
   InlinePtx ptx(op);
   ptx.result(ptx.builder.getI32Type());
-  ptx.address(op.getAddress());
-  ptx.operand(op.getRank());
-  Value remote =
-      ptx.emit("mapa.shared::cluster.u32 $0, $1, $2;", /*isPure=*/true)[0];
-  emitWrite(op, "st.shared::cluster", remote, op.getValues());
+  ptx.address(address);
+  ptx.operand(rank);
+  return ptx.emit("mapa.shared::cluster.u32 $0, $1, $2;", /*isPure=*/true)[0];
 }
 
 static void lower(AtomicAddOp op, int sm) {
@@ -246,7 +246,25 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                         spaceOf(store.getAddress()) + hintOf(store.getAccess()),
                     store.getAddress(), store.getValues());
         })
-        .Case([&](StoreRemoteOp store) { lower(store); })
+        .Case([&](StoreRemoteOp store) {
+          emitWrite(op, "st.shared::cluster",
+                    remoteAddress(op, store.getAddress(), store.getRank()),
+                    store.getValues());
+        })
+        .Case([&](LoadRemoteOp load) {
+          ptx.result(load.getType());
+          ptx.address(remoteAddress(op, load.getAddress(), load.getRank()));
+          results = ptx.emit(concat("ld.shared::cluster",
+                                    suffixOf(load.getType()), " $0, [$1];"));
+        })
+        .Case([&](ExchangeOp exchange) {
+          ptx.result(exchange.getType());
+          ptx.address(exchange.getAddress());
+          ptx.operand(exchange.getValue());
+          results = ptx.emit(concat(
+              "atom", spaceOf(exchange.getAddress()), ".exch.b",
+              exchange.getType().getIntOrFloatBitWidth(), " $0, [$1], $2;"));
+        })
         .Case([&](ClusterBarrierOp) {
           NVVM::ClusterArriveOp::create(ptx.builder, ptx.loc, UnitAttr());
           NVVM::ClusterWaitOp::create(ptx.builder, ptx.loc, UnitAttr());

@@ -20,6 +20,7 @@ static const LayoutEmitter &emitterOf(const Part &part) {
   case Layout::Segments:
     return segmentsEmitter();
   case Layout::Pairs:
+  case Layout::Places:
     break;
   }
   llvm_unreachable("unknown layout");
@@ -49,8 +50,8 @@ Status sparseditto::checkDesign(const Design &design,
   if (isSparseProduct(signature.op))
     return checkProductDesign(design, signature, target);
   if (design.front().accumulator != Accumulator::None ||
-      design.front().layout == Layout::Pairs)
-    return fail("accumulators and layout = pairs are for SpGEMM");
+      design.front().listsProducts())
+    return fail("accumulators and layout = pairs or places are for SpGEMM");
   if (signature.width == 1 && design.front().tile() > 1)
     return fail("a vector has one column, so lanes and vector must be 1");
   int64_t shared = 0;

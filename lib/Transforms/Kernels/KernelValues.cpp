@@ -123,6 +123,11 @@ Int bitsOf(Real a) {
   return build<Int, arith::BitcastOp>(a.k, integerType(a, bitWidth(a)),
                                       a.value);
 }
+Real fromBits(Int a) {
+  return build<Real, arith::BitcastOp>(
+      a.k, a.k->typeOf(bitWidth(a) == 32 ? ElementType::F32 : ElementType::F64),
+      a.value);
+}
 Real convert(Real a, ElementType type) {
   Type target = a.k->typeOf(type);
   if (target == a.value.getType())
@@ -206,15 +211,16 @@ template <typename T>
 Int Buffer<T>::loadWide(LoadOptions<T> options) const
   requires std::is_same_v<T, Int>
 {
-  Ints words = loadMany(2, options);
-  return widen(words[1]) << 32 | words[0];
+  if (options.otherwise.exists())
+    options.otherwise = widen(options.otherwise);
+  return asWide().load(options);
 }
 
 template <typename T>
 void Buffer<T>::storeWide(Int value, Access access) const
   requires std::is_same_v<T, Int>
 {
-  store({narrow(value), narrow(widen(value) >> 32)}, access);
+  asWide().store(widen(value), access);
 }
 
 template <typename T>
@@ -228,6 +234,21 @@ void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values) const {
   for (size_t i = 0; i < values.size(); i += piece)
     k->create<StoreRemoteOp>((*this + i).address, rank.value,
                              valuesOf(values.slice(i, piece)));
+}
+
+template <typename T>
+Buffer<Int> Buffer<T>::asWide() const {
+  return {*k, address, IntegerType::get(element.getContext(), 64)};
+}
+
+template <typename T>
+T Buffer<T>::loadRemote(Int rank) const {
+  return build<T, LoadRemoteOp>(k, element, address, rank.value);
+}
+
+template <typename T>
+T Buffer<T>::exchange(T value) const {
+  return build<T, ExchangeOp>(k, element, address, value.value);
 }
 
 template <typename T>

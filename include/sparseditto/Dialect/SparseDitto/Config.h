@@ -47,6 +47,10 @@ struct Tuple {
   int warps() const { return block / kWarpSize; }
   /// The width of a column tile.
   int tile() const { return lanes * vector; }
+  /// Whether its layout is made for two known patterns.
+  bool listsProducts() const {
+    return layout == Layout::Pairs || layout == Layout::Places;
+  }
   auto operator<=>(const Tuple &) const = default;
 };
 

@@ -19,7 +19,8 @@ def Layout : Choice<"Layout", "value layout", [
   I32EnumCase<"Ell", 3, "ell">,
   I32EnumCase<"Coo", 4, "coo">,
   I32EnumCase<"Csc", 5, "csc">,
-  I32EnumCase<"Pairs", 6, "pairs">]>;
+  I32EnumCase<"Pairs", 6, "pairs">,
+  I32EnumCase<"Places", 7, "places">]>;
 
 def IndexCode : Choice<"IndexCode", "column index encoding", [
   I32EnumCase<"I32", 0, "i32">,
@@ -92,7 +93,9 @@ def ReprAttr : TupleAttr<"Repr", "repr"> {
     up in a table. `diagonal` stores one offset for each diagonal of a slice.
 
     An SpGEMM reads `csr`. On known patterns it may read `pairs` instead: for
-    each entry of the result, the entries of A and B that it multiplies.
+    each entry of the result, the entries of A and B that it multiplies. Or `places`:
+    for each product, its place in a row of at most `table` entries, which
+    `lanes` threads sum. Rows with the same places share them.
   }];
   let parameters = (ins
     EnumParameter<Layout>:$layout,
@@ -117,14 +120,16 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
     launch. `atomic` needs a launch before it and is not deterministic.
 
     In an SpGEMM `team` threads share a row of the result: one, a warp or the
-    block. With `split = rows` each warp takes rows of B of its own, one at a
-    time if `combine = ordered`. With `split = entries` all take equal shares of
-    the products. The accumulators:
+    block. With `split = rows` each warp takes rows of B of its own, and with
+    `split = entries` the team shares them. `combine = ordered` takes one row of B
+    at a time; `atomic` takes equal shares of the products. The accumulators:
 
     * `merge`: one thread merges up to `cut` rows of B in registers.
-    * `sort`: the team holds up to `table` products in registers and sorts them.
+    * `sort`: the team holds up to `table` products in registers, and sorts them by
+      ranks in shared memory. If ordered, it is 2 to 32 lanes with a network.
     * `hash`: a table of `table` slots in shared memory, sorted afterwards.
-    * `dense`: a sum in shared memory for each of `window` columns at a time.
+    * `dense`: a sum in shared memory for each of `window` columns at a time. The
+      blocks of a `cluster` share a row.
     * `bitmap`: a bit for each of `window` columns at a time, whose rank finds
       one of `table` sums in shared memory.
     * `global`: the same bits, with the sums in the result itself.

@@ -33,7 +33,7 @@ def Reduction : I32EnumAttr<"Reduction", "way to combine integers", [
   let cppNamespace = "::sparseditto";
 }
 
-def Word : AnyTypeOf<[I32, F32, F64]>;
+def Word : AnyTypeOf<[I32, I64, F32, F64]>;
 
 class KernelOp<string mnemonic, list<Trait> traits = []>
     : Op<SparseDitto_Dialect, mnemonic, traits>;
@@ -88,6 +88,14 @@ def FetchOp : KernelOp<"fetch"> {
   let assemblyFormat = "$kind $address `,` $value attr-dict `:` type($address)";
 }
 
+def ExchangeOp : KernelOp<"exchange", [AllTypesMatch<["value", "old"]>]> {
+  let summary = "Replace a value atomically, and return the old one";
+  let arguments = (ins LLVM_AnyPointer:$address, Word:$value);
+  let results = (outs Word:$old);
+  let assemblyFormat =
+      "$address `,` $value attr-dict `:` type($address) `,` type($value)";
+}
+
 def CompareAndSwapOp : KernelOp<"compare_and_swap"> {
   let summary = "Replace an integer if it is `expected`, and return its old value";
   let arguments = (ins LLVM_AnyPointer:$address, I32:$expected, I32:$value);
@@ -140,6 +148,17 @@ def StoreRemoteOp : KernelOp<"store_remote"> {
     $address `of` $rank `,` $values attr-dict `:` type($values)
   }];
   let hasVerifier = 1;
+}
+
+def LoadRemoteOp : KernelOp<"load_remote"> {
+  let summary = "Load from the shared memory of block `rank` of the cluster";
+  let description = [{
+    One cluster barrier must come after that block's store, and another before
+    that block ends.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$address, I32:$rank);
+  let results = (outs Word:$value);
+  let assemblyFormat = "$address `of` $rank attr-dict `:` type($value)";
 }
 
 def ClusterBarrierOp : KernelOp<"cluster_barrier"> {

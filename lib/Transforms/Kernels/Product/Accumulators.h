@@ -16,6 +16,9 @@ namespace sparseditto::product {
 /// limits. Returns whether it did.
 Bool mergeRows(const Team &warp, const Row &row, Bool exists);
 
+/// The same for groups of lanes, which sort the products of one row each.
+Bool sortRowsInNetwork(const Team &warp, const Row &row, Bool exists);
+
 void sortRow(const Team &team, const Row &row, const RowOutput &output);
 
 /// Returns false, with nothing written, if the row does not fit the table.
@@ -60,13 +63,17 @@ private:
 /// The team's dense window of sums, in copies that the warps spread over.
 class DenseSums {
 public:
-  /// Sets every sum to -0.0, and adds the row's products in the window.
+  /// Sets every sum to -0.0, and adds the row's products in the window. In a
+  /// cluster, only the team that leads has the whole sums.
   DenseSums(const Team &team, const Row &row, Window window, bool marks);
   /// The sum over all copies. Offsets may reach the next multiple of 128.
   Real at(Int offset) const;
 
 private:
+  void gatherCluster(Int width);
+
   const Team &team;
+  int copies;
 };
 
 } // namespace sparseditto::product

@@ -6,22 +6,21 @@ using namespace sparseditto;
 using namespace sparseditto::product;
 
 int sparseditto::longestRowOf(const Tuple &tuple, ElementType type) {
-  // More terms of one sign, added in turn in f32, come close to the gate's
-  // bound.
-  constexpr int kLongestNarrowSum = 4096;
   if (tuple.accumulator == Accumulator::Merge)
     return tuple.cut;
   if (tuple.accumulator == Accumulator::Sort)
     return tuple.team;
   return tuple.wideSums || type == ElementType::F64
              ? INT32_MAX
-             : kLongestNarrowSum * tuple.copies;
+             : kLongestNarrowSum * tuple.copies * tuple.cluster;
 }
 
 int Bin::window() const {
   // Without values a dense window is a bitmap, which is far smaller.
   if (tuple.accumulator == Accumulator::Dense && !hasValues())
     return std::min(8 * tuple.window, 1 << 21);
+  if (tuple.accumulator >= Accumulator::Bitmap && stage == Stage::Count)
+    return 2 * tuple.window;
   return std::max(tuple.window, tuple.accumulator == Accumulator::Sort ||
                                         tuple.accumulator == Accumulator::Hash
                                     ? 32 * tuple.table
@@ -35,6 +34,10 @@ static std::array<int, 4> accumulatorWords(const Bin &bin) {
   int bits = bin.window() / 32;
   bool isKnown = bin.stage == Stage::Values,
        onlyCounts = bin.stage == Stage::Count;
+  if (t.accumulator == Accumulator::Sort && bin.isOrdered()) {
+    int places = onlyCounts ? 0 : (kWarpSize + 1) * t.table / t.team;
+    return {0, 0, places, places * sum};
+  }
   switch (t.accumulator) {
   case Accumulator::Merge: {
     int tile = onlyCounts ? 0 : kWarpSize * (t.table + 1);
@@ -65,10 +68,12 @@ int Bin::wordsOf(Region region) const {
                    : 2 * kWarpSize * (tuple.team > kWarpSize);
   if (region != Region::Walk)
     return accumulatorWords(*this)[int(region) - int(Region::Masks)];
-  // See FlatShare.
+  // See SegmentTable and FlatShare.
   int factor = hasValues() ? int(sizeOf(type)) / 4 : 0;
+  if (isMerge)
+    return 0;
   return isOrdered()
-             ? 0
+             ? 4 * std::max(tuple.team, kWarpSize)
              : tuple.team / crew() * ((2 + factor) * crew() + kWarpSize);
 }
 

@@ -26,13 +26,14 @@ enum class Stage : uint8_t {
 /// The words of the buffer `state`, which are zero between calls. Those that
 /// atomics contend for have a cache line each.
 namespace state {
-constexpr int kLine = 32, kStashParts = 32, kMostTiles = 256;
+constexpr int kLine = 32, kStashParts = 32, kMostTiles = 2048;
 /// Set if a row did not fit the stash, or any bin.
 constexpr int kSpilled = 0, kUnbinned = kLine;
 /// The length of a bin's list. The first bin has none.
 constexpr int listed(int bin) { return (1 + bin) * kLine; }
-constexpr int kTicket = listed(kMostBins), kArrivals = kTicket + kLine;
+constexpr int kArrivals = listed(kMostBins);
 constexpr int kCursors = kArrivals + kLine;
+/// The entries in each tile of `tileRows` rows, in 64 bits.
 constexpr int kTileSums = kCursors + kStashParts * kLine;
 constexpr int kWords = kTileSums + 2 * kMostTiles;
 } // namespace state
@@ -58,6 +59,13 @@ struct Bin {
   ElementType sumType() const {
     return tuple.wideSums ? ElementType::F64 : type;
   }
+  /// Whether a warp works on its rows in step, and decides which it takes.
+  bool isNarrow() const {
+    return tuple.accumulator == Accumulator::Merge ||
+           (tuple.accumulator == Accumulator::Sort && isOrdered());
+  }
+  /// The blocks that share a row. Bits are set by one alone.
+  int cluster() const { return hasValues() ? tuple.cluster : 1; }
   int rowsPerBlock() const { return tuple.block / tuple.team; }
   /// The columns that its window spans in this stage.
   int window() const;
@@ -66,7 +74,7 @@ struct Bin {
     return tuple.split == Split::Entries ? tuple.team : kWarpSize;
   }
 
-  /// For each team, or for each warp if a team is one thread.
+  /// For each team, or for each warp if a team is less.
   int wordsOf(Region region) const;
   int offsetOf(Region region) const;
   int64_t sharedBytes() const;

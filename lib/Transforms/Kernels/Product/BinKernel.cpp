@@ -90,7 +90,7 @@ static Bool accumulate(const Team &team, const Row &row) {
     refillRow(team, row);
     return {};
   }
-  RowOutput output(team, row.id);
+  RowOutput output(team, row);
   Bool fits;
   switch (team.bin.tuple.accumulator) {
   case Accumulator::Sort:
@@ -109,13 +109,20 @@ static Bool accumulate(const Team &team, const Row &row) {
   return fits;
 }
 
-static void emitFirstMerge(const Team &warp) {
+static Bool sumNarrowRows(const Team &warp, const Row &row, Bool exists) {
+  return warp.bin.tuple.accumulator == Accumulator::Merge
+             ? mergeRows(warp, row, exists)
+             : sortRowsInNetwork(warp, row, exists);
+}
+
+static void emitFirstNarrow(const Team &warp) {
   KernelBuilder &k = warp.k;
   const Bin &bin = warp.bin;
-  Int id = k.blockId() * bin.tuple.block + k.threadId();
+  Int id = k.blockId() * bin.rowsPerBlock() + k.threadId() / bin.tuple.team;
   Bool exists = id < k.scalar("rows");
   Row row = loadRow(k, id, exists);
-  Bool left = exists & !mergeRows(warp, row, exists);
+  Bool left = exists & !sumNarrowRows(warp, row, exists) &
+              (warp.lane % bin.tuple.team == 0);
   if (bin.counts())
     k.when(isCounting(k, bin) & (k.ballot(left) != 0), [&] {
       passOn(
@@ -127,7 +134,7 @@ static void emitFirstMerge(const Team &warp) {
 static void emitFirstTeam(const Team &team) {
   KernelBuilder &k = team.k;
   const Bin &bin = team.bin;
-  Int id = k.blockId() * bin.rowsPerBlock() + team.index;
+  Int id = k.blockId() / bin.cluster() * bin.rowsPerBlock() + team.index;
   k.when(id < k.scalar("rows"), [&] {
     Row row = loadRow(k, id);
     Var<Int> isLeft(k.integer(1));
@@ -138,7 +145,7 @@ static void emitFirstTeam(const Team &team) {
                  select(accumulate(team, row), k.integer(0), k.integer(1)));
            });
     if (bin.counts())
-      k.when(isCounting(k, bin) & (isLeft.get() != 0), [&] {
+      k.when(isCounting(k, bin) & team.leads & (isLeft.get() != 0), [&] {
         Int products = countProducts(team, row);
         k.when(team.warp == 0,
                [&] { passOn(k, bin.count, row, team.lane == 0, products); });
@@ -155,27 +162,29 @@ static void emitListed(const Team &team) {
   if (bin.counts())
     listed = (k.ints("state") + state::listed(bin.index))
                  .load({Access::Coherent, isCounting(k, bin), listed});
-  bool isMerge = bin.tuple.accumulator == Accumulator::Merge;
-  Int first =
-      k.blockId() * bin.rowsPerBlock() + team.index * (isMerge ? kWarpSize : 1);
-  // The stride does not overflow: only an exact grid is large, and runs once.
-  k.loop(
-      first, listed,
-      min(k.blockCount() * bin.rowsPerBlock(), k.integer(INT32_MAX) - listed),
-      [&](Int i) {
-        Bool exists;
-        if (isMerge) {
-          i = i + team.lane;
-          exists = i < listed;
-        }
-        Row row = loadRow(
-            k, (listOf(k, bin.index) + i).load({Access::Coherent, exists}),
-            exists);
-        if (isMerge)
-          mergeRows(team, row, exists);
-        else
-          accumulate(team, row);
-      });
+  Int first = k.blockId() / bin.cluster() * bin.rowsPerBlock() +
+              team.index * (team.size / bin.tuple.team);
+  Int stride = k.blockCount() / bin.cluster() * bin.rowsPerBlock();
+  Var<Int> next(first);
+  k.loopWhile([&] { return next.get() < listed; },
+              [&] {
+                Int i = next.get();
+                // So that the sum cannot overflow.
+                next.set(i + min(stride, listed - i));
+                Bool exists;
+                if (bin.isNarrow()) {
+                  i = i + team.lane / bin.tuple.team;
+                  exists = i < listed;
+                }
+                Row row = loadRow(
+                    k,
+                    (listOf(k, bin.index) + i).load({Access::Coherent, exists}),
+                    exists);
+                if (bin.isNarrow())
+                  sumNarrowRows(team, row, exists);
+                else
+                  accumulate(team, row);
+              });
 }
 
 Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
@@ -196,8 +205,8 @@ Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
   Team team(k, bin);
   if (bin.index)
     emitListed(team);
-  else if (t.accumulator == Accumulator::Merge)
-    emitFirstMerge(team);
+  else if (bin.isNarrow())
+    emitFirstNarrow(team);
   else
     emitFirstTeam(team);
   // Blocks that wait keep others from starting, so only the last does.
@@ -205,6 +214,7 @@ Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
     k.when(k.blockId() + 1 == k.blockCount(), [&] { k.gridWait(); });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.sharedBytes = concat(bin.sharedBytes());
+  launch.cluster = bin.cluster();
   launch.overlap = t.overlap;
   return launch;
 }

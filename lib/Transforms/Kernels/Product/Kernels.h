@@ -34,11 +34,11 @@ Result<LaunchStep> buildListing(Plan &plan, const std::string &name, int bins);
 /// The scalars in the mailbox after `buildOffsets` or `buildReport`.
 std::vector<std::string> reportedScalars(int bins);
 
-/// Turns the rows' lengths into row pointers, `tileRows` in each block, and
+/// Turns the rows' lengths into row pointers, a tile of them in each warp, and
 /// reports. With a stash, it finds the first row of each tile of `buildCopy`.
 Result<LaunchStep> buildOffsets(Plan &plan, const std::string &name, int bins,
                                 bool hasStash, bool overlaps);
-constexpr int kOffsetRows = 4096;
+constexpr int kLeastTileRows = 128, kOffsetTiles = 8;
 
 /// One block reports the lengths of the lists.
 Result<LaunchStep> buildReport(Plan &plan, const std::string &name, int bins);
@@ -50,6 +50,10 @@ constexpr int kCopyTile = 128;
 /// Sums the chunks of PairFormat.h, one in each warp.
 Result<LaunchStep> buildPairs(Plan &plan, const Tuple &tuple);
 int64_t sharedBytesOfPairs(const Tuple &tuple, ElementType type);
+
+/// Adds each product to the place that a packer has found for it.
+Result<LaunchStep> buildPlaces(Plan &plan, const Tuple &tuple);
+int64_t sharedBytesOfPlaces(const Tuple &tuple, ElementType type);
 
 } // namespace sparseditto::product
 

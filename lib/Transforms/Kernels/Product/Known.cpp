@@ -43,8 +43,10 @@ void Piece::forEach(llvm::function_ref<void(Int, Int)> body) const {
 
 static void refillDense(const Piece &piece) {
   DenseSums sums(piece.team, piece.row, piece.window, /*marks=*/false);
-  piece.forEach([&](Int i, Int column) {
-    piece.entries.store(i, {}, sums.at(column - piece.window.low));
+  piece.team.k.when(piece.team.leads, [&] {
+    piece.forEach([&](Int i, Int column) {
+      piece.entries.store(i, {}, sums.at(column - piece.window.low));
+    });
   });
 }
 
@@ -66,15 +68,15 @@ static void refillByRank(const Piece &piece) {
   });
   team.sync();
   forEachTerm(team, piece.row, piece.window, true, [&](const Terms &terms) {
-    Ints places;
+    llvm::SmallVector<Buffer<Real>> places;
     for (const Term &term : terms) {
       Int offset = term.column - low;
       Ints node =
           (nodes + offset / 32 * 2).loadMany(2, {.active = term.active});
-      places.push_back(node[1] + popCount(node[0] & bitsBelow(offset % 32)));
+      places.push_back(sums +
+                       (node[1] + popCount(node[0] & bitsBelow(offset % 32))));
     }
-    for (auto [term, place] : llvm::zip(terms, places))
-      addTerm(team, term, sums + place);
+    addTerms(team, terms, places);
   });
   team.forEach(piece.count,
                [&](Int i) { piece.entries.store(i, {}, sums[i]); });
@@ -95,8 +97,10 @@ static void refillHashed(const Piece &piece) {
     llvm::SmallVector<ColumnTable::Probe> probes;
     for (const Term &term : terms)
       probes.push_back(table.begin(term.column, term.active));
+    llvm::SmallVector<Buffer<Real>> places;
     for (auto [term, probe] : llvm::zip(terms, probes))
-      addTerm(team, term, sums + table.find(term.column, probe));
+      places.push_back(sums + table.find(term.column, probe));
+    addTerms(team, terms, places);
   });
   piece.forEach([&](Int i, Int column) {
     piece.entries.store(i, {}, sums[table.find(column, table.begin(column))]);

@@ -33,10 +33,7 @@ private:
   Bool anyLeft() const { return k.ballot(least.get() != INT32_MAX) != 0; }
   /// Moves past the least column, and returns its sum.
   Real advance() const;
-  /// The row's first place, which is negative if it has none.
-  Int reserve() const;
   void flush(Int first, Int count) const;
-  void record(Int length) const;
 
   KernelBuilder &k;
   const Team &warp;
@@ -105,11 +102,6 @@ Real Merger::advance() const {
   return sum;
 }
 
-void Merger::record(Int length) const {
-  k.when(isCounting(k, bin) & taken,
-         [&] { k.ints("cRowPtr").stride(row.id, 8).storeWide(length); });
-}
-
 void Merger::count() const {
   Var<Int> length(k.integer(0));
   k.loopWhile([&] { return least.get() != INT32_MAX; },
@@ -117,27 +109,7 @@ void Merger::count() const {
                 advance();
                 length.set(length.get() + 1);
               });
-  record(length.get());
-}
-
-Int Merger::reserve() const {
-  if (bin.stage != Stage::Stash)
-    return rowStart(k, row.id, taken);
-  Var<Int> first(rowStart(k, row.id, taken & !isCounting(k, bin)));
-  k.when(isCounting(k, bin), [&] {
-    // The row's length is not known yet, but its products bound it.
-    Int bound = select(taken, products, k.integer(0));
-    Team::Sums sums = warp.scan(bound);
-    Var<Int> place(k.integer(0));
-    k.when(warp.lane == 0,
-           [&] { place.set(takeFromStash(k, row.id, sums.total)); });
-    Int base = warp.broadcast(place.get());
-    k.when(taken,
-           [&] { (k.ints("stashed") + row.id).store(base + sums.before); });
-    first.set(
-        select(base < 0, k.integer(INT64_MIN, 64), widen(base + sums.before)));
-  });
-  return first.get();
+  recordNarrowRows(warp, row.id, taken, length.get());
 }
 
 void Merger::flush(Int first, Int count) const {
@@ -170,7 +142,12 @@ void Merger::flush(Int first, Int count) const {
 
 void Merger::write() const {
   int steps = bin.tuple.table;
-  Int first = reserve(), own = warp.lane * (steps + 1);
+  // The row's length is not known yet, but its products bound it.
+  Team::Sums room;
+  if (bin.counts())
+    room = warp.scan(select(taken, products, k.integer(0)));
+  Int first = placeNarrowRows(warp, row.id, taken, room.before, room.total),
+      own = warp.lane * (steps + 1);
   Var<Int> length(k.integer(0));
   k.loopWhile(
       [&] { return anyLeft(); },
@@ -190,8 +167,7 @@ void Merger::write() const {
         flush(first + length.get(), found.get());
         length.set(length.get() + found.get());
       });
-  if (bin.counts())
-    record(length.get());
+  recordNarrowRows(warp, row.id, taken, length.get());
 }
 
 Bool product::mergeRows(const Team &warp, const Row &row, Bool exists) {

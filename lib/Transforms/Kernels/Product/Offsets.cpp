@@ -42,42 +42,8 @@ Result<LaunchStep> product::buildReport(Plan &plan, const std::string &name,
   return k.finish(plan);
 }
 
-namespace {
-
-/// Blocks take tiles of rows in the order in which they start. Each publishes
-/// its sum and adds up those of all earlier tiles, whose blocks are running.
-class OffsetKernel {
-public:
-  static constexpr int kBlock = 512, kWarps = kBlock / kWarpSize,
-                       kInFlight = kOffsetRows / kBlock;
-  static_assert(state::kMostTiles <= kBlock);
-
-  OffsetKernel(KernelBuilder &k, int bins, bool hasStash)
-      : k(k), bins(bins), hasStash(hasStash), warp(k.warpId()), lane(k.lane()) {
-  }
-  void emit();
-
-private:
-  Buffer<Int> rowPtr(Int row) const { return k.ints("cRowPtr").stride(row, 8); }
-  Buffer<Int> tileSum(Int tile) const {
-    return k.ints("state") + (tile * 2 + state::kTileSums);
-  }
-  /// Calls `body` with 32 of the warp's rows at a time, and their lengths.
-  void forRows(llvm::function_ref<void(Int, Int)> body) const;
-  /// The sum over the threads of earlier warps, and over all.
-  Team::Sums sumOverBlock(Int value) const;
-  Int sumEarlierTiles(Int tile, Int ownSum) const;
-  void markCopyTiles(Int row, Int start, Int length) const;
-
-  KernelBuilder &k;
-  int bins;
-  bool hasStash;
-  Int warp, lane, begin, end;
-};
-
-} // namespace
-
-static Int sumOverWarp(KernelBuilder &k, Int value) {
+/// The sum over a warp of numbers that are not negative.
+static Int sumWide(KernelBuilder &k, Int value) {
   // In three pieces of which no sum overflows.
   Int total = k.integer(0, 64);
   for (int shift : {0, 21, 42})
@@ -87,41 +53,28 @@ static Int sumOverWarp(KernelBuilder &k, Int value) {
   return total;
 }
 
-void OffsetKernel::forRows(llvm::function_ref<void(Int, Int)> body) const {
-  k.loop(begin, end, kInFlight * kWarpSize, [&](Int first) {
-    Ints lengths;
-    for (int i = 0; i < kInFlight; ++i) {
-      Int row = first + lane + i * kWarpSize;
-      lengths.push_back(rowPtr(row).load({.active = row < end}));
-    }
-    for (int i = 0; i < kInFlight; ++i)
-      body(first + lane + i * kWarpSize, lengths[i]);
-  });
+static Buffer<Int> tileSums(KernelBuilder &k) {
+  return (k.ints("state") + state::kTileSums).asWide();
 }
 
-Team::Sums OffsetKernel::sumOverBlock(Int value) const {
-  Buffer<Int> scratch = k.sharedInts();
-  value = sumOverWarp(k, value);
+/// The entries in the first `tiles` tiles, summed by the block.
+static Int sumTiles(KernelBuilder &k, Int tiles) {
+  constexpr int kBlock = kOffsetTiles * kWarpSize;
+  Int sum = k.integer(0, 64);
+  for (int first = 0; first < state::kMostTiles; first += kBlock) {
+    Int tile = k.threadId() + first;
+    sum = sum + (tileSums(k) + tile).load({Access::Coherent, tile < tiles});
+  }
+  sum = sumWide(k, sum);
+  Buffer<Int> scratch = k.sharedInts().asWide();
+  k.when(k.lane() == 0,
+         [&] { (scratch + k.threadId() / kWarpSize).store(sum); });
   k.barrier();
-  k.when(lane == 0, [&] { (scratch + warp * 2).storeWide(value); });
-  k.barrier();
-  value = (scratch + lane * 2).loadWide({.active = lane < kWarps});
-  return {sumOverWarp(k, select(lane < warp, value, k.integer(0, 64))),
-          sumOverWarp(k, value)};
+  return sumWide(
+      k, (scratch + k.lane()).load({.active = k.lane() < kOffsetTiles}));
 }
 
-Int OffsetKernel::sumEarlierTiles(Int tile, Int ownSum) const {
-  // One more than the sum, so that 0 means that it is not there yet.
-  Int thread = k.threadId();
-  k.when(thread == 0,
-         [&] { tileSum(tile).storeWide(ownSum + 1, Access::Volatile); });
-  Var<Int> seen(select(thread < tile, k.integer(0, 64), k.integer(1, 64)));
-  k.loopWhile([&] { return seen.get() == 0; },
-              [&] { seen.set(tileSum(thread).loadWide({Access::Volatile})); });
-  return sumOverBlock(seen.get() - 1).total;
-}
-
-void OffsetKernel::markCopyTiles(Int row, Int start, Int length) const {
+static void markCopyTiles(KernelBuilder &k, Int row, Int start, Int length) {
   Int room = widen(k.scalar("stashPart") * state::kStashParts);
   Int stop = narrow(min(start + length, room));
   k.loop(roundUp(narrow(min(start, room)), kCopyTile), stop, kCopyTile,
@@ -130,65 +83,67 @@ void OffsetKernel::markCopyTiles(Int row, Int start, Int length) const {
          });
 }
 
-void OffsetKernel::emit() {
-  Int last = k.blockCount() - 1;
-  Var<Int> tile(k.integer(0));
-  k.when(last > 0, [&] {
-    k.when(k.threadId() == 0, [&] {
-      k.sharedInts().store((k.ints("state") + state::kTicket).ticket(last));
-    });
-    k.barrier();
-    tile.set(k.sharedInts().load());
-  });
-  k.when((tile.get() == 0) & (warp == 0), [&] { postCounters(k, bins); });
-  Int share = k.scalar("tileRows") / kWarps;
-  begin = (tile.get() * kWarps + warp) * share;
-  end = min(begin + share, k.scalar("rows"));
-  Var<Int> sum(k.integer(0, 64));
-  forRows([&](Int, Int length) { sum.set(sum.get() + length); });
-  Team::Sums sums = sumOverBlock(sum.get());
-  Var<Int> earlier(k.integer(0, 64));
-  k.when(last > 0,
-         [&] { earlier.set(sumEarlierTiles(tile.get(), sums.total)); });
-  k.when((tile.get() == last) & (k.threadId() == 0), [&] {
-    Int entries = earlier.get() + sums.total;
-    postEntries(k, bins, entries);
-    rowPtr(k.scalar("rows")).storeWide(entries);
-  });
-
-  sum.set(earlier.get() + sums.before);
-  forRows([&](Int row, Int length) {
-    Int upToHere = scanWarp(k, widen(length));
-    Int start = sum.get() + (upToHere - length);
-    k.when(row < end, [&] { rowPtr(row).storeWide(start); });
-    if (hasStash)
-      markCopyTiles(row, start, length);
-    sum.set(sum.get() +
-            k.shuffle(KernelBuilder::Shuffle::From, upToHere, kWarpSize - 1));
-  });
-  // The last block to have read the sums clears them.
-  k.when((last > 0) & (warp == 0), [&] {
-    Var<Int> arrival(k.integer(0));
-    k.when(lane == 0, [&] {
-      arrival.set((k.ints("state") + state::kArrivals).ticket(last));
-    });
-    k.when(k.shuffle(KernelBuilder::Shuffle::From, arrival.get(), 0) == last,
-           [&] {
-             k.loop(lane, last + 1, kWarpSize,
-                    [&](Int i) { tileSum(i).storeWide(k.integer(0)); });
-           });
+/// One warp replaces the lengths of a tile's rows with their starts.
+static void scanTile(KernelBuilder &k, Int tile, Int before, bool hasStash) {
+  constexpr int kInFlight = kLeastTileRows / kWarpSize;
+  auto rowPtr = [&](Int row) { return k.ints("cRowPtr").stride(row, 8); };
+  Int begin = tile * k.scalar("tileRows"),
+      end = min(begin + k.scalar("tileRows"), k.scalar("rows"));
+  Var<Int> sum(before);
+  k.loop(begin, end, kLeastTileRows, [&](Int first) {
+    Ints lengths, starts;
+    for (int i = 0; i < kInFlight; ++i) {
+      Int row = first + k.lane() + i * kWarpSize;
+      lengths.push_back(rowPtr(row).load({Access::Coherent, row < end}));
+    }
+    for (Int length : lengths) {
+      Int upToHere = scanWarp(k, widen(length));
+      starts.push_back(sum.get() + (upToHere - length));
+      sum.set(sum.get() +
+              k.shuffle(KernelBuilder::Shuffle::From, upToHere, kWarpSize - 1));
+    }
+    for (int i = 0; i < kInFlight; ++i) {
+      Int row = first + k.lane() + i * kWarpSize;
+      k.when(row < end, [&] { rowPtr(row).storeWide(starts[i]); });
+      if (hasStash)
+        markCopyTiles(k, row, starts[i], lengths[i]);
+    }
   });
 }
 
 Result<LaunchStep> product::buildOffsets(Plan &plan, const std::string &name,
                                          int bins, bool hasStash,
                                          bool overlaps) {
-  KernelBuilder k(name, OffsetKernel::kBlock, plan.type);
+  KernelBuilder k(name, kOffsetTiles * kWarpSize, plan.type);
   if (overlaps)
     k.gridWait();
-  OffsetKernel(k, bins, hasStash).emit();
+  Int warp = k.warpId(), lane = k.lane(), block = k.blockId();
+  Int tiles = k.blockCount() * kOffsetTiles, firstTile = block * kOffsetTiles;
+  // The first block has no tiles before it, and sums all for the host.
+  k.when((block == 0) & (warp == 1), [&] { postCounters(k, bins); });
+  Int near =
+      (tileSums(k) + (firstTile + lane)).load({Access::Coherent, lane < warp});
+  Int far = sumTiles(k, select(block == 0, tiles, firstTile));
+  k.when((block == 0) & (k.threadId() == 0), [&] {
+    postEntries(k, bins, far);
+    k.ints("cRowPtr").stride(k.scalar("rows"), 8).storeWide(far);
+  });
+  Int before = select(block == 0, k.integer(0, 64), far) + sumWide(k, near);
+  k.barrier();
+  scanTile(k, firstTile + warp, before, hasStash);
+  // The last block to have read the sums clears them.
+  Int last = k.blockCount() - 1;
+  Var<Int> arrival(k.integer(-1));
+  k.when(k.threadId() == 0, [&] {
+    arrival.set((k.ints("state") + state::kArrivals).ticket(last));
+  });
+  k.when(k.ballot(arrival.get() == last) != 0, [&] {
+    k.warpBarrier();
+    k.loop(lane, tiles, kWarpSize,
+           [&](Int i) { (tileSums(k) + i).store(k.integer(0, 64)); });
+  });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(8 * OffsetKernel::kWarps);
+  launch.sharedBytes = concat(8 * kOffsetTiles);
   launch.overlap = overlaps;
   return launch;
 }

@@ -2,7 +2,7 @@
 
 #include "../Part.h"
 #include "Kernels.h"
-#include "Team.h"
+#include "Runs.h"
 
 #include "sparseditto/Runtime/PairFormat.h"
 
@@ -10,27 +10,11 @@ using namespace sparseditto;
 using namespace sparseditto::product;
 using Shuffle = KernelBuilder::Shuffle;
 
-/// A warp's sums in shared memory, with a gap after each 32 against conflicts.
+/// A warp's sums in shared memory; see Runs::spread.
 static int placesOf(const Tuple &tuple) { return (kWarpSize + 1) * tuple.cut; }
 
 int64_t product::sharedBytesOfPairs(const Tuple &tuple, ElementType type) {
   return sizeOf(type) * placesOf(tuple) * tuple.warps();
-}
-
-/// What the lanes below have left of the entry that this lane begins within.
-static Real carryInto(KernelBuilder &k, Real tail, Bool endsAny) {
-  Int lane = k.lane(), enders = k.ballot(endsAny);
-  Var<Real> carried(tail);
-  k.when(enders != -1, [&] {
-    // How far it is down to the nearest lane that ends an entry.
-    Int reach = min(leadingZeros(enders << (lane ^ 31)), lane);
-    for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      Real below = k.shuffle(Shuffle::Up, carried.get(), distance);
-      carried.set(
-          select(reach >= distance, carried.get() + below, carried.get()));
-    }
-  });
-  return select(lane == 0, k.real(0), k.shuffle(Shuffle::Up, carried.get(), 1));
 }
 
 /// The last piece of an entry to arrive adds all of them, in a fixed order.
@@ -49,8 +33,7 @@ static void joinPieces(KernelBuilder &k, const Ints &chunk, Buffer<Real> own) {
       Real partial = (partials + (first + i)).load({Access::Coherent});
       sum.set(sum.get() + convert(partial, ElementType::F64));
     });
-    for (int distance = 1; distance < kWarpSize; distance *= 2)
-      sum.set(sum.get() + k.shuffle(Shuffle::Xor, sum.get(), distance));
+    sum.set(sumOverWarp(sum.get()));
     k.when(k.lane() == 0, [&] {
       (k.reals("cValues") + chunk[pairs::FirstEntry])
           .store(convert(sum.get(), k.elementType()));
@@ -70,21 +53,15 @@ static void sumChunk(KernelBuilder &k, const Tuple &t, const Ints &chunk,
     b.push_back(ofB[record >> (shift + 1)]);
   }
   // Padding follows the chunk's last end, so no entry sees it.
-  Real zero = k.real(0), sum = zero;
-  Int ends = k.integer(0);
-  for (int i = 0; i < t.cut; ++i) {
-    sum = select((records[i] & 1) != 0, zero, fma(a[i], b[i], sum));
-    ends = ends + (records[i] & 1);
-  }
-  Int place = scanWarp(k, ends) - ends, total = k.reduce(Reduction::Add, ends);
-  sum = carryInto(k, sum, ends > 0);
-  for (int i = 0; i < t.cut; ++i) {
-    Bool isLast = (records[i] & 1) != 0;
-    sum = fma(a[i], b[i], sum);
-    k.when(isLast, [&] { (staged + (place + place / kWarpSize)).store(sum); });
-    sum = select(isLast, zero, sum);
-    place = place + (records[i] & 1);
-  }
+  llvm::SmallVector<Bool> ends;
+  for (Int record : records)
+    ends.push_back((record & 1) != 0);
+  Runs runs(k, ends);
+  Int total = runs.total;
+  runs.sum([&](int i, Real sum) { return fma(a[i], b[i], sum); },
+           [&](int, Int place, Real sum) {
+             (staged + Runs::spread(place)).store(sum);
+           });
   k.warpBarrier();
   k.when(
       chunk[pairs::Pieces] > 0, [&] { joinPieces(k, chunk, staged); },

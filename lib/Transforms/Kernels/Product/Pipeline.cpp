@@ -25,6 +25,17 @@ static LaunchStep renamed(LaunchStep launch,
   return launch;
 }
 
+/// A power of two, for which the tiles do not outnumber their sums.
+static std::string tileRowsText() {
+  std::string text = concat(kLeastTileRows);
+  int64_t reach = int64_t(kLeastTileRows) * state::kMostTiles;
+  for (int factor : {2, 2, 2, 2, 4, 8, 16}) {
+    text += concat(" * (1 + ", factor - 1, " * (rows > ", reach, "))");
+    reach *= factor;
+  }
+  return text;
+}
+
 namespace {
 
 /// Builds one program of a design with bins.
@@ -90,6 +101,10 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, bool hasStash) const {
       AssignStep{"needed", concat(4 * state::kWords, " + ", lists,
                                   hasStash ? " + rows * 4 + 8" : "")});
   steps.emplace_back(GuardStep{"needed <= workspace"});
+  // A network sorts a column and a product's number as one integer.
+  for (const Tuple &t : design)
+    if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered)
+      steps.emplace_back(GuardStep{concat("cols <= ", INT32_MAX / t.table)});
   steps.emplace_back(SizeStep{"lists", lists});
   if (!hasStash)
     return;
@@ -124,6 +139,7 @@ Status Pipeline::addCounting(Stage stage) {
   // More blocks than run at once, so that uneven rows even out.
   constexpr int kWaves = 4;
   std::vector<Step> &steps = program.onCount;
+  steps.emplace_back(AssignStep{"tileRows", tileRowsText()});
   for (int turn = 0; turn < bins; ++turn) {
     int index = turn ? bins - turn : 0;
     Bin bin = binAt(index, stage);
@@ -133,8 +149,10 @@ Status Pipeline::addCounting(Stage stage) {
                                          (target.sharedBytesPerBlock + 1024) /
                                              (bin.sharedBytes() + 1024));
     if (index)
-      launch.gridX = minText(
-          launch.gridX, concat(kWaves * resident * target.multiprocessors));
+      launch.gridX =
+          minText(launch.gridX, concat(kWaves * resident *
+                                       target.multiprocessors / bin.cluster()));
+    launch.gridX += concat(" * ", bin.cluster());
     // A bin that joins never waits, so the operands must be ready before.
     launch.overlap &= index || bins <= 2;
     steps.emplace_back(renamed(launch, {{"counting", "one"},
@@ -142,13 +160,10 @@ Status Pipeline::addCounting(Stage stage) {
                                         {"cColIdx", "stashColumns"},
                                         {"cValues", "stashValues"}}));
   }
-  steps.emplace_back(
-      AssignStep{"tileRows", concat("(rows / ", kOffsetRows * state::kMostTiles,
-                                    " + 1) * ", kOffsetRows)});
   SD_ASSIGN(LaunchStep offsets,
             buildOffsets(plan, prefix + "offsets", bins, stage == Stage::Stash,
                          design[0].overlap));
-  offsets.gridX = "(rows - 1) / tileRows + 1";
+  offsets.gridX = concat("(rows - 1) / tileRows / ", kOffsetTiles, " + 1");
   steps.emplace_back(offsets);
   addReceive(steps);
   return ok();
@@ -165,7 +180,7 @@ Status Pipeline::addWriting(Stage stage, const std::string &condition) {
     launch = renamed(launch, {{"counting", "zero"}});
     std::string rows = index ? Bin::name(index, "rows") : "rows";
     launch.gridX = concat(ceilDivText(rows, binAt(index, stage).rowsPerBlock()),
-                          " * ", condition);
+                          " * ", launch.cluster, " * ", condition);
     launch.overlap &= stage != Stage::Stash;
     // Whichever bin is the first to have rows has no launch to join.
     if (launch.overlap && link == Link::Joins) {
@@ -219,6 +234,17 @@ static Result<Program> buildPairProgram(Plan &plan, const Tuple &tuple) {
       .onCall = {launch}};
 }
 
+static Result<Program> buildPlaceProgram(Plan &plan, const Tuple &tuple) {
+  SD_ASSIGN(LaunchStep launch, buildPlaces(plan, tuple));
+  launch.gridX = ceilDivText("rows", tuple.block / tuple.lanes);
+  int longest = plan.type == ElementType::F32 ? kLongestNarrowSum : INT32_MAX;
+  return Program{
+      .packers = {{"places", "p", {{"bytes", tuple.table <= 256 ? 1 : 2}}}},
+      .bindGuards = {concat("p.longestResult <= ", tuple.table),
+                     concat("p.longestRow <= ", longest)},
+      .onCall = {launch}};
+}
+
 static Stage lastStageOf(const Tuple &tuple, std::string_view op) {
   return op == kProductValues ? Stage::Values
          : tuple.stash        ? Stage::Stash
@@ -230,6 +256,8 @@ static Result<Program> buildProgram(Plan &plan, const Design &design,
                                     const char *prefix) {
   if (design[0].layout == Layout::Pairs)
     return buildPairProgram(plan, design[0]);
+  if (design[0].layout == Layout::Places)
+    return buildPlaceProgram(plan, design[0]);
   Pipeline pipeline(plan, design, target, prefix);
   Stage last = lastStageOf(design[0], plan.op);
   return last == Stage::Values ? pipeline.buildValues()
@@ -239,8 +267,8 @@ static Result<Program> buildProgram(Plan &plan, const Design &design,
 static Status checkBin(const Bin &bin) {
   const Tuple &t = bin.tuple;
   if (t.accumulator == Accumulator::None)
-    return fail(
-        "an SpGEMM needs an accumulator, or layout = pairs for spgemm-values");
+    return fail("an SpGEMM needs an accumulator, or layout = pairs or places "
+                "for spgemm-values");
   if (bin.stage == Stage::Values &&
       (t.stash || t.accumulator == Accumulator::Sort ||
        t.accumulator == Accumulator::Global))
@@ -261,8 +289,12 @@ Status sparseditto::checkProductDesign(const Design &design,
     Bin bin{t, signature.type, lastStageOf(t, signature.op), index++,
             int(design.size())};
     int64_t shared;
-    if (t.layout == Layout::Pairs && bin.stage == Stage::Values) {
-      shared = sharedBytesOfPairs(t, signature.type);
+    if (t.cluster > 1 && target.sm < 90)
+      return fail("cluster needs sm_90, and the target is sm_", target.sm);
+    if (t.listsProducts() && bin.stage == Stage::Values) {
+      shared =
+          (t.layout == Layout::Pairs ? sharedBytesOfPairs
+                                     : sharedBytesOfPlaces)(t, signature.type);
     } else {
       SD_TRY(checkBin(bin));
       shared = bin.sharedBytes();

@@ -5,21 +5,63 @@
 using namespace sparseditto;
 using namespace sparseditto::product;
 
+/// Places that stay negative when a row's length is added.
+static constexpr int64_t kNoRoom = INT64_MIN, kUnplaced = INT64_MIN / 2;
+
 Int product::rowStart(KernelBuilder &k, Int row, Bool active) {
   return k.ints("cRowPtr").stride(row, 8).loadWide({.active = active});
 }
 
-Int product::takeFromStash(KernelBuilder &k, Int row, Int count, Bool wanted) {
+Int product::takeFromStash(KernelBuilder &k, Int row, Int count) {
   // One cursor would take all the rows' atomics in turn.
   static_assert(state::kStashParts == 1 << 5);
   Int part = (row * int32_t(0x9e3779b1)) >> (32 - 5);
   Int size = k.scalar("stashPart");
   Int old = (k.ints("state") + (part * state::kLine + state::kCursors))
                 .fetchAdd(count);
-  Bool fits = wanted & (old >= 0) & (old <= size - count);
+  Bool fits = (old >= 0) & (old <= size - count);
   k.when(!fits,
          [&] { (k.ints("state") + state::kSpilled).store(k.integer(1)); });
   return select(fits, part * size + old, k.integer(-1));
+}
+
+Int product::placeNarrowRows(const Team &warp, Int row, Bool taken, Int before,
+                             Int total) {
+  KernelBuilder &k = warp.k;
+  if (warp.bin.stage != Stage::Stash)
+    return rowStart(k, row, taken);
+  Var<Int> first(rowStart(k, row, taken & !isCounting(k, warp.bin)));
+  k.when(isCounting(k, warp.bin), [&] {
+    Var<Int> place(k.integer(0));
+    k.when(warp.lane == 0, [&] { place.set(takeFromStash(k, row, total)); });
+    Int base = warp.broadcast(place.get());
+    k.when(taken & (warp.lane % warp.bin.tuple.team == 0),
+           [&] { (k.ints("stashed") + row).store(base + before); });
+    first.set(select(base < 0, k.integer(kNoRoom, 64), widen(base + before)));
+  });
+  return first.get();
+}
+
+static void addToTile(KernelBuilder &k, Int row, Int entries) {
+  Int tile = row >> (leadingZeros(k.scalar("tileRows")) ^ 31);
+  ((k.ints("state") + state::kTileSums).asWide() + tile)
+      .addAtomically(widen(entries));
+}
+
+void product::recordNarrowRows(const Team &warp, Int row, Bool owns,
+                               Int length) {
+  KernelBuilder &k = warp.k;
+  if (!warp.bin.counts())
+    return;
+  k.when(isCounting(k, warp.bin), [&] {
+    k.when(owns, [&] { k.ints("cRowPtr").stride(row, 8).storeWide(length); });
+    // In the first bin, a warp's rows are in one tile.
+    if (warp.bin.index == 0) {
+      length = k.reduce(Reduction::Add, select(owns, length, k.integer(0)));
+      owns = (warp.lane == 0) & (length > 0);
+    }
+    k.when(owns, [&] { addToTile(k, row, length); });
+  });
 }
 
 static bool writesColumns(const Bin &bin) {
@@ -44,32 +86,37 @@ void Entries::store(Int offset, Int column, Real value, Bool active) const {
   });
 }
 
-RowOutput::RowOutput(const Team &team, Int row)
-    : team(team), row(row), length(team.k.integer(0)) {
+RowOutput::RowOutput(const Team &team, const Row &row)
+    : team(team), row(row), start(team.k.integer(kUnplaced, 64)),
+      length(team.k.integer(0)) {
   KernelBuilder &k = team.k;
-  if (team.bin.stage == Stage::Count)
-    start = k.integer(0, 64);
-  else
-    start =
-        rowStart(k, row, team.bin.counts() ? !isCounting(k, team.bin) : Bool());
+  if (team.bin.stage != Stage::Count)
+    k.when(team.bin.counts() ? !isCounting(k, team.bin) : Bool(),
+           [&] { start.set(rowStart(k, row.id)); });
 }
 
 Entries RowOutput::append(Int count, Bool isWhole) const {
   KernelBuilder &k = team.k;
-  Var<Int> first(start + length.get());
-  length.set(length.get() + count);
+  Int before = length.get();
+  length.set(before + count);
   if (team.bin.stage != Stage::Stash)
-    return {team.bin, first.get()};
-  Var<Int> place(k.integer(0));
-  k.when(isCounting(k, team.bin), [&] {
+    return {team.bin, start.get() + before};
+  k.when(isCounting(k, team.bin) & (start.get() == kUnplaced), [&] {
+    // The length of a row in pieces is not known yet, but its products bound
+    // it.
+    Var<Int> room(count), place(k.integer(0));
+    if (isWhole.exists())
+      k.when(!isWhole, [&] {
+        room.set(min(countProducts(team, row), k.scalar("cols")));
+      });
     k.when(team.rank == 0, [&] {
-      place.set(takeFromStash(k, row, count, isWhole));
-      (k.ints("stashed") + row).store(place.get());
+      place.set(takeFromStash(k, row.id, room.get()));
+      (k.ints("stashed") + row.id).store(place.get());
     });
-    place.set(team.broadcast(place.get()));
-    first.set(widen(place.get()));
+    Int first = team.broadcast(place.get());
+    start.set(select(first < 0, k.integer(kNoRoom, 64), widen(first)));
   });
-  return {team.bin, first.get(), place.get() >= 0};
+  return {team.bin, start.get() + before, start.get() >= 0};
 }
 
 void RowOutput::copy(const Entries &to, Int count, Region columns,
@@ -86,6 +133,8 @@ void RowOutput::copy(const Entries &to, Int count, Region columns,
 void RowOutput::finish() const {
   KernelBuilder &k = team.k;
   if (team.bin.counts())
-    k.when(isCounting(k, team.bin) & (team.rank == 0),
-           [&] { k.ints("cRowPtr").stride(row, 8).storeWide(length.get()); });
+    k.when(isCounting(k, team.bin) & team.leads & (team.rank == 0), [&] {
+      k.ints("cRowPtr").stride(row.id, 8).storeWide(length.get());
+      addToTile(k, row.id, length.get());
+    });
 }

@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWOUTPUT_H
 #define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_ROWOUTPUT_H
 
-#include "Team.h"
+#include "RowWalk.h"
 
 namespace sparseditto::product {
 
@@ -11,8 +11,18 @@ namespace sparseditto::product {
 Int rowStart(KernelBuilder &k, Int row, Bool active = {});
 
 /// One thread takes `count` places of the stash. Returns the first, or -1 if
-/// they are not to be had or not `wanted`; the whole stash then counts as lost.
-Int takeFromStash(KernelBuilder &k, Int row, Int count, Bool wanted = {});
+/// they are not to be had; the whole stash then counts as lost.
+Int takeFromStash(KernelBuilder &k, Int row, Int count);
+
+/// In a narrow bin, the first place of the row of each lane that has `taken`
+/// one, or a negative number. The rows follow one another in `total` places of
+/// the stash, and `before` of those precede the lane's.
+Int placeNarrowRows(const Team &warp, Int row, Bool taken, Int before,
+                    Int total);
+
+/// In a narrow bin, records a row's length where `owns` holds, if the launch
+/// counts.
+void recordNarrowRows(const Team &warp, Int row, Bool owns, Int length);
 
 /// The entries of the result from one place on.
 struct Entries {
@@ -31,7 +41,7 @@ struct Entries {
 /// A team's row, which may come in several pieces.
 class RowOutput {
 public:
-  RowOutput(const Team &team, Int row);
+  RowOutput(const Team &team, const Row &row);
 
   /// Makes room for the next `count` entries. `isWhole` says that they are all.
   Entries append(Int count, Bool isWhole = {}) const;
@@ -42,7 +52,9 @@ public:
 
 private:
   const Team &team;
-  Int row, start;
+  const Row &row;
+  /// Negative if the row has no place, or none yet.
+  Var<Int> start;
   Var<Int> length;
 };
 

@@ -73,7 +73,7 @@ void product::forEachWindow(const Team &team, const Row &row, int width,
               });
 }
 
-static Term loadTerm(KernelBuilder &k, Int entry, Bool active, Real factor) {
+Term product::loadTerm(KernelBuilder &k, Int entry, Bool active, Real factor) {
   Term term{active, (k.ints("bColIdx") + entry).load({.active = active}),
             factor};
   if (factor.exists())
@@ -169,28 +169,51 @@ Terms FlatShare::take(Int position, int count) const {
   return terms;
 }
 
-/// The warp takes the first `count` of its lanes' segments in turn.
+void SegmentTable::store(Int index, const Segment &segment) const {
+  Ints own = {segment.begin, segment.length};
+  if (withValues) {
+    Int bits = widen(bitsOf(segment.factor));
+    own.append({narrow(bits), narrow(bits >> 32)});
+  }
+  (words + index * kWords).store(own);
+}
+
+Segment SegmentTable::load(Int index, Bool active) const {
+  Ints own =
+      (words + index * kWords).loadMany(withValues ? 4 : 2, {.active = active});
+  if (!withValues)
+    return {own[0], own[1]};
+  bool isWide = index.k->elementType() == ElementType::F64;
+  return {own[0], own[1],
+          fromBits(isWide ? widen(own[3]) << 32 | own[2] : own[2])};
+}
+
+/// The crew takes the first `count` of the segments of each of its warps' lanes
+/// in turn. Its warps have the same ones.
 static void visitInOrder(const Team &team, const Segment &own, Int count,
                          llvm::function_ref<void(const Terms &)> visit) {
   KernelBuilder &k = team.k;
-  int unroll = team.bin.tuple.unroll;
+  int unroll = team.bin.tuple.unroll, crew = team.bin.crew();
+  Int rank = crew > kWarpSize ? team.rank : team.lane;
+  SegmentTable table{team.ints(Region::Walk) +
+                         team.warp * (kWarpSize * SegmentTable::kWords),
+                     own.factor.exists()};
+  k.warpBarrier();
+  table.store(team.lane, own);
+  k.warpBarrier();
   k.loop(k.integer(0), count, unroll, [&](Int first) {
     llvm::SmallVector<Segment> segments;
     Int longest = k.integer(0);
     for (int i = 0; i < unroll; ++i) {
-      Int from = first + i;
-      segments.push_back(
-          {k.shuffleFrom(own.begin, from) + team.lane,
-           k.shuffleFrom(own.length, from),
-           own.factor.exists() ? k.shuffleFrom(own.factor, from) : Real()});
+      segments.push_back(table.load(first + i));
       longest = max(longest, segments.back().length);
     }
-    k.loop(k.integer(0), longest, kWarpSize, [&](Int offset) {
+    k.loop(k.integer(0), longest, crew, [&](Int base) {
       Terms terms;
+      Int offset = base + rank;
       for (const Segment &segment : segments)
         terms.push_back(loadTerm(k, segment.begin + offset,
-                                 offset + team.lane < segment.length,
-                                 segment.factor));
+                                 offset < segment.length, segment.factor));
       visit(terms);
     });
   });
@@ -200,16 +223,19 @@ void product::forEachTerm(const Team &team, const Row &row,
                           std::optional<Window> window, bool withValues,
                           llvm::function_ref<void(const Terms &)> visit) {
   KernelBuilder &k = team.k;
-  int unroll = team.bin.tuple.unroll, crews = team.size / team.bin.crew();
+  const Bin &bin = team.bin;
+  int unroll = bin.tuple.unroll, crews = team.size / bin.crew();
+  int chunk = bin.isOrdered() ? crews * kWarpSize : team.size;
   // Crews take turns entry by entry, so that a short row keeps all of them
   // busy.
-  Int first = crews > 1 ? row.begin + team.warp : row.begin;
-  Int own = crews > 1 ? team.lane * crews : team.rank;
-  k.loop(first, row.end, team.size, [&](Int base) {
+  Int first =
+      row.begin + team.member * chunk + (crews > 1 ? team.warp : k.integer(0));
+  Int own = crews > 1 || bin.isOrdered() ? team.lane * crews : team.rank;
+  k.loop(first, row.end, chunk * bin.cluster(), [&](Int base) {
     Int entry = base + own;
     Segment segment =
         loadSegment(k, entry, entry < row.end, withValues, window);
-    if (team.bin.isOrdered())
+    if (bin.isOrdered())
       return visitInOrder(
           team, segment, min((row.end - base + (crews - 1)) / crews, kWarpSize),
           visit);
@@ -220,16 +246,47 @@ void product::forEachTerm(const Team &team, const Row &row,
   team.sync();
 }
 
-void product::addTerm(const Team &team, const Term &term, Buffer<Real> place,
-                      bool marks) {
+/// The hardware's own addition is a loop that takes a turn for each bank
+/// conflict. This takes the sum out, adds to it and puts it back, and goes on
+/// only if another thread has put something there meanwhile.
+void product::addByExchange(llvm::ArrayRef<Bool> active, Reals values,
+                            llvm::ArrayRef<Buffer<Real>> places) {
+  KernelBuilder &k = *values[0].k;
+  Real nothing = k.real(-0.0, places[0].elementBytes() == 4 ? ElementType::F32
+                                                            : ElementType::F64);
+  llvm::SmallVector<Var<Real>> held;
+  for (auto [isActive, place] : llvm::zip(active, places)) {
+    Var<Real> own = held.emplace_back(nothing);
+    k.when(isActive, [&] { own.set(place.exchange(nothing)); });
+  }
+  for (auto [isActive, place, value, own] :
+       llvm::zip(active, places, values, held))
+    k.when(isActive, [&] { own.set(place.exchange(own.get() + value)); });
+  for (auto [place, own] : llvm::zip(places, held))
+    k.loopWhile(
+        [&] { return own.get() != nothing; },
+        [&] { own.set(place.exchange(place.exchange(nothing) + own.get())); });
+}
+
+void product::addTerms(const Team &team, const Terms &terms,
+                       llvm::ArrayRef<Buffer<Real>> places, bool marks) {
   KernelBuilder &k = team.k;
   ElementType type = team.bin.sumType();
-  Real a = convert(term.a, type), b = convert(term.b, type);
   auto marked = [&](Real value) {
     return marks ? value + k.real(0, type) : value;
   };
-  if (!team.bin.isOrdered())
-    return k.when(term.active, [&] { place.addAtomically(marked(a * b)); });
-  k.when(term.active, [&] { place.store(marked(fma(a, b, place.load()))); });
-  k.warpBarrier();
+  llvm::SmallVector<Bool> active;
+  Reals products;
+  for (auto [term, place] : llvm::zip(terms, places)) {
+    Real a = convert(term.a, type), b = convert(term.b, type);
+    if (!team.bin.isOrdered()) {
+      active.push_back(term.active);
+      products.push_back(marked(a * b));
+      continue;
+    }
+    k.when(term.active, [&] { place.store(marked(fma(a, b, place.load()))); });
+    team.bin.crew() > kWarpSize ? k.barrier() : k.warpBarrier();
+  }
+  if (!products.empty())
+    addByExchange(active, products, places);
 }

@@ -33,6 +33,9 @@ struct Segment {
 Segment loadSegment(KernelBuilder &k, Int entry, Bool active, bool withValues,
                     std::optional<Window> window = {});
 
+/// The product with an entry of B. It has values if `factor` exists.
+Term loadTerm(KernelBuilder &k, Int entry, Bool active, Real factor);
+
 /// The products of a row, summed by the team.
 Int countProducts(const Team &team, const Row &row);
 
@@ -47,10 +50,25 @@ void forEachTerm(const Team &team, const Row &row, std::optional<Window> window,
                  bool withValues,
                  llvm::function_ref<void(const Terms &)> visit);
 
-/// Adds a term to the sum in shared memory at `place`. With `marks`, the sum is
-/// not -0.0 afterwards, which can then stand for a column without products.
-void addTerm(const Team &team, const Term &term, Buffer<Real> place,
-             bool marks = false);
+/// Adds each term to the sum in shared memory at its place. With `marks`, the
+/// sum is not -0.0 afterwards, which can then stand for a column without
+/// products.
+void addTerms(const Team &team, const Terms &terms,
+              llvm::ArrayRef<Buffer<Real>> places, bool marks = false);
+
+/// Adds each value to the sum in shared memory at its place, atomically.
+void addByExchange(llvm::ArrayRef<Bool> active, Reals values,
+                   llvm::ArrayRef<Buffer<Real>> places);
+
+/// Segments in shared memory, each of which a warp gets with one load.
+struct SegmentTable {
+  static constexpr int kWords = 4;
+  void store(Int index, const Segment &segment) const;
+  Segment load(Int index, Bool active = {}) const;
+
+  Buffer<Int> words;
+  bool withValues;
+};
 
 /// A warp's share of the products of one segment from each thread of a crew.
 class FlatShare {

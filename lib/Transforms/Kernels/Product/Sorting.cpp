@@ -105,7 +105,11 @@ Int Held::rank() const {
         team.fill(masks, nodes.get(), k.integer(0));
         team.sync();
         forItems([&](const Item &item) {
-          k.when(item.exists(), [&] {
+          // Atomics on one word take turns, and neighbours often set one bit.
+          Int own = (item.column.get() - first) >> shift.get();
+          Bool isNew = (k.shuffle(KernelBuilder::Shuffle::Up, own, 1) != own) |
+                       (team.lane == 0);
+          k.when(item.exists() & isNew, [&] {
             (masks + item.place.get()).fetchOr(k.integer(1) << digit(item));
           });
         });
@@ -185,11 +189,11 @@ Bool product::hashRow(const Team &team, const Row &row,
                 llvm::SmallVector<ColumnTable::Probe> probes;
                 for (const Term &term : terms)
                   probes.push_back(table.begin(term.column, term.active));
-                for (auto [term, probe] : llvm::zip(terms, probes)) {
-                  Int slot = table.insert(term.column, probe);
-                  if (bin.hasValues())
-                    addTerm(team, term, sums + slot);
-                }
+                llvm::SmallVector<Buffer<Real>> places;
+                for (auto [term, probe] : llvm::zip(terms, probes))
+                  places.push_back(sums + table.insert(term.column, probe));
+                if (bin.hasValues())
+                  addTerms(team, terms, places);
               });
   Int length = team.reduce(
       Reduction::Add,

@@ -5,18 +5,27 @@
 using namespace sparseditto;
 using namespace sparseditto::product;
 
-Int product::scanWarp(KernelBuilder &k, Int value) {
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+Int product::scanWarp(KernelBuilder &k, Int value, int width) {
+  for (int distance = 1; distance < width; distance *= 2) {
     Int below = k.shuffle(KernelBuilder::Shuffle::Up, value, distance);
-    value = select(k.lane() >= distance, value + below, value);
+    value = select(k.lane() % width >= distance, value + below, value);
   }
+  return value;
+}
+
+Real product::sumOverWarp(Real value) {
+  for (int distance = 1; distance < kWarpSize; distance *= 2)
+    value =
+        value + value.k->shuffle(KernelBuilder::Shuffle::Xor, value, distance);
   return value;
 }
 
 Team::Team(KernelBuilder &k, const Bin &bin)
     : k(k), bin(bin), size(std::max(bin.tuple.team, kWarpSize)),
-      index(k.integer(0)), rank(k.threadId()), warp(k.warpId()),
-      lane(k.lane()) {
+      index(k.integer(0)), rank(k.threadId()), warp(k.warpId()), lane(k.lane()),
+      member(k.blockId() % bin.cluster()) {
+  if (bin.cluster() > 1)
+    leads = member == 0;
   if (size == kWarpSize) {
     std::swap(index, warp);
     rank = lane;

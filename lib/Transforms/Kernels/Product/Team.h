@@ -7,13 +7,17 @@
 
 namespace sparseditto::product {
 
-/// The sum of `value` over this lane and those below it.
-Int scanWarp(KernelBuilder &k, Int value);
+/// The sum of `value` over this lane and those below it in its group of
+/// `width`.
+Int scanWarp(KernelBuilder &k, Int value, int width = kWarpSize);
+
+/// The sum of `value` over the warp, with the same bits in every lane.
+Real sumOverWarp(Real value);
 
 /// A warp or the block. All of its threads must reach each call together.
 class Team {
 public:
-  /// Where the bin's team is one thread, this is the warp.
+  /// Where the bin's team is less than a warp, this is the warp.
   Team(KernelBuilder &k, const Bin &bin);
   /// The caller's warp, with the same shared memory.
   Team ownWarp() const;
@@ -59,6 +63,9 @@ public:
   int size;
   /// The team's number in the block, and the thread's and warp's in the team.
   Int index, rank, warp, lane;
+  /// The block's number in its cluster, whose first block writes the row.
+  Int member;
+  Bool leads;
 
 private:
   Buffer<Int> shared;

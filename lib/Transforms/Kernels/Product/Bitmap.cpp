@@ -1,4 +1,4 @@
-//===- Windows.cpp - Rows summed window by window -------------------------===//
+//===- Bitmap.cpp - Sums that a bitmap of columns finds -------------------===//
 
 #include "Accumulators.h"
 
@@ -86,13 +86,15 @@ static void sumInTable(const Team &team, const Row &row, Window window,
               Ints places;
               for (const Term &term : terms)
                 places.push_back(rankOf(team, window, term) - first);
+              llvm::SmallVector<Buffer<Real>> targets;
               for (auto [term, place] : llvm::zip(terms, places)) {
                 k.when(term.active, [&] {
                   (team.ints(Region::Columns) + place).store(term.column);
                 });
-                if (bin.hasValues())
-                  addTerm(team, term, sums + place);
+                targets.push_back(sums + place);
               }
+              if (bin.hasValues())
+                addTerms(team, terms, targets);
             });
         output.copy(entries + first, count, Region::Columns, Region::Sums);
       });
@@ -111,76 +113,6 @@ void product::sumByRank(const Team &team, const Row &row,
         else
           sumInResult(team, row, window, entries, length);
       });
-    team.sync();
-  });
-}
-
-DenseSums::DenseSums(const Team &team, const Row &row, Window window,
-                     bool marks)
-    : team(team) {
-  KernelBuilder &k = team.k;
-  const Tuple &t = team.bin.tuple;
-  Buffer<Real> sums = team.sums(Region::Sums);
-  // Each copy is cleared by the warps that use it.
-  int run = 16 / sums.elementBytes();
-  sums = sums + team.warp % t.copies * t.window;
-  k.loop((team.warp / t.copies * kWarpSize + team.lane) * run,
-         roundUp(window.width(), 128), team.size / t.copies * run, [&](Int i) {
-           (sums + i).store(Reals(run, k.real(-0.0, team.bin.sumType())));
-         });
-  team.sync();
-  forEachTerm(team, row, window, true, [&](const Terms &terms) {
-    for (const Term &term : terms)
-      addTerm(team, term, sums + (term.column - window.low), marks);
-  });
-}
-
-Real DenseSums::at(Int offset) const {
-  const Tuple &t = team.bin.tuple;
-  Buffer<Real> place = team.sums(Region::Sums) + offset;
-  Real sum = place.load();
-  for (int copy = 1; copy < t.copies; ++copy)
-    sum = sum + place[int64_t(copy) * t.window];
-  return sum;
-}
-
-void product::sumInDenseWindows(const Team &team, const Row &row,
-                                const RowOutput &output) {
-  if (!team.bin.hasValues())
-    return sumByRank(team, row, output);
-  KernelBuilder &k = team.k;
-  constexpr int kRun = 128;
-  forEachWindow(team, row, team.bin.window(), [&](Window window) {
-    DenseSums sums(team, row, window, /*marks=*/true);
-    Int width = roundUp(window.width(), kRun);
-    Int share = roundUp((width + (team.warps() - 1)) / team.warps(), kRun);
-    Int begin = team.warp * share, end = min(begin + share, width);
-    auto sweep = [&](llvm::function_ref<void(Int, Real, Bool)> visit) {
-      k.loop(begin, end, kRun, [&](Int first) {
-        Reals found;
-        for (int i = 0; i < kRun; i += kWarpSize)
-          found.push_back(sums.at(first + team.lane + i));
-        for (int i = 0; Real sum : found)
-          visit(first + team.lane + i++ * kWarpSize, sum,
-                bitsOf(sum) != bitsOf(k.real(-0.0, team.bin.sumType())));
-      });
-    };
-    Var<Int> place(k.integer(0));
-    sweep([&](Int, Real, Bool isEntry) {
-      place.set(select(isEntry, place.get() + 1, place.get()));
-    });
-    Team::Sums counts =
-        team.scanWarps(k.reduce(Reduction::Add, place.get()))[0];
-    Entries entries = output.append(counts.total, !window.clips);
-    place.set(counts.before);
-    k.when(entries.isOpen, [&] {
-      sweep([&](Int offset, Real sum, Bool isEntry) {
-        Int votes = k.ballot(isEntry);
-        Int own = place.get() + popCount(votes & bitsBelow(team.lane));
-        entries.store(own, window.low + offset, sum, isEntry);
-        place.set(place.get() + popCount(votes));
-      });
-    });
     team.sync();
   });
 }

@@ -1,0 +1,140 @@
+//===- Dense.cpp - A sum for every column of a window ---------------------===//
+
+#include "Accumulators.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+
+/// The columns that a warp sweeps at a time.
+static constexpr int kRun = 128;
+
+static Real nothing(const Team &team) {
+  return team.k.real(-0.0, team.bin.sumType());
+}
+
+static Bool isEntry(const Team &team, Real sum) {
+  return bitsOf(sum) != bitsOf(nothing(team));
+}
+
+/// In A Aᵀ and in the square of a symmetric matrix, every row of B has the
+/// column of the diagonal, and a long row's atomics would queue up there. Each
+/// thread therefore sums that column on its own.
+static void addSparingDiagonal(const Team &team, const Row &row, Window window,
+                               Buffer<Real> sums) {
+  KernelBuilder &k = team.k;
+  ElementType type = team.bin.sumType();
+  Var<Real> diagonal(nothing(team));
+  forEachTerm(team, row, window, true, [&](Terms terms) {
+    llvm::SmallVector<Buffer<Real>> places;
+    for (Term &term : terms) {
+      Bool isDiagonal = term.active & (term.column == row.id);
+      Real sum =
+          fma(convert(term.a, type), convert(term.b, type), diagonal.get());
+      diagonal.set(select(isDiagonal, sum + k.real(0, type), diagonal.get()));
+      term.active = term.active & !isDiagonal;
+      places.push_back(sums + (term.column - window.low));
+    }
+    addTerms(team, terms, places, /*marks=*/true);
+  });
+  Real sum = sumOverWarp(diagonal.get());
+  k.when(isEntry(team, sum) & (team.lane == 0),
+         [&] { (sums + (row.id - window.low)).addAtomically(sum); });
+  team.sync();
+}
+
+DenseSums::DenseSums(const Team &team, const Row &row, Window window,
+                     bool marks)
+    : team(team), copies(team.bin.tuple.copies) {
+  KernelBuilder &k = team.k;
+  const Tuple &t = team.bin.tuple;
+  // Each copy is cleared by the warps that use it.
+  Buffer<Real> sums = team.sums(Region::Sums) + team.warp % copies * t.window;
+  int run = 16 / sums.elementBytes();
+  Int width = roundUp(window.width(), kRun);
+  k.loop((team.warp / copies * kWarpSize + team.lane) * run, width,
+         team.size / copies * run,
+         [&](Int i) { (sums + i).store(Reals(run, nothing(team))); });
+  team.sync();
+  if (t.split == Split::Rows && !team.bin.isOrdered())
+    addSparingDiagonal(team, row, window, sums);
+  else
+    forEachTerm(team, row, window, true, [&](const Terms &terms) {
+      llvm::SmallVector<Buffer<Real>> places;
+      for (const Term &term : terms)
+        places.push_back(sums + (term.column - window.low));
+      addTerms(team, terms, places, marks);
+    });
+  if (t.cluster > 1)
+    gatherCluster(width);
+}
+
+void DenseSums::gatherCluster(Int width) {
+  KernelBuilder &k = team.k;
+  Buffer<Real> sums = team.sums(Region::Sums);
+  if (copies > 1)
+    team.forEach(width, [&](Int i) { (sums + i).store(at(i)); });
+  copies = 1;
+  k.clusterBarrier();
+  k.when(team.leads, [&] {
+    team.forEach(width, [&](Int i) {
+      Real sum = sums[i];
+      for (int other = 1; other < team.bin.tuple.cluster; ++other)
+        sum = sum + (sums + i).loadRemote(k.integer(other));
+      (sums + i).store(sum);
+    });
+  });
+  k.clusterBarrier();
+}
+
+Real DenseSums::at(Int offset) const {
+  Buffer<Real> place = team.sums(Region::Sums) + offset;
+  Real sum = place.load();
+  for (int copy = 1; copy < copies; ++copy)
+    sum = sum + place[int64_t(copy) * team.bin.tuple.window];
+  return sum;
+}
+
+/// Each warp counts the entries in its share of the window, and then writes
+/// them.
+static void writeWindow(const Team &team, const DenseSums &sums, Window window,
+                        const RowOutput &output) {
+  KernelBuilder &k = team.k;
+  Int width = roundUp(window.width(), kRun);
+  Int share = roundUp((width + (team.warps() - 1)) / team.warps(), kRun);
+  Int begin = team.warp * share, end = min(begin + share, width);
+  auto sweep = [&](llvm::function_ref<void(Int, Real)> visit) {
+    k.loop(begin, end, kRun, [&](Int first) {
+      Reals found;
+      for (int i = 0; i < kRun; i += kWarpSize)
+        found.push_back(sums.at(first + team.lane + i));
+      for (int i = 0; Real sum : found)
+        visit(first + team.lane + i++ * kWarpSize, sum);
+    });
+  };
+  Var<Int> place(k.integer(0));
+  sweep([&](Int, Real sum) {
+    place.set(select(isEntry(team, sum), place.get() + 1, place.get()));
+  });
+  Team::Sums counts = team.scanWarps(k.reduce(Reduction::Add, place.get()))[0];
+  Entries entries = output.append(counts.total, !window.clips);
+  place.set(counts.before);
+  k.when(entries.isOpen, [&] {
+    sweep([&](Int offset, Real sum) {
+      Int votes = k.ballot(isEntry(team, sum));
+      entries.store(place.get() + popCount(votes & bitsBelow(team.lane)),
+                    window.low + offset, sum, isEntry(team, sum));
+      place.set(place.get() + popCount(votes));
+    });
+  });
+}
+
+void product::sumInDenseWindows(const Team &team, const Row &row,
+                                const RowOutput &output) {
+  if (!team.bin.hasValues())
+    return sumByRank(team, row, output);
+  forEachWindow(team, row, team.bin.window(), [&](Window window) {
+    DenseSums sums(team, row, window, /*marks=*/true);
+    team.k.when(team.leads, [&] { writeWindow(team, sums, window, output); });
+    team.sync();
+  });
+}

@@ -1,0 +1,143 @@
+//===- Network.cpp - Short rows sorted by shuffles ------------------------===//
+//
+// A group of lanes expands a row's products into registers, sorts them in a
+// bitonic network and adds up equal columns. A key is a column and the
+// product's number, by which its value is found again, so the order of sums is
+// fixed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Accumulators.h"
+#include "Runs.h"
+
+using namespace sparseditto;
+using namespace sparseditto::product;
+using Shuffle = KernelBuilder::Shuffle;
+
+/// Sorts the keys of each `team` lanes, of which a lane then has consecutive
+/// ones.
+static void sortKeys(KernelBuilder &k, Ints &keys, int team) {
+  auto held = int(keys.size());
+  // Key i meets key i ^ `flip`, and the one without bit `high` gets the lesser.
+  auto exchange = [&](int flip, int high) {
+    Ints old = keys;
+    for (int i = 0; i < held; ++i) {
+      Int other = old[(i ^ flip) % held];
+      if (high < held) {
+        keys[i] = i & high ? max(old[i], other) : min(old[i], other);
+        continue;
+      }
+      other = k.shuffle(Shuffle::Xor, other, flip / held);
+      keys[i] = select((k.lane() & high / held) != 0, max(old[i], other),
+                       min(old[i], other));
+    }
+  };
+  for (int size = 2; size <= held * team; size *= 2) {
+    exchange(size - 1, size / 2);
+    for (int distance = size / 4; distance; distance /= 2)
+      exchange(distance, distance);
+  }
+}
+
+/// Returns the lane's keys, and leaves the values in shared memory.
+static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
+  KernelBuilder &k = warp.k;
+  const Bin &bin = warp.bin;
+  int team = bin.tuple.team, table = bin.tuple.table;
+  Int own = warp.lane % team, firstLane = warp.lane - own, zero = k.integer(0);
+  Bool isUsed = (segment.length > 0) & (products > 0);
+  Int used = k.ballot(isUsed);
+  SegmentTable segments{warp.ints(Region::Walk), bin.hasValues()};
+  segment.begin = segment.begin - start;
+  k.when(isUsed, [&] {
+    segments.store(popCount(used & bitsBelow(warp.lane)), segment);
+  });
+  k.warpBarrier();
+
+  // In each step, the segments that start there mark the lane of their start.
+  Int mark = select(isUsed, k.integer(1) << (firstLane + start % team), zero);
+  Int group = k.integer(int32_t((int64_t(1) << team) - 1)) << firstLane;
+  Int upToOwn = group & (k.integer(-1) >> (warp.lane ^ 31));
+  Int current = popCount(used & bitsBelow(firstLane)) - 1;
+  Terms terms;
+  for (int step = 0; step < table / team; ++step) {
+    Int marks =
+        k.reduce(Reduction::Or, select(start / team == step, mark, zero));
+    Int position = own + step * team;
+    Bool active = position < products;
+    Segment source = segments.load(current + popCount(marks & upToOwn), active);
+    current = current + popCount(marks & group);
+    terms.push_back(
+        loadTerm(k, source.begin + position, active, source.factor));
+  }
+  Ints keys;
+  for (int step = 0; const Term &term : terms) {
+    keys.push_back(select(term.active,
+                          term.column * table + (own + step * team),
+                          k.integer(INT32_MAX)));
+    if (bin.hasValues())
+      (warp.sums(Region::Sums) + (warp.lane + step * kWarpSize))
+          .store(term.a * term.b);
+    ++step;
+  }
+  return keys;
+}
+
+Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
+  KernelBuilder &k = warp.k;
+  const Bin &bin = warp.bin;
+  int team = bin.tuple.team, table = bin.tuple.table;
+  Int own = warp.lane % team, firstLane = warp.lane - own,
+      lastLane = warp.lane | (team - 1);
+  Bool taken = exists & (row.length() <= team);
+  Segment segment = loadSegment(k, row.begin + own,
+                                taken & (own < row.length()), bin.hasValues());
+  Int upToHere = scanWarp(k, segment.length, team),
+      products = k.shuffleFrom(upToHere, lastLane);
+  if (bin.index == 0)
+    taken = taken & (products <= k.scalar(Bin::name(0, "upto")));
+  k.when(k.ballot(taken) != 0, [&] {
+    Ints keys = expand(warp, segment, upToHere - segment.length,
+                       select(taken, products, k.integer(0)));
+    sortKeys(k, keys, team);
+    Int none = k.integer(INT32_MAX);
+    Int following =
+        select(own == team - 1, none, k.shuffleFrom(keys[0], warp.lane + 1));
+    llvm::SmallVector<Bool> ends;
+    for (size_t i = 0; i < keys.size(); ++i)
+      ends.push_back(
+          (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= table);
+    Runs runs(k, ends);
+    Int before = k.shuffleFrom(runs.before, firstLane);
+    Int length = k.shuffleFrom(runs.before + runs.own, lastLane) - before;
+    recordNarrowRows(warp, row.id, taken & (own == 0), length);
+    k.warpBarrier();
+    if (bin.stage == Stage::Count)
+      return;
+
+    Int first = placeNarrowRows(warp, row.id, taken, before, runs.total);
+    Buffer<Int> columns = warp.ints(Region::Columns);
+    Buffer<Real> sums = warp.sums(Region::Sums);
+    Reals values;
+    for (Int key : keys) {
+      Int number = key % table;
+      values.push_back(
+          (sums + (number / team * kWarpSize + number % team + firstLane))
+              .load({.active = key != none}));
+    }
+    k.warpBarrier();
+    runs.sum([&](int i, Real sum) { return sum + values[i]; },
+             [&](int i, Int entry, Real sum) {
+               (columns + Runs::spread(entry)).store(keys[i] / table);
+               (sums + Runs::spread(entry)).store(sum);
+             });
+    k.warpBarrier();
+    Entries entries(bin, first);
+    k.loop(own, select(first < 0, k.integer(0), length), team, [&](Int i) {
+      Int place = Runs::spread(before + i), column = columns[place];
+      entries.store(i, column, sums[place]);
+    });
+    k.warpBarrier();
+  });
+  return taken;
+}

@@ -1,0 +1,35 @@
+//===- Runs.h - Summing runs of sorted products -----------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_RUNS_H
+#define SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_RUNS_H
+
+#include "Team.h"
+
+namespace sparseditto::product {
+
+/// A warp's products in the order of their entries, of which each lane has some
+/// consecutive ones. Those after the last end belong to no entry.
+class Runs {
+public:
+  /// `ends` says which of the lane's products are the last of their entry.
+  Runs(KernelBuilder &k, llvm::ArrayRef<Bool> ends);
+
+  /// `add` adds the lane's product of that number to a sum. `finish` gets the
+  /// number of a last product, that of its entry in the warp, and its sum.
+  void sum(llvm::function_ref<Real(int, Real)> add,
+           llvm::function_ref<void(int, Int, Real)> finish) const;
+
+  /// An entry's place in shared memory. Gaps keep the lanes on different banks.
+  static Int spread(Int entry) { return entry + entry / kWarpSize; }
+
+  /// The entries that end in this lane, in those below, and in all.
+  Int own, before, total;
+
+private:
+  KernelBuilder &k;
+  llvm::SmallVector<Bool> ends;
+};
+
+} // namespace sparseditto::product
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_KERNELS_PRODUCT_RUNS_H
