@@ -229,7 +229,8 @@ Design sparseditto::combineChanges(const Design &origin, const Design &changed,
           &Tuple::lanes, &Tuple::vector, &Tuple::unroll, &Tuple::occupancy,
           &Tuple::cache, &Tuple::keep, &Tuple::streamResult, &Tuple::prefetch,
           &Tuple::lookahead, &Tuple::overlap, &Tuple::upto, &Tuple::split,
-          &Tuple::stash, &Tuple::table, &Tuple::window, &Tuple::copies);
+          &Tuple::stash, &Tuple::table, &Tuple::window, &Tuple::copies,
+          &Tuple::exchange);
   }
   return target;
 }

@@ -67,11 +67,15 @@ std::vector<Case> allCases() {
   clustered.upto = 1500;
   clustered.copies = wide.cluster = 2;
   wide.wideSums = true;
-  copies.copies = 4;
+  Tuple bitmapCopies = teamOf(Bitmap, 64, rows, ordered, 128, 4096),
+        exchanging = kRest;
+  bitmapCopies.copies = bitmapCopies.streams = 2;
+  clustered.exchange = exchanging.exchange = true;
+  copies.copies = copies.streams = 4;
   sharedCopies.copies = 2;
   std::map<std::string, Design> both = {
       {"generic", genericDesign({"spgemm"})},
-      {"merges", {kMerge, wideMerge, kRest}},
+      {"merges", {kMerge, wideMerge, exchanging}},
       {"hash_ordered", {teamOf(Hash, 32, rows, ordered, 128, 0), kRest}},
       {"hash_block",
        {kMerge, teamOf(Hash, 64, kEntries, kAtomic, 512, 0, 512), kRest}},
@@ -80,6 +84,7 @@ std::vector<Case> allCases() {
        {teamOf(Dense, 128, kEntries, kAtomic, 0, 4096, 900), kRest}},
       {"dense_clusters", {clustered, wide}},
       {"bitmap_ordered", {teamOf(Bitmap, 64, kEntries, ordered, 256, 4096)}},
+      {"bitmap_copies", {bitmapCopies}},
       {"dense_copies", {kMerge, copies}},
       {"dense_shared_copies", {sharedCopies}},
       {"bitmap_warp",
@@ -111,6 +116,7 @@ std::vector<Case> allCases() {
     cases.push_back({concat("pairs", cut),
                      "spgemm-values",
                      {{.layout = Layout::Pairs,
+                       .run = cut == 4 ? 1 : cut,
                        .split = kEntries,
                        .cut = cut,
                        .block = 64,

@@ -38,10 +38,9 @@ enum Descriptor : unsigned char {
 /// The records that a lane loads at once.
 constexpr int runOf(int cut) { return std::min(cut, 4); }
 
-/// Where a chunk holds its product number `i`. A lane has `cut` consecutive
-/// products, and the warp's loads coalesce.
-constexpr int placeOf(int i, int cut) {
-  int lane = i / cut, own = i % cut, run = runOf(cut);
+/// Where a chunk holds a lane's record number `own`. The warp's loads coalesce.
+constexpr int placeOf(int lane, int own, int cut) {
+  int run = runOf(cut);
   return (own / run * 32 + lane) * run + own % run;
 }
 

@@ -39,13 +39,24 @@ Tuple Bins::merge(int ways, int products) const {
 }
 
 Tuple Bins::withCombine(Tuple bin, Combine combine) {
+  bool isOrdered = combine == Combine::Ordered;
+  bool takesCopies = bin.accumulator == Accumulator::Dense ||
+                     bin.accumulator == Accumulator::Bitmap;
   bin.combine = combine;
-  if (bin.team == kWarpSize ||
-      (combine == Combine::Ordered && bin.accumulator != Accumulator::Dense))
+  if (bin.team == kWarpSize || (isOrdered && !takesCopies))
     bin.split = Split::Entries;
-  if (combine == Combine::Ordered)
+  if (isOrdered)
     bin.copies = bin.split == Split::Rows ? bin.team / kWarpSize : 1;
+  if (!isOrdered || bin.copies * kWarpSize != bin.team)
+    bin.streams = 1;
+  bin.exchange &= !isOrdered;
   return bin;
+}
+
+Tuple Bins::withCopies(Tuple bin) const {
+  bin.split = Split::Rows;
+  bin.streams = meanSegment < 9 ? 4 : meanSegment < 18 ? 2 : 1;
+  return withCombine(bin, Combine::Ordered);
 }
 
 Tuple Bins::withTeam(Tuple bin, int team) {
@@ -71,14 +82,16 @@ Tuple Bins::shared(Accumulator accumulator, int team) const {
 
 Tuple Bins::sort(int products) const {
   int table = powerOfTwo(products, 64, 16384);
-  Tuple bin =
-      withCombine(shared(Accumulator::Sort,
-                         table <= 256 ? kWarpSize : std::min(1024, table / 8)),
-                  Combine::Atomic);
+  Tuple bin = withCombine(
+      shared(Accumulator::Sort,
+             table <= 256
+                 ? kWarpSize
+                 : std::clamp(table / (f.products < 3e6 ? 8 : 16), 64, 1024)),
+      Combine::Atomic);
   bin.table = bin.upto = table;
   bin.unroll = 2;
   // Left to itself, ptxas takes registers that halve the warps.
-  if (table <= 4096 && elementBytes == 4)
+  if (table <= 8 * bin.team && table <= 4096 && elementBytes == 4)
     bin.occupancy = 1536 / bin.block;
   return bin;
 }
@@ -110,6 +123,8 @@ Tuple Bins::dense(int team, double span) const {
       (problem.target.sharedBytesPerBlock - (4 + 4) * 4 * int64_t(bin.block)) /
       (bin.block / team);
   bin.window = windowFor(span, int(room / elementBytes));
+  bin.exchange =
+      bin.combine == Combine::Atomic && meanSegment * 32 < span && span > 4096;
   return bin;
 }
 
@@ -135,11 +150,12 @@ Tuple Bins::cluster(int team) const {
   bin.copies = int(std::bit_floor(
       unsigned(std::clamp(24576 / bin.window, 1, team / kWarpSize))));
   bin.wideSums = longestRowOf(bin, problem.signature.type) < f.maxRow;
-  return withCombine(bin, bin.combine);
+  return bin.window <= 256 ? withCopies(bin) : withCombine(bin, bin.combine);
 }
 
 Tuple Bins::heavy() const {
-  int team = powerOfTwo(std::sqrt(f.maxProducts) * 2, 128, 1024);
+  int team = powerOfTwo(std::sqrt(f.maxProducts) * (f.products < 3e6 ? 6 : 2),
+                        128, 1024);
   if (f.rhsCols * elementBytes <
           0.7 * double(problem.target.sharedBytesPerBlock) &&
       f.rhsCols < 8 * std::max(f.typicalProducts, f.maxProducts / 8))

@@ -34,6 +34,13 @@ struct Bins {
   static Tuple withTeam(Tuple bin, int team);
   static Tuple withCombine(Tuple bin, Combine combine);
 
+  /// The same bin with sums of its own for each warp, or for each part of one
+  /// if B's rows are short.
+  Tuple withCopies(Tuple bin) const;
+  /// A first bin that takes next to nothing. It lists rows 32 at a time, and
+  /// all bins after it run side by side.
+  Tuple lister() const { return merge(1, 16); }
+
   /// Whether some bin takes even the sample's heaviest row.
   bool covers(const Design &design) const;
   /// Adds a heavy bin if one is needed, and makes the bins agree.

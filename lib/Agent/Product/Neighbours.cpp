@@ -74,7 +74,12 @@ void ProductNeighbours::varyList() {
         t.keep ? t.keep - 1
                : int(std::min(7.0, double(bins.problem.target.l2Bytes) /
                                        (bins.f.products + 1))));
-  doubleAndHalve(0, &Tuple::cut);
+  for (int cut : {2 * t.cut, t.cut / 2}) {
+    Tuple other = t;
+    other.cut = cut;
+    other.run = t.run == 1 ? 1 : cut;
+    replace(0, other);
+  }
 }
 
 void ProductNeighbours::varyMerge(size_t index) {
@@ -89,6 +94,9 @@ void ProductNeighbours::varyMerge(size_t index) {
   if (origin.size() > 1)
     set(index, &Tuple::upto, t.upto / 2);
   doubleAndHalve(index, &Tuple::block);
+  if (bins.f.rows > 2e5)
+    for (int threads : {1280, 1536})
+      set(index, &Tuple::occupancy, std::min(32, threads / t.block));
 }
 
 void ProductNeighbours::varyNetwork(size_t index) {
@@ -108,13 +116,15 @@ void ProductNeighbours::varyTeam(size_t index) {
     if (team < kWarpSize)
       continue;
     Tuple bin = t;
-    if (t.team == kWarpSize && t.accumulator == Accumulator::Dense)
+    if (t.team == kWarpSize && t.accumulator >= Accumulator::Dense)
       bin.split = Split::Rows;
     else if (t.team == kWarpSize && !bins.problem.deterministic)
       bin = Bins::withCombine(bin, Combine::Atomic);
     replace(index, Bins::withTeam(bin, team));
   }
   doubleAndHalve(index, &Tuple::unroll);
+  doubleAndHalve(index, &Tuple::streams);
+  set(index, &Tuple::exchange, !t.exchange);
   replace(index,
           Bins::withCombine(t, t.combine == Combine::Atomic ? Combine::Ordered
                                                             : Combine::Atomic));
@@ -169,6 +179,8 @@ void ProductNeighbours::varyBins() {
   }
   if (origin.front().accumulator != Accumulator::Merge && f.rowsOver64 < 0.8)
     insert(0, bins.merge(4, 32));
+  if (origin.front().accumulator != Accumulator::Merge && origin.size() > 1)
+    insert(0, bins.lister());
   if (isNetwork(origin.front()) && f.rowsOver64 < 0.8)
     insert(0, bins.network(origin.front().table / 4, origin.front().team / 2));
   size_t last = origin.size() - 1;

@@ -22,6 +22,20 @@ static void offer(const Bins &bins, Designs &designs, const Design &design) {
     designs.push_back(bins.finish(design, /*withStash=*/false));
 }
 
+/// Where some rows are far heavier than most, also with a larger team for
+/// those.
+static void offerWithHeavy(const Bins &bins, Designs &designs, Tuple bin) {
+  const Features &f = bins.f;
+  offer(bins, designs, {bin});
+  if (f.maxProducts < 2.5 * f.typicalProducts || f.typicalProducts > 1e6)
+    return;
+  bin.upto = int(2 * f.typicalProducts + 1);
+  Tuple heavy = bins.heavy();
+  if (bins.meanSegment >= 24 && f.maxResultRow <= 2048)
+    heavy = bins.withCopies(bins.bitmap(256, f.maxResultRow, f.rhsCols));
+  offer(bins, designs, {bins.lister(), bin, heavy});
+}
+
 /// Adds sorting bins, each for `factor` times the products of the one before,
 /// up to `most` and as long as rows are left.
 static Design withSorts(const Bins &bins, Design design, int factor = 8,
@@ -31,7 +45,8 @@ static Design withSorts(const Bins &bins, Design design, int factor = 8,
   most = int(std::min<double>(most, std::max(256.0, f.rhsCols / 8)));
   int products = design.empty() ? 0 : design.back().upto;
   while (!bins.isKnown && !bins.covers(design) && products < most) {
-    products = products < 256 && (products < 128 || f.maxProducts <= 256)
+    products = products < 256 && (products < 128 ||
+                                  bins.f.rowsOver512 < bins.f.rowsOver64 / 4)
                    ? 256
                    : std::min(products * factor, most);
     if (products <= 256 && f.maxRow <= kWarpSize)
@@ -70,6 +85,8 @@ static void proposeSorts(const Workload &w, Designs &designs) {
     Tuple light = bins.network(int(std::min(scale * bins.meanProducts, 256.0)),
                                int(std::ceil(scale * w.f.meanRow)));
     offer(bins, designs, withSorts(bins, {light}));
+    if (w.f.rowsOver512 > 0.01)
+      offer(bins, designs, withSorts(bins, {bins.lister(), light}, 4));
     // Where the GPU is far from full, each launch counts.
     offer(bins, designs,
           w.f.products < 3e6 ? Design{light} : withSorts(bins, {light}, 4));
@@ -100,15 +117,14 @@ static void proposeDense(const Workload &w, Designs &designs) {
   double span = usualSpan(w.f);
   int team = span > 24000 ? 1024 : span > 8000 ? 512 : span > 2000 ? 256 : 128;
   if (span <= 4096 && w.f.rows > 1000)
-    offer(bins, designs, {bins.dense(kWarpSize, span)});
+    offerWithHeavy(bins, designs, bins.dense(kWarpSize, span));
   // A copy for each warp, and enough warps to fill the GPU.
   if (span <= 4096)
     for (int own : {w.f.rows < 300 ? 1024 : w.f.rows < 1000 ? 256 : 128, 64}) {
-      Tuple bin = bins.dense(own, span);
-      bin.split = Split::Rows;
-      bin = Bins::withCombine(bin, Combine::Ordered);
-      offer(bins, designs, {bin});
-      offer(bins, designs, {Bins::withCombine(bin, Combine::Atomic)});
+      Tuple bin = bins.withCopies(bins.dense(own, span));
+      offerWithHeavy(bins, designs, bin);
+      if (bins.meanSegment < 24)
+        offer(bins, designs, {Bins::withCombine(bin, Combine::Atomic)});
     }
   offer(bins, designs, {bins.dense(team, span)});
   if (bins.meanSegment > 100)
@@ -157,10 +173,13 @@ static void proposeBitmaps(const Workload &w, Designs &designs) {
   Bins bins(w.problem);
   double span = usualSpan(w.f), entries = 1.3 * w.f.typicalResultRow;
   if (entries <= 1024) {
-    Tuple bin = bins.bitmap(kWarpSize, entries, span);
-    offer(bins, designs, {bin});
-    bin.upto = int(std::min(4 * w.f.typicalProducts + 1, 1e6));
-    offer(bins, designs, {bin});
+    // A wide bitmap is shared, so that enough warps fit.
+    int team = span > 40000 ? 128 : span > 10000 ? 64 : kWarpSize;
+    for (int own : {team, 2 * team})
+      offerWithHeavy(bins, designs,
+                     bins.withCopies(bins.bitmap(own, entries, span)));
+    if (bins.meanSegment < 24)
+      offerWithHeavy(bins, designs, bins.bitmap(kWarpSize, entries, span));
   }
   for (int team : {128, 512})
     offer(bins, designs,
@@ -181,9 +200,12 @@ static void proposePairs(const Workload &w, Designs &designs) {
   bool fitsL2 = 4 * (w.f.products + w.f.resultEntries) <
                 0.5 * double(w.problem.target.l2Bytes);
   int cut = w.f.products < 3e5 ? 2 : w.f.products < 3e6 ? 4 : 8;
-  for (int own : {cut, cut / 2})
+  for (auto [own, run] : {std::pair(cut, cut),
+                          {std::max(cut, 4), 1},
+                          {cut == 8 ? 4 : 2 * cut, cut == 8 ? 4 : 2 * cut}})
     designs.push_back(
         {{.layout = Layout::Pairs,
+          .run = run,
           .split = Split::Entries,
           .cut = own,
           .block = 256,

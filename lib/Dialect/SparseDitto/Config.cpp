@@ -52,7 +52,7 @@ LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int cluster,
                                    int lanes, int vector, int unroll,
                                    int occupancy, CachePolicy cache, int keep,
                                    bool, bool, bool, bool, int table,
-                                   int window, int copies) {
+                                   int window, int copies, bool) {
   return report(emitError, verifyHardware({.block = block,
                                            .cluster = cluster,
                                            .lanes = lanes,
@@ -80,7 +80,8 @@ static Design designOf(ReprAttr r, ScheduleAttr s, HardwareAttr h, int upto,
                  h.getKeep(),        h.getStreamResult(), h.getPrefetch(),
                  h.getLookahead(),   h.getOverlap(),      upto,
                  s.getAccumulator(), s.getWideSums(),     s.getStash(),
-                 h.getTable(),       h.getWindow(),       h.getCopies()});
+                 h.getTable(),       h.getWindow(),       h.getCopies(),
+                 h.getExchange()});
   return design;
 }
 
@@ -108,7 +109,7 @@ ConfigAttr ConfigAttr::get(MLIRContext *context, const Design &design) {
         HardwareAttr::get(context, t.block, t.cluster, t.lanes, t.vector,
                           t.unroll, t.occupancy, t.cache, t.keep,
                           t.streamResult, t.prefetch, t.lookahead, t.overlap,
-                          t.table, t.window, t.copies),
+                          t.table, t.window, t.copies, t.exchange),
         t.upto, config);
   return config;
 }

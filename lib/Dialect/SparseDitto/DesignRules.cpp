@@ -87,7 +87,8 @@ static Status verifyFields(const Tuple &t, Split split,
       {"stash", t.stash != plain.stash},
       {"table", t.table != plain.table},
       {"window", t.window != plain.window},
-      {"copies", t.copies != plain.copies}};
+      {"copies", t.copies != plain.copies},
+      {"exchange", t.exchange}};
   for (auto [name, isSet] : fields)
     if (isSet && !llvm::is_contained(used, name))
       return fail(layout, " takes no ", name);
@@ -154,6 +155,12 @@ static Status verifyTeam(const Tuple &t) {
                  "this accumulator needs a team of 32 or of the whole block"));
   SD_TRY(require(t.copies * kWarpSize <= t.team,
                  "copies must not exceed the warps of a team"));
+  SD_TRY(require(!t.exchange || !isOrdered, "exchange needs combine = atomic"));
+  SD_TRY(
+      require(t.streams == 1 || (isOrdered && t.copies * kWarpSize == t.team &&
+                                 t.streams * t.unroll <= kWarpSize),
+              "streams need combine = ordered, a copy for each warp, and at "
+              "most 32 rows of B in flight"));
   SD_TRY(require(t.cluster == 1 || t.team > kWarpSize,
                  "a cluster needs a team of over 32"));
   return require(!isOrdered ||
@@ -199,7 +206,7 @@ static Status verifyBin(const Tuple &t) {
   if (t.accumulator == Accumulator::Dense)
     return verifyFields(t, t.split,
                         {"team", "combine", "wide_sums", "stash", "window",
-                         "copies", "cluster"});
+                         "copies", "cluster", "streams", "exchange"});
   if (t.accumulator == Accumulator::Global) {
     SD_TRY(require(t.combine == Combine::Atomic,
                    "accumulator = global needs combine = atomic"));
@@ -207,8 +214,9 @@ static Status verifyBin(const Tuple &t) {
   }
   SD_TRY(require(t.table && t.table % 64 == 0,
                  "table must be a positive multiple of 64"));
-  return verifyFields(
-      t, t.split, {"team", "combine", "wide_sums", "stash", "table", "window"});
+  return verifyFields(t, t.split,
+                      {"team", "combine", "wide_sums", "stash", "table",
+                       "window", "copies", "streams", "exchange"});
 }
 
 static Status verifyBins(const Design &design) {
@@ -261,7 +269,9 @@ static Status verifyTuple(const Tuple &t) {
                    "layout = coo needs combine = atomic"));
     return verifyShares(t);
   case Layout::Pairs:
-    SD_TRY(verifyFields(t, Split::Entries, {"cut"}));
+    SD_TRY(verifyFields(t, Split::Entries, {"cut", "run"}));
+    SD_TRY(require(t.run == 1 || t.run == t.cut,
+                   "layout = pairs needs a run of 1 or of cut"));
     SD_TRY(require(t.tile() == 1 && t.unroll == 1,
                    "layout = pairs takes no lanes, vector or unroll"));
     return powerOfTwo("cut", t.cut, 1, 16);

@@ -23,7 +23,7 @@ using Descriptor = std::array<int32_t, pairs::DescriptorWords>;
 /// The chunks of some consecutive rows. Its numbers count from its own start.
 class Section {
 public:
-  explicit Section(int cut) : cut(cut), size(size_t(32) * cut) {}
+  Section(int cut, int run) : cut(cut), run(run), size(size_t(32) * cut) {}
   void addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
                int32_t end);
 
@@ -35,7 +35,8 @@ private:
   void addEntry(std::span<const Pair> terms);
   void closeChunk(int32_t pieceCount = 0, int32_t firstPiece = 0);
 
-  int cut;
+  /// A lane has `cut` products, `run` of them consecutive.
+  int cut, run;
   size_t size;
   std::vector<Pair> open;
   int32_t firstEntry = 0;
@@ -58,7 +59,9 @@ void Section::closeChunk(int32_t pieceCount, int32_t firstPiece) {
   }
   records.resize(records.size() + size);
   for (int i = 0; const Pair &pair : open) {
-    size_t fromEnd = size - pairs::placeOf(i++, cut);
+    size_t fromEnd =
+        size - pairs::placeOf(i / run % 32, i / run / 32 * run + i % run, cut);
+    ++i;
     uint32_t ofA = pair.ofA - leastA.ofA, ofB = pair.ofB - leastB.ofB;
     if (isWide)
       wide[wide.size() - fromEnd] = std::exchange(ofA, 0);
@@ -114,11 +117,12 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
 
 Status sparseditto::packPairs(ProductPacker &packer) {
   SD_ASSIGN(int cut, packer.powerOfTwo("cut", 16));
+  SD_ASSIGN(int run, packer.powerOfTwo("run", cut));
   auto [cuts, products] = packer.cutRows(1 << 17);
   // Padding at most doubles the places, which kernels count in 32 bits.
   if (products > std::min(packer.mostBytes / 4, kMaxExtent / 4))
     return packer.refuse(products);
-  std::vector<Section> sections(cuts.size() - 1, Section(cut));
+  std::vector<Section> sections(cuts.size() - 1, Section(cut, run));
   parallelFor(std::ssize(sections), 1, [&](int64_t i, int64_t) {
     sections[i].addRows(packer.a, packer.b, cuts[i], cuts[i + 1]);
   });

@@ -15,6 +15,8 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
+#include <mutex>
+
 using namespace sparseditto;
 namespace fs = llvm::sys::fs;
 
@@ -119,9 +121,21 @@ static Status compile(Kernel &kernel, int sm) {
   return ok();
 }
 
+/// Threads that want one kernel take turns, so that all but the first find it
+/// in the cache. A thread waits only when it has nothing else left to compile.
 Status sparseditto::compilePlan(Plan &plan, int sm) {
-  for (Kernel &kernel : plan.kernels)
-    if (kernel.ptx.empty())
-      SD_TRY(compile(kernel, sm));
+  static std::array<std::mutex, 1024> turns;
+  for (bool waits : {false, true})
+    for (Kernel &kernel : plan.kernels) {
+      if (!kernel.ptx.empty())
+        continue;
+      std::unique_lock turn(
+          turns[std::hash<std::string>()(kernel.ir) % turns.size()],
+          std::defer_lock);
+      if (waits)
+        turn.lock();
+      if (waits || turn.try_lock())
+        SD_TRY(compile(kernel, sm));
+    }
   return ok();
 }

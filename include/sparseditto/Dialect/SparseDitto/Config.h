@@ -41,6 +41,7 @@ struct Tuple {
   Accumulator accumulator = Accumulator::None;
   bool wideSums = false;
   int stash = 0, table = 0, window = 0, copies = 1;
+  bool exchange = false;
 
   /// The slots in a warp.
   int slots() const { return kWarpSize / lanes; }

@@ -93,7 +93,8 @@ def ReprAttr : TupleAttr<"Repr", "repr"> {
     up in a table. `diagonal` stores one offset for each diagonal of a slice.
 
     An SpGEMM reads `csr`. On known patterns it may read `pairs` instead: for
-    each entry of the result, the entries of A and B that it multiplies. Or `places`:
+    each entry of the result, the entries of A and B that it multiplies, of which
+    a lane has `cut`, side by side or (`run = 1`) a warp apart. Or `places`:
     for each product, its place in a row of at most `table` entries, which
     `lanes` threads sum. Rows with the same places share them.
   }];
@@ -122,7 +123,7 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
     In an SpGEMM `team` threads share a row of the result: one, a warp or the
     block. With `split = rows` each warp takes rows of B of its own, and with
     `split = entries` the team shares them. `combine = ordered` takes one row of B
-    at a time; `atomic` takes equal shares of the products. The accumulators:
+    at a time, or `streams` of them into separate sums; `atomic` takes equal shares of the products. The accumulators:
 
     * `merge`: one thread merges up to `cut` rows of B in registers.
     * `sort`: the team holds up to `table` products in registers, and sorts them by
@@ -171,7 +172,8 @@ def HardwareAttr : TupleAttr<"Hardware", "hw"> {
     Flag<"programmatic dependent launch; needs sm_90">:$overlap,
     Count<"0", "entries of a row that an accumulator holds">:$table,
     Count<"0", "columns that an accumulator spans at a time">:$window,
-    Count<"1", "dense windows that the warps of a team spread over">:$copies);
+    Count<"1", "sets of sums that the warps of a team spread over">:$copies,
+    Flag<"add to shared memory by two exchanges; suits scattered columns">:$exchange);
 }
 
 def ConfigAttr : TupleAttr<"Config", "config"> {

@@ -73,7 +73,6 @@ private:
   void gatherCluster(Int width);
 
   const Team &team;
-  int copies;
 };
 
 } // namespace sparseditto::product

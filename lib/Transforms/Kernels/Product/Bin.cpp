@@ -52,12 +52,13 @@ static std::array<int, 4> accumulatorWords(const Bin &bin) {
     return {bits, std::max(bits, t.table * sum), 0, 0};
   case Accumulator::Dense:
     if (bin.hasValues())
-      return {0, 0, 0, t.window * t.copies * sum};
+      return {0, 0, 0, bin.copyStride() * bin.sumCopies() * sum};
     [[fallthrough]];
   default:
     if (onlyCounts)
       return {bits, 0, 0, 0};
-    return {bits, bits, isKnown ? 0 : t.table, t.table * sum};
+    return {bits, bits, isKnown ? 0 : t.table,
+            bin.copyStride() * bin.sumCopies() * sum};
   }
 }
 
@@ -93,6 +94,18 @@ Row product::loadRow(KernelBuilder &k, Int id, Bool exists) {
   Buffer<Int> bounds = k.ints("aRowPtr") + id;
   return {id, bounds.load({.active = exists}),
           (bounds + 1).load({.active = exists})};
+}
+
+static constexpr int kSumsInLine = state::kLine / 2,
+                     kSumLines = state::kMostTiles / kSumsInLine;
+
+Buffer<Int> product::tileSum(KernelBuilder &k, Int tile) {
+  return (k.ints("state") + state::kTileSums).asWide() +
+         (tile % kSumLines * kSumsInLine + tile / kSumLines);
+}
+
+Int product::tileAt(Int place) {
+  return place % kSumsInLine * kSumLines + place / kSumsInLine;
 }
 
 Bool product::isCounting(KernelBuilder &k, const Bin &bin) {

@@ -33,7 +33,7 @@ constexpr int kSpilled = 0, kUnbinned = kLine;
 constexpr int listed(int bin) { return (1 + bin) * kLine; }
 constexpr int kArrivals = listed(kMostBins);
 constexpr int kCursors = kArrivals + kLine;
-/// The entries in each tile of `tileRows` rows, in 64 bits.
+/// The entries in each tile of `tileRows` rows, in 64 bits. See tileSum.
 constexpr int kTileSums = kCursors + kStashParts * kLine;
 constexpr int kWords = kTileSums + 2 * kMostTiles;
 } // namespace state
@@ -69,6 +69,14 @@ struct Bin {
   int rowsPerBlock() const { return tuple.block / tuple.team; }
   /// The columns that its window spans in this stage.
   int window() const;
+  /// A team's sets of sums, and the distance between them. A gap keeps the
+  /// streams of a warp on different banks.
+  int sumCopies() const { return tuple.copies * tuple.streams; }
+  int copyStride() const {
+    return (tuple.accumulator == Accumulator::Dense ? tuple.window
+                                                    : tuple.table) +
+           (tuple.streams > 1 ? kWarpSize / tuple.streams : 0);
+  }
   /// The threads that share out the products of some rows of B.
   int crew() const {
     return tuple.split == Split::Entries ? tuple.team : kWarpSize;
@@ -88,6 +96,11 @@ struct Row {
 
 /// An empty row unless `exists`.
 Row loadRow(KernelBuilder &k, Int id, Bool exists = {});
+
+/// Neighbouring tiles are counted at the same time, so theirs are a line apart.
+Buffer<Int> tileSum(KernelBuilder &k, Int tile);
+/// The tile whose sum is at `place`.
+Int tileAt(Int place);
 
 /// Whether the launch of a kernel that `counts` is the one that does.
 Bool isCounting(KernelBuilder &k, const Bin &bin);

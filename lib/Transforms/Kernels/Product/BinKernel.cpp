@@ -3,6 +3,8 @@
 #include "Accumulators.h"
 #include "Kernels.h"
 
+#include "llvm/Support/xxhash.h"
+
 using namespace sparseditto;
 using namespace sparseditto::product;
 
@@ -11,8 +13,8 @@ static Bool admits(KernelBuilder &k, int bin, const Row &row, Int products) {
   return isShort & (products <= k.scalar(Bin::name(bin, "upto")));
 }
 
-static Buffer<Int> listOf(KernelBuilder &k, int bin) {
-  return k.ints("lists").stride(k.scalar("rows"), 4 * (int64_t(bin) - 1));
+static Buffer<Int> listOf(KernelBuilder &k, Int bin) {
+  return k.ints("lists").stride(k.scalar("rows"), (bin - 1) * 4);
 }
 
 /// The products of each lane's own row, where `wanted`. Those of a row of over
@@ -42,8 +44,12 @@ static Int countOwnProducts(KernelBuilder &k, const Row &row, Bool wanted,
     return total.get();
   };
   Bool isCounted = wanted & (row.length() <= longest);
-  Int end = select(isCounted, row.end, row.begin),
-      middle = min(end, row.begin + kAlone);
+  Int end = select(isCounted, row.end, row.begin), length = end - row.begin;
+  // Where many rows are long, going on alone takes fewer rounds than help does.
+  Int most = k.reduce(Reduction::Max, length);
+  Bool goesOn =
+      most <= popCount(k.ballot(length > kAlone)) * kInFlight + kAlone;
+  Int middle = select(goesOn, end, min(end, row.begin + kAlone));
   Var<Int> products(sum(row.begin, middle, 1));
   // The warp helps each long row in turn.
   Var<Int> waiting(k.ballot(middle < end));
@@ -76,7 +82,7 @@ static void passOn(KernelBuilder &k, int bins, const Row &row, Bool left,
       });
       Int place = k.shuffle(KernelBuilder::Shuffle::From, first.get(), 0);
       place = place + popCount(votes & bitsBelow(k.lane()));
-      k.when(goes, [&] { (listOf(k, bin) + place).store(row.id); });
+      k.when(goes, [&] { (listOf(k, k.integer(bin)) + place).store(row.id); });
     });
     left = left & !goes;
   }
@@ -158,49 +164,65 @@ static void emitListed(const Team &team) {
   const Bin &bin = team.bin;
   Int listed;
   if (bin.stage != Stage::Count)
-    listed = k.scalar(Bin::name(bin.index, "rows"));
+    listed = k.scalar("listed");
   if (bin.counts())
-    listed = (k.ints("state") + state::listed(bin.index))
-                 .load({Access::Coherent, isCounting(k, bin), listed});
+    listed =
+        (k.ints("state") + (k.scalar("bin") * state::kLine + state::listed(0)))
+            .load({Access::Coherent, isCounting(k, bin), listed});
   Int first = k.blockId() / bin.cluster() * bin.rowsPerBlock() +
               team.index * (team.size / bin.tuple.team);
   Int stride = k.blockCount() / bin.cluster() * bin.rowsPerBlock();
   Var<Int> next(first);
-  k.loopWhile([&] { return next.get() < listed; },
-              [&] {
-                Int i = next.get();
-                // So that the sum cannot overflow.
-                next.set(i + min(stride, listed - i));
-                Bool exists;
-                if (bin.isNarrow()) {
-                  i = i + team.lane / bin.tuple.team;
-                  exists = i < listed;
-                }
-                Row row = loadRow(
-                    k,
-                    (listOf(k, bin.index) + i).load({Access::Coherent, exists}),
-                    exists);
-                if (bin.isNarrow())
-                  sumNarrowRows(team, row, exists);
-                else
-                  accumulate(team, row);
-              });
+  k.loopWhile(
+      [&] { return next.get() < listed; },
+      [&] {
+        Int i = next.get();
+        // So that the sum cannot overflow.
+        next.set(i + min(stride, listed - i));
+        Bool exists;
+        if (bin.isNarrow()) {
+          i = i + team.lane / bin.tuple.team;
+          exists = i < listed;
+        }
+        Row row = loadRow(
+            k,
+            (listOf(k, k.scalar("bin")) + i).load({Access::Coherent, exists}),
+            exists);
+        if (bin.isNarrow())
+          sumNarrowRows(team, row, exists);
+        else
+          accumulate(team, row);
+      });
 }
 
-Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
-                                     const Bin &bin, Link link) {
+/// Names a kernel after its code, so that bins which are alike share it, in a
+/// plan and in the cache.
+static Result<LaunchStep> finishShared(KernelBuilder &k, Stage stage,
+                                       Plan &plan) {
+  const char *stages[] = {"count_", "fill_", "stash_", "columns_", "values_"};
+  Plan own;
+  SD_ASSIGN(LaunchStep launch, k.finish(own));
+  Kernel &kernel = own.kernels.front();
+  launch.kernel =
+      stages[int(stage)] + llvm::utohexstr(llvm::xxh3_64bits(kernel.ir));
+  kernel.ir.replace(kernel.ir.find("@" + kernel.name) + 1, kernel.name.size(),
+                    launch.kernel);
+  kernel.name = launch.kernel;
+  if (!std::ranges::count(plan.kernels, kernel.name, &Kernel::name))
+    plan.kernels.push_back(std::move(kernel));
+  return launch;
+}
+
+Result<LaunchStep> product::buildBin(Plan &plan, const Bin &bin) {
   const Tuple &t = bin.tuple;
-  KernelBuilder k(name, t.block, bin.type);
+  KernelBuilder k("bin", t.block, bin.type);
   if (t.occupancy)
     k.setOccupancy(t.occupancy);
+  auto linkIs = [&](Link link) { return k.scalar("link") == int(link); };
   if (t.overlap) {
-    if (link == Link::Leads)
-      k.gridWait();
+    k.when(linkIs(Link::Leads), [&] { k.gridWait(); });
     k.gridRelease();
-    if (link == Link::Follows)
-      k.gridWait();
-    if (link == Link::Joins)
-      k.gridDetach();
+    k.when(linkIs(Link::Joins), [&] { k.gridDetach(); }, [&] { k.gridWait(); });
   }
   Team team(k, bin);
   if (bin.index)
@@ -210,9 +232,9 @@ Result<LaunchStep> product::buildBin(Plan &plan, const std::string &name,
   else
     emitFirstTeam(team);
   // Blocks that wait keep others from starting, so only the last does.
-  if (t.overlap && link == Link::Joins)
+  if (t.overlap)
     k.when(k.blockId() + 1 == k.blockCount(), [&] { k.gridWait(); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  SD_ASSIGN(LaunchStep launch, finishShared(k, bin.stage, plan));
   launch.sharedBytes = concat(bin.sharedBytes());
   launch.cluster = bin.cluster();
   launch.overlap = t.overlap;

@@ -59,7 +59,11 @@ static void sumInTable(const Team &team, const Row &row, Window window,
   KernelBuilder &k = team.k;
   const Bin &bin = team.bin;
   Buffer<Int> bases = team.ints(Region::Bases);
-  Buffer<Real> sums = team.sums(Region::Sums);
+  Buffer<Real> sums = team.ownSums();
+  Int words = (window.width() + 31) / 32;
+  // A search needs the bases of the empty masks too.
+  k.when(length > bin.tuple.table,
+         [&] { team.countBits(words, Ranks::OfAll); });
   Var<Int> done(k.integer(0)), low(window.low);
   k.loopWhile(
       [&] { return done.get() < length; },
@@ -68,18 +72,15 @@ static void sumInTable(const Team &team, const Row &row, Window window,
         done.set(length);
         low.set(window.high);
         k.when(length - first > bin.tuple.table, [&] {
-          Int word =
-              lowerBound(k, bases, k.integer(0), (window.width() + 31) / 32,
-                         first + (bin.tuple.table + 1)) -
-              1;
+          Int word = lowerBound(k, bases, k.integer(0), words,
+                                first + (bin.tuple.table + 1)) -
+                     1;
           done.set(bases[word]);
           low.set(window.low + word * 32);
         });
         Int count = done.get() - first;
-        if (bin.hasValues()) {
-          team.fill(sums, count, k.real(0, bin.sumType()));
-          team.sync();
-        }
+        if (bin.hasValues())
+          team.clearSums(count);
         forEachTerm(
             team, row, Window{from, low.get(), window.clips | (count < length)},
             bin.hasValues(), [&](const Terms &terms) {
@@ -96,7 +97,8 @@ static void sumInTable(const Team &team, const Row &row, Window window,
               if (bin.hasValues())
                 addTerms(team, terms, targets);
             });
-        output.copy(entries + first, count, Region::Columns, Region::Sums);
+        output.copy(entries + first, count, Region::Columns,
+                    [&](Int i) { return team.totalAt(i); });
       });
 }
 
@@ -104,7 +106,8 @@ void product::sumByRank(const Team &team, const Row &row,
                         const RowOutput &output) {
   bool onlyCounts = team.bin.stage == Stage::Count;
   forEachWindow(team, row, team.bin.window(), [&](Window window) {
-    Int length = team.countBits(markColumns(team, row, window), !onlyCounts);
+    Int length = team.countBits(markColumns(team, row, window),
+                                onlyCounts ? Ranks::None : Ranks::OfSet);
     Entries entries = output.append(length, !window.clips);
     if (!onlyCounts)
       team.k.when(entries.isOpen, [&] {

@@ -44,17 +44,11 @@ static void addSparingDiagonal(const Team &team, const Row &row, Window window,
 
 DenseSums::DenseSums(const Team &team, const Row &row, Window window,
                      bool marks)
-    : team(team), copies(team.bin.tuple.copies) {
-  KernelBuilder &k = team.k;
+    : team(team) {
   const Tuple &t = team.bin.tuple;
-  // Each copy is cleared by the warps that use it.
-  Buffer<Real> sums = team.sums(Region::Sums) + team.warp % copies * t.window;
-  int run = 16 / sums.elementBytes();
+  Buffer<Real> sums = team.ownSums();
   Int width = roundUp(window.width(), kRun);
-  k.loop((team.warp / copies * kWarpSize + team.lane) * run, width,
-         team.size / copies * run,
-         [&](Int i) { (sums + i).store(Reals(run, nothing(team))); });
-  team.sync();
+  team.clearSums(width);
   if (t.split == Split::Rows && !team.bin.isOrdered())
     addSparingDiagonal(team, row, window, sums);
   else
@@ -71,9 +65,8 @@ DenseSums::DenseSums(const Team &team, const Row &row, Window window,
 void DenseSums::gatherCluster(Int width) {
   KernelBuilder &k = team.k;
   Buffer<Real> sums = team.sums(Region::Sums);
-  if (copies > 1)
-    team.forEach(width, [&](Int i) { (sums + i).store(at(i)); });
-  copies = 1;
+  if (team.bin.sumCopies() > 1)
+    team.forEach(width, [&](Int i) { (sums + i).store(team.totalAt(i)); });
   k.clusterBarrier();
   k.when(team.leads, [&] {
     team.forEach(width, [&](Int i) {
@@ -87,11 +80,7 @@ void DenseSums::gatherCluster(Int width) {
 }
 
 Real DenseSums::at(Int offset) const {
-  Buffer<Real> place = team.sums(Region::Sums) + offset;
-  Real sum = place.load();
-  for (int copy = 1; copy < copies; ++copy)
-    sum = sum + place[int64_t(copy) * team.bin.tuple.window];
-  return sum;
+  return team.totalAt(offset, team.bin.tuple.cluster > 1 ? 1 : 0);
 }
 
 /// Each warp counts the entries in its share of the window, and then writes

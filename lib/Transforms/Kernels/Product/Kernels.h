@@ -23,10 +23,10 @@ enum class Link : uint8_t {
 };
 
 /// The first bin takes the rows in order, and lists the ones that it leaves for
-/// the others if it counts. Those take the number of their rows from `state`
-/// if they count, and else from the scalar `rows` of their own.
-Result<LaunchStep> buildBin(Plan &plan, const std::string &name, const Bin &bin,
-                            Link link);
+/// the others if it counts. Those take their number from the scalar `bin`, and
+/// that of their rows from `state` if they count, and else from `listed`. All
+/// take a Link in `link`.
+Result<LaunchStep> buildBin(Plan &plan, const Bin &bin);
 
 /// Lists the rows of all bins but the first, with a thread for each row.
 Result<LaunchStep> buildListing(Plan &plan, const std::string &name, int bins);

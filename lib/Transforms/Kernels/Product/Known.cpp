@@ -55,11 +55,10 @@ static void refillByRank(const Piece &piece) {
   KernelBuilder &k = team.k;
   // A mask lies beside its base, so that one load gets both.
   Buffer<Int> nodes = team.ints(Region::Masks);
-  Buffer<Real> sums = team.sums(Region::Sums);
+  Buffer<Real> sums = team.ownSums();
   Int low = piece.window.low;
   team.fill(nodes, (piece.window.width() + 31) / 32 * 2, k.integer(0));
-  team.fill(sums, piece.count, k.real(0, team.bin.sumType()));
-  team.sync();
+  team.clearSums(piece.count);
   piece.forEach([&](Int i, Int column) {
     Int offset = column - low, word = offset / 32;
     Int before = (piece.columns + max(i - 1, 0)).load() - low;
@@ -79,7 +78,7 @@ static void refillByRank(const Piece &piece) {
     addTerms(team, terms, places);
   });
   team.forEach(piece.count,
-               [&](Int i) { piece.entries.store(i, {}, sums[i]); });
+               [&](Int i) { piece.entries.store(i, {}, team.totalAt(i)); });
 }
 
 static void refillHashed(const Piece &piece) {

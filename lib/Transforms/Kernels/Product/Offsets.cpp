@@ -53,17 +53,13 @@ static Int sumWide(KernelBuilder &k, Int value) {
   return total;
 }
 
-static Buffer<Int> tileSums(KernelBuilder &k) {
-  return (k.ints("state") + state::kTileSums).asWide();
-}
-
 /// The entries in the first `tiles` tiles, summed by the block.
 static Int sumTiles(KernelBuilder &k, Int tiles) {
   constexpr int kBlock = kOffsetTiles * kWarpSize;
   Int sum = k.integer(0, 64);
   for (int first = 0; first < state::kMostTiles; first += kBlock) {
-    Int tile = k.threadId() + first;
-    sum = sum + (tileSums(k) + tile).load({Access::Coherent, tile < tiles});
+    Int tile = tileAt(k.threadId() + first);
+    sum = sum + tileSum(k, tile).load({Access::Coherent, tile < tiles});
   }
   sum = sumWide(k, sum);
   Buffer<Int> scratch = k.sharedInts().asWide();
@@ -121,8 +117,7 @@ Result<LaunchStep> product::buildOffsets(Plan &plan, const std::string &name,
   Int tiles = k.blockCount() * kOffsetTiles, firstTile = block * kOffsetTiles;
   // The first block has no tiles before it, and sums all for the host.
   k.when((block == 0) & (warp == 1), [&] { postCounters(k, bins); });
-  Int near =
-      (tileSums(k) + (firstTile + lane)).load({Access::Coherent, lane < warp});
+  Int near = tileSum(k, firstTile + lane).load({Access::Coherent, lane < warp});
   Int far = sumTiles(k, select(block == 0, tiles, firstTile));
   k.when((block == 0) & (k.threadId() == 0), [&] {
     postEntries(k, bins, far);
@@ -140,7 +135,7 @@ Result<LaunchStep> product::buildOffsets(Plan &plan, const std::string &name,
   k.when(k.ballot(arrival.get() == last) != 0, [&] {
     k.warpBarrier();
     k.loop(lane, tiles, kWarpSize,
-           [&](Int i) { (tileSums(k) + i).store(k.integer(0, 64)); });
+           [&](Int i) { tileSum(k, i).store(k.integer(0, 64)); });
   });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.sharedBytes = concat(8 * kOffsetTiles);

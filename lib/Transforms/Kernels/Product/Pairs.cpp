@@ -11,7 +11,9 @@ using namespace sparseditto::product;
 using Shuffle = KernelBuilder::Shuffle;
 
 /// A warp's sums in shared memory; see Runs::spread.
-static int placesOf(const Tuple &tuple) { return (kWarpSize + 1) * tuple.cut; }
+static int placesOf(const Tuple &tuple) {
+  return tuple.run == 1 ? 1 : (kWarpSize + 1) * tuple.cut;
+}
 
 int64_t product::sharedBytesOfPairs(const Tuple &tuple, ElementType type) {
   return sizeOf(type) * placesOf(tuple) * tuple.warps();
@@ -41,40 +43,86 @@ static void joinPieces(KernelBuilder &k, const Ints &chunk, Buffer<Real> own) {
   });
 }
 
-static void sumChunk(KernelBuilder &k, const Tuple &t, const Ints &chunk,
-                     const Ints &records, const Ints &wide,
-                     Buffer<Real> staged) {
-  Int shift = chunk[pairs::Shift], lane = k.lane();
+namespace {
+
+/// A lane's products.
+struct Factors {
+  Reals a, b;
+  /// Padding follows the chunk's last end, so no entry sees it.
+  llvm::SmallVector<Bool> ends;
+};
+
+} // namespace
+
+static Factors gather(KernelBuilder &k, const Ints &chunk, const Ints &records,
+                      const Ints &wide) {
+  Int shift = chunk[pairs::Shift];
   Buffer<Real> ofA = k.reals("aValues") + chunk[pairs::BaseOfA];
   Buffer<Real> ofB = k.reals("bValues") + chunk[pairs::BaseOfB];
-  Reals a, b;
+  Factors factors;
   for (auto [record, extra] : llvm::zip(records, wide)) {
-    a.push_back(ofA[(record >> 1 & bitsBelow(shift)) | extra]);
-    b.push_back(ofB[record >> (shift + 1)]);
+    factors.a.push_back(ofA[(record >> 1 & bitsBelow(shift)) | extra]);
+    factors.b.push_back(ofB[record >> (shift + 1)]);
+    factors.ends.push_back((record & 1) != 0);
   }
-  // Padding follows the chunk's last end, so no entry sees it.
-  llvm::SmallVector<Bool> ends;
-  for (Int record : records)
-    ends.push_back((record & 1) != 0);
-  Runs runs(k, ends);
-  Int total = runs.total;
-  runs.sum([&](int i, Real sum) { return fma(a[i], b[i], sum); },
+  return factors;
+}
+
+static Access resultAccess(const Tuple &t) {
+  return t.streamResult ? Access::Streaming : Access::Plain;
+}
+
+/// A lane sums its consecutive products, and the warp stores the sums together.
+static void sumRuns(KernelBuilder &k, const Tuple &t, const Ints &chunk,
+                    const Factors &f, Buffer<Real> staged) {
+  Runs runs(k, f.ends);
+  runs.sum([&](int i, Real sum) { return fma(f.a[i], f.b[i], sum); },
            [&](int, Int place, Real sum) {
              (staged + Runs::spread(place)).store(sum);
            });
   k.warpBarrier();
-  k.when(
-      chunk[pairs::Pieces] > 0, [&] { joinPieces(k, chunk, staged); },
-      [&] {
-        Buffer<Real> result =
-            k.reals("cValues") + chunk[pairs::FirstEntry] + lane;
-        for (int64_t i = 0; i < t.cut; ++i)
-          k.when(lane + i * kWarpSize < total, [&] {
-            (result + i * kWarpSize)
-                .store((staged + lane)[i * (kWarpSize + 1)],
-                       t.streamResult ? Access::Streaming : Access::Plain);
-          });
+  k.when(chunk[pairs::Pieces] == 0, [&] {
+    Int lane = k.lane();
+    Buffer<Real> result = k.reals("cValues") + chunk[pairs::FirstEntry] + lane;
+    for (int64_t i = 0; i < t.cut; ++i)
+      k.when(lane + i * kWarpSize < runs.total, [&] {
+        (result + i * kWarpSize)
+            .store((staged + lane)[i * (kWarpSize + 1)], resultAccess(t));
       });
+  });
+}
+
+/// The warp takes 32 consecutive products at a time, whose factors lie in fewer
+/// lines, and shuffles only as far as their entries reach.
+static void sumStripes(KernelBuilder &k, const Tuple &t, const Ints &chunk,
+                       const Factors &f, Buffer<Real> staged) {
+  Int lane = k.lane(), done = chunk[pairs::FirstEntry];
+  Real carry = k.real(0);
+  for (int i = 0; i < t.cut; ++i) {
+    Int ends = k.ballot(f.ends[i]), below = ends & bitsBelow(lane);
+    Int reach = lane + leadingZeros(below) - kWarpSize,
+        most = k.reduce(Reduction::Max, reach);
+    Var<Real> sum(fma(f.a[i], f.b[i], select(lane == 0, carry, k.real(0))));
+    std::function<void(int)> addFrom = [&](int distance) {
+      k.when(most >= distance, [&] {
+        Real other = k.shuffle(Shuffle::Up, sum.get(), distance);
+        sum.set(select(reach >= distance, sum.get() + other, sum.get()));
+        if (2 * distance < kWarpSize)
+          addFrom(2 * distance);
+      });
+    };
+    addFrom(1);
+    Buffer<Real> place = k.reals("cValues") + (done + popCount(below));
+    k.when(f.ends[i] & (chunk[pairs::Pieces] == 0),
+           [&] { place.store(sum.get(), resultAccess(t)); });
+    k.when(f.ends[i] & (chunk[pairs::Pieces] > 0),
+           [&] { staged.store(sum.get()); });
+    done = done + popCount(ends);
+    if (i + 1 < t.cut)
+      carry = select(ends < 0, k.real(0),
+                     k.shuffle(Shuffle::From, sum.get(), kWarpSize - 1));
+  }
+  k.warpBarrier();
 }
 
 Result<LaunchStep> product::buildPairs(Plan &plan, const Tuple &t) {
@@ -93,7 +141,7 @@ Result<LaunchStep> product::buildPairs(Plan &plan, const Tuple &t) {
         k.lane() * run;
     Ints words;
     for (int i = 0; i < t.cut; i += run)
-      words.append((own + pairs::placeOf(i, t.cut))
+      words.append((own + pairs::placeOf(0, i, t.cut))
                        .loadMany(run, part.matrixLoad<Int>(active)));
     return words;
   };
@@ -106,7 +154,10 @@ Result<LaunchStep> product::buildPairs(Plan &plan, const Tuple &t) {
                       exists & (chunk[pairs::WideChunk] >= 0));
   part.awaitOperands(k);
   k.when(exists, [&] {
-    sumChunk(k, t, chunk, records, wide, k.sharedReals() + warp * placesOf(t));
+    Buffer<Real> staged = k.sharedReals() + warp * placesOf(t);
+    (t.run == 1 ? sumStripes : sumRuns)(
+        k, t, chunk, gather(k, chunk, records, wide), staged);
+    k.when(chunk[pairs::Pieces] > 0, [&] { joinPieces(k, chunk, staged); });
   });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.sharedBytes = concat(sharedBytesOfPairs(t, plan.type));

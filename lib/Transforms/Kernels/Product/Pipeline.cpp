@@ -17,14 +17,6 @@ static std::string minText(const std::string &a, const std::string &b) {
   return concat("(", a, " + (", b, " - ", a, ") * (", b, " < ", a, "))");
 }
 
-static LaunchStep renamed(LaunchStep launch,
-                          const std::map<std::string, std::string> &names) {
-  for (std::string &argument : launch.arguments)
-    if (auto found = names.find(argument); found != names.end())
-      argument = found->second;
-  return launch;
-}
-
 /// A power of two, for which the tiles do not outnumber their sums.
 static std::string tileRowsText() {
   std::string text = concat(kLeastTileRows);
@@ -54,7 +46,7 @@ private:
   Bin binAt(int index, Stage stage) const {
     return {design[index], plan.type, stage, index, bins};
   }
-  Result<LaunchStep> build(int index, Stage stage, Link link);
+  Result<LaunchStep> build(int index, Stage stage, Link link, bool counts);
   void addConstants();
   void addWorkspace(std::vector<Step> &steps, bool hasStash) const;
   void addReceive(std::vector<Step> &steps) const;
@@ -72,17 +64,30 @@ private:
 
 } // namespace
 
-Result<LaunchStep> Pipeline::build(int index, Stage stage, Link link) {
-  const char *stages[] = {"count", "fill", "stash", "columns", "values"};
-  return buildBin(plan, concat(prefix, stages[int(stage)], index),
-                  binAt(index, stage), link);
+static std::string numberName(int number) { return concat("number", number); }
+
+Result<LaunchStep> Pipeline::build(int index, Stage stage, Link link,
+                                   bool counts) {
+  SD_ASSIGN(LaunchStep launch, buildBin(plan, binAt(index, stage)));
+  std::map<std::string, std::string> names = {
+      {"bin", numberName(index)},
+      {"link", numberName(int(link))},
+      {"counting", numberName(counts)},
+      {"listed", counts ? numberName(0) : Bin::name(index, "rows")}};
+  if (counts)
+    names.insert({{"cColIdx", "stashColumns"}, {"cValues", "stashValues"}});
+  for (std::string &argument : launch.arguments)
+    if (auto found = names.find(argument); found != names.end())
+      argument = found->second;
+  return launch;
 }
 
 /// Limits are scalars, so that designs which differ in them share kernels.
 void Pipeline::addConstants() {
   std::vector<Step> &steps = program.onBind;
-  steps = {AssignStep{"zero", "0"}, AssignStep{"one", "1"},
-           SizeStep{"state", concat(4 * state::kWords)}, ClearStep{"state"}};
+  steps = {SizeStep{"state", concat(4 * state::kWords)}, ClearStep{"state"}};
+  for (int number = 0; number < kMostBins; ++number)
+    steps.emplace_back(AssignStep{numberName(number), concat(number)});
   bool byProducts = false;
   for (int i = 0; i < bins; ++i) {
     int upto = design[i].upto;
@@ -143,7 +148,8 @@ Status Pipeline::addCounting(Stage stage) {
   for (int turn = 0; turn < bins; ++turn) {
     int index = turn ? bins - turn : 0;
     Bin bin = binAt(index, stage);
-    SD_ASSIGN(LaunchStep launch, build(index, stage, linkOf(index, bins)));
+    SD_ASSIGN(LaunchStep launch,
+              build(index, stage, linkOf(index, bins), /*counts=*/true));
     launch.gridX = ceilDivText("rows", bin.rowsPerBlock());
     int64_t resident = std::min<int64_t>(1536 / bin.tuple.block,
                                          (target.sharedBytesPerBlock + 1024) /
@@ -155,10 +161,7 @@ Status Pipeline::addCounting(Stage stage) {
     launch.gridX += concat(" * ", bin.cluster());
     // A bin that joins never waits, so the operands must be ready before.
     launch.overlap &= index || bins <= 2;
-    steps.emplace_back(renamed(launch, {{"counting", "one"},
-                                        {Bin::name(index, "rows"), "zero"},
-                                        {"cColIdx", "stashColumns"},
-                                        {"cValues", "stashValues"}}));
+    steps.emplace_back(launch);
   }
   SD_ASSIGN(LaunchStep offsets,
             buildOffsets(plan, prefix + "offsets", bins, stage == Stage::Stash,
@@ -172,16 +175,11 @@ Status Pipeline::addCounting(Stage stage) {
 Status Pipeline::addWriting(Stage stage, const std::string &condition) {
   std::string earlier = "0";
   for (int index = bins - 1; index >= 0; --index) {
-    // A stash shares its kernels with the first phase.
-    Link link = stage == Stage::Stash ? linkOf(index, bins)
-                : bins == 1           ? Link::Follows
-                                      : Link::Joins;
-    SD_ASSIGN(LaunchStep launch, build(index, stage, link));
-    launch = renamed(launch, {{"counting", "zero"}});
+    Link link = bins == 1 ? Link::Follows : Link::Joins;
+    SD_ASSIGN(LaunchStep launch, build(index, stage, link, /*counts=*/false));
     std::string rows = index ? Bin::name(index, "rows") : "rows";
     launch.gridX = concat(ceilDivText(rows, binAt(index, stage).rowsPerBlock()),
                           " * ", launch.cluster, " * ", condition);
-    launch.overlap &= stage != Stage::Stash;
     // Whichever bin is the first to have rows has no launch to join.
     if (launch.overlap && link == Link::Joins) {
       LaunchStep alone = launch;
@@ -228,7 +226,7 @@ static Result<Program> buildPairProgram(Plan &plan, const Tuple &tuple) {
   SD_ASSIGN(LaunchStep launch, buildPairs(plan, tuple));
   launch.gridX = ceilDivText("p.chunks", tuple.warps());
   return Program{
-      .packers = {{"pairs", "p", {{"cut", tuple.cut}}}},
+      .packers = {{"pairs", "p", {{"cut", tuple.cut}, {"run", tuple.run}}}},
       .onBind = {SizeStep{"partials", concat("p.pieces * ", sizeOf(plan.type))},
                  SizeStep{"arrivals", "p.pieces * 4"}, ClearStep{"arrivals"}},
       .onCall = {launch}};

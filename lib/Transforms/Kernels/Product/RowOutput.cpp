@@ -44,8 +44,7 @@ Int product::placeNarrowRows(const Team &warp, Int row, Bool taken, Int before,
 
 static void addToTile(KernelBuilder &k, Int row, Int entries) {
   Int tile = row >> (leadingZeros(k.scalar("tileRows")) ^ 31);
-  ((k.ints("state") + state::kTileSums).asWide() + tile)
-      .addAtomically(widen(entries));
+  tileSum(k, tile).addAtomically(widen(entries));
 }
 
 void product::recordNarrowRows(const Team &warp, Int row, Bool owns,
@@ -120,11 +119,11 @@ Entries RowOutput::append(Int count, Bool isWhole) const {
 }
 
 void RowOutput::copy(const Entries &to, Int count, Region columns,
-                     Region sums) const {
+                     llvm::function_ref<Real(Int)> sumAt) const {
   team.k.when(to.isOpen, [&] {
     team.forEach(count, [&](Int i) {
       Int column = team.ints(columns)[i];
-      to.store(i, column, team.bin.hasValues() ? team.sums(sums)[i] : Real());
+      to.store(i, column, team.bin.hasValues() ? sumAt(i) : Real());
     });
   });
   team.sync();

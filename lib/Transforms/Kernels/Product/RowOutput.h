@@ -46,7 +46,8 @@ public:
   /// Makes room for the next `count` entries. `isWhole` says that they are all.
   Entries append(Int count, Bool isWhole = {}) const;
   /// Copies entries from shared memory, and waits for the team.
-  void copy(const Entries &to, Int count, Region columns, Region sums) const;
+  void copy(const Entries &to, Int count, Region columns,
+            llvm::function_ref<Real(Int)> sumAt) const;
   /// Records the row's length, if the launch counts.
   void finish() const;
 

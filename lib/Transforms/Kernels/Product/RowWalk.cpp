@@ -193,21 +193,25 @@ Segment SegmentTable::load(Int index, Bool active) const {
 static void visitInOrder(const Team &team, const Segment &own, Int count,
                          llvm::function_ref<void(const Terms &)> visit) {
   KernelBuilder &k = team.k;
-  int unroll = team.bin.tuple.unroll, crew = team.bin.crew();
-  Int rank = crew > kWarpSize ? team.rank : team.lane;
+  int unroll = team.bin.tuple.unroll, streams = team.bin.tuple.streams;
+  int crew = team.bin.crew() / streams;
+  Int rank = crew > kWarpSize ? team.rank : team.lane % crew;
   SegmentTable table{team.ints(Region::Walk) +
                          team.warp * (kWarpSize * SegmentTable::kWords),
                      own.factor.exists()};
   k.warpBarrier();
   table.store(team.lane, own);
   k.warpBarrier();
-  k.loop(k.integer(0), count, unroll, [&](Int first) {
+  k.loop(k.integer(0), count, unroll * streams, [&](Int first) {
     llvm::SmallVector<Segment> segments;
     Int longest = k.integer(0);
     for (int i = 0; i < unroll; ++i) {
-      segments.push_back(table.load(first + i));
+      segments.push_back(
+          table.load(first + team.lane / (kWarpSize / streams) + i * streams));
       longest = max(longest, segments.back().length);
     }
+    if (streams > 1)
+      longest = k.reduce(Reduction::Max, longest);
     k.loop(k.integer(0), longest, crew, [&](Int base) {
       Terms terms;
       Int offset = base + rank;
@@ -249,8 +253,8 @@ void product::forEachTerm(const Team &team, const Row &row,
 /// The hardware's own addition is a loop that takes a turn for each bank
 /// conflict. This takes the sum out, adds to it and puts it back, and goes on
 /// only if another thread has put something there meanwhile.
-void product::addByExchange(llvm::ArrayRef<Bool> active, Reals values,
-                            llvm::ArrayRef<Buffer<Real>> places) {
+static void addByExchange(llvm::ArrayRef<Bool> active, Reals values,
+                          llvm::ArrayRef<Buffer<Real>> places) {
   KernelBuilder &k = *values[0].k;
   Real nothing = k.real(-0.0, places[0].elementBytes() == 4 ? ElementType::F32
                                                             : ElementType::F64);
@@ -279,9 +283,13 @@ void product::addTerms(const Team &team, const Terms &terms,
   Reals products;
   for (auto [term, place] : llvm::zip(terms, places)) {
     Real a = convert(term.a, type), b = convert(term.b, type);
-    if (!team.bin.isOrdered()) {
+    if (team.bin.tuple.exchange) {
       active.push_back(term.active);
       products.push_back(marked(a * b));
+      continue;
+    }
+    if (!team.bin.isOrdered()) {
+      k.when(term.active, [&] { place.addAtomically(marked(a * b)); });
       continue;
     }
     k.when(term.active, [&] { place.store(marked(fma(a, b, place.load()))); });

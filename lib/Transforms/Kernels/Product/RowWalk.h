@@ -56,10 +56,6 @@ void forEachTerm(const Team &team, const Row &row, std::optional<Window> window,
 void addTerms(const Team &team, const Terms &terms,
               llvm::ArrayRef<Buffer<Real>> places, bool marks = false);
 
-/// Adds each value to the sum in shared memory at its place, atomically.
-void addByExchange(llvm::ArrayRef<Bool> active, Reals values,
-                   llvm::ArrayRef<Buffer<Real>> places);
-
 /// Segments in shared memory, each of which a warp gets with one load.
 struct SegmentTable {
   static constexpr int kWords = 4;

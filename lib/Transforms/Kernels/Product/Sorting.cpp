@@ -114,7 +114,7 @@ Int Held::rank() const {
           });
         });
         team.sync();
-        nodes.set(team.countBits(nodes.get(), /*ranks=*/true));
+        nodes.set(team.countBits(nodes.get(), Ranks::OfSet));
         k.when(team.bin.stage == Stage::Count ? shift.get() > 0 : Bool(), [&] {
           forItems([&](const Item &item) {
             item.place.set(
@@ -151,7 +151,7 @@ void Held::write(const RowOutput &output, Int length, Bool areDistinct) const {
         scatter(true);
       });
   team.sync();
-  output.copy(entries, length, Region::Masks, Region::Bases);
+  output.copy(entries, length, Region::Masks, [&](Int i) { return sums[i]; });
 }
 
 void product::sortRow(const Team &team, const Row &row,

@@ -95,31 +95,78 @@ void Team::forEach(Int count, llvm::function_ref<void(Int)> body) const {
   k.loop(rank, count, size, body);
 }
 
-Int Team::countBits(Int words, bool ranks) const {
-  constexpr int kRun = 4;
-  Var<Int> total(k.integer(0));
-  k.loop(k.integer(0), words, size * kRun, [&](Int first) {
-    Int own = first + rank * kRun;
-    Ints bases;
-    Int count = k.integer(0);
-    for (Int mask :
-         (ints(Region::Masks) + own).loadMany(kRun, {.active = own < words})) {
-      bases.push_back(count);
-      count = count + popCount(mask);
-    }
-    if (!ranks)
-      return total.set(total.get() + count);
-    Sums sums = scan(count);
-    Int before = total.get() + sums.before;
-    for (Int &base : bases)
-      base = base + before;
-    k.when(own < words, [&] { (ints(Region::Bases) + own).store(bases); });
-    total.set(total.get() + sums.total);
-  });
-  if (!ranks)
-    return reduce(Reduction::Add, total.get());
+Buffer<Real> Team::ownSums() const {
+  const Tuple &t = bin.tuple;
+  return sums(Region::Sums) +
+         (warp % t.copies * t.streams + lane / (kWarpSize / t.streams)) *
+             bin.copyStride();
+}
+
+void Team::clearSums(Int count) const {
+  // Each copy is cleared by the threads that use it.
+  const Tuple &t = bin.tuple;
+  Buffer<Real> own = ownSums();
+  int run = 16 / own.elementBytes(), lanes = kWarpSize / t.streams;
+  k.loop((warp / t.copies * lanes + lane % lanes) * run, count,
+         size / bin.sumCopies() * run, [&](Int i) {
+           (own + i).store(Reals(run, k.real(-0.0, bin.sumType())));
+         });
   sync();
-  return total.get();
+}
+
+Real Team::totalAt(Int offset, int copies) const {
+  Buffer<Real> place = sums(Region::Sums) + offset;
+  Real sum = place.load();
+  for (int copy = 1; copy < (copies ? copies : bin.sumCopies()); ++copy)
+    sum = sum + place[int64_t(copy) * bin.copyStride()];
+  return sum;
+}
+
+Int Team::countBits(Int words, Ranks ranks) const {
+  constexpr int kRun = 4, kRound = kRun * kWarpSize;
+  Int share = roundUp((words + (warps() - 1)) / warps(), kRound);
+  Int begin = warp * share,
+      end = warps() == 1 ? words : min(begin + share, words);
+  auto sweep = [&](llvm::function_ref<void(Int, const Ints &)> visit) {
+    k.loop(begin, end, kRound, [&](Int first) {
+      Int own = first + lane * kRun;
+      visit(
+          own,
+          (ints(Region::Masks) + own).loadMany(kRun, {.active = own < words}));
+    });
+  };
+  Var<Int> count(k.integer(0));
+  Sums counts = {count.get(), count.get()};
+  if (ranks == Ranks::None || warps() > 1) {
+    sweep([&](Int, const Ints &masks) {
+      for (Int mask : masks)
+        count.set(count.get() + popCount(mask));
+    });
+    counts = scanWarps(k.reduce(Reduction::Add, count.get()))[0];
+  }
+  if (ranks == Ranks::None)
+    return counts.total;
+  count.set(counts.before);
+  sweep([&](Int own, const Ints &masks) {
+    Bool hasBits = ranks == Ranks::OfAll
+                       ? own < words
+                       : (masks[0] | masks[1] | masks[2] | masks[3]) != 0;
+    k.when(k.ballot(hasBits) != 0, [&] {
+      Ints bases;
+      Int bits = k.integer(0);
+      for (Int mask : masks) {
+        bases.push_back(bits);
+        bits = bits + popCount(mask);
+      }
+      Int before = count.get() + (scanWarp(k, bits) - bits);
+      for (Int &base : bases)
+        base = base + before;
+      k.when(hasBits, [&] { (ints(Region::Bases) + own).store(bases); });
+      count.set(count.get() + k.reduce(Reduction::Add, bits));
+    });
+  });
+  sync();
+  return warps() > 1 ? counts.total : count.get();
 }
 
 Int Team::rankOf(Int word, Int bit, Bool active) const {

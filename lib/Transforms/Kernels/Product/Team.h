@@ -14,6 +14,9 @@ Int scanWarp(KernelBuilder &k, Int value, int width = kWarpSize);
 /// The sum of `value` over the warp, with the same bits in every lane.
 Real sumOverWarp(Real value);
 
+/// The masks that get a base.
+enum class Ranks : uint8_t { None, OfSet, OfAll };
+
 /// A warp or the block. All of its threads must reach each call together.
 class Team {
 public:
@@ -52,9 +55,16 @@ public:
     });
   }
 
+  /// The copy of the sums that this thread adds to.
+  Buffer<Real> ownSums() const;
+  /// Sets the first `count` sums of every copy to -0.0, and waits for the team.
+  void clearSums(Int count) const;
+  /// A sum over the first `copies`, or over all.
+  Real totalAt(Int offset, int copies = 0) const;
+
   /// Counts the bits in `words` masks, which `fill` has cleared before they
-  /// were set. With `ranks`, each base becomes the number before its mask.
-  Int countBits(Int words, bool ranks) const;
+  /// were set. A mask's base becomes the number of bits before it.
+  Int countBits(Int words, Ranks ranks) const;
   /// The bits that are set before bit `bit` of mask `word`.
   Int rankOf(Int word, Int bit, Bool active = {}) const;
 
