@@ -35,6 +35,8 @@ static void describe(const DeviceCsr &a, const DeviceCsr &b,
                      DeviceAddress rowPtr, int64_t workspace, const Set &set) {
   set("rows", a.rows);
   set("cols", b.cols);
+  set("bRows", b.rows);
+  set("bEntries", b.entries);
   set("aRowPtr", a.rowPtr);
   set("aColIdx", a.colIdx);
   set("aValues", a.values);
@@ -95,7 +97,7 @@ Result<int64_t> SparseProduct::count(const DeviceCsr &a, const DeviceCsr &b,
   if (rowPtr % 8)
     return fail("the result's row pointers are not aligned to 8 bytes");
   // Buffers of two sizes might exceed the limit together.
-  if (std::exchange(rows, a.rows) != a.rows)
+  if (std::pair own(a.rows, b.entries); std::exchange(sizes, own) != own)
     tuned->releaseCountBuffers();
   int64_t limit = maxWorkspace ? maxWorkspace : kDefaultWorkspace + 4 * a.rows;
   auto attempt = [&](Instance &own, Instance *other) -> Result<int64_t> {

@@ -69,6 +69,9 @@ std::vector<Case> allCases() {
   wide.wideSums = true;
   Tuple bitmapCopies = teamOf(Bitmap, 64, rows, ordered, 128, 4096),
         exchanging = kRest;
+  Tuple spread = teamOf(Dense, 64, kEntries, kAtomic, 0, 3072);
+  spread.order = RowOrder::Clustered;
+  spread.prefetch = clustered.prefetch = copies.prefetch = true;
   bitmapCopies.copies = bitmapCopies.streams = 2;
   clustered.exchange = exchanging.exchange = true;
   copies.copies = copies.streams = 4;
@@ -85,6 +88,7 @@ std::vector<Case> allCases() {
       {"dense_clusters", {clustered, wide}},
       {"bitmap_ordered", {teamOf(Bitmap, 64, kEntries, ordered, 256, 4096)}},
       {"bitmap_copies", {bitmapCopies}},
+      {"dense_spread", {kMerge, spread}},
       {"dense_copies", {kMerge, copies}},
       {"dense_shared_copies", {sharedCopies}},
       {"bitmap_warp",
@@ -243,9 +247,10 @@ TEST_P(SparseProducts, AreRight) {
   // So wide that windows must skip, and sorting takes many levels.
   auto [left, wide] = skewedOperands(int(kMaxExtent));
   left = randomMatrix(9, 400, 400, 5, [](int row) { return 2 * row; });
-  EXPECT_TRUE(succeeds(
-      check(plan, left, wide, /*mayFallBack=*/isPlaces ||
-                                  GetParam().name.starts_with("networks"))));
+  EXPECT_TRUE(succeeds(check(plan, left, wide,
+                             /*mayFallBack=*/isPlaces ||
+                                 GetParam().name.starts_with("networks") ||
+                                 GetParam().name.starts_with("dense_spread"))));
 
   CsrMatrix ones = filled(1, 2),
             m = matrixOf(3, 3, {{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}});

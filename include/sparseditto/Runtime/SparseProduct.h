@@ -37,8 +37,8 @@ public:
   static Result<SparseProduct> load(Device &device, const Plan &plan);
 
   /// Returns the number of C's entries, for which it waits, and writes the
-  /// `a.rows + 1` row pointers on `stream`. It allocates only if A has another
-  /// number of rows than before.
+  /// `a.rows + 1` row pointers on `stream`. It allocates only if the operands'
+  /// sizes have changed.
   Result<int64_t> count(const DeviceCsr &a, const DeviceCsr &b,
                         DeviceAddress rowPtr, Stream stream);
   /// Writes the entries of the product that was counted last. The operands and
@@ -59,7 +59,9 @@ private:
   std::unique_ptr<Instance> tuned, generic;
   /// The one that counted last.
   Instance *current = nullptr;
-  int64_t maxWorkspace = 0, rows = 0;
+  int64_t maxWorkspace = 0;
+  /// What the workspace was last sized for.
+  std::pair<int64_t, int64_t> sizes;
   std::string reason;
 };
 

@@ -26,6 +26,10 @@ Status checkDesign(const Design &design, const Signature &signature,
 /// The design that takes any matrix, width, stride and alignment.
 Design genericDesign(const Signature &signature);
 
+/// An ordered sort packs a column and a product's number into a key below this
+/// one, the greatest float.
+constexpr int32_t kLastSortKey = 0x7f7fffff;
+
 /// The most entries in a row of A that a bin of an SpGEMM takes.
 int longestRowOf(const Tuple &bin, ElementType type);
 

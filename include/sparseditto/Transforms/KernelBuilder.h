@@ -79,6 +79,9 @@ Real operator-(Real a, Real b);
 Real operator*(Real a, Real b);
 Real fma(Real a, Real b, Real c);
 Real abs(Real a);
+Real operator-(Real a);
+Real min(Real a, Real b);
+Real max(Real a, Real b);
 /// As in C, only `!=` holds for a NaN.
 Bool operator==(Real a, Real b);
 Bool operator!=(Real a, Real b);

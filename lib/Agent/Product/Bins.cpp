@@ -82,12 +82,10 @@ Tuple Bins::shared(Accumulator accumulator, int team) const {
 
 Tuple Bins::sort(int products) const {
   int table = powerOfTwo(products, 64, 16384);
-  Tuple bin = withCombine(
-      shared(Accumulator::Sort,
-             table <= 256
-                 ? kWarpSize
-                 : std::clamp(table / (f.products < 3e6 ? 8 : 16), 64, 1024)),
-      Combine::Atomic);
+  Tuple bin =
+      withCombine(shared(Accumulator::Sort,
+                         table <= 256 ? kWarpSize : std::min(table / 8, 1024)),
+                  Combine::Atomic);
   bin.table = bin.upto = table;
   bin.unroll = 2;
   // Left to itself, ptxas takes registers that halve the warps.
@@ -123,6 +121,10 @@ Tuple Bins::dense(int team, double span) const {
       (problem.target.sharedBytesPerBlock - (4 + 4) * 4 * int64_t(bin.block)) /
       (bin.block / team);
   bin.window = windowFor(span, int(room / elementBytes));
+  bin.prefetch = f.meanRow > 2 * team;
+  if (bin.window >= f.rhsCols && meanSegment > 100 &&
+      f.products > 60 * f.rhsEntries && f.products > (isKnown ? 2e7 : 1e8))
+    bin.order = RowOrder::Clustered;
   bin.exchange =
       bin.combine == Combine::Atomic && meanSegment * 32 < span && span > 4096;
   return bin;
@@ -147,6 +149,7 @@ Tuple Bins::cluster(int team) const {
   Tuple bin = dense(team, f.rhsCols);
   bin.split = Split::Rows;
   bin.cluster = 8;
+  bin.prefetch = true;
   bin.copies = int(std::bit_floor(
       unsigned(std::clamp(24576 / bin.window, 1, team / kWarpSize))));
   bin.wideSums = longestRowOf(bin, problem.signature.type) < f.maxRow;
@@ -225,7 +228,8 @@ bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
   if (!first.listsProducts())
     return Bins(problem).covers(design) &&
            std::ranges::none_of(design, [&](const Tuple &t) {
-             return isNetwork(t) && f.rhsCols * t.table > INT32_MAX;
+             return (isNetwork(t) && f.rhsCols * t.table > kLastSortKey) ||
+                    (t.order == RowOrder::Clustered && t.window < f.rhsCols);
            });
   double result =
       8 * f.rows + f.resultEntries * double(4 + sizeOf(problem.signature.type));

@@ -120,11 +120,20 @@ void ProductNeighbours::varyTeam(size_t index) {
       bin.split = Split::Rows;
     else if (t.team == kWarpSize && !bins.problem.deterministic)
       bin = Bins::withCombine(bin, Combine::Atomic);
-    replace(index, Bins::withTeam(bin, team));
+    bin = Bins::withTeam(bin, team);
+    // A thread that holds more needs its registers.
+    if (t.accumulator == Accumulator::Sort && team < t.team)
+      bin.occupancy = 0;
+    replace(index, bin);
   }
   doubleAndHalve(index, &Tuple::unroll);
   doubleAndHalve(index, &Tuple::streams);
   set(index, &Tuple::exchange, !t.exchange);
+  if (bins.f.maxRow > 2 * t.team)
+    set(index, &Tuple::prefetch, !t.prefetch);
+  if (bins.meanSegment > 40)
+    set(index, &Tuple::order,
+        t.order == RowOrder::Natural ? RowOrder::Clustered : RowOrder::Natural);
   replace(index,
           Bins::withCombine(t, t.combine == Combine::Atomic ? Combine::Ordered
                                                             : Combine::Atomic));

@@ -225,7 +225,7 @@ static void proposePlaces(const Workload &w, Designs &designs) {
     table = std::min(table, 256);
   int lanes = int(
       std::bit_ceil(unsigned(std::clamp(0.9 * bins.meanSegment, 2.0, 32.0))));
-  for (int own : {lanes, lanes / 2})
+  for (int own : {lanes / 2, lanes, lanes / 4})
     designs.push_back({{.layout = Layout::Places,
                         .block = 128,
                         .lanes = own,

@@ -206,7 +206,8 @@ static Status verifyBin(const Tuple &t) {
   if (t.accumulator == Accumulator::Dense)
     return verifyFields(t, t.split,
                         {"team", "combine", "wide_sums", "stash", "window",
-                         "copies", "cluster", "streams", "exchange"});
+                         "copies", "cluster", "streams", "exchange", "order",
+                         "prefetch"});
   if (t.accumulator == Accumulator::Global) {
     SD_TRY(require(t.combine == Combine::Atomic,
                    "accumulator = global needs combine = atomic"));

@@ -27,6 +27,7 @@ sparseditto_library(Kernels MLIR
   Product/RowWalk.cpp
   Product/Runs.cpp
   Product/Sorting.cpp
+  Product/Spread.cpp
   Product/Team.cpp
   Ptx.cpp
   Segments.cpp

@@ -105,6 +105,13 @@ Real operator*(Real a, Real b) {
 Real fma(Real a, Real b, Real c) {
   return build<Real, LLVM::FMAOp>(a.k, a.value, b.value, c.value);
 }
+Real operator-(Real a) { return build<Real, LLVM::FNegOp>(a.k, a.value); }
+Real min(Real a, Real b) {
+  return build<Real, LLVM::MinimumOp>(a.k, a.value, b.value);
+}
+Real max(Real a, Real b) {
+  return build<Real, LLVM::MaximumOp>(a.k, a.value, b.value);
+}
 Real abs(Real a) {
   // The NVVM lowering refuses llvm.intr.fabs, in favour of libdevice.
   Int magnitude = bitsOf(a) & (INT64_MAX >> (64 - bitWidth(a)));

@@ -130,7 +130,8 @@ def ScheduleAttr : TupleAttr<"Schedule", "schedule"> {
       ranks in shared memory. If ordered, it is 2 to 32 lanes with a network.
     * `hash`: a table of `table` slots in shared memory, sorted afterwards.
     * `dense`: a sum in shared memory for each of `window` columns at a time. The
-      blocks of a `cluster` share a row.
+      blocks of a `cluster` share a row. With `order = clustered` it reads a copy
+      of B whose rows are dealt out by banks of shared memory.
     * `bitmap`: a bit for each of `window` columns at a time, whose rank finds
       one of `table` sums in shared memory.
     * `global`: the same bits, with the sums in the result itself.

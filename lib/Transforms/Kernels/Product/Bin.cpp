@@ -35,7 +35,8 @@ static std::array<int, 4> accumulatorWords(const Bin &bin) {
   bool isKnown = bin.stage == Stage::Values,
        onlyCounts = bin.stage == Stage::Count;
   if (t.accumulator == Accumulator::Sort && bin.isOrdered()) {
-    int places = onlyCounts ? 0 : (kWarpSize + 1) * t.table / t.team;
+    int places =
+        onlyCounts ? 0 : (kWarpSize + 1) * t.table / t.team + kWarpSize;
     return {0, 0, places, places * sum};
   }
   switch (t.accumulator) {

@@ -85,34 +85,55 @@ Real DenseSums::at(Int offset) const {
 
 /// Each warp counts the entries in its share of the window, and then writes
 /// them.
-static void writeWindow(const Team &team, const DenseSums &sums, Window window,
+static void writeWindow(const Team &team, Window window,
                         const RowOutput &output) {
   KernelBuilder &k = team.k;
+  constexpr int kOwn = kRun / kWarpSize;
+  const Bin &bin = team.bin;
+  Buffer<Real> sums = team.sums(Region::Sums);
   Int width = roundUp(window.width(), kRun);
   Int share = roundUp((width + (team.warps() - 1)) / team.warps(), kRun);
   Int begin = team.warp * share, end = min(begin + share, width);
-  auto sweep = [&](llvm::function_ref<void(Int, Real)> visit) {
-    k.loop(begin, end, kRun, [&](Int first) {
-      Reals found;
-      for (int i = 0; i < kRun; i += kWarpSize)
-        found.push_back(sums.at(first + team.lane + i));
-      for (int i = 0; Real sum : found)
-        visit(first + team.lane + i++ * kWarpSize, sum);
-    });
-  };
-  Var<Int> place(k.integer(0));
-  sweep([&](Int, Real sum) {
-    place.set(select(isEntry(team, sum), place.get() + 1, place.get()));
+  int copies = bin.tuple.cluster > 1 ? 1 : bin.sumCopies();
+  // A bit for each run of the share that has entries. Runs 32 apart share one.
+  Var<Int> place(k.integer(0)), usedRuns(k.integer(0));
+  auto bitOf = [&](Int first) { return k.integer(1) << first / kRun % 32; };
+  k.loop(begin, end, kRun, [&](Int first) {
+    Buffer<Real> own = sums + (first + team.lane * kOwn);
+    Reals found = own.loadMany(kOwn);
+    for (int64_t copy = 1; copy < copies; ++copy)
+      for (int i = 0;
+           Real sum : (own + copy * bin.copyStride()).loadMany(kOwn)) {
+        found[i] = found[i] + sum;
+        ++i;
+      }
+    if (copies > 1)
+      own.store(found);
+    Int before = place.get();
+    for (Real sum : found)
+      place.set(select(isEntry(team, sum), place.get() + 1, place.get()));
+    usedRuns.set(select(place.get() != before, usedRuns.get() | bitOf(first),
+                        usedRuns.get()));
   });
+  k.warpBarrier();
+  Int used = k.reduce(Reduction::Or, usedRuns.get());
   Team::Sums counts = team.scanWarps(k.reduce(Reduction::Add, place.get()))[0];
   Entries entries = output.append(counts.total, !window.clips);
   place.set(counts.before);
   k.when(entries.isOpen, [&] {
-    sweep([&](Int offset, Real sum) {
-      Int votes = k.ballot(isEntry(team, sum));
-      entries.store(place.get() + popCount(votes & bitsBelow(team.lane)),
-                    window.low + offset, sum, isEntry(team, sum));
-      place.set(place.get() + popCount(votes));
+    k.loop(begin, end, kRun, [&](Int first) {
+      k.when((used & bitOf(first)) != 0, [&] {
+        Reals found;
+        for (int i = 0; i < kRun; i += kWarpSize)
+          found.push_back(sums[first + team.lane + i]);
+        for (int i = 0; Real sum : found) {
+          Int votes = k.ballot(isEntry(team, sum));
+          entries.store(place.get() + popCount(votes & bitsBelow(team.lane)),
+                        window.low + first + team.lane + i++ * kWarpSize, sum,
+                        isEntry(team, sum));
+          place.set(place.get() + popCount(votes));
+        }
+      });
     });
   });
 }
@@ -123,7 +144,7 @@ void product::sumInDenseWindows(const Team &team, const Row &row,
     return sumByRank(team, row, output);
   forEachWindow(team, row, team.bin.window(), [&](Window window) {
     DenseSums sums(team, row, window, /*marks=*/true);
-    team.k.when(team.leads, [&] { writeWindow(team, sums, window, output); });
+    team.k.when(team.leads, [&] { writeWindow(team, window, output); });
     team.sync();
   });
 }

@@ -47,6 +47,13 @@ Result<LaunchStep> buildReport(Plan &plan, const std::string &name, int bins);
 Result<LaunchStep> buildCopy(Plan &plan, bool overlaps);
 constexpr int kCopyTile = 128;
 
+/// Copies B into `spreadColumns` and `spreadValues`, a row in each block, in an
+/// order in which neighbours fall into different banks of a dense window. With
+/// `forLater`, it writes where each value is from to `spreadSources` instead.
+Result<LaunchStep> buildSpread(Plan &plan, bool forLater);
+/// Fills `spreadValues` through `spreadSources`, with a thread for each.
+Result<LaunchStep> buildSpreadValues(Plan &plan, bool overlaps);
+
 /// Sums the chunks of PairFormat.h, one in each warp.
 Result<LaunchStep> buildPairs(Plan &plan, const Tuple &tuple);
 int64_t sharedBytesOfPairs(const Tuple &tuple, ElementType type);

@@ -10,26 +10,42 @@
 #include "Accumulators.h"
 #include "Runs.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 using namespace sparseditto;
 using namespace sparseditto::product;
 using Shuffle = KernelBuilder::Shuffle;
 
 /// Sorts the keys of each `team` lanes, of which a lane then has consecutive
 /// ones.
-static void sortKeys(KernelBuilder &k, Ints &keys, int team) {
-  auto held = int(keys.size());
+///
+/// Comparisons have half the rate of multiplications. Between lanes, the one
+/// that gets the greater key therefore holds it negated, and both take one
+/// minimum. The keys' bits are sorted as floats, whose negation is free.
+static void sortKeys(KernelBuilder &k, Ints &bits, int team) {
+  auto held = int(bits.size());
+  Reals keys = llvm::map_to_vector<4>(bits, fromBits);
+  // The keys are negated in the lanes that have this bit.
+  int negated = 0;
+  auto negate = [&](int laneBit) {
+    if (laneBit == negated)
+      return;
+    Int flips =
+        popCount(k.lane() & (std::exchange(negated, laneBit) ^ laneBit));
+    Real sign = fromBits(flips << 31 | bitsOf(k.real(1, ElementType::F32)));
+    for (Real &key : keys)
+      key = key * sign;
+  };
   // Key i meets key i ^ `flip`, and the one without bit `high` gets the lesser.
   auto exchange = [&](int flip, int high) {
-    Ints old = keys;
+    negate(high / held);
+    Reals old = keys;
     for (int i = 0; i < held; ++i) {
-      Int other = old[(i ^ flip) % held];
-      if (high < held) {
+      Real other = old[(i ^ flip) % held];
+      if (high < held)
         keys[i] = i & high ? max(old[i], other) : min(old[i], other);
-        continue;
-      }
-      other = k.shuffle(Shuffle::Xor, other, flip / held);
-      keys[i] = select((k.lane() & high / held) != 0, max(old[i], other),
-                       min(old[i], other));
+      else
+        keys[i] = min(old[i], -k.shuffle(Shuffle::Xor, other, flip / held));
     }
   };
   for (int size = 2; size <= held * team; size *= 2) {
@@ -37,6 +53,7 @@ static void sortKeys(KernelBuilder &k, Ints &keys, int team) {
     for (int distance = size / 4; distance; distance /= 2)
       exchange(distance, distance);
   }
+  bits = llvm::map_to_vector<4>(keys, bitsOf);
 }
 
 /// Returns the lane's keys, and leaves the values in shared memory.
@@ -47,10 +64,14 @@ static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
   Int own = warp.lane % team, firstLane = warp.lane - own, zero = k.integer(0);
   Bool isUsed = (segment.length > 0) & (products > 0);
   Int used = k.ballot(isUsed);
-  SegmentTable segments{warp.ints(Region::Walk), bin.hasValues()};
-  segment.begin = segment.begin - start;
+  // The used segments, from 1 on, with what leads from a position to B's entry.
+  Buffer<Int> shifts = warp.ints(Region::Walk);
+  Buffer<Real> factors = (shifts + (kWarpSize + 2)).asReals(bin.type);
   k.when(isUsed, [&] {
-    segments.store(popCount(used & bitsBelow(warp.lane)), segment);
+    Int place = popCount(used & bitsBelow(warp.lane)) + 1;
+    (shifts + place).store(segment.begin - start);
+    if (bin.hasValues())
+      (factors + place).store(segment.factor);
   });
   k.warpBarrier();
 
@@ -58,26 +79,27 @@ static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
   Int mark = select(isUsed, k.integer(1) << (firstLane + start % team), zero);
   Int group = k.integer(int32_t((int64_t(1) << team) - 1)) << firstLane;
   Int upToOwn = group & (k.integer(-1) >> (warp.lane ^ 31));
-  Int current = popCount(used & bitsBelow(firstLane)) - 1;
+  Int current = popCount(used & bitsBelow(firstLane));
   Terms terms;
   for (int step = 0; step < table / team; ++step) {
     Int marks =
         k.reduce(Reduction::Or, select(start / team == step, mark, zero));
     Int position = own + step * team;
     Bool active = position < products;
-    Segment source = segments.load(current + popCount(marks & upToOwn), active);
+    Int source = current + popCount(marks & upToOwn), shift = shifts[source];
     current = current + popCount(marks & group);
-    terms.push_back(
-        loadTerm(k, source.begin + position, active, source.factor));
+    terms.push_back(loadTerm(k, shift + position, active,
+                             bin.hasValues() ? factors[source] : Real()));
   }
   Ints keys;
   for (int step = 0; const Term &term : terms) {
     keys.push_back(select(term.active,
                           term.column * table + (own + step * team),
-                          k.integer(INT32_MAX)));
+                          k.integer(kLastSortKey)));
     if (bin.hasValues())
-      (warp.sums(Region::Sums) + (warp.lane + step * kWarpSize))
-          .store(term.a * term.b);
+      (warp.sums(Region::Sums) +
+       (firstLane / team * (table + team) + own + step * team))
+          .store(select(term.active, term.a * term.b, k.real(0)));
     ++step;
   }
   return keys;
@@ -100,14 +122,14 @@ Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
     Ints keys = expand(warp, segment, upToHere - segment.length,
                        select(taken, products, k.integer(0)));
     sortKeys(k, keys, team);
-    Int none = k.integer(INT32_MAX);
+    Int none = k.integer(kLastSortKey);
     Int following =
         select(own == team - 1, none, k.shuffleFrom(keys[0], warp.lane + 1));
     llvm::SmallVector<Bool> ends;
     for (size_t i = 0; i < keys.size(); ++i)
       ends.push_back(
           (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= table);
-    Runs runs(k, ends);
+    Runs runs(k, ends, /*sparesShuffles=*/false);
     Int before = k.shuffleFrom(runs.before, firstLane);
     Int length = k.shuffleFrom(runs.before + runs.own, lastLane) - before;
     recordNarrowRows(warp, row.id, taken & (own == 0), length);
@@ -120,10 +142,9 @@ Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
     Buffer<Real> sums = warp.sums(Region::Sums);
     Reals values;
     for (Int key : keys) {
-      Int number = key % table;
-      values.push_back(
-          (sums + (number / team * kWarpSize + number % team + firstLane))
-              .load({.active = key != none}));
+      // Padding has the last number, which belongs to no product if there is
+      // any.
+      values.push_back((sums + firstLane / team * (table + team))[key % table]);
     }
     k.warpBarrier();
     runs.sum([&](int i, Real sum) { return sum + values[i]; },

@@ -81,29 +81,34 @@ static void markCopyTiles(KernelBuilder &k, Int row, Int start, Int length) {
 
 /// One warp replaces the lengths of a tile's rows with their starts.
 static void scanTile(KernelBuilder &k, Int tile, Int before, bool hasStash) {
-  constexpr int kInFlight = kLeastTileRows / kWarpSize;
+  constexpr int kGroup = kLeastTileRows / kWarpSize, kInFlight = 4 * kGroup;
   auto rowPtr = [&](Int row) { return k.ints("cRowPtr").stride(row, 8); };
   Int begin = tile * k.scalar("tileRows"),
       end = min(begin + k.scalar("tileRows"), k.scalar("rows"));
   Var<Int> sum(before);
-  k.loop(begin, end, kLeastTileRows, [&](Int first) {
-    Ints lengths, starts;
+  k.loop(begin, end, kInFlight * kWarpSize, [&](Int first) {
+    Ints rows, lengths;
     for (int i = 0; i < kInFlight; ++i) {
-      Int row = first + k.lane() + i * kWarpSize;
-      lengths.push_back(rowPtr(row).load({Access::Coherent, row < end}));
+      rows.push_back(first + k.lane() + i * kWarpSize);
+      lengths.push_back(
+          rowPtr(rows[i]).load({Access::Coherent, rows[i] < end}));
     }
-    for (Int length : lengths) {
-      Int upToHere = scanWarp(k, widen(length));
-      starts.push_back(sum.get() + (upToHere - length));
-      sum.set(sum.get() +
-              k.shuffle(KernelBuilder::Shuffle::From, upToHere, kWarpSize - 1));
-    }
-    for (int i = 0; i < kInFlight; ++i) {
-      Int row = first + k.lane() + i * kWarpSize;
-      k.when(row < end, [&] { rowPtr(row).storeWide(starts[i]); });
-      if (hasStash)
-        markCopyTiles(k, row, starts[i], lengths[i]);
-    }
+    for (int group = 0; group < kInFlight; group += kGroup)
+      k.when(first + group * kWarpSize < end, [&] {
+        Ints starts;
+        for (Int length : llvm::ArrayRef(lengths).slice(group, kGroup)) {
+          Int upToHere = scanWarp(k, widen(length));
+          starts.push_back(sum.get() + (upToHere - length));
+          sum.set(sum.get() + k.shuffle(KernelBuilder::Shuffle::From, upToHere,
+                                        kWarpSize - 1));
+        }
+        for (int i = group; Int start : starts) {
+          k.when(rows[i] < end, [&] { rowPtr(rows[i]).storeWide(start); });
+          if (hasStash)
+            markCopyTiles(k, rows[i], start, lengths[i]);
+          ++i;
+        }
+      });
   });
 }
 

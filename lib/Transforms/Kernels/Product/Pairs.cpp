@@ -75,7 +75,7 @@ static Access resultAccess(const Tuple &t) {
 /// A lane sums its consecutive products, and the warp stores the sums together.
 static void sumRuns(KernelBuilder &k, const Tuple &t, const Ints &chunk,
                     const Factors &f, Buffer<Real> staged) {
-  Runs runs(k, f.ends);
+  Runs runs(k, f.ends, /*sparesShuffles=*/true);
   runs.sum([&](int i, Real sum) { return fma(f.a[i], f.b[i], sum); },
            [&](int, Int place, Real sum) {
              (staged + Runs::spread(place)).store(sum);
@@ -100,27 +100,17 @@ static void sumStripes(KernelBuilder &k, const Tuple &t, const Ints &chunk,
   Real carry = k.real(0);
   for (int i = 0; i < t.cut; ++i) {
     Int ends = k.ballot(f.ends[i]), below = ends & bitsBelow(lane);
-    Int reach = lane + leadingZeros(below) - kWarpSize,
-        most = k.reduce(Reduction::Max, reach);
-    Var<Real> sum(fma(f.a[i], f.b[i], select(lane == 0, carry, k.real(0))));
-    std::function<void(int)> addFrom = [&](int distance) {
-      k.when(most >= distance, [&] {
-        Real other = k.shuffle(Shuffle::Up, sum.get(), distance);
-        sum.set(select(reach >= distance, sum.get() + other, sum.get()));
-        if (2 * distance < kWarpSize)
-          addFrom(2 * distance);
-      });
-    };
-    addFrom(1);
+    Real sum =
+        sumFromBelow(fma(f.a[i], f.b[i], select(lane == 0, carry, k.real(0))),
+                     lane + leadingZeros(below) - kWarpSize);
     Buffer<Real> place = k.reals("cValues") + (done + popCount(below));
     k.when(f.ends[i] & (chunk[pairs::Pieces] == 0),
-           [&] { place.store(sum.get(), resultAccess(t)); });
-    k.when(f.ends[i] & (chunk[pairs::Pieces] > 0),
-           [&] { staged.store(sum.get()); });
+           [&] { place.store(sum, resultAccess(t)); });
+    k.when(f.ends[i] & (chunk[pairs::Pieces] > 0), [&] { staged.store(sum); });
     done = done + popCount(ends);
     if (i + 1 < t.cut)
       carry = select(ends < 0, k.real(0),
-                     k.shuffle(Shuffle::From, sum.get(), kWarpSize - 1));
+                     k.shuffle(Shuffle::From, sum, kWarpSize - 1));
   }
   k.warpBarrier();
 }

@@ -48,7 +48,11 @@ private:
   }
   Result<LaunchStep> build(int index, Stage stage, Link link, bool counts);
   void addConstants();
-  void addWorkspace(std::vector<Step> &steps, bool hasStash) const;
+  bool spreads() const {
+    return std::ranges::count(design, RowOrder::Clustered, &Tuple::order);
+  }
+  void addWorkspace(std::vector<Step> &steps, Stage last) const;
+  Status addSpread(std::vector<Step> &steps, Stage last);
   void addReceive(std::vector<Step> &steps) const;
   Status addCounting(Stage stage);
   /// The launches of the second phase, which run only if `condition` is 1.
@@ -76,6 +80,9 @@ Result<LaunchStep> Pipeline::build(int index, Stage stage, Link link,
       {"listed", counts ? numberName(0) : Bin::name(index, "rows")}};
   if (counts)
     names.insert({{"cColIdx", "stashColumns"}, {"cValues", "stashValues"}});
+  if (design[index].order == RowOrder::Clustered &&
+      binAt(index, stage).hasValues())
+    names.insert({{"bColIdx", "spreadColumns"}, {"bValues", "spreadValues"}});
   for (std::string &argument : launch.arguments)
     if (auto found = names.find(argument); found != names.end())
       argument = found->second;
@@ -100,16 +107,22 @@ void Pipeline::addConstants() {
   steps.emplace_back(AssignStep{"byProducts", concat(int(byProducts))});
 }
 
-void Pipeline::addWorkspace(std::vector<Step> &steps, bool hasStash) const {
+void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
+  bool hasStash = last == Stage::Stash;
+  int64_t spreadBytes =
+      !spreads() ? 0 : sizeOf(plan.type) + (last == Stage::Values ? 8 : 4);
   std::string lists = concat("rows * ", 4 * (bins - 1));
-  steps.emplace_back(
-      AssignStep{"needed", concat(4 * state::kWords, " + ", lists,
-                                  hasStash ? " + rows * 4 + 8" : "")});
+  steps.emplace_back(AssignStep{
+      "needed", concat(4 * state::kWords, " + ", lists, " + bEntries * ",
+                       spreadBytes, hasStash ? " + rows * 4 + 8" : "")});
   steps.emplace_back(GuardStep{"needed <= workspace"});
-  // A network sorts a column and a product's number as one integer.
   for (const Tuple &t : design)
     if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered)
-      steps.emplace_back(GuardStep{concat("cols <= ", INT32_MAX / t.table)});
+      steps.emplace_back(GuardStep{concat("cols <= ", kLastSortKey / t.table)});
+  // Rows that are out of order cannot be cut into windows.
+  for (const Tuple &t : design)
+    if (t.order == RowOrder::Clustered)
+      steps.emplace_back(GuardStep{concat("cols <= ", t.window)});
   steps.emplace_back(SizeStep{"lists", lists});
   if (!hasStash)
     return;
@@ -126,6 +139,24 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, bool hasStash) const {
   steps.emplace_back(
       SizeStep{"tileStarts", ceilDivText(room, kCopyTile) + " * 4"});
   steps.emplace_back(SizeStep{"stashed", "rows * 4"});
+}
+
+Status Pipeline::addSpread(std::vector<Step> &steps, Stage last) {
+  if (!spreads())
+    return ok();
+  steps.emplace_back(SizeStep{"spreadColumns", "bEntries * 4"});
+  steps.emplace_back(
+      SizeStep{"spreadValues", concat("bEntries * ", sizeOf(plan.type))});
+  if (last == Stage::Values) {
+    steps.emplace_back(SizeStep{"spreadSources", "bEntries * 4"});
+    SD_ASSIGN(LaunchStep gather, buildSpreadValues(plan, design[0].overlap));
+    gather.gridX = ceilDivText("bEntries", gather.block);
+    program.onCall.emplace_back(gather);
+  }
+  SD_ASSIGN(LaunchStep launch, buildSpread(plan, last == Stage::Values));
+  launch.gridX = "bRows";
+  steps.emplace_back(launch);
+  return ok();
 }
 
 void Pipeline::addReceive(std::vector<Step> &steps) const {
@@ -197,7 +228,8 @@ Status Pipeline::addWriting(Stage stage, const std::string &condition) {
 Result<Program> Pipeline::buildFull(Stage last) {
   bool hasStash = last == Stage::Stash;
   addConstants();
-  addWorkspace(program.onCount, hasStash);
+  addWorkspace(program.onCount, last);
+  SD_TRY(addSpread(program.onCount, last));
   SD_TRY(addCounting(hasStash ? Stage::Stash : Stage::Count));
   SD_TRY(addWriting(last, hasStash ? "spilled" : "1"));
   if (hasStash) {
@@ -211,7 +243,8 @@ Result<Program> Pipeline::buildFull(Stage last) {
 
 Result<Program> Pipeline::buildValues() {
   addConstants();
-  addWorkspace(program.onBind, /*hasStash=*/false);
+  addWorkspace(program.onBind, Stage::Values);
+  SD_TRY(addSpread(program.onBind, Stage::Values));
   SD_ASSIGN(LaunchStep listing, buildListing(plan, prefix + "list_rows", bins));
   listing.gridX = ceilDivText("rows", listing.block);
   SD_ASSIGN(LaunchStep report, buildReport(plan, prefix + "report", bins));

@@ -5,6 +5,24 @@
 using namespace sparseditto;
 using namespace sparseditto::product;
 
+/// The part of a segment that lies in a window.
+static Segment clip(KernelBuilder &k, Segment segment,
+                    std::optional<Window> window) {
+  if (!window)
+    return segment;
+  Var<Int> begin(segment.begin), end(segment.begin + segment.length);
+  k.when(window->clips, [&] {
+    Buffer<Int> columns = k.ints("bColIdx");
+    k.when(window->low > 0, [&] {
+      begin.set(lowerBound(k, columns, begin.get(), end.get(), window->low));
+    });
+    k.when(window->high < k.scalar("cols"), [&] {
+      end.set(lowerBound(k, columns, begin.get(), end.get(), window->high));
+    });
+  });
+  return {begin.get(), end.get() - begin.get(), segment.factor};
+}
+
 Segment product::loadSegment(KernelBuilder &k, Int entry, Bool active,
                              bool withValues, std::optional<Window> window) {
   Int inner = (k.ints("aColIdx") + entry).load({.active = active});
@@ -12,20 +30,54 @@ Segment product::loadSegment(KernelBuilder &k, Int entry, Bool active,
   if (withValues)
     factor = (k.reals("aValues") + entry).load({.active = active});
   Buffer<Int> bounds = k.ints("bRowPtr") + inner;
-  Var<Int> begin(bounds.load({.active = active}));
-  Var<Int> end((bounds + 1).load({.active = active}));
-  if (window)
-    k.when(window->clips, [&] {
-      Buffer<Int> columns = k.ints("bColIdx");
-      k.when(window->low > 0, [&] {
-        begin.set(lowerBound(k, columns, begin.get(), end.get(), window->low));
-      });
-      k.when(window->high < k.scalar("cols"), [&] {
-        end.set(lowerBound(k, columns, begin.get(), end.get(), window->high));
-      });
-    });
-  return {begin.get(), end.get() - begin.get(), factor};
+  Int begin = bounds.load({.active = active});
+  return clip(k, {begin, (bounds + 1).load({.active = active}) - begin, factor},
+              window);
 }
+
+namespace {
+
+/// A thread's segments, `stride` entries apart, each loaded a turn early and
+/// its column of A two turns early.
+class SegmentQueue {
+public:
+  SegmentQueue(KernelBuilder &k, Int entry, Int last, int stride,
+               bool withValues)
+      : k(k), last(last), stride(stride), withValues(withValues),
+        inner(loadInner(entry)), begin(entry), end(entry), factor(k.real(0)) {
+    advance(entry);
+  }
+
+  /// The segment of `entry`, which must be the next.
+  Segment take(Int entry) const {
+    Segment segment{begin.get(), end.get() - begin.get(),
+                    withValues ? factor.get() : Real()};
+    advance(entry + stride);
+    return segment;
+  }
+
+private:
+  Int loadInner(Int entry) const {
+    return (k.ints("aColIdx") + entry).load({.active = entry < last});
+  }
+  void advance(Int entry) const {
+    Buffer<Int> bounds = k.ints("bRowPtr") + inner.get();
+    inner.set(loadInner(entry + stride));
+    begin.set(bounds.load({.active = entry < last}));
+    end.set((bounds + 1).load({.active = entry < last}));
+    if (withValues)
+      factor.set((k.reals("aValues") + entry).load({.active = entry < last}));
+  }
+
+  KernelBuilder &k;
+  Int last;
+  int stride;
+  bool withValues;
+  Var<Int> inner, begin, end;
+  Var<Real> factor;
+};
+
+} // namespace
 
 Int product::countProducts(const Team &team, const Row &row) {
   Var<Int> count(team.k.integer(0));
@@ -235,10 +287,14 @@ void product::forEachTerm(const Team &team, const Row &row,
   Int first =
       row.begin + team.member * chunk + (crews > 1 ? team.warp : k.integer(0));
   Int own = crews > 1 || bin.isOrdered() ? team.lane * crews : team.rank;
+  std::optional<SegmentQueue> queue;
+  if (bin.tuple.prefetch)
+    queue.emplace(k, first + own, row.end, chunk * bin.cluster(), withValues);
   k.loop(first, row.end, chunk * bin.cluster(), [&](Int base) {
     Int entry = base + own;
     Segment segment =
-        loadSegment(k, entry, entry < row.end, withValues, window);
+        queue ? clip(k, queue->take(entry), window)
+              : loadSegment(k, entry, entry < row.end, withValues, window);
     if (bin.isOrdered())
       return visitInOrder(
           team, segment, min((row.end - base + (crews - 1)) / crews, kWarpSize),

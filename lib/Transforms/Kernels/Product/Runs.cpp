@@ -6,28 +6,46 @@ using namespace sparseditto;
 using namespace sparseditto::product;
 using Shuffle = KernelBuilder::Shuffle;
 
-Runs::Runs(KernelBuilder &k, llvm::ArrayRef<Bool> ends)
+Runs::Runs(KernelBuilder &k, llvm::ArrayRef<Bool> ends, bool sparesShuffles)
     : own(k.integer(0)), k(k), ends(ends) {
   for (Bool isLast : ends)
     own = own + select(isLast, k.integer(1), k.integer(0));
-  before = scanWarp(k, own) - own;
   total = k.reduce(Reduction::Add, own);
+  if (!sparesShuffles) {
+    before = scanWarp(k, own) - own;
+    return;
+  }
+  before = k.integer(0);
+  for (int bit = 1; bit <= int(ends.size()); bit *= 2)
+    before = before +
+             popCount(k.ballot((own & bit) != 0) & bitsBelow(k.lane())) * bit;
+}
+
+Real product::sumFromBelow(Real value, Int reach) {
+  KernelBuilder &k = *value.k;
+  Var<Real> sum(value);
+  Int most = k.reduce(Reduction::Max, reach);
+  std::function<void(int)> addFrom = [&](int distance) {
+    k.when(most >= distance, [&] {
+      Real other = k.shuffle(Shuffle::Up, sum.get(), distance);
+      sum.set(select(reach >= distance, sum.get() + other, sum.get()));
+      if (2 * distance < kWarpSize)
+        addFrom(2 * distance);
+    });
+  };
+  addFrom(1);
+  return sum.get();
 }
 
 /// What the lanes below have left of the entry that this lane begins within.
 static Real carryInto(KernelBuilder &k, Real tail, Bool endsAny) {
   Int lane = k.lane(), enders = k.ballot(endsAny);
-  Var<Real> carried(tail);
-  k.when(enders != -1, [&] {
-    // How far it is down to the nearest lane that ends an entry.
-    Int reach = min(leadingZeros(enders << (lane ^ 31)), lane);
-    for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      Real below = k.shuffle(Shuffle::Up, carried.get(), distance);
-      carried.set(
-          select(reach >= distance, carried.get() + below, carried.get()));
-    }
-  });
-  return select(lane == 0, k.real(0), k.shuffle(Shuffle::Up, carried.get(), 1));
+  // How far it is down to the nearest lane that ends an entry, if any above
+  // does.
+  Int reach = select((enders >> lane) == 0, k.integer(0),
+                     min(leadingZeros(enders << (lane ^ 31)), lane));
+  return select(lane == 0, k.real(0),
+                k.shuffle(Shuffle::Up, sumFromBelow(tail, reach), 1));
 }
 
 void Runs::sum(llvm::function_ref<Real(int, Real)> add,

@@ -7,12 +7,16 @@
 
 namespace sparseditto::product {
 
+/// The sum of `value` over this lane and the `reach` lanes below it.
+Real sumFromBelow(Real value, Int reach);
+
 /// A warp's products in the order of their entries, of which each lane has some
 /// consecutive ones. Those after the last end belong to no entry.
 class Runs {
 public:
   /// `ends` says which of the lane's products are the last of their entry.
-  Runs(KernelBuilder &k, llvm::ArrayRef<Bool> ends);
+  /// Shuffles share a pipe with loads, and can be spared for more arithmetic.
+  Runs(KernelBuilder &k, llvm::ArrayRef<Bool> ends, bool sparesShuffles);
 
   /// `add` adds the lane's product of that number to a sum. `finish` gets the
   /// number of a last product, that of its entry in the warp, and its sum.
