@@ -16,6 +16,8 @@ config.environment["PATH"] = os.pathsep.join(
 )
 
 config.environment["SPARSEDITTO_CACHE"] = f"{config.test_exec_root}/cache"
+# No test may get the result of another's search.
+config.environment["SPARSEDITTO_TUNING_CACHE"] = ""
 
 utilities = ",".join(
     f"{config.llvm_root}/lib/libmlir_{name}.so"

@@ -1,11 +1,13 @@
 sparseditto_tablegen(Passes/Passes.td Passes/Passes.h.inc -gen-pass-decls -name Tuning)
 
 sparseditto_library(Passes MLIR
+  CacheEntry.cpp
   Plan.cpp
   Rank.cpp
   Registration.cpp
   Select.cpp
   Session.cpp
   Tune.cpp
+  TuningCache.cpp
   Workspace.cpp
   LINK SparseDittoAgent SparseDittoTransforms)

@@ -1,6 +1,7 @@
 //===- Select.cpp - From candidates to the winner -------------------------===//
 
 #include "Workspace.h"
+#include "sparseditto/Passes/TuningCache.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -50,6 +51,22 @@ static std::string summarize(const TuneReport &report) {
   else if (!report.baselineFailure.empty())
     text += "; cuSPARSE was not timed: " + report.baselineFailure;
   return text;
+}
+
+static void say(const SearchOptions &options, const std::string &line) {
+  if (options.progress)
+    options.progress(line);
+}
+
+/// An earlier search may have been asked otherwise about cuSPARSE.
+static void adaptBaseline(TuneReport &report, bool isWanted) {
+  if (!isWanted) {
+    report.baseline.reset();
+    report.baselineFailure.clear();
+  } else if (!report.device.emulated && !report.baseline &&
+             report.baselineFailure.empty()) {
+    report.baselineFailure = "the cached search did not ask for it";
+  }
 }
 
 static bool areEqual(const CsrPattern *a, const CsrPattern *b) {
@@ -109,7 +126,8 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
         !llvm::is_contained(op.getCandidatesAttr(), winner))
       emitWarning(op.getLoc(), "no given config is right for the sample, so "
                                "this op gets the generic one");
-    emitRemark(op.getLoc(), summarize(report));
+    emitRemark(op.getLoc(), summarize(report))
+        << (report.cached ? " (from the tuning cache)" : "");
     settle(op, winner, recordOf(&getContext(), report));
     answered.emplace_back(std::move(question), op);
     workspace.report = std::move(report);
@@ -136,8 +154,27 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       designs.push_back(config.getDesign());
     SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
     SD_ASSIGN(Tuner *const tuner, workspace.tuner(device));
-    return tuner->search(sample.pattern, problem, std::move(designs), options,
-                         sample.rhs);
+    auto search = [&] {
+      return tuner->search(sample.pattern, problem, designs, options,
+                           sample.rhs);
+    };
+    // These ask for the trials themselves, or for less than a whole search.
+    if (!cache || options.everyDesign || !options.refine || !keep.empty())
+      return search();
+    Result<TuningCache> store = TuningCache::open();
+    if (!store) {
+      say(options, store.message());
+      return search();
+    }
+    TuningTask task(problem, *sample.pattern, sample.rhs.get(), designs);
+    if (std::optional<TuneReport> earlier = store->find(task, budget)) {
+      adaptBaseline(*earlier, baseline);
+      return std::move(*earlier);
+    }
+    SD_ASSIGN(TuneReport report, search());
+    if (Status stored = store->store(task, budget, report); !stored)
+      say(options, "the result was not cached: " + stored.message());
+    return report;
   }
 
   Status selectWithoutSample(TunableOp op, Workspace &workspace) {

@@ -118,7 +118,8 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
        .search = search.everyDesign ? "all" : "guided",
        .budget = search.budget,
        .keep = search.keep,
-       .baseline = search.baseline},
+       .baseline = search.baseline,
+       .cache = options.cache},
       workspace);
   return pipeline.run(module);
 }

@@ -34,7 +34,8 @@ void sparseditto::addTuningPasses(OpPassManager &pipeline,
                                      .budget = options.budget,
                                      .keep = options.keep,
                                      .baseline = options.baseline,
-                                     .verbose = options.verbose},
+                                     .verbose = options.verbose,
+                                     .cache = options.cache},
                                     shared));
 }
 
@@ -57,7 +58,7 @@ struct Tune : sparseditto::impl::TunePassBase<Tune> {
     addTuningPasses(pipeline,
                     {sample, rhsSample, retune, device, deterministic,
                      maxWorkspace, config, search, budget, keep, baseline,
-                     verbose},
+                     verbose, cache},
                     std::make_shared<Workspace>());
     return pipeline;
   }

@@ -58,6 +58,10 @@ struct BenchRequest {
 };
 Status runBench(const BenchRequest &request);
 
+Status listCache();
+Status clearCache();
+Status mergeCaches(llvm::ArrayRef<std::string> folders);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_TOOLS_SD_RUN_COMMANDS_H

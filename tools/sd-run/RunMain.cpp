@@ -23,6 +23,7 @@ static constexpr const char *kOverview = R"(Tunes and runs sparse products.
   sd-run tune A.mtx --op spgemm --rhs B.mtx -o AB.plan
   sd-run apply AB.plan A.mtx --rhs B.mtx -o C.mtx
   sd-run bench FOLDER -o results.tsv       compare with cuSPARSE
+  sd-run cache list|clear|merge FOLDER     the results of earlier tuning
 
 `sd-run COMMAND --help` lists a command's options.
 )";
@@ -41,8 +42,9 @@ struct Flags {
       info{"info", "Describe a matrix"},
       tune{"tune", "Find the fastest right kernel for a matrix"},
       apply{"apply", "Multiply with a plan"},
-      bench{"bench", "Tune many tasks and compare with cuSPARSE"};
-  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench},
+      bench{"bench", "Tune many tasks and compare with cuSPARSE"},
+      cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
+  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench, &cache},
       tuning{&run, &tune, &bench}, onDevice{&run, &tune, &apply, &bench};
 
   cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
@@ -108,6 +110,9 @@ struct Flags {
       "deterministic",
       cl::desc("Only kernels that give the same bits in every run"),
       cl::sub(tuning), cl::cat(category)};
+  cl::opt<bool> noCache{"no-cache",
+                        cl::desc("Neither read nor write the tuning cache"),
+                        cl::sub(tuning), cl::cat(category)};
   cl::opt<std::string> keep{
       "keep", cl::desc("Write every candidate's plan to this folder"),
       cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
@@ -173,7 +178,9 @@ static TuneOptions tuneOptions(const Flags &flags) {
   TuneOptions options{.deterministic = flags.deterministic,
                       .configs = {flags.configs.begin(), flags.configs.end()},
                       .sample = flags.sample,
-                      .rhsSample = flags.rhsSample};
+                      .rhsSample = flags.rhsSample,
+                      // A benchmark reports what it has measured itself.
+                      .cache = !flags.noCache && !flags.bench};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -272,6 +279,17 @@ static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
   return [request] { return runBench(request); };
 }
 
+static Result<Command> cacheCommand(const Flags &flags) {
+  std::vector<std::string> words(flags.files.begin(), flags.files.end());
+  if (words.size() == 1 && words[0] == "list")
+    return listCache;
+  if (words.size() == 1 && words[0] == "clear")
+    return clearCache;
+  if (words.size() > 1 && words[0] == "merge")
+    return [words] { return mergeCaches(llvm::ArrayRef(words).drop_front()); };
+  return fail("expected cache list, cache clear or cache merge FOLDER...");
+}
+
 /// Fails on bad usage.
 static Result<Command> selectCommand(const Flags &flags) {
   if (!llvm::is_contained({"auto", "cuda", "emulator"},
@@ -296,6 +314,8 @@ static Result<Command> selectCommand(const Flags &flags) {
     return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
     return benchCommand(flags, maxWorkspace);
+  if (flags.cache)
+    return cacheCommand(flags);
   if (flags.info)
     return infoCommand(flags);
   if (flags.apply) {
@@ -334,7 +354,7 @@ int sparseditto::runMain(int argc, char **argv) {
   cl::HideUnrelatedOptions(flags.category);
   std::vector<const char *> arguments(argv, argv + argc);
   if (argc < 2 || !llvm::is_contained({"run", "info", "tune", "apply", "bench",
-                                       "--help", "-h", "--version"},
+                                       "cache", "--help", "-h", "--version"},
                                       llvm::StringRef(argv[1])))
     arguments.insert(arguments.begin() + 1, "run");
   if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),

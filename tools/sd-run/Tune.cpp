@@ -51,6 +51,7 @@ static void printJson(const TuneReport &report, const Signature &signature) {
     candidates.push_back(toJson(candidate, signature));
   Object object{{"device", report.device.name},
                 {"measured", !report.device.emulated},
+                {"cached", report.cached},
                 {"best", toJson(report.best, signature)},
                 {"candidates", std::move(candidates)},
                 {"cusparse", nullptr},
@@ -82,6 +83,8 @@ static void printTable(const TuneReport &report, const Signature &signature) {
   out << formatv("{0} of {1} candidates passed the gate on {2}, in {3:F1} s\n",
                  right.size(), report.candidates.size(), report.device.name,
                  report.seconds);
+  if (report.cached)
+    out << "This result is from the tuning cache; --no-cache searches again.\n";
   if (report.device.emulated)
     out << "Nothing was measured: the times below are predicted.\n";
   for (const Candidate *candidate :

@@ -10,6 +10,9 @@ namespace sparseditto {
 
 class Worker;
 
+/// The budget that is chosen from a problem's size lies between these.
+constexpr double kShortestDefaultBudget = 1, kLongestDefaultBudget = 8;
+
 struct SearchOptions {
   /// Seconds after which no further candidate starts, once one is right. A
   /// negative budget is chosen from the size of the problem.
@@ -49,6 +52,9 @@ struct TuneReport {
   /// Why a baseline that was asked for is missing.
   std::string baselineFailure;
   double seconds = 0;
+  /// Whether it is an earlier search's report, from the tuning cache. `seconds`
+  /// is then the time that finding it took.
+  bool cached = false;
 
   /// The calls after which packing has paid off against the baseline, if ever.
   std::optional<double> callsToRepay() const;

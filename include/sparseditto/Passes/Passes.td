@@ -29,7 +29,9 @@ defvar selectOptions = [
          "A folder that receives every candidate's plan">,
   Option<"baseline", "baseline", "bool", "false", "Also time cuSPARSE">,
   Option<"verbose", "verbose", "bool", "false",
-         "Print each trial to standard error">];
+         "Print each trial to standard error">,
+  Option<"cache", "cache", "bool", "true",
+         "Read and write the tuning cache">];
 
 class TuningPass<string name> : Pass<"sparseditto-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect"];
@@ -58,7 +60,8 @@ def SelectPass : TuningPass<"select"> {
   let description = [{
     Replaces `candidates` with `config` and `tuning`. On the emulator the winner
     is checked, but chosen by its predicted time. An op without a sample gets the
-    generic config and a remark.
+    generic config and a remark. A task that was tuned before gets its result
+    from the tuning cache.
   }];
   let options = deviceOptions # selectOptions;
 }

@@ -23,6 +23,8 @@ struct TuneOptions {
   /// `max_workspace` of each SpGEMM unless it is 0.
   std::string sample, rhsSample;
   int64_t maxWorkspace = 0;
+  /// Whether to read and write the tuning cache.
+  bool cache = false;
 };
 
 /// Runs the passes of --sparseditto-tune. It keeps the worker process, the last

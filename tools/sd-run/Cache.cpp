@@ -1,0 +1,46 @@
+//===- Cache.cpp - sd-run cache -------------------------------------------===//
+
+#include "Commands.h"
+
+#include "sparseditto/Passes/TuningCache.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace sparseditto;
+using llvm::formatv;
+
+Status sparseditto::listCache() {
+  SD_ASSIGN(TuningCache cache, TuningCache::open());
+  std::vector<CacheEntry> entries = cache.list();
+  llvm::errs() << formatv("entries in {0}: {1}\n", cache.folder(),
+                          entries.size());
+  llvm::outs() << "key\ttask\tdevice\tbudget\tus\tconfig\n";
+  for (const CacheEntry &entry : entries) {
+    const Candidate &best = entry.report.best;
+    llvm::outs() << formatv(
+        "{0}\t{1}\t{2}\t{3}\t{4}\t{5}\n", entry.key.substr(0, 12),
+        entry.description, entry.report.device.name,
+        entry.budget < 0 ? "default" : formatv("{0:F2}", entry.budget).str(),
+        best.trial.timing ? formatv("{0:F2}", best.us()).str() : "predicted",
+        best.config);
+  }
+  return ok();
+}
+
+Status sparseditto::clearCache() {
+  SD_ASSIGN(TuningCache cache, TuningCache::open());
+  SD_ASSIGN(int64_t removed, cache.clear());
+  llvm::outs() << formatv("{0} removed from {1}\n", removed, cache.folder());
+  return ok();
+}
+
+Status sparseditto::mergeCaches(llvm::ArrayRef<std::string> folders) {
+  SD_ASSIGN(TuningCache cache, TuningCache::open());
+  for (const std::string &folder : folders) {
+    SD_ASSIGN(TuningCache::Merged merged, cache.merge(folder));
+    llvm::outs() << formatv(
+        "{0}: {1} added, {2} already present, {3} unreadable\n", folder,
+        merged.added, merged.present, merged.unreadable);
+  }
+  return ok();
+}

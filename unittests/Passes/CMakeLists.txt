@@ -1,0 +1,3 @@
+sparseditto_unittest(Passes
+  TuningCacheTest.cpp
+  LINK SparseDittoPasses)
