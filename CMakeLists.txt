@@ -19,6 +19,7 @@ include(SparseDitto)
 
 add_subdirectory(lib)
 add_subdirectory(tools)
+add_subdirectory(bench)
 add_subdirectory(unittests)
 add_subdirectory(test)
 include(Install)

@@ -18,3 +18,6 @@ configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/SparseDittoConfig.cmake.
 write_basic_package_version_file(${package}/SparseDittoConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
 install(DIRECTORY ${package}/ DESTINATION lib/cmake/SparseDitto)
+
+configure_file(${CMAKE_CURRENT_LIST_DIR}/sparseditto.pc.in sparseditto.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/sparseditto.pc DESTINATION lib/pkgconfig)

@@ -1,6 +1,7 @@
 add_subdirectory(Support)
 add_subdirectory(Matrix)
 add_subdirectory(Runtime)
+add_subdirectory(Runtime/CApi)
 add_subdirectory(Runtime/Compiled)
 add_subdirectory(Dialect/SparseDitto)
 add_subdirectory(Transforms)

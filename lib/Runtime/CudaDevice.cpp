@@ -1,6 +1,7 @@
 //===- CudaDevice.cpp - The GPU, through the CUDA driver ------------------===//
 
 #include "CudaDriver.h"
+#include "sparseditto/Runtime/CallerDevice.h"
 
 #include <algorithm>
 #include <atomic>
@@ -53,11 +54,32 @@ private:
   uint32_t sharedLimit = 48 << 10;
 };
 
-class CudaDevice final : public Device {
+enum class ContextChoice : uint8_t { Primary, Callers };
+
+class CudaDevice final : public Device, public CallerDevice {
 public:
   explicit CudaDevice(SharedLibrary library) : driver{std::move(library)} {}
   ~CudaDevice() override;
-  Status initialize();
+  Status initialize(ContextChoice choice);
+
+  Device &device() override { return *this; }
+  Result<bool> enter() override {
+    Handle current;
+    SD_TRY(driver.call(driver.contextGetCurrent, &current));
+    if (current == context)
+      return false;
+    SD_TRY(driver.call(driver.contextPush, context));
+    return true;
+  }
+  void leave() override {
+    Handle popped;
+    driver.contextPop(&popped);
+  }
+  Result<bool> isCapturing(Stream stream) override {
+    int state;
+    SD_TRY(driver.call(driver.isCapturing, stream, &state));
+    return state != 0;
+  }
 
   const DeviceInfo &info() const override { return description; }
   Stream stream() const override { return ownStream; }
@@ -129,6 +151,7 @@ private:
   Driver driver;
   DeviceInfo description;
   int ordinal = 0;
+  bool releasesContext = false;
   Handle context = nullptr, start = nullptr, stop = nullptr;
   Stream ownStream = nullptr;
   /// Their places in host memory.
@@ -138,10 +161,13 @@ private:
 
 } // namespace
 
-Status CudaDevice::initialize() {
+Status CudaDevice::initialize(ContextChoice choice) {
   SD_TRY(driver.library.checkComplete());
   SD_TRY(driver.call(driver.init, 0U));
-  SD_TRY(driver.call(driver.deviceGet, &ordinal, 0));
+  if (choice == ContextChoice::Callers)
+    SD_TRY(driver.call(driver.contextGetCurrent, &context));
+  SD_TRY(context ? driver.call(driver.contextGetDevice, &ordinal)
+                 : driver.call(driver.deviceGet, &ordinal, 0));
   char name[256] = {};
   SD_TRY(driver.call(driver.deviceName, name, int(sizeof(name) - 1), ordinal));
   int major, minor, multiprocessors, shared, l2;
@@ -156,7 +182,11 @@ Status CudaDevice::initialize() {
     return fail(name, " is sm_", description.sm,
                 ", and sm_80 or later is needed");
 
-  SD_TRY(driver.call(driver.contextRetain, &context, ordinal));
+  if (!context) {
+    SD_TRY(driver.call(driver.contextRetain, &context, ordinal));
+    // A caller goes on to allocate in it, and the last release would free that.
+    releasesContext = choice == ContextChoice::Primary;
+  }
   SD_TRY(makeCurrent());
   SD_TRY(driver.call(driver.streamCreate, &ownStream, kStreamNonBlocking));
   SD_TRY(driver.call(driver.eventCreate, &start, 0U));
@@ -169,7 +199,7 @@ CudaDevice::~CudaDevice() {
       driver.eventDestroy(event);
   if (ownStream)
     driver.streamDestroy(ownStream);
-  if (context)
+  if (releasesContext)
     driver.contextRelease(ordinal);
 }
 
@@ -262,12 +292,22 @@ Result<double> CudaDevice::time(const Work &work) {
   return milliseconds * 1e3;
 }
 
-Result<std::unique_ptr<Device>> sparseditto::openCudaDevice() {
+static Result<std::unique_ptr<CudaDevice>> openIn(ContextChoice choice) {
   Result<SharedLibrary> library = SharedLibrary::open({"libcuda.so.1"});
   if (!library)
     return fail("no CUDA driver: ", library.message());
   auto device = std::make_unique<CudaDevice>(std::move(*library));
-  if (Status status = device->initialize(); !status)
+  if (Status status = device->initialize(choice); !status)
     return fail("no usable GPU: ", status.message());
+  return device;
+}
+
+Result<std::unique_ptr<Device>> sparseditto::openCudaDevice() {
+  SD_ASSIGN(auto device, openIn(ContextChoice::Primary));
+  return device;
+}
+
+Result<std::shared_ptr<CallerDevice>> sparseditto::openCallersCudaDevice() {
+  SD_ASSIGN(auto device, openIn(ContextChoice::Callers));
   return device;
 }

@@ -52,6 +52,10 @@ struct Driver {
   Fn<Handle *, int> contextRetain{library, "cuDevicePrimaryCtxRetain"};
   Fn<int> contextRelease{library, "cuDevicePrimaryCtxRelease_v2"};
   Fn<Handle> contextSetCurrent{library, "cuCtxSetCurrent"};
+  Fn<Handle *> contextGetCurrent{library, "cuCtxGetCurrent"};
+  Fn<int *> contextGetDevice{library, "cuCtxGetDevice"};
+  Fn<Handle> contextPush{library, "cuCtxPushCurrent_v2"};
+  Fn<Handle *> contextPop{library, "cuCtxPopCurrent_v2"};
 
   Fn<DeviceAddress *, size_t> allocate{library, "cuMemAlloc_v2"};
   Fn<DeviceAddress> free{library, "cuMemFree_v2"};
@@ -78,6 +82,7 @@ struct Driver {
   Fn<Stream> streamDestroy{library, "cuStreamDestroy_v2"};
   Fn<Stream> streamSynchronize{library, "cuStreamSynchronize"};
   Fn<Stream> streamQuery{library, "cuStreamQuery"};
+  Fn<Stream, int *> isCapturing{library, "cuStreamIsCapturing"};
   Fn<Stream, int> beginCapture{library, "cuStreamBeginCapture_v2"};
   Fn<Stream, Handle *> endCapture{library, "cuStreamEndCapture"};
   Fn<Handle *, Handle, uint64_t> graphInstantiate{

@@ -9,7 +9,8 @@ sparseditto_library(Compiled
 # with any C++ library.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(SparseDittoShared SHARED EntryPoints.cpp)
-target_link_libraries(SparseDittoShared PRIVATE SparseDittoCompiled)
+target_link_libraries(SparseDittoShared PRIVATE SparseDittoCompiled
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,SparseDittoCApi>)
 target_link_options(SparseDittoShared PRIVATE -fuse-ld=lld -static-libstdc++
   -static-libgcc LINKER:--gc-sections,--no-undefined,--version-script=${exports})
 set_target_properties(SparseDittoShared PROPERTIES OUTPUT_NAME sparseditto

@@ -1,0 +1,1 @@
+sparseditto_program(call-cost CallCost.cpp LINK SparseDittoShared SparseDittoRuntime)

@@ -1,0 +1,251 @@
+//===- sparseditto.h - The C API of libsparseditto ----------------*- C -*-===//
+//
+// Runs the plans that `sd-run tune -o` writes. It is C99 and needs no CUDA
+// header.
+//
+// Errors. A function that can fail returns a status, and sparsedittoLastError
+// then says why. One that makes a handle stores NULL on failure. A fault in a
+// kernel is reported later, by CUDA.
+//
+// Contexts. A handle belongs to the CUDA context that was current when it was
+// made, and must be destroyed before that context. If there was none, the
+// primary context of the first GPU is made current. Later calls run in the
+// handle's context and leave the thread's own as it was.
+//
+// Streams. `stream` is a cudaStream_t or CUstream of that context. NULL is the
+// legacy default stream, however the caller was compiled. A function marked
+// "asynchronous" only enqueues work on `stream`: it allocates no device memory,
+// does not wait, and can be captured in a graph, also in its first call. The
+// others that take a stream refuse one that is being captured.
+//
+// Threads. Any thread may use any handle. A plan may be used by many threads at
+// once, except while it is changed or destroyed. Any other handle has one
+// workspace: one thread at a time may use it, and its work on the GPU must be
+// ordered, by one stream or by events. Bind twice to have two calls in flight.
+// Destroy a handle only after its work has finished, and replay no graph of its
+// calls afterwards.
+//
+// Compatibility. Later releases only add functions, constants and fields at the
+// end of SparsedittoCsr, so programs need not be compiled again.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_H
+#define SPARSEDITTO_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Rises whenever this header gains something. */
+#define SPARSEDITTO_API_VERSION 1
+
+/** The loaded library's SPARSEDITTO_API_VERSION. */
+int32_t sparsedittoApiVersion(void);
+/** Its release, such as "0.1.0". */
+const char *sparsedittoVersion(void);
+
+/** Treat a code that is not listed as a failure. */
+typedef int32_t SparsedittoStatus;
+enum {
+  SPARSEDITTO_OK = 0,
+  /** Also a plan for another operator or type, and calls out of order. */
+  SPARSEDITTO_INVALID_ARGUMENT = 1,
+  /** Unreadable, damaged, of a newer format, or unfit for this GPU. */
+  SPARSEDITTO_BAD_PLAN = 2,
+  /** A row offset or column is out of range. */
+  SPARSEDITTO_BAD_MATRIX = 3,
+  SPARSEDITTO_NO_DEVICE = 4,
+  /** Of device memory, or of an SpGEMM's workspace. */
+  SPARSEDITTO_OUT_OF_MEMORY = 5,
+  /** The CUDA driver reported an error. */
+  SPARSEDITTO_DEVICE_ERROR = 6
+};
+
+/** Why this thread's last failed call failed. Never NULL, and valid until the
+ * thread's next failure. */
+const char *sparsedittoLastError(void);
+
+/** Types of values and of indices. */
+enum {
+  SPARSEDITTO_F32 = 1,
+  SPARSEDITTO_F64 = 2,
+  SPARSEDITTO_I32 = 3,
+  SPARSEDITTO_I64 = 4
+};
+
+/** Where an array is. */
+enum { SPARSEDITTO_HOST = 1, SPARSEDITTO_DEVICE = 2 };
+
+/** Flags of SparsedittoCsr. */
+enum {
+  /** Use the transpose. Values still come in the order of `columns`. */
+  SPARSEDITTO_TRANSPOSE = 1,
+  /** A promise that all indices are valid and that each row's columns strictly
+   * increase. It lets sparsedittoSpgemmCount use the arrays unchecked. */
+  SPARSEDITTO_CANONICAL = 2
+};
+
+/** A CSR pattern with indices from 0. A row's columns may come in any order,
+ * and the values of equal ones are summed. Sizes are at most 2^31 - 2^24. */
+typedef struct SparsedittoCsr {
+  /** sizeof(SparsedittoCsr). */
+  size_t structSize;
+  int64_t rows, cols;
+  /** The length of `columns`. Slots from rowOffsets[rows] on are ignored, there
+   * and among the values. */
+  int64_t entries;
+  /** rows + 1 offsets that start at 0 and never fall. */
+  const void *rowOffsets;
+  const void *columns;
+  /** SPARSEDITTO_I32 or SPARSEDITTO_I64. */
+  int32_t offsetType, columnType;
+  /** The type of the values and operands to come. It must be the plan's. */
+  int32_t valueType;
+  /** Of both index arrays: SPARSEDITTO_HOST or SPARSEDITTO_DEVICE. */
+  int32_t memory;
+  uint64_t flags;
+} SparsedittoCsr;
+
+/*=== Plans ================================================================*/
+
+/** A plan is code: load only those that you would trust as a shared library.
+ * Loading needs no GPU. A plan is not needed once it has been bound. */
+typedef struct SparsedittoPlan SparsedittoPlan;
+
+SparsedittoStatus sparsedittoPlanLoadFile(const char *path,
+                                          SparsedittoPlan **plan);
+/** `bytes` is not needed afterwards. */
+SparsedittoStatus sparsedittoPlanLoadMemory(const void *bytes, size_t size,
+                                            SparsedittoPlan **plan);
+/** Like all that destroy, it accepts NULL. */
+void sparsedittoPlanDestroy(SparsedittoPlan *plan);
+
+/* These give NULL or 0 for a NULL plan. Strings live as long as the plan. */
+
+/** "spmv", "spmm", "spgemm" or "spgemm-values". */
+const char *sparsedittoPlanOperator(const SparsedittoPlan *plan);
+/** The design, as text. */
+const char *sparsedittoPlanConfig(const SparsedittoPlan *plan);
+/** SPARSEDITTO_F32 or SPARSEDITTO_F64. */
+int32_t sparsedittoPlanValueType(const SparsedittoPlan *plan);
+/** The width that it was tuned for, or 0 for any. */
+int64_t sparsedittoPlanWidth(const SparsedittoPlan *plan);
+/** 1 if equal inputs give equal bits in every run. */
+int32_t sparsedittoPlanIsDeterministic(const SparsedittoPlan *plan);
+
+/** Limits the device memory that later SpGEMM handles take beside the operands
+ * and the result. 0 is the default limit. */
+SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
+                                                 int64_t bytes);
+
+/*=== SpMV and SpMM ========================================================*/
+
+typedef struct SparsedittoMatrix SparsedittoMatrix;
+
+/** Checks and packs any pattern for a plan of "spmv" or "spmm". Indices in
+ * device memory are read after the work on `stream`. They are not needed
+ * afterwards. The matrix has no values yet. */
+SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
+                                        const SparsedittoCsr *pattern,
+                                        void *stream,
+                                        SparsedittoMatrix **matrix);
+void sparsedittoMatrixDestroy(SparsedittoMatrix *matrix);
+
+/** Copies one value for each entry, in the order of the bound `columns`.
+ * Asynchronous if `memory` is SPARSEDITTO_DEVICE, and else finished on return.
+ */
+SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
+                                             const void *values, int32_t memory,
+                                             void *stream);
+
+/** y = alpha A x + beta y. Asynchronous. x and y are device memory, aligned to
+ * their type, and share no element. Their elements are incx and incy apart, at
+ * least 1. If beta is 0, y is not read. */
+SparsedittoStatus sparsedittoSpmv(SparsedittoMatrix *matrix, double alpha,
+                                  const void *x, int64_t incx, double beta,
+                                  void *y, int64_t incy, void *stream);
+
+/** C = alpha A B + beta C, likewise. B and C are row-major with `width`
+ * columns, and their rows are ldb and ldc elements apart. Any width is right.
+ */
+SparsedittoStatus sparsedittoSpmm(SparsedittoMatrix *matrix, int64_t width,
+                                  double alpha, const void *b, int64_t ldb,
+                                  double beta, void *c, int64_t ldc,
+                                  void *stream);
+
+/** Why the last product ran the plan's slower generic program, or NULL if it
+ * did not. Before the first product: why all will. Valid until the next call.
+ */
+const char *sparsedittoMatrixFallbackReason(const SparsedittoMatrix *matrix);
+
+/*=== SpGEMM ===============================================================*/
+
+/* C = A B is CSR with 64-bit row offsets and sorted 32-bit columns. An entry
+ * that cancels to zero stays. All values are in device memory, in the order of
+ * their `columns`, and C shares no memory with A or B. */
+
+/** The full product, for operands whose patterns change. */
+typedef struct SparsedittoSpgemm SparsedittoSpgemm;
+
+/** Takes a plan of "spgemm". */
+SparsedittoStatus sparsedittoSpgemmCreate(const SparsedittoPlan *plan,
+                                          SparsedittoSpgemm **spgemm);
+void sparsedittoSpgemmDestroy(SparsedittoSpgemm *spgemm);
+
+/** Waits for the number of C's entries. C's rows + 1 offsets are written to the
+ * device memory `rowOffsets`, in the order of `stream`. It may allocate.
+ *
+ * An operand in device memory with 32-bit indices, and SPARSEDITTO_CANONICAL as
+ * its only flag, is used as it is. Any other is checked and converted on the
+ * host in each call, which is far slower. */
+SparsedittoStatus
+sparsedittoSpgemmCount(SparsedittoSpgemm *spgemm, const SparsedittoCsr *a,
+                       const void *aValues, const SparsedittoCsr *b,
+                       const void *bValues, int64_t *rowOffsets,
+                       int64_t *entries, void *stream);
+
+/** Writes the entries that were counted last to device memory, once for each
+ * count. The operands, their values and the row offsets must stay as they were
+ * until it has finished. It neither allocates nor waits, but belongs to its
+ * count and so cannot be captured. */
+SparsedittoStatus sparsedittoSpgemmFill(SparsedittoSpgemm *spgemm,
+                                        int32_t *columns, void *values,
+                                        void *stream);
+
+/** Like sparsedittoMatrixFallbackReason, for the last count. */
+const char *sparsedittoSpgemmFallbackReason(const SparsedittoSpgemm *spgemm);
+
+/** A product of known patterns, for new values. */
+typedef struct SparsedittoProduct SparsedittoProduct;
+
+/** Takes a plan of "spgemm-values", and computes C's pattern. It reads `a` and
+ * `b` as sparsedittoMatrixBind does. */
+SparsedittoStatus sparsedittoProductBind(const SparsedittoPlan *plan,
+                                         const SparsedittoCsr *a,
+                                         const SparsedittoCsr *b, void *stream,
+                                         SparsedittoProduct **product);
+void sparsedittoProductDestroy(SparsedittoProduct *product);
+
+/** C's pattern, which can be bound in turn. It and its arrays, which are in
+ * device memory, live as long as `product`. */
+const SparsedittoCsr *
+sparsedittoProductPattern(const SparsedittoProduct *product);
+
+/** Writes one value for each of C's entries. Asynchronous. */
+SparsedittoStatus sparsedittoProductMultiply(SparsedittoProduct *product,
+                                             const void *aValues,
+                                             const void *bValues, void *cValues,
+                                             void *stream);
+
+/** Why the generic program is bound, or NULL if the tuned one is. */
+const char *sparsedittoProductFallbackReason(const SparsedittoProduct *product);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SPARSEDITTO_H */

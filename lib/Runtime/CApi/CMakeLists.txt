@@ -1,0 +1,8 @@
+sparseditto_library(CApi
+  Calls.cpp
+  Matrices.cpp
+  Patterns.cpp
+  Plans.cpp
+  Products.cpp
+  ValueGather.cpp
+  LINK SparseDittoRuntime)

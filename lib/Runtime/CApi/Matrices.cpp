@@ -1,0 +1,120 @@
+//===- Matrices.cpp - SpMV and SpMM in the C API --------------------------===//
+
+#include "ValueGather.h"
+
+#include "sparseditto/Runtime/BoundMatrix.h"
+
+using namespace sparseditto;
+using namespace sparseditto::capi;
+
+struct SparsedittoMatrix {
+  std::shared_ptr<CallerDevice> caller;
+  ValueGather gather;
+  BoundMatrix bound;
+};
+
+SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
+                                        const SparsedittoCsr *pattern,
+                                        void *stream,
+                                        SparsedittoMatrix **matrix) {
+  SD_REQUIRE_ARGUMENT(clearResult(matrix));
+  SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spmv", "spmm"}));
+  const Plan &contents = plan->contents;
+  SD_REQUIRE_ARGUMENT(checkDescription(pattern, contents.type));
+  return inNewDevice([&](const auto &caller) -> SparsedittoStatus {
+    Device &device = caller->device();
+    SD_REQUIRE_ARGUMENT(checkNotCapturing(*caller, stream));
+    // BoundMatrix transposes values without a gather.
+    auto imported =
+        importPattern(device, *pattern, /*transposed=*/false, stream);
+    SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, imported);
+    auto bound = pattern->flags & SPARSEDITTO_TRANSPOSE
+                     ? BoundMatrix::bindTransposed(device, contents, *imported)
+                     : BoundMatrix::bind(device, contents, *imported);
+    SD_REQUIRE(SPARSEDITTO_BAD_PLAN, bound);
+    auto gather = ValueGather::create(device, contents.type, *imported);
+    SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, gather);
+    *matrix =
+        new SparsedittoMatrix{caller, std::move(*gather), std::move(*bound)};
+    return SPARSEDITTO_OK;
+  });
+}
+
+void sparsedittoMatrixDestroy(SparsedittoMatrix *matrix) { destroy(matrix); }
+
+static Status setValues(SparsedittoMatrix &matrix, DeviceAddress values,
+                        Stream stream) {
+  SD_ASSIGN(DeviceAddress ordered, matrix.gather.apply(values, stream));
+  return matrix.bound.setValues(ordered, stream);
+}
+
+/// On `stream`, since earlier products there may still read the old values.
+static Status setHostValues(SparsedittoMatrix &matrix, const void *values,
+                            Stream stream) {
+  SD_TRY(checkNotCapturing(*matrix.caller, stream));
+  Device &device = matrix.caller->device();
+  SD_ASSIGN(DeviceBuffer copy,
+            device.copyToDevice(values, matrix.gather.givenBytes()));
+  SD_TRY(setValues(matrix, copy.address(), stream));
+  return device.synchronize(stream);
+}
+
+SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
+                                             const void *values, int32_t memory,
+                                             void *stream) {
+  SD_REQUIRE_ARGUMENT(checkGiven(matrix, "the matrix"));
+  SD_REQUIRE_ARGUMENT(checkMemory(memory));
+  SD_REQUIRE_ARGUMENT(matrix->gather.check(values, "values"));
+  return inContext(*matrix->caller, [&]() -> SparsedittoStatus {
+    SD_REQUIRE_ARGUMENT(memory == SPARSEDITTO_HOST
+                            ? setHostValues(*matrix, values, stream)
+                            : setValues(*matrix, addressOf(values), stream));
+    return SPARSEDITTO_OK;
+  });
+}
+
+/// What BoundMatrix leaves to its caller.
+static Status checkOperands(const BoundMatrix &bound, const Operands &o) {
+  if (o.width <= 0 || o.width > INT32_MAX || !bound.rows())
+    return ok();
+  if (!o.y || (!o.x && bound.cols()))
+    return fail(o.y ? "the operand" : "the result", " is null");
+  // With gaps between their rows, the two may be interleaved.
+  if (o.ldx != o.width || o.ldy != o.width || !bound.cols())
+    return ok();
+  uint64_t distance = o.x < o.y ? o.y - o.x : o.x - o.y;
+  int64_t lowerRows = o.x < o.y ? bound.cols() : bound.rows();
+  if (distance / sizeOf(bound.elementType()) < uint64_t(lowerRows * o.width))
+    return fail("the operand and the result overlap");
+  return ok();
+}
+
+static SparsedittoStatus multiply(SparsedittoMatrix *matrix,
+                                  const Operands &operands, Stream stream) {
+  SD_REQUIRE_ARGUMENT(checkGiven(matrix, "the matrix"));
+  SD_REQUIRE_ARGUMENT(checkOperands(matrix->bound, operands));
+  return inContext(*matrix->caller, [&]() -> SparsedittoStatus {
+    SD_REQUIRE_ARGUMENT(matrix->bound.multiply(operands, stream));
+    return SPARSEDITTO_OK;
+  });
+}
+
+SparsedittoStatus sparsedittoSpmv(SparsedittoMatrix *matrix, double alpha,
+                                  const void *x, int64_t incx, double beta,
+                                  void *y, int64_t incy, void *stream) {
+  return multiply(
+      matrix, {addressOf(x), addressOf(y), 1, incx, incy, alpha, beta}, stream);
+}
+
+SparsedittoStatus sparsedittoSpmm(SparsedittoMatrix *matrix, int64_t width,
+                                  double alpha, const void *b, int64_t ldb,
+                                  double beta, void *c, int64_t ldc,
+                                  void *stream) {
+  return multiply(matrix,
+                  {addressOf(b), addressOf(c), width, ldb, ldc, alpha, beta},
+                  stream);
+}
+
+const char *sparsedittoMatrixFallbackReason(const SparsedittoMatrix *matrix) {
+  return matrix ? textOrNull(matrix->bound.fallbackReason()) : nullptr;
+}

@@ -1,0 +1,158 @@
+//===- Patterns.cpp - From the caller's CSR to ours -----------------------===//
+
+#include "Patterns.h"
+
+#include "sparseditto/Support/Parallel.h"
+
+#include <algorithm>
+#include <numeric>
+
+using namespace sparseditto;
+using namespace sparseditto::capi;
+
+static int64_t bytesOf(int32_t indexType) {
+  return indexType == SPARSEDITTO_I32 ? 4 : 8;
+}
+
+Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type) {
+  SD_TRY(checkGiven(csr, "the pattern"));
+  if (csr->structSize != sizeof(SparsedittoCsr))
+    return fail("structSize is ", csr->structSize, ", and this library knows ",
+                sizeof(SparsedittoCsr));
+  for (int32_t indexType : {csr->offsetType, csr->columnType})
+    if (indexType != SPARSEDITTO_I32 && indexType != SPARSEDITTO_I64)
+      return fail("an index type is ", indexType,
+                  "; expected SPARSEDITTO_I32 or SPARSEDITTO_I64");
+  if (csr->valueType != typeCodeOf(type))
+    return fail("the plan is for ", nameOf(type), ", and valueType is not");
+  SD_TRY(checkMemory(csr->memory));
+  if (csr->flags & ~uint64_t(SPARSEDITTO_TRANSPOSE | SPARSEDITTO_CANONICAL))
+    return fail("flags is ", csr->flags, ", which has an unknown flag");
+  for (auto [size, name] : {std::pair(csr->rows, "rows"),
+                            {csr->cols, "cols"},
+                            {csr->entries, "entries"}})
+    if (size < 0 || size > kMaxExtent)
+      return fail(name, " is ", size, ", outside 0..", kMaxExtent);
+  SD_TRY(checkArray(csr->rowOffsets, csr->rows + 1, bytesOf(csr->offsetType),
+                    "rowOffsets"));
+  return checkArray(csr->columns, csr->entries, bytesOf(csr->columnType),
+                    "columns");
+}
+
+namespace {
+/// An index array of either width, where the host can read it.
+class Indices {
+public:
+  Indices(const void *data, int32_t type)
+      : data(data), isWide(type == SPARSEDITTO_I64) {}
+
+  Status download(Device &device, int64_t count, Stream stream) {
+    int64_t bytes = count * (isWide ? 8 : 4);
+    copy = std::make_unique_for_overwrite<char[]>(bytes);
+    return device.download(
+        copy.get(), addressOf(std::exchange(data, copy.get())), bytes, stream);
+  }
+
+  int64_t operator[](int64_t i) const {
+    return isWide ? static_cast<const int64_t *>(data)[i]
+                  : static_cast<const int32_t *>(data)[i];
+  }
+
+private:
+  const void *data;
+  bool isWide;
+  std::unique_ptr<char[]> copy;
+};
+} // namespace
+
+static Status readOffsets(Device &device, const SparsedittoCsr &csr,
+                          Stream stream, CsrPattern &pattern) {
+  Indices offsets(csr.rowOffsets, csr.offsetType);
+  if (csr.memory == SPARSEDITTO_DEVICE)
+    SD_TRY(offsets.download(device, csr.rows + 1, stream));
+  if (offsets[0] != 0)
+    return fail("row offset 0 is ", offsets[0], ", not 0");
+  pattern.rowPtr.resize(csr.rows + 1);
+  for (int64_t row = 1; row <= csr.rows; ++row) {
+    if (offsets[row] < offsets[row - 1] || offsets[row] > csr.entries)
+      return fail("row offset ", row, " is ", offsets[row], ", outside ",
+                  offsets[row - 1], "..", csr.entries);
+    pattern.rowPtr[row] = int32_t(offsets[row]);
+  }
+  return ok();
+}
+
+/// Returns whether each row's columns strictly increase.
+static Result<bool> readColumns(Device &device, const SparsedittoCsr &csr,
+                                Stream stream, CsrPattern &pattern) {
+  Indices columns(csr.columns, csr.columnType);
+  pattern.colIdx.resize(pattern.rowPtr.back());
+  if (csr.memory == SPARSEDITTO_DEVICE)
+    SD_TRY(columns.download(device, pattern.entries(), stream));
+  bool isCanonical = true;
+  for (int32_t row = 0; row < pattern.rows; ++row) {
+    int64_t previous = -1;
+    for (int32_t p = pattern.rowPtr[row]; p < pattern.rowPtr[row + 1]; ++p) {
+      int64_t column = columns[p];
+      if (column < 0 || column >= csr.cols)
+        return fail("entry ", p, ", in row ", row, ", has column ", column,
+                    ", and the matrix has ", csr.cols, " columns");
+      isCanonical &= column > std::exchange(previous, column);
+      pattern.colIdx[p] = int32_t(column);
+    }
+  }
+  return isCanonical;
+}
+
+/// The entries' numbers, in each row by column and then in the caller's order.
+static std::vector<int32_t> sortedOrder(const CsrPattern &pattern) {
+  std::vector<int32_t> order(pattern.entries());
+  std::iota(order.begin(), order.end(), 0);
+  parallelFor(pattern.rows, 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      std::ranges::sort(
+          order.begin() + pattern.rowPtr[row],
+          order.begin() + pattern.rowPtr[row + 1], {},
+          [&](int32_t p) { return std::pair(pattern.colIdx[p], p); });
+  });
+  return order;
+}
+
+/// Takes sorted rows, in which entry p is the caller's sources[p].
+static ImportedPattern mergeDuplicates(const CsrPattern &sorted,
+                                       std::vector<int32_t> sources) {
+  ImportedPattern merged{
+      {sorted.rows, sorted.cols}, sorted.entries(), {}, std::move(sources)};
+  for (int32_t row = 0; row < sorted.rows; ++row) {
+    for (int32_t p = sorted.rowPtr[row]; p < sorted.rowPtr[row + 1]; ++p)
+      if (p == sorted.rowPtr[row] || sorted.colIdx[p] != sorted.colIdx[p - 1]) {
+        merged.colIdx.push_back(sorted.colIdx[p]);
+        merged.starts.push_back(p);
+      }
+    merged.rowPtr.push_back(int32_t(merged.entries()));
+  }
+  merged.starts.push_back(int32_t(sorted.entries()));
+  return merged;
+}
+
+Result<ImportedPattern> capi::importPattern(Device &device,
+                                            const SparsedittoCsr &csr,
+                                            bool transposed, Stream stream) {
+  CsrPattern given{int32_t(csr.rows), int32_t(csr.cols)};
+  SD_TRY(readOffsets(device, csr, stream, given));
+  SD_ASSIGN(bool isCanonical, readColumns(device, csr, stream, given));
+  int64_t count = given.entries();
+  if (transposed) {
+    // Transposing sorts, whatever the order was.
+    TransposedPattern sorted = transposePattern(given);
+    std::vector<int32_t> sources = std::move(sorted.sources);
+    return mergeDuplicates(sorted, std::move(sources));
+  }
+  if (isCanonical)
+    return ImportedPattern{std::move(given), count};
+  std::vector<int32_t> order = sortedOrder(given), columns(count);
+  for (int64_t p = 0; p < count; ++p)
+    columns[p] = given.colIdx[order[p]];
+  given.colIdx = std::move(columns);
+  return mergeDuplicates(given, std::move(order));
+}

@@ -1,0 +1,29 @@
+//===- Patterns.h - From the caller's CSR to ours ---------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_RUNTIME_CAPI_PATTERNS_H
+#define SPARSEDITTO_LIB_RUNTIME_CAPI_PATTERNS_H
+
+#include "Calls.h"
+
+namespace sparseditto::capi {
+
+/// A caller's pattern with its rows sorted and its duplicates merged.
+struct ImportedPattern : CsrPattern {
+  /// The number of values that the caller gives.
+  int64_t valueCount = 0;
+  /// Entry i is the sum of the caller's values sources[starts[i]..starts[i+1]).
+  /// Both are empty if it is just value i.
+  std::vector<int32_t> starts, sources;
+};
+
+/// Checks all but the contents of the arrays.
+Status checkDescription(const SparsedittoCsr *csr, ElementType type);
+
+/// Takes a checked description, and names the first bad offset or entry. The
+/// result is the transpose if `transposed`, whatever the flags say.
+Result<ImportedPattern> importPattern(Device &device, const SparsedittoCsr &csr,
+                                      bool transposed, Stream stream);
+
+} // namespace sparseditto::capi
+
+#endif // SPARSEDITTO_LIB_RUNTIME_CAPI_PATTERNS_H

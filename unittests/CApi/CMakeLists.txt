@@ -1,0 +1,4 @@
+sparseditto_unittest(CApi
+  MatrixTest.cpp
+  ProductTest.cpp
+  LINK SparseDittoCApi SparseDittoEmulator)
