@@ -34,7 +34,7 @@ static void checkCuda(int error) {
 
 static void openDriver(void) {
   void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-  checkCuda(driver == NULL);
+  checkCuda(!driver);
   *(void **)&deviceAllocate = dlsym(driver, "cuMemAlloc_v2");
   *(void **)&deviceFree = dlsym(driver, "cuMemFree_v2");
   *(void **)&copy = dlsym(driver, "cuMemcpy");
@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
                                   .columnType = SPARSEDITTO_I32,
                                   .valueType = SPARSEDITTO_F32,
                                   .memory = SPARSEDITTO_HOST};
-  void *stream = NULL;
+  void *stream = NULL; // NOLINT(modernize-use-nullptr): this is C99.
   SparsedittoMatrix *matrix;
   check(sparsedittoMatrixBind(plan, &pattern, stream, &matrix));
   sparsedittoPlanDestroy(plan);

@@ -81,7 +81,7 @@ TEST_F(Matrix, UnsortedEntriesAndDuplicatesInEveryForm) {
     operand.push_back(float(i));
   }
   EXPECT_EQ(times(bind(csr(300, {0, 300, 600}, falling), values), operand, 2),
-            Floats(2, 299 * 300 * 599 / 6));
+            Floats(2, 299.0 * 300 * 599 / 6));
 }
 
 TEST_F(Matrix, DoublePrecision) {

@@ -71,7 +71,8 @@ public:
     Status status = work();
     capturing = false;
     Work replay = [graph = std::exchange(queue, {})] { return runAll(graph); };
-    SD_TRY(status);
+    if (!status)
+      return status.failure();
     return [this, replay] { return enqueue(callersStream(), replay); };
   }
 
