@@ -65,14 +65,14 @@ private:
 
 /// Enough for some dozens of trials, of which packing and the gate take most.
 static double defaultBudget(const Problem &problem) {
-  if (isSparseProduct(problem.signature.op))
-    return std::min(8.0, (problem.signature.op == kFullProduct ? 3 : 1.5) +
-                             2e-8 * problem.features.products);
-  double entries = problem.features.entries;
-  double products = entries * double(measuredWidth(problem.signature));
+  const Features &f = problem.features;
+  auto width = double(measuredWidth(problem.signature));
   // Wide operands have more designs, whose kernels take longer to compile.
-  double least = measuredWidth(problem.signature) > 32 ? 1.7 : 1.0;
-  return std::min(8.0, least + 2e-7 * entries + 1.5e-9 * products);
+  double seconds = (width > 32 ? 1.7 : 1) + f.entries * (2e-7 + 1.5e-9 * width);
+  if (isSparseProduct(problem.signature.op))
+    seconds =
+        (problem.signature.op == kFullProduct ? 4 : 1.5) + 2e-8 * f.products;
+  return std::clamp(seconds, kShortestDefaultBudget, kLongestDefaultBudget);
 }
 
 Search::Search(Worker &worker, const Problem &problem,

@@ -125,11 +125,33 @@ std::vector<Problem> manyProblems() {
       for (ElementType type : {ElementType::F32, ElementType::F64})
         for (int64_t width : {0, 1, 2, 7, 32, 41, 256})
           problems.push_back({signatureOf(width, type), features, target});
+  CsrMatrix skewed = skewedMatrix(),
+            flat = randomMatrix(3, 9000, 9000, 1, [](int) { return 9000; });
+  for (auto [a, b] :
+       {std::pair(*fromTriplets(0, 0, {}), *fromTriplets(0, 0, {})),
+        {skewed, transpose(skewed)},
+        {transpose(skewed), skewed},
+        {flat, transpose(flat)},
+        {bandedMatrix(99, 99), bandedMatrix(99, 99)},
+        {skewed, randomMatrix(skewed.cols, 1 << 30, 1 << 30, 2,
+                              [](int row) { return row % 50; })}})
+    for (const DeviceInfo &target : llvm::drop_begin(targets))
+      for (const char *op : {"spgemm", "spgemm-values"})
+        for (auto [type, deterministic] : {std::pair(ElementType::F32, false),
+                                           {ElementType::F64, false},
+                                           {ElementType::F32, true}})
+          problems.push_back({{op, type},
+                              analyzeProduct(a, b, analyze(a)),
+                              target,
+                              deterministic});
   return problems;
 }
 
 std::string describe(const Problem &problem) {
-  return concat(int64_t(problem.features.entries), " entries, width ",
+  return concat(problem.signature.op,
+                problem.deterministic ? ", deterministic, " : ", ",
+                int64_t(problem.features.products), " products, ",
+                int64_t(problem.features.entries), " entries, width ",
                 problem.signature.width, ", ", nameOf(problem.signature.type),
                 ", sm_", problem.target.sm);
 }
@@ -151,6 +173,7 @@ TEST(Planner, PlansOnlyLegalDesigns) {
       family.push_back(design);
       for (const Design &member : family) {
         ASSERT_OK(checkDesign(member, problem.signature, problem.target));
+        ASSERT_TRUE(!problem.deterministic || isDeterministic(member));
         double us = predictTime(problem, member);
         ASSERT_TRUE(std::isfinite(us) && us > 0) << us;
       }
@@ -233,6 +256,24 @@ TEST(Tuner, FindsNoWrongCandidateAmongAllDesigns) {
       EXPECT_FALSE(candidate.trial.timing);
     }
     EXPECT_TRUE(llvm::is_contained(designs, report.best.design));
+  }
+}
+
+TEST(Tuner, FindsNoWrongCandidateForASparseProduct) {
+  ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
+  auto a = std::make_shared<CsrMatrix>(randomMatrix(
+      12, 60, 60, 1, [](int row) { return row == 9 ? 200 : row % 7; }));
+  auto b = std::make_shared<CsrMatrix>(
+      randomMatrix(60, 900, 300, 2, [](int row) { return row % 15; }));
+  for (const char *op : {"spgemm", "spgemm-values"}) {
+    Problem problem{{op}, analyzeProduct(*a, *b, analyze(*a)), tuner->target()};
+    ASSERT_ASSIGN(std::vector<Design> designs, everyCandidate(problem));
+    ASSERT_ASSIGN(TuneReport report,
+                  tuner->search(a, problem, designs, {.everyDesign = true}, b));
+    EXPECT_GT(report.candidates.size(), 10U);
+    for (const Candidate &candidate : report.candidates)
+      EXPECT_EQ(candidate.trial.verdict, Verdict::Ok)
+          << candidate.config << ": " << candidate.trial.message;
   }
 }
 

@@ -99,7 +99,9 @@ std::vector<Case> allCases() {
         teamOf(Sort, 64, kEntries, kAtomic, 512, 1 << 15, 512), kRest}},
       {"networks",
        {teamOf(Sort, 4, kEntries, ordered, 32, 0, 30),
-        teamOf(Sort, 16, kEntries, ordered, 64, 0, 64),
+        teamOf(Sort, 8, kEntries, ordered, 56, 0, 56),
+        teamOf(Sort, 16, kEntries, ordered, 80, 0, 80),
+        teamOf(Sort, 16, kEntries, ordered, 208, 0, 208),
         teamOf(Sort, 32, kEntries, ordered, 512, 0, 512), kRest}},
       {"global",
        {kMerge, teamOf(Global, 64, kEntries, kAtomic, 0, 4096), kRest}}};

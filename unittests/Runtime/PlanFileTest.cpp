@@ -33,8 +33,12 @@ Plan samplePlan() {
                     {"width == 41", "x % 16 == 0"},
                     {SizeStep{"sums", "8 * rows"}},
                     {ClearStep{"sums"}},
-                    {launch, ReadStep{"total", "sums", "rows - 1", 8}}},
-          .generic = Program{.packers = {{"csr", "g"}}}};
+                    {launch, ReadStep{"total", "sums", "rows - 1", 8}},
+                    {ReceiveStep{{"n", "m"}}, GuardStep{"n > m"},
+                     AssignStep{"d", "n - m"}}},
+          .generic = Program{.packers = {{"csr", "g"}}},
+          .symbolic = Program{.bindGuards = {"cols"}},
+          .maxWorkspace = 77};
 }
 
 template <typename T>
@@ -59,7 +63,8 @@ TEST(PlanFile, KeepsEveryField) {
     return std::tie(p.op, p.type, p.width, p.config, p.deterministic, p.origin,
                     k.name, k.ir, k.ptx, k.sm, k.binary, p.tuned.packers,
                     p.tuned.bindGuards, p.tuned.callGuards,
-                    p.generic.value().packers);
+                    p.generic.value().packers, p.symbolic.value().bindGuards,
+                    p.maxWorkspace);
   };
   auto steps = [](const Program &p) {
     const auto &size = std::get<SizeStep>(p.onBind.at(0));
@@ -68,7 +73,11 @@ TEST(PlanFile, KeepsEveryField) {
     const auto &r = std::get<ReadStep>(p.onCall.at(1));
     return std::tie(size.buffer, size.bytes, clear.buffer, l.kernel,
                     l.arguments, l.gridX, l.gridY, l.sharedBytes, l.block,
-                    l.cluster, l.overlap, r.scalar, r.buffer, r.index, r.bytes);
+                    l.cluster, l.overlap, r.scalar, r.buffer, r.index, r.bytes,
+                    std::get<ReceiveStep>(p.onCount.at(0)).scalars,
+                    std::get<GuardStep>(p.onCount.at(1)).condition,
+                    std::get<AssignStep>(p.onCount.at(2)).scalar,
+                    std::get<AssignStep>(p.onCount.at(2)).value);
   };
   EXPECT_EQ(top(read), top(written));
   EXPECT_EQ(steps(read.tuned), steps(written.tuned));
@@ -117,10 +126,23 @@ TEST(PlanFile, RefusesEveryFlippedBit) {
 TEST(PlanFile, NamesBothVersions) {
   std::string bytes = serializePlan(samplePlan());
   int version = bytes[kVersionAt];
-  EXPECT_TRUE(
-      failsWith(parsePlan(patched(bytes, kVersionAt, version + 1)),
-                concat("has format version ", version + 1,
-                       ", and this SparseDitto reads version ", version)));
+  EXPECT_TRUE(failsWith(parsePlan(patched(bytes, kVersionAt, version + 1)),
+                        concat("has format version ", version + 1,
+                               ", and this SparseDitto reads versions 1 to ",
+                               version)));
+}
+
+TEST(PlanFile, ReadsVersionOne) {
+  // It lacks the list that ends a program, and the two fields that end a plan.
+  Plan plan = samplePlan();
+  plan.symbolic.reset();
+  plan.maxWorkspace = 0;
+  plan.generic.reset();
+  plan.tuned.onCount.clear();
+  std::string bytes = serializePlan(plan);
+  std::string old = patched(bytes.substr(0, bytes.size() - 24), kVersionAt, 1);
+  ASSERT_ASSIGN(Plan read, parsePlan(sealed(old)));
+  EXPECT_EQ(serializePlan(read), bytes);
 }
 
 TEST(PlanFile, RefusesInconsistentContentsUnderAValidChecksum) {

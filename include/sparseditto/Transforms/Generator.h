@@ -29,6 +29,10 @@ Design genericDesign(const Signature &signature);
 /// An ordered sort packs a column and a product's number into a key below this
 /// one, the greatest float.
 constexpr int32_t kLastSortKey = 0x7f7fffff;
+/// The keys for each column.
+inline int sortKeyBase(const Tuple &bin) {
+  return int(llvm::PowerOf2Ceil(bin.table));
+}
 
 /// The most entries in a row of A that a bin of an SpGEMM takes.
 int longestRowOf(const Tuple &bin, ElementType type);

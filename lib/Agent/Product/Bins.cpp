@@ -99,7 +99,11 @@ Tuple Bins::network(int products, int longestRow) const {
   int team = powerOfTwo(
       std::max<double>(table / 8.0, std::min<double>(longestRow, f.maxRow)), 2,
       kWarpSize);
-  table = std::max(table, 2 * team);
+  // No more places than any row needs.
+  table =
+      std::max(int(std::ceil(std::min<double>(table, f.maxProducts) / team)),
+               2) *
+      team;
   return {.split = Split::Entries,
           .team = team,
           .block = 128,
@@ -228,7 +232,8 @@ bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
   if (!first.listsProducts())
     return Bins(problem).covers(design) &&
            std::ranges::none_of(design, [&](const Tuple &t) {
-             return (isNetwork(t) && f.rhsCols * t.table > kLastSortKey) ||
+             return (isNetwork(t) &&
+                     f.rhsCols * sortKeyBase(t) > kLastSortKey) ||
                     (t.order == RowOrder::Clustered && t.window < f.rhsCols);
            });
   double result =

@@ -103,7 +103,18 @@ void ProductNeighbours::varyNetwork(size_t index) {
   const Tuple &t = origin[index];
   for (int table : {2 * t.table, t.table / 2})
     replace(index, bins.network(table, t.team * table / t.table));
-  doubleAndHalve(index, &Tuple::team);
+  int step = std::max(1, t.table / t.team / 4) * t.team;
+  for (int table : {t.table - step, t.table + step}) {
+    Tuple bin = t;
+    bin.table = bin.upto = table;
+    replace(index, bin);
+  }
+  for (int team : {2 * t.team, t.team / 2}) {
+    Tuple bin = t;
+    bin.team = team;
+    bin.table = bin.upto = (t.table + team - 1) / team * team;
+    replace(index, bin);
+  }
   doubleAndHalve(index, &Tuple::block);
   set(index, &Tuple::occupancy, t.occupancy ? 0 : std::min(32, 1536 / t.block));
   if (t.table >= 128)
@@ -209,6 +220,8 @@ void ProductNeighbours::varyBins() {
   if (last && heavy.accumulator != Accumulator::Merge) {
     int team = std::max(heavy.team, 128);
     replace(last, bins.bitmap(team, f.maxResultRow, f.rhsCols));
+    replace(last,
+            bins.bitmap(256, std::min(f.maxResultRow, 4096.0), f.rhsCols));
     replace(last, bins.global(team));
     if (f.rhsCols < 16 * f.maxProducts)
       replace(last, bins.dense(team, f.rhsCols));

@@ -91,6 +91,17 @@ static void proposeSorts(const Workload &w, Designs &designs) {
     offer(bins, designs,
           w.f.products < 3e6 ? Design{light} : withSorts(bins, {light}, 4));
   }
+  // Scattered rows of a few thousand products may also go by their bits.
+  if (w.f.maxProducts > 1024 && !w.problem.deterministic)
+    for (const Tuple &heavy :
+         {bins.bitmap(256, std::min(w.f.maxResultRow, 4096.0), w.f.rhsCols),
+          bins.global(512)}) {
+      Design design = {bins.network(64, 8), bins.network(256, kWarpSize),
+                       bins.sort(1024), heavy};
+      if (w.f.products < 1e6)
+        design = {bins.sort(128), heavy};
+      offer(bins, designs, design);
+    }
   for (int products : {128, 256}) {
     offer(bins, designs, withSorts(bins, {bins.sort(products)}));
     offer(bins, designs, {bins.sort(products)});
@@ -226,12 +237,15 @@ static void proposePlaces(const Workload &w, Designs &designs) {
   int lanes = int(
       std::bit_ceil(unsigned(std::clamp(0.9 * bins.meanSegment, 2.0, 32.0))));
   for (int own : {lanes / 2, lanes, lanes / 4})
-    designs.push_back({{.layout = Layout::Places,
-                        .block = 128,
-                        .lanes = own,
-                        .unroll = std::min(own, 4),
-                        .overlap = w.problem.target.sm >= 90,
-                        .table = table}});
+    designs.push_back(
+        {{.layout = Layout::Places,
+          .block = 128,
+          .lanes = own,
+          .unroll = std::min(own, bins.meanProducts < 256 ? 2 : 4),
+          .occupancy =
+              bins.meanProducts < 256 && bins.elementBytes == 4 ? 16 : 0,
+          .overlap = w.problem.target.sm >= 90,
+          .table = table}});
 }
 
 std::span<const Strategy> sparseditto::productStrategies() {

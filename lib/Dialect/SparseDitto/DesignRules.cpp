@@ -175,6 +175,10 @@ static Status verifySortingBin(const Tuple &t) {
   SD_TRY(verifyFields(
       t, t.split,
       {"team", "combine", "wide_sums", "stash", "table", "window"}));
+  if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered) {
+    SD_TRY(inRange("table", t.table, 2 * t.team, 32 * t.team));
+    return require(t.table % t.team == 0, "table must be a multiple of team");
+  }
   SD_TRY(powerOfTwo("table", t.table, 2 * t.team, 32 * t.team));
   return t.window ? powerOfTwo("window", t.window, 32 * t.table, 1 << 21)
                   : ok();

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <bit>
+#include <numeric>
 
 using namespace sparseditto;
 
@@ -33,6 +34,7 @@ public:
 
 private:
   void addEntry(std::span<const Pair> terms);
+  void orderPieces();
   void closeChunk(int32_t pieceCount = 0, int32_t firstPiece = 0);
 
   /// A lane has `cut` products, `run` of them consecutive.
@@ -94,6 +96,25 @@ void Section::addEntry(std::span<const Pair> terms) {
   }
 }
 
+/// Pieces come first, since their entries take longest, and by their entries of
+/// A, so that neighbouring warps read the same rows of B.
+void Section::orderPieces() {
+  if (!pieces)
+    return;
+  std::vector<size_t> order(descriptors.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) {
+    return descriptors[i][pairs::Pieces] ? descriptors[i][pairs::BaseOfA]
+                                         : INT32_MAX;
+  });
+  std::vector oldDescriptors = descriptors;
+  std::vector oldRecords = records;
+  for (size_t to = 0; size_t from : order) {
+    descriptors[to] = oldDescriptors[from];
+    std::copy_n(&oldRecords[from * size], size, &records[to++ * size]);
+  }
+}
+
 void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
                       int32_t end) {
   std::vector<Pair> row;
@@ -113,6 +134,7 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
     }
   }
   closeChunk();
+  orderPieces();
 }
 
 Status sparseditto::packPairs(ProductPacker &packer) {

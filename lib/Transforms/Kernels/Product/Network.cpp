@@ -16,6 +16,29 @@ using namespace sparseditto;
 using namespace sparseditto::product;
 using Shuffle = KernelBuilder::Shuffle;
 
+static void sortInLane(Reals &keys, bool isBitonic) {
+  auto count = int(keys.size());
+  auto order = [&](int low, int high) {
+    std::tie(keys[low], keys[high]) =
+        std::pair(min(keys[low], keys[high]), max(keys[low], keys[high]));
+  };
+  if (isBitonic && llvm::isPowerOf2_32(count)) {
+    for (int distance = count / 2; distance; distance /= 2)
+      for (int i = 0; i < count; ++i)
+        if (!(i & distance))
+          order(i, i + distance);
+    return;
+  }
+  // Batcher's odd-even merge sort, which takes any number of keys.
+  for (int run = 1; run < count; run *= 2)
+    for (int distance = run; distance; distance /= 2)
+      for (int first = distance % run; first + distance < count;
+           first += 2 * distance)
+        for (int i = first; i < first + distance && i + distance < count; ++i)
+          if (i / (2 * run) == (i + distance) / (2 * run))
+            order(i, i + distance);
+}
+
 /// Sorts the keys of each `team` lanes, of which a lane then has consecutive
 /// ones.
 ///
@@ -36,22 +59,21 @@ static void sortKeys(KernelBuilder &k, Ints &bits, int team) {
     for (Real &key : keys)
       key = key * sign;
   };
-  // Key i meets key i ^ `flip`, and the one without bit `high` gets the lesser.
-  auto exchange = [&](int flip, int high) {
-    negate(high / held);
+  // With the lane `flip` away. The one without `laneBit` gets the lesser keys.
+  auto exchange = [&](int flip, int laneBit, bool reverses) {
+    negate(laneBit);
     Reals old = keys;
-    for (int i = 0; i < held; ++i) {
-      Real other = old[(i ^ flip) % held];
-      if (high < held)
-        keys[i] = i & high ? max(old[i], other) : min(old[i], other);
-      else
-        keys[i] = min(old[i], -k.shuffle(Shuffle::Xor, other, flip / held));
-    }
+    for (int i = 0; i < held; ++i)
+      keys[i] = min(old[i], -k.shuffle(Shuffle::Xor,
+                                       old[reverses ? held - 1 - i : i], flip));
   };
-  for (int size = 2; size <= held * team; size *= 2) {
-    exchange(size - 1, size / 2);
-    for (int distance = size / 4; distance; distance /= 2)
-      exchange(distance, distance);
+  sortInLane(keys, /*isBitonic=*/false);
+  for (int lanes = 2; lanes <= team; lanes *= 2) {
+    exchange(lanes - 1, lanes / 2, true);
+    for (int distance = lanes / 4; distance; distance /= 2)
+      exchange(distance, distance, false);
+    negate(0);
+    sortInLane(keys, /*isBitonic=*/true);
   }
   bits = llvm::map_to_vector<4>(keys, bitsOf);
 }
@@ -93,9 +115,9 @@ static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
   }
   Ints keys;
   for (int step = 0; const Term &term : terms) {
-    keys.push_back(select(term.active,
-                          term.column * table + (own + step * team),
-                          k.integer(kLastSortKey)));
+    keys.push_back(select(
+        term.active, term.column * sortKeyBase(bin.tuple) + (own + step * team),
+        k.integer(kLastSortKey)));
     if (bin.hasValues())
       (warp.sums(Region::Sums) +
        (firstLane / team * (table + team) + own + step * team))
@@ -109,6 +131,7 @@ Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
   KernelBuilder &k = warp.k;
   const Bin &bin = warp.bin;
   int team = bin.tuple.team, table = bin.tuple.table;
+  int base = sortKeyBase(bin.tuple);
   Int own = warp.lane % team, firstLane = warp.lane - own,
       lastLane = warp.lane | (team - 1);
   Bool taken = exists & (row.length() <= team);
@@ -128,7 +151,7 @@ Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
     llvm::SmallVector<Bool> ends;
     for (size_t i = 0; i < keys.size(); ++i)
       ends.push_back(
-          (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= table);
+          (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= base);
     Runs runs(k, ends, /*sparesShuffles=*/false);
     Int before = k.shuffleFrom(runs.before, firstLane);
     Int length = k.shuffleFrom(runs.before + runs.own, lastLane) - before;
@@ -141,15 +164,15 @@ Bool product::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
     Buffer<Int> columns = warp.ints(Region::Columns);
     Buffer<Real> sums = warp.sums(Region::Sums);
     Reals values;
-    for (Int key : keys) {
-      // Padding has the last number, which belongs to no product if there is
-      // any.
-      values.push_back((sums + firstLane / team * (table + team))[key % table]);
-    }
+    // Padding gets the last number, which belongs to no product if there is
+    // any.
+    for (Int key : keys)
+      values.push_back((sums + firstLane / team *
+                                   (table + team))[min(key % base, table - 1)]);
     k.warpBarrier();
     runs.sum([&](int i, Real sum) { return sum + values[i]; },
              [&](int i, Int entry, Real sum) {
-               (columns + Runs::spread(entry)).store(keys[i] / table);
+               (columns + Runs::spread(entry)).store(keys[i] / base);
                (sums + Runs::spread(entry)).store(sum);
              });
     k.warpBarrier();

@@ -118,7 +118,8 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
   steps.emplace_back(GuardStep{"needed <= workspace"});
   for (const Tuple &t : design)
     if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered)
-      steps.emplace_back(GuardStep{concat("cols <= ", kLastSortKey / t.table)});
+      steps.emplace_back(
+          GuardStep{concat("cols <= ", kLastSortKey / sortKeyBase(t))});
   // Rows that are out of order cannot be cut into windows.
   for (const Tuple &t : design)
     if (t.order == RowOrder::Clustered)
