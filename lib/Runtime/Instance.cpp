@@ -55,7 +55,7 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
     if (!holds(guard))
       return fail("the guard '", text, "' does not hold");
   }
-  SD_ASSIGN(Actions onBind, self->prepare(plan, program.onBind));
+  SD_ASSIGN(self->onBind, self->prepare(plan, program.onBind));
   SD_ASSIGN(self->onValues, self->prepare(plan, program.onValues));
   SD_ASSIGN(self->onCount, self->prepare(plan, program.onCount));
   for (const Step &step : program.onCount)
@@ -66,7 +66,7 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
     SD_ASSIGN(Expression guard, self->expression(text));
     self->callGuards.push_back(std::move(guard));
   }
-  SD_TRY(run(onBind, device.stream()));
+  SD_TRY(run(self->onBind, device.stream()));
   SD_TRY(device.synchronize(device.stream()));
   return self;
 }
@@ -101,7 +101,11 @@ Status Instance::call(const Operands &operands, Stream stream) {
 Status Instance::count(Stream stream) {
   refused = false;
   mayOverlap = true;
-  return run(onCount, stream);
+  if (isSpoilt)
+    SD_TRY(run(onBind, stream));
+  Status status = run(onCount, stream);
+  isSpoilt = !status && !refused;
+  return status;
 }
 
 Status Instance::call(Stream stream) {

@@ -211,10 +211,7 @@ Result<BoundProduct> BoundProduct::bind(
     SD_ASSIGN(pattern, ProductPattern::compute(device, plan, a, b));
   }
   int64_t limit =
-      plan.maxWorkspace
-          ? plan.maxWorkspace
-          : kDefaultWorkspace +
-                resultBytes(a.rows, pattern->entries, plan.type) / 2;
+      boundWorkspace(plan.maxWorkspace, a.rows, pattern->entries, plan.type);
   auto instantiate =
       [&](const Program &program) -> Result<std::unique_ptr<Instance>> {
     ProductPackings own;

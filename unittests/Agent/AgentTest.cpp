@@ -127,7 +127,7 @@ std::vector<Problem> manyProblems() {
           problems.push_back({signatureOf(width, type), features, target});
   CsrMatrix skewed = skewedMatrix(),
             flat = randomMatrix(3, 9000, 9000, 1, [](int) { return 9000; });
-  for (auto [a, b] :
+  for (const auto &[a, b] :
        {std::pair(*fromTriplets(0, 0, {}), *fromTriplets(0, 0, {})),
         {skewed, transpose(skewed)},
         {transpose(skewed), skewed},

@@ -376,6 +376,26 @@ TEST(SparseProduct, KeepsNothingFromCallToCall) {
   }
 }
 
+TEST(SparseProduct, RecoversFromACountThatFails) {
+  ASSERT_ASSIGN(Plan plan, planWith({kMerge, kRest}, "spgemm"));
+  // For these operands alone, the second launch fails after the first has
+  // listed rows.
+  auto [a, b] = skewedOperands();
+  auto first = llvm::find_if(plan.tuned.onCount, [](const Step &step) {
+    return std::holds_alternative<LaunchStep>(step);
+  });
+  std::get<LaunchStep>(first[1]).sharedBytes +=
+      concat(" + 1000000 * (rows == ", a.rows, ")");
+  ASSERT_ASSIGN(SparseProduct product, SparseProduct::load(testDevice(), plan));
+  OnDevice failing, own;
+  ASSERT_OK(failing.upload(a, b));
+  EXPECT_TRUE(failsWith(failing.multiply(product), "outside"));
+  CsrMatrix left = filled(2, b.rows);
+  ASSERT_OK(own.upload(left, b));
+  ASSERT_OK(own.multiply(product));
+  EXPECT_TRUE(succeeds(compare(own.download(), plan.type, left, b)));
+}
+
 TEST(SparseProduct, ObeysItsWorkspace) {
   auto [a, b] = skewedOperands();
   OnDevice own;

@@ -101,13 +101,15 @@ private:
   std::map<std::string, std::unique_ptr<LoadedKernel>> kernels;
   int64_t &input, &x, &y, &width, &ldx, &ldy, &alpha, &beta;
   std::vector<Expression> callGuards;
-  Actions onValues, onCount, onCall;
+  Actions onBind, onValues, onCount, onCall;
   std::vector<std::string> countBuffers;
   DeviceBuffer mailbox;
   /// An overlapping kernel reads the matrix before it waits, so it may not
   /// directly follow the kernel that wrote the values.
   bool mayOverlap = false;
   bool refused = false;
+  /// Whether a count has stopped midway, and may have left its counters set.
+  bool isSpoilt = false;
 };
 
 } // namespace sparseditto

@@ -23,6 +23,14 @@ inline int64_t resultBytes(int64_t rows, int64_t entries, ElementType type) {
   return 8 * (rows + 1) + entries * (4 + sizeOf(type));
 }
 
+/// The most workspace of a BoundProduct, whose plan has `maxWorkspace`.
+inline int64_t boundWorkspace(int64_t maxWorkspace, int64_t rows,
+                              int64_t entries, ElementType type) {
+  return maxWorkspace
+             ? maxWorkspace
+             : kDefaultWorkspace + resultBytes(rows, entries, type) / 2;
+}
+
 /// Refuses, with its size, a result that exceeds the device's free memory.
 /// Unless `isExact`, `entries` is a lower bound.
 Status checkResultFits(Device &device, int64_t rows, int64_t entries,
@@ -38,7 +46,7 @@ public:
 
   /// Returns the number of C's entries, for which it waits, and writes the
   /// `a.rows + 1` row pointers on `stream`. It allocates only if the operands'
-  /// sizes have changed.
+  /// sizes have changed, or the generic program runs.
   Result<int64_t> count(const DeviceCsr &a, const DeviceCsr &b,
                         DeviceAddress rowPtr, Stream stream);
   /// Writes the entries of the product that was counted last. The operands and

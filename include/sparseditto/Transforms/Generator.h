@@ -34,6 +34,10 @@ inline int sortKeyBase(const Tuple &bin) {
   return int(llvm::PowerOf2Ceil(bin.table));
 }
 
+/// A first bin that merges, or sorts in order, does not count the products of
+/// longer rows of A. They go to a bin without `upto`.
+constexpr int kLongestWeighedRow = 1024;
+
 /// The most entries in a row of A that a bin of an SpGEMM takes.
 int longestRowOf(const Tuple &bin, ElementType type);
 

@@ -2,6 +2,8 @@
 
 #include "Bins.h"
 
+#include "sparseditto/Runtime/SparseProduct.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -17,7 +19,7 @@ static int powerOfTwo(double value, int least, int most) {
 static int windowFor(double span, int most) {
   int step = std::max(128, powerOfTwo(span, 128, 1 << 21) / 16);
   return int(std::clamp<double>(std::ceil(span / step) * step, 128,
-                                most / 128 * 128.0));
+                                most - most % 128));
 }
 
 Bins::Bins(const Problem &problem)
@@ -174,7 +176,10 @@ Tuple Bins::heavy() const {
 
 bool Bins::covers(const Design &design) const {
   return std::ranges::any_of(design, [&](const Tuple &bin) {
-    return (!bin.upto || bin.upto >= f.maxProducts) &&
+    bool isWeighed = isKnown || f.maxRow <= kLongestWeighedRow ||
+                     !(design.front().accumulator == Accumulator::Merge ||
+                       isNetwork(design.front()));
+    return (!bin.upto || (bin.upto >= f.maxProducts && isWeighed)) &&
            longestRowOf(bin, problem.signature.type) >= f.maxRow &&
            (bin.accumulator != Accumulator::Hash || isKnown ||
             bin.table >= std::min(f.maxProducts, 1.1 * f.maxResultRow));
@@ -236,10 +241,9 @@ bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
                      f.rhsCols * sortKeyBase(t) > kLastSortKey) ||
                     (t.order == RowOrder::Clustered && t.window < f.rhsCols);
            });
-  double result =
-      8 * f.rows + f.resultEntries * double(4 + sizeOf(problem.signature.type));
-  int64_t limit = problem.signature.maxWorkspace;
-  double room = limit ? double(limit) : kDefaultWorkspace + result / 2;
+  auto room =
+      double(boundWorkspace(problem.signature.maxWorkspace, int64_t(f.rows),
+                            int64_t(f.resultEntries), problem.signature.type));
   if (first.layout == Layout::Pairs)
     return 4.1 * f.products < room;
   // Rows that share their places may take far less than a byte for a product.

@@ -52,8 +52,8 @@ static Design withSorts(const Bins &bins, Design design, int factor = 8,
     if (products <= 256 && f.maxRow <= kWarpSize)
       products = int(std::clamp<double>(f.maxProducts, 1, products));
     else if (products > 256)
-      products = int(std::clamp<double>(std::max(f.maxProducts, 8 * f.maxRow),
-                                        512, products));
+      products = int(std::min<double>(
+          std::max({f.maxProducts, 8 * f.maxRow, 512.0}), products));
     if (products > 256 && bins.problem.deterministic)
       break;
     design.push_back(products <= 256 ? bins.network(products, kWarpSize)

@@ -131,9 +131,9 @@ static void emitFirstNarrow(const Team &warp) {
               (warp.lane % bin.tuple.team == 0);
   if (bin.counts())
     k.when(isCounting(k, bin) & (k.ballot(left) != 0), [&] {
-      passOn(
-          k, bin.count, row, left,
-          countOwnProducts(k, row, left & (k.scalar("byProducts") != 0), 1024));
+      passOn(k, bin.count, row, left,
+             countOwnProducts(k, row, left & (k.scalar("byProducts") != 0),
+                              kLongestWeighedRow));
     });
 }
 

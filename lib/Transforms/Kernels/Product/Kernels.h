@@ -1,7 +1,8 @@
 //===- Kernels.h - The kernels of an SpGEMM ---------------------*- C++ -*-===//
 //
 // Each function adds one kernel to the plan, and returns a launch that lacks
-// its grid. docs/plan-format.md lists the names that kernels take.
+// its grid. Kernels take the names of docs/plan-format.md, and those that
+// Pipeline.cpp's steps introduce.
 //
 //===----------------------------------------------------------------------===//
 
@@ -60,6 +61,7 @@ int64_t sharedBytesOfPairs(const Tuple &tuple, ElementType type);
 
 /// Adds each product to the place that a packer has found for it.
 Result<LaunchStep> buildPlaces(Plan &plan, const Tuple &tuple);
+inline int placeBytes(const Tuple &tuple) { return tuple.table <= 256 ? 1 : 2; }
 int64_t sharedBytesOfPlaces(const Tuple &tuple, ElementType type);
 
 } // namespace sparseditto::product

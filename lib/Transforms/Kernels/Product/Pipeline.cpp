@@ -187,9 +187,10 @@ Status Pipeline::addCounting(Stage stage) {
                                          (target.sharedBytesPerBlock + 1024) /
                                              (bin.sharedBytes() + 1024));
     if (index)
-      launch.gridX =
-          minText(launch.gridX, concat(kWaves * resident *
-                                       target.multiprocessors / bin.cluster()));
+      launch.gridX = minText(
+          launch.gridX,
+          concat(llvm::divideCeil(kWaves * resident * target.multiprocessors,
+                                  bin.cluster())));
     launch.gridX += concat(" * ", bin.cluster());
     // A bin that joins never waits, so the operands must be ready before.
     launch.overlap &= index || bins <= 2;
@@ -270,11 +271,10 @@ static Result<Program> buildPlaceProgram(Plan &plan, const Tuple &tuple) {
   SD_ASSIGN(LaunchStep launch, buildPlaces(plan, tuple));
   launch.gridX = ceilDivText("rows", tuple.block / tuple.lanes);
   int longest = plan.type == ElementType::F32 ? kLongestNarrowSum : INT32_MAX;
-  return Program{
-      .packers = {{"places", "p", {{"bytes", tuple.table <= 256 ? 1 : 2}}}},
-      .bindGuards = {concat("p.longestResult <= ", tuple.table),
-                     concat("p.longestRow <= ", longest)},
-      .onCall = {launch}};
+  return Program{.packers = {{"places", "p", {{"bytes", placeBytes(tuple)}}}},
+                 .bindGuards = {concat("p.longestResult <= ", tuple.table),
+                                concat("p.longestRow <= ", longest)},
+                 .onCall = {launch}};
 }
 
 static Stage lastStageOf(const Tuple &tuple, std::string_view op) {

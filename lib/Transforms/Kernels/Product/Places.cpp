@@ -27,7 +27,7 @@ int64_t product::sharedBytesOfPlaces(const Tuple &tuple, ElementType type) {
 static void addSegments(KernelBuilder &k, const Tuple &t,
                         const SegmentTable &table, Int first,
                         const Var<Int> &next, Buffer<Real> sums) {
-  int bytes = t.table <= 256 ? 1 : 2;
+  int bytes = placeBytes(t);
   llvm::SmallVector<Segment> segments;
   Ints starts;
   Int longest = k.integer(0);
