@@ -190,10 +190,13 @@ Bool product::hashRow(const Team &team, const Row &row,
                 for (const Term &term : terms)
                   probes.push_back(table.begin(term.column, term.active));
                 llvm::SmallVector<Buffer<Real>> places;
-                for (auto [term, probe] : llvm::zip(terms, probes))
+                Terms placed = terms;
+                for (auto [term, probe] : llvm::zip(placed, probes)) {
                   places.push_back(sums + table.insert(term.column, probe));
+                  term.active = term.active & !table.isFull();
+                }
                 if (bin.hasValues())
-                  addTerms(team, terms, places);
+                  addTerms(team, placed, places);
               });
   Int length = team.reduce(
       Reduction::Add,
