@@ -49,6 +49,14 @@ inline Signature signatureOf(int64_t width,
   return {width == 1 ? "spmv" : "spmm", type, width};
 }
 
+/// A config from the text that follows the first key of each of its parts.
+inline std::string configText(const char *repr, const char *schedule,
+                              const char *hardware, const char *rest) {
+  return concat("#sparseditto.config<repr = <layout = ", repr,
+                ">, schedule = <split = ", schedule,
+                ">, hw = <block = ", hardware, ">", rest, ">");
+}
+
 /// Values that f32 holds exactly.
 inline std::vector<double> randomValues(size_t count, std::mt19937 &random) {
   std::vector<double> values(count);

@@ -108,9 +108,7 @@ const Case kCases[] = {
 Result<Design> designOf(const Case &c) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   return parseDesign(&context,
-                     concat("#sparseditto.config<repr = <layout = ", c.repr,
-                            ">, schedule = <split = ", c.schedule,
-                            ">, hw = <block = ", c.hardware, ">", c.rest, ">"));
+                     configText(c.repr, c.schedule, c.hardware, c.rest));
 }
 
 std::vector<CsrMatrix> patternsFor(const Case &c) {

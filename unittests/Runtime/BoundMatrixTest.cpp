@@ -43,12 +43,9 @@ const Case kCases[] = {
 /// The tuned program and the generic one.
 Result<Plan> planOf(const Case &c) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  SD_ASSIGN(
-      Design design,
-      parseDesign(&context,
-                  concat("#sparseditto.config<repr = <layout = ", c.repr,
-                         ">, schedule = <split = ", c.schedule,
-                         ">, hw = <block = ", c.hardware, ">", c.rest, ">")));
+  SD_ASSIGN(Design design,
+            parseDesign(&context,
+                        configText(c.repr, c.schedule, c.hardware, c.rest)));
   if (testDevice().info().sm < 90)
     for (Tuple &part : design) {
       part.overlap = false;

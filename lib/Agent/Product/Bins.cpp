@@ -176,9 +176,8 @@ Tuple Bins::heavy() const {
 
 bool Bins::covers(const Design &design) const {
   return std::ranges::any_of(design, [&](const Tuple &bin) {
-    bool isWeighed = isKnown || f.maxRow <= kLongestWeighedRow ||
-                     !(design.front().accumulator == Accumulator::Merge ||
-                       isNetwork(design.front()));
+    bool isWeighed =
+        isKnown || f.maxRow <= kLongestWeighedRow || !design.front().isNarrow();
     return (!bin.upto || (bin.upto >= f.maxProducts && isWeighed)) &&
            longestRowOf(bin, problem.signature.type) >= f.maxRow &&
            (bin.accumulator != Accumulator::Hash || isKnown ||
@@ -237,7 +236,7 @@ bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
   if (!first.listsProducts())
     return Bins(problem).covers(design) &&
            std::ranges::none_of(design, [&](const Tuple &t) {
-             return (isNetwork(t) &&
+             return (t.isNetwork() &&
                      f.rhsCols * sortKeyBase(t) > kLastSortKey) ||
                     (t.order == RowOrder::Clustered && t.window < f.rhsCols);
            });

@@ -7,12 +7,6 @@
 
 namespace sparseditto {
 
-/// Whether a bin sorts in a network of shuffles.
-inline bool isNetwork(const Tuple &bin) {
-  return bin.accumulator == Accumulator::Sort &&
-         bin.combine == Combine::Ordered;
-}
-
 /// Makes the parts that proposals and their neighbours are put together from.
 struct Bins {
   explicit Bins(const Problem &problem);

@@ -28,7 +28,7 @@ static double cyclesOf(const Bins &bins, const Tuple &t, double products) {
   case Accumulator::Merge:
     return entries * (t.cut + 2) / 8;
   case Accumulator::Sort:
-    return isNetwork(t) ? 0.8 * t.table : 2 * setup + 35 * steps;
+    return t.isNetwork() ? 0.8 * t.table : 2 * setup + 35 * steps;
   case Accumulator::Hash:
     return setup + 20 * steps + t.table / 8.0 + entries / 2;
   case Accumulator::Dense:

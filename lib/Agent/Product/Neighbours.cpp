@@ -201,7 +201,7 @@ void ProductNeighbours::varyBins() {
     insert(0, bins.merge(4, 32));
   if (origin.front().accumulator != Accumulator::Merge && origin.size() > 1)
     insert(0, bins.lister());
-  if (isNetwork(origin.front()) && f.rowsOver64 < 0.8)
+  if (origin.front().isNetwork() && f.rowsOver64 < 0.8)
     insert(0, bins.network(origin.front().table / 4, origin.front().team / 2));
   size_t last = origin.size() - 1;
   const Tuple &heavy = origin[last];
@@ -240,13 +240,13 @@ std::vector<Design> ProductNeighbours::find() {
   for (size_t i = 0; i < origin.size(); ++i)
     if (origin[i].accumulator == Accumulator::Merge)
       varyMerge(i);
-    else if (isNetwork(origin[i]))
+    else if (origin[i].isNetwork())
       varyNetwork(i);
     else
       varyTeam(i);
   varyBins();
   for (size_t i = 0; i < origin.size(); ++i)
-    if (origin[i].accumulator != Accumulator::Merge && !isNetwork(origin[i]))
+    if (!origin[i].isNarrow())
       varySizes(i);
   if (bins.f.resultEntries > 2e6) {
     Design design = origin;

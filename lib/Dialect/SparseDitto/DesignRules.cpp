@@ -149,7 +149,7 @@ static Status verifyTeam(const Tuple &t) {
   SD_TRY(require(t.split != Split::Columns,
                  "an accumulator needs split = rows or entries"));
   SD_TRY(powerOfTwo("unroll", t.unroll, 1, 16));
-  if (t.accumulator == Accumulator::Sort && isOrdered)
+  if (t.isNetwork())
     return powerOfTwo("team", t.team, 2, kWarpSize);
   SD_TRY(require(t.team == kWarpSize || t.team == t.block,
                  "this accumulator needs a team of 32 or of the whole block"));
@@ -175,7 +175,7 @@ static Status verifySortingBin(const Tuple &t) {
   SD_TRY(verifyFields(
       t, t.split,
       {"team", "combine", "wide_sums", "stash", "table", "window"}));
-  if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered) {
+  if (t.isNetwork()) {
     SD_TRY(inRange("table", t.table, 2 * t.team, 32 * t.team));
     return require(t.table % t.team == 0, "table must be a multiple of team");
   }

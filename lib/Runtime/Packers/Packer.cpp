@@ -12,8 +12,9 @@
 
 using namespace sparseditto;
 
-Result<int> Packer::parameter(const std::string &name, int least,
-                              int most) const {
+Result<int> sparseditto::parameterOf(const PackerCall &call,
+                                     const std::string &name, int least,
+                                     int most) {
   auto found = call.parameters.find(name);
   if (found == call.parameters.end() || found->second < least ||
       found->second > most)
@@ -22,8 +23,9 @@ Result<int> Packer::parameter(const std::string &name, int least,
   return int(found->second);
 }
 
-Result<int> Packer::powerOfTwo(const std::string &name, int most) const {
-  SD_ASSIGN(int value, parameter(name, 1, most));
+Result<int> sparseditto::powerOfTwoOf(const PackerCall &call,
+                                      const std::string &name, int most) {
+  SD_ASSIGN(int value, parameterOf(call, name, 1, most));
   if (!std::has_single_bit(unsigned(value)))
     return fail("the packer '", call.packer, "' needs a power of two for '",
                 name, "'");

@@ -24,6 +24,11 @@ private:
 
 inline int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+Result<int> parameterOf(const PackerCall &call, const std::string &name,
+                        int least, int most);
+Result<int> powerOfTwoOf(const PackerCall &call, const std::string &name,
+                         int most);
+
 /// One packer call in progress.
 class Packer {
 public:
@@ -32,8 +37,12 @@ public:
       : pattern(pattern), destination(destination), device(device), call(call),
         result(result), cache(cache) {}
 
-  Result<int> parameter(const std::string &name, int least, int most) const;
-  Result<int> powerOfTwo(const std::string &name, int most) const;
+  Result<int> parameter(const std::string &name, int least, int most) const {
+    return parameterOf(call, name, least, most);
+  }
+  Result<int> powerOfTwo(const std::string &name, int most) const {
+    return powerOfTwoOf(call, name, most);
+  }
 
   /// Reserves `count` places among the values and returns the first, which is
   /// also the scalar `valueBase`. Refuses a layout that is mostly holes.

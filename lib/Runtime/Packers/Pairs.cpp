@@ -138,8 +138,8 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
 }
 
 Status sparseditto::packPairs(ProductPacker &packer) {
-  SD_ASSIGN(int cut, packer.powerOfTwo("cut", 16));
-  SD_ASSIGN(int run, packer.powerOfTwo("run", cut));
+  SD_ASSIGN(int cut, powerOfTwoOf(packer.call, "cut", 16));
+  SD_ASSIGN(int run, powerOfTwoOf(packer.call, "run", cut));
   auto [cuts, products] = packer.cutRows(1 << 17);
   // Padding at most doubles the places, which kernels count in 32 bits.
   if (products > std::min(packer.mostBytes / 4, kMaxExtent / 4))

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Packer.h"
 #include "ProductPacker.h"
 
 #include "sparseditto/Support/Parallel.h"
@@ -83,7 +84,7 @@ bool Section::addRow(const ProductPacker &packer, int32_t row, int bytes) {
 }
 
 Status sparseditto::packPlaces(ProductPacker &packer) {
-  SD_ASSIGN(int bytes, packer.powerOfTwo("bytes", 2));
+  SD_ASSIGN(int bytes, powerOfTwoOf(packer.call, "bytes", 2));
   auto [cuts, products] = packer.cutRows(1 << 21);
   std::vector<Section> sections(cuts.size() - 1);
   int64_t room =

@@ -4,18 +4,7 @@
 
 #include "sparseditto/Matrix/Product.h"
 
-#include <bit>
-
 using namespace sparseditto;
-
-Result<int> ProductPacker::powerOfTwo(const std::string &name, int most) const {
-  auto found = call.parameters.find(name);
-  if (found == call.parameters.end() || found->second < 1 ||
-      found->second > most || !std::has_single_bit(uint64_t(found->second)))
-    return fail("the packer '", call.packer, "' needs a power of two up to ",
-                most, " for '", name, "'");
-  return int(found->second);
-}
 
 ProductPacker::Sections ProductPacker::cutRows(int64_t products) const {
   Sections sections{{0}, 0};

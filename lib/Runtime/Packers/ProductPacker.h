@@ -9,8 +9,6 @@ namespace sparseditto {
 
 /// One packer call for the product of `a` and `b`, in progress.
 struct ProductPacker {
-  Result<int> powerOfTwo(const std::string &name, int most) const;
-
   struct Sections {
     /// The first row of each, and then the number of rows.
     std::vector<int32_t> cuts;

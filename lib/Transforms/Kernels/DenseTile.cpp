@@ -115,8 +115,7 @@ void DenseTile::store(Int row, ArrayRef<Real> sums) const {
       Reals values = place.loadMany(width, {.active = readsY});
       for (auto [value, sum] : llvm::zip_equal(values, own))
         value = fma(alpha, sum, beta * value);
-      place.store(values,
-                  part.tuple.streamResult ? Access::Streaming : Access::Plain);
+      place.store(values, resultAccess(part.tuple));
     });
   }
 }

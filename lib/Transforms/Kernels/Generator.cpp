@@ -189,10 +189,7 @@ static Status generateProgram(Plan &plan, const char *kernelName,
 
   const Tuple &t = design.front();
   KernelBuilder k(kernelName, t.block, signature.type);
-  if (t.occupancy)
-    k.setOccupancy(t.occupancy);
-  if (t.overlap)
-    k.gridRelease();
+  beginKernel(k, t);
   emitParts(k, parts, launches, k.blockId());
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.gridX = launch.sharedBytes = "0";

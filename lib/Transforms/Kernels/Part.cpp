@@ -32,3 +32,14 @@ Access Part::matrixAccess() const {
   }
   llvm_unreachable("unknown cache policy");
 }
+
+void sparseditto::beginKernel(KernelBuilder &k, const Tuple &tuple) {
+  if (tuple.occupancy)
+    k.setOccupancy(tuple.occupancy);
+  if (tuple.overlap)
+    k.gridRelease();
+}
+
+Access sparseditto::resultAccess(const Tuple &tuple) {
+  return tuple.streamResult ? Access::Streaming : Access::Plain;
+}

@@ -48,6 +48,13 @@ private:
   Access matrixAccess() const;
 };
 
+/// Caps the registers as the tuple says, and lets the next launch start if it
+/// may overlap this one.
+void beginKernel(KernelBuilder &k, const Tuple &tuple);
+
+/// How the result is stored.
+Access resultAccess(const Tuple &tuple);
+
 /// What a part needs from its launch.
 struct PartLaunch {
   /// The name of the scalar that counts what the blocks share out.

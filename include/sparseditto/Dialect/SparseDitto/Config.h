@@ -52,6 +52,14 @@ struct Tuple {
   bool listsProducts() const {
     return layout == Layout::Pairs || layout == Layout::Places;
   }
+  /// Whether it is a bin that sorts in a network of shuffles.
+  bool isNetwork() const {
+    return accumulator == Accumulator::Sort && combine == Combine::Ordered;
+  }
+  /// Whether it is a bin whose warps work on several rows in step.
+  bool isNarrow() const {
+    return accumulator == Accumulator::Merge || isNetwork();
+  }
   auto operator<=>(const Tuple &) const = default;
 };
 

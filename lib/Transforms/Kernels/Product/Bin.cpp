@@ -34,7 +34,7 @@ static std::array<int, 4> accumulatorWords(const Bin &bin) {
   int bits = bin.window() / 32;
   bool isKnown = bin.stage == Stage::Values,
        onlyCounts = bin.stage == Stage::Count;
-  if (t.accumulator == Accumulator::Sort && bin.isOrdered()) {
+  if (t.isNetwork()) {
     int places =
         onlyCounts ? 0 : (kWarpSize + 1) * t.table / t.team + kWarpSize;
     return {0, 0, places, places * sum};

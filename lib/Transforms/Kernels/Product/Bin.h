@@ -59,11 +59,6 @@ struct Bin {
   ElementType sumType() const {
     return tuple.wideSums ? ElementType::F64 : type;
   }
-  /// Whether a warp works on its rows in step, and decides which it takes.
-  bool isNarrow() const {
-    return tuple.accumulator == Accumulator::Merge ||
-           (tuple.accumulator == Accumulator::Sort && isOrdered());
-  }
   /// The blocks that share a row. Bits are set by one alone.
   int cluster() const { return hasValues() ? tuple.cluster : 1; }
   int rowsPerBlock() const { return tuple.block / tuple.team; }

@@ -180,7 +180,7 @@ static void emitListed(const Team &team) {
         // So that the sum cannot overflow.
         next.set(i + min(stride, listed - i));
         Bool exists;
-        if (bin.isNarrow()) {
+        if (bin.tuple.isNarrow()) {
           i = i + team.lane / bin.tuple.team;
           exists = i < listed;
         }
@@ -188,7 +188,7 @@ static void emitListed(const Team &team) {
             k,
             (listOf(k, k.scalar("bin")) + i).load({Access::Coherent, exists}),
             exists);
-        if (bin.isNarrow())
+        if (bin.tuple.isNarrow())
           sumNarrowRows(team, row, exists);
         else
           accumulate(team, row);
@@ -227,7 +227,7 @@ Result<LaunchStep> product::buildBin(Plan &plan, const Bin &bin) {
   Team team(k, bin);
   if (bin.index)
     emitListed(team);
-  else if (bin.isNarrow())
+  else if (bin.tuple.isNarrow())
     emitFirstNarrow(team);
   else
     emitFirstTeam(team);

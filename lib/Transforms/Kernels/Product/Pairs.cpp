@@ -68,10 +68,6 @@ static Factors gather(KernelBuilder &k, const Ints &chunk, const Ints &records,
   return factors;
 }
 
-static Access resultAccess(const Tuple &t) {
-  return t.streamResult ? Access::Streaming : Access::Plain;
-}
-
 /// A lane sums its consecutive products, and the warp stores the sums together.
 static void sumRuns(KernelBuilder &k, const Tuple &t, const Ints &chunk,
                     const Factors &f, Buffer<Real> staged) {
@@ -117,10 +113,7 @@ static void sumStripes(KernelBuilder &k, const Tuple &t, const Ints &chunk,
 
 Result<LaunchStep> product::buildPairs(Plan &plan, const Tuple &t) {
   KernelBuilder k("sum_pairs", t.block, plan.type);
-  if (t.occupancy)
-    k.setOccupancy(t.occupancy);
-  if (t.overlap)
-    k.gridRelease();
+  beginKernel(k, t);
   Part part{t, {}, "p"};
   Int warp = k.warpId(), index = k.blockId() * t.warps() + warp;
   Bool exists = index < k.scalar("p.chunks");

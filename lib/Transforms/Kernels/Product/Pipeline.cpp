@@ -117,7 +117,7 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
                        spreadBytes, hasStash ? " + rows * 4 + 8" : "")});
   steps.emplace_back(GuardStep{"needed <= workspace"});
   for (const Tuple &t : design)
-    if (t.accumulator == Accumulator::Sort && t.combine == Combine::Ordered)
+    if (t.isNetwork())
       steps.emplace_back(
           GuardStep{concat("cols <= ", kLastSortKey / sortKeyBase(t))});
   // Rows that are out of order cannot be cut into windows.

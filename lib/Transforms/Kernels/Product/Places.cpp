@@ -61,10 +61,7 @@ static void addSegments(KernelBuilder &k, const Tuple &t,
 
 Result<LaunchStep> product::buildPlaces(Plan &plan, const Tuple &t) {
   KernelBuilder k("sum_places", t.block, plan.type);
-  if (t.occupancy)
-    k.setOccupancy(t.occupancy);
-  if (t.overlap)
-    k.gridRelease();
+  beginKernel(k, t);
   Int warp = k.warpId(), lane = k.lane(), own = lane % t.lanes,
       rows = k.scalar("rows");
   Int id = k.blockId() * (t.block / t.lanes) + k.threadId() / t.lanes;
@@ -103,10 +100,8 @@ Result<LaunchStep> product::buildPlaces(Plan &plan, const Tuple &t) {
   });
   k.warpBarrier();
   Buffer<Real> result = k.reals("cValues") + firstEntry;
-  k.loop(lane, entries, kWarpSize, [&](Int i) {
-    (result + i)
-        .store(sums[i], t.streamResult ? Access::Streaming : Access::Plain);
-  });
+  k.loop(lane, entries, kWarpSize,
+         [&](Int i) { (result + i).store(sums[i], resultAccess(t)); });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
   launch.sharedBytes = concat(sharedBytesOfPlaces(t, plan.type));
   launch.overlap = t.overlap;

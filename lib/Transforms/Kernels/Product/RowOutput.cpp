@@ -1,6 +1,7 @@
 //===- RowOutput.cpp - Where a row of the result goes ---------------------===//
 
 #include "RowOutput.h"
+#include "../Part.h"
 
 using namespace sparseditto;
 using namespace sparseditto::product;
@@ -76,7 +77,7 @@ Entries::Entries(const Bin &bin, Int first, Bool isOpen)
 }
 
 void Entries::store(Int offset, Int column, Real value, Bool active) const {
-  Access access = bin.tuple.streamResult ? Access::Streaming : Access::Plain;
+  Access access = resultAccess(bin.tuple);
   first.k->when(active, [&] {
     if (writesColumns(bin))
       (columns + offset).store(column, access);

@@ -230,9 +230,8 @@ void SegmentTable::store(Int index, const Segment &segment) const {
   (words + index * kWords).store(own);
 }
 
-Segment SegmentTable::load(Int index, Bool active) const {
-  Ints own =
-      (words + index * kWords).loadMany(withValues ? 4 : 2, {.active = active});
+Segment SegmentTable::load(Int index) const {
+  Ints own = (words + index * kWords).loadMany(withValues ? 4 : 2);
   if (!withValues)
     return {own[0], own[1]};
   bool isWide = index.k->elementType() == ElementType::F64;

@@ -60,7 +60,7 @@ void addTerms(const Team &team, const Terms &terms,
 struct SegmentTable {
   static constexpr int kWords = 4;
   void store(Int index, const Segment &segment) const;
-  Segment load(Int index, Bool active = {}) const;
+  Segment load(Int index) const;
 
   Buffer<Int> words;
   bool withValues;
