@@ -1,6 +1,7 @@
 //===- BoundMatrix.cpp - A matrix ready for products ----------------------===//
 
 #include "sparseditto/Runtime/BoundMatrix.h"
+#include "sparseditto/Runtime/PatternHash.h"
 
 using namespace sparseditto;
 
@@ -33,7 +34,8 @@ Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
   self.rowCount = pattern.rows;
   self.colCount = pattern.cols;
   self.entryCount = pattern.entries();
-  auto tuned = instantiate(plan.tuned);
+  Status isOwn = checkPatterns(plan, pattern);
+  auto tuned = isOwn ? instantiate(plan.tuned) : isOwn.failure();
   if (tuned)
     self.tuned = std::move(*tuned);
   else if (plan.generic)

@@ -16,6 +16,7 @@ sparseditto_library(Runtime
   Packers/Segments.cpp
   Packers/Sell.cpp
   Packers/SliceWriter.cpp
+  PatternHash.cpp
   PlanFile.cpp
   SparseProduct.cpp
-  LINK SparseDittoMatrix ZLIB::ZLIB)
+  LINK SparseDittoMatrix ZLIB::ZLIB -l:libnettle.a)

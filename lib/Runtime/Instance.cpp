@@ -121,6 +121,20 @@ void Instance::releaseCountBuffers() {
   }
 }
 
+Status Instance::scrubCountBuffers(Stream stream) {
+  for (const std::string &name : countBuffers)
+    if (const DeviceBuffer &memory = buffers[name].memory; memory.size())
+      SD_TRY(device.fill(memory.address(), ~0U, memory.size() / 4, stream));
+  return ok();
+}
+
+int64_t Instance::bufferBytes(const std::string &name) const {
+  if (auto own = buffers.find(name); own != buffers.end())
+    return own->second.memory.size();
+  auto shared = packed->buffers.find(name);
+  return shared == packed->buffers.end() ? 0 : shared->second.size();
+}
+
 int64_t Instance::workspaceBytes() const {
   int64_t bytes = 0;
   for (const auto &[name, buffer] : packed->buffers)
@@ -178,6 +192,8 @@ Result<Instance::Action> Instance::prepare(const Plan &plan,
     auto code = std::ranges::find(plan.kernels, step.kernel, &Kernel::name);
     if (code == plan.kernels.end())
       return fail("the plan has no kernel '", step.kernel, "'");
+    if (device.info().emulated && code->ir.empty())
+      return fail("kernel ", code->name, " runs only on a GPU");
     SD_ASSIGN(kernel, device.load(*code));
   }
   if (step.block < 1 || step.block > 1024 || step.cluster < 1 ||

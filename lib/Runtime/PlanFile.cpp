@@ -14,7 +14,7 @@
 using namespace sparseditto;
 
 static constexpr std::string_view kMagic = "SDITPLAN";
-static constexpr uint32_t kFormatVersion = 2;
+static constexpr uint32_t kFormatVersion = 3;
 
 namespace {
 
@@ -58,6 +58,8 @@ void visit(auto &io, Maybe<Plan> auto &v) {
             v.kernels, v.tuned, v.generic);
   if (io.version >= 2)
     io.fields(v.symbolic, v.maxWorkspace);
+  if (io.version >= 3)
+    io.fields(v.pattern, v.source);
 }
 
 class Writer {

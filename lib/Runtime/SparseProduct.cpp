@@ -4,6 +4,7 @@
 #include "Packers/ProductPacker.h"
 
 #include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Runtime/PatternHash.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
@@ -65,7 +66,16 @@ static Status expectOperator(const Plan &plan, std::string_view op) {
 
 Result<SparseProduct> SparseProduct::load(Device &device, const Plan &plan) {
   SD_TRY(expectOperator(plan, kFullProduct));
-  return load(device, plan, plan.tuned, plan.generic);
+  if (!plan.pattern.empty())
+    return fail("a plan for ", kFullProduct,
+                " cannot be bound by a hash: it sees no pattern on the host");
+  Result<SparseProduct> self = load(device, plan, plan.tuned, plan.generic);
+  if (self || plan.source.empty() || !plan.generic)
+    return self;
+  SD_ASSIGN(SparseProduct generic,
+            load(device, plan, *plan.generic, std::nullopt));
+  generic.standingReason = self.message();
+  return generic;
 }
 
 Result<SparseProduct>
@@ -88,10 +98,15 @@ int64_t SparseProduct::workspaceBytes() const {
   return tuned->workspaceBytes() + (generic ? generic->workspaceBytes() : 0);
 }
 
+Status SparseProduct::scrubWorkspace(Stream stream) {
+  current = nullptr;
+  return tuned->scrubCountBuffers(stream);
+}
+
 Result<int64_t> SparseProduct::count(const DeviceCsr &a, const DeviceCsr &b,
                                      DeviceAddress rowPtr, Stream stream) {
   current = nullptr;
-  reason.clear();
+  reason = standingReason;
   SD_TRY(checkProductShapes({.cols = int32_t(a.cols), .rowPtr = {}},
                             {.rows = int32_t(b.rows), .rowPtr = {}}));
   if (rowPtr % 8)
@@ -221,7 +236,8 @@ Result<BoundProduct> BoundProduct::bind(
                             inputsOf(*pattern, limit));
   };
   BoundProduct self;
-  auto instance = instantiate(plan.tuned);
+  Status isOwn = checkPatterns(plan, a, &b);
+  auto instance = isOwn ? instantiate(plan.tuned) : isOwn.failure();
   if (!instance && plan.generic) {
     self.reason = instance.message();
     instance = instantiate(*plan.generic);

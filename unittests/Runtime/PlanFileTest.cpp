@@ -38,7 +38,9 @@ Plan samplePlan() {
                      AssignStep{"d", "n - m"}}},
           .generic = Program{.packers = {{"csr", "g"}}},
           .symbolic = Program{.bindGuards = {"cols"}},
-          .maxWorkspace = 77};
+          .maxWorkspace = 77,
+          .pattern = "a hash",
+          .source = "CUDA C++"};
 }
 
 template <typename T>
@@ -64,7 +66,7 @@ TEST(PlanFile, KeepsEveryField) {
                     k.name, k.ir, k.ptx, k.sm, k.binary, p.tuned.packers,
                     p.tuned.bindGuards, p.tuned.callGuards,
                     p.generic.value().packers, p.symbolic.value().bindGuards,
-                    p.maxWorkspace);
+                    p.maxWorkspace, p.pattern, p.source);
   };
   auto steps = [](const Program &p) {
     const auto &size = std::get<SizeStep>(p.onBind.at(0));
@@ -114,13 +116,16 @@ TEST(PlanFile, RefusesEveryTruncation) {
 TEST(PlanFile, RefusesEveryFlippedBit) {
   std::string bytes = serializePlan(samplePlan());
   for (size_t at = 0; at < bytes.size(); ++at)
-    for (int bit = 0; bit < 8; ++bit)
+    for (int bit = 0; bit < 8; ++bit) {
+      // The fields of an older version do not add up to the body.
+      bool isOlder = at == kVersionAt && bytes[at] >> bit & 1;
       ASSERT_TRUE(
           failsWith(parsePlan(patched(bytes, at, char(bytes[at] ^ 1 << bit))),
-                    at < kVersionAt    ? "not a SparseDitto plan"
-                    : at < kChecksumAt ? "format version"
-                                       : "damaged"))
+                    at < kVersionAt                ? "not a SparseDitto plan"
+                    : at < kChecksumAt && !isOlder ? "format version"
+                                                   : "damaged"))
           << at;
+    }
 }
 
 TEST(PlanFile, NamesBothVersions) {
@@ -132,17 +137,23 @@ TEST(PlanFile, NamesBothVersions) {
                                version)));
 }
 
-TEST(PlanFile, ReadsVersionOne) {
-  // It lacks the list that ends a program, and the two fields that end a plan.
+TEST(PlanFile, ReadsOlderVersions) {
   Plan plan = samplePlan();
+  auto expectSame = [&](int version, size_t missingFields) {
+    std::string bytes = serializePlan(plan);
+    std::string old = bytes.substr(0, bytes.size() - 8 * missingFields);
+    ASSERT_ASSIGN(Plan read,
+                  parsePlan(sealed(patched(old, kVersionAt, version))));
+    EXPECT_EQ(serializePlan(read), bytes);
+  };
+  plan.pattern = plan.source = "";
+  expectSame(2, 2);
+  // It also lacks the list that ends a program, and two more fields of a plan.
   plan.symbolic.reset();
   plan.maxWorkspace = 0;
   plan.generic.reset();
   plan.tuned.onCount.clear();
-  std::string bytes = serializePlan(plan);
-  std::string old = patched(bytes.substr(0, bytes.size() - 24), kVersionAt, 1);
-  ASSERT_ASSIGN(Plan read, parsePlan(sealed(old)));
-  EXPECT_EQ(serializePlan(read), bytes);
+  expectSame(1, 5);
 }
 
 TEST(PlanFile, RefusesInconsistentContentsUnderAValidChecksum) {

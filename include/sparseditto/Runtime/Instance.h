@@ -61,12 +61,16 @@ public:
   bool hasRefused() const { return refused; }
   /// Frees the buffers that the count steps have sized.
   void releaseCountBuffers();
+  /// Sets all of their bits.
+  Status scrubCountBuffers(Stream stream);
 
   /// A scalar's value or a buffer's address.
   Result<int64_t> lookUp(std::string_view name) const;
   const PackedPattern &pattern() const { return *packed; }
   /// The memory of the packed pattern and of all that the program has sized.
   int64_t workspaceBytes() const;
+  /// The memory of one of those buffers, or 0 for any other name.
+  int64_t bufferBytes(const std::string &name) const;
 
 private:
   using Action = std::function<Status(Stream)>;

@@ -118,6 +118,12 @@ struct Plan {
   /// The most bytes that an SpGEMM takes beside its operands and its result, or
   /// 0 for the default. It may be changed before the plan is loaded.
   int64_t maxWorkspace = 0;
+  /// If not empty, `tuned` is only for the patterns with this hash (see
+  /// PatternHash.h).
+  std::string pattern;
+  /// The CUDA C++ of `tuned`, if a model or a person wrote it. Its kernels have
+  /// no form for the emulator.
+  std::string source;
 };
 
 std::string serializePlan(const Plan &plan);

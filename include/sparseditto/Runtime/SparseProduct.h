@@ -56,6 +56,8 @@ public:
   /// Why the last product ran the generic program. Empty if it did not.
   const std::string &fallbackReason() const { return reason; }
   int64_t workspaceBytes() const;
+  /// Overwrites what the tuned program may have kept of earlier products.
+  Status scrubWorkspace(Stream stream);
 
 private:
   friend struct ProductPattern;
@@ -71,6 +73,8 @@ private:
   /// What the workspace was last sized for.
   std::pair<int64_t, int64_t> sizes;
   std::string reason;
+  /// Why `tuned` holds the generic program, if it does.
+  std::string standingReason;
 };
 
 /// The patterns of A, B and C in device memory. Any number of BoundProducts
