@@ -1,0 +1,56 @@
+//===- Model.h - Asking a language model ------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_AGENT_LLM_MODEL_H
+#define SPARSEDITTO_AGENT_LLM_MODEL_H
+
+#include "sparseditto/Agent/Llm/Reply.h"
+
+#include <functional>
+#include <memory>
+
+namespace sparseditto::llm {
+
+struct Request {
+  std::string system, user;
+  /// If not empty, the JSON schema that the reply must follow.
+  std::string schema;
+  /// The longest reply, reasoning included.
+  int64_t maxTokens = 0;
+};
+
+struct Usage {
+  /// Retries included.
+  int64_t requests = 0;
+  int64_t inputTokens = 0, outputTokens = 0;
+};
+
+class Model {
+public:
+  virtual ~Model() = default;
+  /// A failure is final: all retries have been made, or a limit is reached.
+  virtual Result<Reply> ask(const Request &request) = 0;
+  const Usage &usage() const { return spent; }
+
+protected:
+  Usage spent;
+};
+
+struct Endpoint {
+  /// An API's base or the whole URL, or `replay:FILE` for a transcript.
+  std::string url, model;
+  /// For all requests together, input and output.
+  int64_t tokenBudget = 1'000'000;
+  /// Seconds for one request.
+  double timeout = 600;
+  /// If not empty, the file that records each request and its reply.
+  std::string transcript;
+  /// Waits so many seconds before a retry. By default it sleeps.
+  std::function<void(double)> wait;
+};
+
+/// Sends nothing yet. The key comes from the environment.
+Result<std::unique_ptr<Model>> openModel(const Endpoint &endpoint);
+
+} // namespace sparseditto::llm
+
+#endif // SPARSEDITTO_AGENT_LLM_MODEL_H

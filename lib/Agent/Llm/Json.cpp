@@ -1,0 +1,87 @@
+//===- Json.cpp - JSON from, and for, other programs ----------------------===//
+
+#include "Json.h"
+
+#include "sparseditto/Support/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+using llvm::StringRef;
+
+static constexpr int kDeepestNesting = 64;
+
+static bool isNestedTooDeeply(StringRef text) {
+  int64_t depth = 0;
+  bool isQuoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    if (c == '"')
+      isQuoted = !isQuoted;
+    else if (isQuoted)
+      i += c == '\\';
+    else
+      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+    if (depth > kDeepestNesting)
+      return true;
+  }
+  return false;
+}
+
+Result<json::Object> llm::parseObject(StringRef text) {
+  if (isNestedTooDeeply(text))
+    return fail("bad JSON: it is nested over ", kDeepestNesting, " deep");
+  llvm::Expected<json::Value> value = json::parse(text);
+  if (!value)
+    return fail("bad JSON: ", llvm::toString(value.takeError()));
+  if (!value->getAsObject())
+    return fail("bad JSON: expected an object");
+  return std::move(*value->getAsObject());
+}
+
+std::string llm::print(const json::Value &value) {
+  std::string text;
+  llvm::raw_string_ostream(text) << value;
+  return text;
+}
+
+static std::string validUtf8(StringRef text) {
+  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
+}
+
+json::Value llm::jsonText(StringRef text) { return validUtf8(text); }
+
+StringRef llm::textOf(const json::Object *object, StringRef key) {
+  return object ? object->getString(key).value_or("") : "";
+}
+
+std::string llm::shorten(StringRef text, size_t most) {
+  std::string kept = validUtf8(text.take_front(most));
+  for (char &c : kept)
+    if (c != '\n' && (uint8_t(c) < ' ' || c == '\x7f'))
+      c = ' ';
+  return text.size() > most ? kept + "..." : kept;
+}
+
+Result<std::vector<json::Object>>
+llm::readJsonLines(const std::string &path, StringRef format, int version) {
+  SD_ASSIGN(std::string contents, readFile(path));
+  std::vector<json::Object> objects;
+  int number = 0;
+  for (StringRef line : llvm::split(contents, '\n')) {
+    std::string place = concat("'", path, "', line ", ++number, ": ");
+    if (line.trim().empty())
+      continue;
+    Result<json::Object> object = parseObject(line);
+    if (!object)
+      return fail(place, object.message());
+    if (textOf(&*object, "format") != format)
+      return fail(place, "expected the format '", format.str(), "'");
+    if (int64_t own = object->getInteger("version").value_or(0); own != version)
+      return fail(place, "it has version ", own,
+                  ", and this SparseDitto reads version ", version);
+    objects.push_back(std::move(*object));
+  }
+  return objects;
+}

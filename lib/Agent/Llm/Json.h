@@ -1,0 +1,37 @@
+//===- Json.h - JSON from, and for, other programs --------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_AGENT_LLM_JSON_H
+#define SPARSEDITTO_LIB_AGENT_LLM_JSON_H
+
+#include "sparseditto/Support/Result.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace sparseditto::llm {
+
+namespace json = llvm::json;
+
+/// Unlike LLVM's recursive parser on its own, it is safe on any nesting.
+Result<json::Object> parseObject(llvm::StringRef text);
+
+/// On one line.
+std::string print(const json::Value &value);
+
+/// A string that owns its text, with invalid UTF-8 replaced.
+json::Value jsonText(llvm::StringRef text);
+
+/// Empty if `object` is null or has no such string.
+llvm::StringRef textOf(const json::Object *object, llvm::StringRef key);
+
+/// At most about `most` bytes of valid UTF-8, with no control characters but
+/// line feeds.
+std::string shorten(llvm::StringRef text, size_t most);
+
+/// Reads a file with an object on each line, which must name `format` and be of
+/// `version`.
+Result<std::vector<json::Object>>
+readJsonLines(const std::string &path, llvm::StringRef format, int version);
+
+} // namespace sparseditto::llm
+
+#endif // SPARSEDITTO_LIB_AGENT_LLM_JSON_H

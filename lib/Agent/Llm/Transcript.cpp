@@ -1,0 +1,100 @@
+//===- Transcript.cpp - Recording and replaying a model -------------------===//
+
+#include "Transcript.h"
+#include "Json.h"
+
+#include "sparseditto/Support/Files.h"
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+
+static constexpr const char *kFormat = "sparseditto-transcript";
+static constexpr int kVersion = 1;
+static constexpr const char *kStops[] = {"finished", "truncated", "refused"};
+
+namespace {
+
+class Recorder final : public Model {
+public:
+  Recorder(std::unique_ptr<Model> model, const Endpoint &endpoint)
+      : model(std::move(model)), name(endpoint.model),
+        path(endpoint.transcript) {}
+
+  Result<Reply> ask(const Request &request) override {
+    Result<Reply> reply = model->ask(request);
+    spent = model->usage();
+    json::Object line{{"format", kFormat},
+                      {"version", kVersion},
+                      {"model", jsonText(name)},
+                      {"system", jsonText(request.system)},
+                      {"prompt", jsonText(request.user)}};
+    if (reply) {
+      line["reply"] = jsonText(reply->text);
+      line["stop"] = kStops[int(reply->stop)];
+      line["input_tokens"] = reply->inputTokens;
+      line["output_tokens"] = reply->outputTokens;
+    } else {
+      line["failure"] = jsonText(reply.message());
+    }
+    lines += print(std::move(line)) + "\n";
+    SD_TRY(writeFile(path, {lines}));
+    return reply;
+  }
+
+private:
+  std::unique_ptr<Model> model;
+  std::string name, path, lines;
+};
+
+class Player final : public Model {
+public:
+  explicit Player(std::vector<Result<Reply>> replies)
+      : replies(std::move(replies)) {}
+
+  Result<Reply> ask(const Request &) override {
+    if (spent.requests == std::ssize(replies))
+      return fail("the transcript ends after ", replies.size(), " replies");
+    const Result<Reply> &reply = replies[spent.requests++];
+    if (reply) {
+      spent.inputTokens += reply->inputTokens;
+      spent.outputTokens += reply->outputTokens;
+    }
+    return reply;
+  }
+
+private:
+  std::vector<Result<Reply>> replies;
+};
+
+} // namespace
+
+Result<std::unique_ptr<Model>> llm::record(std::unique_ptr<Model> model,
+                                           const Endpoint &endpoint) {
+  SD_TRY(checkWritable(endpoint.transcript));
+  return std::make_unique<Recorder>(std::move(model), endpoint);
+}
+
+Result<std::unique_ptr<Model>> llm::replay(const std::string &path) {
+  SD_ASSIGN(std::vector<json::Object> lines,
+            readJsonLines(path, kFormat, kVersion));
+  std::vector<Result<Reply>> replies;
+  for (const json::Object &line : lines) {
+    if (auto failure = line.getString("failure")) {
+      replies.emplace_back(fail(shorten(*failure, 1000)));
+      continue;
+    }
+    const auto *stop =
+        llvm::find(kStops, line.getString("stop").value_or(*kStops));
+    if (!line.getString("reply") || stop == std::end(kStops))
+      return fail("'", path, "': turn ", replies.size() + 1,
+                  " has no reply, or an unknown stop");
+    auto tokens = [&](const char *key) {
+      return std::clamp<int64_t>(line.getInteger(key).value_or(0), 0,
+                                 INT32_MAX);
+    };
+    replies.emplace_back(Reply{textOf(&line, "reply").str(),
+                               Stop(stop - kStops), tokens("input_tokens"),
+                               tokens("output_tokens")});
+  }
+  return std::make_unique<Player>(std::move(replies));
+}

@@ -1,0 +1,4 @@
+sparseditto_unittest(LlmClient
+  ClientTest.cpp
+  ReplyTest.cpp
+  LINK SparseDittoLlmClient)
