@@ -13,7 +13,7 @@
 using namespace sparseditto;
 
 // Bytes a microsecond.
-static constexpr double kDramRate = 2.9e6, kL2Rate = 5.5e6, kL1Rate = 2.2e7;
+static constexpr double kL2Rate = 5.5e6, kL1Rate = 2.2e7;
 static constexpr double kLaunchUs = 1.1, kLoadUs = 0.35;
 
 int sparseditto::registersOf(const Workload &w, const Tuple &t) {
@@ -36,7 +36,7 @@ int sparseditto::fittingOccupancy(const Workload &w, const Design &design) {
   return 0;
 }
 
-static double indexBytes(const Workload &w, const Tuple &t) {
+double sparseditto::indexBytes(const Workload &w, const Tuple &t) {
   switch (t.index) {
   case IndexCode::I32:
     return 4;
@@ -62,9 +62,9 @@ static double cellFill(const Workload &w, const Tuple &t) {
     return 0.95;
   double ofRuns =
       (w.f.meanRow + 0.01) / (w.f.meanRow + 0.01 + (t.run - 1) / 2.0);
-  return ofRuns *
-         (t.sort ? 0.95
-                 : std::pow(w.f.sellFill, t.slots() * t.streams > 4 ? 1 : 0.4));
+  return ofRuns * (t.sort ? 0.95
+                          : std::pow(w.f.sellFill32,
+                                     t.slots() * t.streams > 4 ? 1 : 0.4));
 }
 
 double sparseditto::predictTime(const Problem &problem, const Design &design) {
@@ -86,8 +86,8 @@ double sparseditto::predictTime(const Problem &problem, const Design &design) {
     matrix += 4 * cells * tiles;
   if (t.layout == Layout::Csc)
     result += w.f.entries * std::max(32.0, w.width * w.elementBytes);
-  double memoryUs =
-      (matrix + w.operandBytes + result) / (w.fitsL2() ? kL2Rate : kDramRate);
+  double memoryUs = (matrix + w.operandBytes + result) /
+                    (w.fitsL2() ? kL2Rate : kDramBytesPerUs);
 
   // A gather moves at least a sector, and misses L1 unless a neighbour made it.
   double gatherBytes = std::max(32.0, t.tile() * w.elementBytes) * tiles;

@@ -211,6 +211,8 @@ std::vector<Design> sparseditto::planNeighbours(const Problem &problem,
 Design sparseditto::combineChanges(const Design &origin, const Design &changed,
                                    Design target) {
   if (!std::ranges::equal(origin, changed, {}, &Tuple::accumulator,
+                          &Tuple::accumulator) ||
+      !std::ranges::equal(origin, target, {}, &Tuple::accumulator,
                           &Tuple::accumulator))
     return target;
   for (auto [before, after, part] : llvm::zip_equal(origin, changed, target)) {

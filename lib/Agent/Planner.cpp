@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <random>
 
 using namespace sparseditto;
 
@@ -50,6 +51,64 @@ static std::vector<Design> designsOf(const Strategy &strategy,
     return !isWorthTrying(problem, design);
   });
   return designs;
+}
+
+static std::string_view productStrategyOf(const Design &design) {
+  const Tuple *bin = &design.front(), &last = design.back();
+  if (bin->listsProducts())
+    return bin->layout == Layout::Pairs ? "pairs" : "places";
+  if (last.cluster > 1)
+    return "clusters";
+  // Such a bin takes next to nothing, and only lists rows for the others.
+  if (bin->accumulator == Accumulator::Merge && bin->cut == 1 && bin != &last)
+    ++bin;
+  return stringifyAccumulator(bin->accumulator);
+}
+
+std::string_view sparseditto::strategyOf(const Design &design) {
+  const Tuple &t = design.front();
+  if (t.accumulator != Accumulator::None || t.listsProducts())
+    return productStrategyOf(design);
+  for (auto [applies, name] : {std::pair(t.layout == Layout::Coo, "coo"),
+                               {t.layout == Layout::Csc, "csc"},
+                               {t.layout == Layout::Segments, "shares"},
+                               {t.flow == Flow::Staged, "staged"},
+                               {t.index == IndexCode::Diagonal, "diagonals"},
+                               {t.order == RowOrder::Clustered, "reordered"},
+                               {t.cluster > 1, "clusters"},
+                               {t.blockCols > 1, "blocks"},
+                               {t.blockRows > 1, "windows"},
+                               {t.combine == Combine::Atomic, "panels"},
+                               {t.layout == Layout::Ell, "ell"},
+                               {t.layout == Layout::Csr, "csr"}})
+    if (applies)
+      return name;
+  return "sell";
+}
+
+std::vector<Design> sparseditto::proposeDesigns(const Problem &problem) {
+  std::vector<std::string> names;
+  for (const Strategy &strategy : strategiesFor(problem))
+    names.emplace_back(strategy.name);
+  return *planCandidates(problem, names, true);
+}
+
+std::vector<Design> sparseditto::sampleDesigns(const Problem &problem,
+                                               uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<Design> likely, others;
+  for (const Strategy &strategy : strategiesFor(problem)) {
+    std::vector<Design> designs = designsOf(strategy, problem);
+    if (designs.empty())
+      continue;
+    std::shuffle(designs.begin() + 1, designs.end(), random);
+    bool isLikely = strategy.isPromising(Workload(problem));
+    designs.resize(std::min<size_t>(designs.size(), isLikely ? 3 : 1));
+    llvm::append_range(isLikely ? likely : others, designs);
+  }
+  // With a good time to beat, the hopeless ones are dismissed quickly.
+  llvm::append_range(likely, others);
+  return likely;
 }
 
 std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {

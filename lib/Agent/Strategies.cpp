@@ -26,15 +26,17 @@ double Workload::windowReuse(int rows) const {
   return rows == 1   ? 1
          : rows == 2 ? f.windowReuse2
          : rows == 3 ? f.windowReuse3
-         : rows < 8  ? f.windowReuse4
-                     : f.windowReuse8;
+         : rows < 8 ? f.windowReuse4
+                    : std::max(8 * f.blockFill8,
+                               f.windowReuse4 *
+                                   std::pow(f.tileReuse / f.windowReuse4, 0.3));
 }
 
 double Workload::blockFill(int side) const {
-  return side == 2   ? f.blockFill2
-         : side == 3 ? f.blockFill3
-         : side == 4 ? f.blockFill4
-                     : f.blockFill6;
+  // Rows that share their columns mostly come from square blocks.
+  return side == 4   ? f.blockFill4
+         : side == 6 ? blockFill(2) * blockFill(3)
+                     : windowReuse(side) / side;
 }
 
 static int powerOfTwoNear(double value, int least, int most) {
@@ -119,7 +121,7 @@ static Tuple sliced(const Workload &w, Tuple t, int cut) {
   // The longest row should not need several blocks.
   if (w.fitsL2())
     t.block = powerOfTwoNear(w.f.maxRow * t.lanes / cut / 1.4, 256, 1024);
-  if (w.f.sellFill < 0.8 && t.slots() > 1)
+  if (w.f.sellFill32 < 0.8 && t.slots() > 1)
     t.sort = w.f.rowSpread > 1 && w.fitsL2() ? 1 << 30 : 32 * t.slots();
   return t;
 }
@@ -415,8 +417,8 @@ std::span<const Strategy> sparseditto::strategies() {
        proposeWindows},
       {"blocks",
        [](W w) {
-         return w.width <= 32 && std::max({w.f.blockFill2, w.f.blockFill3,
-                                           w.f.blockFill6}) > 0.7;
+         return w.width <= 32 &&
+                std::max(w.blockFill(2), w.blockFill(3)) > 0.75;
        },
        proposeBlocks},
       {"diagonals", [](W w) { return w.f.diagonalFill > 0.6; },

@@ -7,6 +7,9 @@
 
 namespace sparseditto {
 
+/// Of an H100.
+constexpr double kDramBytesPerUs = 2.8e6;
+
 /// Quantities that proposals and predictions both derive from a problem.
 struct Workload {
   explicit Workload(const Problem &problem);
@@ -26,7 +29,7 @@ struct Workload {
   }
   /// Entries over distinct columns in `rows` neighbouring rows.
   double windowReuse(int rows) const;
-  /// The share of a square block's places that hold entries.
+  /// An estimate of the share of a square block's places that hold entries.
   double blockFill(int side) const;
 };
 
@@ -39,6 +42,9 @@ struct Strategy {
 };
 
 std::span<const Strategy> strategies();
+
+/// The bytes of a column index, on average.
+double indexBytes(const Workload &w, const Tuple &t);
 
 /// A guess at the registers of a thread.
 int registersOf(const Workload &w, const Tuple &t);

@@ -1,41 +1,46 @@
 //===- Tuner.cpp - Finding the fastest right candidate --------------------===//
 
 #include "sparseditto/Agent/Tuner.h"
+#include "CompileQueue.h"
+
 #include "sparseditto/Measure/Worker.h"
 #include "sparseditto/Support/Parallel.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/ThreadPool.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 using namespace sparseditto;
 
+/// The most trials of a search with the default budget.
+static constexpr size_t kDefaultTrials = 100;
+
 namespace {
 
-/// One search. Candidates compile on all cores, ahead of their turn in the
-/// worker.
+/// One search: the trials of the given candidates, and then of a policy's.
 class Search {
 public:
   Search(Worker &worker, const Problem &problem, const SearchOptions &options);
-  ~Search() { ++batch; }
   Result<TuneReport> run(std::vector<Design> candidates);
 
 private:
-  using Compiled = std::shared_future<Result<Plan>>;
-
-  std::vector<std::pair<Design, Compiled>>
-  startCompiling(const std::vector<Design> &designs);
-  Status tryAll(const std::vector<std::pair<Design, Compiled>> &queue,
-                double deadline);
-  Status tryOne(const Design &design, const Compiled &compiled);
-  Status refine();
+  Result<Plan> compile(const Design &design) const;
+  void measureBaseline();
+  /// Whether a candidate is right, and there is no call for another.
+  bool isOver(double deadline) const;
+  /// Tries `count` of the designs, about in their order, and compiles ahead.
+  Status trySome(std::vector<Design> designs, size_t count,
+                 std::optional<double> deadline);
+  Status tryOne(const Design &design, Result<Plan> plan);
+  Status refine(std::span<const Design> starts, double deadline);
   Status chooseWinner();
-  /// The numbers of the right candidates, best first.
-  std::vector<size_t> standings() const;
+  std::vector<size_t> standings() const {
+    return standingsOf(problem, report.candidates);
+  }
   double timeOf(size_t number) const { return report.candidates[number].us(); }
   void say(const std::string &line) const {
     if (options.progress)
@@ -49,16 +54,16 @@ private:
   /// A full SpGEMM waits for the host, so its times suffer while kernels
   /// compile.
   bool isHostBound = problem.signature.op == kFullProduct;
-  double budget;
+  size_t maxTrials = options.maxTrials;
   Stopwatch stopwatch;
   TuneReport report;
   /// By candidate.
-  std::vector<Compiled> plans;
+  std::vector<Result<Plan>> plans;
   std::set<Design> tried;
+  /// The time of the best right candidate so far.
+  std::optional<double> bestUs;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
-  /// Compilations of earlier batches are dropped unless they have begun.
-  std::atomic<int> batch = 0;
-  llvm::StdThreadPool pool;
+  CompileQueue queue;
 };
 
 } // namespace
@@ -78,65 +83,30 @@ static double defaultBudget(const Problem &problem) {
 Search::Search(Worker &worker, const Problem &problem,
                const SearchOptions &options)
     : worker(worker), problem(problem), options(options),
-      measures(!worker.device().emulated),
-      budget(options.budget < 0 ? defaultBudget(problem) : options.budget),
+      measures(!worker.device().emulated &&
+               (options.budget != 0 || options.everyDesign)),
       report{worker.device()},
-      pool(llvm::hardware_concurrency(measures ? std::max(1U, coreCount() - 1)
-                                               : 1)) {}
+      queue([this](const Design &design) { return compile(design); },
+            measures ? std::max(1U, coreCount() - 1) : 1,
+            /*yields=*/worker.sharesDevice()) {}
 
-std::vector<std::pair<Design, Search::Compiled>>
-Search::startCompiling(const std::vector<Design> &designs) {
-  std::vector<std::pair<Design, Compiled>> queue;
-  int own = ++batch;
-  for (const Design &design : designs) {
-    if (tried.contains(design))
-      continue;
-    queue.emplace_back(
-        design, pool.async([this, design, own]() -> Result<Plan> {
-          if (batch != own)
-            return fail("dropped");
-          if (!options.keep.empty())
-            return buildPlan(design, problem.signature, report.device);
-          SD_ASSIGN(Plan plan,
-                    generatePlan(design, problem.signature, report.device));
-          if (measures)
-            SD_TRY(compilePlan(plan, report.device.sm));
-          return plan;
-        }));
-  }
-  return queue;
+Result<Plan> Search::compile(const Design &design) const {
+  if (!options.keep.empty())
+    return buildPlan(design, problem.signature, report.device);
+  SD_ASSIGN(Plan plan, generatePlan(design, problem.signature, report.device));
+  if (!report.device.emulated)
+    SD_TRY(compilePlan(plan, report.device.sm));
+  return plan;
 }
 
-std::vector<size_t> Search::standings() const {
-  const Features &f = problem.features;
-  double csrBytes =
-      f.entries * double(4 + sizeOf(problem.signature.type)) + 4 * (f.rows + 1);
-  // An SpGEMM's workspace has a limit of its own.
-  if (isSparseProduct(problem.signature.op))
-    csrBytes = INFINITY;
-  std::vector<size_t> right;
-  for (auto [number, candidate] : llvm::enumerate(report.candidates))
-    if (candidate.trial.verdict == Verdict::Ok)
-      right.push_back(number);
-  // A layout of over twice the CSR's size wins only if there is no other.
-  std::ranges::stable_sort(right, {}, [&](size_t number) {
-    return std::pair(double(report.candidates[number].trial.layoutBytes) >=
-                         2 * csrBytes,
-                     timeOf(number));
-  });
-  return right;
-}
-
-Status Search::tryOne(const Design &design, const Compiled &compiled) {
-  if (!tried.insert(design).second)
-    return ok();
+Status Search::tryOne(const Design &design, Result<Plan> plan) {
+  tried.insert(design);
   Candidate candidate{design, printDesign(&context, design),
                       predictTime(problem, design)};
-  std::vector<size_t> earlier = standings();
-  if (const Result<Plan> &plan = compiled.get()) {
-    candidate.trial = worker.runTrial(
-        *plan, measuredWidth(problem.signature),
-        earlier.empty() || options.everyDesign ? 0 : timeOf(earlier[0]));
+  if (plan) {
+    double toBeat = options.everyDesign ? 0 : bestUs.value_or(0);
+    candidate.trial = worker.runTrial(*plan, measuredWidth(problem.signature),
+                                      measures ? toBeat : kUntimed);
     if (!options.keep.empty()) {
       candidate.planFile =
           concat(options.keep, "/candidate-", plans.size() + 1, ".plan");
@@ -145,69 +115,58 @@ Status Search::tryOne(const Design &design, const Compiled &compiled) {
   } else {
     candidate.trial.message = plan.message();
   }
-  plans.push_back(compiled);
+  plans.push_back(std::move(plan));
   const Trial &trial =
       report.candidates.emplace_back(std::move(candidate)).trial;
 
   size_t number = plans.size() - 1;
   const std::string &config = report.candidates[number].config;
-  if (trial.verdict != Verdict::Ok)
+  if (trial.verdict != Verdict::Ok) {
     say(llvm::formatv("{0,4}  {1}: {2}: {3}", number + 1, nameOf(trial.verdict),
                       trial.message, config));
-  else if (options.everyDesign || standings()[0] == number)
+    return ok();
+  }
+  size_t leader = standings()[0];
+  bestUs = timeOf(leader);
+  if (options.everyDesign || leader == number)
     say(llvm::formatv("{0,4}  {1,9:F2} us{2}  {3}", number + 1, timeOf(number),
                       measures ? "" : " predicted", config));
   return ok();
 }
 
-Status Search::tryAll(const std::vector<std::pair<Design, Compiled>> &queue,
-                      double deadline) {
-  for (const auto &[design, compiled] : queue) {
-    // Where nothing is timed, more trials could not change the choice.
-    bool enough = !measures || stopwatch.seconds() > deadline;
-    if (enough && deadline != INFINITY && !standings().empty())
+bool Search::isOver(double deadline) const {
+  // Where nothing is timed, more trials could not change the choice.
+  return bestUs && (!measures || stopwatch.seconds() > deadline ||
+                    (maxTrials && plans.size() >= maxTrials));
+}
+
+Status Search::trySome(std::vector<Design> designs, size_t count,
+                       std::optional<double> deadline) {
+  // The GPU need not idle while one kernel is slow to compile.
+  size_t choice = measures ? 8 : 1;
+  std::set<Design> seen;
+  std::erase_if(designs, [&](const Design &design) {
+    return tried.contains(design) || !seen.insert(design).second;
+  });
+  for (; count && !designs.empty(); --count) {
+    if (deadline && isOver(*deadline))
       break;
-    SD_TRY(tryOne(design, compiled));
+    queue.want(std::span(designs).first(measures ? designs.size() : 1));
+    auto [index, plan] = queue.takeAny(
+        std::span(designs).first(std::min(choice, designs.size())));
+    SD_TRY(tryOne(designs[index], std::move(plan)));
+    designs.erase(designs.begin() + ptrdiff_t(index));
   }
   return ok();
 }
 
-/// Tries the neighbours of the best design that has not had its turn, then all
-/// the changes that helped together, and so on.
-Status Search::refine() {
-  // A design that is further behind is unlikely to catch up, and smaller gains
-  // are noise.
-  constexpr double kContender = 1.2, kGain = 0.99;
-  std::set<size_t> expanded;
-  while (stopwatch.seconds() < budget) {
-    std::vector<size_t> order = standings();
-    auto next = std::ranges::find_if(
-        order, [&](size_t number) { return !expanded.contains(number); });
-    if (next == order.end() || timeOf(*next) > kContender * timeOf(order[0]))
-      break;
-    expanded.insert(*next);
-    Design origin = report.candidates[*next].design, combined = origin;
-    double toBeat = kGain * timeOf(*next);
-    size_t first = plans.size();
-    SD_TRY(tryAll(startCompiling(planNeighbours(problem, origin)), budget));
-
-    std::vector<Design> combinations;
-    for (size_t number : standings()) {
-      if (number < first)
-        continue;
-      // A neighbour that gained nothing would only lead back to its origin.
-      if (timeOf(number) >= toBeat) {
-        expanded.insert(number);
-        continue;
-      }
-      Design design =
-          combineChanges(origin, report.candidates[number].design, combined);
-      if (isWorthTrying(problem, design))
-        combinations.push_back(combined = design);
-    }
-    combinations.resize(std::min<size_t>(combinations.size(), 5));
-    // Worth a little overtime, since they are the likeliest winners so far.
-    SD_TRY(tryAll(startCompiling(combinations), 1.15 * budget));
+Status Search::refine(std::span<const Design> starts, double deadline) {
+  constexpr size_t kTrialsForAnAnswer = 4;
+  Policy policy =
+      options.policy ? options.policy : guidedPolicy(problem, starts);
+  for (size_t done = 0; done < plans.size() && !isOver(deadline);) {
+    done = plans.size();
+    SD_TRY(trySome(policy(report.candidates), kTrialsForAnAnswer, deadline));
   }
   return ok();
 }
@@ -216,13 +175,12 @@ Status Search::refine() {
 /// winner is then timed once more.
 Status Search::chooseWinner() {
   auto repeat = [&](size_t number) {
-    return worker.runTrial(*plans[number].get(),
-                           measuredWidth(problem.signature));
+    return worker.runTrial(*plans[number], measuredWidth(problem.signature));
   };
   if (std::vector<size_t> order = standings(); measures && order.size() > 1)
     for (size_t number : std::span(order).first(
-             std::min<size_t>(order.size(), isHostBound ? 6 : 3)))
-      if (timeOf(number) < 1.03 * timeOf(order[0]) + (isHostBound ? 5 : 0))
+             std::min<size_t>(order.size(), isHostBound ? 10 : 3)))
+      if (timeOf(number) < 1.03 * *bestUs + (isHostBound ? 5 : 0))
         report.candidates[number].trial = repeat(number);
   for (size_t number : standings()) {
     Candidate &candidate = report.candidates[number];
@@ -238,6 +196,18 @@ Status Search::chooseWinner() {
               ": ", first.message);
 }
 
+void Search::measureBaseline() {
+  const Signature &signature = problem.signature;
+  Result<Baseline> baseline =
+      isSparseProduct(signature.op)
+          ? worker.measureProductBaseline(signature.op, signature.type)
+          : worker.measureBaseline(signature.type, measuredWidth(signature));
+  if (baseline)
+    report.baseline = *baseline;
+  else
+    report.baselineFailure = baseline.message();
+}
+
 Result<TuneReport> Search::run(std::vector<Design> candidates) {
   for (const Design &design : candidates)
     SD_TRY(checkDesign(design, problem.signature, report.device));
@@ -245,45 +215,31 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
     if (std::error_code error = llvm::sys::fs::create_directories(options.keep))
       return fail("cannot create '", options.keep, "': ", error.message());
 
-  if (!measures)
-    std::ranges::stable_sort(candidates, {}, [&](const Design &design) {
-      return predictTime(problem, design);
-    });
-  std::vector<std::pair<Design, Compiled>> queue;
-  if (!isHostBound)
-    queue = startCompiling(candidates);
-  const Signature &signature = problem.signature;
-  bool isProduct = isSparseProduct(signature.op);
-  if (isProduct)
-    SD_TRY(worker.prepareProduct(signature.type));
-  if (options.baseline && measures) {
-    Result<Baseline> baseline =
-        isProduct
-            ? worker.measureProductBaseline(signature.op, signature.type)
-            : worker.measureBaseline(signature.type, measuredWidth(signature));
-    if (baseline)
-      report.baseline = *baseline;
-    else
-      report.baselineFailure = baseline.message();
-  }
-  if (isHostBound)
-    queue = startCompiling(candidates);
+  if (measures && !isHostBound)
+    queue.want(candidates);
+  if (isSparseProduct(problem.signature.op))
+    SD_TRY(worker.prepareProduct(problem.signature.type));
+  if (options.baseline && measures)
+    measureBaseline();
+
   // The budget is the search's alone.
-  budget += stopwatch.seconds();
-  double start = stopwatch.seconds(), share = options.refine ? 0.55 : 1;
-  SD_TRY(tryAll(queue, options.everyDesign ? INFINITY
-                                           : start + share * (budget - start)));
-  // One slow packing must not keep whole strategies from their turn.
-  queue.resize(std::min<size_t>(queue.size(), 12));
-  SD_TRY(tryAll(queue, start + 0.8 * (budget - start)));
-  if (standings().empty())
-    SD_TRY(
-        tryAll(startCompiling({genericDesign(problem.signature)}), INFINITY));
-  if (measures && options.refine)
-    SD_TRY(refine());
-  ++batch;
+  double start = stopwatch.seconds(), budget = options.budget;
+  if (budget < 0) {
+    budget = defaultBudget(problem);
+    if (!maxTrials && !options.everyDesign)
+      maxTrials = kDefaultTrials;
+  }
+  double share = options.refine ? 0.55 : 1;
+  SD_TRY(trySome(candidates, candidates.size(),
+                 options.everyDesign ? std::nullopt
+                                     : std::optional(start + share * budget)));
+  if (!bestUs)
+    SD_TRY(trySome({genericDesign(problem.signature)}, 1, std::nullopt));
+  if (options.refine && bestUs)
+    SD_TRY(refine(candidates, start + budget));
+  queue.want({});
   if (isHostBound)
-    pool.wait();
+    queue.wait();
   SD_TRY(chooseWinner());
   report.seconds = stopwatch.seconds();
   return std::move(report);
@@ -300,8 +256,10 @@ std::optional<double> TuneReport::callsToRepay() const {
 Tuner::Tuner(std::unique_ptr<Worker> worker) : worker(std::move(worker)) {}
 Tuner::~Tuner() = default;
 
-Result<std::unique_ptr<Tuner>> Tuner::create(const std::string &device) {
+Result<std::unique_ptr<Tuner>> Tuner::create(const std::string &device,
+                                             std::mutex *turn) {
   SD_ASSIGN(auto worker, Worker::start(device));
+  worker->shareDevice(turn);
   return std::unique_ptr<Tuner>(new Tuner(std::move(worker)));
 }
 

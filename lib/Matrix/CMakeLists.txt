@@ -1,11 +1,13 @@
 sparseditto_library(Matrix
   Assemble.cpp
   Csr.cpp
+  FeatureTable.cpp
   Features.cpp
   Ordering.cpp
   Product.cpp
   ProductFeatures.cpp
   ProductRows.cpp
+  RowLoads.cpp
   LINK SparseDittoSupport)
 
 add_subdirectory(IO)

@@ -1,43 +1,14 @@
 //===- Features.cpp - What the tuner knows of a pattern -------------------===//
 
-#include "sparseditto/Matrix/Features.h"
+#include "RowLoads.h"
+
 #include "sparseditto/Support/Parallel.h"
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 using namespace sparseditto;
-
-std::span<const FeatureInfo> sparseditto::featureTable() {
-  static constexpr FeatureInfo table[] = {
-      {"rows", &Features::rows, "number of rows"},
-      {"cols", &Features::cols, "number of columns"},
-      {"entries", &Features::entries, "number of entries"},
-      {"mean_row", &Features::meanRow, "mean entries in a row"},
-      {"max_row", &Features::maxRow, "entries in the longest row"},
-      {"row_spread", &Features::rowSpread,
-       "standard deviation of the row lengths over their mean"},
-      {"empty_rows", &Features::emptyRows, "share of rows without entries"},
-      {"sell_fill", &Features::sellFill,
-       "share of places with entries if 32 rows are padded to their longest"},
-      {"window_reuse_2", &Features::windowReuse2,
-       "entries over distinct columns in 2 neighbouring rows"},
-      {"window_reuse_3", &Features::windowReuse3, "the same in 3 rows"},
-      {"window_reuse_4", &Features::windowReuse4, "the same in 4 rows"},
-      {"window_reuse_8", &Features::windowReuse8, "the same in 8 rows"},
-      {"tile_reuse", &Features::tileReuse, "the same in 96 rows"},
-      {"block_fill_2", &Features::blockFill2,
-       "share of places with entries in blocks of 2 x 2"},
-      {"block_fill_3", &Features::blockFill3, "the same for 3 x 3"},
-      {"block_fill_4", &Features::blockFill4, "the same for 4 x 4"},
-      {"block_fill_6", &Features::blockFill6, "the same for 6 x 6"},
-      {"diagonal_fill", &Features::diagonalFill,
-       "share of places with entries on the used diagonals of 32 rows"},
-      {"near_8", &Features::near8,
-       "share of the entries of 32 rows within 112 columns of their median"},
-      {"near_16", &Features::near16, "the same within 30,000 columns"}};
-  return table;
-}
 
 namespace {
 
@@ -46,7 +17,8 @@ constexpr int kTileRows = 96;
 
 /// Counts over the sampled tiles, each to be set against `entries`.
 struct Counts {
-  double entries = 0, sellPlaces = 0, diagonalPlaces = 0, near8 = 0, near16 = 0;
+  double entries = 0, diagonalPlaces = 0, near8 = 0, near16 = 0;
+  double distance = 0, inDenseTiles = 0;
   /// By the height of the window or block.
   double columns[kTileRows + 1] = {}, blocks[kTileRows + 1] = {};
 };
@@ -71,12 +43,8 @@ static std::vector<int32_t> columnsOf(const CsrPattern &pattern, int32_t begin,
 
 static void countSlice(const CsrPattern &pattern, int32_t begin, int32_t end,
                        Counts &counts) {
-  int32_t longest = 0;
-  for (int32_t row = begin; row < end; ++row)
-    longest = std::max(longest, pattern.rowLength(row));
-  if (!longest)
+  if (pattern.rowPtr[begin] == pattern.rowPtr[end])
     return;
-  counts.sellPlaces += 32.0 * longest;
   counts.diagonalPlaces +=
       32.0 * double(columnsOf(pattern, begin, end, 1).size());
   std::vector<int32_t> all(pattern.colIdx.begin() + pattern.rowPtr[begin],
@@ -89,13 +57,40 @@ static void countSlice(const CsrPattern &pattern, int32_t begin, int32_t end,
   }
 }
 
+/// The entries of the rows that lie in tiles of 16 columns with at least 64.
+static double countInDenseTiles(const CsrPattern &pattern, int32_t begin,
+                                int32_t end) {
+  std::vector<int32_t> tiles;
+  for (int32_t row = begin; row < end; ++row) {
+    auto known = std::ssize(tiles);
+    for (int32_t column : pattern.row(row))
+      tiles.push_back(column / 16);
+    std::ranges::inplace_merge(tiles, tiles.begin() + known);
+  }
+  double count = 0;
+  for (auto first = tiles.begin(), last = first; first != tiles.end();
+       first = last) {
+    last = std::find_if(first, tiles.end(),
+                        [&](int32_t tile) { return tile != *first; });
+    count += last - first >= 64 ? double(last - first) : 0;
+  }
+  return count;
+}
+
 static Counts countTile(const CsrPattern &pattern, int32_t first) {
   int32_t last = std::min(pattern.rows, first + kTileRows);
   Counts counts;
   counts.entries = pattern.rowPtr[last] - pattern.rowPtr[first];
   for (int32_t row = first; row < last; row += 32)
     countSlice(pattern, row, std::min(last, row + 32), counts);
-  for (int height : {2, 3, 4, 6, 8, kTileRows})
+  for (int32_t row = first; row < last; row += 16)
+    counts.inDenseTiles +=
+        countInDenseTiles(pattern, row, std::min(last, row + 16));
+  for (int32_t row = first; row < last; ++row)
+    for (int32_t column : pattern.row(row))
+      counts.distance +=
+          std::abs(column - double(row) * pattern.cols / pattern.rows);
+  for (int height : {2, 3, 4, 8, 16, kTileRows})
     for (int32_t row = first; row < last; row += height) {
       int32_t covered = 0;
       for (int32_t column :
@@ -136,19 +131,48 @@ static void sampleTiles(const CsrPattern &pattern, Features &features) {
     return entries / (side * side) /
            total([=](const Counts &c) { return c.blocks[side]; });
   };
-  features.sellFill = entries / total(&Counts::sellPlaces);
+  features.bandwidth = total(&Counts::distance) / entries;
+  features.denseTiles = total(&Counts::inDenseTiles) / entries;
   features.diagonalFill = entries / total(&Counts::diagonalPlaces);
   features.near8 = total(&Counts::near8) / entries;
   features.near16 = total(&Counts::near16) / entries;
   features.windowReuse2 = reuse(2);
   features.windowReuse3 = reuse(3);
   features.windowReuse4 = reuse(4);
-  features.windowReuse8 = reuse(8);
   features.tileReuse = reuse(kTileRows);
-  features.blockFill2 = fill(2);
-  features.blockFill3 = fill(3);
   features.blockFill4 = fill(4);
-  features.blockFill6 = fill(6);
+  features.blockFill8 = fill(8);
+  features.blockFill16 = fill(16);
+}
+
+static double sellFill(std::span<const int32_t> lengths, size_t height,
+                       double entries) {
+  double places = 0;
+  for (size_t row = 0; row < lengths.size(); row += height)
+    places += double(height) *
+              std::ranges::max(
+                  lengths.subspan(row, std::min(height, lengths.size() - row)));
+  return entries / places;
+}
+
+/// The sum of the squared column lengths is the number of pairs of entries that
+/// share a column, which a sample estimates with no counter for each column.
+static double columnSpread(const CsrPattern &pattern) {
+  constexpr int64_t kDraws = 1 << 18;
+  bool isExact = pattern.entries() <= kDraws;
+  std::vector<int32_t> columns(std::min(kDraws, pattern.entries()));
+  std::mt19937_64 random(1);
+  for (size_t i = 0; i < columns.size(); ++i)
+    columns[i] = pattern.colIdx[isExact ? i : random() % pattern.colIdx.size()];
+  std::ranges::sort(columns);
+  double pairs = 0, earlier = 0, draws = double(columns.size());
+  for (size_t i = 1; i < columns.size(); ++i) {
+    earlier = columns[i] == columns[i - 1] ? earlier + 1 : 0;
+    pairs += 2 * earlier;
+  }
+  double chance = isExact ? (pairs + draws) / (draws * draws)
+                          : pairs / (draws * (draws - 1));
+  return std::sqrt(std::max(0.0, chance * pattern.cols - 1));
 }
 
 Features sparseditto::analyze(const CsrPattern &pattern) {
@@ -162,14 +186,23 @@ Features sparseditto::analyze(const CsrPattern &pattern) {
   }
   features.meanRow = features.entries / features.rows;
   double squares = 0, empty = 0;
+  std::vector<int32_t> lengths(pattern.rows);
   for (int32_t row = 0; row < pattern.rows; ++row) {
-    double length = pattern.rowLength(row);
-    features.maxRow = std::max(features.maxRow, length);
+    double length = lengths[row] = pattern.rowLength(row);
     squares += (length - features.meanRow) * (length - features.meanRow);
     empty += length == 0;
   }
   features.rowSpread = std::sqrt(squares / features.rows) / features.meanRow;
   features.emptyRows = empty / features.rows;
+  features.colSpread = columnSpread(pattern);
+  features.sellFill16 = sellFill(lengths, 16, features.entries);
+  features.sellFill32 = sellFill(lengths, 32, features.entries);
+  features.sellFill512 = sellFill(lengths, 512, features.entries);
   sampleTiles(pattern, features);
+
+  describeRowLoads(lengths, features);
+  features.maxRow = features.maxProducts;
+  features.compression = features.entries / (features.rows - empty);
+  features.maxResultRow = features.typicalResultRow = features.typicalSpan = 1;
   return features;
 }

@@ -1,6 +1,7 @@
 //===- ProductFeatures.cpp - What the tuner knows of A B ------------------===//
 
-#include "sparseditto/Matrix/Features.h"
+#include "RowLoads.h"
+
 #include "sparseditto/Matrix/Product.h"
 #include "sparseditto/Matrix/ProductRows.h"
 
@@ -9,33 +10,6 @@
 #include <random>
 
 using namespace sparseditto;
-
-std::span<const FeatureInfo> sparseditto::productFeatureTable() {
-  static constexpr FeatureInfo table[] = {
-      {"rhs_cols", &Features::rhsCols, "number of columns of the right matrix"},
-      {"rhs_entries", &Features::rhsEntries,
-       "number of entries of the right matrix"},
-      {"products", &Features::products, "number of multiplications"},
-      {"max_products", &Features::maxProducts,
-       "multiplications in the heaviest row"},
-      {"typical_products", &Features::typicalProducts,
-       "median multiplications in a row, with rows weighted by them"},
-      {"rows_over_64", &Features::rowsOver64,
-       "share of rows with more than 64 multiplications"},
-      {"rows_over_512", &Features::rowsOver512, "the same for 512"},
-      {"rows_over_4k", &Features::rowsOver4k, "the same for 4,096"},
-      {"rows_over_32k", &Features::rowsOver32k, "the same for 32,768"},
-      {"result_entries", &Features::resultEntries,
-       "estimated number of entries of the result"},
-      {"max_result_row", &Features::maxResultRow,
-       "entries in the longest sampled row of the result"},
-      {"typical_result_row", &Features::typicalResultRow,
-       "median entries in a row of the result, with rows weighted by their "
-       "multiplications"},
-      {"typical_span", &Features::typicalSpan,
-       "the same for the columns from a row's first entry to its last"}};
-  return table;
-}
 
 namespace {
 
@@ -47,24 +21,6 @@ struct SampledRow {
 };
 
 } // namespace
-
-/// The median of `products`, each weighted by itself. It is found 16 bits at a
-/// time, since sorting millions of rows would take longer than all the rest.
-static int32_t medianByWeight(std::span<const int32_t> products,
-                              int64_t total) {
-  int64_t wanted = (total + 1) / 2, prefix = 0;
-  for (int shift : {16, 0}) {
-    std::vector<int64_t> weights(1 << 16);
-    for (int64_t count : products)
-      if (count >> (shift + 16) == prefix)
-        weights[count >> shift & 0xffff] += count;
-    int digit = 0;
-    for (; weights[digit] < wanted; ++digit)
-      wanted -= weights[digit];
-    prefix = prefix << 16 | digit;
-  }
-  return int32_t(prefix);
-}
 
 /// Cuts the multiplications into `draws` equal runs, and takes the row of a
 /// random one from each. Even steps would fall in with the period of a grid.
@@ -135,8 +91,9 @@ static void estimateResult(const CsrPattern &a, const CsrPattern &b,
       features.maxResultRow =
           std::max<double>(features.maxResultRow, row.entries);
     }
-  features.resultEntries =
-      std::min(std::round(entries), double(a.rows) * b.cols);
+  features.compression =
+      features.products /
+      std::clamp(std::round(entries), 1.0, double(a.rows) * b.cols);
   features.typicalResultRow =
       typical(sample, &SampledRow::entries, features.products);
   features.typicalSpan = typical(sample, &SampledRow::span, features.products);
@@ -145,32 +102,20 @@ static void estimateResult(const CsrPattern &a, const CsrPattern &b,
 Features sparseditto::analyzeProduct(const CsrPattern &a, const CsrPattern &b,
                                      Features ofA) {
   Features features = ofA;
-  for (const FeatureInfo &feature : productFeatureTable())
-    features.*feature.member = 0;
-  features.rhsCols = b.cols;
-  features.rhsEntries = double(b.entries());
-
+  features.width = b.cols;
+  features.compression = 1;
+  features.maxResultRow = features.typicalResultRow = features.typicalSpan = 0;
   std::vector<int32_t> products = productsOfRows(a, b);
-  int64_t total = 0, most = 0, over[4] = {};
+  describeRowLoads(products, features);
+  int64_t total = 0;
   double squares = 0;
   for (int64_t count : products) {
     total += count;
-    most = std::max(most, count);
     squares += double(count * count);
-    for (int i = 0; i < 4; ++i)
-      over[i] += count > 64 << 3 * i;
   }
-  if (!total)
-    return features;
-  features.products = double(total);
-  features.maxProducts = double(most);
-  features.typicalProducts = medianByWeight(products, total);
-  features.rowsOver64 = double(over[0]) / a.rows;
-  features.rowsOver512 = double(over[1]) / a.rows;
-  features.rowsOver4k = double(over[2]) / a.rows;
-  features.rowsOver32k = double(over[3]) / a.rows;
-  estimateResult(a, b, products,
-                 chooseRows(products, total, squares / features.products),
-                 features);
+  if (total)
+    estimateResult(a, b, products,
+                   chooseRows(products, total, squares / features.products),
+                   features);
   return features;
 }

@@ -63,7 +63,7 @@ ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
   if (finding.empty() && trial.layoutBytes > workspaceLimit(plan))
     return concat("its workspace of ", trial.layoutBytes,
                   " bytes exceeds the limit of ", workspaceLimit(plan));
-  if (!finding.empty() || device.info().emulated)
+  if (!finding.empty() || device.info().emulated || hopelessUs == kUntimed)
     return finding;
 
   SD_TRY(gate->draw(ProductGate::Values::Signed));

@@ -82,7 +82,7 @@ Result<Gate::Finding> Workbench::checkAndTime(const Plan &plan, int64_t width,
   trial.layoutBytes = packed->layoutBytes(plan.type);
   SD_ASSIGN(auto instance, Instance::create(device, plan, plan.tuned, packed));
   SD_ASSIGN(Gate::Finding finding, gate->admit(*instance));
-  if (!finding.empty() || device.info().emulated)
+  if (!finding.empty() || device.info().emulated || hopelessUs == kUntimed)
     return finding;
 
   SD_ASSIGN(Operands operands, gate->drawOperands());

@@ -18,6 +18,9 @@ public:
   void setPattern(CsrPattern newPattern);
   /// Sets B for SpGEMM, until the next setPattern. Without a pattern, B is A.
   void setRhs(std::optional<CsrPattern> newRhs);
+  /// The latest packings are kept for the trials that need them.
+  Result<std::shared_ptr<const PackedPattern>>
+  pack(const std::vector<PackerCall> &calls);
   /// See timeCalls for `hopelessUs`.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
@@ -32,8 +35,6 @@ private:
   Status selectProduct();
   Status openVendor();
   Status selectTask(ElementType type, int64_t width);
-  Result<std::shared_ptr<const PackedPattern>>
-  pack(const std::vector<PackerCall> &calls);
   Result<Gate::Finding> checkAndTime(const Plan &plan, int64_t width,
                                      double hopelessUs, Trial &trial);
 

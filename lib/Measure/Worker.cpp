@@ -178,14 +178,24 @@ Result<Object> Worker::request(Object message, std::optional<int64_t> width,
     SD_TRY(spawn());
   message["width"] = width.value_or(1);
   message["attached"] = int64_t(attachment.size());
+  if (!sendPatterns(/*withRhs=*/!width))
+    return fail("the worker died: ", stop());
+  std::unique_lock<std::mutex> own;
+  if (turn && message.getString("request") != "pack" &&
+      message.getString("request") != "product")
+    own = std::unique_lock(*turn);
   Channel channel(socket);
-  if (!sendPatterns(/*withRhs=*/!width) || !channel.send(std::move(message)) ||
+  if (!channel.send(std::move(message)) ||
       !channel.sendBytes(std::as_bytes(std::span(attachment))))
     return fail("the worker died: ", stop());
   return awaitReply(timeLimit.value_or(defaultTimeLimit(width)));
 }
 
 Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
+  // The trial finds the packing done, or meets its failure again.
+  if (turn && !isSparseProduct(plan.op))
+    (void)request(Object{{"request", "pack"}}, width,
+                  serializePlan({.tuned = {.packers = plan.tuned.packers}}));
   Result<Object> reply =
       request(Object{{"request", "trial"}, {"hopelessUs", hopelessUs}},
               isSparseProduct(plan.op) ? std::nullopt : std::optional(width),

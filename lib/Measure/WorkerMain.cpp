@@ -67,6 +67,10 @@ static Result<Object> answer(const Channel &channel, const Object &request,
     return encode(baseline);
   }
   SD_ASSIGN(Plan plan, parsePlan(attachment));
+  if (request.getString("request") == "pack") {
+    SD_TRY(workbench.pack(plan.tuned.packers));
+    return Object{};
+  }
   return encode(workbench.runTrial(
       plan, width, request.getNumber("hopelessUs").value_or(0)));
 }

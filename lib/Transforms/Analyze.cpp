@@ -2,6 +2,7 @@
 
 #include "sparseditto/Transforms/Passes.h"
 #include "sparseditto/Transforms/Samples.h"
+#include "sparseditto/Transforms/TaskFeatures.h"
 #include "sparseditto/Transforms/Tunable.h"
 
 namespace sparseditto {
@@ -17,8 +18,10 @@ static void annotate(TunableOp op, const Sample &sample) {
   MLIRContext *context = op.getContext();
   OpOperand &matrix = op.getMatrixMutable();
   auto type = cast<RankedTensorType>(matrix.get().getType());
+  Features features =
+      featuresOfTask(sample.features, signatureOf(op), DeviceInfo());
   auto wrapper = EncodingAttr::get(context, type.getEncoding(),
-                                   FeaturesAttr::get(context, sample.features));
+                                   FeaturesAttr::get(context, features));
   matrix.set(AnnotateOp::create(builder, op.getLoc(),
                                 type.cloneWithEncoding(wrapper), matrix.get()));
   if (!sample.file.empty())

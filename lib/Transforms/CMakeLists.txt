@@ -10,5 +10,6 @@ sparseditto_library(Transforms MLIR
   Recognize.cpp
   RuntimeCalls.cpp
   Samples.cpp
+  TaskFeatures.cpp
   Tunable.cpp
   LINK SparseDittoCompiled SparseDittoDialect SparseDittoKernels SparseDittoMatrixIO)

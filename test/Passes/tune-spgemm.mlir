@@ -7,7 +7,7 @@
 // RUN:   --dump-pass-pipeline -o %t.tuned 2> %t.dump
 // RUN: diff %t.selected %t.tuned
 // RUN: FileCheck %s < %t.tuned
-// CHECK: #sparseditto.encoding<{{.*}} rhs_cols = 8, rhs_entries = 7, products = 9,
+// CHECK: #sparseditto.encoding<{{.*}} width = 8, products = 9,
 // CHECK: sparseditto.spgemm {{.*}} {config = #sparseditto.config<{{.*}} max_workspace = 67108864 : i64, {{.*}} basis = predicted
 
 // RUN: sd-opt %s --pass-pipeline="$(sed -n '/^builtin.module/,/^)/p' %t.dump)" | diff %t.tuned -

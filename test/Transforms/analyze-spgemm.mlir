@@ -7,8 +7,8 @@
 
 // The default right operand is the transpose here, and the option does not fit.
 // CHECK-LABEL: @options
-// CHECK: spgemm {{[^{]*}}{sample = "{{[^"]*}}8x6.mtx"} {{.*}} <rows = 8, cols = 6, {{.*}} rhs_cols = 8, rhs_entries = 7, products = 9,
-// CHECK: spgemm {{[^{]*}}{rhs_sample = "{{[^"]*}}small.mtx"} {{.*}} <rows = 1, cols = 3, {{.*}} rhs_cols = 3, rhs_entries = 4, products = 4,
+// CHECK: spgemm {{[^{]*}}{sample = "{{[^"]*}}8x6.mtx"} {{.*}} <rows = 8, cols = 6, {{.*}} width = 8, products = 9,
+// CHECK: spgemm {{[^{]*}}{rhs_sample = "{{[^"]*}}small.mtx"} {{.*}} <rows = 1, cols = 3, {{.*}} width = 3, products = 4,
 // The same value has the same sample on either side.
 // CHECK: spgemm transposed {{[^{]*}}{rhs_sample = "{{[^"]*}}small.mtx", sample = "{{[^"]*}}small.mtx"} {{.*}} products = 8,
 func.func @options(%a: !a, %b: tensor<6x?xf32, #CSR>, %c: !a) {
@@ -20,13 +20,12 @@ func.func @options(%a: !a, %b: tensor<6x?xf32, #CSR>, %c: !a) {
   return
 }
 
-// Only the left operand of an SpGEMM has the features of a product.
+// The features are those of the op that uses the result.
 // CHECK-LABEL: @result_of_a_later_function
-// CHECK: sparseditto.spmv {{.*}} <rows = 256, cols = 256, entries = 6400,
-// CHECK-NOT: rhs_cols
+// CHECK: sparseditto.spmv {{.*}} <rows = 256, cols = 256, entries = 6400, {{.*}} width = 1, products = 6400,
 // CHECK-LABEL: func.func @cube
-// CHECK: spgemm {{.*}} entries = 1280, {{.*}} rhs_entries = 1280, products = 6400,
-// CHECK: spgemm {{.*}} entries = 1280, {{.*}} rhs_entries = 3328, products = 16640,
+// CHECK: spgemm {{.*}} entries = 1280, {{.*}} width = 256, products = 6400,
+// CHECK: spgemm {{.*}} entries = 1280, {{.*}} width = 256, products = 16640,
 func.func @result_of_a_later_function(%v: !v) {
   %cube = call @cube() : () -> !a
   sparseditto.spmv %cube, %v, %v : !a, !v, !v

@@ -1,69 +1,22 @@
 //===- Bench.cpp - sd-run bench -------------------------------------------===//
 
-#include "Commands.h"
+#include "Tasks.h"
 
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 
 #include <cmath>
 
 using namespace sparseditto;
 using llvm::formatv;
 
-/// The matrix's name, if the file is called like a matrix.
-static std::optional<llvm::StringRef> stripExtensions(llvm::StringRef path) {
-  llvm::StringRef name = llvm::sys::path::filename(path);
-  for (const char *compression : {".gz", ".xz", ".zst", ".bz2"})
-    name.consume_back(compression);
-  for (const char *format : {".mtx", ".npz", ".smtx", ".tns", ".rb", ".tar"})
-    if (name.consume_back(format))
-      return name;
-  return std::nullopt;
-}
-
-std::string sparseditto::matrixName(llvm::StringRef path) {
-  return stripExtensions(path).value_or(llvm::sys::path::stem(path)).str();
-}
-
-static Result<std::vector<std::string>>
-findMatrices(const BenchRequest &request) {
-  std::vector<std::string> all, own;
-  for (const std::string &path : request.paths) {
-    if (!llvm::sys::fs::exists(path))
-      return fail("cannot open '", path, "': No such file or directory");
-    if (!llvm::sys::fs::is_directory(path)) {
-      all.push_back(path);
-      continue;
-    }
-    size_t first = all.size();
-    std::error_code error;
-    for (llvm::sys::fs::directory_iterator entry(path, error), end;
-         !error && entry != end; entry.increment(error))
-      if (stripExtensions(entry->path()))
-        all.push_back(entry->path());
-    if (error || all.size() == first)
-      return fail("cannot find matrix files in '", path, "'",
-                  error ? ": " + error.message() : "");
-    llvm::sort(llvm::drop_begin(all, first));
-  }
-  for (size_t i = request.shard; i < all.size(); i += request.shards)
-    own.push_back(all[i]);
-  return own;
-}
-
 static std::string cell(std::optional<double> number,
                         const char *format = "{0:F2}") {
   return number ? formatv(format, *number).str() : "nan";
-}
-
-static std::string taskName(const Signature &task) {
-  return task.op == "spmm" ? concat(task.op, task.width) : task.op;
 }
 
 /// Whether a search failed because the product's result does not fit. It says
@@ -197,11 +150,11 @@ void Results::printSummary() const {
 }
 
 Status sparseditto::runBench(const BenchRequest &request) {
-  SD_ASSIGN(std::vector<std::string> files, findMatrices(request));
+  SD_ASSIGN(std::vector<std::string> files, findMatrices(request.set));
   SD_TRY(checkOutput(request.resultFile, files));
   if (!request.trialFile.empty())
     SD_TRY(checkOutput(request.trialFile, files));
-  SD_ASSIGN(auto session, Session::create(request.device));
+  SD_ASSIGN(auto session, Session::create(request.set.device));
   if (session->target().emulated)
     llvm::errs()
         << "on the emulator kernels are checked, but nothing is measured\n";
@@ -218,7 +171,7 @@ Status sparseditto::runBench(const BenchRequest &request) {
       continue;
     }
     auto matrix = std::make_shared<const CsrMatrix>(std::move(*read));
-    for (const Signature &task : request.tasks) {
+    for (const Signature &task : request.set.tasks) {
       Stopwatch stopwatch;
       Result<TuneReport> report = session->tune(matrix, task, options);
       if (!report && isSizeRefusal(report.message()))

@@ -48,15 +48,31 @@ struct ApplyRequest {
 };
 Status runApply(const ApplyRequest &request);
 
-struct BenchRequest {
+/// Each of `tasks` on each matrix in `paths`.
+struct TaskSet {
   std::vector<std::string> paths;
   std::vector<Signature> tasks;
-  std::string device, resultFile, trialFile;
-  TuneOptions options;
+  std::string device;
   /// Takes every `shards`th matrix, from number `shard` on, counted from 0.
   unsigned shard = 0, shards = 1;
+  /// The searches that run side by side.
+  unsigned jobs = 1;
+  uint64_t seed = 1;
+};
+
+struct BenchRequest {
+  TaskSet set;
+  std::string resultFile, trialFile;
+  TuneOptions options;
 };
 Status runBench(const BenchRequest &request);
+
+struct CollectRequest {
+  /// An SpMM of width 0 gets a random width.
+  TaskSet set;
+  std::string recordFile;
+};
+Status runCollect(const CollectRequest &request);
 
 Status listCache();
 Status clearCache();

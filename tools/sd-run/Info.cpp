@@ -14,19 +14,20 @@ using namespace sparseditto;
 Status sparseditto::runInfo(const InfoRequest &request) {
   SD_ASSIGN(CsrMatrix matrix, readMatrix(request.matrixFile));
   Features features = analyze(matrix);
-  auto table = llvm::to_vector_of<FeatureInfo>(featureTable());
   if (request.product) {
     SD_ASSIGN(CsrMatrix rhs, readRightOperand(matrix, request.rhsFile));
     features = analyzeProduct(matrix, rhs, features);
-    llvm::append_range(table, productFeatureTable());
   }
+  features = featuresOfTask(
+      features, {request.product ? std::string(kFullProduct) : "spmv"},
+      DeviceInfo());
   auto sum =
       double(std::accumulate(matrix.values.begin(), matrix.values.end(), 0.0L));
   if (!request.json) {
     llvm::outs() << llvm::formatv("{0} x {1}, {2} entries, which sum to ",
                                   matrix.rows, matrix.cols, matrix.entries())
                  << llvm::format("%.15g\n", sum);
-    for (const FeatureInfo &feature : table)
+    for (const FeatureInfo &feature : featureTable())
       llvm::outs() << llvm::format(
           "  %-18s %12.10g  %s\n", feature.name,
           std::round(features.*feature.member * 1e3) / 1e3, feature.meaning);
@@ -40,7 +41,7 @@ Status sparseditto::runInfo(const InfoRequest &request) {
     // JSON has no Inf or NaN.
     out.attribute("sum", std::isfinite(sum) ? llvm::json::Value(sum) : nullptr);
     out.attributeObject("features", [&] {
-      for (const FeatureInfo &feature : table)
+      for (const FeatureInfo &feature : featureTable())
         out.attribute(feature.name, features.*feature.member);
     });
   });

@@ -5,6 +5,7 @@
 #include "sparseditto/Program/Runner.h"
 #include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Parallel.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
@@ -43,9 +44,11 @@ struct Flags {
       tune{"tune", "Find the fastest right kernel for a matrix"},
       apply{"apply", "Multiply with a plan"},
       bench{"bench", "Tune many tasks and compare with cuSPARSE"},
+      collect{"collect", "Measure a sample of designs, to train on"},
       cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
-  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench, &cache},
-      tuning{&run, &tune, &bench}, onDevice{&run, &tune, &apply, &bench};
+  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench, &collect, &cache},
+      many{&bench, &collect}, tuning{&run, &tune, &bench},
+      onDevice{&run, &tune, &apply, &bench, &collect};
 
   cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
                               cl::cat(category)};
@@ -54,7 +57,7 @@ struct Flags {
                               cl::value_desc("file"),
                               cl::sub(tune),
                               cl::sub(apply),
-                              cl::sub(bench),
+                              cl::sub(many),
                               cl::cat(category)};
   cl::opt<bool> json{"json", cl::desc("Print JSON"), cl::sub(info),
                      cl::sub(tune), cl::cat(category)};
@@ -84,7 +87,7 @@ struct Flags {
                  clEnumValN(ElementType::F64, "f64", "double precision")),
       cl::init(ElementType::F32),
       cl::sub(tune),
-      cl::sub(bench),
+      cl::sub(many),
       cl::cat(category)};
   cl::opt<double> budget{
       "budget",
@@ -135,14 +138,21 @@ struct Flags {
       "ops",
       cl::desc("The tasks; by default "
                "spmv,spmm8,spmm32,spmm128,spmm256,spgemm,spgemm-values"),
-      cl::CommaSeparated, cl::sub(bench), cl::cat(category)};
+      cl::CommaSeparated, cl::sub(many), cl::cat(category)};
   cl::opt<std::string> shard{
       "shard",
       cl::desc("Take only share I of N of the matrices, counted from 0"),
       cl::value_desc("I/N"),
       cl::init("0/1"),
-      cl::sub(bench),
+      cl::sub(many),
       cl::cat(category)};
+  cl::opt<unsigned> jobs{"jobs",
+                         cl::desc("Searches that compile and pack side by "
+                                  "side, and take turns on the GPU"),
+                         cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
+                         cl::sub(collect), cl::cat(category)};
+  cl::opt<uint64_t> seed{"seed", cl::desc("The seed of all that is random"),
+                         cl::init(1), cl::sub(collect), cl::cat(category)};
   cl::opt<std::string> trials{
       "trials", cl::desc("Also write every candidate's result to this table"),
       cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
@@ -241,41 +251,49 @@ static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
   return [request] { return runTune(request); };
 }
 
-static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
+static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
   if (flags.files.empty())
     return fail("expected matrix files or folders");
-  if (flags.trials == flags.output)
-    return fail("--trials and -o must name different files");
-  BenchRequest request{{flags.files.begin(), flags.files.end()},
-                       {},
-                       flags.device,
-                       flags.output,
-                       flags.trials,
-                       tuneOptions(flags)};
+  if (flags.jobs < 1 || flags.jobs > 64)
+    return fail("--jobs must be from 1 to 64");
+  TaskSet set{.paths = {flags.files.begin(), flags.files.end()},
+              .device = flags.device,
+              .jobs = flags.jobs,
+              .seed = flags.seed};
   auto [shard, shards] = llvm::StringRef(flags.shard).split('/');
-  if (shard.getAsInteger(10, request.shard) ||
-      shards.getAsInteger(10, request.shards) ||
-      request.shard >= request.shards)
+  if (shard.getAsInteger(10, set.shard) ||
+      shards.getAsInteger(10, set.shards) || set.shard >= set.shards)
     return fail("--shard must be I/N with 0 <= I < N");
   std::vector<std::string> names = {"spmv",         "spmm8",   "spmm32",
                                     "spmm128",      "spmm256", "spgemm",
                                     "spgemm-values"};
+  if (flags.collect)
+    names = {"spmv", "spmm", "spgemm", "spgemm-values"};
   if (!flags.ops.empty())
     names.assign(flags.ops.begin(), flags.ops.end());
   for (const std::string &name : names) {
-    if (isSparseProduct(name)) {
-      request.tasks.push_back({name, flags.type, 1, maxWorkspace});
-      continue;
-    }
     Signature task{name.substr(0, 4), flags.type};
-    if (name != "spmv" && (task.op != "spmm" ||
-                           !llvm::to_integer(name.substr(4), task.width, 10) ||
-                           task.width < 1 || task.width > kMaxWidth))
+    if (isSparseProduct(name))
+      task = {name, flags.type, 1, maxWorkspace};
+    else if (name == "spmm" && flags.collect)
+      task.width = 0;
+    else if (name != "spmv" &&
+             (task.op != "spmm" ||
+              !llvm::to_integer(name.substr(4), task.width, 10) ||
+              task.width < 1 || task.width > kMaxWidth))
       return fail(
           "unknown task '", name,
           "'; expected spmv, spmm and a width, spgemm or spgemm-values");
-    request.tasks.push_back(task);
+    set.tasks.push_back(task);
   }
+  return set;
+}
+
+static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
+  SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
+  if (flags.trials == flags.output)
+    return fail("--trials and -o must name different files");
+  BenchRequest request{set, flags.output, flags.trials, tuneOptions(flags)};
   return [request] { return runBench(request); };
 }
 
@@ -307,13 +325,17 @@ static Result<Command> selectCommand(const Flags &flags) {
                   " has an empty name");
   if (flags.output == "-")
     return fail("-o takes a file name; for standard output say /dev/stdout");
-  if ((flags.apply || flags.bench) && flags.output.empty())
+  if ((flags.apply || flags.bench || flags.collect) && flags.output.empty())
     return fail("-o must name the file to write");
   SD_ASSIGN(int64_t maxWorkspace, workspaceLimit(flags));
   if (flags.tune)
     return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
     return benchCommand(flags, maxWorkspace);
+  if (flags.collect) {
+    SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
+    return [&flags, set] { return runCollect({set, flags.output}); };
+  }
   if (flags.cache)
     return cacheCommand(flags);
   if (flags.info)
@@ -353,9 +375,10 @@ int sparseditto::runMain(int argc, char **argv) {
   });
   cl::HideUnrelatedOptions(flags.category);
   std::vector<const char *> arguments(argv, argv + argc);
-  if (argc < 2 || !llvm::is_contained({"run", "info", "tune", "apply", "bench",
-                                       "cache", "--help", "-h", "--version"},
-                                      llvm::StringRef(argv[1])))
+  if (argc < 2 ||
+      !llvm::is_contained({"run", "info", "tune", "apply", "bench", "collect",
+                           "cache", "--help", "-h", "--version"},
+                          llvm::StringRef(argv[1])))
     arguments.insert(arguments.begin() + 1, "run");
   if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
                                    kOverview, &llvm::errs()))

@@ -22,49 +22,6 @@ CsrMatrix blockDiagonal(int rows, int side, std::span<const int> rowOf = {}) {
   return *fromTriplets(rows, rows, entries);
 }
 
-TEST(Features, OfASmallMatrix) {
-  // The rows have the columns {0, 2}, {} and {1, 2}.
-  Features f = analyze(
-      *fromTriplets(3, 5, {{{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}}}));
-  EXPECT_EQ(std::tie(f.rows, f.cols, f.entries, f.maxRow),
-            std::tuple(3, 5, 4, 2));
-  EXPECT_DOUBLE_EQ(f.meanRow, 4.0 / 3);
-  EXPECT_DOUBLE_EQ(f.rowSpread, std::sqrt(0.5));
-  EXPECT_DOUBLE_EQ(f.emptyRows, 1.0 / 3);
-  EXPECT_DOUBLE_EQ(f.sellFill, 4.0 / (32 * 2));
-  EXPECT_DOUBLE_EQ(f.diagonalFill, 4.0 / (32 * 3));
-  EXPECT_DOUBLE_EQ(f.windowReuse2, 1);
-  EXPECT_DOUBLE_EQ(f.windowReuse3, 4.0 / 3);
-  EXPECT_DOUBLE_EQ(f.blockFill3, 4.0 / 9);
-}
-
-TEST(Features, OfBlocks) {
-  Features f = analyze(blockDiagonal(192, 4));
-  EXPECT_EQ(std::tie(f.rowSpread, f.emptyRows, f.sellFill),
-            std::tuple(0, 0, 1));
-  EXPECT_EQ(
-      std::tie(f.windowReuse2, f.windowReuse4, f.windowReuse8, f.tileReuse),
-      std::tuple(2, 4, 4, 4));
-  EXPECT_EQ(std::tie(f.blockFill2, f.blockFill4), std::tuple(1, 1));
-  EXPECT_LT(f.blockFill3, 0.75);
-  EXPECT_DOUBLE_EQ(f.diagonalFill, 4.0 / 7);
-}
-
-TEST(Features, OfFarColumns) {
-  Features f = analyze(*fromTriplets(
-      1, 99999, {{{0, 0, 1}, {0, 49000, 1}, {0, 50000, 1}, {0, 50100, 1}}}));
-  EXPECT_EQ(std::tie(f.near8, f.near16), std::tuple(0.5, 0.75));
-}
-
-TEST(Features, AreFiniteWithoutEntries) {
-  for (auto [rows, cols] : {std::pair(0, 0), {0, 4}, {4, 0}, {4, 4}}) {
-    Features f = analyze(*fromTriplets(rows, cols, {}));
-    EXPECT_EQ(f.emptyRows, rows ? 1 : 0);
-    for (const FeatureInfo &feature : featureTable())
-      EXPECT_TRUE(std::isfinite(f.*feature.member)) << feature.name;
-  }
-}
-
 TEST(ClusterRows, IsAPermutation) {
   std::vector<CsrMatrix> all = {skewedMatrix(), *fromTriplets(9, 9, {})};
   for (int rows = 0; rows < 40; ++rows)
@@ -182,7 +139,7 @@ TEST(Planner, PlansOnlyLegalDesigns) {
 }
 
 TEST(Planner, RefusesAnUnknownStrategy) {
-  EXPECT_TRUE(failsWith(planCandidates({}, {{"quantum"}}, false),
+  EXPECT_TRUE(failsWith(planCandidates({{}, {}}, {{"quantum"}}, false),
                         "unknown strategy 'quantum'"));
 }
 

@@ -1,5 +1,5 @@
 sparseditto_unittest(Agent
-  AgentTest.cpp
+  AgentTest.cpp FeaturesTest.cpp
   LINK SparseDittoAgent)
 # For sd-worker.
 add_dependencies(AgentTests sparseditto)

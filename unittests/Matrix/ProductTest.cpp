@@ -100,15 +100,15 @@ TEST(ProductFeaturesTest, AreExactForASmallProduct) {
   });
   Features features = analyzeProduct(a, b, analyze(a));
   std::map<std::string, double> got;
-  for (const FeatureInfo &feature : productFeatureTable())
-    got[feature.name] = features.*feature.member;
+  for (const FeatureInfo &feature : featureTable())
+    if (feature.group == std::string("operator"))
+      got[feature.name] = features.*feature.member;
   std::map<std::string, double> want = {
-      {"rhs_cols", 1000},        {"rhs_entries", 200},
-      {"products", 320},         {"max_products", 200},
-      {"typical_products", 200}, {"rows_over_64", 0.5},
-      {"rows_over_512", 0},      {"rows_over_4k", 0},
-      {"rows_over_32k", 0},      {"result_entries", 170},
-      {"max_result_row", 80},    {"typical_result_row", 80},
+      {"width", 1000},        {"products", 320},
+      {"max_products", 200},  {"typical_products", 200},
+      {"rows_over_512", 0},   {"rows_over_4k", 0},
+      {"rows_over_32k", 0},   {"compression", 320.0 / 170},
+      {"max_result_row", 80}, {"typical_result_row", 80},
       {"typical_span", 159}};
   EXPECT_EQ(got, want);
   EXPECT_EQ(features.entries, 8);
@@ -119,10 +119,9 @@ TEST(ProductFeaturesTest, EstimateALargeProductRepeatably) {
   ASSERT_ASSIGN(CsrPattern c, multiplyPatterns(a, b));
   Features features = analyzeProduct(a, b, {});
   EXPECT_EQ(features.products, countProducts(a, b));
-  EXPECT_NEAR(features.resultEntries / double(c.entries()), 1, 0.02);
+  EXPECT_NEAR(features.resultEntries() / double(c.entries()), 1, 0.02);
   EXPECT_NEAR(features.maxResultRow / analyze(c).maxRow, 1, 0.05);
-  EXPECT_EQ(analyzeProduct(a, b, features).resultEntries,
-            features.resultEntries);
+  EXPECT_EQ(analyzeProduct(a, b, features).compression, features.compression);
 }
 
 TEST(ProductFeaturesTest, CountBeyond32Bits) {
@@ -130,15 +129,18 @@ TEST(ProductFeaturesTest, CountBeyond32Bits) {
   Features features = analyzeProduct(a, a, {});
   EXPECT_EQ(features.products, 0x1p33);
   EXPECT_EQ(features.typicalProducts, 0x1p22);
-  EXPECT_EQ(features.resultEntries, 0x1p22);
+  EXPECT_EQ(features.resultEntries(), 0x1p22);
   EXPECT_EQ(features.rowsOver32k, 1);
 }
 
 TEST(ProductFeaturesTest, AreZeroWithoutProducts) {
   for (const CsrPattern &a : {full(0, 4), full(3, 4)}) {
-    Features features = analyzeProduct(a, full(4, 0), {});
-    for (const FeatureInfo &feature : productFeatureTable())
-      EXPECT_EQ(features.*feature.member, 0) << feature.name;
+    Features features = analyzeProduct(a, full(4, 0), analyze(a));
+    for (const FeatureInfo &feature : featureTable())
+      if (feature.group == std::string("operator"))
+        EXPECT_EQ(features.*feature.member,
+                  feature.member == &Features::compression)
+            << feature.name;
   }
 }
 

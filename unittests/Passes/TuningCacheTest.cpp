@@ -37,7 +37,7 @@ protected:
 
   fs::path folder = concat(testing::TempDir(), "tuning-cache-", getpid());
   TuningCache cache{folder, 1 << 20};
-  Problem problem;
+  Problem problem{{}, {}};
   CsrPattern pattern{2, 3, {0, 1, 2}, {0, 2}};
   std::vector<Design> designs = {genericDesign({})};
   TuneReport report;

@@ -3,27 +3,37 @@
 #ifndef SPARSEDITTO_AGENT_PLANNER_H
 #define SPARSEDITTO_AGENT_PLANNER_H
 
-#include "sparseditto/Matrix/Features.h"
-#include "sparseditto/Transforms/Generator.h"
+#include "sparseditto/Transforms/TaskFeatures.h"
 
 namespace sparseditto {
 
 /// All that ranking and planning may know.
 struct Problem {
+  /// See featuresOfTask for `ofOperands`.
+  Problem(const Signature &signature, const Features &ofOperands,
+          const DeviceInfo &target = {}, bool deterministic = false)
+      : signature(signature),
+        features(featuresOfTask(ofOperands, signature, target)), target(target),
+        deterministic(deterministic) {}
+
   Signature signature;
   Features features;
   DeviceInfo target;
   /// Only designs that give the same bits in every run.
-  bool deterministic = false;
+  bool deterministic;
 };
-
-/// The width that candidates are checked and timed at.
-inline int64_t measuredWidth(const Signature &signature) {
-  return signature.width ? signature.width : 32;
-}
 
 /// Whether `design` is legal, allowed, and not plainly unfit for the problem.
 bool isWorthTrying(const Problem &problem, const Design &design);
+
+/// The strategy that a design belongs to, whoever proposed it.
+std::string_view strategyOf(const Design &design);
+
+/// The sensible starting points of all strategies, which take turns.
+std::vector<Design> proposeDesigns(const Problem &problem);
+
+/// A few of those for each strategy, and more for the likelier ones.
+std::vector<Design> sampleDesigns(const Problem &problem, uint64_t seed);
 
 /// The names of the strategies that suit `problem`, best predicted first.
 std::vector<std::string> rankStrategies(const Problem &problem);

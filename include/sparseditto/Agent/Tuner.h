@@ -3,8 +3,9 @@
 #ifndef SPARSEDITTO_AGENT_TUNER_H
 #define SPARSEDITTO_AGENT_TUNER_H
 
-#include "sparseditto/Agent/Planner.h"
-#include "sparseditto/Measure/Trial.h"
+#include "sparseditto/Agent/Policy.h"
+
+#include <mutex>
 
 namespace sparseditto {
 
@@ -15,30 +16,23 @@ constexpr double kShortestDefaultBudget = 1, kLongestDefaultBudget = 8;
 
 struct SearchOptions {
   /// Seconds after which no further candidate starts, once one is right. A
-  /// negative budget is chosen from the size of the problem.
+  /// negative budget is chosen from the size of the problem. With 0 the first
+  /// right candidate wins, and nothing is timed.
   double budget = -1;
   /// Try every candidate that was given, whatever the budget.
   bool everyDesign = false;
-  /// Also try neighbours of the best candidates.
+  /// Whether to go on from the best candidates, and how: by default with
+  /// guidedPolicy.
   bool refine = true;
+  Policy policy;
+  /// Also ends a search, unless it is 0. A default budget has its own limit.
+  size_t maxTrials = 0;
   /// Also time cuSPARSE, where there is a GPU.
   bool baseline = false;
   /// If not empty, the folder that receives every candidate's plan.
   std::string keep;
   /// Receives one line of text for each step.
   std::function<void(const std::string &)> progress;
-};
-
-struct Candidate {
-  Design design;
-  std::string config;
-  double predictedUs = 0;
-  Trial trial;
-  /// Set with SearchOptions::keep.
-  std::string planFile;
-
-  /// The measured time if there is one, and else the predicted.
-  double us() const { return trial.timing ? trial.timing->us : predictedUs; }
 };
 
 struct TuneReport {
@@ -64,8 +58,10 @@ struct TuneReport {
 /// of searches, and is fastest if those on one matrix follow each other.
 class Tuner {
 public:
-  /// `device` is "auto", "cuda" or "emulator".
-  static Result<std::unique_ptr<Tuner>> create(const std::string &device);
+  /// `device` is "auto", "cuda" or "emulator". Tuners with one `turn` may work
+  /// side by side without disturbing each other's kernels.
+  static Result<std::unique_ptr<Tuner>> create(const std::string &device,
+                                               std::mutex *turn = nullptr);
   ~Tuner();
 
   const DeviceInfo &target() const;

@@ -1,4 +1,4 @@
-//===- Features.h - What the tuner knows of a pattern -----------*- C++ -*-===//
+//===- Features.h - What the tuner knows of a product -----------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_MATRIX_FEATURES_H
 #define SPARSEDITTO_MATRIX_FEATURES_H
@@ -7,46 +7,43 @@
 
 namespace sparseditto {
 
+/// featureTable() gives the meanings. A default is that of an empty matrix.
 struct Features {
   double rows = 0, cols = 0, entries = 0;
-  double meanRow = 0, maxRow = 0, rowSpread = 0, emptyRows = 0;
-  double sellFill = 1;
-  double windowReuse2 = 1, windowReuse3 = 1, windowReuse4 = 1, windowReuse8 = 1;
-  double tileReuse = 1;
-  double blockFill2 = 1, blockFill3 = 1, blockFill4 = 1, blockFill6 = 1;
-  double diagonalFill = 1;
-  double near8 = 1, near16 = 1;
+  double meanRow = 0, maxRow = 0, rowSpread = 0, colSpread = 0, emptyRows = 0;
+  double bandwidth = 0, tileReuse = 1, denseTiles = 0;
 
-  // Of a product with a second sparse matrix, and else 0.
-  double rhsCols = 0, rhsEntries = 0;
-  /// The multiplications: all, in the heaviest row, and in the row that holds
-  /// the median one when rows are sorted by them.
-  double products = 0, maxProducts = 0, typicalProducts = 0;
-  /// The shares of the rows that take more than so many multiplications.
-  double rowsOver64 = 0, rowsOver512 = 0, rowsOver4k = 0, rowsOver32k = 0;
-  /// Estimated from a sample of the rows that includes the heaviest. A span is
-  /// a result row's last column less its first, plus one. "Typical" is the
-  /// median, with rows weighted by their multiplications.
-  double resultEntries = 0, maxResultRow = 0, typicalResultRow = 0,
-         typicalSpan = 0;
+  double sellFill16 = 1, sellFill32 = 1, sellFill512 = 1;
+  double blockFill4 = 1, blockFill8 = 1, blockFill16 = 1;
+  double diagonalFill = 1, near8 = 1, near16 = 1;
+  double windowReuse2 = 1, windowReuse3 = 1, windowReuse4 = 1;
+
+  double width = 1, products = 0, compression = 1;
+  double maxProducts = 0, typicalProducts = 0;
+  double rowsOver512 = 0, rowsOver4k = 0, rowsOver32k = 0;
+  double maxResultRow = 0, typicalResultRow = 0, typicalSpan = 0;
+
+  double workingSet = 0, waves = 0;
+
+  double resultEntries() const { return products / compression; }
 };
 
 struct FeatureInfo {
   const char *name;
   double Features::*member;
+  /// "pattern", "format", "operator" or "hardware".
+  const char *group;
   const char *meaning;
 };
 
-/// Every feature of one matrix, under the name that it has in IR and reports.
+/// Every feature, under the name that it has in IR, reports and prompts.
 std::span<const FeatureInfo> featureTable();
 
-/// The features that only a product with a second sparse matrix has.
-std::span<const FeatureInfo> productFeatureTable();
-
+/// The features of A x for a vector x, without those of the hardware. Equal
+/// patterns give equal features, in time linear in their sizes.
 Features analyze(const CsrPattern &pattern);
 
-/// Adds the features of A B to those of A. The shapes must match. Equal
-/// patterns give equal features, in time linear in their sizes.
+/// The features of A B in place of those of A x. The shapes must match.
 Features analyzeProduct(const CsrPattern &a, const CsrPattern &b, Features ofA);
 
 } // namespace sparseditto

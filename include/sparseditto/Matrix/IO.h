@@ -18,6 +18,9 @@ Status checkMatrixExtension(const std::string &path);
 Status writeMatrix(const std::string &path, const CsrPattern &pattern,
                    std::string_view values, ElementType type);
 
+/// The bytes of a file, without their compression if they have any.
+Result<std::string> readUnpacked(const std::string &path);
+
 /// Reads a NumPy .npy file of one or two dimensions.
 Result<DenseMatrix> readDense(const std::string &path);
 

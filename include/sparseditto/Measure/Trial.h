@@ -16,6 +16,9 @@ struct Timing {
   double streamUs = 0;
 };
 
+/// In place of the time that a trial has to beat: check it, but do not time it.
+constexpr double kUntimed = -1;
+
 enum class Verdict : uint8_t { Ok, Wrong, Failed, Timeout };
 /// "ok", "wrong", "failed" or "timeout".
 const char *nameOf(Verdict verdict);

@@ -11,6 +11,8 @@
 #include "sparseditto/Measure/Trial.h"
 #include "sparseditto/Runtime/Plan.h"
 
+#include <mutex>
+
 namespace llvm::json {
 class Object;
 } // namespace llvm::json
@@ -32,7 +34,7 @@ public:
 
   /// Passes the tuned program of `plan` through the gate, and on a GPU times
   /// it. One that is clearly slower than `hopelessUs`, unless that is 0, is
-  /// timed only roughly. SpGEMM ignores `width`.
+  /// timed only roughly; see also kUntimed. SpGEMM ignores `width`.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs = 0);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
 
@@ -45,6 +47,10 @@ public:
 
   /// Replaces the limit on a trial, which otherwise grows with the task.
   void setTimeLimit(double seconds) { timeLimit = seconds; }
+
+  /// Workers with one mutex take turns to run kernels, and pack side by side.
+  void shareDevice(std::mutex *mutex) { turn = mutex; }
+  bool sharesDevice() const { return turn; }
 
 private:
   Worker() = default;
@@ -67,6 +73,7 @@ private:
   std::shared_ptr<const CsrPattern> sentPattern, sentRhs;
   /// The multiplications of `sentPattern` and `sentRhs`.
   int64_t products = 0;
+  std::mutex *turn = nullptr;
   bool timedOut = false;
   std::optional<double> timeLimit;
 };

@@ -27,8 +27,18 @@ Bins::Bins(const Problem &problem)
       isKnown(problem.signature.op == kProductValues),
       elementBytes(int(sizeOf(problem.signature.type))),
       meanProducts(f.products / std::max(1.0, f.rows)),
-      compression(std::max(1.0, f.products / std::max(1.0, f.resultEntries))),
+      compression(std::max(1.0, f.compression)),
       meanSegment(f.products / std::max(1.0, f.entries)) {}
+
+double Bins::rowsOver64() const {
+  // As if the logarithm of the rows' products had a normal distribution.
+  double mean = std::max(meanProducts, 1e-9),
+         skew = std::max(f.typicalProducts / mean, 1.01);
+  double share =
+      std::erfc(std::log(64 * skew / mean) / (2 * std::sqrt(std::log(skew)))) /
+      2;
+  return f.maxProducts > 64 ? std::max(share, f.rowsOver512) : 0;
+}
 
 Tuple Bins::merge(int ways, int products) const {
   int upto = powerOfTwo(products, 1, 1 << 16);
@@ -128,8 +138,8 @@ Tuple Bins::dense(int team, double span) const {
       (bin.block / team);
   bin.window = windowFor(span, int(room / elementBytes));
   bin.prefetch = f.meanRow > 2 * team;
-  if (bin.window >= f.rhsCols && meanSegment > 100 &&
-      f.products > 60 * f.rhsEntries && f.products > (isKnown ? 2e7 : 1e8))
+  if (bin.window >= f.width && meanSegment > 100 && f.entries > 60 * f.cols &&
+      f.products > (isKnown ? 2e7 : 1e8))
     bin.order = RowOrder::Clustered;
   bin.exchange =
       bin.combine == Combine::Atomic && meanSegment * 32 < span && span > 4096;
@@ -146,13 +156,12 @@ Tuple Bins::bitmap(int team, double entries, double span) const {
 
 Tuple Bins::global(int team) const {
   Tuple bin = withCombine(shared(Accumulator::Global, team), Combine::Atomic);
-  bin.window =
-      windowFor(f.rhsCols, int(3 * problem.target.sharedBytesPerBlock));
+  bin.window = windowFor(f.width, int(3 * problem.target.sharedBytesPerBlock));
   return bin;
 }
 
 Tuple Bins::cluster(int team) const {
-  Tuple bin = dense(team, f.rhsCols);
+  Tuple bin = dense(team, f.width);
   bin.split = Split::Rows;
   bin.cluster = 8;
   bin.prefetch = true;
@@ -165,13 +174,13 @@ Tuple Bins::cluster(int team) const {
 Tuple Bins::heavy() const {
   int team = powerOfTwo(std::sqrt(f.maxProducts) * (f.products < 3e6 ? 6 : 2),
                         128, 1024);
-  if (f.rhsCols * elementBytes <
+  if (f.width * elementBytes <
           0.7 * double(problem.target.sharedBytesPerBlock) &&
-      f.rhsCols < 8 * std::max(f.typicalProducts, f.maxProducts / 8))
-    return dense(std::max(team / 2, powerOfTwo(f.rhsCols / 40, 128, 1024)),
-                 f.rhsCols);
-  return bitmap(std::max(team, powerOfTwo(f.rhsCols / 512, 128, 1024)),
-                f.maxResultRow, f.rhsCols);
+      f.width < 8 * std::max(f.typicalProducts, f.maxProducts / 8))
+    return dense(std::max(team / 2, powerOfTwo(f.width / 40, 128, 1024)),
+                 f.width);
+  return bitmap(std::max(team, powerOfTwo(f.width / 512, 128, 1024)),
+                f.maxResultRow, f.width);
 }
 
 bool Bins::covers(const Design &design) const {
@@ -188,7 +197,7 @@ bool Bins::covers(const Design &design) const {
 int Bins::stashFor(const Design &design) const {
   constexpr double kMiB = 1 << 20;
   // A merge takes room for its products, and rows do not spread evenly.
-  double entries = f.resultEntries;
+  double entries = f.resultEntries();
   if (design.front().accumulator == Accumulator::Merge)
     entries += std::min(f.products, f.rows * design.front().upto) *
                (1 - 1 / compression);
@@ -237,12 +246,12 @@ bool sparseditto::suitsProduct(const Problem &problem, const Design &design) {
     return Bins(problem).covers(design) &&
            std::ranges::none_of(design, [&](const Tuple &t) {
              return (t.isNetwork() &&
-                     f.rhsCols * sortKeyBase(t) > kLastSortKey) ||
-                    (t.order == RowOrder::Clustered && t.window < f.rhsCols);
+                     f.width * sortKeyBase(t) > kLastSortKey) ||
+                    (t.order == RowOrder::Clustered && t.window < f.width);
            });
-  auto room =
-      double(boundWorkspace(problem.signature.maxWorkspace, int64_t(f.rows),
-                            int64_t(f.resultEntries), problem.signature.type));
+  auto room = double(boundWorkspace(problem.signature.maxWorkspace,
+                                    int64_t(f.rows), int64_t(f.resultEntries()),
+                                    problem.signature.type));
   if (first.layout == Layout::Pairs)
     return 4.1 * f.products < room;
   // Rows that share their places may take far less than a byte for a product.

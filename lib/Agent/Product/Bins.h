@@ -11,6 +11,9 @@ namespace sparseditto {
 struct Bins {
   explicit Bins(const Problem &problem);
 
+  /// An estimate of the share of rows with more than 64 products.
+  double rowsOver64() const;
+
   /// Of about `products` at most.
   Tuple merge(int ways, int products) const;
   Tuple sort(int products) const;

@@ -12,7 +12,7 @@
 
 using namespace sparseditto;
 
-static constexpr double kCyclesPerUs = 1750, kDramBytesPerUs = 2.7e6;
+static constexpr double kCyclesPerUs = 1750;
 static constexpr double kLaunchUs = 2.5, kRoundTripUs = 8;
 
 /// The cycles for one row of `products`.
@@ -42,8 +42,7 @@ double sparseditto::predictProductTime(const Problem &problem,
                                        const Design &design) {
   Bins bins(problem);
   const Features &f = bins.f;
-  double bytes =
-      (f.entries + f.rhsEntries + f.resultEntries) * (4 + bins.elementBytes);
+  double bytes = (2 * f.entries + f.resultEntries()) * (4 + bins.elementBytes);
   if (design.front().layout == Layout::Pairs)
     return 1.5 + (4 * f.products + bytes / 2) / kDramBytesPerUs;
   if (const Tuple &t = design.front(); t.layout == Layout::Places)

@@ -177,7 +177,7 @@ void ProductNeighbours::varySizes(size_t index) {
     return;
   }
   for (double factor : {0.5, 0.75, 1.5})
-    if (factor < 1 || t.window < bins.f.rhsCols)
+    if (factor < 1 || t.window < bins.f.width)
       set(index, &Tuple::window, int(t.window * factor + 127) / 128 * 128);
   doubleAndHalve(index, &Tuple::copies);
   if (t.upto)
@@ -197,11 +197,12 @@ void ProductNeighbours::varyBins() {
     design.erase(design.begin() + int(i));
     offer(std::move(design));
   }
-  if (origin.front().accumulator != Accumulator::Merge && f.rowsOver64 < 0.8)
+  if (origin.front().accumulator != Accumulator::Merge &&
+      bins.rowsOver64() < 0.8)
     insert(0, bins.merge(4, 32));
   if (origin.front().accumulator != Accumulator::Merge && origin.size() > 1)
     insert(0, bins.lister());
-  if (origin.front().isNetwork() && f.rowsOver64 < 0.8)
+  if (origin.front().isNetwork() && bins.rowsOver64() < 0.8)
     insert(0, bins.network(origin.front().table / 4, origin.front().team / 2));
   size_t last = origin.size() - 1;
   const Tuple &heavy = origin[last];
@@ -212,19 +213,18 @@ void ProductNeighbours::varyBins() {
       Tuple bin = bins.bitmap(
           std::clamp(factor * lighter / 32, 1, 256) > 32 ? 128 : kWarpSize,
           std::min(factor * lighter / bins.compression, f.maxResultRow),
-          f.rhsCols);
+          f.width);
       bin.upto = factor * lighter;
       insert(last, bin);
     }
   }
   if (last && heavy.accumulator != Accumulator::Merge) {
     int team = std::max(heavy.team, 128);
-    replace(last, bins.bitmap(team, f.maxResultRow, f.rhsCols));
-    replace(last,
-            bins.bitmap(256, std::min(f.maxResultRow, 4096.0), f.rhsCols));
+    replace(last, bins.bitmap(team, f.maxResultRow, f.width));
+    replace(last, bins.bitmap(256, std::min(f.maxResultRow, 4096.0), f.width));
     replace(last, bins.global(team));
-    if (f.rhsCols < 16 * f.maxProducts)
-      replace(last, bins.dense(team, f.rhsCols));
+    if (f.width < 16 * f.maxProducts)
+      replace(last, bins.dense(team, f.width));
     replace(last, bins.sort(int(f.maxProducts)));
   }
 }
@@ -248,7 +248,7 @@ std::vector<Design> ProductNeighbours::find() {
   for (size_t i = 0; i < origin.size(); ++i)
     if (!origin[i].isNarrow())
       varySizes(i);
-  if (bins.f.resultEntries > 2e6) {
+  if (bins.f.resultEntries() > 2e6) {
     Design design = origin;
     for (Tuple &bin : design)
       bin.streamResult = !bin.streamResult;

@@ -17,7 +17,7 @@ using Designs = std::vector<Design>;
 /// pass that it saves.
 static void offer(const Bins &bins, Designs &designs, const Design &design) {
   designs.push_back(bins.finish(design, /*withStash=*/true));
-  if (designs.back().front().stash && bins.f.resultEntries > 4e6 &&
+  if (designs.back().front().stash && bins.f.resultEntries() > 4e6 &&
       bins.compression < 4)
     designs.push_back(bins.finish(design, /*withStash=*/false));
 }
@@ -32,7 +32,7 @@ static void offerWithHeavy(const Bins &bins, Designs &designs, Tuple bin) {
   bin.upto = int(2 * f.typicalProducts + 1);
   Tuple heavy = bins.heavy();
   if (bins.meanSegment >= 24 && f.maxResultRow <= 2048)
-    heavy = bins.withCopies(bins.bitmap(256, f.maxResultRow, f.rhsCols));
+    heavy = bins.withCopies(bins.bitmap(256, f.maxResultRow, f.width));
   offer(bins, designs, {bins.lister(), bin, heavy});
 }
 
@@ -42,11 +42,11 @@ static Design withSorts(const Bins &bins, Design design, int factor = 8,
                         int most = 16384) {
   const Features &f = bins.f;
   // Beyond this, sweeping a window costs less than sorting.
-  most = int(std::min<double>(most, std::max(256.0, f.rhsCols / 8)));
+  most = int(std::min<double>(most, std::max(256.0, f.width / 8)));
   int products = design.empty() ? 0 : design.back().upto;
   while (!bins.isKnown && !bins.covers(design) && products < most) {
     products = products < 256 && (products < 128 ||
-                                  bins.f.rowsOver512 < bins.f.rowsOver64 / 4)
+                                  bins.f.rowsOver512 < bins.rowsOver64() / 4)
                    ? 256
                    : std::min(products * factor, most);
     if (products <= 256 && f.maxRow <= kWarpSize)
@@ -94,7 +94,7 @@ static void proposeSorts(const Workload &w, Designs &designs) {
   // Scattered rows of a few thousand products may also go by their bits.
   if (w.f.maxProducts > 1024 && !w.problem.deterministic)
     for (const Tuple &heavy :
-         {bins.bitmap(256, std::min(w.f.maxResultRow, 4096.0), w.f.rhsCols),
+         {bins.bitmap(256, std::min(w.f.maxResultRow, 4096.0), w.f.width),
           bins.global(512)}) {
       Design design = {bins.network(64, 8), bins.network(256, kWarpSize),
                        bins.sort(1024), heavy};
@@ -120,7 +120,7 @@ static void proposeHashes(const Workload &w, Designs &designs) {
 
 /// The span of most rows.
 static double usualSpan(const Features &f) {
-  return std::min(f.rhsCols, 1.5 * f.typicalSpan);
+  return std::min(f.width, 1.5 * f.typicalSpan);
 }
 
 static void proposeDense(const Workload &w, Designs &designs) {
@@ -157,14 +157,14 @@ static void proposeDense(const Workload &w, Designs &designs) {
 
 /// Whether some rows are too heavy for one multiprocessor to keep up.
 static bool hasGiantRows(const Workload &w) {
-  return w.f.maxRow > 1024 && w.f.rhsCols <= 24576 &&
+  return w.f.maxRow > 1024 && w.f.width <= 24576 &&
          w.f.maxProducts * w.problem.target.multiprocessors >
              0.5 * w.f.products;
 }
 
 static void proposeClusters(const Workload &w, Designs &designs) {
   Bins bins(w.problem);
-  Tuple light = bins.dense(256, w.f.rhsCols);
+  Tuple light = bins.dense(256, w.f.width);
   light.split = Split::Rows;
   light.upto = int(std::clamp(w.f.maxProducts / 16, 1.0, 1e6));
   for (int team : {1024, 512}) {
@@ -195,7 +195,7 @@ static void proposeBitmaps(const Workload &w, Designs &designs) {
   for (int team : {128, 512})
     offer(bins, designs,
           {bins.bitmap(team, std::min(w.f.maxResultRow, 16.0 * team),
-                       w.f.rhsCols)});
+                       w.f.width)});
 }
 
 static void proposeGlobal(const Workload &w, Designs &designs) {
@@ -203,12 +203,12 @@ static void proposeGlobal(const Workload &w, Designs &designs) {
   Design design = w.f.rowsOver512 < 0.8
                       ? withSorts(bins, {bins.network(64, 8)}, 8, 2048)
                       : Design();
-  design.push_back(bins.global(w.f.rhsCols > 1e5 ? 1024 : 256));
+  design.push_back(bins.global(w.f.width > 1e5 ? 1024 : 256));
   offer(bins, designs, design);
 }
 
 static void proposePairs(const Workload &w, Designs &designs) {
-  bool fitsL2 = 4 * (w.f.products + w.f.resultEntries) <
+  bool fitsL2 = 4 * (w.f.products + w.f.resultEntries()) <
                 0.5 * double(w.problem.target.l2Bytes);
   int cut = w.f.products < 3e5 ? 2 : w.f.products < 3e6 ? 4 : 8;
   for (auto [own, run] : {std::pair(cut, cut),

@@ -95,27 +95,18 @@ void SparseDittoDialect::printAttribute(Attribute attribute,
 
 using Diagnose = function_ref<InFlightDiagnostic()>;
 
-static auto allFeatures() {
-  auto features = llvm::to_vector_of<FeatureInfo>(featureTable());
-  llvm::append_range(features, productFeatureTable());
-  return features;
-}
-
 FeaturesAttr FeaturesAttr::get(MLIRContext *context, const Features &features) {
   Builder builder(context);
   NamedAttrList values;
   for (const FeatureInfo &feature : featureTable())
     values.append(feature.name,
                   builder.getF64FloatAttr(features.*feature.member));
-  for (const FeatureInfo &feature : productFeatureTable())
-    if (double value = features.*feature.member; value != 0)
-      values.append(feature.name, builder.getF64FloatAttr(value));
   return get(context, values.getDictionary(context));
 }
 
 Features FeaturesAttr::getFeatures() const {
   Features features;
-  for (const FeatureInfo &feature : allFeatures())
+  for (const FeatureInfo &feature : featureTable())
     if (auto value = getValues().getAs<FloatAttr>(feature.name))
       features.*feature.member = value.getValueAsDouble();
   return features;
@@ -123,7 +114,7 @@ Features FeaturesAttr::getFeatures() const {
 
 LogicalResult FeaturesAttr::verify(Diagnose emitError, DictionaryAttr values) {
   SmallVector<StringRef> names;
-  for (const FeatureInfo &feature : allFeatures())
+  for (const FeatureInfo &feature : featureTable())
     names.push_back(feature.name);
   for (NamedAttribute value : values) {
     if (!llvm::is_contained(names, value.getName().strref()))
@@ -162,7 +153,7 @@ Attribute FeaturesAttr::parse(AsmParser &parser, Type) {
 void FeaturesAttr::print(AsmPrinter &printer) const {
   llvm::ListSeparator comma;
   printer << '<';
-  for (const FeatureInfo &feature : allFeatures())
+  for (const FeatureInfo &feature : featureTable())
     if (auto value = getValues().getAs<FloatAttr>(feature.name)) {
       printer << StringRef(comma) << feature.name << " = ";
       printNumber(printer, value);

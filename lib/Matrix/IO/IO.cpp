@@ -41,6 +41,22 @@ Status sparseditto::writeMatrix(const std::string &path,
   });
 }
 
+static Result<std::string> readToEnd(StreamPtr stream) {
+  SD_ASSIGN(stream, decompress(std::move(stream)));
+  std::string bytes, piece(1 << 16, '\0');
+  while (true) {
+    SD_ASSIGN(size_t count, stream->read(piece));
+    if (!count)
+      return bytes;
+    bytes.append(piece, 0, count);
+  }
+}
+
+Result<std::string> sparseditto::readUnpacked(const std::string &path) {
+  SD_ASSIGN(StreamPtr file, openFile(path));
+  return inFile(path, readToEnd(std::move(file)));
+}
+
 static Result<DenseMatrix> readDenseArray(StreamPtr stream) {
   SD_ASSIGN(stream, decompress(std::move(stream)));
   SD_ASSIGN(NpyArray<double> array, readNpyValues(*stream));

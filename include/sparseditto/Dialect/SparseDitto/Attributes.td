@@ -34,8 +34,8 @@ def FeaturesAttr : AttrDef<SparseDitto_Dialect, "Features"> {
   let description = [{
     Numbers under the names that `sd-run info` prints, as in
     `#sparseditto.features<rows = 8, cols = 6, entries = 12>`. A feature that is
-    left out has its default. The left operand of `spgemm` also has the features
-    of the product.
+    left out has its default. They describe the matrix as an operand of the op
+    that uses it.
   }];
   let parameters = (ins "::mlir::DictionaryAttr":$values);
   let hasCustomAssemblyFormat = 1;

@@ -1,0 +1,55 @@
+//===- Policy.h - What to try next ------------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_AGENT_POLICY_H
+#define SPARSEDITTO_AGENT_POLICY_H
+
+#include "sparseditto/Agent/Planner.h"
+#include "sparseditto/Measure/Trial.h"
+
+namespace sparseditto {
+
+struct Candidate {
+  Design design;
+  std::string config;
+  double predictedUs = 0;
+  Trial trial;
+  /// Set with SearchOptions::keep.
+  std::string planFile;
+
+  /// The measured time if there is one, and else the predicted.
+  double us() const { return trial.timing ? trial.timing->us : predictedUs; }
+};
+
+/// The numbers of the right candidates, best first.
+std::vector<size_t> standingsOf(const Problem &problem,
+                                std::span<const Candidate> candidates);
+
+/// Given all trials so far, of which one is right, the untried designs that
+/// should come next, most wanted first. It is asked again every few trials, and
+/// no designs end the search. A policy refers to its problem.
+using Policy = std::function<std::vector<Design>(std::span<const Candidate>)>;
+
+/// Keeps the strategies that are close to the leader as branches. Among
+/// `starts`, the branches' neighbours and the remedies for their profiles, it
+/// wants those that are expected to gain most.
+Policy guidedPolicy(const Problem &problem, std::span<const Design> starts);
+
+/// Random neighbours of the leaders, for training and as a yardstick.
+Policy randomPolicy(const Problem &problem, uint64_t seed);
+
+/// All neighbours of every design near the best, and of the best design of each
+/// strategy that is not far behind.
+Policy exhaustivePolicy(const Problem &problem);
+
+/// Changes to a right candidate that its profile calls for.
+struct Remedy {
+  /// "padding", "imbalance", "bandwidth" or "latency".
+  const char *symptom;
+  Design design;
+};
+std::vector<Remedy> planRemedies(const Problem &problem,
+                                 const Candidate &candidate);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_AGENT_POLICY_H

@@ -1,0 +1,47 @@
+//===- Branches.h - What policies share -------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_AGENT_BRANCHES_H
+#define SPARSEDITTO_LIB_AGENT_BRANCHES_H
+
+#include "sparseditto/Agent/Policy.h"
+
+#include <set>
+
+namespace sparseditto {
+
+/// Of the candidates in `standings`, the best of each strategy, if it takes at
+/// most `factor` times as long as the first.
+std::vector<size_t> branchLeaders(std::span<const Candidate> candidates,
+                                  std::span<const size_t> standings,
+                                  double factor);
+
+/// The best design with more and more of the changes that helped elsewhere.
+std::vector<Design> combineGains(const Problem &problem,
+                                 std::span<const Candidate> candidates,
+                                 std::span<const size_t> standings);
+
+/// Collects designs that are neither tried nor repeated.
+class FreshDesigns {
+public:
+  explicit FreshDesigns(std::span<const Candidate> tried) {
+    for (const Candidate &candidate : tried)
+      known.insert(candidate.design);
+  }
+  void add(const Design &design) {
+    if (known.insert(design).second)
+      designs.push_back(design);
+  }
+  void add(std::span<const Design> more) {
+    for (const Design &design : more)
+      add(design);
+  }
+
+  std::vector<Design> designs;
+
+private:
+  std::set<Design> known;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_AGENT_BRANCHES_H

@@ -1,0 +1,85 @@
+//===- GuidedPolicy.cpp - The default search ------------------------------===//
+
+#include "Branches.h"
+#include "Surrogate.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+
+namespace {
+
+class GuidedPolicy {
+public:
+  GuidedPolicy(const Problem &problem, std::span<const Design> starts)
+      : problem(problem), starts(starts.begin(), starts.end()) {}
+  std::vector<Design> operator()(std::span<const Candidate> tried);
+
+private:
+  const std::vector<Design> &neighboursOf(const Design &design);
+  double predictionFor(const Design &design);
+
+  const Problem &problem;
+  std::vector<Design> starts;
+  std::map<Design, std::vector<Design>> neighbours;
+  std::map<Design, double> predictions;
+};
+
+} // namespace
+
+const std::vector<Design> &GuidedPolicy::neighboursOf(const Design &design) {
+  auto [found, isNew] = neighbours.try_emplace(design);
+  if (isNew)
+    found->second = planNeighbours(problem, design);
+  return found->second;
+}
+
+double GuidedPolicy::predictionFor(const Design &design) {
+  auto [found, isNew] = predictions.try_emplace(design);
+  if (isNew)
+    found->second = predictTime(problem, design);
+  return found->second;
+}
+
+std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
+  // A branch that is further behind is unlikely to catch up.
+  constexpr double kContender = 1.25;
+  constexpr size_t kBranches = 4, kLeaders = 3, kAhead = 16;
+  // What a remedy is trusted to gain beyond its prediction.
+  constexpr double kRemedy = 0.97;
+  constexpr double kLeastGain = 1e-4;
+
+  std::vector<size_t> standings = standingsOf(problem, tried);
+  std::vector<size_t> origins = branchLeaders(tried, standings, kContender);
+  origins.resize(std::min(origins.size(), kBranches));
+  FreshDesigns pool(tried);
+  for (size_t number : origins)
+    for (const Remedy &remedy : planRemedies(problem, tried[number]))
+      pool.add(remedy.design);
+  size_t remedies = pool.designs.size();
+  pool.add(combineGains(problem, tried, standings));
+  pool.add(starts);
+  llvm::append_range(origins, llvm::ArrayRef(standings).take_front(
+                                  kLeaders + tried.size() / 64));
+  for (size_t number : origins)
+    pool.add(neighboursOf(tried[number].design));
+
+  Surrogate surrogate(tried, standings,
+                      problem.signature.op == kFullProduct ? 0.03 : 0.01);
+  std::vector<std::pair<double, const Design *>> gains;
+  for (auto [index, design] : llvm::enumerate(pool.designs))
+    if (double gain = surrogate.expectedGain(
+            design, predictionFor(design) * (index < remedies ? kRemedy : 1));
+        gain > kLeastGain)
+      gains.emplace_back(-gain, &design);
+  std::ranges::sort(gains);
+  std::vector<Design> wanted;
+  for (auto [gain, design] : llvm::ArrayRef(gains).take_front(kAhead))
+    wanted.push_back(*design);
+  return wanted;
+}
+
+Policy sparseditto::guidedPolicy(const Problem &problem,
+                                 std::span<const Design> starts) {
+  return GuidedPolicy(problem, starts);
+}

@@ -1,0 +1,114 @@
+//===- Policies.cpp - Standings, and the policies that need no model ------===//
+
+#include "Branches.h"
+#include "Fields.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+using namespace sparseditto;
+
+std::vector<size_t>
+sparseditto::standingsOf(const Problem &problem,
+                         std::span<const Candidate> candidates) {
+  const Features &f = problem.features;
+  double csrBytes =
+      f.entries * double(4 + sizeOf(problem.signature.type)) + 4 * (f.rows + 1);
+  // An SpGEMM's workspace has a limit of its own.
+  if (isSparseProduct(problem.signature.op))
+    csrBytes = INFINITY;
+  std::vector<size_t> right;
+  for (auto [number, candidate] : llvm::enumerate(candidates))
+    if (candidate.trial.verdict == Verdict::Ok)
+      right.push_back(number);
+  // A layout of over twice the CSR's size wins only if there is no other.
+  std::ranges::stable_sort(right, {}, [&](size_t number) {
+    const Candidate &candidate = candidates[number];
+    return std::pair(double(candidate.trial.layoutBytes) >= 2 * csrBytes,
+                     candidate.us());
+  });
+  return right;
+}
+
+std::vector<size_t>
+sparseditto::branchLeaders(std::span<const Candidate> candidates,
+                           std::span<const size_t> standings, double factor) {
+  std::set<std::string_view> seen;
+  std::vector<size_t> leaders;
+  for (size_t number : standings)
+    if (candidates[number].us() <= factor * candidates[standings[0]].us() &&
+        seen.insert(strategyOf(candidates[number].design)).second)
+      leaders.push_back(number);
+  return leaders;
+}
+
+std::vector<Design>
+sparseditto::combineGains(const Problem &problem,
+                          std::span<const Candidate> candidates,
+                          std::span<const size_t> standings) {
+  // Smaller gains are noise, and slower designs say little about the best.
+  constexpr double kGain = 0.99;
+  constexpr size_t kConsidered = 48;
+  struct Change {
+    double ratio;
+    const Design *from, *to;
+  };
+  std::vector<Change> changes;
+  standings = standings.first(std::min(standings.size(), kConsidered));
+  for (size_t after : standings)
+    for (size_t before : standings)
+      if (const Candidate &from = candidates[before], &to = candidates[after];
+          before < after && to.us() < kGain * from.us() &&
+          countDifferences(from.design, to.design) <= 2)
+        changes.push_back({to.us() / from.us(), &from.design, &to.design});
+  std::ranges::stable_sort(changes, {}, &Change::ratio);
+
+  std::vector<Design> combinations;
+  Design combined = candidates[standings[0]].design;
+  for (const Change &change : changes)
+    if (Design next = combineChanges(*change.from, *change.to, combined);
+        next != combined && isWorthTrying(problem, next))
+      combinations.push_back(combined = next);
+  combinations.resize(std::min<size_t>(combinations.size(), 5));
+  return combinations;
+}
+
+Policy sparseditto::randomPolicy(const Problem &problem, uint64_t seed) {
+  return [&problem, random = std::mt19937_64(seed)](
+             std::span<const Candidate> tried) mutable {
+    std::vector<size_t> leaders =
+        branchLeaders(tried, standingsOf(problem, tried), 1.4);
+    FreshDesigns fresh(tried);
+    for (int attempt = 0; attempt < 200 && fresh.designs.size() < 4;
+         ++attempt) {
+      size_t branch = random() % 2 ? 0 : random() % leaders.size();
+      std::vector<Design> near =
+          planNeighbours(problem, tried[leaders[branch]].design);
+      if (!near.empty())
+        fresh.add(near[random() % near.size()]);
+    }
+    return fresh.designs;
+  };
+}
+
+Policy sparseditto::exhaustivePolicy(const Problem &problem) {
+  // What it has begun to expand it finishes, whatever turns up meanwhile.
+  return [&problem, agenda = std::vector<Design>()](
+             std::span<const Candidate> tried) mutable {
+    constexpr size_t kAhead = 24;
+    std::vector<size_t> standings = standingsOf(problem, tried);
+    FreshDesigns fresh(tried);
+    fresh.add(agenda);
+    std::vector<size_t> origins = branchLeaders(tried, standings, 1.3);
+    for (size_t number : standings)
+      if (tried[number].us() <= 1.05 * tried[standings[0]].us())
+        origins.push_back(number);
+    if (fresh.designs.size() < kAhead)
+      fresh.add(combineGains(problem, tried, standings));
+    for (size_t number : origins)
+      if (fresh.designs.size() < kAhead)
+        fresh.add(planNeighbours(problem, tried[number].design));
+    return agenda = fresh.designs;
+  };
+}

@@ -1,0 +1,215 @@
+//===- Records.cpp - The file format of tuning records --------------------===//
+
+#include "sparseditto/Agent/Records.h"
+#include "sparseditto/Matrix/IO.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+using namespace sparseditto;
+namespace json = llvm::json;
+
+static constexpr int kVersion = 1;
+static constexpr llvm::StringLiteral kOpening = R"({"sparseditto_record":)";
+
+TuningRecord TuningRecord::of(std::string matrix, const Problem &problem,
+                              std::span<const Candidate> candidates) {
+  TuningRecord record{std::move(matrix), problem};
+  for (const Candidate &candidate : candidates)
+    if (candidate.trial.verdict == Verdict::Ok && candidate.trial.timing)
+      record.times.emplace_back(candidate.design, candidate.us());
+  return record;
+}
+
+static std::string printRecord(const TuningRecord &record) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  const Problem &problem = record.problem;
+  std::string line;
+  llvm::raw_string_ostream stream(line);
+  json::OStream out(stream);
+  auto number = [&](const char *format, double value) {
+    out.rawValue(
+        [&](llvm::raw_ostream &raw) { raw << llvm::format(format, value); });
+  };
+  out.object([&] {
+    out.attribute("sparseditto_record", kVersion);
+    out.attribute("matrix", json::isUTF8(record.matrix)
+                                ? record.matrix
+                                : json::fixUTF8(record.matrix));
+    out.attribute("op", problem.signature.op);
+    out.attribute("dtype", nameOf(problem.signature.type));
+    out.attribute("width", problem.signature.width);
+    out.attribute("device", problem.target.name);
+    out.attribute("sm", problem.target.sm);
+    out.attribute("multiprocessors", problem.target.multiprocessors);
+    out.attribute("shared_bytes", problem.target.sharedBytesPerBlock);
+    out.attribute("l2_bytes", problem.target.l2Bytes);
+    out.attributeObject("features", [&] {
+      for (const FeatureInfo &feature : featureTable()) {
+        double value = problem.features.*feature.member;
+        out.attributeBegin(feature.name);
+        number(value == std::floor(value) ? "%.0f" : "%.6g", value);
+        out.attributeEnd();
+      }
+    });
+    out.attributeArray("times", [&] {
+      for (const auto &[design, us] : record.times)
+        out.array([&] {
+          out.value(printDesign(&context, design));
+          number("%.4g", us);
+        });
+    });
+  });
+  return line + "\n";
+}
+
+namespace {
+/// Most designs recur in many records, and parsing takes most of the time.
+struct DesignParser {
+  Result<Design> parse(llvm::StringRef text) {
+    if (auto found = known.find(text); found != known.end())
+      return found->second;
+    SD_ASSIGN(Design design, parseDesign(&context, text));
+    return known[text] = design;
+  }
+
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  llvm::StringMap<Design> known;
+};
+} // namespace
+
+static Result<TuningRecord> parseRecord(const json::Value &value,
+                                        DesignParser &parser) {
+  const json::Object *object = value.getAsObject();
+  std::optional<int64_t> version =
+      object ? object->getInteger("sparseditto_record") : std::nullopt;
+  if (!version)
+    return fail("this is not a tuning record");
+  if (*version != kVersion)
+    return fail("the record has format version ", *version,
+                ", and this SparseDitto reads version ", kVersion);
+  std::string matrix, type;
+  Signature signature;
+  DeviceInfo target{.emulated = false};
+  std::map<std::string, double> values;
+  json::Path::Root root("record");
+  json::ObjectMapper fields(value, root);
+  if (!fields.map("matrix", matrix) || !fields.map("op", signature.op) ||
+      !fields.map("dtype", type) || !fields.map("width", signature.width) ||
+      !fields.map("device", target.name) || !fields.map("sm", target.sm) ||
+      !fields.map("multiprocessors", target.multiprocessors) ||
+      !fields.map("shared_bytes", target.sharedBytesPerBlock) ||
+      !fields.map("l2_bytes", target.l2Bytes) ||
+      !fields.map("features", values))
+    return fail(llvm::toString(root.getError()));
+  if (signature.op != "spmv" && signature.op != "spmm" &&
+      !isSparseProduct(signature.op))
+    return fail("unknown operator '", signature.op, "'");
+  if (type != "f32" && type != "f64")
+    return fail("unknown type '", type, "'");
+  signature.type = type == "f32" ? ElementType::F32 : ElementType::F64;
+  if (signature.width < 0 || signature.width > kMaxExtent ||
+      target.multiprocessors < 1 || target.l2Bytes < 1)
+    return fail("the width or the device's sizes are out of range");
+  Features features;
+  for (const FeatureInfo &feature : featureTable()) {
+    auto found = values.find(feature.name);
+    if (found == values.end() || !(found->second >= 0 && found->second < 1e30))
+      return fail("the feature '", feature.name,
+                  "' is missing or out of range");
+    features.*feature.member = found->second;
+  }
+
+  TuningRecord record{matrix, {signature, features, target}};
+  const json::Array *times = object->getArray("times");
+  if (!times)
+    return fail("the record has no times");
+  for (const json::Value &item : *times) {
+    const json::Array *pair = item.getAsArray();
+    double us =
+        pair && pair->size() == 2 ? (*pair)[1].getAsNumber().value_or(0) : 0;
+    if (!(us > 0 && us < 1e30))
+      return fail("a time must be a config and its microseconds, above 0");
+    SD_ASSIGN(Design design,
+              parser.parse((*pair)[0].getAsString().value_or("")));
+    SD_TRY(checkDesign(design, signature, target));
+    record.times.emplace_back(std::move(design), us);
+  }
+  return record;
+}
+
+Result<std::vector<TuningRecord>>
+sparseditto::readRecords(const std::string &path) {
+  SD_ASSIGN(std::string bytes, readUnpacked(path));
+  llvm::StringRef text = bytes;
+  text.consume_front("\xEF\xBB\xBF");
+  DesignParser parser;
+  std::vector<TuningRecord> records;
+  int64_t number = 0;
+  for (llvm::StringRef line : llvm::split(text, '\n')) {
+    ++number;
+    if (line.trim().empty())
+      continue;
+    llvm::Expected<json::Value> value = json::parse(line);
+    Result<TuningRecord> record = value
+                                      ? parseRecord(*value, parser)
+                                      : fail("this is not a tuning record: ",
+                                             llvm::toString(value.takeError()));
+    if (record)
+      records.push_back(std::move(*record));
+    else if (value || line.end() != text.end() ||
+             !kOpening.starts_with(line.take_front(kOpening.size())))
+      return fail("'", path, "', line ", number, ": ", record.message());
+  }
+  return records;
+}
+
+/// Drops a last line that a kill has cut short, and ends one that is whole.
+static bool mendLastLine(int file) {
+  off_t end = lseek(file, 0, SEEK_END), start = end;
+  for (char c = 0;
+       start > 0 && pread(file, &c, 1, start - 1) == 1 && c != '\n';)
+    --start;
+  std::string line(end - start, '\0');
+  if (pread(file, line.data(), line.size(), start) != std::ssize(line))
+    return false;
+  if (llvm::errorToBool(json::parse(line).takeError()))
+    return ftruncate(file, start) == 0;
+  return write(file, "\n", 1) == 1;
+}
+
+Status sparseditto::appendRecord(const std::string &path,
+                                 const TuningRecord &record) {
+  auto failure = [&] {
+    return fail("cannot write '", path, "': ", std::strerror(errno));
+  };
+  int file = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (file < 0)
+    return failure();
+  llvm::scope_exit closeFile([&] { close(file); });
+  std::string opening(kOpening.size(), '\0'), line = printRecord(record);
+  if (flock(file, LOCK_EX) != 0)
+    return failure();
+  opening.resize(
+      std::max<ssize_t>(0, pread(file, opening.data(), opening.size(), 0)));
+  if (!kOpening.starts_with(opening))
+    return fail("cannot add to '", path,
+                "': it holds something other than uncompressed tuning records");
+  if (!mendLastLine(file))
+    return failure();
+  for (llvm::StringRef rest = line; !rest.empty();) {
+    ssize_t written = write(file, rest.data(), rest.size());
+    if (written < 0)
+      return failure();
+    rest = rest.drop_front(written);
+  }
+  return ok();
+}

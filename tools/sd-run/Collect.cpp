@@ -1,0 +1,97 @@
+//===- Collect.cpp - sd-run collect ---------------------------------------===//
+
+#include "Tasks.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+using namespace sparseditto;
+
+/// Beyond these a task takes the time of dozens of others, and teaches no more.
+static constexpr double kMostProducts = 3e8, kMostOperandElements = 3e8;
+
+/// The width of a task that names none.
+static int64_t drawWidth(uint64_t seed, const Features &f) {
+  constexpr int64_t kWidths[] = {4, 8, 8, 16, 32, 32, 64, 128, 128, 256, 256};
+  int64_t width = kWidths[seed % std::size(kWidths)];
+  while (width > 8 && (f.rows + f.cols) * double(width) > kMostOperandElements)
+    width /= 2;
+  return width;
+}
+
+static std::string keyOf(const std::string &matrix, const Signature &task,
+                         const DeviceInfo &target) {
+  return concat(matrix, "\n", taskName(task), nameOf(task.type), target.name);
+}
+
+static Status collectTask(Tuner &tuner, const CollectRequest &request,
+                          const std::string &name, Operands &operands,
+                          const Problem &problem) {
+  const Features &f = problem.features;
+  bool isProduct = isSparseProduct(problem.signature.op);
+  std::string title =
+      llvm::formatv("{0,-26} {1,-13}", name, taskName(problem.signature));
+  if (isProduct && f.products > kMostProducts) {
+    sayProgress(title + " left out: too many multiplications");
+    return ok();
+  }
+  uint64_t seed = seedFor(request.set.seed, title);
+  std::vector<Design> starts = sampleDesigns(problem, seed);
+  SearchOptions options{.budget = 60,
+                        .policy = randomPolicy(problem, seed),
+                        .maxTrials =
+                            starts.size() + (f.workingSet > 1 ? 16 : 24)};
+  Result<TuneReport> report =
+      tuner.search(operands.matrix, problem, starts, options, operands.rhs);
+  if (!report)
+    return fail(name, ", ", taskName(problem.signature), ": ",
+                report.message());
+  std::string faults;
+  for (const Candidate &candidate : report->candidates)
+    if (candidate.trial.verdict == Verdict::Wrong)
+      faults += concat("\n  wrong: ", candidate.trial.message, ": ",
+                       candidate.config);
+  sayProgress(llvm::formatv("{0} {1,4} trials {2,5:F1} s{3}", title,
+                            report->candidates.size(), report->seconds,
+                            faults));
+  return appendRecord(request.recordFile,
+                      TuningRecord::of(name, problem, report->candidates));
+}
+
+Status sparseditto::runCollect(const CollectRequest &request) {
+  const TaskSet &set = request.set;
+  SD_ASSIGN(std::vector<std::string> files, findMatrices(set));
+  SD_TRY(checkOutput(request.recordFile, files));
+  std::set<std::string> done;
+  if (llvm::sys::fs::exists(request.recordFile)) {
+    SD_ASSIGN(std::vector<TuningRecord> records,
+              readRecords(request.recordFile));
+    for (const TuningRecord &record : records)
+      done.insert(keyOf(record.matrix, record.problem.signature,
+                        record.problem.target));
+  }
+  std::once_flag warned;
+  return forEachOnDevice(
+      set.device, set.jobs, files.size(),
+      [&](Tuner &tuner, size_t item) -> Status {
+        if (tuner.target().emulated)
+          std::call_once(warned, sayProgress,
+                         "on the emulator nothing is measured, so the records "
+                         "have no times");
+        std::string name = matrixName(files[item]);
+        SD_ASSIGN(Operands operands, Operands::read(files[item]));
+        for (auto [number, given] : llvm::enumerate(set.tasks)) {
+          Signature task = given;
+          if (!task.width)
+            task.width =
+                drawWidth(seedFor(set.seed + number, name),
+                          operands.problemOf(task, tuner.target()).features);
+          if (!done.contains(keyOf(name, task, tuner.target())))
+            SD_TRY(collectTask(tuner, request, name, operands,
+                               operands.problemOf(task, tuner.target())));
+        }
+        return ok();
+      });
+}

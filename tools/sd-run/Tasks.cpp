@@ -1,0 +1,113 @@
+//===- Tasks.cpp - Many tasks on many matrices ----------------------------===//
+
+#include "Tasks.h"
+
+#include "sparseditto/Matrix/IO.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
+
+#include <thread>
+
+using namespace sparseditto;
+
+/// The matrix's name, if the file is called like a matrix.
+static std::optional<llvm::StringRef> stripExtensions(llvm::StringRef path) {
+  llvm::StringRef name = llvm::sys::path::filename(path);
+  for (const char *compression : {".gz", ".xz", ".zst", ".bz2"})
+    name.consume_back(compression);
+  for (const char *format : {".mtx", ".npz", ".smtx", ".tns", ".rb", ".tar"})
+    if (name.consume_back(format))
+      return name;
+  return std::nullopt;
+}
+
+std::string sparseditto::matrixName(llvm::StringRef path) {
+  return stripExtensions(path).value_or(llvm::sys::path::stem(path)).str();
+}
+
+Result<std::vector<std::string>> sparseditto::findMatrices(const TaskSet &set) {
+  std::vector<std::string> all, own;
+  for (const std::string &path : set.paths) {
+    if (!llvm::sys::fs::exists(path))
+      return fail("cannot open '", path, "': No such file or directory");
+    if (!llvm::sys::fs::is_directory(path)) {
+      all.push_back(path);
+      continue;
+    }
+    size_t first = all.size();
+    std::error_code error;
+    for (llvm::sys::fs::directory_iterator entry(path, error), end;
+         !error && entry != end; entry.increment(error))
+      if (stripExtensions(entry->path()))
+        all.push_back(entry->path());
+    if (error || all.size() == first)
+      return fail("cannot find matrix files in '", path, "'",
+                  error ? ": " + error.message() : "");
+    llvm::sort(llvm::drop_begin(all, first));
+  }
+  for (size_t i = set.shard; i < all.size(); i += set.shards)
+    own.push_back(all[i]);
+  return own;
+}
+
+std::string sparseditto::taskName(const Signature &task) {
+  return task.op == "spmm" ? concat(task.op, task.width) : task.op;
+}
+
+uint64_t sparseditto::seedFor(uint64_t seed, llvm::StringRef name) {
+  return llvm::xxh3_64bits(concat(seed, " ", name.str()));
+}
+
+Result<Operands> Operands::read(const std::string &file) {
+  SD_ASSIGN(CsrMatrix read, readMatrix(file));
+  Operands operands;
+  operands.matrix = std::make_shared<const CsrMatrix>(std::move(read));
+  return operands;
+}
+
+Problem Operands::problemOf(const Signature &task, const DeviceInfo &target) {
+  if (!alone)
+    alone = analyze(*matrix);
+  if (!isSparseProduct(task.op))
+    return {task, *alone, target};
+  if (!rhs)
+    rhs = matrix->rows == matrix->cols
+              ? std::shared_ptr<const CsrPattern>(matrix)
+              : std::make_shared<CsrPattern>(transposePattern(*matrix));
+  if (!ofProduct)
+    ofProduct = analyzeProduct(*matrix, *rhs, *alone);
+  return {task, *ofProduct, target};
+}
+
+Status
+sparseditto::forEachOnDevice(const std::string &device, unsigned jobs,
+                             size_t count,
+                             llvm::function_ref<Status(Tuner &, size_t)> work) {
+  std::mutex turn;
+  std::atomic<size_t> next = 0;
+  std::vector<Status> results(count + jobs, ok());
+  auto serve = [&]() -> Status {
+    SD_ASSIGN(auto tuner, Tuner::create(device, jobs > 1 ? &turn : nullptr));
+    for (size_t item; (item = next++) < count;)
+      results[item] = work(*tuner, item);
+    return ok();
+  };
+  std::vector<std::jthread> threads;
+  for (unsigned job = 0; job < jobs && job < count; ++job)
+    threads.emplace_back([&, job] { results[count + job] = serve(); });
+  threads.clear();
+
+  std::vector<std::string> failures;
+  for (const Status &result : results)
+    if (!result && !llvm::is_contained(failures, result.message()))
+      failures.push_back(result.message());
+  return failures.empty() ? ok() : fail(llvm::join(failures, "\n  "));
+}
+
+void sparseditto::sayProgress(const std::string &line) {
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  llvm::errs() << line << "\n";
+}

@@ -1,0 +1,46 @@
+//===- Tasks.h - Many tasks on many matrices --------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TOOLS_SD_RUN_TASKS_H
+#define SPARSEDITTO_TOOLS_SD_RUN_TASKS_H
+
+#include "Commands.h"
+
+#include "sparseditto/Agent/Records.h"
+
+namespace sparseditto {
+
+/// The files among `paths`, and the matrix files in the folders among them.
+Result<std::vector<std::string>> findMatrices(const TaskSet &set);
+
+/// The operator, and for SpMM the width.
+std::string taskName(const Signature &task);
+
+/// A seed that depends on `name`, and on nothing of the machine.
+uint64_t seedFor(uint64_t seed, llvm::StringRef name);
+
+/// A matrix and what its tasks share.
+class Operands {
+public:
+  static Result<Operands> read(const std::string &file);
+  /// For SpGEMM, see readRightOperand.
+  Problem problemOf(const Signature &task, const DeviceInfo &target);
+
+  std::shared_ptr<const CsrMatrix> matrix;
+  /// Set by problemOf for SpGEMM.
+  std::shared_ptr<const CsrPattern> rhs;
+
+private:
+  std::optional<Features> alone, ofProduct;
+};
+
+/// Calls `work` for the numbers below `count`, on `jobs` threads that have a
+/// tuner each and take turns on the GPU. One failure stops no other.
+Status forEachOnDevice(const std::string &device, unsigned jobs, size_t count,
+                       llvm::function_ref<Status(Tuner &, size_t)> work);
+
+/// Writes a line to standard error, from any thread.
+void sayProgress(const std::string &line);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TOOLS_SD_RUN_TASKS_H
