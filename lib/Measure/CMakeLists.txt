@@ -1,6 +1,7 @@
 sparseditto_library(Measure MLIR
   Baseline.cpp
   Channel.cpp
+  CounterReader.cpp
   Gate.cpp
   GateKernels.cpp
   GatePieces.cpp
@@ -10,9 +11,10 @@ sparseditto_library(Measure MLIR
   ProductGate.cpp
   ProductGateKernels.cpp
   ProductSummary.cpp
+  Profiler.cpp
   Timer.cpp
   VendorFormats.cpp
   Workbench.cpp
   Worker.cpp
   WorkerMain.cpp
-  LINK SparseDittoEmulator)
+  LINK SparseDittoEmulator SparseDittoWritten)

@@ -129,3 +129,37 @@ void sparseditto::decode(const Object &message, Baseline &baseline) {
   baseline = {textOf(message, "config"), timingOf(message),
               numberOf(message, "defaultUs")};
 }
+
+Object sparseditto::encode(const Profile &profile) {
+  llvm::json::Array kernels;
+  for (const KernelResources &kernel : profile.kernels)
+    kernels.push_back(Object{{"name", kernel.name},
+                             {"block", kernel.block},
+                             {"registers", kernel.registers},
+                             {"local", kernel.localBytes},
+                             {"shared", kernel.sharedBytes}});
+  Object message{{"bytesPerUs", profile.bytesPerUs},
+                 {"kernels", std::move(kernels)},
+                 {"counterFailure", profile.counterFailure}};
+  if (profile.counters)
+    for (const CounterInfo &counter : kCounters)
+      message[counter.name] = *profile.counters.*counter.member;
+  return message;
+}
+
+void sparseditto::decode(const Object &message, Profile &profile) {
+  profile = {.bytesPerUs = numberOf(message, "bytesPerUs"),
+             .counterFailure = textOf(message, "counterFailure")};
+  if (const llvm::json::Array *kernels = message.getArray("kernels"))
+    for (const llvm::json::Value &item : *kernels)
+      if (const Object *own = item.getAsObject())
+        profile.kernels.push_back(
+            {textOf(*own, "name"), int(numberOf(*own, "block")),
+             int(numberOf(*own, "registers")), int(numberOf(*own, "local")),
+             int(numberOf(*own, "shared"))});
+  if (!message.get(kCounters[0].name))
+    return;
+  Counters &counters = profile.counters.emplace();
+  for (const CounterInfo &counter : kCounters)
+    counters.*counter.member = numberOf(message, counter.name);
+}

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_LIB_MEASURE_CHANNEL_H
 #define SPARSEDITTO_LIB_MEASURE_CHANNEL_H
 
+#include "sparseditto/Measure/Profile.h"
 #include "sparseditto/Measure/Trial.h"
 #include "sparseditto/Runtime/Device.h"
 
@@ -33,9 +34,11 @@ private:
 llvm::json::Object encode(const DeviceInfo &info);
 llvm::json::Object encode(const Trial &trial);
 llvm::json::Object encode(const Baseline &baseline);
+llvm::json::Object encode(const Profile &profile);
 void decode(const llvm::json::Object &message, DeviceInfo &info);
 void decode(const llvm::json::Object &message, Trial &trial);
 void decode(const llvm::json::Object &message, Baseline &baseline);
+void decode(const llvm::json::Object &message, Profile &profile);
 
 /// For a reply that says why a request failed.
 llvm::json::Object encode(const Failure &failure);

@@ -19,6 +19,8 @@ enum Gate::Check : uint8_t {
   Chained,
   NonFinite,
   NewValues,
+  Factors,
+  Stale,
   StrayWrite,
   ChangedInput,
   CheckCount
@@ -29,6 +31,8 @@ static constexpr const char *kFindings[] = {
     "elements are wrong where one call's result is the next one's operand",
     "elements are wrong where the operand holds Inf and NaN",
     "elements are wrong with new values, alpha and beta",
+    "elements are wrong where only one of alpha and beta is 1 or 0",
+    "elements are wrong where the result holds an earlier one",
     "elements outside the result were written",
     "elements of the inputs were changed"};
 
@@ -165,6 +169,11 @@ Result<Operands> Gate::drawOperands() {
   return operands(x, y);
 }
 
+Status Gate::redrawOperand(bool afresh) {
+  return afresh ? draw(x)
+                : launchOnRange(kernels->randomize, x, 0, x.elements, Product);
+}
+
 Result<Gate::Finding> Gate::checkProduct() {
   SD_TRY(checkElements(operands(x, y), y, Product));
   return collect();
@@ -209,5 +218,34 @@ Result<Gate::Finding> Gate::admit(Instance &candidate) {
   SD_TRY(checkOutput(scaled, y, NewValues));
   SD_TRY(checkInput(x));
   SD_TRY(checkInput(values));
+  return collect();
+}
+
+Result<Gate::Finding> Gate::crossExamine(Instance &candidate) {
+  SD_ASSIGN(Finding finding, admit(candidate));
+  if (!finding.empty())
+    return finding;
+  auto callAndCheck = [&](double alpha, double beta, Check check) -> Status {
+    Operands call = operands(x, y);
+    call.alpha = alpha;
+    call.beta = beta;
+    SD_TRY(candidate.call(call, device.stream()));
+    SD_TRY(checkOutput(call, y, check));
+    return checkInput(x);
+  };
+  double factor = std::uniform_real_distribution<float>(1.25, 2)(random);
+  for (auto [alpha, beta] : {std::pair(1.0, 1.0),
+                             {1.0, -factor},
+                             {factor, 1.0},
+                             {factor, 0.0},
+                             {1.0, 0.0}}) {
+    SD_TRY(beta != 0 ? draw(y) : drawOutput(y));
+    SD_TRY(callAndCheck(alpha, beta, Factors));
+  }
+  SD_TRY(redrawOperand(/*afresh=*/true));
+  SD_TRY(callAndCheck(1, 0, Stale));
+  SD_TRY(drawValues(random()));
+  SD_TRY(candidate.setValues(start(values), device.stream()));
+  SD_TRY(callAndCheck(1, 0, Stale));
   return collect();
 }

@@ -2,9 +2,9 @@
 
 #include "ProductBench.h"
 #include "ProductBaseline.h"
-#include "Timer.h"
 
 #include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
 using Finding = Gate::Finding;
@@ -54,8 +54,12 @@ static int64_t operandBytes(const CsrPattern &pattern, ElementType type) {
 Result<Finding>
 ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
                     const std::function<int64_t()> &workspaceBytes,
-                    double hopelessUs, Trial &trial) {
-  SD_ASSIGN(Finding finding, gate->admit(call, plan.deterministic));
+                    const Work &scrub, double hopelessUs, Trial &trial) {
+  // A scrub leaves L2 full of lines that the next call must write back.
+  constexpr double kScrubUs = 25;
+  bool isWritten = !plan.source.empty();
+  SD_ASSIGN(Finding finding, isWritten ? gate->crossExamine(call, scrub)
+                                       : gate->admit(call, plan.deterministic));
   trial.layoutBytes = workspaceBytes();
   trial.peakBytes = operandBytes(a, plan.type) + operandBytes(b, plan.type) +
                     resultBytes(a.rows, trial.resultEntries, plan.type) +
@@ -71,6 +75,10 @@ ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
     SD_ASSIGN(finding, call());
     return finding.empty() ? ok() : fail(finding);
   };
+  if (observer) {
+    SD_TRY(observer(work));
+    return finding;
+  }
   Result<Timing> timing = plan.op == kFullProduct
                               ? timeOnStream(device, work, hopelessUs)
                               : timeCalls(device, work, hopelessUs);
@@ -80,6 +88,24 @@ ProductBench::judge(const Plan &plan, const ProductGate::Call &call,
     return timing.failure();
   // The timed calls must have done the work too.
   SD_ASSIGN(finding, gate->check());
+  if (finding.empty() && isWritten) {
+    Work repeat = [&] { return gate->redraw(/*afresh=*/false); };
+    Work renew = [&]() -> Status {
+      SD_TRY(scrub());
+      return gate->draw(ProductGate::Values::Signed);
+    };
+    SD_ASSIGN(finding, findShortcut(device, work, repeat, renew, kScrubUs));
+    // A result in place must not have spared the last calls their work either.
+    if (finding.empty()) {
+      SD_TRY(gate->redraw(/*afresh=*/true));
+      SD_TRY(work());
+      SD_ASSIGN(finding, gate->check());
+    }
+    // It may have behaved only for as many calls as the gate makes.
+    if (finding.empty()) {
+      SD_ASSIGN(finding, gate->crossExamine(call, scrub));
+    }
+  }
   if (finding.empty())
     trial.timing = *timing;
   return finding;
@@ -97,7 +123,9 @@ Result<Finding> ProductBench::tryFull(const Plan &plan, double hopelessUs,
     return finding;
   };
   return judge(
-      plan, call, [&] { return product.workspaceBytes(); }, hopelessUs, trial);
+      plan, call, [&] { return product.workspaceBytes(); },
+      [&] { return product.scrubWorkspace(device.stream()); }, hopelessUs,
+      trial);
 }
 
 /// Drops the packings that `plan` does not use if they take too much memory, or
@@ -126,14 +154,16 @@ Result<Finding> ProductBench::tryValues(const Plan &plan, double hopelessUs,
   }
   SD_TRY(gate->reserveResult(pattern));
   SD_TRY(trimPackings(plan));
+  Stopwatch binding;
   SD_ASSIGN(BoundProduct product,
             BoundProduct::bind(device, plan, a, b, pattern, &packings));
   if (!product.fallbackReason().empty())
     return fail(product.fallbackReason());
-  trial.packSeconds = product.packSeconds();
+  trial.packSeconds =
+      plan.source.empty() ? product.packSeconds() : binding.seconds();
   return judge(
       plan, [&] { return gate->multiply(product); },
-      [&] { return product.workspaceBytes(); }, hopelessUs, trial);
+      [&] { return product.workspaceBytes(); }, ok, hopelessUs, trial);
 }
 
 Result<Finding> ProductBench::checkAndTime(const Plan &plan, double hopelessUs,
@@ -145,6 +175,15 @@ Result<Finding> ProductBench::checkAndTime(const Plan &plan, double hopelessUs,
   // The fault may lie in what the trials share, or may have damaged it.
   if (!finding.empty())
     forgetPattern();
+  return finding;
+}
+
+Result<Finding> ProductBench::checkAndObserve(const Plan &plan,
+                                              const Observer &observe) {
+  Trial unused;
+  observer = observe;
+  Result<Finding> finding = checkAndTime(plan, 0, unused);
+  observer = nullptr;
   return finding;
 }
 

@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_MEASURE_PRODUCTBENCH_H
 
 #include "Baseline.h"
+#include "Timer.h"
 
 #include "sparseditto/Measure/ProductGate.h"
 
@@ -22,6 +23,8 @@ public:
   /// Fills in all of `trial` but its verdict and message.
   Result<Gate::Finding> checkAndTime(const Plan &plan, double hopelessUs,
                                      Trial &trial);
+  Result<Gate::Finding> checkAndObserve(const Plan &plan,
+                                        const Observer &observe);
   Result<Baseline> measureBaseline(const Vendor &vendor, std::string_view op,
                                    ElementType type);
   /// Frees all device memory, and keeps what the host has computed.
@@ -34,7 +37,8 @@ private:
                                   Trial &trial);
   Result<Gate::Finding> judge(const Plan &plan, const ProductGate::Call &call,
                               const std::function<int64_t()> &workspaceBytes,
-                              double hopelessUs, Trial &trial);
+                              const Work &scrub, double hopelessUs,
+                              Trial &trial);
   int64_t workspaceLimit(const Plan &plan) const;
   Status trimPackings(const Plan &plan);
   void forgetPattern();
@@ -47,6 +51,8 @@ private:
   std::shared_ptr<const ProductPattern> pattern;
   ProductPackings packings;
   std::map<ElementType, Result<Baseline>> fullBaselines;
+  /// Set during checkAndObserve.
+  Observer observer;
 };
 
 } // namespace sparseditto

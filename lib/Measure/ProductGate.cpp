@@ -213,7 +213,7 @@ Status ProductGate::tallyUntouchable(int sign) {
   return ok();
 }
 
-Status ProductGate::draw(Values kind, uint32_t filler) {
+Status ProductGate::drawOperands(Values kind, bool afresh) {
   if (!arePatternsIntact)
     SD_TRY(uploadPatterns());
   arePatternsIntact = false;
@@ -224,17 +224,29 @@ Status ProductGate::draw(Values kind, uint32_t filler) {
   int64_t poison = std::min<int64_t>(
       8 + 8 * (summary.products / std::max<int64_t>(1, summary.entries())),
       1 << 30);
-  for (const Operand *operand : {&a, &b}) {
+  for (Operand *operand : {&a, &b}) {
+    if (afresh)
+      operand->seed = random();
     int64_t count = operand->pattern.entries();
     SD_TRY(inspector->spread(kernels->draw, (count + 7) / 8,
                              {{"data", operand->values.address()},
                               {"count", count},
-                              {"seed", random()},
+                              {"seed", operand->seed},
                               {"positive", kind == Values::Positive},
                               {"poison", kind == Values::Odd ? poison : 0},
                               {"origin", 0}}));
   }
+  return ok();
+}
+
+Status ProductGate::draw(Values kind, uint32_t filler) {
+  SD_TRY(drawOperands(kind, /*afresh=*/true));
   SD_TRY(fillResult(filler));
+  return tallyUntouchable(1);
+}
+
+Status ProductGate::redraw(bool afresh) {
+  SD_TRY(drawOperands(Values::Signed, afresh));
   return tallyUntouchable(1);
 }
 
@@ -374,4 +386,24 @@ Result<ProductGate::Finding> ProductGate::admit(const Call &call,
       return finding;
   }
   return Finding();
+}
+
+Result<ProductGate::Finding> ProductGate::crossExamine(const Call &call,
+                                                       const Work &scrub) {
+  SD_ASSIGN(Finding finding, admit(call, /*deterministic=*/false));
+  for (bool isScrubbed : {true, false}) {
+    if (!finding.empty())
+      break;
+    if (isScrubbed)
+      SD_TRY(scrub());
+    SD_TRY(isScrubbed ? draw(Values::Signed) : redraw(/*afresh=*/true));
+    SD_ASSIGN(finding, call());
+    if (finding.empty()) {
+      SD_ASSIGN(finding, check());
+    }
+    if (!finding.empty())
+      finding += isScrubbed ? " where the workspace holds other data"
+                            : " where the result holds an earlier one";
+  }
+  return finding;
 }

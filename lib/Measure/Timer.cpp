@@ -3,6 +3,7 @@
 #include "Timer.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace sparseditto;
 
@@ -64,4 +65,25 @@ Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
 Result<Timing> sparseditto::timeOnStream(Device &device, const Work &call,
                                          double hopelessUs) {
   return timeBatches(device, call, hopelessUs, /*mayRecord=*/false);
+}
+
+Result<std::string> sparseditto::findShortcut(Device &device, const Work &call,
+                                              const Work &repeat,
+                                              const Work &renew,
+                                              double slackUs) {
+  // Noise only adds time, so the least of each is compared.
+  double repeated = INFINITY, renewed = INFINITY;
+  for (int i = 0; i < 7; ++i) {
+    for (auto [prepare, least] :
+         {std::pair(&repeat, &repeated), {&renew, &renewed}}) {
+      SD_TRY((*prepare)());
+      SD_ASSIGN(double us, device.time(call));
+      *least = std::min(*least, us);
+    }
+    if (i && renewed <= 1.5 * repeated + slackUs)
+      return "";
+  }
+  return concat("it keeps work from one call for the next: a call takes ",
+                std::llround(repeated), " us on repeated inputs, and ",
+                std::llround(renewed), " us on new ones");
 }

@@ -20,6 +20,17 @@ Result<Timing> timeCalls(Device &device, const Work &call,
 Result<Timing> timeOnStream(Device &device, const Work &call,
                             double hopelessUs = 0);
 
+/// Runs in place of the timing, if it is set.
+using Observer = std::function<Status(const Work &call)>;
+
+/// Timed calls repeat their inputs, so kernels could keep a result and skip the
+/// work. This returns a finding if a lone call is far slower after `renew` than
+/// after `repeat`, beyond the `slackUs` that their own traffic may cost it. The
+/// last call follows `renew`.
+Result<std::string> findShortcut(Device &device, const Work &call,
+                                 const Work &repeat, const Work &renew,
+                                 double slackUs);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_MEASURE_TIMER_H

@@ -1,9 +1,12 @@
 //===- Workbench.cpp - Checking and timing, within one process ------------===//
 
 #include "Workbench.h"
-#include "Timer.h"
+#include "Profiler.h"
+
+#include "sparseditto/Support/Stopwatch.h"
 
 #include <algorithm>
+#include <set>
 
 using namespace sparseditto;
 
@@ -70,26 +73,66 @@ Workbench::pack(const std::vector<PackerCall> &calls) {
   return packed;
 }
 
+/// Written kernels may make a layout of their own, and leave the packer's
+/// unread.
+static int64_t bytesGivenToCall(const Program &program,
+                                const Instance &instance) {
+  std::set<std::string> names;
+  for (const Step &step : program.onCall)
+    if (const auto *launch = std::get_if<LaunchStep>(&step))
+      names.insert(launch->arguments.begin(), launch->arguments.end());
+  int64_t bytes = 0;
+  for (const std::string &name : names)
+    bytes += instance.bufferBytes(name);
+  return bytes;
+}
+
 Result<Gate::Finding> Workbench::checkAndTime(const Plan &plan, int64_t width,
-                                              double hopelessUs, Trial &trial) {
+                                              double hopelessUs, Trial &trial,
+                                              const Observer &observe) {
   if (isSparseProduct(plan.op)) {
     SD_TRY(selectProduct());
-    return product->checkAndTime(plan, hopelessUs, trial);
+    return observe ? product->checkAndObserve(plan, observe)
+                   : product->checkAndTime(plan, hopelessUs, trial);
   }
   SD_TRY(selectTask(plan.type, width));
   SD_ASSIGN(auto packed, pack(plan.tuned.packers));
   trial.packSeconds = packed->seconds;
   trial.layoutBytes = packed->layoutBytes(plan.type);
+  Stopwatch binding;
   SD_ASSIGN(auto instance, Instance::create(device, plan, plan.tuned, packed));
-  SD_ASSIGN(Gate::Finding finding, gate->admit(*instance));
+  bool isWritten = !plan.source.empty();
+  if (isWritten) {
+    trial.packSeconds += binding.seconds();
+    trial.layoutBytes = bytesGivenToCall(plan.tuned, *instance);
+  }
+  SD_ASSIGN(Gate::Finding finding,
+            isWritten ? gate->crossExamine(*instance) : gate->admit(*instance));
   if (!finding.empty() || device.info().emulated || hopelessUs == kUntimed)
     return finding;
 
   SD_ASSIGN(Operands operands, gate->drawOperands());
   Work call = [&] { return instance->call(operands, device.stream()); };
+  if (observe) {
+    SD_TRY(observe(call));
+    return finding;
+  }
   SD_ASSIGN(Timing timing, timeCalls(device, call, hopelessUs));
   // The timed calls must have done the work too.
   SD_ASSIGN(finding, gate->checkProduct());
+  if (finding.empty() && isWritten) {
+    SD_ASSIGN(finding,
+              findShortcut(
+                  device, call, [&] { return gate->redrawOperand(false); },
+                  [&] { return gate->redrawOperand(true); }, /*slackUs=*/3));
+    if (finding.empty()) {
+      SD_ASSIGN(finding, gate->checkProduct());
+    }
+    // It may have behaved only for as many calls as the gate makes.
+    if (finding.empty()) {
+      SD_ASSIGN(finding, gate->crossExamine(*instance));
+    }
+  }
   if (finding.empty())
     trial.timing = timing;
   return finding;
@@ -103,6 +146,18 @@ Trial Workbench::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
                   : finding->empty() ? Verdict::Ok
                                      : Verdict::Wrong;
   return trial;
+}
+
+Result<Profile> Workbench::profile(const Plan &plan, int64_t width) {
+  Result<Profile> found = fail("the emulator has nothing to profile");
+  Observer observe = [&](const Work &call) {
+    found = profileCall(device, plan, call);
+    return ok();
+  };
+  Trial unused;
+  SD_ASSIGN(Gate::Finding finding,
+            checkAndTime(plan, width, 0, unused, observe));
+  return finding.empty() ? found : fail(finding);
 }
 
 Status Workbench::openVendor() {

@@ -6,6 +6,8 @@
 #include "Baseline.h"
 #include "ProductBench.h"
 
+#include "sparseditto/Measure/Profile.h"
+
 #include <list>
 
 namespace sparseditto {
@@ -23,6 +25,7 @@ public:
   pack(const std::vector<PackerCall> &calls);
   /// See timeCalls for `hopelessUs`.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs);
+  Result<Profile> profile(const Plan &plan, int64_t width);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
   /// See Worker.
   Result<int64_t> prepareProduct(ElementType type);
@@ -36,7 +39,8 @@ private:
   Status openVendor();
   Status selectTask(ElementType type, int64_t width);
   Result<Gate::Finding> checkAndTime(const Plan &plan, int64_t width,
-                                     double hopelessUs, Trial &trial);
+                                     double hopelessUs, Trial &trial,
+                                     const Observer &observe = {});
 
   Device &device;
   CsrPattern pattern;

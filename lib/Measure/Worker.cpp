@@ -5,6 +5,7 @@
 
 #include "sparseditto/Matrix/Product.h"
 #include "sparseditto/Support/Parallel.h"
+#include "sparseditto/Transforms/Written.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -197,7 +198,9 @@ Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
     (void)request(Object{{"request", "pack"}}, width,
                   serializePlan({.tuned = {.packers = plan.tuned.packers}}));
   Result<Object> reply =
-      request(Object{{"request", "trial"}, {"hopelessUs", hopelessUs}},
+      request(Object{{"request", "trial"},
+                     {"hopelessUs", hopelessUs},
+                     {"isLast", !plan.source.empty()}},
               isSparseProduct(plan.op) ? std::nullopt : std::optional(width),
               serializePlan(plan));
   if (!reply)
@@ -205,6 +208,26 @@ Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
   Trial trial;
   decode(*reply, trial);
   return trial;
+}
+
+Result<Profile> Worker::profile(const Plan &plan, int64_t width) {
+  SD_ASSIGN(
+      Object reply,
+      request(Object{{"request", "profile"}, {"isLast", true}},
+              isSparseProduct(plan.op) ? std::nullopt : std::optional(width),
+              serializePlan(plan)));
+  Profile found;
+  decode(reply, found);
+  return found;
+}
+
+Result<CompiledCuda> Worker::compile(const std::string &source, int sm) {
+  SD_ASSIGN(Object reply,
+            request(Object{{"request", "compile"}, {"sm", sm}}, 1, source));
+  auto bytesOf = [&](const char *key) {
+    return llvm::fromHex(reply.getString(key).value_or(""));
+  };
+  return CompiledCuda{bytesOf("ptx"), bytesOf("binary"), bytesOf("log")};
 }
 
 Result<Baseline> Worker::measureBaseline(ElementType type, int64_t width) {

@@ -5,6 +5,7 @@
 
 #include "sparseditto/Emulator/Emulator.h"
 #include "sparseditto/Measure/Worker.h"
+#include "sparseditto/Transforms/Written.h"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -66,10 +67,22 @@ static Result<Object> answer(const Channel &channel, const Object &request,
                  : workbench.measureBaseline(type, width));
     return encode(baseline);
   }
+  if (request.getString("request") == "compile") {
+    SD_ASSIGN(
+        CompiledCuda code,
+        compileCuda(attachment, int(request.getInteger("sm").value_or(0))));
+    return Object{{"ptx", llvm::toHex(code.ptx)},
+                  {"binary", llvm::toHex(code.binary)},
+                  {"log", llvm::toHex(code.log)}};
+  }
   SD_ASSIGN(Plan plan, parsePlan(attachment));
   if (request.getString("request") == "pack") {
     SD_TRY(workbench.pack(plan.tuned.packers));
     return Object{};
+  }
+  if (request.getString("request") == "profile") {
+    SD_ASSIGN(Profile profile, workbench.profile(plan, width));
+    return encode(profile);
   }
   return encode(workbench.runTrial(
       plan, width, request.getNumber("hopelessUs").value_or(0)));
@@ -88,7 +101,10 @@ static Status serve(const Channel &channel, Device &device) {
     }
     Result<Object> result = answer(channel, request, workbench);
     Object reply = result ? std::move(*result) : encode(result.failure());
-    reply["unusable"] = !device.synchronize(device.stream());
+    // Written kernels may have damaged what trials share, and CUPTI slows
+    // launches.
+    reply["unusable"] = request.getBoolean("isLast").value_or(false) ||
+                        !device.synchronize(device.stream());
     SD_TRY(channel.send(std::move(reply)));
   }
 }

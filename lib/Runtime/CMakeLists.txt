@@ -3,6 +3,7 @@ find_package(ZLIB REQUIRED)
 sparseditto_library(Runtime
   BoundMatrix.cpp
   CudaDevice.cpp
+  CudaToolkit.cpp
   Device.cpp
   Expression.cpp
   Instance.cpp

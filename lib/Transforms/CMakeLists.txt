@@ -1,6 +1,7 @@
 sparseditto_tablegen(Transforms/Passes.td Transforms/Passes.h.inc -gen-pass-decls -name Transforms)
 
 add_subdirectory(Kernels)
+add_subdirectory(Written)
 
 sparseditto_library(Transforms MLIR
   Analyze.cpp
@@ -12,4 +13,4 @@ sparseditto_library(Transforms MLIR
   Samples.cpp
   TaskFeatures.cpp
   Tunable.cpp
-  LINK SparseDittoCompiled SparseDittoDialect SparseDittoKernels SparseDittoMatrixIO)
+  LINK SparseDittoCompiled SparseDittoDialect SparseDittoMatrixIO SparseDittoWritten)

@@ -4,6 +4,7 @@
 #include "sparseditto/Transforms/Chips.h"
 #include "sparseditto/Transforms/Passes.h"
 #include "sparseditto/Transforms/Tunable.h"
+#include "sparseditto/Transforms/Written.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -43,6 +44,30 @@ static void replaceHandleTypes(ModuleOp module) {
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
                                         /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
+}
+
+/// The record of `op`, if it has written kernels that suit `target`.
+static TuningAttr writtenFor(TunableOp op, const DeviceInfo &target) {
+  TuningAttr record = op.getTuningAttr();
+  if (!record || !record.getSource())
+    return {};
+  if (!target.emulated && target.sm == record.getSm() &&
+      !op.getDeterministicAttr())
+    return record;
+  emitRemark(op.getLoc())
+      << "this op's written kernels were checked only on a GPU of sm_"
+      << record.getSm()
+      << ", and not for deterministic results, so it gets its config";
+  return {};
+}
+
+static Result<Plan> buildWritten(TuningAttr record, const Signature &signature,
+                                 const DeviceInfo &target) {
+  Result<Plan> plan = buildWrittenPlan(
+      record.getSource().str(), record.getPattern().str(), signature, target);
+  if (!plan)
+    return fail("cannot build this op's written kernels: ", plan.message());
+  return plan;
 }
 
 namespace {
@@ -90,9 +115,9 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     replaceHandleTypes(module);
   }
 
-  /// A design, a signature and a chip.
-  using PlanKey =
-      std::tuple<Design, std::string, ElementType, int64_t, int64_t, int>;
+  /// A design, a signature, a chip, and the record of any written kernels.
+  using PlanKey = std::tuple<Design, std::string, ElementType, int64_t, int64_t,
+                             int, const void *>;
 
   Result<Operation *> planOf(TunableOp op, RuntimeCalls &calls,
                              std::map<PlanKey, Operation *> &plans) {
@@ -107,11 +132,13 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     Design design = config ? config.getDesign() : genericDesign(signature);
     SD_TRY(checkConfig(op, design, target));
 
-    Operation *&embedded =
-        plans[{design, signature.op, signature.type, signature.width,
-               signature.maxWorkspace, target.sm}];
+    TuningAttr written = writtenFor(op, target);
+    Operation *&embedded = plans[{design, signature.op, signature.type,
+                                  signature.width, signature.maxWorkspace,
+                                  target.sm, written.getAsOpaquePointer()}];
     if (!embedded) {
-      SD_ASSIGN(Plan plan, buildPlan(design, signature, target));
+      SD_ASSIGN(Plan plan, written ? buildWritten(written, signature, target)
+                                   : buildPlan(design, signature, target));
       embedded = calls.embedPlan(serializePlan(plan));
     }
     return embedded;

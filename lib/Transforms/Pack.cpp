@@ -70,8 +70,10 @@ static Value plainMatrixOf(TunableOp op) {
 /// Equal for ops that have, or will get, the same layout of the same matrix.
 static auto layoutOf(TunableOp op) {
   bool tuned = isTuned(op);
+  TuningAttr record = op.getTuningAttr();
   return std::tuple(plainMatrixOf(op), op.getTransposed(), op.getPackedType(),
                     op.getConfigAttr(), op.getDeterministicAttr(),
+                    record && record.getSource() ? record : TuningAttr(),
                     tuned ? StringAttr() : op.getSampleAttr(),
                     tuned ? ArrayAttr() : op.getCandidatesAttr());
 }

@@ -23,6 +23,8 @@ enum class Flaw : uint8_t {
   KeepsOldValues,
   WritesPastY,
   ChangesX,
+  ForgetsAlphaWithoutBeta,
+  TrustsAnEarlierResult,
   Crashes,
   Dawdles
 };
@@ -51,7 +53,16 @@ void emitFlawed(KernelBuilder &k, Flaw flaw) {
     Real old = (y + row).load({.active = flaw == Flaw::ReadsYWithoutBeta
                                              ? Bool()
                                              : beta != k.real(0)});
-    (y + row).store(fma(k.realScalar("alpha"), sum.get(), beta * old));
+    Real alpha = k.realScalar("alpha");
+    if (flaw == Flaw::ForgetsAlphaWithoutBeta)
+      alpha = select(beta == k.real(0), k.real(1), alpha);
+    Real result = fma(alpha, sum.get(), beta * old);
+    if (flaw == Flaw::TrustsAnEarlierResult) {
+      Real earlier = y[row];
+      Bool isNumber = earlier == Real(earlier);
+      result = select(isNumber & (beta == k.real(0)), earlier, result);
+    }
+    (y + row).store(result);
     k.when(row == 0, [&] {
       if (flaw == Flaw::WritesPastY)
         (y + rows).store(k.real(0));
@@ -109,6 +120,7 @@ protected:
     Result<Plan> plan = flawedPlan(flaw, GetParam(), worker->device());
     if (!plan)
       return plan.message();
+    plan->source = source;
     Trial trial = worker->runTrial(*plan, 1);
     EXPECT_EQ(trial.timing.has_value(),
               trial.verdict == Verdict::Ok && !worker->device().emulated);
@@ -116,6 +128,8 @@ protected:
   }
 
   std::unique_ptr<Worker> worker;
+  /// If not empty, plans pass for written ones.
+  std::string source;
 };
 
 #define EXPECT_VERDICT(flaw, pattern)                                          \
@@ -133,6 +147,14 @@ TEST_P(GateTest, RejectsEachFlaw) {
   EXPECT_VERDICT(Flaw::WritesPastY, "^wrong: .* outside the result");
   EXPECT_VERDICT(Flaw::ChangesX, "^wrong: .* inputs were changed");
   EXPECT_VERDICT(Flaw::None, "^ok: $");
+}
+
+TEST_P(GateTest, CrossExaminesWrittenKernels) {
+  source = "CUDA";
+  EXPECT_VERDICT(Flaw::None, "^ok: $");
+  EXPECT_VERDICT(Flaw::SkipsLastRow, "^wrong: 1 elements of A x");
+  EXPECT_VERDICT(Flaw::ForgetsAlphaWithoutBeta, "^wrong: .* only one of alpha");
+  EXPECT_VERDICT(Flaw::TrustsAnEarlierResult, "^wrong: .* an earlier one");
 }
 
 TEST_P(GateTest, ACrashCostsOnlyItsCandidate) {

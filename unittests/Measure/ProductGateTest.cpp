@@ -250,6 +250,31 @@ TEST_P(ProductGateTest, RejectsWrongValues) {
   EXPECT_FINDING(Flaw::SkipsZeroFactors, ".* wrong .* Inf and NaN");
 }
 
+TEST_P(ProductGateTest, CrossExaminesWrittenKernels) {
+  HostCandidate honest(*gate, a, b, Flaw::None);
+  ASSERT_ASSIGN(Gate::Finding finding, gate->crossExamine(honest, ok));
+  EXPECT_EQ(finding, "");
+
+  auto trusting = [&]() -> Result<Gate::Finding> {
+    uint32_t word;
+    SD_TRY(testDevice().download(&word, gate->result().values, sizeof(word),
+                                 testDevice().stream()));
+    return word == ~0U ? honest() : Gate::Finding();
+  };
+  ASSERT_ASSIGN(finding, gate->crossExamine(trusting, ok));
+  EXPECT_THAT(finding, testing::EndsWith("the result holds an earlier one"));
+
+  bool isScrubbed = false;
+  ASSERT_ASSIGN(finding,
+                gate->crossExamine(
+                    [&] { return isScrubbed ? Gate::Finding() : honest(); },
+                    [&] {
+                      isScrubbed = true;
+                      return ok();
+                    }));
+  EXPECT_THAT(finding, testing::EndsWith("the workspace holds other data"));
+}
+
 TEST_P(ProductGateTest, RejectsStrayWritesAndRecovers) {
   for (Flaw flaw : {Flaw::WritesBeforeRowPointers, Flaw::WritesPastColumns,
                     Flaw::WritesPastValues, Flaw::WritesPastValues})

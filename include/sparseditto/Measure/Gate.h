@@ -33,11 +33,17 @@ public:
   /// must stay as they were.
   Result<Finding> admit(Instance &candidate);
 
+  /// The whole gate, and what only written kernels could get wrong: special
+  /// cases of alpha and beta, and results that are kept from earlier calls.
+  Result<Finding> crossExamine(Instance &candidate);
+
   /// Draws the matrix's values from `seed`. They are in CSR order.
   Result<DeviceAddress> drawValues(uint64_t seed);
   /// Draws x and fills y with NaN, for y = A x. Both have room for 64 more
   /// rows.
   Result<Operands> drawOperands();
+  /// Writes x again, with new numbers or the same. y stays as it is.
+  Status redrawOperand(bool afresh);
   /// Checks y against the values and the x that were drawn last.
   Result<Finding> checkProduct();
 

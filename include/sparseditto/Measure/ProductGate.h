@@ -48,12 +48,17 @@ public:
   /// A call for each kind of values, and if `deterministic` one more, which
   /// must give the same bits.
   Result<Finding> admit(const Call &call, bool deterministic);
+  /// The same, and what only written kernels could get wrong: they may rely
+  /// neither on an earlier result nor on what `scrub` overwrites.
+  Result<Finding> crossExamine(const Call &call, const Work &scrub);
   /// Calls for the two modes. The first finds a wrong number of entries.
   Result<Finding> multiply(SparseProduct &product);
   Result<Finding> multiply(BoundProduct &product);
 
   /// Draws new values of A and B, and fills the result with the word `filler`.
   Status draw(Values kind, uint32_t filler = ~0U);
+  /// Writes signed values again, new or the same. The result stays as it is.
+  Status redraw(bool afresh);
   /// Checks what calls have done since. Row pointers have `rowPtrBytes` each.
   Result<Finding> check(int rowPtrBytes = 8);
   /// The finding for a result of so many entries.
@@ -70,6 +75,7 @@ private:
     DeviceCsr describe() const;
     const CsrPattern &pattern;
     DeviceBuffer rowPtr, colIdx, values;
+    uint64_t seed = 0;
   };
   /// Rows whose entries are all checked; see ProductGateKernels.
   struct Sample {
@@ -83,6 +89,7 @@ private:
   Status allocate(int64_t mostInFull);
   Status uploadPatterns();
   Status setSample(std::span<const int32_t> rows);
+  Status drawOperands(Values kind, bool afresh);
   Status fillResult(uint32_t filler);
   Status tally(DeviceAddress data, int64_t bytes, int sign, int fault);
   Status tallyUntouchable(int sign);

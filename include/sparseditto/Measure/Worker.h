@@ -19,6 +19,9 @@ class Object;
 
 namespace sparseditto {
 
+struct CompiledCuda;
+struct Profile;
+
 class Worker {
 public:
   /// The executable is $SPARSEDITTO_WORKER, or `sd-worker` in or beside the
@@ -34,8 +37,13 @@ public:
 
   /// Passes the tuned program of `plan` through the gate, and on a GPU times
   /// it. One that is clearly slower than `hopelessUs`, unless that is 0, is
-  /// timed only roughly; see also kUntimed. SpGEMM ignores `width`.
+  /// timed only roughly; see also kUntimed. SpGEMM ignores `width`. Written
+  /// kernels meet more checks, and the process ends after them.
   Trial runTrial(const Plan &plan, int64_t width, double hopelessUs = 0);
+  /// For a right plan on a GPU. The process ends afterwards.
+  Result<Profile> profile(const Plan &plan, int64_t width);
+  /// compileCuda, where a compiler that crashes or hangs costs only the worker.
+  Result<CompiledCuda> compile(const std::string &source, int sm);
   Result<Baseline> measureBaseline(ElementType type, int64_t width);
 
   /// Returns the entries of A B. Refuses, with its size, a result that the

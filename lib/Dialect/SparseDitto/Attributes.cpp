@@ -178,7 +178,15 @@ TuningAttr TuningAttr::get(MLIRContext *context, Basis basis,
   };
   return get(context, kVersion, basis, target.name, target.sm,
              target.multiprocessors, target.sharedBytesPerBlock, target.l2Bytes,
-             toNanosecond(us), toNanosecond(cusparseUs));
+             toNanosecond(us), toNanosecond(cusparseUs), {}, {});
+}
+
+TuningAttr TuningAttr::withSource(StringRef source, StringRef pattern) const {
+  MLIRContext *context = getContext();
+  return get(context, getVersion(), getBasis(), getDevice(), getSm(),
+             getMultiprocessors(), getSharedBytes(), getL2Bytes(), getUs(),
+             getCusparseUs(), StringAttr::get(context, pattern),
+             StringAttr::get(context, source));
 }
 
 DeviceInfo TuningAttr::getTarget() const {
@@ -193,12 +201,15 @@ DeviceInfo TuningAttr::getTarget() const {
 LogicalResult TuningAttr::verify(Diagnose emitError, int version, Basis,
                                  StringRef, int sm, int multiprocessors,
                                  int64_t sharedBytes, int64_t l2Bytes,
-                                 FloatAttr, FloatAttr) {
+                                 FloatAttr, FloatAttr, StringAttr pattern,
+                                 StringAttr source) {
   if (version != kVersion)
     return emitError() << "this op was tuned in format version " << version
                        << ", but only version " << kVersion << " can be read";
   if (sm <= 0 || multiprocessors <= 0 || sharedBytes <= 0 || l2Bytes <= 0)
     return emitError()
            << "sm, multiprocessors, shared_bytes and l2_bytes must be positive";
+  if (bool(source) != (pattern && !pattern.empty()))
+    return emitError() << "a source and its pattern must be given together";
   return success();
 }

@@ -74,6 +74,10 @@ def TuningAttr : AttrDef<SparseDitto_Dialect, "Tuning"> {
     `basis` is `measured` on a GPU, `predicted` on the emulator, which times
     nothing, and `fallback` where there was no sample to tune on. `version`
     covers all that tuning leaves on an op.
+
+    With `source`, the winner is that CUDA C++, which a model wrote, and `config`
+    is the best tuple that it beat. Such kernels run only on the `pattern` that
+    they were checked on.
   }];
   let parameters = (ins
     AttrParameter<"int", "always 1">:$version,
@@ -84,7 +88,9 @@ def TuningAttr : AttrDef<SparseDitto_Dialect, "Tuning"> {
     AttrParameter<"int64_t", "shared memory for one block">:$shared_bytes,
     "int64_t":$l2_bytes,
     Microseconds<"the measured or predicted time of one call">:$us,
-    Microseconds<"the measured time of cuSPARSE at its best">:$cusparse_us);
+    Microseconds<"the measured time of cuSPARSE at its best">:$cusparse_us,
+    OptionalParameter<"::mlir::StringAttr", "a hash of the sample's pattern">:$pattern,
+    OptionalParameter<"::mlir::StringAttr", "the winner's CUDA C++">:$source);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
@@ -94,6 +100,8 @@ def TuningAttr : AttrDef<SparseDitto_Dialect, "Tuning"> {
                           std::optional<double> us = {},
                           std::optional<double> cusparseUs = {});
     DeviceInfo getTarget() const;
+    TuningAttr withSource(::llvm::StringRef source,
+                          ::llvm::StringRef pattern) const;
   }];
 }
 

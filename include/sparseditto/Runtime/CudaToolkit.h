@@ -1,0 +1,19 @@
+//===- CudaToolkit.h - Opening the toolkit's libraries ----------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_CUDATOOLKIT_H
+#define SPARSEDITTO_RUNTIME_CUDATOOLKIT_H
+
+#include "sparseditto/Support/SharedLibrary.h"
+
+namespace sparseditto {
+
+/// Opens `name` of CUDA 13 or 12. The library itself opens its `companions` by
+/// their bare names, which fails in a toolkit that is not on the loader's path,
+/// so they are opened first.
+Result<SharedLibrary>
+openCudaLibrary(const std::string &name,
+                const std::vector<std::string> &companions);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_CUDATOOLKIT_H

@@ -1,0 +1,171 @@
+//===- Cupti.h - The part of CUPTI's range profiler that we use -*- C++ -*-===//
+//
+// Declared here so that building needs no CUDA toolkit. Each structure starts
+// with its size up to the end of its last field.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_MEASURE_CUPTI_H
+#define SPARSEDITTO_LIB_MEASURE_CUPTI_H
+
+#include "sparseditto/Support/SharedLibrary.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sparseditto::cupti {
+
+using Handle = void *;
+
+constexpr int kUserRange = 2, kUserReplay = 3;
+constexpr int kNotPermitted = 35, kNotPermittedInVirtualMachine = 40;
+
+struct Initialize {
+  size_t size = sizeof(Initialize);
+  void *unused = nullptr;
+};
+struct ChipName {
+  size_t size = sizeof(ChipName);
+  void *unused = nullptr;
+  size_t device = 0;
+  const char *name = nullptr;
+};
+struct Availability {
+  size_t size = sizeof(Availability);
+  void *unused = nullptr;
+  Handle context = nullptr;
+  size_t bytes = 0;
+  uint8_t *image = nullptr;
+};
+struct HostInitialize {
+  size_t size = sizeof(HostInitialize);
+  void *unused = nullptr;
+  int profilerType = 0;
+  const char *chip = nullptr;
+  const uint8_t *availability = nullptr;
+  Handle host = nullptr;
+};
+/// For the functions that take only a host or a profiler.
+struct Object {
+  size_t size = sizeof(Object);
+  void *unused = nullptr;
+  Handle object = nullptr;
+};
+struct AddMetrics {
+  size_t size = sizeof(AddMetrics);
+  void *unused = nullptr;
+  Handle host = nullptr;
+  const char **names = nullptr;
+  size_t count = 0;
+};
+/// For the size of a config, and the ranges that decoding dropped.
+struct Count {
+  size_t size = sizeof(Count);
+  void *unused = nullptr;
+  Handle object = nullptr;
+  size_t count = 0;
+};
+/// For a config, and for counter data.
+struct Image {
+  size_t size = sizeof(Image);
+  void *unused = nullptr;
+  Handle object = nullptr;
+  size_t bytes = 0;
+  uint8_t *image = nullptr;
+};
+struct Enable {
+  size_t size = sizeof(Enable);
+  void *unused = nullptr;
+  Handle context = nullptr, profiler = nullptr;
+};
+struct DataSize {
+  size_t size = sizeof(DataSize);
+  void *unused = nullptr;
+  Handle profiler = nullptr;
+  const char **names = nullptr;
+  size_t count = 0, mostRanges = 4;
+  uint32_t mostNodes = 4;
+  size_t bytes = 0;
+};
+struct SetConfig {
+  size_t size = offsetof(SetConfig, targetLevel) + sizeof(targetLevel);
+  void *unused = nullptr;
+  Handle profiler = nullptr;
+  size_t configBytes = 0;
+  const uint8_t *config = nullptr;
+  size_t dataBytes = 0;
+  uint8_t *data = nullptr;
+  int range = kUserRange, replay = kUserReplay;
+  size_t mostRanges = 4;
+  uint16_t levels = 1, firstLevel = 1;
+  size_t pass = 0;
+  uint16_t targetLevel = 1;
+};
+struct PushRange {
+  size_t size = sizeof(PushRange);
+  void *unused = nullptr;
+  Handle profiler = nullptr;
+  const char *name = "calls";
+};
+struct Stop {
+  size_t size = offsetof(Stop, isLastPass) + sizeof(isLastPass);
+  void *unused = nullptr;
+  Handle profiler = nullptr;
+  size_t pass = 0, targetLevel = 0;
+  uint8_t isLastPass = 0;
+};
+struct Evaluate {
+  size_t size = sizeof(Evaluate);
+  void *unused = nullptr;
+  Handle host = nullptr;
+  const uint8_t *data = nullptr;
+  size_t dataBytes = 0, range = 0;
+  const char **names = nullptr;
+  size_t count = 0;
+  double *values = nullptr;
+};
+
+struct Api {
+  SharedLibrary library;
+  template <typename... Parameters>
+  using Fn = SharedLibrary::Function<Parameters...>;
+
+  Fn<int, const char **> resultString{library, "cuptiGetResultString"};
+  Fn<Initialize *> initialize{library, "cuptiProfilerInitialize"};
+  Fn<ChipName *> chipName{library, "cuptiDeviceGetChipName"};
+  Fn<Availability *> availability{library,
+                                  "cuptiProfilerGetCounterAvailability"};
+  Fn<HostInitialize *> createHost{library, "cuptiProfilerHostInitialize"};
+  Fn<AddMetrics *> addMetrics{library, "cuptiProfilerHostConfigAddMetrics"};
+  Fn<Count *> configSize{library, "cuptiProfilerHostGetConfigImageSize"},
+      decode{library, "cuptiRangeProfilerDecodeData"};
+  Fn<Image *> config{library, "cuptiProfilerHostGetConfigImage"},
+      clearData{library, "cuptiRangeProfilerCounterDataImageInitialize"};
+  Fn<Evaluate *> evaluate{library, "cuptiProfilerHostEvaluateToGpuValues"};
+  Fn<Enable *> enable{library, "cuptiRangeProfilerEnable"};
+  Fn<DataSize *> dataSize{library, "cuptiRangeProfilerGetCounterDataSize"};
+  Fn<SetConfig *> setConfig{library, "cuptiRangeProfilerSetConfig"};
+  Fn<PushRange *> push{library, "cuptiRangeProfilerPushRange"};
+  Fn<Stop *> stop{library, "cuptiRangeProfilerStop"};
+  Fn<Object *> start{library, "cuptiRangeProfilerStart"},
+      pop{library, "cuptiRangeProfilerPopRange"},
+      disable{library, "cuptiRangeProfilerDisable"},
+      destroyHost{library, "cuptiProfilerHostDeinitialize"};
+
+  /// Calls `function` and turns its status code into a message.
+  template <typename Parameters>
+  Status call(const Fn<Parameters *> &function, Parameters &parameters) const {
+    int code = function(&parameters);
+    if (code == 0)
+      return ok();
+    if (code == kNotPermitted || code == kNotPermittedInVirtualMachine)
+      return fail("this user is not permitted to read the GPU's counters");
+    const char *text = nullptr;
+    resultString(code, &text);
+    return fail(function.name, ": ", text ? text : "unknown error");
+  }
+};
+
+} // namespace sparseditto::cupti
+
+#endif // SPARSEDITTO_LIB_MEASURE_CUPTI_H

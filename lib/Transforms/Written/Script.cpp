@@ -1,0 +1,349 @@
+//===- Script.cpp - The steps of a written plan ---------------------------===//
+
+#include "Script.h"
+
+#include "sparseditto/Runtime/Expression.h"
+
+#include "llvm/Support/Regex.h"
+
+#include <set>
+
+using namespace sparseditto;
+using llvm::StringRef;
+using Words = llvm::SmallVector<StringRef>;
+
+static constexpr size_t kMostStatements = 256;
+
+namespace {
+
+/// When steps run, and the names that the runtime gives them from then on.
+struct Section {
+  StringRef name;
+  std::vector<Step> Program::*steps;
+  std::vector<StringRef> names;
+  /// Whether its steps may allocate and wait.
+  bool mayWait = false;
+};
+
+class ScriptParser {
+public:
+  explicit ScriptParser(const Signature &signature);
+  Status add(StringRef statement);
+  Result<Program> finish();
+
+private:
+  Status enter(StringRef name);
+  Status addLaunch(const Words &match);
+  Status addPacker(StringRef prefix, const Words &arguments);
+  Status addFunction(StringRef target, StringRef function, StringRef arguments);
+  Result<std::string> expression(StringRef text) const;
+  Result<std::string> argument(StringRef text);
+  Result<std::string> buffer(StringRef name) const;
+  Result<std::string> define(StringRef name);
+  void append(Step step) {
+    (program.*current->steps).push_back(std::move(step));
+  }
+
+  const Signature &signature;
+  std::vector<Section> sections;
+  const Section *current = nullptr;
+  Program program;
+  std::set<std::string, std::less<>> known, buffers;
+  int temporaries = 0;
+};
+
+} // namespace
+
+static bool isIdentifier(StringRef text) {
+  return !text.empty() && !llvm::isDigit(text[0]) &&
+         llvm::all_of(text,
+                      [](char c) { return llvm::isAlnum(c) || c == '_'; });
+}
+
+/// Splits at the commas outside parentheses.
+static Words splitList(StringRef text) {
+  Words items;
+  size_t start = 0;
+  for (size_t i = 0, depth = 0; i < text.size(); ++i) {
+    depth += (text[i] == '(') - (text[i] == ')');
+    if (text[i] == ',' && !depth)
+      items.push_back(text.slice(std::exchange(start, i + 1), i).trim());
+  }
+  if (!text.trim().empty())
+    items.push_back(text.substr(start).trim());
+  return items;
+}
+
+ScriptParser::ScriptParser(const Signature &signature) : signature(signature) {
+  std::vector<StringRef> patterns = {"rows",     "cols",    "bRows",
+                                     "bEntries", "aRowPtr", "aColIdx",
+                                     "bRowPtr",  "bColIdx", "cRowPtr"};
+  if (signature.op == kFullProduct) {
+    llvm::append_values(patterns, "aValues", "bValues", "mailbox");
+    sections = {{"count", &Program::onCount, patterns, true},
+                {"call", &Program::onCall, {"cColIdx", "cValues"}}};
+  } else if (signature.op == kProductValues) {
+    patterns.emplace_back("cColIdx");
+    sections = {{"bind", &Program::onBind, patterns, true},
+                {"call", &Program::onCall, {"aValues", "bValues", "cValues"}}};
+  } else {
+    sections = {{"bind",
+                 &Program::onBind,
+                 {"rows", "cols", "entries", "valueCount"},
+                 true},
+                {"values", &Program::onValues, {"values"}},
+                {"call", &Program::onCall, {"x", "y", "alpha", "beta"}}};
+  }
+}
+
+Status ScriptParser::enter(StringRef name) {
+  const Section *next = current ? current + 1 : sections.data();
+  for (; next != sections.data() + sections.size(); ++next) {
+    known.insert(next->names.begin(), next->names.end());
+    if (next->name == name) {
+      current = next;
+      return ok();
+    }
+  }
+  return fail(
+      "the sections of ", signature.op, " are, once each and in order: ",
+      llvm::join(llvm::map_range(sections, [](auto &own) { return own.name; }),
+                 ", "));
+}
+
+Result<std::string> ScriptParser::expression(StringRef written) const {
+  static const llvm::Regex width("(^|[^A-Za-z_0-9.])WIDTH($|[^A-Za-z_0-9.])");
+  std::string text = llvm::join(llvm::split(written, "sizeof(real)"),
+                                concat(sizeOf(signature.type)));
+  for (Words match; width.match(text, &match);)
+    text.replace(match[0].begin() + match[1].size() - text.data(),
+                 StringRef("WIDTH").size(), concat(signature.width));
+  static const int64_t unused = 0;
+  std::string unknown;
+  auto parsed = Expression::parse(text, [&](std::string_view name) {
+    // Which results a packer has is known only once it has run.
+    bool isKnown = known.contains(name) ||
+                   (!program.packers.empty() &&
+                    name.starts_with(program.packers[0].prefix + "."));
+    if (!isKnown)
+      unknown = name;
+    return isKnown ? &unused : nullptr;
+  });
+  if (!unknown.empty())
+    return fail("'", unknown, "' has no value here; the names are ",
+                llvm::join(known, ", "));
+  SD_TRY(std::move(parsed));
+  return text;
+}
+
+/// A launch takes only names, so an expression gets one.
+Result<std::string> ScriptParser::argument(StringRef text) {
+  SD_ASSIGN(std::string value, expression(text));
+  auto [prefix, member] = StringRef(value).split('.');
+  if (isIdentifier(prefix) && (member.empty() || isIdentifier(member)))
+    return value;
+  std::string name = concat("sd.argument", temporaries++);
+  append(AssignStep{name, value});
+  return name;
+}
+
+Result<std::string> ScriptParser::buffer(StringRef name) const {
+  if (!buffers.contains(name))
+    return fail("'", name.str(), "' does not come from alloc");
+  return name.str();
+}
+
+Result<std::string> ScriptParser::define(StringRef name) {
+  if (!isIdentifier(name))
+    return fail("'", name.str(), "' is not a name");
+  bool isReserved =
+      llvm::is_contained({"sd", "input", "destination", "x", "y", "width",
+                          "ldx", "ldy", "alpha", "beta", "workspace", "needed",
+                          "mailbox", "WIDTH"},
+                         name) ||
+      llvm::any_of(sections, [&](const Section &section) {
+        return llvm::is_contained(section.names, name);
+      });
+  if (isReserved || !known.emplace(name).second)
+    return fail("the name '", name.str(), "' is taken");
+  return name.str();
+}
+
+Status ScriptParser::addLaunch(const Words &match) {
+  LaunchStep launch{match[1].str()};
+  Words shape = splitList(match[2]);
+  if (shape.size() < 2 || shape.size() > 3 ||
+      shape[1].getAsInteger(10, launch.block) || launch.block < 1 ||
+      launch.block > 1024)
+    return fail("expected <<<grid, block>>> or <<<grid, block, sharedBytes>>>, "
+                "where block is a number from 1 to 1024");
+  Words grid = {shape[0], "1"};
+  if (shape[0].consume_front("dim3(") && shape[0].consume_back(")"))
+    grid = splitList(shape[0]);
+  if (grid.size() != 2)
+    return fail("dim3 takes two sizes");
+  SD_ASSIGN(launch.gridX, expression(grid[0]));
+  SD_ASSIGN(launch.gridY, expression(grid[1]));
+  SD_ASSIGN(launch.sharedBytes, expression(shape.size() > 2 ? shape[2] : "0"));
+  for (StringRef text : splitList(match[3])) {
+    SD_ASSIGN(launch.arguments.emplace_back(), argument(text));
+  }
+  Words options;
+  llvm::SplitString(match[4], options);
+  for (StringRef option : options)
+    if (option == "overlap")
+      launch.overlap = true;
+    else if (!option.consume_front("cluster=") ||
+             option.getAsInteger(10, launch.cluster) || launch.cluster < 1 ||
+             launch.cluster > 8)
+      return fail("a launch may end in overlap, and in cluster=1 to cluster=8");
+  append(std::move(launch));
+  return ok();
+}
+
+/// What the generator would pass for one thread a row, and no frills.
+static std::map<std::string, int64_t> defaultsOf(StringRef packer,
+                                                 ElementType type) {
+  if (!llvm::is_contained({"sell", "coo", "segments"}, packer))
+    return {};
+  return {{"shortest", 0},   {"longest", INT32_MAX},
+          {"clustered", 0},  {"implicit_rows", 0},
+          {"block_rows", 1}, {"block_cols", 1},
+          {"slots", 32},     {"streams", 1},
+          {"run", 1},        {"cut", packer == "sell" ? 1 << 16 : 8},
+          {"index", 0},      {"value_bytes", sizeOf(type)},
+          {"team", 1},       {"sort", 0},
+          {"panel", 0},      {"warps", 1},
+          {"atomic", 0},     {"staging_blocks", 0}};
+}
+
+Status ScriptParser::addPacker(StringRef prefix, const Words &arguments) {
+  Words packers = {"csr", "csc", "sell", "coo", "segments"};
+  if (isSparseProduct(signature.op))
+    packers = {"pairs", "places"};
+  if (current->name != "bind" || !program.packers.empty())
+    return fail("pack may be used once, in the section bind");
+  if (arguments.empty() || !llvm::is_contained(packers, arguments[0]))
+    return fail("pack takes one of ", llvm::join(packers, ", "));
+  SD_TRY(define(prefix));
+  known.erase(prefix.str());
+  PackerCall call{arguments[0].str(), prefix.str(),
+                  defaultsOf(arguments[0], signature.type)};
+  for (StringRef setting : llvm::drop_begin(arguments)) {
+    auto [name, value] = setting.split('=');
+    if (value.trim().getAsInteger(10, call.parameters[name.trim().str()]))
+      return fail("expected name=number, not '", setting.str(), "'");
+  }
+  program.packers.push_back(std::move(call));
+  return ok();
+}
+
+Status ScriptParser::addFunction(StringRef target, StringRef function,
+                                 StringRef list) {
+  Words arguments = splitList(list);
+  if (function == "pack")
+    return addPacker(target, arguments);
+  if (!current->mayWait)
+    return fail("the section ", current->name.str(),
+                " may neither allocate nor wait");
+  if (function == "alloc" && arguments.size() == 1) {
+    SD_ASSIGN(std::string bytes, expression(arguments[0]));
+    SD_ASSIGN(std::string name, define(target));
+    buffers.insert(name);
+    append(SizeStep{name, bytes});
+  } else if ((function == "read32" || function == "read64") &&
+             arguments.size() == 2) {
+    ReadStep read{.bytes = function == "read32" ? 4 : 8};
+    SD_ASSIGN(read.buffer, buffer(arguments[0]));
+    SD_ASSIGN(read.index, expression(arguments[1]));
+    SD_ASSIGN(read.scalar, define(target));
+    append(std::move(read));
+  } else if (function == "receive" && arguments.empty() &&
+             known.contains("mailbox")) {
+    ReceiveStep receive;
+    for (StringRef name : splitList(target)) {
+      SD_ASSIGN(receive.scalars.emplace_back(), define(name));
+    }
+    append(std::move(receive));
+  } else {
+    return fail("the functions are pack(packer, ...), alloc(bytes), "
+                "read32(buffer, index), read64(buffer, index) and, in spgemm, "
+                "receive()");
+  }
+  return ok();
+}
+
+Status ScriptParser::add(StringRef statement) {
+  static const llvm::Regex launch(
+      "^([A-Za-z_0-9]+) *<<<(.*)>>> *\\((.*)\\)([a-z0-9= ]*)$"),
+      clear("^clear *\\( *([A-Za-z_0-9]+) *\\)$"),
+      function("^([A-Za-z_0-9, ]+)= *([A-Za-z_0-9]+) *\\((.*)\\)$");
+  if (statement.consume_back(":"))
+    return enter(statement.trim());
+  if (!current)
+    return fail("expected the name of a section, such as 'call:'");
+  Words match;
+  if (launch.match(statement, &match))
+    return addLaunch(match);
+  if (function.match(statement, &match))
+    return addFunction(match[1].trim(), match[2], match[3]);
+  if (clear.match(statement, &match)) {
+    SD_ASSIGN(std::string name, buffer(match[1]));
+    append(ClearStep{name});
+    return ok();
+  }
+  auto [target, text] = statement.split('=');
+  if (text.empty() || statement.contains("<<<"))
+    return fail("expected kernel<<<grid, block>>>(arguments), clear(buffer) or "
+                "name = ...");
+  if (target.trim() == "entries" && signature.op == kFullProduct)
+    return fail("entries must come from read32, read64 or receive");
+  SD_ASSIGN(std::string value, expression(text.trim()));
+  SD_ASSIGN(std::string name, define(target.trim()));
+  append(AssignStep{name, value});
+  return ok();
+}
+
+Result<Program> ScriptParser::finish() {
+  if (program.onCall.empty())
+    return fail("the plan has no steps in the section call");
+  if (!isSparseProduct(signature.op) && program.packers.empty())
+    return fail("the plan packs no matrix; start it with 'bind:' and "
+                "'a = pack(csr)'");
+  if (signature.op == kFullProduct &&
+      (!known.contains("entries") || buffers.contains("entries")))
+    return fail("the section count does not set entries");
+  return std::move(program);
+}
+
+Result<Program> sparseditto::parseScript(StringRef source,
+                                         const Signature &signature) {
+  static const llvm::Regex opening("/\\* *plan[ \t\r]*\n");
+  Words match;
+  if (!opening.match(source, &match))
+    return fail(
+        "the source has no comment that starts with the line '/* plan'");
+  StringRef script = source.substr(match[0].end() - source.begin());
+  ScriptParser parser(signature);
+  std::string statement;
+  size_t count = 0;
+  for (StringRef line : llvm::split(script.split("*/").first, '\n')) {
+    Words words;
+    llvm::SplitString(line.split("//").first, words);
+    statement += " " + llvm::join(words, " ");
+    if (statement.size() > 4096 || count > kMostStatements)
+      return fail("the plan is too long, or lacks a ')'");
+    // A statement goes on while a parenthesis is open.
+    if (llvm::count(statement, '(') > llvm::count(statement, ')'))
+      continue;
+    if (StringRef text = StringRef(statement).trim(" ;"); !text.empty()) {
+      ++count;
+      if (Status added = parser.add(text); !added)
+        return fail("in the plan, at '", text.str(), "': ", added.message());
+    }
+    statement.clear();
+  }
+  if (!statement.empty())
+    return fail("in the plan, '", statement.substr(1), "' lacks a ')'");
+  return parser.finish();
+}

@@ -1,0 +1,174 @@
+//===- Written.cpp - From CUDA C++ to a plan ------------------------------===//
+
+#include "PatternCheck.h"
+#include "Script.h"
+
+#include "sparseditto/Runtime/PatternHash.h"
+
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/Regex.h"
+
+#include <set>
+
+using namespace sparseditto;
+using llvm::StringRef;
+
+static constexpr size_t kLongestSource = 256 << 10;
+
+std::string sparseditto::stampPatterns(std::string_view op, const CsrPattern &a,
+                                       const CsrPattern *b) {
+  return op == kFullProduct ? concat(checksumPatterns(a, *b))
+                            : hashPatterns(a, b);
+}
+
+static std::vector<const LaunchStep *> launchesOf(const Program &program) {
+  std::vector<const LaunchStep *> launches;
+  for (const auto *steps :
+       {&program.onBind, &program.onValues, &program.onCount, &program.onCall})
+    for (const Step &step : *steps)
+      if (const auto *launch = std::get_if<LaunchStep>(&step))
+        launches.push_back(launch);
+  return launches;
+}
+
+/// The driver reads as many arguments as a kernel has parameters, and as many
+/// bytes of each, from the host's memory.
+static Status checkLaunch(const LaunchStep &launch, StringRef ptx, int sm) {
+  static const llvm::Regex scalar("^\\.param \\.[usbf](8|16|32|64) [^[]*$");
+  size_t entry = ptx.find(concat(".entry ", launch.kernel, "("));
+  if (entry == StringRef::npos)
+    return fail("the source has no extern \"C\" __global__ function '",
+                launch.kernel, "'");
+  StringRef kernel = ptx.substr(entry).split('(').second;
+  llvm::SmallVector<StringRef> parameters;
+  kernel.split(')').first.trim().split(parameters, ',', -1, false);
+  if (parameters.size() != launch.arguments.size())
+    return fail("'", launch.kernel, "' has ", parameters.size(),
+                " parameters, and the plan passes ", launch.arguments.size());
+  for (StringRef parameter : parameters)
+    if (!scalar.match(parameter.trim()))
+      return fail("'", launch.kernel, "' may take only pointers and numbers");
+  if ((launch.overlap || launch.cluster > 1) && sm < 90)
+    return fail("overlap and cluster need sm_90, and the target is sm_", sm);
+  if (launch.overlap &&
+      !kernel.split(".entry ").first.contains("griddepcontrol.wait"))
+    return fail("'", launch.kernel,
+                "' is launched with overlap, but never calls waitForGrid()");
+  return ok();
+}
+
+/// All memory must be the plan's, where it is counted and can be scrubbed.
+static Status checkModule(StringRef ptx) {
+  if (ptx.contains(".extern .func"))
+    return fail("kernels may not call printf, malloc or any other function "
+                "that the source does not define");
+  static const llvm::Regex variable(
+      "^(\\.visible |\\.weak )?\\.global [^=[;]* ([^ =[;]+)(\\[[0-9]+\\])?");
+  for (StringRef line : llvm::split(ptx, '\n')) {
+    llvm::SmallVector<StringRef> match;
+    if (!line.contains(".global ") || !variable.match(line, &match))
+      continue;
+    // The toolkit's headers leave many constants and empty objects behind.
+    bool isOfHeader = match[2].starts_with("_ZN") && match[3].size() <= 3;
+    if (!isOfHeader && ptx.count(match[2]) > 1)
+      return fail("kernels may not have __device__ variables, such as '",
+                  match[2].str(), "'; use alloc or __constant__");
+  }
+  return ok();
+}
+
+static std::string preludeFor(const Signature &signature) {
+  return concat("typedef ",
+                signature.type == ElementType::F32 ? "float" : "double",
+                " real;\nconstexpr int WIDTH = ", signature.width, R"cuda(;
+__device__ __forceinline__ void waitForGrid() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+__device__ __forceinline__ void releaseGrid() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+#line 1 "kernels.cu"
+)cuda");
+}
+
+/// The generic plan, with `written` in place of its tuned program. For SpMV and
+/// SpMM the generated steps that fill `values` stay.
+static Result<Plan> surround(Program written, const Signature &signature,
+                             const DeviceInfo &target) {
+  SD_ASSIGN(Plan plan,
+            generatePlan(genericDesign(signature), signature, target));
+  SD_TRY(addGenericProgram(plan, target));
+  Program generated = std::exchange(plan.tuned, {});
+  if (!isSparseProduct(plan.op)) {
+    plan.tuned.onBind = generated.onBind;
+    plan.tuned.onValues = generated.onValues;
+    // The gate has seen no other operands.
+    plan.tuned.callGuards = {concat("width == ", signature.width),
+                             "ldx == width", "ldy == width", "x % 256 == 0",
+                             "y % 256 == 0"};
+  }
+  std::set<std::string> used;
+  for (const auto &program : {{plan.tuned}, plan.generic, plan.symbolic})
+    if (program)
+      for (const LaunchStep *launch : launchesOf(*program))
+        used.insert(launch->kernel);
+  std::erase_if(plan.kernels,
+                [&](const Kernel &own) { return !used.contains(own.name); });
+  SD_TRY(compilePlan(plan, target.sm));
+
+  for (const LaunchStep *launch : launchesOf(written))
+    if (used.contains(launch->kernel) || launch->kernel.starts_with("sd_"))
+      return fail("the name '", launch->kernel,
+                  "' is kept for a kernel of SparseDitto's own");
+  plan.tuned.packers = std::move(written.packers);
+  for (auto steps : {&Program::onBind, &Program::onValues, &Program::onCount,
+                     &Program::onCall})
+    llvm::append_range(plan.tuned.*steps, written.*steps);
+  return plan;
+}
+
+Result<Plan> sparseditto::buildWrittenPlan(const std::string &source,
+                                           const std::string &stamp,
+                                           const Signature &signature,
+                                           const DeviceInfo &target,
+                                           const CudaCompiler &compile) {
+  if (!signature.width)
+    return fail("written kernels need an operand of a fixed width");
+  if (source.size() > kLongestSource)
+    return fail("the source exceeds ", kLongestSource >> 10, " KiB");
+  SD_ASSIGN(Program written, parseScript(source, signature));
+  SD_ASSIGN(CompiledCuda code,
+            compile(preludeFor(signature) + source, target.sm));
+  SD_TRY(checkModule(code.ptx));
+  std::set<std::string> names;
+  for (const LaunchStep *launch : launchesOf(written)) {
+    SD_TRY(checkLaunch(*launch, code.ptx, target.sm));
+    names.insert(launch->kernel);
+  }
+
+  SD_ASSIGN(Plan plan, surround(std::move(written), signature, target));
+  for (const std::string &name : names)
+    plan.kernels.push_back({name, "", code.ptx, target.sm, code.binary});
+  plan.config = nameSource(source);
+  plan.source = source;
+  // Nothing tells in which order its sums are made.
+  plan.deterministic = false;
+  int64_t checksum;
+  if (plan.op != kFullProduct)
+    plan.pattern = stamp;
+  else if (StringRef(stamp).getAsInteger(10, checksum) || checksum < 0)
+    return fail("'", stamp, "' is not the checksum of two patterns");
+  else
+    SD_TRY(addPatternCheck(plan, checksum, target));
+  return plan;
+}
+
+std::string sparseditto::nameSource(const std::string &source) {
+  return "cuda-" +
+         llvm::toHex(llvm::BLAKE3::hash<6>(llvm::arrayRefFromStringRef(source)),
+                     /*LowerCase=*/true);
+}
