@@ -149,6 +149,7 @@ Markdown::Markdown(StringRef text) {
 
 Result<Proposal> llm::parseProposal(std::string_view reply) {
   StringRef text = reply;
+  text.consume_front("\xef\xbb\xbf");
   // Some servers leave a model's reasoning in its text.
   if (text.ltrim().starts_with("<think>"))
     text = text.split("</think>").second;

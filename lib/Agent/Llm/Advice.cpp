@@ -1,0 +1,113 @@
+//===- Advice.cpp - From a profile to a few sentences ---------------------===//
+
+#include "Advice.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+using llvm::formatv;
+using Sentences = std::vector<std::string>;
+
+// Rules of thumb, in per cent: a unit that is busier limits the kernel, and
+// fewer warps cannot hide the latency of memory.
+static constexpr double kBusy = 70, kLowOccupancy = 35;
+/// A call this short is mostly its launch.
+static constexpr double kLaunchUs = 5;
+
+double llm::csrBytes(const Problem &problem) {
+  const Features &f = problem.features;
+  return f.entries * double(4 + sizeOf(problem.signature.type)) +
+         4 * (f.rows + 1);
+}
+
+/// The operands and the result, once each.
+static double floorBytes(const Problem &problem, int64_t rhsEntries,
+                         const Trial &trial) {
+  const Features &f = problem.features;
+  const Signature &signature = problem.signature;
+  auto size = double(sizeOf(signature.type));
+  if (!isSparseProduct(signature.op))
+    return csrBytes(problem) +
+           (f.rows + f.cols) * double(measuredWidth(signature)) * size;
+  bool writesPattern = signature.op == kFullProduct;
+  return csrBytes(problem) + double(rhsEntries) * (4 + size) + 4 * f.cols +
+         double(trial.resultEntries) * (size + 4 * writesPattern) +
+         8 * f.rows * writesPattern;
+}
+
+static void readCounters(const Counters &c, double bytes, double dramBusy,
+                         Sentences &advice) {
+  advice.push_back(formatv(
+      "A call moves {0:F1} MB from and to DRAM ({1:F0}% of the bandwidth) and "
+      "{2:F1} MB through L2. Hits: L1 {3:F0}%, L2 {4:F0}%. Busy: L1 and shared "
+      "memory {5:F0}%, issue {6:F0}%. Occupancy: {7:F0}%.",
+      c.dramBytes / 1e6, dramBusy, c.l2Bytes / 1e6, c.l1HitRate, c.l2HitRate,
+      c.l1Busy, c.issueBusy, c.occupancy));
+  size_t before = advice.size();
+  if (c.dramBytes > 1.5 * bytes)
+    advice.emplace_back("Data comes from DRAM more than once: order the work "
+                        "so that what is reused stays in L2.");
+  else if (dramBusy > kBusy)
+    advice.emplace_back("DRAM is the limit: only fewer bytes can help, such as "
+                        "narrower indices or less padding.");
+  if (c.l2Bytes > 4 * bytes)
+    advice.emplace_back("Much is read again from L2: let neighbouring rows "
+                        "share loads, in registers or shared memory.");
+  if (c.l1Busy > kBusy)
+    advice.emplace_back("L1 and shared memory are the limit: use wider loads, "
+                        "avoid bank conflicts, and reuse data in registers.");
+  if (c.issueBusy > kBusy)
+    advice.emplace_back("Instructions are the limit: do less index arithmetic "
+                        "and fewer shuffles for each term.");
+  if (advice.size() > before)
+    return;
+  advice.emplace_back(
+      c.occupancy < kLowOccupancy
+          ? "Few warps are active: split the work more finely and evenly, or "
+            "use fewer registers and less shared memory."
+          : "No unit is saturated, so latency is the limit: keep more "
+            "independent loads in flight.");
+}
+
+static void readResources(const KernelResources &kernel, Sentences &advice) {
+  advice.push_back(concat(
+      "Kernel ", kernel.name, " has ", kernel.registers, " registers and ",
+      kernel.block, " threads a block",
+      kernel.localBytes
+          ? concat(", and ", kernel.localBytes,
+                   " bytes of slow local memory: spills or indexed arrays.")
+          : "."));
+}
+
+void llm::advise(const Problem &problem, int64_t rhsEntries, Attempt &attempt) {
+  const Profile &profile = *attempt.profile;
+  Sentences &advice = attempt.advice;
+  double us = attempt.trial.timing->us;
+  double bytes = floorBytes(problem, rhsEntries, attempt.trial);
+  if (profile.bytesPerUs > 0) {
+    attempt.floorUs = bytes / profile.bytesPerUs;
+    advice.push_back(formatv(
+        "It takes {0:F1} times the floor of {1:F2} us, in which DRAM moves the "
+        "operands and the result ({2:F1} MB) once.{3}",
+        us / *attempt.floorUs, *attempt.floorUs, bytes / 1e6,
+        bytes < double(problem.target.l2Bytes)
+            ? " They fit in L2, which is faster."
+            : ""));
+  }
+  if (us < kLaunchUs)
+    advice.emplace_back("At this length the launch and each chain of dependent "
+                        "loads count most: use one launch, with overlap.");
+  if (profile.counters)
+    readCounters(*profile.counters, bytes,
+                 profile.bytesPerUs > 0 ? 100 * profile.counters->dramBytes /
+                                              (us * profile.bytesPerUs)
+                                        : 0,
+                 advice);
+  else
+    advice.push_back(
+        concat("There are no counters (", profile.counterFailure,
+               "), so go by the time and the kernels' resources."));
+  for (const KernelResources &kernel : profile.kernels)
+    readResources(kernel, advice);
+}

@@ -1,0 +1,163 @@
+//===- Brief.cpp - What a model is told -----------------------------------===//
+
+#include "sparseditto/Agent/Llm/Brief.h"
+#include "Embedded.h"
+#include "Json.h"
+#include "Schema.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+using llvm::formatv;
+using llvm::StringRef;
+
+/// About 8000 tokens.
+static constexpr size_t kLongestQuotation = 24'000;
+
+/// Replaces each {{name}} of a file in prompts/. The values are not searched.
+static std::string fill(std::string_view file,
+                        const std::map<StringRef, std::string> &values = {}) {
+  std::string text;
+  for (StringRef rest = StringRef(embeddedFile(file)).rtrim(); !rest.empty();) {
+    auto [plain, tail] = rest.split("{{");
+    text += plain;
+    auto [name, after] = tail.split("}}");
+    if (!name.empty())
+      text += values.at(name);
+    rest = after;
+  }
+  return text;
+}
+
+static std::string describeOperator(const Problem &problem) {
+  const Signature &signature = problem.signature;
+  std::string text =
+      signature.op == "spmv" ? "SpMV, y = alpha A x + beta y"
+      : signature.op == "spmm"
+          ? concat("SpMM, Y = alpha A X + beta Y with ",
+                   measuredWidth(signature), " row-major columns")
+      : signature.op == kFullProduct
+          ? "SpGEMM, C = A B for sparse A and B"
+          : "The values of the SpGEMM C = A B, on known patterns";
+  if (signature.maxWorkspace)
+    text += concat(", with at most ", signature.maxWorkspace,
+                   " bytes of workspace");
+  return text + (problem.deterministic ? ", with combine = ordered only" : "");
+}
+
+static std::string describeDevice(const DeviceInfo &device) {
+  return concat(device.emulated ? "a GPU" : device.name, " (sm_", device.sm,
+                ") with ", device.multiprocessors, " multiprocessors, ",
+                device.sharedBytesPerBlock >> 10,
+                " KiB of shared memory for a block and ", device.l2Bytes >> 20,
+                " MiB of L2");
+}
+
+static std::string describeTask(const Task &task) {
+  const Problem &problem = task.problem;
+  std::vector<std::string> features;
+  for (const FeatureInfo &feature : featureTable()) {
+    double value = problem.features.*feature.member;
+    features.push_back(concat(
+        "- ", feature.name, " = ",
+        formatv(value == std::floor(value) ? "{0:F0}" : "{0:F3}", value).str(),
+        ": ", feature.meaning));
+  }
+  std::string designs;
+  for (auto [number, design] : llvm::enumerate(task.designs))
+    designs += concat(
+        number, ". ", design.config,
+        design.us ? formatv(" takes {0:F2} us", *design.us).str() : "", "\n");
+  return fill(
+      "task.md",
+      {{"operator", describeOperator(problem)},
+       {"type", nameOf(problem.signature.type)},
+       {"device", describeDevice(problem.target)},
+       {"features", llvm::join(features, "\n")},
+       {"ranking", llvm::join(task.ranking, ", ")},
+       {"designs", designs},
+       {"notes",
+        task.notes.empty() ? "" : llvm::join(task.notes, "\n") + "\n"}});
+}
+
+/// Summaries keep the prompt short, however many turns there are. The best turn
+/// and the last come in full, to be built on or repaired.
+static std::string describeTurns(const Trajectory &turns, bool withCandidates) {
+  if (turns.empty())
+    return "";
+  std::string text = "# Earlier attempts\n\n";
+  for (auto [number, turn] : llvm::enumerate(turns))
+    text += concat(number + 1, ". ", turn.summary, "\n");
+  const Turn *best = &*std::ranges::max_element(turns, {}, &Turn::score);
+  for (const Turn &turn : turns) {
+    bool isBest = &turn == best && turn.score > 0;
+    if (!withCandidates || (!isBest && &turn != &turns.back()))
+      continue;
+    text += concat("\nAttempt ", &turn - turns.data() + 1, ", the ",
+                   isBest ? "best so far" : "last", ":\n\n");
+    if (!turn.candidate.empty())
+      text +=
+          concat("```\n",
+                 shorten(StringRef(turn.candidate).rtrim(), kLongestQuotation),
+                 "\n```\n\n");
+    text += turn.feedback + "\n";
+  }
+  return text;
+}
+
+static std::string describeTuples() {
+  return fill("tuples.md", {{"fields", describeFields()}});
+}
+
+static std::string familyOf(std::string_view op) {
+  return isSparseProduct(op) ? std::string(op) : "dense";
+}
+
+std::string llm::exampleSource(std::string_view op) {
+  return std::string(embeddedFile(concat("examples/", familyOf(op), ".cu")));
+}
+
+static std::string describeContract(const std::string &op) {
+  return fill("contract.md",
+              {{"operator", fill(concat("contract-", familyOf(op), ".md"))},
+               {"example", StringRef(exampleSource(op)).rtrim().str()}});
+}
+
+Prompt llm::promptPlanner(const Task &task, const Trajectory &earlier,
+                          int count) {
+  return {
+      fill("planner.md", {{"tuples", describeTuples()}}),
+      fill("planner-turn.md",
+           {{"task", describeTask(task)},
+            // Only a right turn's advice adds to its summary.
+            {"history", describeTurns(earlier, !earlier.empty() &&
+                                                   earlier.back().score > 0)},
+            {"count", concat(count)}})};
+}
+
+Prompt llm::promptCoder(const Task &task, const Trajectory &earlier,
+                        const std::string &seed) {
+  return {fill("coder.md",
+               {{"tuples", describeTuples()},
+                {"contract", describeContract(task.problem.signature.op)}}),
+          fill("coder-turn.md", {{"task", describeTask(task)},
+                                 {"seed", seed},
+                                 {"history", describeTurns(earlier, true)}})};
+}
+
+std::string llm::writeBrief(const Task &task, const Trajectory &earlier,
+                            const std::string &command,
+                            const Status &admitsSource) {
+  return fill(
+      "brief.md",
+      {{"forms", concat(admitsSource ? "a CUDA source or " : "",
+                        "tuples of the form `#sparseditto.config<...>`")},
+       {"command", command},
+       {"task", describeTask(task)},
+       {"history", describeTurns(earlier, true)},
+       {"tuples", describeTuples()},
+       {"contract", admitsSource ? describeContract(task.problem.signature.op)
+                                 : concat("No CUDA source is taken: ",
+                                          admitsSource.message(), ".")}});
+}

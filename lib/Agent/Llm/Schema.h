@@ -1,0 +1,30 @@
+//===- Schema.h - The tuple, as a planner sees it ---------------*- C++ -*-===//
+//
+// Fields, names and meanings come from Config.td, and legal numbers from the
+// attributes' verifiers, so a new field needs no change here.
+//
+// A planner changes known designs instead of writing whole ones. The APIs want
+// every field of an object filled in, and few combinations of all are legal.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_AGENT_LLM_SCHEMA_H
+#define SPARSEDITTO_LIB_AGENT_LLM_SCHEMA_H
+
+#include "sparseditto/Agent/Llm/Reply.h"
+
+namespace sparseditto::llm {
+
+/// The attributes and their fields, as Markdown.
+std::string describeFields();
+
+/// For up to `count` variations of `bases` designs.
+std::string plannerSchema(int bases, int count);
+
+/// The tuple `base` with the changes, as text. It may be illegal.
+Result<std::string> applyChanges(const std::string &base,
+                                 const std::vector<Change> &changes);
+
+} // namespace sparseditto::llm
+
+#endif // SPARSEDITTO_LIB_AGENT_LLM_SCHEMA_H

@@ -1,0 +1,105 @@
+//===- Trajectory.cpp - Turns and their rewards ---------------------------===//
+
+#include "sparseditto/Agent/Llm/Trajectory.h"
+#include "Json.h"
+
+#include "sparseditto/Agent/Llm/Attempt.h"
+#include "sparseditto/Support/Files.h"
+
+#include "llvm/Support/FileSystem.h"
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+
+static constexpr const char *kFormat = "sparseditto-trajectory";
+static constexpr int kVersion = 1;
+static constexpr double kDiscount = 0.4;
+
+static constexpr std::pair<const char *, std::string Turn::*> kTexts[] = {
+    {"origin", &Turn::origin},       {"system", &Turn::system},
+    {"prompt", &Turn::prompt},       {"reply", &Turn::reply},
+    {"candidate", &Turn::candidate}, {"summary", &Turn::summary},
+    {"feedback", &Turn::feedback}};
+
+void Turn::conclude(const Attempt &attempt, const std::string &idea) {
+  candidate = attempt.source.empty() ? attempt.config : attempt.source;
+  verdict = print(attempt.toJson());
+  summary =
+      idea.empty() ? attempt.summary() : idea + " -> " + attempt.summary();
+  feedback = attempt.feedback();
+  score = attempt.score();
+}
+
+static Result<std::vector<json::Object>> readLines(const std::string &path) {
+  if (!llvm::sys::fs::is_regular_file(path))
+    return std::vector<json::Object>();
+  return readJsonLines(path, kFormat, kVersion);
+}
+
+static bool isExternal(const json::Object &line, llvm::StringRef task) {
+  return textOf(&line, "task") == task && textOf(&line, "origin") == kExternal;
+}
+
+Result<TrajectoryFile> TrajectoryFile::open(std::string path,
+                                            std::string task) {
+  SD_TRY(checkWritable(path));
+  SD_ASSIGN(std::vector<json::Object> lines, readLines(path));
+  TrajectoryFile self;
+  for (const json::Object &line : lines) {
+    if (!isExternal(line, task))
+      continue;
+    Turn &turn = self.external.emplace_back();
+    for (auto [key, member] : kTexts)
+      turn.*member = textOf(&line, key);
+    turn.score = line.getNumber("score").value_or(0);
+  }
+  self.path = std::move(path);
+  self.task = std::move(task);
+  return self;
+}
+
+Status TrajectoryFile::add(const Trajectory &turns) {
+  if (turns.empty())
+    return ok();
+  SD_ASSIGN(std::vector<json::Object> lines, readLines(path));
+  auto numberOf = [](const json::Object &line) {
+    return std::min<int64_t>(line.getInteger("trajectory").value_or(0),
+                             INT64_MAX - 1);
+  };
+  int64_t number = 1;
+  for (const json::Object &line : lines)
+    number = std::max(number, numberOf(line) + 1);
+  if (turns[0].origin == kExternal) {
+    llvm::append_range(external, turns);
+    for (const json::Object &line : lines)
+      if (isExternal(line, task))
+        number = numberOf(line);
+  }
+  auto isOwn = [&](const json::Object &line) {
+    return numberOf(line) == number;
+  };
+
+  int64_t earlier = llvm::count_if(lines, isOwn);
+  for (const Turn &turn : turns) {
+    SD_ASSIGN(json::Object verdict, parseObject(turn.verdict));
+    json::Object &line =
+        lines.emplace_back(json::Object{{"format", kFormat},
+                                        {"version", kVersion},
+                                        {"task", jsonText(task)},
+                                        {"trajectory", number},
+                                        {"turn", ++earlier},
+                                        {"verdict", std::move(verdict)},
+                                        {"score", turn.score}});
+    for (auto [key, member] : kTexts)
+      line[key] = jsonText(turn.*member);
+  }
+  double later = 0;
+  for (json::Object &line : llvm::reverse(lines))
+    if (isOwn(line))
+      line["return"] = later =
+          line.getNumber("score").value_or(0) + kDiscount * later;
+  return streamFile(path, [&](const Append &append) {
+    for (json::Object &line : lines)
+      append(print(std::move(line)) + "\n");
+  });
+}

@@ -1,0 +1,19 @@
+/* plan
+bind:
+  a = pack(csr)
+call:
+  multiply<<<(rows * WIDTH + 255) / 256, 256>>>(
+      rows, a.rowPtr, a.colIdx, values, x, y, alpha, beta)
+*/
+extern "C" __global__ void multiply(int rows, const int *rowPtr,
+                                    const int *colIdx, const real *values,
+                                    const real *x, real *y, real alpha,
+                                    real beta) {
+  long long i = blockIdx.x * 256ll + threadIdx.x, row = i / WIDTH;
+  if (row >= rows)
+    return;
+  real sum = 0;
+  for (int p = rowPtr[row]; p < rowPtr[row + 1]; ++p)
+    sum += values[p] * x[(long long)colIdx[p] * WIDTH + i % WIDTH];
+  y[i] = beta == 0 ? alpha * sum : alpha * sum + beta * y[i];
+}

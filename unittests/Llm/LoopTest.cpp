@@ -1,0 +1,238 @@
+//===- LoopTest.cpp - The loop, its prompts and its rewards ---------------===//
+
+#include "ScriptedModel.h"
+#include "TestSupport.h"
+
+#include "Agent/Llm/Advice.h"
+#include "Agent/Llm/Json.h"
+#include "Agent/Llm/Schema.h"
+#include "sparseditto/Support/Files.h"
+
+#include <gmock/gmock.h>
+
+#include <unistd.h>
+
+using namespace sparseditto;
+using namespace sparseditto::llm;
+using testing::AllOf;
+using testing::DoubleEq;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+namespace {
+
+const Design kBuiltIn = {{.team = 8}};
+constexpr double kBuiltInUs = 100;
+
+Problem sampleProblem() {
+  return Problem{{}, {.rows = 1e6, .cols = 1e6, .entries = 11e6}};
+}
+
+/// A tuple takes as long as its block is large, and a source as long as the
+/// number that it ends in. 0 is wrong.
+struct ScriptedVerifier final : Verifier {
+  ScriptedVerifier() : Verifier(sampleProblem()) {}
+  bool measures() const override { return true; }
+  Status admitsSource() const override { return sources; }
+  void verifyTuple(Attempt &attempt) override {
+    setTime(attempt, attempt.design[0].block);
+  }
+  Attempt verifySource(const std::string &source) override {
+    Attempt attempt{.config = "cuda", .source = source};
+    setTime(attempt, std::stod(source.substr(source.rfind(' '))));
+    return attempt;
+  }
+  Trial repeat(const Attempt &attempt) override {
+    return repeats.contains(attempt.source) ? repeats[attempt.source]
+                                            : attempt.trial;
+  }
+  static void setTime(Attempt &attempt, double us) {
+    attempt.trial = us ? Trial{Verdict::Ok, "", Timing{us}}
+                       : Trial{Verdict::Wrong, "7 elements are wrong"};
+    attempt.outcome = outcomeOf(attempt.trial.verdict);
+    if (us)
+      attempt.speedUp = kBuiltInUs / us;
+  }
+
+  Status sources = ok();
+  std::map<std::string, Trial> repeats;
+};
+
+std::string kernel(int us) { return concat("__global__ ", us, "\n"); }
+Reply code(int us) {
+  return {concat("Idea ", us, "\n```\n", kernel(us), "```")};
+}
+
+class LoopTest : public testing::Test {
+protected:
+  std::string run(const LoopOptions &options) {
+    result =
+        consult(model, verifier,
+                {verifier.problem, {"csr"}, {{textOf(kBuiltIn), kBuiltInUs}}},
+                {&kBuiltIn, 1}, options);
+    std::string outcomes;
+    for (const Attempt &attempt : result.attempts)
+      outcomes += concat(nameOf(attempt.outcome), " ");
+    return outcomes;
+  }
+
+  ScriptedModel model;
+  ScriptedVerifier verifier;
+  Consultation result;
+};
+
+TEST_F(LoopTest, SpendsThePapersBudgetOnTheTwoFastestBranches) {
+  model.planner = {proposeBlocks({32, 64, 128})};
+  for (int turn = 0; turn < 99; ++turn)
+    model.coder.push_back(code(turn == 12 ? 10 : 500 + turn));
+  run({});
+  EXPECT_EQ(result.usage.requests, 1 + 3 * 5 + 2 * 5);
+  EXPECT_EQ(result.stopped, "");
+  std::vector<std::string> branches;
+  for (const Trajectory &turns : llvm::drop_begin(result.trajectories))
+    branches.push_back(concat(turns[0].candidate, turns.size()));
+  EXPECT_THAT(branches, ElementsAre(kernel(510) + "10", kernel(500) + "10",
+                                    kernel(505) + "5"));
+}
+
+TEST_F(LoopTest, CountsFailuresByKindAndTellsTheModel) {
+  model.planner = {{"Hello."},
+                   {"{", Stop::Truncated},
+                   {"", Stop::Refused},
+                   proposeBlocks({48}),
+                   proposeBlocks({256})};
+  model.coder = {code(0), code(0)};
+  EXPECT_EQ(run({.branches = 1}),
+            "unreadable truncated refused illegal repeated wrong repeated ");
+  EXPECT_THAT(
+      model.requests.at(4).user,
+      HasSubstr("block = 48 is not supported; expected a power of two"));
+  EXPECT_THAT(model.requests.at(6).user, HasSubstr("7 elements are wrong"));
+  EXPECT_EQ(result.stopped, "the script has ended");
+  EXPECT_EQ(model.requests.size(), 8U);
+}
+
+TEST_F(LoopTest, QuotesOnlyTheBestAndTheLastTurn) {
+  model.planner = {proposeBlocks({128})};
+  model.coder = {code(90), code(50), code(80), code(70)};
+  run({.branches = 1});
+  EXPECT_THAT(model.requests.back().user,
+              AllOf(HasSubstr("1. Idea 90 -> ok, 90.00 us, speed-up 1.11\n"),
+                    HasSubstr(kernel(50)), HasSubstr(kernel(70)),
+                    Not(HasSubstr(kernel(90))), Not(HasSubstr(kernel(80)))));
+  for (const Request &request : model.requests)
+    EXPECT_THAT(request.system + request.user, Not(HasSubstr("{{")));
+}
+
+TEST_F(LoopTest, AsksForTuplesWhereSourcesCannotRun) {
+  verifier.sources = fail("no NVRTC");
+  model.planner = {proposeBlocks({128}), proposeBlocks({64}),
+                   proposeBlocks({32})};
+  EXPECT_EQ(run({.branches = 1, .rounds = 1}), "ok ok ok ");
+  EXPECT_THAT(model.requests.back().user, HasSubstr("takes 64.00 us"));
+}
+
+TEST_F(LoopTest, AWinnerMustBeRightAndFasterAgain) {
+  Attempt reference = verifier.verifySource(kernel(100));
+  std::vector<Attempt> attempts;
+  for (int us : {0, 10, 20, 30, 200})
+    attempts.push_back(verifier.verifySource(kernel(us)));
+  verifier.repeats = {{kernel(10), {Verdict::Wrong}},
+                      {kernel(20), {Verdict::Ok, "", Timing{99}}}};
+  EXPECT_EQ(findWinner(verifier, reference, attempts), &attempts[3]);
+  EXPECT_EQ(attempts[1].outcome, Outcome::Wrong);
+  attempts.erase(attempts.begin() + 3);
+  EXPECT_EQ(findWinner(verifier, reference, attempts), nullptr);
+}
+
+TEST_F(LoopTest, WritesScoresAndDiscountedReturns) {
+  model.planner = {proposeBlocks({128})};
+  model.coder = {code(0), code(50), code(200)};
+  run({.branches = 1});
+  std::string path = concat(testing::TempDir(), "turns-", getpid());
+  auto numbers = [&](const char *key) {
+    std::vector<double> column;
+    auto lines = readJsonLines(path, "sparseditto-trajectory", 1);
+    for (const json::Object &line : *lines)
+      column.push_back(line.getNumber(key).value());
+    return column;
+  };
+  ASSERT_ASSIGN(TrajectoryFile file, TrajectoryFile::open(path, "a task"));
+  ASSERT_OK(file.add(result.trajectories.at(1)));
+  EXPECT_THAT(numbers("score"), ElementsAre(0, DoubleEq(2.3), DoubleEq(0.8)));
+  EXPECT_THAT(numbers("return"),
+              ElementsAre(DoubleEq(0.4 * 2.3 + 0.16 * 0.8),
+                          DoubleEq(2.3 + 0.4 * 0.8), DoubleEq(0.8)));
+
+  // Another program's turns come one process at a time.
+  for (const char *task : {"a task", "another", "a task"}) {
+    ASSERT_ASSIGN(file, TrajectoryFile::open(path, task));
+    ASSERT_OK(file.add({{.origin = kExternal, .verdict = "{}", .score = 1}}));
+  }
+  EXPECT_EQ(file.externalTurns().size(), 2U);
+  EXPECT_THAT(numbers("trajectory"), ElementsAre(1, 1, 1, 2, 3, 2));
+  EXPECT_THAT(numbers("turn"), ElementsAre(1, 2, 3, 1, 1, 2));
+  EXPECT_DOUBLE_EQ(numbers("return").at(3), 1.4);
+
+  ASSERT_OK(writeFile(path, {"{}"}));
+  EXPECT_TRUE(failsWith(TrajectoryFile::open(path, ""), "expected the format"));
+  std::remove(path.c_str());
+}
+
+TEST(Schema, HasTheDialectsFieldsAndLegalValues) {
+  std::string schema = plannerSchema(2, 3);
+  for (const char *piece :
+       {R"("enum":["block_rows"])", R"("enum":["upto"])",
+        R"("enum":["i32","i16","delta16","delta8","diagonal"])",
+        R"("enum":[32,64,128,256,512,1024])", R"("enum":[0,1,2,3,4,5,6,7])"})
+    EXPECT_THAT(schema, HasSubstr(piece));
+  // OpenAI's limit on the values of all enums.
+  int values = 0;
+  for (llvm::StringRef list : llvm::drop_begin(llvm::split(schema, "\"enum\"")))
+    values += 1 + int(list.split(']').first.count(','));
+  EXPECT_LT(values, 1000);
+  EXPECT_THAT(describeFields(),
+              HasSubstr("- `order`: order of the rows (natural, clustered); "
+                        "default natural\n"));
+}
+
+TEST(Schema, ChangesReachEveryPart) {
+  Tuple sell{.layout = Layout::Sell, .cut = 8}, first = sell, second = sell;
+  first.upto = 64;
+  second.index = IndexCode::Delta16;
+  second.prefetch = true;
+  ASSERT_ASSIGN(std::string text,
+                applyChanges(textOf({sell}), {{1, "index", "delta16"},
+                                              {1, "prefetch", "true"},
+                                              {0, "upto", "64"}}));
+  EXPECT_EQ(text, textOf({first, second}));
+  EXPECT_EQ(*applyChanges(text, {}), text);
+  EXPECT_TRUE(
+      failsWith(applyChanges(text, {{3, "cut", "1"}}), "expected 0 to 2"));
+  EXPECT_TRUE(
+      failsWith(applyChanges(text, {{0, "size", "1"}}), "no field 'size'"));
+}
+
+std::string adviceOn(Profile profile) {
+  Attempt attempt{.trial = {Verdict::Ok, "", Timing{100}}, .profile = profile};
+  advise(sampleProblem(), 0, attempt);
+  return attempt.feedback();
+}
+
+TEST(Advice, NamesTheFloorAndTheLimit) {
+  // The sample moves 100 MB.
+  EXPECT_THAT(adviceOn({1.25e6, {}, Counters{1e8}}),
+              AllOf(HasSubstr("times the floor of 80.00 us"),
+                    HasSubstr("DRAM is the limit")));
+  EXPECT_THAT(adviceOn({4e6, {}, Counters{2e8, 9e8}}),
+              AllOf(HasSubstr("4.0 times"), HasSubstr("more than once"),
+                    HasSubstr("read again from L2")));
+  EXPECT_THAT(adviceOn({4e6, {}, Counters{.occupancy = 10}}),
+              HasSubstr("Few warps"));
+  EXPECT_THAT(adviceOn({0, {{"k", 128, 255, 24}}, {}, "not permitted"}),
+              AllOf(HasSubstr("no counters (not permitted)"),
+                    HasSubstr("255 registers"), HasSubstr("24 bytes of slow")));
+}
+
+} // namespace

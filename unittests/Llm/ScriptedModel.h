@@ -1,0 +1,44 @@
+//===- ScriptedModel.h - A model whose replies are given --------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_UNITTESTS_LLM_SCRIPTEDMODEL_H
+#define SPARSEDITTO_UNITTESTS_LLM_SCRIPTEDMODEL_H
+
+#include "sparseditto/Agent/Llm/Loop.h"
+
+namespace sparseditto::llm {
+
+/// Requests with a schema are the planner's. It fails once a script has ended.
+struct ScriptedModel final : Model {
+  Result<Reply> ask(const Request &request) override {
+    std::vector<Reply> &script = request.schema.empty() ? coder : planner;
+    requests.push_back(request);
+    ++spent.requests;
+    if (script.empty())
+      return fail("the script has ended");
+    Reply reply = script.front();
+    script.erase(script.begin());
+    return reply;
+  }
+
+  std::vector<Reply> planner, coder;
+  std::vector<Request> requests;
+};
+
+/// A planner's reply, with a design for each size of block.
+inline Reply proposeBlocks(std::initializer_list<int> blocks) {
+  std::string designs;
+  for (int block : blocks)
+    designs += concat(designs.empty() ? "" : ", ",
+                      R"({"base": 0, "changes": [{"field": "block", "value": )",
+                      block, "}]}");
+  return {R"({"designs": [)" + designs + "]}"};
+}
+
+inline std::string textOf(const Design &design) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  return printDesign(&context, design);
+}
+
+} // namespace sparseditto::llm
+
+#endif // SPARSEDITTO_UNITTESTS_LLM_SCRIPTEDMODEL_H
