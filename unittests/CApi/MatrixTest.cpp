@@ -155,6 +155,8 @@ TEST_F(Matrix, AlphaBetaAndStridedMisalignedVectors) {
   ASSERT_CALL(sparsedittoSpmv(bind(small(), smallValues), 2, from + 1, 2, 3,
                               y + 1, 1, stream));
   EXPECT_EQ(get(y, 5), (Floats{7, 405, 3, 863, 7}));
+  ASSERT_CALL(sparsedittoSpmv(last, 1, from + 1, 2, 0, y, 2, stream));
+  EXPECT_EQ(get(y, 5), (Floats{201, 405, 0, 863, 430}));
   EXPECT_EQ(times(last, {INFINITY, 1, 1}), (Floats{INFINITY, 0, 7}));
 }
 

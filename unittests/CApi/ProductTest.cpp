@@ -146,6 +146,41 @@ TEST_F(Spgemm, NewValuesCanBeCapturedAndResultsChained) {
                     {1, 10, 100}, {{0, 1, 1, 2}, {0, 0}, {321, 440}});
 }
 
+TEST_F(Spgemm, TheFullProductFollowsTheCallersStream) {
+  SparsedittoCsr m = with(SPARSEDITTO_CANONICAL, small());
+  m.columns = put(Ints{0, 2, 1, 0});
+  float *given = put(Floats(4, NAN)), *values = put(Floats(5, NAN));
+  int32_t *columns = room<int32_t>(5);
+  offsets = room<int64_t>(4);
+  delay();
+  fill(static_cast<int32_t *>(const_cast<void *>(m.columns)) + 3, 2, 1);
+  fill(given, 2.0F, 4);
+  ASSERT_CALL(sparsedittoSpgemmCount(spgemm, &m, given, &m, given, offsets,
+                                     &entries, stream));
+  ASSERT_EQ(entries, 5);
+  delay();
+  fill(values, NAN, 5);
+  ASSERT_CALL(sparsedittoSpgemmFill(spgemm, columns, values, stream));
+  EXPECT_EQ(Answer(get(offsets, 4), get(columns, 5), get(values, 5)),
+            Answer({0, 3, 3, 5}, {0, 1, 2, 1, 2}, {4, 4, 8, 4, 4}));
+}
+
+TEST_F(Spgemm, ManyProductsWithinAWorkspaceLimit) {
+  // On a GPU they are over 2^31. Stored, they would exceed either limit.
+  int side = onGpu() ? 2048 : 64, size = side * side;
+  SparsedittoPlan *plan = load({"spgemm"});
+  ASSERT_CALL(
+      sparsedittoPlanSetMaxWorkspace(plan, onGpu() ? 256'000'000 : 1'000'000));
+  create(plan);
+  SparsedittoCsr ones = with(SPARSEDITTO_CANONICAL, full(side, side));
+  ASSERT_CALL(count(ones, Floats(size, 1), ones, Floats(size, 1)));
+  ASSERT_EQ(entries, size);
+  float *values = room<float>(size);
+  ASSERT_CALL(
+      sparsedittoSpgemmFill(spgemm, room<int32_t>(size), values, stream));
+  EXPECT_TRUE(get(values, size) == Floats(size, float(side)));
+}
+
 TEST_F(Spgemm, CountsPastTwoToThe31) {
   if (!onGpu())
     GTEST_SKIP() << "it takes billions of multiplications";
