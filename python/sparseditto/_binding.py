@@ -1,0 +1,98 @@
+"""A matrix that is packed for one plan on one GPU."""
+
+import contextlib
+import os
+import threading
+import warnings
+import weakref
+from ctypes import byref, c_void_p, sizeof
+
+from . import _capi, _cuda
+from ._csr import Csr
+from ._error import Error
+from ._tuner import Task
+
+
+class Binding:
+    """It has one workspace, so its products take turns on the host and the GPU.
+
+    The GPU's context must be current when it is made and when it is used.
+    """
+
+    def __init__(
+        self, csr: Csr, plan: bytes, task: Task, own_values: bool, stream: int
+    ) -> None:
+        self._width = task.width
+        self._lock = threading.Lock()
+        self._is_new = True
+        self._handle = _bind(csr, plan, task, stream)
+        self._turns = _cuda.Turns()
+        release = weakref.finalize(
+            self, _release, self._handle, self._turns, task.gpu, os.getpid()
+        )
+        # At exit the driver frees it all, and may be gone already.
+        release.atexit = False
+        if own_values:
+            values = csr.values.astype(task.dtype, copy=False)
+            _capi.library().sparsedittoMatrixSetValues(
+                self._handle, values.ctypes.data, _capi.HOST, stream
+            )
+
+    def multiply(
+        self,
+        values: int | None,
+        operand: int,
+        result: int,
+        stream: int,
+        capture: int | None,
+    ) -> None:
+        """Takes the addresses of contiguous arrays."""
+        library, handle, width = _capi.library(), self._handle, self._width
+        with self._lock:
+            self._turns.begin(stream, capture)
+            if values is not None:
+                library.sparsedittoMatrixSetValues(handle, values, _capi.DEVICE, stream)
+            library.sparsedittoSpmm(
+                handle, width, 1.0, operand, width, 0.0, result, width, stream
+            )
+            self._turns.end(stream, capture)
+            if not self._is_new:
+                return
+            self._is_new = False
+            reason = library.sparsedittoMatrixFallbackReason(handle)
+        if reason:
+            message = f"a slower generic kernel runs: {reason.decode()}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def _bind(csr: Csr, plan: bytes, task: Task, stream: int) -> c_void_p:
+    pattern = _capi.Pattern(
+        structSize=sizeof(_capi.Pattern),
+        rows=csr.shape[0],
+        cols=csr.shape[1],
+        entries=csr.entries,
+        rowOffsets=csr.offsets.ctypes.data,
+        columns=csr.columns.ctypes.data,
+        offsetType=_capi.I32,
+        columnType=_capi.I32,
+        valueType=_capi.VALUE_TYPES[task.dtype],
+        memory=_capi.HOST,
+        flags=_capi.TRANSPOSE if task.transposed else 0,
+    )
+    library, loaded, handle = _capi.library(), c_void_p(), c_void_p()
+    library.sparsedittoPlanLoadMemory(plan, len(plan), byref(loaded))
+    try:
+        library.sparsedittoMatrixBind(loaded, byref(pattern), stream, byref(handle))
+    finally:
+        library.sparsedittoPlanDestroy(loaded)
+    return handle
+
+
+def _release(handle: c_void_p, turns: _cuda.Turns, gpu: int, owner: int) -> None:
+    # A forked child has the object, but no context.
+    if os.getpid() != owner:
+        return
+    # After a fault on the GPU every call fails, and the products have said so.
+    with contextlib.suppress(Error), _cuda.context(gpu), _cuda.RelaxedCapture():
+        turns.finish()
+        _capi.library().sparsedittoMatrixDestroy(handle)

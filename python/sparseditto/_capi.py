@@ -1,0 +1,68 @@
+"""The part of sparseditto.h that the package calls."""
+
+import ctypes
+from ctypes import c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._error import Error
+
+VALUE_TYPES = {"float32": 1, "float64": 2}
+I32 = 3
+HOST, DEVICE = 1, 2
+TRANSPOSE = 1
+
+
+class Pattern(ctypes.Structure):
+    """SparsedittoCsr."""
+
+    _fields_ = (
+        ("structSize", c_size_t),
+        ("rows", c_int64),
+        ("cols", c_int64),
+        ("entries", c_int64),
+        ("rowOffsets", c_void_p),
+        ("columns", c_void_p),
+        ("offsetType", c_int32),
+        ("columnType", c_int32),
+        ("valueType", c_int32),
+        ("memory", c_int32),
+        ("flags", c_uint64),
+    )
+
+
+_DENSE = [c_double, c_void_p, c_int64]
+# The result and the parameters. A result of c_int32 is a status.
+_FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
+    "LastError": (c_char_p, []),
+    "PlanLoadMemory": (c_int32, [c_char_p, c_size_t, c_void_p]),
+    "PlanDestroy": (None, [c_void_p]),
+    "MatrixBind": (c_int32, [c_void_p] * 4),
+    "MatrixDestroy": (None, [c_void_p]),
+    "MatrixSetValues": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
+    "MatrixFallbackReason": (c_char_p, [c_void_p]),
+    "Spmm": (c_int32, [c_void_p, c_int64, *_DENSE, *_DENSE, c_void_p]),
+}
+
+
+def load(path: Path) -> ctypes.CDLL:
+    """The library's functions raise Error where they would return a failure."""
+    loaded = ctypes.CDLL(str(path))
+
+    def check(status: Any, function: Any, arguments: Any) -> Any:
+        if status:
+            raise Error(loaded.sparsedittoLastError().decode(errors="replace"))
+
+    for name, (result, parameters) in _FUNCTIONS.items():
+        function = getattr(loaded, f"sparseditto{name}")
+        function.restype, function.argtypes = result, parameters
+        if result is c_int32:
+            function.errcheck = check
+    return loaded
+
+
+@cache
+def library() -> ctypes.CDLL:
+    return load(_native.LIBRARY)

@@ -1,0 +1,133 @@
+"""A checked copy of a sparse matrix in host memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_MAX_EXTENT = 2**31 - 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class Csr:
+    """Rows may be unsorted and may repeat a column. Indices have 32 bits."""
+
+    shape: tuple[int, int]
+    offsets: Array
+    columns: Array
+    values: Array
+    # Entry i is the caller's entry order[i]. None if the two agree.
+    order: Array | None = None
+
+    @property
+    def entries(self) -> int:
+        return len(self.columns)
+
+    def coordinates(self) -> Array:
+        """The entries' rows and their columns, in the caller's order."""
+        rows = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(self.offsets))
+        result = np.empty((2, self.entries), np.int32)
+        result[:, slice(None) if self.order is None else self.order] = (
+            rows,
+            self.columns,
+        )
+        return result
+
+    def multiply(self, values: Array | None, operand: Array, transposed: bool) -> Array:
+        """The product on the CPU. `values` are in the caller's order."""
+        if values is None:
+            values = self.values
+        elif self.order is not None:
+            values = values[self.order]
+        matrix = self._for_scipy(values.astype(operand.dtype, copy=False))
+        return np.ascontiguousarray((matrix.T if transposed else matrix) @ operand)
+
+    @cached_property
+    def symmetry(self) -> tuple[bool, bool]:
+        """Whether the transpose has the same index arrays, and values too."""
+        if self.shape[0] != self.shape[1]:
+            return False, False
+        mirror = self._for_scipy(self.values).tocsc()
+        same = np.array_equal(mirror.indptr, self.offsets) and np.array_equal(
+            mirror.indices, self.columns
+        )
+        return same, same and np.array_equal(mirror.data, self.values)
+
+    def _for_scipy(self, values: Array) -> Any:
+        # Imported late, since sd-run and sd-opt start through this package.
+        from scipy.sparse import csr_array
+
+        return csr_array((values, self.columns, self.offsets), self.shape)
+
+
+def from_compressed(
+    shape: tuple[int, int], offsets: Array, indices: Array, values: Array, name: str
+) -> Csr:
+    """`name` says what the indices are: "column" or "row"."""
+    if offsets.shape != (shape[0] + 1,):
+        raise ValueError(f"expected {shape[0] + 1} offsets, and got {offsets.size}")
+    if offsets[0] != 0:
+        raise ValueError(f"offset 0 is {offsets[0]}, not 0")
+    if len(falls := np.flatnonzero(offsets[1:] < offsets[:-1])):
+        raise ValueError(f"offset {falls[0] + 1} is less than the one before it")
+    entries = int(offsets[-1])
+    if entries > min(len(indices), len(values)):
+        raise ValueError(
+            f"the offsets promise {entries} entries, and there are "
+            f"{len(indices)} indices and {len(values)} values"
+        )
+    _check_size(shape, entries)
+    return Csr(
+        shape,
+        offsets.astype(np.int32),
+        _copy_indices(indices[:entries], shape[1], name),
+        _copy_values(values[:entries]),
+    )
+
+
+def from_coordinates(
+    shape: tuple[int, int], rows: Array, columns: Array, values: Array
+) -> Csr:
+    if not len(rows) == len(columns) == len(values):
+        raise ValueError(
+            f"there are {len(rows)} row indices, {len(columns)} column indices "
+            f"and {len(values)} values"
+        )
+    _check_size(shape, len(values))
+    rows = _copy_indices(rows, shape[0], "row")
+    columns = _copy_indices(columns, shape[1], "column")
+    values = _copy_values(values)
+    offsets = np.zeros(shape[0] + 1, np.int32)
+    offsets[1:] = np.bincount(rows, minlength=shape[0]).cumsum()
+    if (rows[1:] >= rows[:-1]).all():
+        return Csr(shape, offsets, columns, values)
+    order = np.argsort(rows, kind="stable").astype(np.int32)
+    return Csr(shape, offsets, columns[order], values[order], order)
+
+
+def _check_size(shape: tuple[int, int], entries: int) -> None:
+    if max(*shape, entries) > _MAX_EXTENT:
+        raise ValueError(
+            f"the matrix has {shape[0]} rows, {shape[1]} columns and {entries} "
+            f"entries, and each must be at most {_MAX_EXTENT}"
+        )
+
+
+def _copy_indices(indices: Array, extent: int, name: str) -> Array:
+    if len(indices) and (indices.min() < 0 or indices.max() >= extent):
+        entry = np.argmax((indices < 0) | (indices >= extent))
+        raise ValueError(
+            f"entry {entry} has {name} {indices[entry]}, "
+            f"and the matrix has {extent} {name}s"
+        )
+    return indices.astype(np.int32)
+
+
+def _copy_values(values: Array) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"the matrix holds {values.dtype}; expected real numbers")
+    return values.astype(np.float32 if np.can_cast(values.dtype, "f4") else np.float64)

@@ -1,0 +1,5 @@
+"""The package's own exception."""
+
+
+class Error(RuntimeError):
+    """Tuning, the runtime or the CUDA driver failed."""

@@ -1,0 +1,87 @@
+"""What has been prepared for one matrix, shared by all views of it."""
+
+import secrets
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from ._binding import Binding
+from ._csr import Csr
+from ._error import Error
+from ._tuner import Options, Task, find_plan
+
+T = TypeVar("T")
+
+_by_key: "weakref.WeakValueDictionary[int, Kernels]" = weakref.WeakValueDictionary()
+# Nothing tells us when the last graph that replays their kernels is gone.
+_captured: "set[Kernels]" = set()
+
+
+class Kernels:
+    def __init__(self, csr: Csr, options: Options) -> None:
+        self.csr, self.options = csr, options
+        # A number, since torch.compile would take an array for an input.
+        self.entries = csr.entries
+        # A PyTorch graph holds this number. It is random so that a stored graph
+        # cannot find another matrix in another process.
+        self.key = secrets.randbits(62)
+        self._lock = threading.RLock()
+        self._prepared: dict[Hashable, Any] = {}
+        _by_key[self.key] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernels, (self.csr, self.options)
+
+    def __deepcopy__(self, memo: object) -> "Kernels":
+        # Nothing that a user can see ever changes.
+        return self
+
+    @staticmethod
+    def find(key: int) -> "Kernels":
+        if (found := _by_key.get(key)) is None:
+            raise Error(
+                "the matrix of this product no longer exists; "
+                "keep it for as long as compiled code may use it"
+            )
+        return found
+
+    def prepared(self, name: Hashable, capturing: bool, make: Callable[[], T]) -> T:
+        """The result of `make`, which is called once for each name."""
+        found: T | None = self._prepared.get(name)
+        if found is None and capturing:
+            raise Error(
+                "the first product of its kind cannot be captured in a CUDA graph; "
+                "run the same step once before the capture"
+            )
+        if found is None:
+            with self._lock:
+                if name not in self._prepared:
+                    self._prepared[name] = make()
+            found = self._prepared[name]
+        if capturing:
+            _captured.add(self)
+        return found
+
+    def binding(
+        self, task: Task, own_values: bool, stream: int, capturing: bool
+    ) -> Binding:
+        """Products with the caller's values get a binding apart. Otherwise they
+        would change what a graph of the others computes."""
+
+        def bind() -> Binding:
+            same_pattern, same_values = (
+                self.csr.symmetry if task.transposed else (False, False)
+            )
+            plain = task._replace(transposed=False)
+            if same_values and own_values:
+                return self.binding(plain, own_values, stream, capturing)
+            plan = self._plan(plain if same_pattern else task)
+            return Binding(self.csr, plan, task, own_values, stream)
+
+        return self.prepared(("binding", task, own_values), capturing, bind)
+
+    def _plan(self, task: Task) -> bytes:
+        return self.prepared(
+            ("plan", task), False, lambda: find_plan(self.csr, task, self.options)
+        )

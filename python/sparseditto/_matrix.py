@@ -1,0 +1,150 @@
+"""The public face of a matrix."""
+
+import sys
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from . import _numpy, _sources
+from ._kernels import Kernels
+from ._tuner import Options
+
+Dense = TypeVar("Dense")
+
+
+class Matrix:
+    """A sparse matrix that multiplies dense operands with `@`. `tune` makes one."""
+
+    # NumPy would otherwise take it for a scalar in `X @ A`.
+    __array_ufunc__ = None
+
+    def __init__(self, kernels: Kernels, transposed: bool, values: Any) -> None:
+        self._kernels, self._transposed, self._values = kernels, transposed, values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, cols = self._kernels.csr.shape
+        return (cols, rows) if self._transposed else (rows, cols)
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored entries, with duplicates and zeros."""
+        return self._kernels.entries
+
+    @property
+    def T(self) -> "Matrix":
+        """The transpose. It shares all that has been tuned."""
+        return Matrix(self._kernels, not self._transposed, self._values)
+
+    def with_values(self, values: Any) -> "Matrix":
+        """The same pattern with other values. It shares all that has been tuned.
+
+        `values` is a vector in the order in which the tuned matrix stored its own.
+        It is not copied: every product reads it, and PyTorch gives it a gradient.
+        Operands must be of its library and on its device.
+        """
+        _library_of(values, "values")
+        self._check_values(values)
+        return Matrix(self._kernels, self._transposed, values)
+
+    def matmul(self, operand: Dense) -> Dense:
+        """`self @ operand`. The result has the operand's library, device and type."""
+        x: Any = operand
+        library, values = _library_of(x, "operand"), self._values
+        rows, cols = self.shape
+        if x.ndim not in (1, 2) or x.shape[0] != cols:
+            raise ValueError(
+                f"the operand has the shape {tuple(x.shape)}; "
+                f"expected ({cols},) or ({cols}, width)"
+            )
+        if values is not None:
+            self._check_values(values)
+            if (own := _library_of(values, "values")) != library:
+                raise TypeError(f"the values are {own}'s, and the operand {library}'s")
+        matrix = x[:, None] if x.ndim == 1 else x
+        if library == "PyTorch":
+            from . import _torch
+
+            result: Any = _torch.multiply(
+                self._kernels.key, values, matrix, self._transposed, rows
+            )
+        else:
+            result = _numpy.multiply(self._kernels, values, matrix, self._transposed)
+        return cast(Dense, result.reshape(rows) if x.ndim == 1 else result)
+
+    def __matmul__(self, operand: Dense) -> Dense:
+        return self.matmul(operand)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        """The way by which torch.compile reaches `@`."""
+        import torch
+
+        if function is not torch.Tensor.matmul or not torch.compiler.is_compiling():
+            return NotImplemented
+        # It passes the tensor first, on whichever side that stood.
+        operand, matrix = args
+        if operand.shape[-1] == matrix.shape[0]:
+            raise TypeError(
+                "with these shapes torch.compile cannot tell A @ X from X @ A; "
+                "write A.matmul(X)"
+            )
+        return matrix.matmul(operand)
+
+    def __repr__(self) -> str:
+        rows, cols = self.shape
+        return f"<sparseditto.Matrix, {rows} x {cols} with {self.nnz} entries>"
+
+    def _check_values(self, values: Any) -> None:
+        if values.ndim != 1 or values.shape[0] != self.nnz:
+            raise ValueError(
+                f"the values have the shape {tuple(values.shape)}; "
+                f"expected ({self.nnz},)"
+            )
+
+
+def tune(
+    matrix: Any,
+    *,
+    budget: float | None = None,
+    deterministic: bool = False,
+    progress: bool = True,
+) -> Matrix:
+    """Copies a sparse matrix of SciPy, CuPy or PyTorch, for products with `@`.
+
+    The first product of each width on a GPU searches for the fastest kernel.
+
+    Args:
+        budget: The seconds for one search. By default it grows with the matrix,
+            from 1 to 8. With 0 there is no search.
+        deterministic: Use only kernels that give the same bits in every run.
+        progress: Print a line on standard error for each search.
+    """
+    if budget is not None:
+        if not 0 <= budget < 1e9:
+            raise ValueError(f"the budget is {budget}; expected seconds, from 0")
+        budget = float(budget)
+    csr, transposed = _sources.read(matrix)
+    options = Options(budget, bool(deterministic), bool(progress))
+    return Matrix(Kernels(csr, options), transposed, None)
+
+
+def _library_of(array: Any, name: str) -> str:
+    # A library that is not imported cannot have made the array.
+    if "torch" in sys.modules:
+        import torch
+
+        if isinstance(array, torch.Tensor):
+            if array.layout != torch.strided:
+                raise TypeError(f"the {name} must be dense, not {array.layout}")
+            return "PyTorch"
+    if isinstance(array, np.ndarray):
+        return "NumPy"
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return "CuPy"
+    raise TypeError(
+        f"the {name} must be a dense array of NumPy, CuPy or PyTorch, "
+        f"not {type(array).__name__}"
+    )

@@ -1,0 +1,70 @@
+"""Operands of NumPy and of CuPy, which has the same interface."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _gpu
+from ._csr import Array
+from ._kernels import Kernels
+
+
+class _CupyArrays:
+    """The operand's device is current."""
+
+    def place(self, array: Any) -> tuple[int, int]:
+        return array.device.id, sys.modules["cupy"].cuda.get_current_stream().ptr
+
+    def address(self, array: Any) -> int:
+        return int(array.data.ptr)
+
+    def contiguous(self, array: Any) -> Any:
+        return sys.modules["cupy"].ascontiguousarray(array)
+
+    def empty(self, like: Any, shape: tuple[int, int]) -> Any:
+        return sys.modules["cupy"].empty(shape, like.dtype)
+
+    def zeros(self, like: Any, shape: tuple[int, int]) -> Any:
+        return sys.modules["cupy"].zeros(shape, like.dtype)
+
+    def upload(self, like: Any, array: Array) -> Any:
+        copy = sys.modules["cupy"].asarray(array)
+        sys.modules["cupy"].cuda.get_current_stream().synchronize()
+        return copy
+
+
+_CUPY = _CupyArrays()
+
+
+def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> Any:
+    """`operand` is a matrix, and `values` is None or of its library."""
+    for name, array in (("operand", operand), ("values", values)):
+        if array is None:
+            continue
+        if isinstance(array, np.ma.MaskedArray):
+            raise TypeError(f"the mask of the {name} would be lost; use filled()")
+        if array.dtype.kind != "f" or array.itemsize > 8:
+            raise TypeError(
+                f"the type of the {name} is {array.dtype}; "
+                "expected float16, float32 or float64"
+            )
+    if isinstance(operand, np.ndarray):
+        result = kernels.csr.multiply(*_widen(values, np.asarray(operand)), transposed)
+        return result.astype(operand.dtype, copy=False)
+    if values is not None and values.device != operand.device:
+        raise ValueError(
+            f"the values are on GPU {values.device.id}, "
+            f"and the operand is on GPU {operand.device.id}"
+        )
+    with operand.device:
+        result = _gpu.multiply(_CUPY, kernels, *_widen(values, operand), transposed)
+        return result.astype(operand.dtype, copy=False)
+
+
+def _widen(values: Any, operand: Any) -> tuple[Any, Any]:
+    """Converts to a type that there are kernels for."""
+    dtype = np.float64 if operand.itemsize == 8 else np.float32
+    if values is not None:
+        values = values.astype(dtype, copy=False)
+    return values, operand.astype(dtype, copy=False)

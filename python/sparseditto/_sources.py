@@ -1,0 +1,81 @@
+"""Reads the sparse matrices of SciPy, CuPy and PyTorch."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._csr import Array, Csr, from_compressed, from_coordinates
+
+
+def read(matrix: Any) -> tuple[Csr, bool]:
+    """Returns a copy, and whether that is the transpose of `matrix`."""
+    # A library that is not imported cannot have made the matrix.
+    if (scipy := sys.modules.get("scipy.sparse")) and scipy.issparse(matrix):
+        return _read_scipy_like(matrix, np.asarray)
+    if (cupyx := sys.modules.get("cupyx.scipy.sparse")) and cupyx.issparse(matrix):
+        return _read_scipy_like(matrix, sys.modules["cupy"].asnumpy)
+    if (torch := sys.modules.get("torch")) and isinstance(matrix, torch.Tensor):
+        return _read_torch(matrix, torch)
+    raise TypeError(
+        "expected a sparse matrix of SciPy, CuPy or PyTorch, "
+        f"and got {type(matrix).__name__}"
+    )
+
+
+def _shape(matrix: Any) -> tuple[int, int]:
+    if len(matrix.shape) != 2:
+        raise ValueError(f"expected a matrix, and got the shape {tuple(matrix.shape)}")
+    return int(matrix.shape[0]), int(matrix.shape[1])
+
+
+def _read_scipy_like(matrix: Any, host: Callable[[Any], Array]) -> tuple[Csr, bool]:
+    shape = _shape(matrix)
+    if matrix.format == "coo":
+        arrays = map(host, (matrix.row, matrix.col, matrix.data))
+        return from_coordinates(shape, *arrays), False
+    if matrix.format != "csc":
+        matrix = matrix.tocsr()
+    compressed = [host(a) for a in (matrix.indptr, matrix.indices, matrix.data)]
+    return _read_compressed(shape, compressed, matrix.format == "csc")
+
+
+def _read_torch(matrix: Any, torch: Any) -> tuple[Csr, bool]:
+    def host(*tensors: Any) -> list[Array]:
+        # NumPy has no bfloat16.
+        return [
+            (t.float() if t.dtype == torch.bfloat16 else t).numpy(force=True)
+            for t in tensors
+        ]
+
+    if matrix.layout not in (torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
+        raise TypeError(
+            f"the tensor's layout is {matrix.layout}; expected sparse CSR, CSC or COO"
+        )
+    shape = _shape(matrix)
+    if matrix.dense_dim():
+        raise ValueError("the tensor has a dense dimension; expected two sparse ones")
+    if matrix.requires_grad:
+        raise ValueError(
+            "the matrix requires a gradient, which a copy would lose; "
+            "use tune(matrix.detach()).with_values(values)"
+        )
+    if matrix.layout == torch.sparse_coo:
+        # indices() and values() refuse a tensor that is not coalesced.
+        arrays = host(*matrix._indices(), matrix._values())
+        return from_coordinates(shape, *arrays), False
+    if by_column := matrix.layout == torch.sparse_csc:
+        arrays = host(matrix.ccol_indices(), matrix.row_indices(), matrix.values())
+    else:
+        arrays = host(matrix.crow_indices(), matrix.col_indices(), matrix.values())
+    return _read_compressed(shape, arrays, by_column)
+
+
+def _read_compressed(
+    shape: tuple[int, int], arrays: list[Array], by_column: bool
+) -> tuple[Csr, bool]:
+    offsets, indices, values = arrays
+    if by_column:
+        return from_compressed(shape[::-1], offsets, indices, values, "row"), True
+    return from_compressed(shape, offsets, indices, values, "column"), False

@@ -1,0 +1,113 @@
+"""Gets a plan from `sd-run tune`."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._csr import Csr
+from ._error import Error
+
+_DEVICE = "cuda"
+# The most that sd-run takes. Wider operands run the plan's generic program.
+_MAX_WIDTH = 1 << 16
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: float | None
+    deterministic: bool
+    progress: bool
+
+
+class Task(NamedTuple):
+    gpu: int
+    transposed: bool
+    dtype: str
+    width: int
+    deterministic: bool
+
+
+def find_plan(csr: Csr, task: Task, options: Options) -> bytes:
+    rows, cols = csr.shape[::-1] if task.transposed else csr.shape
+    if options.progress:
+        _say(
+            f"sparseditto: tuning {rows} x {cols}, {csr.entries} entries, "
+            f"{task.dtype}, width {task.width} ... "
+        )
+    start, outcome = time.monotonic(), "failed"
+    try:
+        with tempfile.TemporaryDirectory(prefix="sparseditto-") as folder:
+            matrix, plan = Path(folder, "matrix.npz"), Path(folder, "matrix.plan")
+            # As scipy.sparse.save_npz writes it. The search draws its own values.
+            np.savez(
+                matrix,
+                format="csc" if task.transposed else "csr",
+                shape=(rows, cols),
+                indptr=csr.offsets,
+                indices=csr.columns,
+                data=np.ones(csr.entries, np.int8),
+            )
+            report = _run([str(matrix), "-o", str(plan), *_flags(task, options)], task)
+            outcome = _describe(report)
+            return plan.read_bytes()
+    finally:
+        if options.progress:
+            _say(f"{outcome} ({time.monotonic() - start:.1f} s)\n")
+
+
+def _say(text: str) -> None:
+    print(text, end="", file=sys.stderr, flush=True)
+
+
+def _flags(task: Task, options: Options) -> list[str]:
+    flags = [
+        f"--device={_DEVICE}",
+        f"--op={'spmv' if task.width == 1 else 'spmm'}",
+        f"--width={min(task.width, _MAX_WIDTH)}",
+        f"--dtype={task.dtype.replace('float', 'f')}",
+    ]
+    if task.deterministic:
+        flags.append("--deterministic")
+    if options.budget is not None:
+        flags.append(f"--budget={options.budget}")
+    return flags
+
+
+def _run(arguments: list[str], task: Task) -> str:
+    # sd-run takes the first GPU that it can see.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    chosen = visible[task.gpu].strip() if task.gpu < len(visible) else ""
+    done = subprocess.run(
+        ["sd-run", "tune", "--json", *arguments],
+        executable=_native.PROGRAM,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": chosen or str(task.gpu)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        _, found, cause = done.stderr.rpartition("sd-run: error: ")
+        ending = "" if found else f"sd-run ended with status {done.returncode}: "
+        raise Error(f"cannot tune: {ending}{cause.strip()}")
+    return done.stdout
+
+
+def _describe(text: str) -> str:
+    report = json.loads(text)
+    if (us := report["best"]["us"]) is None:
+        outcome = "not measured"
+    else:
+        outcome = f"{us:.1f} us"
+        if baseline := report.get("cusparse"):
+            outcome += f", cuSPARSE {baseline['us']:.1f} us"
+    return outcome + (", from the cache" if report["cached"] else "")

@@ -1,0 +1,109 @@
+"""Sends CPU tensors down the package's GPU path, and to the emulator.
+
+The tuner, the C API and the kernels are the real ones. Only the driver is not.
+"""
+
+import ctypes
+from collections import Counter
+from ctypes import c_bool, c_int64, c_void_p
+from functools import cache
+from pathlib import Path
+from threading import get_ident
+
+from sparseditto import _binding, _capi, _cuda, _torch, _tuner
+
+LIBRARY = Path(__file__).parents[2] / "build/unittests/libSparseDittoEmulated.so"
+
+
+@cache
+def _load():
+    library = _capi.load(LIBRARY)
+    library.sparsedittoTestAllocate.argtypes = [c_int64]
+    library.sparsedittoTestAllocate.restype = c_void_p
+    for copy in (library.sparsedittoTestUpload, library.sparsedittoTestDownload):
+        copy.argtypes, copy.restype = [c_void_p, c_void_p, c_int64], c_bool
+    library.sparsedittoTestFree.argtypes = [c_void_p]
+    library.sparsedittoTestStart()
+    return library
+
+
+class EmulatedGpu:
+    """Stands in for both libraries. `log` has what was done, and on which stream."""
+
+    def __init__(self, monkeypatch):
+        self.stream, self.capture, self.log = 0, None, []
+        self._real, self._sizes, self._contexts = _load(), {}, Counter()
+        monkeypatch.setattr(_capi, "library", lambda: self)
+        monkeypatch.setattr(_cuda, "driver", lambda: self)
+        monkeypatch.setattr(_cuda, "context", _cuda.Context)
+        monkeypatch.setattr(_tuner, "_DEVICE", "emulator")
+        monkeypatch.setattr(_torch, "_on_gpu", lambda tensor: True)
+        monkeypatch.setattr(_torch._TENSORS, "place", lambda array: (0, self.stream))
+        self._release = _binding._release
+        monkeypatch.setattr(_binding, "_release", self._release_while_patched)
+
+    def _release_while_patched(self, *arguments):
+        if _capi.library() is self:
+            self._release(*arguments)
+
+    def count(self, what):
+        return sum(name == what for name, _ in self.log)
+
+    def __getattr__(self, name):
+        if name in _cuda._FUNCTIONS:
+            return lambda *arguments: None
+        return getattr(self._real, name)
+
+    def cuCtxPushCurrent_v2(self, context):
+        self._contexts[get_ident()] += 1
+
+    def cuCtxPopCurrent_v2(self, context):
+        self._contexts[get_ident()] -= 1
+
+    def cuStreamGetCaptureInfo_v2(self, stream, status, number, *rest):
+        status._obj.value = self.capture is not None
+        number._obj.value = self.capture or 0
+
+    def cuStreamWaitEvent(self, stream, event, flags):
+        self._note("wait", stream)
+
+    def sparsedittoMatrixBind(self, plan, pattern, stream, handle):
+        self._note("bind", stream)
+        self._real.sparsedittoMatrixBind(plan, pattern, None, handle)
+        p = pattern._obj
+        size = 4 * p.valueType
+        rows, cols = (p.cols, p.rows) if p.flags else (p.rows, p.cols)
+        self._sizes[handle._obj.value] = rows * size, cols * size, p.entries * size
+
+    def sparsedittoMatrixDestroy(self, handle):
+        self._note("destroy", None)
+        self._real.sparsedittoMatrixDestroy(handle)
+
+    def sparsedittoMatrixSetValues(self, handle, values, memory, stream):
+        self._note("values", stream)
+        if memory == _capi.HOST:
+            return self._real.sparsedittoMatrixSetValues(handle, values, memory, None)
+        copy = self._upload(values, self._sizes[handle.value][2])
+        self._real.sparsedittoMatrixSetValues(handle, copy, memory, None)
+        self._real.sparsedittoTestFree(copy)
+
+    def sparsedittoSpmm(self, handle, width, alpha, b, ldb, beta, c, ldc, stream):
+        self._note("multiply", stream)
+        assert b % 16 == 0 and c % 16 == 0
+        of_c, of_b, _ = self._sizes[handle.value]
+        ctypes.memset(c, 0xFF, of_c * ldc)
+        x = self._upload(b, of_b * ldb)
+        y = self._upload(c, of_c * ldc)
+        self._real.sparsedittoSpmm(handle, width, alpha, x, ldb, beta, y, ldc, None)
+        assert self._real.sparsedittoTestDownload(c, y, of_c * ldc)
+        self._real.sparsedittoTestFree(x)
+        self._real.sparsedittoTestFree(y)
+
+    def _upload(self, address, size):
+        copy = self._real.sparsedittoTestAllocate(size)
+        assert self._real.sparsedittoTestUpload(copy, address, size)
+        return copy
+
+    def _note(self, what, stream):
+        assert self._contexts[get_ident()] > 0
+        self.log.append((what, stream))

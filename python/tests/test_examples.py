@@ -1,0 +1,75 @@
+"""The examples and the code in the manual."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from sparseditto import _native
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_manual(monkeypatch, tmp_path):
+    # What torchrun would set, but with a file in place of its server.
+    start = torch.distributed.init_process_group
+    alone = {"init_method": f"file://{tmp_path}/store", "rank": 0, "world_size": 1}
+    monkeypatch.setattr(torch.distributed, "init_process_group", lambda: start(**alone))
+    for library in ("GLOO", "NCCL"):
+        monkeypatch.setenv(f"{library}_SOCKET_IFNAME", "lo")
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S
+    )
+    script = tmp_path / "manual.py"
+    script.write_text("".join(blocks))
+    names = runpy.run_path(str(script))
+    assert names["y"].tolist() == [201, 0, 430]
+    assert names["values"].grad.tolist() == [8, 8, 8, 8]
+    assert names["y_part"].tolist() == [[3] * 8, [0] * 8, [7] * 8]
+
+
+def test_gcn(device, monkeypatch, capsys):
+    flags = "--vertices=300 --entries=3000 --hidden 8 48 --epochs=2 --budget=0"
+    monkeypatch.setattr(sys, "argv", ["gcn.py", *flags.split()])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: device == "cuda")
+    with pytest.raises(SystemExit, match="^0$"):
+        runpy.run_path(str(ROOT / "examples/gcn.py"), run_name="__main__")
+    _, header, *rows = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert len(rows) == 2
+    for row in rows:
+        figures = dict(zip(header, map(float, row), strict=True))
+        assert figures["last_loss"] < figures["first_loss"]
+        assert figures["loss_error"] < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "result"), [("cg", "speed-up"), ("multigrid", "values 2")]
+)
+def test_cuda_programs_build_and_run(name, result, tmp_path):
+    if not shutil.which("nvcc"):
+        pytest.skip("it needs nvcc")
+    library, program = _native.LIBRARY.parent, tmp_path / name
+    subprocess.run(
+        ["nvcc", ROOT / f"examples/{name}.cu", "-arch=sm_80", f"-I{ROOT}/include"]
+        + [f"-L{library}", f"-Xlinker=-rpath={library}", "-o", program]
+        + ["-lsparseditto", "-lcublas", "-lcusparse"],
+        check=True,
+    )
+    (tmp_path / "sd-run").symlink_to(_native.PROGRAM)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    done = subprocess.run(
+        [program, "15"],
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    if torch.cuda.is_available():
+        assert done.returncode == 0 and result in done.stdout, done.stderr
+    else:
+        assert done.returncode == 1 and done.stderr.startswith("error: ")

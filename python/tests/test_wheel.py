@@ -1,0 +1,75 @@
+"""The wheel that scripts/test-python builds, in an environment of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from samples import MX, M, X
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Runs a command of that environment, in a folder outside the checkout."""
+    wheels = list(ROOT.glob("build/wheel/sparseditto-*-py3-none-*linux*.whl"))
+    if not wheels:
+        pytest.skip("it needs the wheel of scripts/test-python")
+    folder = tmp_path_factory.mktemp("clean environment")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install"]
+        + ["--no-compile", "--no-index", "--find-links", f"{sys.prefix}/wheels"]
+        + wheels,
+        check=True,
+    )
+
+    def run(program, *arguments, status=0):
+        done = subprocess.run(
+            [folder / "bin" / program, *arguments],
+            cwd=folder,
+            env={"PATH": os.defpath, "HOME": str(folder)},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stderr
+        return done.stdout
+
+    run.folder = folder
+    return run
+
+
+def test_the_package_needs_no_more_than_it_declares(run):
+    program = f"""
+import importlib.resources, importlib.util, numpy, scipy.sparse, sparseditto, sys
+assert sparseditto.__file__.startswith(sys.prefix)
+assert importlib.resources.files(sparseditto).joinpath("py.typed").is_file()
+assert not importlib.util.find_spec("torch")
+a = sparseditto.tune(scipy.sparse.csr_array({M.tolist()}))
+print((a @ numpy.array({X})).tolist())
+"""
+    assert json.loads(run("python", "-c", program)) == MX
+
+
+def test_sd_run_tunes_and_multiplies(run):
+    sp.save_npz(run.folder / "A.npz", sp.csr_array(M))
+    np.save(run.folder / "x.npy", X)
+    report = run("sd-run", "tune", "A.npz", "--op=spmv", "-o", "A.plan", "--json")
+    assert json.loads(report)["best"]["status"] == "ok"
+    run("sd-run", "apply", "A.plan", "A.npz", "--rhs", "x.npy", "-o", "y.npy")
+    assert np.load(run.folder / "y.npy").tolist() == MX
+    run("sd-run", "tune", status=2)
+
+
+def test_both_tools_take_a_program(run):
+    for name in ("spmm.mlir", "torus.mtx"):
+        shutil.copy(ROOT / "examples" / name, run.folder)
+    run("sd-opt", "--sparseditto-tune=budget=0", "spmm.mlir", "-o", "tuned.mlir")
+    assert "#sparseditto.config" in (run.folder / "tuned.mlir").read_text()
+    assert "( 0, -514, -1028," in run("sd-run", "tuned.mlir")
