@@ -46,3 +46,7 @@ class NativeFiles(BuildHookInterface[Any]):
             files[stripped] = name
         for path, name in files.items():
             build_data["force_include"][str(path)] = f"sparseditto/_files/{name}"
+
+    def finalize(self, version: str, build_data: Any, artifact_path: str) -> None:
+        if version != "editable":
+            self._stage.cleanup()
