@@ -3,10 +3,11 @@
 #include "sparseditto/Emulator/Emulator.h"
 #include "Jit.h"
 
+#include "sparseditto/Support/Memory.h"
+
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <unistd.h>
 
 using namespace sparseditto;
 using namespace sparseditto::emulator;
@@ -38,7 +39,8 @@ private:
 /// Everything has finished by the time that it has been enqueued.
 class Emulator final : public Device {
 public:
-  explicit Emulator(uint64_t seed) : scheduler(memory, seed) {}
+  Emulator(uint64_t seed, bool isLazy)
+      : memory(isLazy), scheduler(memory, seed) {}
 
   const DeviceInfo &info() const override { return description; }
   Stream stream() const override { return nullptr; }
@@ -54,9 +56,7 @@ public:
   }
 
   /// The host must also hold what is copied back.
-  Result<int64_t> freeBytes() override {
-    return int64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
-  }
+  Result<int64_t> freeBytes() override { return availableMemory() / 2; }
 
   Result<DeviceBuffer> allocateMailbox(int64_t words) override {
     return copyToDevice(std::vector<int64_t>(words, -1));
@@ -118,7 +118,11 @@ private:
 } // namespace
 
 std::unique_ptr<Device> sparseditto::createEmulator(uint64_t scheduleSeed) {
-  return std::make_unique<Emulator>(scheduleSeed);
+  return std::make_unique<Emulator>(scheduleSeed, /*isLazy=*/false);
+}
+
+std::unique_ptr<Device> sparseditto::createLazyEmulator() {
+  return std::make_unique<Emulator>(0, /*isLazy=*/true);
 }
 
 Result<std::unique_ptr<Device>> sparseditto::openDevice(std::string_view kind) {

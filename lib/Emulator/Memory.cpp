@@ -2,18 +2,32 @@
 
 #include "Memory.h"
 
+#include "sparseditto/Support/Memory.h"
+
 #include <cstring>
 
 using namespace sparseditto;
 using namespace sparseditto::emulator;
 
+Memory::Allocation Memory::allocatePoisoned(int64_t bytes) {
+  Allocation fresh = {.size = uint64_t(bytes),
+                      .heap = std::make_unique_for_overwrite<char[]>(bytes)};
+  fresh.data = fresh.heap.get();
+  std::memset(fresh.data, 0xff, bytes);
+  return fresh;
+}
+
 Result<DeviceAddress> Memory::allocate(int64_t bytes) {
-  std::unique_ptr<char[]> data;
-  if (uint64_t(bytes) < kShared)
-    data.reset(new (std::nothrow) char[bytes]);
-  if (!data)
+  if (uint64_t(bytes) >= kShared)
     return fail("cannot allocate ", bytes, " bytes of emulated device memory");
-  std::memset(data.get(), 0xff, bytes);
+  Allocation fresh;
+  if (isLazy) {
+    SD_ASSIGN(Pages pages, Pages::map(bytes));
+    fresh = {pages.as<char>(), uint64_t(bytes), nullptr, std::move(pages)};
+  } else {
+    SD_TRY(checkMemory(bytes, "a buffer of the emulated device"));
+    fresh = allocatePoisoned(bytes);
+  }
   // Numbers rest for a while, so that a use after release is caught.
   uint64_t id = allocations.size();
   if (released.size() > 4096) {
@@ -22,7 +36,7 @@ Result<DeviceAddress> Memory::allocate(int64_t bytes) {
   } else {
     allocations.emplace_back();
   }
-  allocations[id] = {std::move(data), uint64_t(bytes)};
+  allocations[id] = std::move(fresh);
   return id << kOffsetBits;
 }
 
@@ -34,8 +48,9 @@ void Memory::release(DeviceAddress address) {
 void Memory::renewShared(uint32_t rank, int64_t bytes) {
   Allocation &shared = allocations[2 + rank];
   if (!shared.data || shared.size != uint64_t(bytes))
-    shared = {std::make_unique_for_overwrite<char[]>(bytes), uint64_t(bytes)};
-  std::memset(shared.data.get(), 0xff, bytes);
+    shared = allocatePoisoned(bytes);
+  else
+    std::memset(shared.data, 0xff, bytes);
 }
 
 Failure Memory::describeMiss(DeviceAddress address, uint64_t bytes) const {

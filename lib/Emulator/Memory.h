@@ -10,6 +10,7 @@
 #define SPARSEDITTO_LIB_EMULATOR_MEMORY_H
 
 #include "sparseditto/Runtime/Device.h"
+#include "sparseditto/Support/Pages.h"
 
 #include <cstdlib>
 #include <deque>
@@ -32,7 +33,10 @@ public:
     return address + kShared * (1 + rank);
   }
 
-  /// Fresh memory has all bits set: a NaN, or an index that is out of range.
+  explicit Memory(bool isLazy) : isLazy(isLazy) {}
+
+  /// Unless it is lazy, fresh memory has all bits set: a NaN, or an index that
+  /// is out of range.
   Result<DeviceAddress> allocate(int64_t bytes);
   void release(DeviceAddress address);
   void renewShared(uint32_t rank, int64_t bytes);
@@ -43,16 +47,22 @@ public:
     if (id >= allocations.size() || bytes > allocations[id].size ||
         offset > allocations[id].size - bytes)
       return nullptr;
-    return allocations[id].data.get() + offset;
+    return allocations[id].data + offset;
   }
   /// Says why `find` gave null.
   Failure describeMiss(DeviceAddress address, uint64_t bytes) const;
 
 private:
   struct Allocation {
-    std::unique_ptr<char[]> data;
+    char *data = nullptr;
     uint64_t size = 0;
+    /// One of these owns the data.
+    std::unique_ptr<char[]> heap;
+    Pages pages;
   };
+  static Allocation allocatePoisoned(int64_t bytes);
+
+  const bool isLazy;
   /// Number 0 is the null pointer's and 1 is kShared. Then come the blocks of
   /// the cluster.
   std::vector<Allocation> allocations =

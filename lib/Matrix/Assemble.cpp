@@ -1,99 +1,35 @@
 //===- Assemble.cpp - From loose entries to CSR ---------------------------===//
+//
+// A stable radix sort in two passes. First each thread deals its share of the
+// entries out to bands of rows, straight into the matrix's arrays. Then each
+// band is put in order by one thread, within its cache.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Assemble.h"
 
+#include "sparseditto/Support/Pages.h"
 #include "sparseditto/Support/Parallel.h"
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cmath>
-#include <memory>
-#include <sys/mman.h>
+#include <numeric>
 
 using namespace sparseditto;
 
-/// Entries arrive in any order, so with small pages most stores miss the TLB.
-template <typename T>
-static void resizeOnHugePages(std::vector<T> &array, size_t count) {
-  constexpr size_t kHugePage = 2 << 20;
-  array.reserve(count);
-  void *start = array.data();
-  size_t bytes = count * sizeof(T);
-  // Only a hint: if it fails, the pages stay small.
-  if (std::align(kHugePage, kHugePage, start, bytes))
-    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  array.resize(count);
-}
-
-/// Calls `visit(row, col, value)` on every entry and mirror image. A thread
-/// owns a range of rows and scans all entries, which needs neither atomics nor
-/// counters per thread, and keeps the order within a row.
-template <typename Visit>
-static void forEachEntry(int32_t rows,
-                         std::span<const std::span<const Triplet>> pieces,
-                         int64_t stored, Symmetry symmetry, Visit visit) {
-  // With more threads, the repeated scans only compete for memory bandwidth.
-  constexpr int64_t kMaxThreads = 8, kEntriesPerThread = 1 << 17;
-  int64_t threads = std::min<int64_t>(
-      {coreCount(), kMaxThreads, stored / kEntriesPerThread + 1});
-  parallelFor(rows, rows / threads + 1, [=](int64_t begin, int64_t end) {
-    auto owns = [=](int32_t row) {
-      return uint64_t(row - begin) < uint64_t(end - begin);
-    };
-    for (std::span<const Triplet> piece : pieces)
-      for (auto [row, col, value] : piece) {
-        if (owns(row))
-          visit(row, col, value);
-        if (symmetry != Symmetry::General && row != col && owns(col))
-          visit(col, row, symmetry == Symmetry::Skew ? -value : value);
-      }
-  });
-}
-
-Result<CsrMatrix>
-sparseditto::groupByRow(int32_t rows, int32_t cols,
-                        std::span<const std::span<const Triplet>> pieces,
-                        Symmetry symmetry) {
-  int64_t stored = 0, mirrored = 0;
-  for (std::span<const Triplet> piece : pieces) {
-    stored += int64_t(piece.size());
-    if (symmetry != Symmetry::General)
-      mirrored += std::ranges::count_if(
-          piece, [](const Triplet &entry) { return entry.row != entry.col; });
-  }
-  int64_t total = stored + mirrored;
-  if (total > kMaxExtent)
-    return fail(total, " entries exceed the limit of ", kMaxExtent);
-
-  CsrMatrix matrix;
-  matrix.rows = rows;
-  matrix.cols = cols;
-  matrix.rowPtr.assign(size_t(rows) + 1, 0);
-  resizeOnHugePages(matrix.colIdx, total);
-  resizeOnHugePages(matrix.values, total);
-  // next[row] is in turn the row's length, its start and its end, which is what
-  // rowPtr[row + 1] has to be.
-  int32_t *next = matrix.rowPtr.data() + 1, *colIdx = matrix.colIdx.data();
-  double *values = matrix.values.data();
-  forEachEntry(rows, pieces, stored, symmetry,
-               [=](int32_t row, int32_t, double) { ++next[row]; });
-  for (int32_t row = 0, start = 0; row < rows; ++row)
-    start += std::exchange(next[row], start);
-  forEachEntry(rows, pieces, stored, symmetry,
-               [=](int32_t row, int32_t col, double value) {
-                 int32_t p = next[row]++;
-                 colIdx[p] = col;
-                 values[p] = value;
-               });
-  return matrix;
-}
+constexpr int64_t kEntriesPerTask = 1 << 17;
 
 namespace {
 
 /// Sorts rows stably, reusing its buffers.
 class RowSorter {
 public:
-  void sort(std::span<int32_t> cols, double *values) {
+  /// Returns whether the row has duplicates.
+  bool sort(std::span<int32_t> cols, double *values) {
+    if (std::ranges::adjacent_find(cols, std::greater_equal()) == cols.end())
+      return false;
     keys.resize(cols.size());
     for (size_t i = 0; i < cols.size(); ++i)
       keys[i] = uint64_t(cols[i]) << 32 | i;
@@ -103,6 +39,7 @@ public:
       cols[i] = int32_t(keys[i] >> 32);
       values[i] = unsorted[uint32_t(keys[i])];
     }
+    return std::ranges::adjacent_find(cols) != cols.end();
   }
 
 private:
@@ -110,7 +47,169 @@ private:
   std::vector<double> unsorted;
 };
 
+class Assembler {
+public:
+  Assembler(CsrMatrix &matrix, Pieces pieces, Symmetry symmetry);
+
+  /// Finds the places of each share in each band, and returns their number.
+  int64_t count();
+  Status deal();
+  /// Sets the rows' offsets, and leaves their entries in the pieces' order.
+  void orderBands();
+
+private:
+  /// Calls `visit(next, row, col, value)` on every entry and mirror image,
+  /// where `next` is its share's number for its band.
+  template <typename Visit>
+  void forEachEntry(Visit visit);
+  void orderBand(int64_t band);
+
+  CsrMatrix &matrix;
+  Symmetry symmetry;
+  std::vector<std::vector<std::span<const Triplet>>> shares;
+  /// A band has 2^shift rows.
+  int shift;
+  std::vector<std::vector<int64_t>> nextOfShare;
+  std::vector<int64_t> bandStarts;
+  /// For each entry, its row within its band.
+  Pages ownRows;
+};
+
 } // namespace
+
+Assembler::Assembler(CsrMatrix &matrix, Pieces pieces, Symmetry symmetry)
+    : matrix(matrix), symmetry(symmetry) {
+  int64_t stored = 0;
+  for (std::span<const Triplet> piece : pieces)
+    stored += std::ssize(piece);
+  int64_t shareSize = std::max(kEntriesPerTask, stored / 64 + 1), room = 0;
+  for (std::span<const Triplet> piece : pieces)
+    while (!piece.empty()) {
+      if (room == 0) {
+        shares.emplace_back();
+        room = shareSize;
+      }
+      int64_t taken = std::min(room, std::ssize(piece));
+      shares.back().push_back(piece.first(taken));
+      piece = piece.subspan(taken);
+      room -= taken;
+    }
+  // With more bands, the cache lines that a thread is filling evict each other.
+  constexpr int64_t kMaxBands = 1024, kEntriesPerBand = 1 << 14;
+  int64_t bands = std::min(kMaxBands, stored / kEntriesPerBand + 1);
+  shift = std::min<int>(16, std::bit_width(uint64_t(matrix.rows / bands)));
+  bands = (matrix.rows + (int64_t(1) << shift) - 1) >> shift;
+  nextOfShare.assign(shares.size(), std::vector<int64_t>(bands));
+  bandStarts.resize(bands + 1);
+}
+
+template <typename Visit>
+void Assembler::forEachEntry(Visit visit) {
+  parallelFor(std::ssize(shares), 1, [&](int64_t share, int64_t) {
+    int64_t *next = nextOfShare[share].data();
+    int bits = shift;
+    Symmetry mirror = symmetry;
+    for (std::span<const Triplet> piece : shares[share])
+      for (auto [row, col, value] : piece) {
+        visit(next[row >> bits], row, col, value);
+        if (mirror != Symmetry::General && row != col)
+          visit(next[col >> bits], col, row,
+                mirror == Symmetry::Skew ? -value : value);
+      }
+  });
+}
+
+int64_t Assembler::count() {
+  forEachEntry([](int64_t &next, int32_t, int32_t, double) { ++next; });
+  int64_t total = 0;
+  for (size_t band = 0; band + 1 < bandStarts.size(); ++band) {
+    for (std::vector<int64_t> &next : nextOfShare)
+      total += std::exchange(next[band], total);
+    bandStarts[band + 1] = total;
+  }
+  return total;
+}
+
+/// A vector clears its elements on one thread, but the page faults, which take
+/// most of the time, can be had on all.
+template <typename T>
+static void reserveOnAllCores(std::vector<T> &array, int64_t count) {
+  array.reserve(count);
+  populatePages(array.data(), count * int64_t(sizeof(T)));
+}
+
+Status Assembler::deal() {
+  int64_t total = bandStarts.back();
+  SD_ASSIGN(ownRows, Pages::map(total * int64_t(sizeof(uint16_t))));
+  reserveOnAllCores(matrix.colIdx, total);
+  reserveOnAllCores(matrix.values, total);
+  matrix.colIdx.resize(total);
+  matrix.values.resize(total);
+  forEachEntry([rows = ownRows.as<uint16_t>(), cols = matrix.colIdx.data(),
+                values = matrix.values.data(), mask = (1 << shift) - 1](
+                   int64_t &next, int32_t row, int32_t col, double value) {
+    int64_t p = next++;
+    rows[p] = uint16_t(row & mask);
+    cols[p] = col;
+    values[p] = value;
+  });
+  return ok();
+}
+
+void Assembler::orderBand(int64_t band) {
+  int64_t first = bandStarts[band], size = bandStarts[band + 1] - first,
+          firstRow = band << shift;
+  std::span rows(ownRows.as<uint16_t>() + first, size);
+  // next[row] is in turn the row's length, its start and its end, which is what
+  // rowPtr[row + 1] has to be.
+  std::span next(matrix.rowPtr.data() + firstRow + 1,
+                 std::min(int64_t(1) << shift, matrix.rows - firstRow));
+  for (uint16_t row : rows)
+    ++next[row];
+  if (std::ranges::is_sorted(rows)) {
+    std::inclusive_scan(next.begin(), next.end(), next.begin(), std::plus(),
+                        int32_t(first));
+    return;
+  }
+  for (auto start = int32_t(first); int32_t &own : next)
+    start += std::exchange(own, start);
+  int32_t *cols = matrix.colIdx.data();
+  double *values = matrix.values.data();
+  std::vector oldCols(cols + first, cols + first + size);
+  std::vector oldValues(values + first, values + first + size);
+  for (int64_t i = 0; i < size; ++i) {
+    int32_t p = next[rows[i]]++;
+    cols[p] = oldCols[i];
+    values[p] = oldValues[i];
+  }
+}
+
+void Assembler::orderBands() {
+  matrix.rowPtr.assign(size_t(matrix.rows) + 1, 0);
+  int64_t bands = std::ssize(bandStarts) - 1,
+          tasks = matrix.entries() / kEntriesPerTask + 1;
+  parallelFor(bands, bands / tasks + 1, [&](int64_t begin, int64_t end) {
+    for (int64_t band = begin; band < end; ++band)
+      orderBand(band);
+  });
+  ownRows = {};
+}
+
+Result<CsrMatrix>
+sparseditto::assembleEntries(int32_t rows, int32_t cols, Pieces pieces,
+                             Symmetry symmetry,
+                             const std::function<void()> &release) {
+  CsrMatrix matrix = {{.rows = rows, .cols = cols}};
+  Assembler assembler(matrix, pieces, symmetry);
+  if (int64_t total = assembler.count(); total > kMaxExtent)
+    return fail(total, " entries exceed the limit of ", kMaxExtent);
+  SD_TRY(assembler.deal());
+  // Ordering a large band or row takes as much memory as its entries did.
+  release();
+  assembler.orderBands();
+  SD_TRY(sortRows(matrix));
+  return matrix;
+}
 
 static Status sumDuplicates(CsrMatrix &matrix) {
   int32_t kept = 0;
@@ -137,20 +236,18 @@ static Status sumDuplicates(CsrMatrix &matrix) {
 }
 
 Status sparseditto::sortRows(CsrMatrix &matrix) {
-  constexpr int64_t kEntriesPerTask = 1 << 17;
   int64_t tasks = matrix.entries() / kEntriesPerTask + 1;
   std::atomic<bool> hasDuplicates = false;
-  parallelFor(
-      matrix.rows, matrix.rows / tasks + 1, [&](int64_t begin, int64_t end) {
-        RowSorter sorter;
-        for (auto row = int32_t(begin); row < end; ++row) {
-          int32_t start = matrix.rowPtr[row];
-          std::span cols(matrix.colIdx.data() + start, matrix.rowLength(row));
-          if (!std::ranges::is_sorted(cols))
-            sorter.sort(cols, matrix.values.data() + start);
-          if (std::ranges::adjacent_find(cols) != cols.end())
-            hasDuplicates.store(true, std::memory_order_relaxed);
-        }
-      });
+  parallelFor(matrix.rows, matrix.rows / tasks + 1,
+              [&](int64_t begin, int64_t end) {
+                RowSorter sorter;
+                for (auto row = int32_t(begin); row < end; ++row) {
+                  int32_t start = matrix.rowPtr[row];
+                  if (sorter.sort({matrix.colIdx.data() + start,
+                                   size_t(matrix.rowLength(row))},
+                                  matrix.values.data() + start))
+                    hasDuplicates.store(true, std::memory_order_relaxed);
+                }
+              });
   return hasDuplicates ? sumDuplicates(matrix) : ok();
 }

@@ -22,10 +22,8 @@ Result<CsrMatrix> sparseditto::fromTriplets(int64_t rows, int64_t cols,
         entry.col >= cols)
       return fail("entry (", entry.row, ", ", entry.col, ") is outside the ",
                   rows, " x ", cols, " matrix");
-  SD_ASSIGN(CsrMatrix matrix, groupByRow(int32_t(rows), int32_t(cols),
-                                         {&entries, 1}, Symmetry::General));
-  SD_TRY(sortRows(matrix));
-  return matrix;
+  return assembleEntries(int32_t(rows), int32_t(cols), {&entries, 1},
+                         Symmetry::General);
 }
 
 TransposedPattern sparseditto::transposePattern(const CsrPattern &pattern) {

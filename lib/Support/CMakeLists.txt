@@ -1,6 +1,8 @@
 sparseditto_library(Support
   ByteSize.cpp
   Files.cpp
+  Memory.cpp
+  Pages.cpp
   Parallel.cpp
   SharedLibrary.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

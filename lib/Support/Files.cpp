@@ -2,10 +2,13 @@
 
 #include "sparseditto/Support/Files.h"
 
+#include "sparseditto/Support/Memory.h"
+
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <fcntl.h>
 #include <filesystem>
 #include <unistd.h>
 
@@ -18,8 +21,14 @@ Result<std::string> sparseditto::readFile(const std::string &path) {
     return fail("cannot open '", path, "': ", std::strerror(errno));
   std::string contents;
   char block[1 << 16];
-  while (size_t count = std::fread(block, 1, sizeof(block), file))
+  while (size_t count = std::fread(block, 1, sizeof(block), file)) {
+    if (contents.size() + count > contents.capacity() &&
+        !checkMemory(2 * int64_t(contents.capacity()), path)) {
+      std::fclose(file);
+      return fail("cannot read '", path, "': it does not fit in memory");
+    }
     contents.append(block, count);
+  }
   int error = std::ferror(file) ? errno : 0;
   std::fclose(file);
   if (error)
@@ -27,12 +36,19 @@ Result<std::string> sparseditto::readFile(const std::string &path) {
   return contents;
 }
 
-/// Returns the error number, or 0.
-static int writePieces(const std::string &path,
-                       const std::function<void(const Append &)> &produce) {
-  std::FILE *file = std::fopen(path.c_str(), "wbe");
-  if (!file)
+using Produce = std::function<void(const Append &)>;
+
+// These return the error number, or 0.
+
+/// Takes over `descriptor`, which is negative if it could not be opened.
+static int writePieces(int descriptor, const Produce &produce) {
+  if (descriptor < 0)
     return errno;
+  std::FILE *file = fdopen(descriptor, "wb");
+  if (!file) {
+    close(descriptor);
+    return ENOMEM;
+  }
   int error = 0;
   produce([&](std::string_view piece) {
     if (!error && !piece.empty() &&
@@ -41,6 +57,32 @@ static int writePieces(const std::string &path,
   });
   if (std::fclose(file) != 0 && !error)
     error = errno;
+  return error;
+}
+
+static int writeInPlace(const std::string &path, const Produce &produce) {
+  return writePieces(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+      produce);
+}
+
+/// Where the file system allows it, the file has no name until it is complete,
+/// so that not even a process that is killed leaves part of it behind.
+static int writeNewFile(const std::string &path, const Produce &produce) {
+  fs::path folder = fs::path(path).parent_path() / ".";
+  int nameless =
+      access("/proc/self/fd", X_OK) == 0
+          ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+          : -1;
+  if (nameless < 0)
+    return writeInPlace(path, produce);
+  int error = writePieces(fcntl(nameless, F_DUPFD_CLOEXEC, 0), produce);
+  // An earlier process with this number may have left the name taken.
+  std::remove(path.c_str());
+  if (!error && linkat(AT_FDCWD, concat("/proc/self/fd/", nameless).c_str(),
+                       AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    error = errno;
+  close(nameless);
   return error;
 }
 
@@ -60,13 +102,13 @@ sparseditto::streamFile(const std::string &path,
   int error;
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     // Renaming would replace the pipe or device instead of writing to it.
-    error = writePieces(path, produce);
+    error = writeInPlace(path, produce);
   } else {
     static std::atomic<unsigned> serial;
     std::string target =
         fs::exists(status) ? fs::canonical(path, ignored).string() : path;
     std::string temporary = concat(target, ".tmp", getpid(), "-", serial++);
-    error = writePieces(temporary, produce);
+    error = writeNewFile(temporary, produce);
     if (!error && std::rename(temporary.c_str(), target.c_str()) != 0)
       error = errno;
     if (error)

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <thread>
 #include <vector>
 
@@ -13,6 +15,14 @@ unsigned sparseditto::coreCount() {
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
     return CPU_COUNT(&allowed);
   return std::max(1U, std::thread::hardware_concurrency());
+}
+
+int64_t sparseditto::threadsThatFit() {
+  rlimit cap = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &cap);
+  // Together they may have a quarter of it.
+  return int64_t(std::clamp<rlim_t>(cap.rlim_cur / (4 * kThreadAddressSpace), 1,
+                                    coreCount()));
 }
 
 void sparseditto::parallelFor(
@@ -28,9 +38,17 @@ void sparseditto::parallelFor(
     for (int64_t begin; (begin = next.fetch_add(grain)) < count;)
       body(begin, std::min(count, begin + grain));
   };
-  int64_t threads = std::min<int64_t>(coreCount(), (count + grain - 1) / grain);
-  std::vector<std::jthread> helpers;
-  for (int64_t i = 1; i < threads; ++i)
-    helpers.emplace_back(work);
+  auto start = [](void *own) -> void * {
+    (*static_cast<decltype(work) *>(own))();
+    return nullptr;
+  };
+  // Where the system refuses a thread, std::thread would end the process.
+  int64_t threads = std::min(threadsThatFit(), (count + grain - 1) / grain);
+  std::vector<pthread_t> helpers;
+  for (pthread_t helper; std::ssize(helpers) + 1 < threads &&
+                         pthread_create(&helper, nullptr, start, &work) == 0;)
+    helpers.push_back(helper);
   work();
+  for (pthread_t helper : helpers)
+    pthread_join(helper, nullptr);
 }

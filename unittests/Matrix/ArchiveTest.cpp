@@ -1,7 +1,9 @@
 //===- ArchiveTest.cpp - Tests of compression, archives and their limits --===//
 
+#include "Matrix/IO/Npy.h"
 #include "SampleFiles.h"
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 
 using namespace sparseditto;
@@ -106,26 +108,47 @@ TEST(Limits, StopNesting) {
 }
 
 /// Reads a file under a cap on memory, prints the outcome and exits.
-static void readWithLittleMemory(std::string_view bytes) {
-  rlimit cap = {400 << 20, 400 << 20};
-  setrlimit(RLIMIT_DATA, &cap);
-  Result<CsrMatrix> matrix = readBytes(bytes);
+static void readWithin(int resource, rlim_t bytes, std::string_view file) {
+  rlimit cap = {bytes, bytes};
+  setrlimit(resource, &cap);
+  Result<CsrMatrix> matrix = readBytes(file);
   std::fputs(matrix.message().c_str(), stderr);
   std::_Exit(matrix ? 0 : 1);
 }
 
-TEST(LimitsDeathTest, RefuseWhatMemoryCannotHold) {
-#if __has_feature(address_sanitizer)
-  GTEST_SKIP() << "the shadow memory exceeds any cap";
-#endif
+class LimitsDeathTest : public testing::TestWithParam<int> {
+  void SetUp() override {
+    if (dlsym(RTLD_DEFAULT, "__asan_init"))
+      GTEST_SKIP() << "the sanitizer's shadow memory exceeds any cap";
+  }
+};
+
+TEST_P(LimitsDeathTest, RefuseWhatMemoryCannotHold) {
+  std::string hugeArray = io::npyHeader("<f8", std::array{int64_t(1) << 30});
   std::string files[] = {
       "%%MatrixMarket matrix coordinate real general\n9 9 1000000000\n",
       "%%MatrixMarket matrix coordinate real general\n2000000000 9 0\n",
+      "%%MatrixMarket matrix array real general\n40000 40000\n",
       "t\n1 1 1 1\nRUA 9 2000000000 0 0\n(8I2)(8I2)(8I2)\n",
       "9, 9, 1000000000\n0 1\n",
       "0 2000000000\n",
+      zip({{"data.npy", hugeArray}}),
       repeated("0 0\n", "0 0\n", 1000)};
   for (const std::string &file : files)
-    EXPECT_EXIT(readWithLittleMemory(file), testing::ExitedWithCode(1),
-                "not enough memory");
+    EXPECT_EXIT(readWithin(GetParam(), 1 << 30, file),
+                testing::ExitedWithCode(1), "not enough memory");
 }
+
+TEST_P(LimitsDeathTest, NeverEndTheProcess) {
+  // One band of rows, out of order, is the worst case for the assembly.
+  std::string file = repeated("0 0\n", "1 1\n0 0\n", 16);
+  EXPECT_EXIT(readWithin(GetParam(), 1 << 30, file), testing::ExitedWithCode(0),
+              "");
+  for (rlim_t mebibytes = 100; mebibytes < 300; mebibytes += 32)
+    EXPECT_EXIT(
+        readWithin(GetParam(), mebibytes << 20, file),
+        [](int status) { return WIFEXITED(status); }, "^$|not enough memory");
+}
+
+INSTANTIATE_TEST_SUITE_P(, LimitsDeathTest,
+                         testing::Values(RLIMIT_AS, RLIMIT_DATA));

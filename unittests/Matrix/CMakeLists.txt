@@ -1,12 +1,18 @@
+sparseditto_library(SampleFiles SampleFiles.cpp
+  LINK SparseDittoMatrixIO GTest::gtest)
+target_include_directories(SparseDittoSampleFiles PUBLIC
+  ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/unittests)
+
 sparseditto_unittest(Matrix
   ArchiveTest.cpp
   CsrTest.cpp
   EdgeListTest.cpp
+  FilesTest.cpp
   HarwellBoeingTest.cpp
   MatrixMarketTest.cpp
   NumPyTest.cpp
   ProductTest.cpp
-  SampleFiles.cpp
+  RandomFilesTest.cpp
   SmtxAndTnsTest.cpp
   WritersTest.cpp
-  LINK SparseDittoMatrixIO)
+  LINK SparseDittoSampleFiles)

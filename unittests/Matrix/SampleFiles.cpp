@@ -114,7 +114,7 @@ std::string sparseditto::tar(const Members &members) {
               archive_write_add_filter_none);
 }
 
-static bool isWellFormed(const CsrMatrix &matrix) {
+bool sparseditto::isWellFormed(const CsrMatrix &matrix) {
   if (matrix.rowPtr.size() != size_t(matrix.rows) + 1 ||
       matrix.rowPtr.front() != 0 || matrix.rowPtr.back() != matrix.entries() ||
       matrix.values.size() != matrix.colIdx.size() ||

@@ -45,6 +45,9 @@ using Members = std::vector<std::pair<std::string, std::string>>;
 std::string zip(const Members &members);
 std::string tar(const Members &members);
 
+/// Whether the arrays agree, and each row's columns rise within the shape.
+bool isWellFormed(const CsrMatrix &matrix);
+
 /// Reads every prefix of a valid file, and the file with each byte changed.
 /// Expects a refusal or a well-formed matrix; if the file `hasChecksum`, the
 /// original one.

@@ -12,6 +12,10 @@ namespace sparseditto {
 /// blocks, warps and lanes run in shuffled order.
 std::unique_ptr<Device> createEmulator(uint64_t scheduleSeed = 0);
 
+/// For tests of huge operands that are barely touched: its memory starts as
+/// zeros, and takes the host's only where it is used.
+std::unique_ptr<Device> createLazyEmulator();
+
 /// Opens "cuda" or "emulator", or for "auto" the GPU if there is one.
 Result<std::unique_ptr<Device>> openDevice(std::string_view kind);
 

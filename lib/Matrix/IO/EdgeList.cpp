@@ -326,7 +326,7 @@ static Result<Columns> findColumns(const Preamble &preamble,
 /// Whether the first "edge" is really the size line of a Matrix Market file.
 static bool startsWithSizes(const Entries &entries) {
   const Triplet &first = entries.pieces.front().front();
-  auto countsFromOne = [](const std::vector<Triplet> &piece) {
+  auto countsFromOne = [](std::span<const Triplet> piece) {
     return std::ranges::all_of(piece, [](const Triplet &entry) {
       return entry.row != 0 && entry.col != 0;
     });
@@ -367,5 +367,5 @@ Result<CsrMatrix> io::readEdgeList(LineReader &reader) {
         ": this looks like a Matrix Market file without its banner; add the "
         "banner, or a header 'source target weight' if these are edges");
   int32_t order = std::max(entries.rows, entries.cols);
-  return assemble(order, order, std::move(entries.pieces), Symmetry::General);
+  return assemble(order, order, std::move(entries), Symmetry::General);
 }

@@ -17,18 +17,19 @@ namespace {
 
 /// What a block of lines held. Line numbers count from the block's start.
 struct ParsedBlock {
-  std::vector<Triplet> entries;
+  std::span<Triplet> entries;
   int64_t lines = 0, fillerBytes = 0, firstLowerLine = 0, firstUpperLine = 0;
   int32_t rows = 0, cols = 0;
   /// What is wrong with the last of the lines.
   std::optional<Failure> failure;
 };
 
-/// The second argument is room to work in, kept from block to block.
+/// Leaves the entries in its second argument, which is kept from block to
+/// block.
 using BlockParser =
     std::function<ParsedBlock(const std::string &, std::vector<Triplet> &)>;
 
-/// Threads take turns to fetch a block, so that one unpacks while others parse.
+/// Threads take turns to claim a block, so that one unpacks while others parse.
 class ParallelParser {
 public:
   ParallelParser(LineReader &reader, int64_t maxCount, BlockParser parse)
@@ -38,8 +39,11 @@ public:
 
 private:
   /// Returns false once there is nothing more to do.
-  bool parseNextBlock(std::string &text, std::vector<Triplet> &scratch);
+  bool parseNextBlock(LineReader::Block &lines, std::vector<Triplet> &scratch);
   Status checkLimits();
+  Result<std::span<Triplet>> claimRoom(size_t size);
+  /// Keeps the first failure that is not about a line.
+  void stop(const Failure &failure);
 
   LineReader &reader;
   const int64_t maxCount;
@@ -47,6 +51,9 @@ private:
 
   std::mutex mutex;
   std::deque<ParsedBlock> blocks;
+  std::vector<Pages> slabs;
+  /// The rest of the last slab.
+  std::span<Triplet> room;
   int64_t count = 0, countWithMemory = 0, fillerSurplus = 0;
   bool stopped = false, reachedEnd = false;
   Status status = ok();
@@ -155,8 +162,6 @@ static ParsedBlock parseBlock(const std::string &whole,
     if (block.firstUpperLine == 0 && entry.row < entry.col)
       block.firstUpperLine = block.lines;
   }
-  // The copy has no spare capacity.
-  block.entries = scratch;
   return block;
 }
 
@@ -168,47 +173,79 @@ Status ParallelParser::checkLimits() {
     return ok();
   countWithMemory = count;
   // The CSR of the entries so far, and the entries up to the next check.
-  return checkMemory(12 * count + 2 * kStride * int64_t(sizeof(Triplet)),
+  return checkMemory(kAssemblyBytesPerEntry * count +
+                         2 * kStride * int64_t(sizeof(Triplet)),
                      concat("more than ", count, " entries"));
 }
 
-bool ParallelParser::parseNextBlock(std::string &text,
+Result<std::span<Triplet>> ParallelParser::claimRoom(size_t size) {
+  if (size > room.size()) {
+    size_t slabSize = std::max<size_t>(size, std::min<int64_t>(count, 1 << 20));
+    SD_ASSIGN(slabs.emplace_back(),
+              Pages::map(int64_t(slabSize * sizeof(Triplet))));
+    room = {slabs.back().as<Triplet>(), slabSize};
+  }
+  return std::exchange(room, room.subspan(size)).first(size);
+}
+
+void ParallelParser::stop(const Failure &failure) {
+  stopped = true;
+  if (status)
+    status = failure;
+}
+
+bool ParallelParser::parseNextBlock(LineReader::Block &lines,
                                     std::vector<Triplet> &scratch) {
   std::unique_lock lock(mutex);
   if (stopped)
     return false;
-  status = reader.takeBlock(text);
-  reachedEnd = status && text.empty();
-  if (status && !reachedEnd)
-    status = checkLimits();
-  stopped = !status || reachedEnd || count > maxCount;
+  Result<bool> claimed = reader.claimBlock(lines);
+  reachedEnd = claimed && !*claimed;
+  stopped = reachedEnd || count > maxCount;
+  if (!claimed)
+    stop(claimed.failure());
+  else if (Status within = reachedEnd ? ok() : checkLimits(); !within)
+    stop(within.failure());
   if (stopped)
     return false;
   ParsedBlock &block = blocks.emplace_back();
   lock.unlock();
-  block = parse(text, scratch);
+
+  Status loaded = reader.loadBlock(lines);
+  if (loaded)
+    block = parse(lines.text, scratch);
+
   lock.lock();
-  count += int64_t(block.entries.size());
+  Result<std::span<Triplet>> place =
+      loaded ? claimRoom(scratch.size()) : loaded.failure();
+  if (!place) {
+    stop(place.failure());
+    return false;
+  }
+  count += std::ssize(scratch);
   fillerSurplus +=
-      block.fillerBytes - (int64_t(text.size()) - block.fillerBytes);
+      block.fillerBytes - (std::ssize(lines.text) - block.fillerBytes);
   stopped |= block.failure.has_value();
-  return !stopped;
+  lock.unlock();
+  block.entries = *place;
+  std::ranges::copy(scratch, place->begin());
+  return true;
 }
 
 Result<Entries> ParallelParser::run() {
   auto work = [&](int64_t maxBlocks) {
-    std::string text;
+    LineReader::Block lines;
     std::vector<Triplet> scratch;
-    while (maxBlocks-- > 0 && parseNextBlock(text, scratch)) {
+    while (maxBlocks-- > 0 && parseNextBlock(lines, scratch)) {
     }
   };
   // A small file is done before threads would have started.
   work(2);
   if (!stopped)
-    parallelFor(threadsThatFit(), 1,
-                [&](int64_t, int64_t) { work(INT64_MAX); });
+    parallelFor(coreCount(), 1, [&](int64_t, int64_t) { work(INT64_MAX); });
 
-  Entries entries = {.count = count, .complete = reachedEnd};
+  Entries entries = {
+      .slabs = std::move(slabs), .count = count, .complete = reachedEnd};
   int64_t line = reader.lineNumber();
   for (ParsedBlock &block : blocks) {
     if (block.failure)
@@ -219,7 +256,7 @@ Result<Entries> ParallelParser::run() {
       entries.firstUpperLine = line + block.firstUpperLine;
     entries.rows = std::max(entries.rows, block.rows);
     entries.cols = std::max(entries.cols, block.cols);
-    entries.pieces.push_back(std::move(block.entries));
+    entries.pieces.push_back(block.entries);
     line += block.lines;
   }
   SD_TRY(status);
@@ -244,30 +281,33 @@ Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
   return readEntries(reader, maxCount, parse, &syntax);
 }
 
-Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,
-                               std::vector<std::vector<Triplet>> pieces,
-                               Symmetry symmetry) {
-  std::vector<std::span<const Triplet>> views(pieces.begin(), pieces.end());
+static Result<CsrMatrix> assembleWithin(int64_t rows, int64_t cols,
+                                        Pieces pieces, Symmetry symmetry,
+                                        const std::function<void()> &release) {
   int64_t count = 0;
-  for (std::span<const Triplet> view : views)
-    count += int64_t(view.size()) * (symmetry == Symmetry::General ? 1 : 2);
+  for (std::span<const Triplet> piece : pieces)
+    count += std::ssize(piece) * (symmetry == Symmetry::General ? 1 : 2);
   SD_TRY(checkMemory(
-      4 * rows + 12 * count,
+      4 * rows + kAssemblyBytesPerEntry * count,
       concat("a ", rows, " x ", cols, " matrix of ", count, " entries")));
-  SD_ASSIGN(CsrMatrix matrix,
-            groupByRow(int32_t(rows), int32_t(cols), views, symmetry));
-  // Sorting a long row takes as much memory as its loose entries did.
-  pieces.clear();
-  SD_TRY(sortRows(matrix));
-  return matrix;
+  return assembleEntries(int32_t(rows), int32_t(cols), pieces, symmetry,
+                         release);
+}
+
+Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols, Entries entries,
+                               Symmetry symmetry) {
+  std::vector<std::span<const Triplet>> pieces(entries.pieces.begin(),
+                                               entries.pieces.end());
+  return assembleWithin(rows, cols, pieces, symmetry,
+                        [&] { entries.slabs.clear(); });
 }
 
 Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,
                                std::vector<Triplet> entries,
                                Symmetry symmetry) {
-  std::vector<std::vector<Triplet>> pieces;
-  pieces.push_back(std::move(entries));
-  return assemble(rows, cols, std::move(pieces), symmetry);
+  std::span<const Triplet> piece = entries;
+  return assembleWithin(rows, cols, {&piece, 1}, symmetry,
+                        [&] { entries = std::vector<Triplet>(); });
 }
 
 Status io::checkOffset(int64_t offset, std::span<const int32_t> earlier,

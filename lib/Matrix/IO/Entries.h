@@ -5,6 +5,7 @@
 
 #include "../Assemble.h"
 #include "LineReader.h"
+#include "sparseditto/Support/Pages.h"
 
 #include <functional>
 
@@ -12,7 +13,9 @@ namespace sparseditto::io {
 
 /// A file's entries, in its order.
 struct Entries {
-  std::vector<std::vector<Triplet>> pieces;
+  std::vector<std::span<Triplet>> pieces;
+  /// The memory of the pieces.
+  std::vector<Pages> slabs;
   int64_t count = 0;
   /// False if reading stopped early because there were too many.
   bool complete = true;
@@ -45,8 +48,7 @@ Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
                             const CoordinateSyntax &syntax);
 
 /// Builds the matrix. The entries must lie inside the shape.
-Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
-                           std::vector<std::vector<Triplet>> pieces,
+Result<CsrMatrix> assemble(int64_t rows, int64_t cols, Entries entries,
                            Symmetry symmetry);
 Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
                            std::vector<Triplet> entries, Symmetry symmetry);

@@ -3,9 +3,7 @@
 #ifndef SPARSEDITTO_LIB_MATRIX_IO_LIMITS_H
 #define SPARSEDITTO_LIB_MATRIX_IO_LIMITS_H
 
-#include "sparseditto/Support/Result.h"
-
-#include <cstdint>
+#include "sparseditto/Support/Memory.h"
 
 namespace sparseditto::io {
 
@@ -19,13 +17,6 @@ constexpr int64_t kFreeUnpackedBytes = 64 * kMiB;
 constexpr int64_t kMaxUnpackRatio = 500;
 /// Layers of compression around one file, and archives within archives.
 constexpr int kMaxNesting = 3;
-
-/// Refuses to go on unless this process can allocate `bytes` more. Without
-/// exceptions, a failed allocation would end it.
-Status checkMemory(int64_t bytes, std::string_view purpose);
-
-/// One thread a core, or fewer under a tight cap on address space.
-int64_t threadsThatFit();
 
 /// Refuses a header whose matrix is beyond kMaxExtent or the free memory.
 Status checkSize(int64_t rows, int64_t cols, int64_t entries);

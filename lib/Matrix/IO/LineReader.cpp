@@ -102,14 +102,48 @@ void LineReader::putBack() {
   --number;
 }
 
-Status LineReader::takeBlock(std::string &block) {
+Result<bool> LineReader::claimBlock(Block &block) {
+  if (file) {
+    block.offset = std::exchange(nextOffset, nextOffset + kBlockBytes);
+    return block.offset < file->size;
+  }
   size_t newline;
   while ((newline = ahead().rfind('\n')) == std::string::npos && !ended &&
          int64_t(ahead().size()) <= kMaxLineBytes)
     SD_TRY(refill());
-  block = ahead().substr(0, ended || newline == std::string::npos
-                                ? std::string::npos
-                                : newline + 1);
-  position += block.size();
+  block.offset = 0;
+  block.text = ahead().substr(0, ended || newline == std::string::npos
+                                     ? std::string::npos
+                                     : newline + 1);
+  position += block.text.size();
+  if (!ended && encoding == Encoding::Bytes && !returnEndsLines) {
+    file = stream->regularFile();
+    nextOffset = stream->position() - int64_t(ahead().size());
+  }
+  return !block.text.empty();
+}
+
+/// A block has the lines that start within kBlockBytes of its offset.
+Status LineReader::loadBlock(Block &block) const {
+  if (block.offset == 0)
+    return ok();
+  std::string &text = block.text;
+  // The byte before the block tells whether a line starts with it. Nearly
+  // always, a little more than the block has the end of the last line.
+  for (int64_t beyond : {int64_t(1) << 10, kMaxLineBytes + 1}) {
+    text.resize(kBlockBytes + beyond);
+    SD_ASSIGN(size_t count, file->readAt(block.offset - 1, text));
+    text.resize(count);
+    size_t first = text.find('\n'), last = text.find('\n', kBlockBytes);
+    if (first >= kBlockBytes) {
+      text.clear();
+      break;
+    }
+    if (last != std::string::npos)
+      text.resize(last + 1);
+    text.erase(0, first + 1);
+    if (last != std::string::npos || count < kBlockBytes + beyond)
+      break;
+  }
   return ok();
 }

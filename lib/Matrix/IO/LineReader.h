@@ -31,10 +31,20 @@ public:
   /// Makes the current line the next one again.
   void putBack();
 
-  /// Moves the next lines into `block`, which is empty at the end of the file.
-  /// The caller counts them, and refuses a line of more than kMaxLineBytes,
-  /// which may be incomplete.
-  Status takeBlock(std::string &block);
+  /// Some whole lines, or none. The caller counts them, and refuses a line of
+  /// more than kMaxLineBytes, which may be incomplete.
+  struct Block {
+    std::string text;
+    /// If not 0, `text` is still to be loaded from this place in the file.
+    int64_t offset = 0;
+  };
+
+  /// Claims the next block, after which only blocks may be read. Returns false
+  /// at the end of the file.
+  Result<bool> claimBlock(Block &block);
+
+  /// Completes a block. Threads may do so at once, and while another claims.
+  Status loadBlock(Block &block) const;
 
   template <typename... Parts>
   Failure failHere(const Parts &...parts) const {
@@ -62,6 +72,9 @@ private:
   size_t position = 0;
   std::string_view current;
   int64_t number = 0, fillerSurplus = 0;
+  /// Where blocks come from, once the buffer is used up, if they can.
+  std::optional<RegularFile> file;
+  int64_t nextOffset = 0;
 };
 
 Failure lineTooLong(int64_t maxBytes);

@@ -158,7 +158,7 @@ static void placeArrayValues(const Header &header, Entries &entries) {
                : col + (header.symmetry == Symmetry::Skew);
   };
   int32_t row = firstRow(0), col = 0;
-  for (std::vector<Triplet> &piece : entries.pieces)
+  for (std::span<Triplet> piece : entries.pieces)
     for (Triplet &entry : piece) {
       entry.row = row;
       entry.col = col;
@@ -184,6 +184,6 @@ Result<CsrMatrix> io::readMatrixMarket(LineReader &reader) {
                 "it general");
   if (header.isArray)
     placeArrayValues(header, entries);
-  return assemble(header.rows, header.cols, std::move(entries.pieces),
+  return assemble(header.rows, header.cols, std::move(entries),
                   header.symmetry);
 }

@@ -7,9 +7,30 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <sys/stat.h>
+#include <unistd.h>
 
 using namespace sparseditto;
 using namespace sparseditto::io;
+
+static Failure cannotRead() {
+  return fail("cannot read it: ", std::strerror(errno));
+}
+
+Result<size_t> RegularFile::readAt(int64_t offset,
+                                   std::span<char> buffer) const {
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    ssize_t count = pread(descriptor, &buffer[filled], buffer.size() - filled,
+                          offset + int64_t(filled));
+    if (count < 0 && errno != EINTR)
+      return cannotRead();
+    if (count == 0)
+      break;
+    filled += std::max<ssize_t>(count, 0);
+  }
+  return filled;
+}
 
 Result<size_t> Stream::fill(std::span<char> buffer) {
   const Stream *file = this;
@@ -66,11 +87,20 @@ public:
   explicit FileStream(std::FILE *file) : Stream(nullptr), file(file) {}
   ~FileStream() override { std::fclose(file); }
 
+  std::optional<RegularFile> regularFile() const override {
+    struct stat status;
+    // Some file systems make a file's contents up, and give it no size.
+    if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size < position())
+      return {};
+    return RegularFile{fileno(file), status.st_size};
+  }
+
 private:
   Result<size_t> produce(std::span<char> buffer) override {
     size_t count = std::fread(buffer.data(), 1, buffer.size(), file);
     if (std::ferror(file))
-      return fail("cannot read it: ", std::strerror(errno));
+      return cannotRead();
     return count;
   }
 

@@ -11,8 +11,17 @@
 
 namespace sparseditto::io {
 
-/// A file, or a view of another stream that unpacks or decodes it. Nothing
-/// seeks, so pipes work and no unpacked copy is ever held.
+/// A file on disk, which any number of threads may read at once.
+struct RegularFile {
+  /// Fills `buffer`, unless the file ends first. Returns the count of bytes.
+  Result<size_t> readAt(int64_t offset, std::span<char> buffer) const;
+
+  int descriptor;
+  int64_t size;
+};
+
+/// A file, or a view of another stream that unpacks or decodes it. Nothing has
+/// to seek, so pipes work and no unpacked copy is ever held.
 class Stream {
 public:
   virtual ~Stream() = default;
@@ -29,6 +38,12 @@ public:
   /// Exempts `bytes` from the limit on unpacked size, for a caller that has
   /// already found the memory for them.
   void exempt(int64_t bytes);
+
+  /// The bytes that have been read.
+  int64_t position() const { return produced - int64_t(peeked.size()); }
+
+  /// The file that has this stream's very bytes, if there is one.
+  virtual std::optional<RegularFile> regularFile() const { return {}; }
 
 protected:
   explicit Stream(Stream *source) : source(source) {}

@@ -20,6 +20,6 @@ Result<CsrMatrix> io::readTns(LineReader &reader) {
   reader.putBack();
   CoordinateSyntax syntax = {1, kMaxExtent, kMaxExtent, /*hasValue=*/true};
   SD_ASSIGN(Entries entries, readEntries(reader, kMaxExtent, syntax));
-  return assemble(entries.rows, entries.cols, std::move(entries.pieces),
+  return assemble(entries.rows, entries.cols, std::move(entries),
                   Symmetry::General);
 }

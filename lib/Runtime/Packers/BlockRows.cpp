@@ -21,7 +21,10 @@ Result<BlockRows> BlockRows::create(Packer &packer) {
   if (self.breadth > 1 && pattern.cols < self.breadth)
     return fail("the matrix is narrower than a block");
 
-  const int32_t *order = clustered ? packer.clusteredRows().data() : nullptr;
+  const int32_t *order = nullptr;
+  if (clustered) {
+    SD_ASSIGN(order, packer.clusteredRows());
+  }
   self.rows.reserve(pattern.rows);
   for (int32_t i = 0; i < pattern.rows; ++i) {
     int32_t row = order ? order[i] : i, length = pattern.rowLength(row);

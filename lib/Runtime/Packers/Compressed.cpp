@@ -20,6 +20,8 @@ Status sparseditto::packCsr(Packer &packer) {
 }
 
 Status sparseditto::packCsc(Packer &packer) {
+  SD_TRY(checkMemory(8 * (packer.pattern.cols + packer.pattern.entries()),
+                     concat("packing ", packer.pattern.cols, " columns")));
   TransposedPattern byColumn = transposePattern(packer.pattern);
   SD_ASSIGN(int64_t first, packer.claimValues(byColumn.entries()));
   parallelFor(byColumn.entries(), 1 << 20, [&](int64_t begin, int64_t end) {

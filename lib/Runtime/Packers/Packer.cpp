@@ -41,6 +41,8 @@ Result<int64_t> Packer::claimValues(int64_t count) {
   if (first + count > std::min(limit, kMaxExtent))
     return fail("the layout would need ", first + count, " places for ",
                 pattern.entries(), " entries");
+  // An index for each place, on the host and perhaps on an emulated device.
+  SD_TRY(checkMemory(8 * count, concat("a layout of ", count, " places")));
   claimed = first + count;
   addScalar("valueBase", first);
   return first;
@@ -50,15 +52,19 @@ void Packer::addScalar(const std::string &name, int64_t value) {
   result.scalars[concat(call.prefix, ".", name)] = value;
 }
 
-const std::vector<int32_t> &Packer::clusteredRows() {
+Result<const int32_t *> Packer::clusteredRows() {
   if (cache.clusteredRows.empty()) {
+    // Two levels of the bisection, and its scores of rows and columns.
+    SD_TRY(checkMemory(16 * pattern.entries() + 32 * int64_t(pattern.rows) +
+                           20 * int64_t(pattern.cols),
+                       "clustering the rows"));
     Stopwatch stopwatch;
     cache.clusteredRows = clusterRows(pattern);
     cache.clusteringSeconds = stopwatch.seconds();
   } else if (!result.seconds) {
     result.seconds = cache.clusteringSeconds;
   }
-  return cache.clusteredRows;
+  return cache.clusteredRows.data();
 }
 
 int64_t PackedPattern::layoutBytes(ElementType type) const {
@@ -79,6 +85,10 @@ sparseditto::packPattern(Device &device, const CsrPattern &pattern,
       {"coo", packCoo},
       {"sell", packSell},
       {"segments", packSegments}};
+  // What packers list of entries and rows before they know the layout's size.
+  SD_TRY(checkMemory(12 * pattern.entries() + 48 * int64_t(pattern.rows),
+                     concat("packing ", pattern.rows, " rows with ",
+                            pattern.entries(), " entries")));
   Stopwatch stopwatch;
   PackingCache ownCache;
   auto result = std::make_shared<PackedPattern>();

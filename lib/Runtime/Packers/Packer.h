@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_RUNTIME_PACKERS_PACKER_H
 
 #include "sparseditto/Runtime/Packing.h"
+#include "sparseditto/Support/Memory.h"
 
 namespace sparseditto {
 
@@ -63,7 +64,7 @@ public:
   }
 
   /// All rows, with similar ones next to each other.
-  const std::vector<int32_t> &clusteredRows();
+  Result<const int32_t *> clusteredRows();
 
   const CsrPattern &pattern;
   /// The packer sets this for each entry that it takes.

@@ -144,6 +144,9 @@ Status sparseditto::packPairs(ProductPacker &packer) {
   // Padding at most doubles the places, which kernels count in 32 bits.
   if (products > std::min(packer.mostBytes / 4, kMaxExtent / 4))
     return packer.refuse(products);
+  // The records with their padding, and a row's pairs while they are sorted.
+  SD_TRY(
+      checkMemory(24 * products, concat("a list of ", products, " products")));
   std::vector<Section> sections(cuts.size() - 1, Section(cut, run));
   parallelFor(std::ssize(sections), 1, [&](int64_t i, int64_t) {
     sections[i].addRows(packer.a, packer.b, cuts[i], cuts[i + 1]);

@@ -89,6 +89,8 @@ Status sparseditto::packPlaces(ProductPacker &packer) {
   std::vector<Section> sections(cuts.size() - 1);
   int64_t room =
       std::min(packer.mostBytes - 4 * int64_t(packer.a.rows), kMaxExtent);
+  SD_TRY(checkMemory(2 * std::min(room, products * bytes),
+                     concat("the places of ", products, " products")));
   std::atomic<int64_t> used = 0;
   std::atomic<bool> isTooWide = false;
   parallelFor(std::ssize(sections), 1, [&](int64_t i, int64_t) {
