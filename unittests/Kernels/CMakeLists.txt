@@ -1,3 +1,7 @@
 sparseditto_unittest(Kernels
-  DesignsTest.cpp SparseProductTest.cpp
+  DesignsTest.cpp
+  HazardsTest.cpp
+  MemoryTest.cpp
+  PropertiesTest.cpp
+  SparseProductTest.cpp
   LINK SparseDittoMeasure)

@@ -1,115 +1,14 @@
 //===- DesignsTest.cpp - Every kind of kernel against a plain loop --------===//
 
-#include "Products.h"
+#include "Designs.h"
 
 #include "sparseditto/Measure/Gate.h"
 #include "sparseditto/Transforms/Chips.h"
 
 using namespace sparseditto;
+using namespace sparseditto::designs;
 
 namespace {
-
-enum Takes : uint8_t { AnyPattern, ShortRows, Banded };
-
-struct Case {
-  const char *name;
-  int width;
-  Takes takes;
-  const char *repr, *schedule, *hardware;
-  const char *rest = "";
-};
-
-void PrintTo(const Case &c, std::ostream *out) { *out << c.name; } // NOLINT
-
-const Case kCases[] = {
-    {"CsrThread", 1, AnyPattern, "csr", "rows", "64"},
-    {"CsrTeam", 1, AnyPattern, "csr", "rows, team = 8",
-     "128, unroll = 3, overlap = true"},
-    {"CsrWide", 41, AnyPattern, "csr", "rows, team = 2",
-     "64, lanes = 8, vector = 2, unroll = 2"},
-    {"Sell", 1, AnyPattern, "sell", "rows, cut = 4",
-     "64, unroll = 4, overlap = true"},
-    {"SellSorted", 1, AnyPattern, "sell, index = i16, sort = 128, run = 4",
-     "rows, cut = 8, team = 2", "128, prefetch = true, cache = bypass"},
-    {"SellStreams", 1, AnyPattern, "sell, index = delta16, run = 2",
-     "rows, cut = 6, streams = 4", "64, unroll = 2, cache = stream, keep = 3"},
-    {"SellDelta8", 1, ShortRows, "sell, index = delta8, sort = 64",
-     "rows, cut = 16, streams = 2", "64, unroll = 2"},
-    {"SellAtomic", 1, AnyPattern, "sell, order = clustered",
-     "rows, cut = 4, combine = atomic", "64, unroll = 2, overlap = true"},
-    {"SellWide", 8, AnyPattern, "sell, run = 4", "rows, cut = 8",
-     "64, lanes = 2, vector = 4, overlap = true, stream_result = true"},
-    {"SellTiles", 40, AnyPattern,
-     "sell, index = i16, order = clustered, sort = 16",
-     "rows, cut = 32, streams = 2",
-     "128, lanes = 4, vector = 8, unroll = 2, occupancy = 4"},
-    {"SellOddWidth", 33, AnyPattern, "sell, run = 2", "rows, cut = 64",
-     "64, lanes = 32"},
-    {"Windows", 12, AnyPattern, "sell, block_rows = 3, run = 4",
-     "rows, cut = 16", "64, lanes = 4, vector = 4, prefetch = true"},
-    {"WindowsClustered", 7, AnyPattern,
-     "sell, order = clustered, block_rows = 2, sort = 32",
-     "rows, cut = 8, combine = atomic", "64, lanes = 4, unroll = 2"},
-    {"Blocks", 1, Banded,
-     "sell, index = delta16, block_rows = 3, block_cols = 3", "rows, cut = 2",
-     "64, unroll = 2"},
-    {"BlocksWide", 3, ShortRows, "sell, block_rows = 2, block_cols = 2",
-     "rows, cut = 4", "32, vector = 4"},
-    {"Diagonals", 1, Banded, "sell, index = diagonal",
-     "rows, cut = 64, streams = 2", "64, unroll = 4, overlap = true"},
-    {"DiagonalsWide", 8, Banded, "sell, index = diagonal, run = 2",
-     "rows, cut = 64", "64, lanes = 2, vector = 4"},
-    {"Panels", 8, AnyPattern, "sell, panel = 600",
-     "rows, cut = 8, combine = atomic",
-     "64, lanes = 2, vector = 4, unroll = 2, overlap = true"},
-    {"Staged", 1, AnyPattern, "sell, index = i16, panel = 700, sort = 256",
-     "rows, cut = 4, streams = 2, flow = staged, combine = atomic",
-     "64, unroll = 2, overlap = true"},
-    {"StagedWide", 20, AnyPattern,
-     "sell, index = i16, panel = 256, block_rows = 2, run = 2",
-     "rows, cut = 8, flow = staged, combine = atomic",
-     "64, lanes = 4, vector = 4, prefetch = true"},
-    {"Cluster", 1, AnyPattern, "sell, sort = 64", "rows, cut = 2",
-     "64, cluster = 4, unroll = 2, overlap = true"},
-    {"ClusterWide", 8, AnyPattern, "sell, block_rows = 2", "rows, cut = 8",
-     "64, cluster = 2, lanes = 2, vector = 4"},
-    {"Ell", 1, ShortRows, "ell, index = delta16", "rows, team = 2, streams = 2",
-     "64, unroll = 2, lookahead = true, overlap = true"},
-    {"BlockedEll", 8, Banded,
-     "ell, order = clustered, block_rows = 4, block_cols = 3", "rows",
-     "64, lanes = 2, vector = 4"},
-    {"Dia", 1, Banded, "ell, index = diagonal, run = 2", "rows", "32"},
-    {"Coo", 1, AnyPattern, "coo, index = delta16, run = 8",
-     "entries, cut = 8, combine = atomic", "64, overlap = true"},
-    {"CooWide", 12, AnyPattern, "coo, order = clustered, run = 2",
-     "entries, cut = 6, combine = atomic", "64, lanes = 4, vector = 4"},
-    {"Csc", 1, ShortRows, "csc", "columns, team = 4, combine = atomic",
-     "64, unroll = 2, overlap = true"},
-    {"CscWide", 6, ShortRows, "csc", "columns, combine = atomic",
-     "64, lanes = 4, vector = 2"},
-    {"EllAndCoo", 1, AnyPattern, "ell", "rows", "64, unroll = 4",
-     ", upto = 12, rest = <repr = <layout = coo>, schedule = <split = entries, "
-     "cut = 4, combine = atomic>, hw = <block = 64>>"},
-    {"Shares", 1, ShortRows, "segments, index = delta8, run = 4",
-     "entries, cut = 8", "64, unroll = 2, overlap = true"},
-    {"SharesWide", 6, ShortRows, "segments, order = clustered, run = 2",
-     "entries, cut = 6", "64, lanes = 4, vector = 2, unroll = 2"},
-    {"SharesAndSell", 1, AnyPattern, "segments, index = i16",
-     "entries, cut = 5", "64, unroll = 5, overlap = true",
-     ", upto = 80, rest = <repr = <layout = sell, sort = 64>, schedule = "
-     "<split = rows, cut = 8>, "
-     "hw = <block = 64, overlap = true>>"},
-    {"SharesAndWindows", 8, AnyPattern, "segments, run = 4", "entries, cut = 4",
-     "64, lanes = 2, vector = 4",
-     ", upto = 16, rest = <repr = <layout = sell, block_rows = 2>, schedule = "
-     "<split = rows, "
-     "cut = 8, combine = atomic>, hw = <block = 64, vector = 8>>"}};
-
-Result<Design> designOf(const Case &c) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  return parseDesign(&context,
-                     configText(c.repr, c.schedule, c.hardware, c.rest));
-}
 
 std::vector<CsrMatrix> patternsFor(const Case &c) {
   std::vector<CsrMatrix> all = {
@@ -246,62 +145,5 @@ TEST(Ptx, BuildsForEveryChip) {
     }
   }
 }
-
-/// Legal tuples are rare among random ones, but cheap to tell from the rest.
-Design randomDesign(std::mt19937 &random, const Signature &signature) {
-  auto pick = [&](std::initializer_list<int> choices) {
-    return choices.begin()[random() % choices.size()];
-  };
-  while (true) {
-    Tuple t{.layout = Layout(pick({1, 1, 1, 2})),
-            .index = IndexCode(pick({0, 1, 2})),
-            .order = RowOrder(pick({0, 1})),
-            .run = pick({1, 2, 4}),
-            .cut = pick({3, 4, 8, 12, 16}),
-            .block = pick({32, 64, 256}),
-            .lanes = pick({1, 1, 2, 8, 32}),
-            .vector = pick({1, 1, 2, 4, 8}),
-            .unroll = pick({1, 2, 3}),
-            .overlap = bool(pick({0, 1}))};
-    Tuple sell = t;
-    sell.layout = Layout::Sell;
-    sell.sort = pick({0, 16, 1000});
-    sell.panel = pick({0, 0, 200, 4000});
-    sell.blockRows = pick({1, 1, 2, 3});
-    sell.blockCols = sell.blockRows == 1 ? pick({1, 1, 2}) : 1;
-    sell.team = pick({1, 1, 4});
-    sell.streams = pick({1, 1, 2});
-    sell.flow = Flow(pick({0, 1}));
-    sell.combine = Combine(pick({0, 0, 1}));
-    sell.cluster = pick({1, 1, 2});
-    sell.prefetch = pick({0, 1});
-    t.split = Split::Entries;
-    t.upto = t.slots() * t.cut;
-    Design design = t.layout == Layout::Sell ? Design{sell} : Design{t, sell};
-    if (checkDesign(design, signature, testDevice().info()))
-      return design;
-  }
-}
-
-class RandomDesigns : public testing::TestWithParam<unsigned> {};
-
-TEST_P(RandomDesigns, MatchTheHost) {
-  std::mt19937 random(GetParam());
-  int width = std::array{1, 1, 2, 5, 8, 24}[random() % 6];
-  Signature signature = signatureOf(width, ElementType(random() % 2));
-  ASSERT_ASSIGN(Plan plan,
-                testPlan(randomDesign(random, signature), signature));
-  SCOPED_TRACE(plan.config);
-  int rows = 1 + int(random() % 150), cols = 2 + int(random() % 900);
-  CsrMatrix a =
-      randomMatrix(rows, cols, 1 + int(random() % cols), random(), [&](int) {
-        return int(random() % (random() % 16 ? 12 : 1200));
-      });
-  ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, a));
-  ASSERT_OK(checkAgainstHost(bound, a, width, 0, true));
-  ASSERT_OK(checkAgainstHost(bound, a, width, -2, false));
-}
-
-INSTANTIATE_TEST_SUITE_P(, RandomDesigns, testing::Range(0U, 60U));
 
 } // namespace

@@ -1,196 +1,12 @@
 //===- SparseProductTest.cpp - SpGEMM designs and hazards -----------------===//
 
-#include "Products.h"
-
-#include "sparseditto/Runtime/SparseProduct.h"
-
-#include <map>
+#include "Hazards.h"
+#include "ProductDesigns.h"
 
 using namespace sparseditto;
+using namespace sparseditto::products;
 
 namespace {
-
-constexpr Split kEntries = Split::Entries;
-constexpr Combine kAtomic = Combine::Atomic;
-
-const Tuple kMerge = {.cut = 5,
-                      .block = 64,
-                      .upto = 60,
-                      .accumulator = Accumulator::Merge,
-                      .table = 8};
-const Tuple kRest = {.split = kEntries,
-                     .team = 64,
-                     .combine = kAtomic,
-                     .block = 64,
-                     .unroll = 2,
-                     .accumulator = Accumulator::Bitmap,
-                     .wideSums = true,
-                     .table = 256,
-                     .window = 1024};
-
-Tuple teamOf(Accumulator accumulator, int team, Split split, Combine combine,
-             int table, int window, int upto = 0) {
-  return {.split = split,
-          .team = team,
-          .combine = combine,
-          .block = std::max(team, 64),
-          .unroll = 2,
-          .upto = upto,
-          .accumulator = accumulator,
-          .table = table,
-          .window = window};
-}
-
-Design changed(Design design, const std::function<void(Tuple &)> &change) {
-  std::ranges::for_each(design, change);
-  return design;
-}
-
-struct Case {
-  std::string name, op;
-  Design design;
-  ElementType type = ElementType::F32;
-};
-
-std::vector<Case> allCases() {
-  using enum Accumulator;
-  Split rows = Split::Rows;
-  Combine ordered = Combine::Ordered;
-  Tuple wideMerge = kMerge, copies = teamOf(Dense, 128, rows, ordered, 0, 1024),
-        sharedCopies = teamOf(Dense, 128, rows, kAtomic, 0, 4096);
-  wideMerge.cut = 12;
-  wideMerge.upto = 300;
-  wideMerge.table = 32;
-  Tuple clustered = sharedCopies,
-        wide = teamOf(Dense, 64, kEntries, ordered, 0, 512);
-  clustered.cluster = 4;
-  clustered.upto = 1500;
-  clustered.copies = wide.cluster = 2;
-  wide.wideSums = true;
-  Tuple bitmapCopies = teamOf(Bitmap, 64, rows, ordered, 128, 4096),
-        exchanging = kRest;
-  Tuple spread = teamOf(Dense, 64, kEntries, kAtomic, 0, 3072);
-  spread.order = RowOrder::Clustered;
-  spread.prefetch = clustered.prefetch = copies.prefetch = true;
-  bitmapCopies.copies = bitmapCopies.streams = 2;
-  clustered.exchange = exchanging.exchange = true;
-  copies.copies = copies.streams = 4;
-  sharedCopies.copies = 2;
-  std::map<std::string, Design> both = {
-      {"generic", genericDesign({"spgemm"})},
-      {"merges", {kMerge, wideMerge, exchanging}},
-      {"hash_ordered", {teamOf(Hash, 32, rows, ordered, 128, 0), kRest}},
-      {"hash_block",
-       {kMerge, teamOf(Hash, 64, kEntries, kAtomic, 512, 0, 512), kRest}},
-      {"dense_ordered", {teamOf(Dense, 32, rows, ordered, 0, 512), kRest}},
-      {"dense_block",
-       {teamOf(Dense, 128, kEntries, kAtomic, 0, 4096, 900), kRest}},
-      {"dense_clusters", {clustered, wide}},
-      {"bitmap_ordered", {teamOf(Bitmap, 64, kEntries, ordered, 256, 4096)}},
-      {"bitmap_copies", {bitmapCopies}},
-      {"dense_spread", {kMerge, spread}},
-      {"dense_copies", {kMerge, copies}},
-      {"dense_shared_copies", {sharedCopies}},
-      {"bitmap_warp",
-       {teamOf(Bitmap, 32, kEntries, kAtomic, 128, 4096), kRest}}};
-  std::map<std::string, Design> full = {
-      {"sorts",
-       {teamOf(Sort, 32, kEntries, kAtomic, 128, 0, 128),
-        teamOf(Sort, 64, kEntries, kAtomic, 512, 1 << 15, 512), kRest}},
-      {"networks",
-       {teamOf(Sort, 4, kEntries, ordered, 32, 0, 30),
-        teamOf(Sort, 8, kEntries, ordered, 56, 0, 56),
-        teamOf(Sort, 16, kEntries, ordered, 80, 0, 80),
-        teamOf(Sort, 16, kEntries, ordered, 208, 0, 208),
-        teamOf(Sort, 32, kEntries, ordered, 512, 0, 512), kRest}},
-      {"global",
-       {kMerge, teamOf(Global, 64, kEntries, kAtomic, 0, 4096), kRest}}};
-  std::vector<Case> cases;
-  auto overlap = [](Tuple &t) { t.overlap = true; };
-  for (const auto &[name, design] : both) {
-    cases.push_back(
-        {name + "_values", "spgemm-values", changed(design, overlap)});
-    full[name] = design;
-  }
-  for (const auto &[name, design] : full) {
-    cases.push_back({name, "spgemm", changed(design, overlap)});
-    cases.push_back({name + "_stash", "spgemm",
-                     changed(design, [](Tuple &t) { t.stash = 2; }),
-                     ElementType::F64});
-  }
-  for (int cut : {1, 4, 8})
-    cases.push_back({concat("pairs", cut),
-                     "spgemm-values",
-                     {{.layout = Layout::Pairs,
-                       .run = cut == 4 ? 1 : cut,
-                       .split = kEntries,
-                       .cut = cut,
-                       .block = 64,
-                       .overlap = cut == 4}},
-                     cut == 8 ? ElementType::F64 : ElementType::F32});
-  for (auto [lanes, table] : {std::pair(4, 256), {32, 3000}})
-    cases.push_back({concat("places", lanes),
-                     "spgemm-values",
-                     {{.layout = Layout::Places,
-                       .block = 64,
-                       .lanes = lanes,
-                       .unroll = 2,
-                       .overlap = true,
-                       .table = table}},
-                     lanes == 4 ? ElementType::F64 : ElementType::F32});
-  return cases;
-}
-
-Result<HostProduct> run(const Plan &plan, const CsrMatrix &a,
-                        const CsrMatrix &b) {
-  SD_ASSIGN(std::string ofA, convertValues(a.values, plan.type));
-  SD_ASSIGN(std::string ofB, convertValues(b.values, plan.type));
-  return multiplyOnHost(testDevice(), plan, a, ofA.data(), b, ofB.data());
-}
-
-/// Compares with a plain loop on the host, which shares nothing with the gate.
-Status compare(const HostProduct &c, ElementType type, const CsrMatrix &a,
-               const CsrMatrix &b) {
-  std::vector<double> got = widenValues(c.values, type);
-  double tolerance = type == ElementType::F32 ? 1e-5 : 1e-13;
-  if (c.pattern.rows != a.rows || c.pattern.cols != b.cols ||
-      c.pattern.rowPtr[0])
-    return fail("the shape is wrong");
-  for (int32_t row = 0; row < a.rows; ++row) {
-    std::map<int32_t, std::pair<long double, long double>> sums;
-    for (int32_t p = a.rowPtr[row]; p < a.rowPtr[row + 1]; ++p)
-      for (int32_t q = b.rowPtr[a.colIdx[p]]; q < b.rowPtr[a.colIdx[p] + 1];
-           ++q) {
-        long double term = (long double)a.values[p] * b.values[q];
-        sums[b.colIdx[q]].first += term;
-        sums[b.colIdx[q]].second += std::abs(term);
-      }
-    if (c.pattern.rowLength(row) != int32_t(sums.size()))
-      return fail("row ", row, " has ", c.pattern.rowLength(row),
-                  " entries, not ", sums.size());
-    for (int32_t p = c.pattern.rowPtr[row]; auto [column, sum] : sums) {
-      auto [want, size] = sum;
-      bool right = std::isnan(want) ? std::isnan(got[p])
-                   : std::isinf(want)
-                       ? got[p] == want
-                       : std::abs(got[p] - want) <= tolerance * size;
-      if (c.pattern.colIdx[p] != column || !right)
-        return fail("row ", row, " has ", std::to_string(got[p]), " in column ",
-                    c.pattern.colIdx[p], ", not ", std::to_string(want),
-                    " in column ", column);
-      ++p;
-    }
-  }
-  return ok();
-}
-
-Status check(const Plan &plan, const CsrMatrix &a, const CsrMatrix &b,
-             bool mayFallBack = false) {
-  SD_ASSIGN(HostProduct c, run(plan, a, b));
-  if (!mayFallBack && !c.fallbackReason.empty())
-    return fail("it fell back: ", c.fallbackReason);
-  return compare(c, plan.type, a, b);
-}
 
 CsrMatrix matrixOf(int rows, int cols, std::vector<Triplet> entries) {
   return *fromTriplets(rows, cols, entries);
@@ -230,6 +46,76 @@ protected:
   Plan plan;
 };
 
+/// M M, twice with one workspace, for a caller whose values are misaligned and
+/// come late on its own stream.
+void expectToFollowTheCaller(const Plan &plan) {
+  CallersStream caller;
+  Device &device = caller.device;
+  Stream stream = caller.stream;
+  // The first and last elements are the neighbours.
+  int64_t size = sizeOf(plan.type);
+  std::string zeros = *convertValues({{7, 0, 0, 0, 0, 0, 7}}, plan.type);
+  CsrMatrix m = smallMatrix();
+  ASSERT_ASSIGN(DeviceBuffer rowPtr, device.copyToDevice(m.rowPtr));
+  ASSERT_ASSIGN(DeviceBuffer colIdx, device.copyToDevice(m.colIdx));
+  ASSERT_ASSIGN(DeviceBuffer values, device.copyToDevice(zeros));
+  ASSERT_ASSIGN(DeviceBuffer cRowPtr, device.allocate(4 * 8));
+  ASSERT_ASSIGN(DeviceBuffer cColIdx, device.allocate(6 * 4));
+  ASSERT_ASSIGN(DeviceBuffer c, device.copyToDevice(zeros));
+  DeviceCsr operand = {
+      3, 3, 4, rowPtr.address(), colIdx.address(), values.address() + size};
+
+  std::optional<SparseProduct> full;
+  std::optional<BoundProduct> bound;
+  Work call = [&]() -> Status {
+    SD_TRY(full->count(operand, operand, cRowPtr.address(), stream));
+    return full->fill(cColIdx.address() + 4, c.address() + size, stream);
+  };
+  if (plan.op == kFullProduct) {
+    ASSERT_ASSIGN(full, SparseProduct::load(device, plan));
+  } else {
+    ASSERT_ASSIGN(bound, BoundProduct::bind(device, plan, m, m));
+    ASSERT_ASSIGN(call, device.record([&] {
+      return bound->multiply(operand.values, operand.values, c.address() + size,
+                             stream);
+    }));
+  }
+  for (double k : {1, 2}) {
+    ASSERT_OK(caller.write(
+        operand.values, *convertValues({{k, 2 * k, 3 * k, 4 * k}}, plan.type)));
+    ASSERT_OK(call());
+    std::string got = zeros;
+    ASSERT_OK(device.download(got.data(), c.address(), c.size(), stream));
+    double s = k * k;
+    EXPECT_EQ(widenValues(got, plan.type),
+              (std::vector<double>{7, s, 6 * s, 10 * s, 12 * s, 16 * s, 7}));
+  }
+}
+
+/// A sum that depends on the order of its terms.
+void expectToRepeatItsBits(const Plan &plan) {
+  CsrMatrix row = filled(1, 600), columns = filled(600, 3);
+  double large = plan.type == ElementType::F32 ? 1e8 : 1e17;
+  for (size_t j = 0; j < row.values.size(); ++j)
+    row.values[j] = std::array{large, 1.0, -large}[j % 3];
+  ASSERT_ASSIGN(HostProduct first, run(plan, row, columns));
+  ASSERT_ASSIGN(HostProduct again, run(plan, row, columns));
+  EXPECT_EQ(again.values, first.values);
+}
+
+/// The cap is a quarter of what a list of the products would take.
+void expectToKeepWithinACap(Plan plan) {
+  constexpr int kSide = 40;
+  plan.maxWorkspace = kSide * kSide * kSide;
+  CsrMatrix ones = filled(kSide, kSide);
+  EXPECT_TRUE(succeeds(check(plan, ones, ones, /*mayFallBack=*/true)));
+  if (plan.op == kProductValues) {
+    ASSERT_ASSIGN(BoundProduct bound,
+                  BoundProduct::bind(testDevice(), plan, ones, ones));
+    EXPECT_LE(bound.workspaceBytes(), plan.maxWorkspace);
+  }
+}
+
 TEST_P(SparseProducts, AreRight) {
   const Tuple &first = GetParam().design.front();
   bool isPlaces = first.layout == Layout::Places;
@@ -254,8 +140,7 @@ TEST_P(SparseProducts, AreRight) {
                                  GetParam().name.starts_with("networks") ||
                                  GetParam().name.starts_with("dense_spread"))));
 
-  CsrMatrix ones = filled(1, 2),
-            m = matrixOf(3, 3, {{0, 0, 1}, {0, 2, 2}, {2, 1, 3}, {2, 2, 4}});
+  CsrMatrix ones = filled(1, 2), m = smallMatrix();
   auto expect = [&](const CsrMatrix &x, const CsrMatrix &y,
                     std::vector<int32_t> rowPtr, std::vector<int32_t> columns,
                     std::vector<double> values) {
@@ -268,6 +153,9 @@ TEST_P(SparseProducts, AreRight) {
   expect(ones, matrixOf(2, 1, {{0, 0, 1}, {1, 0, -1}}), {0, 1}, {0}, {0});
   expect(matrixOf(2, 2, {{0, 0, 1}}), matrixOf(2, 2, {{1, 1, 1}}), {0, 0, 0},
          {}, {});
+  CsrMatrix twice = matrixOf(1, 1, {{0, 0, 2}, {0, 0, 3}});
+  expect(twice, twice, {0, 1}, {0}, {25});
+  expect(matrixOf(3, 3, {}), m, {0, 0, 0, 0}, {}, {});
   expect(m, m, {0, 3, 3, 5}, {0, 1, 2, 1, 2}, {1, 6, 10, 12, 16});
   expect(filled(2, 0), filled(0, 2), {0, 0, 0}, {}, {});
   expect(filled(0, 2), filled(2, 2), {0}, {}, {});
@@ -275,6 +163,13 @@ TEST_P(SparseProducts, AreRight) {
   // A product that underflows to -0.0.
   double tiny = plan.type == ElementType::F32 ? 1e-30 : 1e-200;
   expect(filled(1, 1, tiny), filled(1, 1, -tiny), {0, 1}, {0}, {0});
+
+  expectToFollowTheCaller(plan);
+  if (plan.deterministic)
+    expectToRepeatItsBits(plan);
+  expectToKeepWithinACap(plan);
+  EXPECT_TRUE(failsWith(run(plan, filled(46'341, 1), filled(1, 46'341)),
+                        "at least 2147488281 entries"));
 }
 
 TEST_P(SparseProducts, CompileForTheGpu) {

@@ -1,0 +1,152 @@
+//===- PropertiesTest.cpp - Random legal designs on random matrices -------===//
+//
+// Legal tuples are rare among random ones, so these come from a random walk
+// that starts at one of the known designs and keeps to legal ones.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Designs.h"
+#include "ProductDesigns.h"
+#include "Seed.h"
+
+using namespace sparseditto;
+
+namespace {
+
+using Random = std::mt19937;
+
+void changeOneField(Tuple &t, Random &random) {
+  auto set = [&]<typename T>(T &field, std::initializer_list<int> choices) {
+    return [&random, &field, all = std::vector(choices)] {
+      field = T(all[random() % all.size()]);
+    };
+  };
+  std::function<void()> changes[] = {set(t.index, {0, 1, 2, 3, 4}),
+                                     set(t.order, {0, 1}),
+                                     set(t.sort, {0, 16, 1000}),
+                                     set(t.panel, {0, 200, 4000}),
+                                     set(t.blockRows, {1, 2, 3, 8}),
+                                     set(t.blockCols, {1, 2, 3}),
+                                     set(t.run, {1, 2, 4, 8}),
+                                     set(t.split, {0, 1}),
+                                     set(t.team, {1, 2, 4, 8, 32, 64}),
+                                     set(t.cut, {1, 3, 4, 8, 12, 16, 64}),
+                                     set(t.streams, {1, 2, 4}),
+                                     set(t.flow, {0, 1}),
+                                     set(t.combine, {0, 1}),
+                                     set(t.block, {32, 64, 256}),
+                                     set(t.cluster, {1, 2, 4}),
+                                     set(t.lanes, {1, 2, 8, 32}),
+                                     set(t.vector, {1, 2, 4, 8}),
+                                     set(t.unroll, {1, 2, 3, 4}),
+                                     set(t.occupancy, {0, 2}),
+                                     set(t.cache, {0, 1, 2}),
+                                     set(t.keep, {0, 5}),
+                                     set(t.streamResult, {0, 1}),
+                                     set(t.prefetch, {0, 1}),
+                                     set(t.lookahead, {0, 1}),
+                                     set(t.overlap, {0, 1}),
+                                     set(t.upto, {0, 5, 16, 64, 300}),
+                                     set(t.wideSums, {0, 1}),
+                                     set(t.stash, {0, 1}),
+                                     set(t.table, {8, 32, 64, 128, 512}),
+                                     set(t.window, {0, 128, 1024, 4096}),
+                                     set(t.copies, {1, 2, 4}),
+                                     set(t.exchange, {0, 1})};
+  changes[random() % std::size(changes)]();
+}
+
+Design wander(Design design, const Signature &signature, Random &random) {
+  for (int step = 0; step < 100; ++step) {
+    // Some fields must agree among the parts.
+    Design next = design;
+    bool inAll = random() % 2;
+    size_t one = random() % next.size();
+    Random change(random());
+    for (size_t part = 0; part < next.size(); ++part)
+      if (Random same = change; inAll || part == one)
+        changeOneField(next[part], same);
+    if (checkDesign(next, signature, testDevice().info()))
+      design = next;
+  }
+  return design;
+}
+
+using Task = std::pair<Design, Signature>;
+
+Task denseTask(size_t number, Random &random) {
+  const designs::Case &c = designs::kCases[number % std::size(designs::kCases)];
+  int width = c.width == 1 && random() % 4 ? 1 : 2 + int(random() % 40);
+  Signature signature = signatureOf(width, ElementType(random() % 2));
+  return {wander(*designs::designOf(c), signature, random), signature};
+}
+
+Task sparseTask(Random &random) {
+  static const std::vector<products::Case> cases = products::allCases();
+  const products::Case &c = cases[random() % cases.size()];
+  Signature signature = {c.op, c.type};
+  return {wander(c.design, signature, random), signature};
+}
+
+/// Short rows, and if it is `skewed` some of up to a hundred times the length.
+CsrMatrix anyMatrix(int rows, int cols, bool skewed, Random &random) {
+  int reach = 1 + int(random() % cols), usual = 2 + int(random() % 11);
+  return randomMatrix(rows, cols, reach, random(), [&](int) {
+    return int(random() % (skewed && random() % 16 == 0 ? 100 * usual : usual));
+  });
+}
+
+TEST(RandomDesigns, MatchTheHost) {
+  constexpr int kDesigns = 2 * std::size(designs::kCases);
+  int tuned = 0;
+  for (int i = 0; i < kDesigns; ++i) {
+    Random random(testSeed() + i);
+    auto [design, signature] = denseTask(i, random);
+    ASSERT_ASSIGN(Plan plan, testPlan(design, signature, /*generic=*/true));
+    SCOPED_TRACE(concat(plan.config, " at width ", signature.width));
+    for (bool skewed : {false, true}) {
+      int rows = 1 + int(random() % 150), cols = 1 + int(random() % 900);
+      CsrMatrix a = anyMatrix(rows, cols, skewed, random);
+      ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, a));
+      EXPECT_TRUE(succeeds(checkAgainstHost(bound, a, plan.width, 0, true)));
+      EXPECT_TRUE(succeeds(checkAgainstHost(bound, a, plan.width, -2, false)));
+      tuned += bound.fallbackReason().empty();
+    }
+  }
+  EXPECT_GT(tuned, kDesigns * 3 / 2)
+      << "too many runs were of the generic design";
+}
+
+TEST(RandomProductDesigns, MatchTheHost) {
+  constexpr int kDesigns = 16;
+  int tuned = 0;
+  for (int i = 0; i < kDesigns; ++i) {
+    Random random(testSeed() + i);
+    auto [design, signature] = sparseTask(random);
+    ASSERT_ASSIGN(Plan plan, testPlan(design, signature, /*generic=*/true));
+    SCOPED_TRACE(concat(plan.op, " by ", plan.config));
+    for (bool skewed : {false, true}) {
+      int rows = 1 + int(random() % 50), inner = 1 + int(random() % 200),
+          cols = 1 + int(random() % 3000);
+      CsrMatrix a = anyMatrix(rows, inner, skewed, random),
+                b = anyMatrix(inner, cols, skewed, random);
+      ASSERT_ASSIGN(HostProduct c, products::run(plan, a, b));
+      EXPECT_TRUE(succeeds(products::compare(c, plan.type, a, b)));
+      tuned += c.fallbackReason.empty();
+    }
+  }
+  EXPECT_GT(tuned, kDesigns) << "too many runs were of the generic design";
+}
+
+TEST(RandomConfigs, AreParsedAsTheyWerePrinted) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  Random random(testSeed());
+  for (int i = 0; i < 300; ++i)
+    for (const Task &task : {denseTask(i, random), sparseTask(random)}) {
+      std::string text = printDesign(&context, task.first);
+      ASSERT_ASSIGN(Design parsed, parseDesign(&context, text));
+      ASSERT_TRUE(parsed == task.first) << text;
+    }
+}
+
+} // namespace
