@@ -157,18 +157,21 @@ static double raceCusparse(Solver &solver, const HostMatrix &a,
                             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
                             CUDA_R_64F));
     auto call = [&](auto function, auto last) {
-      check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, p,
-                     &zero, q, CUDA_R_64F, algorithm, last));
+      return function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, p,
+                      &zero, q, CUDA_R_64F, algorithm, last);
     };
     size_t bytes;
-    call(cusparseSpMV_bufferSize, &bytes);
+    check(call(cusparseSpMV_bufferSize, &bytes));
     DeviceArray<char> workspace(bytes + 1);
     char *buffer = workspace;
-    call(cusparseSpMV_preprocess, buffer);
+    // An algorithm that has no preprocessing refuses it.
+    if (cusparseStatus_t status = call(cusparseSpMV_preprocess, buffer);
+        status != CUSPARSE_STATUS_NOT_SUPPORTED)
+      check(status);
     const char *name =
         algorithm == CUSPARSE_SPMV_CSR_ALG1 ? "cuSPARSE ALG1" : "cuSPARSE ALG2";
-    least =
-        std::min(least, solver.race(name, [&] { call(cusparseSpMV, buffer); }));
+    least = std::min(
+        least, solver.race(name, [&] { check(call(cusparseSpMV, buffer)); }));
     check(cusparseDestroySpMat(matrix));
   }
   check(cusparseDestroyDnVec(p));
