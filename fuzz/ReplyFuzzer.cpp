@@ -1,0 +1,40 @@
+//===- ReplyFuzzer.cpp - Any bytes from a language model ------------------===//
+
+#include "Fuzzer.h"
+
+#include "sparseditto/Agent/Llm/Reply.h"
+#include "sparseditto/Dialect/SparseDitto/Config.h"
+
+#include "mlir/IR/MLIRContext.h"
+#include "llvm/Support/JSON.h"
+
+using namespace sparseditto;
+
+static void readProposal(std::string_view text) {
+  Result<llm::Proposal> proposal = llm::parseProposal(text);
+  if (!proposal)
+    return;
+  require(!proposal->variations.empty() || !proposal->configs.empty() ||
+              !proposal->source.empty(),
+          "a proposal holds something");
+  require(llvm::json::isUTF8(proposal->summary) &&
+              proposal->summary.find_first_of("\n\x1b") == std::string::npos,
+          "the summary is one printable line");
+  static mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  for (const std::string &config : proposal->configs)
+    if (Result<Design> design = parseDesign(&context, config)) {
+      Result<Design> again =
+          parseDesign(&context, printDesign(&context, *design));
+      require(verifyDesign(*design) && again && *again == *design,
+              "a design that parses is legal and reads back");
+    }
+}
+
+void sparseditto::fuzz(std::string_view input) {
+  readProposal(input);
+  if (Result<llm::Reply> reply = llm::parseReply(input)) {
+    require(reply->inputTokens >= 0 && reply->outputTokens >= 0,
+            "no count of tokens is negative");
+    readProposal(reply->text);
+  }
+}
