@@ -1,8 +1,19 @@
+include(Embed)
+sparseditto_embed(ShippedWeights.inc ${PROJECT_SOURCE_DIR}/weights h100.json)
+add_custom_target(SparseDittoShippedWeights DEPENDS ShippedWeights.inc)
+add_dependencies(SparseDittoGenerated SparseDittoShippedWeights)
+
 sparseditto_library(Agent MLIR
   CompileQueue.cpp
   Cost.cpp
   Fields.cpp
   GuidedPolicy.cpp
+  Learning/EnergyModel.cpp
+  Learning/Forest.cpp
+  Learning/Training.cpp
+  Learning/Traits.cpp
+  Learning/Weights.cpp
+  Learning/WeightsFile.cpp
   Neighbours.cpp
   Planner.cpp
   Policies.cpp
@@ -10,9 +21,12 @@ sparseditto_library(Agent MLIR
   Product/Cost.cpp
   Product/Neighbours.cpp
   Product/Strategies.cpp
+  Proposals.cpp
   Records.cpp
   Remedies.cpp
   Strategies.cpp
   Surrogate.cpp
   Tuner.cpp
   LINK SparseDittoMeasure)
+set_source_files_properties(Learning/Weights.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

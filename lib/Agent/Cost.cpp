@@ -1,7 +1,7 @@
 //===- Cost.cpp - A formula for the time of a design ----------------------===//
 //
-// It is a roofline over memory, gathers and latency, with an H100's rates. It
-// is good enough to order trials and to choose where nothing can be timed.
+// It is a roofline over memory, gathers and latency, with an H100's rates. The
+// weights are corrections to it, so stored ones rely on it staying as it is.
 //
 //===----------------------------------------------------------------------===//
 
@@ -52,8 +52,12 @@ double sparseditto::indexBytes(const Workload &w, const Tuple &t) {
   llvm_unreachable("unknown index code");
 }
 
-/// The share of a layout's cells that are not padding.
-static double cellFill(const Workload &w, const Tuple &t) {
+double sparseditto::entriesPerCell(const Workload &w, const Tuple &t) {
+  return t.blockCols > 1 ? t.blockRows * t.blockCols * w.blockFill(t.blockCols)
+                         : w.windowReuse(t.blockRows);
+}
+
+double sparseditto::cellFill(const Workload &w, const Tuple &t) {
   if (t.index == IndexCode::Diagonal)
     return w.f.diagonalFill;
   if (t.layout == Layout::Ell)
@@ -67,16 +71,33 @@ static double cellFill(const Workload &w, const Tuple &t) {
                                      t.slots() * t.streams > 4 ? 1 : 0.4));
 }
 
-double sparseditto::predictTime(const Problem &problem, const Design &design) {
+static double copyTime(const Problem &problem) {
+  return problem.features.workingSet * double(problem.target.l2Bytes) /
+         kDramBytesPerUs;
+}
+
+double sparseditto::memoryFloor(const Problem &problem) {
+  constexpr double kEmptyLaunchUs = 0.83;
+  return std::max(kEmptyLaunchUs, copyTime(problem));
+}
+
+double sparseditto::plainTime(const Problem &problem) {
+  return (problem.signature.op == kFullProduct ? 12 : 1) * kLaunchUs +
+         copyTime(problem);
+}
+
+double sparseditto::baseTime(const Problem &problem, const Design &design) {
+  return std::sqrt(plainTime(problem) * formulaTime(problem, design));
+}
+
+double sparseditto::formulaTime(const Problem &problem, const Design &design) {
   if (isSparseProduct(problem.signature.op))
-    return predictProductTime(problem, design);
+    return productFormulaTime(problem, design);
   Workload w(problem);
   const Tuple &t = design.front();
   double tiles = std::ceil(double(w.width) / t.tile());
   double blockSize = t.blockRows * t.blockCols;
-  double entriesPerCell = t.blockCols > 1 ? blockSize * w.blockFill(t.blockCols)
-                                          : w.windowReuse(t.blockRows);
-  double cells = w.f.entries / entriesPerCell / cellFill(w, t);
+  double cells = w.f.entries / entriesPerCell(w, t) / cellFill(w, t);
   double matrix =
       cells * (indexBytes(w, t) + blockSize * w.elementBytes) * tiles;
   double panels = t.panel ? std::ceil(w.f.cols / t.panel) : 1;

@@ -12,7 +12,12 @@ namespace {
 class GuidedPolicy {
 public:
   GuidedPolicy(const Problem &problem, std::span<const Design> starts)
-      : problem(problem), starts(starts.begin(), starts.end()) {}
+      : problem(problem), starts(starts.begin(), starts.end()) {
+    for (const Design &design : proposeDesigns(problem))
+      if (llvm::is_contained(llvm::map_range(starts, strategyOf),
+                             strategyOf(design)))
+        this->starts.push_back(design);
+  }
   std::vector<Design> operator()(std::span<const Candidate> tried);
 
 private:
@@ -20,6 +25,7 @@ private:
   double predictionFor(const Design &design);
 
   const Problem &problem;
+  /// With the other proposals of their strategies.
   std::vector<Design> starts;
   std::map<Design, std::vector<Design>> neighbours;
   std::map<Design, double> predictions;

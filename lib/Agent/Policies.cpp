@@ -97,12 +97,13 @@ Policy sparseditto::exhaustivePolicy(const Problem &problem) {
   return [&problem, agenda = std::vector<Design>()](
              std::span<const Candidate> tried) mutable {
     constexpr size_t kAhead = 24;
+    constexpr double kNear = 1.3;
     std::vector<size_t> standings = standingsOf(problem, tried);
     FreshDesigns fresh(tried);
     fresh.add(agenda);
-    std::vector<size_t> origins = branchLeaders(tried, standings, 1.3);
+    std::vector<size_t> origins = branchLeaders(tried, standings, kNear);
     for (size_t number : standings)
-      if (tried[number].us() <= 1.05 * tried[standings[0]].us())
+      if (tried[number].us() <= kNear * tried[standings[0]].us())
         origins.push_back(number);
     if (fresh.designs.size() < kAhead)
       fresh.add(combineGains(problem, tried, standings));

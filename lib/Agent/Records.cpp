@@ -186,8 +186,7 @@ static bool mendLastLine(int file) {
   return write(file, "\n", 1) == 1;
 }
 
-Status sparseditto::appendRecord(const std::string &path,
-                                 const TuningRecord &record) {
+static Status appendLine(const std::string &path, const std::string &line) {
   auto failure = [&] {
     return fail("cannot write '", path, "': ", std::strerror(errno));
   };
@@ -195,7 +194,7 @@ Status sparseditto::appendRecord(const std::string &path,
   if (file < 0)
     return failure();
   llvm::scope_exit closeFile([&] { close(file); });
-  std::string opening(kOpening.size(), '\0'), line = printRecord(record);
+  std::string opening(kOpening.size(), '\0');
   if (flock(file, LOCK_EX) != 0)
     return failure();
   opening.resize(
@@ -212,4 +211,13 @@ Status sparseditto::appendRecord(const std::string &path,
     rest = rest.drop_front(written);
   }
   return ok();
+}
+
+Status sparseditto::checkRecordFile(const std::string &path) {
+  return appendLine(path, "");
+}
+
+Status sparseditto::appendRecord(const std::string &path,
+                                 const TuningRecord &record) {
+  return appendLine(path, printRecord(record));
 }

@@ -35,13 +35,25 @@ struct Workload {
 
 struct Strategy {
   const char *name;
-  /// Whether it has a chance to win. Others are planned only on request.
+  /// Whether it has a chance to win. Sampling gives others a single try.
   bool (*isPromising)(const Workload &);
   /// Its sensible designs. Illegal ones are dropped later.
   void (*propose)(const Workload &, std::vector<Design> &);
 };
 
 std::span<const Strategy> strategies();
+/// Of the strategies for the problem's operator.
+std::vector<std::string_view> strategyNames(const Problem &problem);
+
+/// A formula for the microseconds of a design, and one that ignores the design.
+double formulaTime(const Problem &problem, const Design &design);
+double plainTime(const Problem &problem);
+/// What learned corrections start from: the two, blended.
+double baseTime(const Problem &problem, const Design &design);
+
+/// The entries in a cell of a layout, and the share of cells that have any.
+double entriesPerCell(const Workload &w, const Tuple &t);
+double cellFill(const Workload &w, const Tuple &t);
 
 /// The bytes of a column index, on average.
 double indexBytes(const Workload &w, const Tuple &t);

@@ -12,9 +12,11 @@ using namespace sparseditto;
 static constexpr size_t kMostKnown = 128;
 
 static double covariance(const Design &a, const Design &b) {
-  // Of the logarithm of a time. The fields are how far an error reaches.
-  constexpr double kDeviation = 0.15, kFields = 8;
-  return kDeviation * kDeviation * std::exp(-countDifferences(a, b) / kFields);
+  // Of the logarithm of a time. Half of an error reaches over a few fields, and
+  // half over many.
+  constexpr double kVariance = 0.08 * 0.08;
+  double fields = countDifferences(a, b);
+  return kVariance * (std::exp(-fields / 2) + std::exp(-fields / 10));
 }
 
 static double dot(std::span<const double> a, std::span<const double> b) {

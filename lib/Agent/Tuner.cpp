@@ -16,9 +16,6 @@
 
 using namespace sparseditto;
 
-/// The most trials of a search with the default budget.
-static constexpr size_t kDefaultTrials = 100;
-
 namespace {
 
 /// One search: the trials of the given candidates, and then of a policy's.
@@ -67,6 +64,11 @@ private:
 };
 
 } // namespace
+
+size_t sparseditto::defaultTrials(const Problem &problem) {
+  // Each of its bins has settings of its own.
+  return problem.signature.op == kFullProduct ? 150 : 100;
+}
 
 /// Enough for some dozens of trials, of which packing and the gate take most.
 static double defaultBudget(const Problem &problem) {
@@ -227,7 +229,7 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
   if (budget < 0) {
     budget = defaultBudget(problem);
     if (!maxTrials && !options.everyDesign)
-      maxTrials = kDefaultTrials;
+      maxTrials = defaultTrials(problem);
   }
   double share = options.refine ? 0.55 : 1;
   SD_TRY(trySome(candidates, candidates.size(),

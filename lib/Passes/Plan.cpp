@@ -95,7 +95,7 @@ struct PlanCandidates
     std::vector<std::string> ranking;
     for (StringRef name : op.getRankingAttr().getAsValueRange<StringAttr>())
       ranking.push_back(name.str());
-    SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
     SD_ASSIGN(std::vector<Design> designs,
               planCandidates(problem, ranking, search == "all"));
     SmallVector<Attribute> configs;

@@ -21,7 +21,8 @@ struct Rank : TuningPass<sparseditto::impl::RankPassBase<Rank>> {
     SD_TRY(limitWorkspace(op, maxWorkspace));
     if (!featuresOf(op) || op.getRankingAttr())
       return ok();
-    SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
+    attachFeatures(op, problem.features);
     std::vector<std::string> ranking = rankStrategies(problem);
     op.setRankingAttr(
         builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(ranking)));

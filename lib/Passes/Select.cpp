@@ -1,9 +1,11 @@
 //===- Select.cpp - From candidates to the winner -------------------------===//
 
 #include "Workspace.h"
+#include "sparseditto/Agent/Records.h"
 #include "sparseditto/Passes/TuningCache.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 namespace sparseditto {
 #define GEN_PASS_DEF_SELECTPASS
@@ -40,8 +42,9 @@ static TuningAttr recordOf(MLIRContext *context, const TuneReport &report) {
 static std::string summarize(const TuneReport &report) {
   const std::optional<Timing> &timing = report.best.trial.timing;
   if (!timing)
-    return "chose a config that is right on the emulator; its speed is "
-           "predicted, not measured";
+    return concat("chose a config that is right on ",
+                  report.device.emulated ? "the " : "", report.device.name,
+                  "; its speed is predicted, not measured");
   std::string text =
       llvm::formatv("chose the fastest of {0} tried: {1:F2} us on {2}",
                     report.candidates.size(), timing->us, report.device.name);
@@ -63,7 +66,7 @@ static void adaptBaseline(TuneReport &report, bool isWanted) {
   if (!isWanted) {
     report.baseline.reset();
     report.baselineFailure.clear();
-  } else if (!report.device.emulated && !report.baseline &&
+  } else if (report.best.trial.timing && !report.baseline &&
              report.baselineFailure.empty()) {
     report.baselineFailure = "the cached search did not ask for it";
   }
@@ -152,14 +155,22 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     std::vector<Design> designs;
     for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>())
       designs.push_back(config.getDesign());
-    SD_ASSIGN(Problem problem, workspace.problemOf(op, device));
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
     SD_ASSIGN(Tuner *const tuner, workspace.tuner(device));
-    auto search = [&] {
-      return tuner->search(sample.pattern, problem, designs, options,
-                           sample.rhs);
+    auto search = [&]() -> Result<TuneReport> {
+      if (!records.empty())
+        SD_TRY(checkRecordFile(records));
+      SD_ASSIGN(TuneReport report, tuner->search(sample.pattern, problem,
+                                                 designs, options, sample.rhs));
+      if (!records.empty())
+        SD_TRY(appendRecord(
+            records, TuningRecord::of(llvm::sys::path::stem(sample.file).str(),
+                                      problem, report.candidates)));
+      return report;
     };
     // These ask for the trials themselves, or for less than a whole search.
-    if (!cache || options.everyDesign || !options.refine || !keep.empty())
+    if (!cache || options.everyDesign || !options.refine || !keep.empty() ||
+        !records.empty())
       return search();
     Result<TuningCache> store = TuningCache::open();
     if (!store) {

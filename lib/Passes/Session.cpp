@@ -110,6 +110,7 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
       pipeline,
       {.sample = options.sample,
        .rhsSample = options.rhsSample,
+       .weights = options.weights,
        .deterministic = options.deterministic,
        .maxWorkspace = options.maxWorkspace ? concat(options.maxWorkspace) : "",
        .config = options.configs.empty()
@@ -119,7 +120,8 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
        .budget = search.budget,
        .keep = search.keep,
        .baseline = search.baseline,
-       .cache = options.cache},
+       .cache = options.cache,
+       .records = options.records},
       workspace);
   return pipeline.run(module);
 }

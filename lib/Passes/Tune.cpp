@@ -21,21 +21,25 @@ void sparseditto::addTuningPasses(OpPassManager &pipeline,
                                       .retune = options.retune},
                                      {shared, &shared->samples}));
   pipeline.addPass(createRankPass({.device = options.device,
+                                   .weights = options.weights,
                                    .deterministic = options.deterministic,
                                    .maxWorkspace = options.maxWorkspace},
                                   shared));
   pipeline.addPass(createPlanPass({.device = options.device,
+                                   .weights = options.weights,
                                    .deterministic = options.deterministic,
                                    .maxWorkspace = options.maxWorkspace,
                                    .config = options.config,
                                    .search = options.search},
                                   shared));
   pipeline.addPass(createSelectPass({.device = options.device,
+                                     .weights = options.weights,
                                      .budget = options.budget,
                                      .keep = options.keep,
                                      .baseline = options.baseline,
                                      .verbose = options.verbose,
-                                     .cache = options.cache},
+                                     .cache = options.cache,
+                                     .records = options.records},
                                     shared));
 }
 
@@ -56,9 +60,9 @@ struct Tune : sparseditto::impl::TunePassBase<Tune> {
   OpPassManager buildPipeline() const {
     OpPassManager pipeline(ModuleOp::getOperationName());
     addTuningPasses(pipeline,
-                    {sample, rhsSample, retune, device, deterministic,
+                    {sample, rhsSample, retune, device, weights, deterministic,
                      maxWorkspace, config, search, budget, keep, baseline,
-                     verbose, cache},
+                     verbose, cache, records},
                     std::make_shared<Workspace>());
     return pipeline;
   }

@@ -23,8 +23,14 @@ Status sparseditto::limitWorkspace(TunableOp op, const std::string &option) {
   return ok();
 }
 
-Result<Problem> Workspace::problemOf(TunableOp op, const std::string &device) {
+Result<Problem> Workspace::problemOf(TunableOp op, const std::string &device,
+                                     const std::string &weightsFile) {
+  if (!weights.contains(weightsFile)) {
+    SD_ASSIGN(Weights read, Weights::read(weightsFile));
+    weights[weightsFile] = std::move(read);
+  }
   SD_ASSIGN(const Tuner *started, tuner(device));
   return Problem{signatureOf(op), featuresOf(op).getFeatures(),
-                 started->target(), bool(op.getDeterministicAttr())};
+                 started->target(), bool(op.getDeterministicAttr()),
+                 weights[weightsFile]};
 }

@@ -17,7 +17,8 @@ struct Workspace {
   Result<Tuner *> tuner(const std::string &device);
 
   /// `op` must have features.
-  Result<Problem> problemOf(TunableOp op, const std::string &device);
+  Result<Problem> problemOf(TunableOp op, const std::string &device,
+                            const std::string &weightsFile);
 
   SampleStore samples;
   /// What no pass option says: where progress goes, and whether to refine.
@@ -25,6 +26,8 @@ struct Workspace {
   /// That of the latest search.
   std::optional<TuneReport> report;
   std::unique_ptr<Tuner> startedTuner;
+  /// By the name of their file.
+  std::map<std::string, Weights> weights;
 };
 
 /// Applies the option `max-workspace`, unless it is empty, to `op` if that is

@@ -15,15 +15,8 @@ using namespace sparseditto;
 
 static void annotate(TunableOp op, const Sample &sample) {
   OpBuilder builder(op);
-  MLIRContext *context = op.getContext();
-  OpOperand &matrix = op.getMatrixMutable();
-  auto type = cast<RankedTensorType>(matrix.get().getType());
-  Features features =
-      featuresOfTask(sample.features, signatureOf(op), DeviceInfo());
-  auto wrapper = EncodingAttr::get(context, type.getEncoding(),
-                                   FeaturesAttr::get(context, features));
-  matrix.set(AnnotateOp::create(builder, op.getLoc(),
-                                type.cloneWithEncoding(wrapper), matrix.get()));
+  attachFeatures(
+      op, featuresOfTask(sample.features, signatureOf(op), DeviceInfo()));
   if (!sample.file.empty())
     op.setSampleAttr(builder.getStringAttr(sample.file));
   if (!sample.rhsFile.empty())

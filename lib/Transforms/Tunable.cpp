@@ -41,6 +41,18 @@ FeaturesAttr sparseditto::featuresOf(TunableOp op) {
   return cast<EncodingAttr>(annotate.getType().getEncoding()).getFeatures();
 }
 
+void sparseditto::attachFeatures(TunableOp op, const Features &features) {
+  dropFeatures(op);
+  OpBuilder builder(op);
+  OpOperand &matrix = op.getMatrixMutable();
+  auto type = cast<RankedTensorType>(matrix.get().getType());
+  auto wrapper =
+      EncodingAttr::get(op.getContext(), type.getEncoding(),
+                        FeaturesAttr::get(op.getContext(), features));
+  matrix.set(AnnotateOp::create(builder, op.getLoc(),
+                                type.cloneWithEncoding(wrapper), matrix.get()));
+}
+
 void sparseditto::dropFeatures(TunableOp op) {
   auto annotate = op.getMatrixMutable().get().getDefiningOp<AnnotateOp>();
   if (!annotate)

@@ -3,9 +3,14 @@ sparseditto_library(Run MLIR
   Bench.cpp
   Cache.cpp
   Collect.cpp
+  Explain.cpp
   Info.cpp
+  Page.cpp
   RightOperand.cpp
   RunMain.cpp
+  Study.cpp
+  StudyTable.cpp
   Tasks.cpp
+  Train.cpp
   Tune.cpp
   LINK SparseDittoProgram)

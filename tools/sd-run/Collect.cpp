@@ -2,7 +2,6 @@
 
 #include "Tasks.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <set>
@@ -38,11 +37,15 @@ static Status collectTask(Tuner &tuner, const CollectRequest &request,
     return ok();
   }
   uint64_t seed = seedFor(request.set.seed, title);
-  std::vector<Design> starts = sampleDesigns(problem, seed);
+  // What the present weights choose shows best where they err.
+  SD_ASSIGN(std::vector<Design> starts,
+            planCandidates(problem, rankStrategies(problem), false));
+  starts.resize(std::min<size_t>(starts.size(), 3));
+  llvm::append_range(starts, sampleDesigns(problem, seed));
   SearchOptions options{.budget = 60,
                         .policy = randomPolicy(problem, seed),
-                        .maxTrials =
-                            starts.size() + (f.workingSet > 1 ? 16 : 24)};
+                        .maxTrials = starts.size() +
+                                     (f.workingSet > 1 || isProduct ? 12 : 20)};
   Result<TuneReport> report =
       tuner.search(operands.matrix, problem, starts, options, operands.rhs);
   if (!report)
@@ -64,14 +67,12 @@ Status sparseditto::runCollect(const CollectRequest &request) {
   const TaskSet &set = request.set;
   SD_ASSIGN(std::vector<std::string> files, findMatrices(set));
   SD_TRY(checkOutput(request.recordFile, files));
+  SD_TRY(checkRecordFile(request.recordFile));
+  SD_ASSIGN(std::vector<TuningRecord> records, readRecords(request.recordFile));
   std::set<std::string> done;
-  if (llvm::sys::fs::exists(request.recordFile)) {
-    SD_ASSIGN(std::vector<TuningRecord> records,
-              readRecords(request.recordFile));
-    for (const TuningRecord &record : records)
-      done.insert(keyOf(record.matrix, record.problem.signature,
-                        record.problem.target));
-  }
+  for (const TuningRecord &record : records)
+    done.insert(
+        keyOf(record.matrix, record.problem.signature, record.problem.target));
   std::once_flag warned;
   return forEachOnDevice(
       set.device, set.jobs, files.size(),

@@ -23,8 +23,7 @@ Result<CsrMatrix> readRightOperand(const CsrMatrix &left,
 
 struct InfoRequest {
   std::string matrixFile, rhsFile;
-  /// Whether to describe the product with the right operand too.
-  bool product = false;
+  Signature signature;
   bool json = false;
 };
 Status runInfo(const InfoRequest &request);
@@ -36,8 +35,12 @@ struct TuneRequest {
   bool json = false;
   /// For SpGEMM; see readRightOperand.
   std::string rhsFile;
+  /// If not empty, it receives the explanation as HTML.
+  std::string pageFile;
 };
 Status runTune(const TuneRequest &request);
+/// Shows what tuning would start from, and what it found if it is in the cache.
+Status runExplain(const TuneRequest &request);
 
 struct ApplyRequest {
   std::string planFile, matrixFile, device, outputFile;
@@ -73,6 +76,23 @@ struct CollectRequest {
   std::string recordFile;
 };
 Status runCollect(const CollectRequest &request);
+
+struct TrainRequest {
+  std::vector<std::string> recordFiles;
+  std::string weightsFile;
+  uint64_t seed = 1;
+  /// Unless it is 0, it also cross-validates.
+  unsigned folds = 0;
+};
+Status runTrain(const TrainRequest &request);
+
+struct StudyRequest {
+  TaskSet set;
+  std::string resultFile, weightsFile;
+  /// The number of tasks to draw.
+  size_t sample = 80;
+};
+Status runStudy(const StudyRequest &request);
 
 Status listCache();
 Status clearCache();

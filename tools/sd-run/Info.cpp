@@ -1,8 +1,6 @@
 //===- Info.cpp - sd-run info ---------------------------------------------===//
 
-#include "Commands.h"
-
-#include "sparseditto/Matrix/IO.h"
+#include "Tasks.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -12,15 +10,11 @@
 using namespace sparseditto;
 
 Status sparseditto::runInfo(const InfoRequest &request) {
-  SD_ASSIGN(CsrMatrix matrix, readMatrix(request.matrixFile));
-  Features features = analyze(matrix);
-  if (request.product) {
-    SD_ASSIGN(CsrMatrix rhs, readRightOperand(matrix, request.rhsFile));
-    features = analyzeProduct(matrix, rhs, features);
-  }
-  features = featuresOfTask(
-      features, {request.product ? std::string(kFullProduct) : "spmv"},
-      DeviceInfo());
+  SD_ASSIGN(Operands operands,
+            Operands::read(request.matrixFile, request.rhsFile));
+  const CsrMatrix &matrix = *operands.matrix;
+  Features features =
+      operands.problemOf(request.signature, DeviceInfo()).features;
   auto sum =
       double(std::accumulate(matrix.values.begin(), matrix.values.end(), 0.0L));
   if (!request.json) {

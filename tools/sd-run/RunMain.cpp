@@ -1,19 +1,17 @@
 //===- RunMain.cpp - The command line of sd-run ---------------------------===//
 
 #include "Commands.h"
+#include "Flags.h"
 
 #include "sparseditto/Program/Runner.h"
 #include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Files.h"
-#include "sparseditto/Support/Parallel.h"
 
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace sparseditto;
-namespace cl = llvm::cl;
 
 static constexpr const char *kOverview = R"(Tunes and runs sparse products.
 
@@ -24,6 +22,10 @@ static constexpr const char *kOverview = R"(Tunes and runs sparse products.
   sd-run tune A.mtx --op spgemm --rhs B.mtx -o AB.plan
   sd-run apply AB.plan A.mtx --rhs B.mtx -o C.mtx
   sd-run bench FOLDER -o results.tsv       compare with cuSPARSE
+  sd-run explain A.mtx --html A.html       why the strategies rank as they do
+  sd-run collect FOLDER -o records.jsonl   measure a sample of designs
+  sd-run train records.jsonl -o my.json    refit the ranking, for --weights
+  sd-run study FOLDER -o study.tsv         compare with an exhaustive search
   sd-run cache list|clear|merge FOLDER     the results of earlier tuning
 
 `sd-run COMMAND --help` lists a command's options.
@@ -32,135 +34,7 @@ static constexpr const char *kOverview = R"(Tunes and runs sparse products.
 /// Far above any real operand, and low enough for a grid of column tiles.
 static constexpr int64_t kMaxWidth = 1 << 16;
 
-namespace {
-
-enum class SearchKind : uint8_t { Guided, All };
-
-/// Registered only when sd-run runs, so that sd-opt does not list them.
-struct Flags {
-  cl::OptionCategory category{"sd-run options"};
-  cl::SubCommand run{"run", "Tune and run an MLIR program (the default)"},
-      info{"info", "Describe a matrix"},
-      tune{"tune", "Find the fastest right kernel for a matrix"},
-      apply{"apply", "Multiply with a plan"},
-      bench{"bench", "Tune many tasks and compare with cuSPARSE"},
-      collect{"collect", "Measure a sample of designs, to train on"},
-      cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
-  cl::SubCommandGroup all{&run, &info, &tune, &apply, &bench, &collect, &cache},
-      many{&bench, &collect}, tuning{&run, &tune, &bench},
-      onDevice{&run, &tune, &apply, &bench, &collect};
-
-  cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
-                              cl::cat(category)};
-  cl::opt<std::string> output{"o",
-                              cl::desc("The file to write"),
-                              cl::value_desc("file"),
-                              cl::sub(tune),
-                              cl::sub(apply),
-                              cl::sub(many),
-                              cl::cat(category)};
-  cl::opt<bool> json{"json", cl::desc("Print JSON"), cl::sub(info),
-                     cl::sub(tune), cl::cat(category)};
-  cl::opt<std::string> device{"device", cl::desc("auto, cuda or emulator"),
-                              cl::init("auto"), cl::sub(onDevice),
-                              cl::cat(category)};
-  cl::opt<std::string> entry{"entry", cl::desc("The function to run"),
-                             cl::init("main"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> sample{
-      "sample",
-      cl::desc("The matrix to tune on where the program does not show it"),
-      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> rhsSample{
-      "rhs-sample", cl::desc("Likewise, for the right operand of SpGEMM"),
-      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> op{"op",
-                          cl::desc("spmv, spmm, spgemm, or spgemm-values for "
-                                   "new values on known patterns"),
-                          cl::sub(info), cl::sub(tune), cl::cat(category)};
-  cl::opt<int64_t> width{"width",
-                         cl::desc("The columns of SpMM's dense operand"),
-                         cl::sub(tune), cl::cat(category)};
-  cl::opt<ElementType> type{
-      "dtype",
-      cl::desc("The element type"),
-      cl::values(clEnumValN(ElementType::F32, "f32", "the default"),
-                 clEnumValN(ElementType::F64, "f64", "double precision")),
-      cl::init(ElementType::F32),
-      cl::sub(tune),
-      cl::sub(many),
-      cl::cat(category)};
-  cl::opt<double> budget{
-      "budget",
-      cl::desc("The time for one search; by default it grows with the task"),
-      cl::value_desc("seconds"),
-      cl::init(-1),
-      cl::sub(tuning),
-      cl::cat(category)};
-  cl::opt<SearchKind> search{
-      "search",
-      cl::desc("What to try"),
-      cl::values(
-          clEnumValN(SearchKind::Guided, "guided",
-                     "promising designs (the default)"),
-          clEnumValN(SearchKind::All, "all", "every design that is legal")),
-      cl::init(SearchKind::Guided),
-      cl::sub(tuning),
-      cl::cat(category)};
-  cl::list<std::string> configs{
-      "config", cl::desc("Try only this #sparseditto.config; may be repeated"),
-      cl::sub(tuning), cl::cat(category)};
-  cl::opt<bool> deterministic{
-      "deterministic",
-      cl::desc("Only kernels that give the same bits in every run"),
-      cl::sub(tuning), cl::cat(category)};
-  cl::opt<bool> noCache{"no-cache",
-                        cl::desc("Neither read nor write the tuning cache"),
-                        cl::sub(tuning), cl::cat(category)};
-  cl::opt<std::string> keep{
-      "keep", cl::desc("Write every candidate's plan to this folder"),
-      cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
-  cl::opt<std::string> operand{
-      "rhs",
-      cl::desc("SpGEMM's right matrix, by default the left one, transposed "
-               "unless it is square; or apply's dense operand as .npy, by "
-               "default all ones"),
-      cl::value_desc("file"),
-      cl::sub(info),
-      cl::sub(tune),
-      cl::sub(apply),
-      cl::cat(category)};
-  cl::opt<std::string> maxWorkspace{
-      "max-workspace",
-      cl::desc("The most device memory for SpGEMM beside its operands and its "
-               "result, such as 256MB or 1GiB"),
-      cl::value_desc("size"), cl::sub(onDevice), cl::cat(category)};
-  cl::list<std::string> ops{
-      "ops",
-      cl::desc("The tasks; by default "
-               "spmv,spmm8,spmm32,spmm128,spmm256,spgemm,spgemm-values"),
-      cl::CommaSeparated, cl::sub(many), cl::cat(category)};
-  cl::opt<std::string> shard{
-      "shard",
-      cl::desc("Take only share I of N of the matrices, counted from 0"),
-      cl::value_desc("I/N"),
-      cl::init("0/1"),
-      cl::sub(many),
-      cl::cat(category)};
-  cl::opt<unsigned> jobs{"jobs",
-                         cl::desc("Searches that compile and pack side by "
-                                  "side, and take turns on the GPU"),
-                         cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
-                         cl::sub(collect), cl::cat(category)};
-  cl::opt<uint64_t> seed{"seed", cl::desc("The seed of all that is random"),
-                         cl::init(1), cl::sub(collect), cl::cat(category)};
-  cl::opt<std::string> trials{
-      "trials", cl::desc("Also write every candidate's result to this table"),
-      cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
-};
-
 using Command = std::function<Status()>;
-
-} // namespace
 
 Status sparseditto::checkOutput(const std::string &path,
                                 llvm::ArrayRef<std::string> inputs) {
@@ -190,7 +64,9 @@ static TuneOptions tuneOptions(const Flags &flags) {
                       .sample = flags.sample,
                       .rhsSample = flags.rhsSample,
                       // A benchmark reports what it has measured itself.
-                      .cache = !flags.noCache && !flags.bench};
+                      .cache = !flags.noCache && !flags.bench,
+                      .weights = flags.weights,
+                      .records = flags.records};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -207,48 +83,43 @@ static Result<int64_t> workspaceLimit(const Flags &flags) {
   return bytes;
 }
 
-static Status checkOperator(const Flags &flags) {
-  if (isSparseProduct(flags.op.getValue()))
-    return ok();
-  if (flags.op != "spmv" && flags.op != "spmm")
+/// Only `tune` must be told the operator.
+static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
+  bool hasWidth = flags.width.getNumOccurrences();
+  std::string op = flags.op;
+  if (!flags.op.getNumOccurrences() && !flags.tune)
+    op = !flags.operand.empty() ? kFullProduct : hasWidth ? "spmm" : "spmv";
+  if (op != "spmv" && op != "spmm" && !isSparseProduct(op))
     return fail("--op must be spmv, spmm, spgemm or spgemm-values");
   for (const cl::opt<std::string> *flag : {&flags.operand, &flags.maxWorkspace})
-    if (flag->getNumOccurrences())
-      return fail("--op ", flags.op.getValue(), " takes no --",
-                  flag->ArgStr.str());
-  return ok();
+    if (flag->getNumOccurrences() && !isSparseProduct(op))
+      return fail("--op ", op, " takes no --", flag->ArgStr.str());
+  if (isSparseProduct(op) && hasWidth)
+    return fail("--op ", op, " takes no --width");
+  if (op == "spmv" && hasWidth && flags.width != 1)
+    return fail("--op spmv has width 1");
+  if (op == "spmm" && (flags.width < 1 || flags.width > kMaxWidth))
+    return fail("--op spmm needs a --width from 1 to ", kMaxWidth);
+  return Signature{op, flags.type, hasWidth ? flags.width.getValue() : 1,
+                   maxWorkspace};
 }
 
 static Result<Command> infoCommand(const Flags &flags) {
   SD_TRY(expectFiles(flags, 1, "one matrix file"));
-  if (flags.op.getNumOccurrences())
-    SD_TRY(checkOperator(flags));
-  InfoRequest request{flags.files[0], flags.operand,
-                      !flags.operand.empty() ||
-                          isSparseProduct(flags.op.getValue()),
-                      flags.json};
+  SD_ASSIGN(Signature signature, signatureOf(flags, 0));
+  InfoRequest request{flags.files[0], flags.operand, signature, flags.json};
   return [request] { return runInfo(request); };
 }
 
 static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
   SD_TRY(expectFiles(flags, 1, "one matrix file"));
-  bool hasWidth = flags.width.getNumOccurrences();
-  SD_TRY(checkOperator(flags));
-  if (isSparseProduct(flags.op.getValue()) && hasWidth)
-    return fail("--op ", flags.op.getValue(), " takes no --width");
-  if (flags.op == "spmv" && hasWidth && flags.width != 1)
-    return fail("--op spmv has width 1");
-  if (flags.op == "spmm" && (flags.width < 1 || flags.width > kMaxWidth))
-    return fail("--op spmm needs a --width from 1 to ", kMaxWidth);
-  TuneRequest request{flags.files[0],
-                      flags.device,
-                      flags.output,
-                      {flags.op, flags.type,
-                       hasWidth ? flags.width.getValue() : 1, maxWorkspace},
-                      tuneOptions(flags),
-                      flags.json,
-                      flags.operand};
-  return [request] { return runTune(request); };
+  SD_ASSIGN(Signature signature, signatureOf(flags, maxWorkspace));
+  TuneRequest request{flags.files[0], flags.device,       flags.output,
+                      signature,      tuneOptions(flags), flags.json,
+                      flags.operand,  flags.page};
+  return [request, run = flags.tune ? runTune : runExplain] {
+    return run(request);
+  };
 }
 
 static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
@@ -297,6 +168,18 @@ static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
   return [request] { return runBench(request); };
 }
 
+static Result<Command> trainCommand(const Flags &flags) {
+  if (flags.files.empty())
+    return fail("expected files of tuning records");
+  if (flags.folds == 1 || flags.folds > 100)
+    return fail("--folds must be from 2 to 100");
+  TrainRequest request{{flags.files.begin(), flags.files.end()},
+                       flags.output,
+                       flags.seed,
+                       flags.folds};
+  return [request] { return runTrain(request); };
+}
+
 static Result<Command> cacheCommand(const Flags &flags) {
   std::vector<std::string> words(flags.files.begin(), flags.files.end());
   if (words.size() == 1 && words[0] == "list")
@@ -319,16 +202,21 @@ static Result<Command> selectCommand(const Flags &flags) {
   // An unset shell variable must not pass for an option that was left out.
   for (const cl::opt<std::string> *path :
        {&flags.output, &flags.operand, &flags.keep, &flags.trials,
-        &flags.sample, &flags.rhsSample})
+        &flags.sample, &flags.rhsSample, &flags.weights, &flags.records,
+        &flags.page})
     if (path->getNumOccurrences() && path->empty())
       return fail(path->ArgStr.size() == 1 ? "-" : "--", path->ArgStr.str(),
                   " has an empty name");
+  if (!flags.page.empty() && flags.page == flags.output)
+    return fail("--html and -o must name different files");
   if (flags.output == "-")
     return fail("-o takes a file name; for standard output say /dev/stdout");
-  if ((flags.apply || flags.bench || flags.collect) && flags.output.empty())
+  if ((flags.apply || flags.bench || flags.collect || flags.train ||
+       flags.study) &&
+      flags.output.empty())
     return fail("-o must name the file to write");
   SD_ASSIGN(int64_t maxWorkspace, workspaceLimit(flags));
-  if (flags.tune)
+  if (flags.tune || flags.explain)
     return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
     return benchCommand(flags, maxWorkspace);
@@ -336,6 +224,14 @@ static Result<Command> selectCommand(const Flags &flags) {
     SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
     return [&flags, set] { return runCollect({set, flags.output}); };
   }
+  if (flags.study) {
+    SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
+    return [&flags, set] {
+      return runStudy({set, flags.output, flags.weights, flags.tasks});
+    };
+  }
+  if (flags.train)
+    return trainCommand(flags);
   if (flags.cache)
     return cacheCommand(flags);
   if (flags.info)
@@ -375,10 +271,10 @@ int sparseditto::runMain(int argc, char **argv) {
   });
   cl::HideUnrelatedOptions(flags.category);
   std::vector<const char *> arguments(argv, argv + argc);
-  if (argc < 2 ||
-      !llvm::is_contained({"run", "info", "tune", "apply", "bench", "collect",
-                           "cache", "--help", "-h", "--version"},
-                          llvm::StringRef(argv[1])))
+  if (argc < 2 || !llvm::is_contained({"run", "info", "tune", "apply", "bench",
+                                       "collect", "train", "explain", "study",
+                                       "cache", "--help", "-h", "--version"},
+                                      llvm::StringRef(argv[1])))
     arguments.insert(arguments.begin() + 1, "run");
   if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
                                    kOverview, &llvm::errs()))

@@ -60,10 +60,16 @@ uint64_t sparseditto::seedFor(uint64_t seed, llvm::StringRef name) {
   return llvm::xxh3_64bits(concat(seed, " ", name.str()));
 }
 
-Result<Operands> Operands::read(const std::string &file) {
+Result<Operands> Operands::read(const std::string &file,
+                                const std::string &rhsFile) {
   SD_ASSIGN(CsrMatrix read, readMatrix(file));
   Operands operands;
   operands.matrix = std::make_shared<const CsrMatrix>(std::move(read));
+  if (!rhsFile.empty()) {
+    SD_ASSIGN(CsrMatrix right, readRightOperand(*operands.matrix, rhsFile));
+    operands.rhs = operands.givenRhs =
+        std::make_shared<const CsrMatrix>(std::move(right));
+  }
   return operands;
 }
 

@@ -21,11 +21,14 @@ uint64_t seedFor(uint64_t seed, llvm::StringRef name);
 /// A matrix and what its tasks share.
 class Operands {
 public:
-  static Result<Operands> read(const std::string &file);
-  /// For SpGEMM, see readRightOperand.
+  /// See readRightOperand for `rhsFile`.
+  static Result<Operands> read(const std::string &file,
+                               const std::string &rhsFile = "");
   Problem problemOf(const Signature &task, const DeviceInfo &target);
 
   std::shared_ptr<const CsrMatrix> matrix;
+  /// Null unless it has a file.
+  std::shared_ptr<const CsrMatrix> givenRhs;
   /// Set by problemOf for SpGEMM.
   std::shared_ptr<const CsrPattern> rhs;
 

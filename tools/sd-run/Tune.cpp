@@ -1,8 +1,8 @@
 //===- Tune.cpp - sd-run tune ---------------------------------------------===//
 
-#include "Commands.h"
+#include "Explanation.h"
 
-#include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -50,7 +50,7 @@ static void printJson(const TuneReport &report, const Signature &signature) {
   for (const Candidate &candidate : report.candidates)
     candidates.push_back(toJson(candidate, signature));
   Object object{{"device", report.device.name},
-                {"measured", !report.device.emulated},
+                {"measured", report.best.trial.timing.has_value()},
                 {"cached", report.cached},
                 {"best", toJson(report.best, signature)},
                 {"candidates", std::move(candidates)},
@@ -69,10 +69,7 @@ static void printJson(const TuneReport &report, const Signature &signature) {
 
 static void printTable(const TuneReport &report, const Signature &signature) {
   llvm::raw_ostream &out = llvm::outs();
-  auto timeOf = [](const Candidate *candidate) {
-    return candidate->trial.timing ? candidate->trial.timing->us
-                                   : candidate->predictedUs;
-  };
+  auto timeOf = [](const Candidate *candidate) { return candidate->us(); };
   std::vector<const Candidate *> right;
   for (const Candidate &candidate : report.candidates)
     if (candidate.trial.verdict == Verdict::Ok &&
@@ -85,7 +82,7 @@ static void printTable(const TuneReport &report, const Signature &signature) {
                  report.seconds);
   if (report.cached)
     out << "This result is from the tuning cache; --no-cache searches again.\n";
-  if (report.device.emulated)
+  if (!report.best.trial.timing)
     out << "Nothing was measured: the times below are predicted.\n";
   for (const Candidate *candidate :
        std::span(right).first(std::min<size_t>(right.size(), 3)))
@@ -124,7 +121,7 @@ static Status storePlan(const TuneRequest &request, const TuneReport &report,
   SD_ASSIGN(Plan plan,
             buildPlan(report.best.design, request.signature, report.device));
   plan.origin = {{"device", report.device.name},
-                 {"measured", report.device.emulated ? "false" : "true"},
+                 {"measured", report.best.trial.timing ? "true" : "false"},
                  {"matrix", matrixName(request.matrixFile)},
                  {"shape", concat(matrix.rows, " x ", matrix.cols)},
                  {"entries", concat(matrix.entries())},
@@ -136,17 +133,23 @@ static Status storePlan(const TuneRequest &request, const TuneReport &report,
   return writePlan(request.planFile, plan);
 }
 
+static Status storePage(const TuneRequest &request, const TuneReport &report,
+                        Operands &operands) {
+  SD_ASSIGN(Explanation explanation,
+            Explanation::of(request, operands, report.device));
+  explanation.report = report;
+  return writeFile(request.pageFile, {renderPage(explanation)});
+}
+
 Status sparseditto::runTune(const TuneRequest &request) {
-  if (!request.planFile.empty())
-    SD_TRY(
-        checkOutput(request.planFile, {request.matrixFile, request.rhsFile}));
-  SD_ASSIGN(CsrMatrix read, readMatrix(request.matrixFile));
-  auto matrix = std::make_shared<const CsrMatrix>(std::move(read));
-  std::shared_ptr<const CsrMatrix> rhs;
-  if (!request.rhsFile.empty()) {
-    SD_ASSIGN(CsrMatrix right, readRightOperand(*matrix, request.rhsFile));
-    rhs = std::make_shared<const CsrMatrix>(std::move(right));
-  }
+  for (const std::string &output : {request.planFile, request.pageFile})
+    if (!output.empty())
+      SD_TRY(checkOutput(output,
+                         {request.matrixFile, request.rhsFile,
+                          request.options.weights, request.options.records}));
+  SD_ASSIGN(Operands operands,
+            Operands::read(request.matrixFile, request.rhsFile));
+  const auto &matrix = operands.matrix;
   SD_ASSIGN(auto session, Session::create(request.device));
   llvm::errs() << formatv(
       "tuning {0} for {1} ({2} x {3}, {4} entries) on {5}\n",
@@ -157,10 +160,12 @@ Status sparseditto::runTune(const TuneRequest &request) {
   options.search.progress = [](const std::string &line) {
     llvm::errs() << line << "\n";
   };
-  SD_ASSIGN(TuneReport report,
-            session->tune(matrix, request.signature, options, rhs));
+  SD_ASSIGN(TuneReport report, session->tune(matrix, request.signature, options,
+                                             operands.givenRhs));
   if (!request.planFile.empty())
     SD_TRY(storePlan(request, report, *matrix));
+  if (!request.pageFile.empty())
+    SD_TRY(storePage(request, report, operands));
   if (request.json)
     printJson(report, request.signature);
   else

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_AGENT_PLANNER_H
 #define SPARSEDITTO_AGENT_PLANNER_H
 
+#include "sparseditto/Agent/Weights.h"
 #include "sparseditto/Transforms/TaskFeatures.h"
 
 namespace sparseditto {
@@ -11,16 +12,18 @@ namespace sparseditto {
 struct Problem {
   /// See featuresOfTask for `ofOperands`.
   Problem(const Signature &signature, const Features &ofOperands,
-          const DeviceInfo &target = {}, bool deterministic = false)
+          const DeviceInfo &target = {}, bool deterministic = false,
+          Weights weights = {})
       : signature(signature),
         features(featuresOfTask(ofOperands, signature, target)), target(target),
-        deterministic(deterministic) {}
+        deterministic(deterministic), weights(std::move(weights)) {}
 
   Signature signature;
   Features features;
   DeviceInfo target;
   /// Only designs that give the same bits in every run.
   bool deterministic;
+  Weights weights;
 };
 
 /// Whether `design` is legal, allowed, and not plainly unfit for the problem.
@@ -29,17 +32,20 @@ bool isWorthTrying(const Problem &problem, const Design &design);
 /// The strategy that a design belongs to, whoever proposed it.
 std::string_view strategyOf(const Design &design);
 
-/// The sensible starting points of all strategies, which take turns.
-std::vector<Design> proposeDesigns(const Problem &problem);
+/// The sensible starting points of all strategies. The hopeless ones are legal,
+/// but slower by far.
+std::vector<Design> proposeDesigns(const Problem &problem,
+                                   bool evenHopeless = false);
 
 /// A few of those for each strategy, and more for the likelier ones.
 std::vector<Design> sampleDesigns(const Problem &problem, uint64_t seed);
 
-/// The names of the strategies that suit `problem`, best predicted first.
+/// The names of the strategies that apply to `problem`, by rising energy.
 std::vector<std::string> rankStrategies(const Problem &problem);
 
-/// Legal designs for the named strategies, in the order to try. With
-/// `everyDesign` it also plans those that apply but are unlikely to win.
+/// The likeliest winners from the first few of the named strategies, in the
+/// order to try. The first is the choice if nothing is measured. With
+/// `everyDesign` all other proposals of those strategies follow.
 Result<std::vector<Design>> planCandidates(const Problem &problem,
                                            std::span<const std::string> ranking,
                                            bool everyDesign);
@@ -53,8 +59,13 @@ std::vector<Design> planNeighbours(const Problem &problem,
 Design combineChanges(const Design &origin, const Design &changed,
                       Design target);
 
-/// A rough time in microseconds. It orders trials; measurement decides.
+/// The learned guess at a time, in microseconds. It orders trials; measurement
+/// decides.
 double predictTime(const Problem &problem, const Design &design);
+
+/// The microseconds to move the CSR operands and the result once at an H100's
+/// bandwidth, and at least those of an empty launch.
+double memoryFloor(const Problem &problem);
 
 } // namespace sparseditto
 

@@ -37,8 +37,8 @@ Policy guidedPolicy(const Problem &problem, std::span<const Design> starts);
 /// Random neighbours of the leaders, for training and as a yardstick.
 Policy randomPolicy(const Problem &problem, uint64_t seed);
 
-/// All neighbours of every design near the best, and of the best design of each
-/// strategy that is not far behind.
+/// All neighbours of every design within 30% of the best: first of each
+/// strategy's best, and then from the best down.
 Policy exhaustivePolicy(const Problem &problem);
 
 /// Changes to a right candidate that its profile calls for.

@@ -27,6 +27,9 @@ struct TuningRecord {
 /// short, as by a kill.
 Result<std::vector<TuningRecord>> readRecords(const std::string &path);
 
+/// Refuses now, before long work, a file that appendRecord would refuse later.
+Status checkRecordFile(const std::string &path);
+
 /// Adds to the file, which it creates if need be. Several processes may do so
 /// at once. Refuses a file that holds anything else.
 Status appendRecord(const std::string &path, const TuningRecord &record);

@@ -14,6 +14,9 @@ class Worker;
 /// The budget that is chosen from a problem's size lies between these.
 constexpr double kShortestDefaultBudget = 1, kLongestDefaultBudget = 8;
 
+/// The most trials of a search with the default budget.
+size_t defaultTrials(const Problem &problem);
+
 struct SearchOptions {
   /// Seconds after which no further candidate starts, once one is right. A
   /// negative budget is chosen from the size of the problem. With 0 the first

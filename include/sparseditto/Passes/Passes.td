@@ -7,7 +7,9 @@ include "mlir/Pass/PassBase.td"
 
 defvar deviceOptions = [
   Option<"device", "device", "std::string", [{"auto"}],
-         "cuda, emulator, or auto for the GPU if there is one">];
+         "cuda, emulator, or auto for the GPU if there is one">,
+  Option<"weights", "weights", "std::string", "",
+         "A file from sd-run train, in place of the shipped weights">];
 
 defvar rankOptions = [
   Option<"deterministic", "deterministic", "bool", "false",
@@ -24,14 +26,17 @@ defvar planOptions = [
 
 defvar selectOptions = [
   Option<"budget", "budget", "double", "-1",
-         "Seconds of search for each op; if negative, chosen from its size">,
+         "Seconds of search for each op; if negative, chosen from its size; 0 "
+         "takes the first right candidate unmeasured">,
   Option<"keep", "keep", "std::string", "",
          "A folder that receives every candidate's plan">,
   Option<"baseline", "baseline", "bool", "false", "Also time cuSPARSE">,
   Option<"verbose", "verbose", "bool", "false",
          "Print each trial to standard error">,
   Option<"cache", "cache", "bool", "true",
-         "Read and write the tuning cache">];
+         "Read and write the tuning cache">,
+  Option<"records", "records", "std::string", "",
+         "A file that each search adds its times to, for sd-run train">];
 
 class TuningPass<string name> : Pass<"sparseditto-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect"];
@@ -40,8 +45,8 @@ class TuningPass<string name> : Pass<"sparseditto-" # name, "::mlir::ModuleOp"> 
 def RankPass : TuningPass<"rank"> {
   let summary = "Rank the strategies for each analysed op";
   let description = [{
-    Adds `ranking = [...]`: the names of the strategies that suit the features on
-    the op's matrix, best predicted first.
+    Adds `ranking = [...]`: the names of the strategies that apply to the op's
+    matrix, by rising energy. Also fits the hardware features to the device.
   }];
   let options = deviceOptions # rankOptions;
 }
@@ -58,8 +63,8 @@ def PlanPass : TuningPass<"plan"> {
 def SelectPass : TuningPass<"select"> {
   let summary = "Compile, check and time the candidates, and keep the winner";
   let description = [{
-    Replaces `candidates` with `config` and `tuning`. On the emulator the winner
-    is checked, but chosen by its predicted time. An op without a sample gets the
+    Replaces `candidates` with `config` and `tuning`. On the emulator, and with
+    `budget=0`, the winner is checked, but chosen by prediction. An op without a sample gets the
     generic config and a remark. A task that was tuned before gets its result
     from the tuning cache.
   }];

@@ -25,6 +25,8 @@ struct TuneOptions {
   int64_t maxWorkspace = 0;
   /// Whether to read and write the tuning cache.
   bool cache = false;
+  /// Files: weights in place of the shipped ones, and records to add to.
+  std::string weights, records;
 };
 
 /// Runs the passes of --sparseditto-tune. It keeps the worker process, the last

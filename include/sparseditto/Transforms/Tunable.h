@@ -23,6 +23,9 @@ Status checkConfig(TunableOp op, const Design &design,
 /// The features on the encoding of the op's matrix, or null.
 FeaturesAttr featuresOf(TunableOp op);
 
+/// Makes `op` use its matrix with these features, in place of any others.
+void attachFeatures(TunableOp op, const Features &features);
+
 /// Makes `op` use its matrix without the encoding wrapper.
 void dropFeatures(TunableOp op);
 

@@ -57,13 +57,20 @@ private:
   Tuple shared(Accumulator accumulator, int team) const;
 };
 
+/// The first bin, or the second if that one only lists rows.
+inline const Tuple &firstWorkingBin(const Design &design) {
+  return design[design.size() > 1 &&
+                design[0].accumulator == Accumulator::Merge &&
+                design[0].cut == 1];
+}
+
 // The parts of Planner.h that are particular to SpGEMM.
 
 std::span<const Strategy> productStrategies();
 bool suitsProduct(const Problem &problem, const Design &design);
 std::vector<Design> planProductNeighbours(const Problem &problem,
                                           const Design &design);
-double predictProductTime(const Problem &problem, const Design &design);
+double productFormulaTime(const Problem &problem, const Design &design);
 
 } // namespace sparseditto
 

@@ -1,7 +1,8 @@
 //===- Cost.cpp - A formula for the time of an SpGEMM ---------------------===//
 //
 // It counts a multiprocessor's cycles, with an H100's rates, and assumes that
-// the rows' products spread like a log-logistic. It only orders trials.
+// the rows' products spread like a log-logistic. Stored weights correct
+// it, and rely on it staying as it is.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,7 +39,7 @@ static double cyclesOf(const Bins &bins, const Tuple &t, double products) {
   }
 }
 
-double sparseditto::predictProductTime(const Problem &problem,
+double sparseditto::productFormulaTime(const Problem &problem,
                                        const Design &design) {
   Bins bins(problem);
   const Features &f = bins.f;

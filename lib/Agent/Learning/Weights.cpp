@@ -1,0 +1,51 @@
+//===- Weights.cpp - The shipped weights, and predictions -----------------===//
+
+#include "../Strategies.h"
+#include "OperatorWeights.h"
+#include "Traits.h"
+
+#include <cmath>
+
+using namespace sparseditto;
+
+static const Weights &shipped() {
+  static constexpr std::pair<const char *, const char *> files[] = {
+#include "ShippedWeights.inc"
+  };
+  static const Weights weights = [] {
+    Result<Weights> parsed = Weights::parse(files[0].second);
+    if (!parsed)
+      llvm::report_fatal_error(llvm::Twine("the shipped weights: ") +
+                               parsed.message());
+    return *parsed;
+  }();
+  return weights;
+}
+
+const OperatorWeights &Weights::of(std::string_view op) const {
+  static const OperatorWeights none;
+  if (auto found = own.find(op); found != own.end())
+    return *found->second;
+  return this == &shipped() ? none : shipped().of(op);
+}
+
+std::vector<std::string> Weights::operators() const {
+  auto names = llvm::make_first_range(own);
+  return {names.begin(), names.end()};
+}
+
+const EnergyModel &Weights::ranking(std::string_view op) const {
+  return of(op).ranking;
+}
+
+std::string Weights::origin(std::string_view op) const {
+  return concat(of(op).searches, " searches on ", of(op).devices);
+}
+
+double sparseditto::predictTime(const Problem &problem, const Design &design) {
+  const Forest &correction =
+      problem.weights.of(problem.signature.op).correction;
+  return baseTime(problem, design) *
+         std::exp(std::clamp(correction.predict(traitsOf(problem, design)),
+                             -20.0, 20.0));
+}

@@ -1,0 +1,177 @@
+//===- Flags.h - The commands and options of sd-run -------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_TOOLS_SD_RUN_FLAGS_H
+#define SPARSEDITTO_TOOLS_SD_RUN_FLAGS_H
+
+#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Support/Parallel.h"
+
+#include "llvm/Support/CommandLine.h"
+
+namespace sparseditto {
+
+namespace cl = llvm::cl;
+
+enum class SearchKind : uint8_t { Guided, All };
+
+/// Registered only when sd-run runs, so that sd-opt does not list them.
+struct Flags {
+  cl::OptionCategory category{"sd-run options"};
+  cl::SubCommand run{"run", "Tune and run an MLIR program (the default)"},
+      info{"info", "Describe a matrix"},
+      tune{"tune", "Find the fastest right kernel for a matrix"},
+      apply{"apply", "Multiply with a plan"},
+      bench{"bench", "Tune many tasks and compare with cuSPARSE"},
+      collect{"collect", "Measure a sample of designs, to train on"},
+      train{"train", "Fit the ranking to tuning records"},
+      explain{"explain", "Show why the strategies rank as they do"},
+      study{"study",
+            "Set the ranking and the planner against an exhaustive search"},
+      cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
+  cl::SubCommandGroup all{&run,     &info,  &tune,    &apply, &bench,
+                          &collect, &train, &explain, &study, &cache},
+      many{&bench, &collect, &study}, oneTask{&info, &explain, &tune},
+      planning{&run, &explain, &tune, &bench}, tuning{&run, &tune, &bench},
+      onDevice{&run, &tune, &apply, &explain, &bench, &collect, &study};
+
+  cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
+                              cl::cat(category)};
+  cl::opt<std::string> output{"o",
+                              cl::desc("The file to write"),
+                              cl::value_desc("file"),
+                              cl::sub(tune),
+                              cl::sub(apply),
+                              cl::sub(many),
+                              cl::sub(train),
+                              cl::cat(category)};
+  cl::opt<bool> json{"json", cl::desc("Print JSON"), cl::sub(oneTask),
+                     cl::cat(category)};
+  cl::opt<std::string> device{"device", cl::desc("auto, cuda or emulator"),
+                              cl::init("auto"), cl::sub(onDevice),
+                              cl::cat(category)};
+  cl::opt<std::string> entry{"entry", cl::desc("The function to run"),
+                             cl::init("main"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> sample{
+      "sample",
+      cl::desc("The matrix to tune on where the program does not show it"),
+      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> rhsSample{
+      "rhs-sample", cl::desc("Likewise, for the right operand of SpGEMM"),
+      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
+  cl::opt<std::string> op{"op",
+                          cl::desc("spmv, spmm, spgemm, or spgemm-values for "
+                                   "new values on known patterns"),
+                          cl::sub(oneTask), cl::cat(category)};
+  cl::opt<int64_t> width{"width",
+                         cl::desc("The columns of SpMM's dense operand"),
+                         cl::sub(oneTask), cl::cat(category)};
+  cl::opt<ElementType> type{
+      "dtype",
+      cl::desc("The element type"),
+      cl::values(clEnumValN(ElementType::F32, "f32", "the default"),
+                 clEnumValN(ElementType::F64, "f64", "double precision")),
+      cl::init(ElementType::F32),
+      cl::sub(oneTask),
+      cl::sub(many),
+      cl::cat(category)};
+  cl::opt<double> budget{
+      "budget",
+      cl::desc("The time for one search; by default it grows with the task, "
+               "and 0 takes the predicted choice unmeasured"),
+      cl::value_desc("seconds"),
+      cl::init(-1),
+      cl::sub(tuning),
+      cl::cat(category)};
+  cl::opt<SearchKind> search{
+      "search",
+      cl::desc("What to try"),
+      cl::values(
+          clEnumValN(SearchKind::Guided, "guided",
+                     "promising designs (the default)"),
+          clEnumValN(SearchKind::All, "all", "every design that is legal")),
+      cl::init(SearchKind::Guided),
+      cl::sub(tuning),
+      cl::cat(category)};
+  cl::list<std::string> configs{
+      "config", cl::desc("Try only this #sparseditto.config; may be repeated"),
+      cl::sub(tuning), cl::cat(category)};
+  cl::opt<bool> deterministic{
+      "deterministic",
+      cl::desc("Only kernels that give the same bits in every run"),
+      cl::sub(planning), cl::cat(category)};
+  cl::opt<bool> noCache{"no-cache",
+                        cl::desc("Neither read nor write the tuning cache"),
+                        cl::sub(planning), cl::cat(category)};
+  cl::opt<std::string> keep{
+      "keep", cl::desc("Write every candidate's plan to this folder"),
+      cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
+  cl::opt<std::string> operand{
+      "rhs",
+      cl::desc("SpGEMM's right matrix, by default the left one, transposed "
+               "unless it is square; or apply's dense operand as .npy, by "
+               "default all ones"),
+      cl::value_desc("file"),
+      cl::sub(oneTask),
+      cl::sub(apply),
+      cl::cat(category)};
+  cl::opt<std::string> maxWorkspace{
+      "max-workspace",
+      cl::desc("The most device memory for SpGEMM beside its operands and its "
+               "result, such as 256MB or 1GiB"),
+      cl::value_desc("size"), cl::sub(onDevice), cl::cat(category)};
+  cl::list<std::string> ops{
+      "ops",
+      cl::desc("The tasks; by default "
+               "spmv,spmm8,spmm32,spmm128,spmm256,spgemm,spgemm-values"),
+      cl::CommaSeparated, cl::sub(many), cl::cat(category)};
+  cl::opt<std::string> shard{
+      "shard",
+      cl::desc("Take only share I of N of the matrices, counted from 0"),
+      cl::value_desc("I/N"),
+      cl::init("0/1"),
+      cl::sub(many),
+      cl::cat(category)};
+  cl::opt<unsigned> jobs{"jobs",
+                         cl::desc("Searches that compile and pack side by "
+                                  "side, and take turns on the GPU"),
+                         cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
+                         cl::sub(collect),
+                         cl::sub(study),
+                         cl::cat(category)};
+  cl::opt<uint64_t> seed{
+      "seed",           cl::desc("The seed of all that is random"),
+      cl::init(1),      cl::sub(collect),
+      cl::sub(train),   cl::sub(study),
+      cl::cat(category)};
+  cl::opt<unsigned> folds{
+      "folds",
+      cl::desc("Also cross-validate, with the matrices in so many groups"),
+      cl::sub(train), cl::cat(category)};
+  cl::opt<unsigned> tasks{"tasks", cl::desc("How many tasks to draw"),
+                          cl::init(80), cl::sub(study), cl::cat(category)};
+  cl::opt<std::string> weights{
+      "weights",
+      cl::desc("From sd-run train, in place of the shipped ones"),
+      cl::value_desc("file"),
+      cl::sub(planning),
+      cl::sub(study),
+      cl::cat(category)};
+  cl::opt<std::string> records{
+      "records",
+      cl::desc("Add each search's times to this file, for sd-run train"),
+      cl::value_desc("file"), cl::sub(tuning), cl::cat(category)};
+  cl::opt<std::string> page{
+      "html",
+      cl::desc("Also write the explanation as a web page"),
+      cl::value_desc("file"),
+      cl::sub(explain),
+      cl::sub(tune),
+      cl::cat(category)};
+  cl::opt<std::string> trials{
+      "trials", cl::desc("Also write every candidate's result to this table"),
+      cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_TOOLS_SD_RUN_FLAGS_H

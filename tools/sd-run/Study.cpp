@@ -1,0 +1,282 @@
+//===- Study.cpp - sd-run study -------------------------------------------===//
+//
+// It sets the ranking and the planner against an exhaustive search. The default
+// search has a budget of time, so in a first stage each task runs alone. All
+// others count trials, and run side by side in a second.
+//
+//===----------------------------------------------------------------------===//
+
+#include "StudyTable.h"
+#include "Tasks.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <random>
+
+using namespace sparseditto;
+
+/// The trials of each search of the ablation, and of the exhaustive one.
+static constexpr size_t kEqualTrials = 24, kExhaustiveFactor = 4;
+/// As in the benchmark's rules.
+static constexpr double kMostProducts = 0x1p31;
+static constexpr double kNoDeadline = 1e6;
+
+namespace {
+
+struct Task {
+  std::string file;
+  Signature signature;
+};
+
+/// The searches of one task.
+class Examination {
+public:
+  Examination(Tuner &tuner, Operands &operands, const Signature &signature,
+              const Weights &weights)
+      : tuner(tuner), operands(operands),
+        problem(operands.problemOf(signature, tuner.target())) {
+    problem.weights = weights;
+    ranking = rankStrategies(problem);
+    planned = *planCandidates(problem, ranking, false);
+    if (planned.empty())
+      planned = {genericDesign(signature)};
+  }
+  Status runAlone(StudyRow &row);
+  Status runOthers(StudyRow &row, uint64_t seed);
+
+private:
+  Result<TuneReport> search(std::vector<Design> starts,
+                            const SearchOptions &options) {
+    return tuner.search(operands.matrix, problem, std::move(starts), options,
+                        operands.rhs);
+  }
+  std::vector<Design> blindStarts(uint64_t seed) const;
+  std::vector<Design> rankedStarts() const;
+  Design bestOfFirst(size_t strategies, const TuneReport &report) const;
+  Status race(std::span<const Design> choices, StudyRow &row);
+
+  Tuner &tuner;
+  Operands &operands;
+  Problem problem;
+  std::vector<std::string> ranking;
+  std::vector<Design> planned;
+};
+
+} // namespace
+
+Status Examination::runAlone(StudyRow &row) {
+  SD_ASSIGN(TuneReport guided, search(planned, {}));
+  row.defaultSeconds = guided.seconds;
+  row.defaultTrials = double(guided.candidates.size());
+  row.defaultConfig = guided.best.config;
+  SD_ASSIGN(TuneReport unmeasured, search(planned, {.budget = 0}));
+  SD_ASSIGN(TuneReport timed,
+            search({unmeasured.best.design},
+                   {.everyDesign = true, .refine = false, .baseline = true}));
+  row.unmeasuredAloneUs = timed.best.us();
+  row.cusparseUs = timed.baseline ? timed.baseline->timing.us : NAN;
+  return ok();
+}
+
+/// Proposals for a middling matrix of the same shape, in a random order. Only
+/// what would be refused anyway is left out.
+std::vector<Design> Examination::blindStarts(uint64_t seed) const {
+  const Features &real = problem.features;
+  Features f{.rows = real.rows,
+             .cols = real.cols,
+             .entries = 16 * real.rows,
+             .meanRow = 16,
+             .maxRow = 256,
+             .rowSpread = 1,
+             .sellFill32 = 0.5,
+             .width = real.width,
+             .products = 256 * real.rows,
+             .compression = 2,
+             .maxProducts = 16384,
+             .typicalProducts = 512,
+             .rowsOver512 = 0.1,
+             .maxResultRow = 4096,
+             .typicalResultRow = 256,
+             .typicalSpan = real.width};
+  std::vector<Design> designs =
+      proposeDesigns({problem.signature, f, problem.target});
+  // Those that would take seconds a call are spared too, which favours it.
+  std::erase_if(designs, [&](const Design &design) {
+    return !isWorthTrying(problem, design) ||
+           predictTime(problem, design) > 30 * predictTime(problem, planned[0]);
+  });
+  std::ranges::shuffle(designs, std::mt19937_64(seed));
+  designs.resize(std::min(designs.size(), kEqualTrials / 2));
+  return designs;
+}
+
+/// The proposals of the first three strategies, as they come.
+std::vector<Design> Examination::rankedStarts() const {
+  std::vector<Design> all = proposeDesigns(problem), designs;
+  for (const std::string &name : llvm::ArrayRef(ranking).take_front(3)) {
+    size_t most = designs.size() + kEqualTrials / 6;
+    for (const Design &design : all)
+      if (strategyOf(design) == name && designs.size() < most)
+        designs.push_back(design);
+  }
+  return designs;
+}
+
+Design Examination::bestOfFirst(size_t strategies,
+                                const TuneReport &report) const {
+  auto isAllowed = [&](const Design &design) {
+    return llvm::is_contained(llvm::ArrayRef(ranking).take_front(strategies),
+                              strategyOf(design));
+  };
+  if (isAllowed(report.best.design))
+    return report.best.design;
+  for (size_t number : standingsOf(problem, report.candidates))
+    if (isAllowed(report.candidates[number].design))
+      return report.candidates[number].design;
+  return genericDesign(problem.signature);
+}
+
+/// Fresh times, so that no choice keeps the luck that made it one.
+Status Examination::race(std::span<const Design> choices, StudyRow &row) {
+  constexpr int kRounds = 3;
+  std::map<Design, std::vector<double>> times;
+  for (int round = 0; round < kRounds; ++round) {
+    SD_ASSIGN(TuneReport report,
+              search({choices.begin(), choices.end()},
+                     {.everyDesign = true, .refine = false}));
+    for (const Candidate &candidate : report.candidates) {
+      if (candidate.trial.verdict != Verdict::Ok)
+        return fail("a choice failed its race: ", candidate.trial.message);
+      times[candidate.design].push_back(candidate.us());
+    }
+  }
+  for (auto [design, us] : llvm::zip_equal(choices, row.us)) {
+    llvm::sort(times[design]);
+    us = times[design][kRounds / 2];
+  }
+  return ok();
+}
+
+Status Examination::runOthers(StudyRow &row, uint64_t seed) {
+  std::array<Design, kMethods> choices;
+  auto choice = [&](Method method) -> Design & {
+    return choices[size_t(method)];
+  };
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  SD_ASSIGN(choice(Method::Default), parseDesign(&context, row.defaultConfig));
+  for (const auto &[method, starts, policy] :
+       {std::tuple(Method::NoAnalysis, blindStarts(seed),
+                   randomPolicy(problem, seed)),
+        {Method::Ranking, rankedStarts(), randomPolicy(problem, seed)},
+        {Method::Planner, planned, Policy()},
+        {Method::Unmeasured, planned, Policy()}}) {
+    SD_ASSIGN(TuneReport report,
+              search(starts,
+                     {.budget = method == Method::Unmeasured ? 0 : kNoDeadline,
+                      .policy = policy,
+                      .maxTrials = kEqualTrials}));
+    choice(method) = report.best.design;
+  }
+
+  // It knows what all the others found.
+  std::vector<Design> starts;
+  llvm::copy_if(choices, std::back_inserter(starts),
+                [](const Design &own) { return !own.empty(); });
+  llvm::append_range(starts, planned);
+  llvm::append_range(starts, proposeDesigns(problem));
+  SD_ASSIGN(TuneReport all,
+            search(starts,
+                   {.budget = kNoDeadline,
+                    .policy = exhaustivePolicy(problem),
+                    .maxTrials = kExhaustiveFactor * defaultTrials(problem)}));
+  choice(Method::Exhaustive) = all.best.design;
+  choice(Method::FirstStrategy) = bestOfFirst(1, all);
+  choice(Method::FirstThree) = bestOfFirst(3, all);
+  SD_TRY(race(choices, row));
+  row.exhaustiveTrials = double(all.candidates.size());
+  row.equalTrials = kEqualTrials;
+  row.exhaustiveConfig = all.best.config;
+  return ok();
+}
+
+/// The tasks of each matrix that are in the sample. A larger sample with the
+/// same seed contains a smaller one.
+static Result<std::vector<std::vector<Task>>>
+drawTasks(const StudyRequest &request) {
+  SD_ASSIGN(std::vector<std::string> files, findMatrices(request.set));
+  SD_TRY(checkOutput(request.resultFile, files));
+  std::multimap<uint64_t, Task> shuffled;
+  for (const std::string &file : files)
+    for (const Signature &task : request.set.tasks)
+      shuffled.insert(
+          {seedFor(request.set.seed, matrixName(file) + " " + taskName(task)),
+           {file, task}});
+  std::vector<std::vector<Task>> groups;
+  size_t count = 0;
+  for (const auto &[draw, task] : shuffled) {
+    if (count == request.sample)
+      break;
+    if (isSparseProduct(task.signature.op)) {
+      SD_ASSIGN(Operands operands, Operands::read(task.file));
+      if (operands.problemOf(task.signature, {}).features.products >=
+          kMostProducts)
+        continue;
+    }
+    ++count;
+    auto group = llvm::find_if(
+        groups, [&](const auto &own) { return own[0].file == task.file; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(task);
+  }
+  return groups;
+}
+
+Status sparseditto::runStudy(const StudyRequest &request) {
+  SD_ASSIGN(Weights weights, Weights::read(request.weightsFile));
+  SD_ASSIGN(std::vector<StudyRow> rows, readStudy(request.resultFile));
+  SD_ASSIGN(auto groups, drawTasks(request));
+  std::mutex mutex;
+  auto rowOf = [&](const Task &task) -> StudyRow & {
+    StudyRow fresh{matrixName(task.file), taskName(task.signature)};
+    auto found = llvm::find_if(rows, [&](const StudyRow &row) {
+      return row.matrix == fresh.matrix && row.op == fresh.op;
+    });
+    return found == rows.end() ? rows.emplace_back(fresh) : *found;
+  };
+  for (bool isAlone : {true, false}) {
+    auto isDone = [&](const Task &task) {
+      return isAlone ? rowOf(task).defaultTrials > 0 : rowOf(task).isComplete();
+    };
+    std::vector<std::vector<Task>> open = groups;
+    for (std::vector<Task> &group : open)
+      std::erase_if(group, isDone);
+    std::erase_if(open, [](const auto &group) { return group.empty(); });
+    SD_TRY(forEachOnDevice(
+        request.set.device, isAlone ? 1 : request.set.jobs, open.size(),
+        [&](Tuner &tuner, size_t item) -> Status {
+          if (tuner.target().emulated)
+            return fail("a study needs a GPU: the emulator measures nothing");
+          SD_ASSIGN(Operands operands, Operands::read(open[item][0].file));
+          for (const Task &task : open[item]) {
+            std::unique_lock lock(mutex);
+            StudyRow row = rowOf(task);
+            lock.unlock();
+            Examination examination(tuner, operands, task.signature, weights);
+            Status status =
+                isAlone
+                    ? examination.runAlone(row)
+                    : examination.runOthers(
+                          row, seedFor(request.set.seed, row.matrix + row.op));
+            if (!status)
+              return fail(row.matrix, ", ", row.op, ": ", status.message());
+            sayProgress(llvm::formatv("{0,-26} {1,-13} stage {2}", row.matrix,
+                                      row.op, isAlone ? 1 : 2));
+            lock.lock();
+            rowOf(task) = row;
+            SD_TRY(writeStudy(request.resultFile, rows));
+          }
+          return ok();
+        }));
+  }
+  printStudy(rows);
+  return ok();
+}
