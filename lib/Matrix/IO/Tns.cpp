@@ -20,6 +20,6 @@ Result<CsrMatrix> io::readTns(LineReader &reader) {
   reader.putBack();
   CoordinateSyntax syntax = {1, kMaxExtent, kMaxExtent, /*hasValue=*/true};
   SD_ASSIGN(Entries entries, readEntries(reader, kMaxExtent, syntax));
-  return assemble(entries.rows, entries.cols, std::move(entries),
-                  Symmetry::General);
+  int32_t rows = entries.rows, cols = entries.cols;
+  return assemble(rows, cols, std::move(entries), Symmetry::General);
 }
