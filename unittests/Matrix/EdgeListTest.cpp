@@ -46,6 +46,15 @@ TEST(EdgeList, NamesTheLineAndTheCause) {
     EXPECT_TRUE(failsWith(readBytes(file), cause)) << cause;
 }
 
+TEST(EdgeList, JudgesLongLinesByTheirStart) {
+  std::string remark(100'000, 'x');
+  EXPECT_TRUE(readsAs(concat("source,target,", remark, "\n0,1,", remark, "\n"),
+                      "2x2: 0,1=1"));
+  EXPECT_TRUE(
+      failsWith(readBytes(concat(remark, ",source,target\n", remark, ",0,1\n")),
+                "is not the start of a known matrix format"));
+}
+
 TEST(EdgeList, SurvivesDamage) {
   expectSurvivesDamage("# from to\n0 2\n1 0\n");
   expectSurvivesDamage("\"source\",target,w\n0,2,1.5\n1,0,-2\n");

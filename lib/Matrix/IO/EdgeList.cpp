@@ -116,8 +116,13 @@ Status Columns::parse(std::string_view line, Triplet &entry) const {
 /// Semicolons and tabs come first because their files may have decimal commas.
 constexpr char kDelimiters[] = {';', '\t', '|', ',', ' '};
 
+/// Each guess at a delimiter looks at every field, so a long line is judged by
+/// its start.
+constexpr size_t kJudgedBytes = 16 << 10;
+
 /// The delimiter that yields two plain numbers, if one does.
 static std::optional<char> delimiterOfData(std::string_view line) {
+  line = line.substr(0, kJudgedBytes);
   for (char delimiter : kDelimiters) {
     auto isNumber = [](std::string_view field) {
       return bool(parseValue(field));
@@ -182,6 +187,7 @@ static Status assignOpenRoles(std::vector<Role> &roles) {
 
 /// The delimiter that yields a source's and a target's name, if one does.
 static std::optional<char> delimiterOfHeader(std::string_view line) {
+  line = line.substr(0, kJudgedBytes);
   for (char delimiter : kDelimiters) {
     std::vector<std::string_view> titles = splitFields(line, delimiter);
     if (std::ranges::count(titles, Role::Source, roleOf) != 0 &&
