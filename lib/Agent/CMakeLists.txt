@@ -27,6 +27,6 @@ sparseditto_library(Agent MLIR
   Strategies.cpp
   Surrogate.cpp
   Tuner.cpp
-  LINK SparseDittoMeasure)
+  LINK SparseDittoMeasure SparseDittoTransforms)
 set_source_files_properties(Learning/Weights.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

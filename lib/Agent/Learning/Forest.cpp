@@ -113,7 +113,8 @@ static std::vector<float> chooseThresholds(std::span<const Sample> samples,
     double value = values[(i + 1) * (values.size() - 1) / kBins];
     double unit =
         std::pow(10, std::floor(std::log10(std::abs(value) + 1e-9)) - 2);
-    auto threshold = float(std::ceil(value / unit - 1e-6) * unit);
+    auto threshold =
+        value == 0 ? 0 : float(std::ceil(value / unit - 1e-6) * unit);
     if (threshold < values.back() &&
         (thresholds.empty() || threshold > thresholds.back()))
       thresholds.push_back(threshold);
