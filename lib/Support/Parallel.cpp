@@ -18,11 +18,18 @@ unsigned sparseditto::coreCount() {
 }
 
 int64_t sparseditto::threadsThatFit() {
-  rlimit cap = {RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &cap);
-  // Together they may have a quarter of it.
-  return int64_t(std::clamp<rlim_t>(cap.rlim_cur / (4 * kThreadAddressSpace), 1,
-                                    coreCount()));
+  // Of a thread's address space, its stack and buffers are writable.
+  constexpr rlim_t kThreadData = 10 << 20;
+  // Together they may have a quarter of each cap.
+  auto within = [](int resource, rlim_t each) {
+    rlimit cap = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &cap);
+    return cap.rlim_cur / (4 * each);
+  };
+  return int64_t(
+      std::clamp<rlim_t>(std::min(within(RLIMIT_AS, kThreadAddressSpace),
+                                  within(RLIMIT_DATA, kThreadData)),
+                         1, coreCount()));
 }
 
 void sparseditto::parallelFor(

@@ -9,6 +9,8 @@ using namespace sparseditto::io;
 
 /// A block and its entries stay in the L2 cache.
 constexpr size_t kBlockBytes = 256 << 10;
+/// Of a regular file. Each thread's heap keeps about three times as much.
+constexpr size_t kFileBlockBytes = 64 << 10;
 
 Failure io::lineTooLong(int64_t maxBytes) {
   return fail("the line is longer than ", maxBytes, " bytes");
@@ -104,7 +106,7 @@ void LineReader::putBack() {
 
 Result<bool> LineReader::claimBlock(Block &block) {
   if (file) {
-    block.offset = std::exchange(nextOffset, nextOffset + kBlockBytes);
+    block.offset = std::exchange(nextOffset, nextOffset + kFileBlockBytes);
     return block.offset < file->size;
   }
   size_t newline;
@@ -123,7 +125,7 @@ Result<bool> LineReader::claimBlock(Block &block) {
   return !block.text.empty();
 }
 
-/// A block has the lines that start within kBlockBytes of its offset.
+/// A block has the lines that start within kFileBlockBytes of its offset.
 Status LineReader::loadBlock(Block &block) const {
   if (block.offset == 0)
     return ok();
@@ -131,18 +133,18 @@ Status LineReader::loadBlock(Block &block) const {
   // The byte before the block tells whether a line starts with it. Nearly
   // always, a little more than the block has the end of the last line.
   for (int64_t beyond : {int64_t(1) << 10, kMaxLineBytes + 1}) {
-    text.resize(kBlockBytes + beyond);
+    text.resize(kFileBlockBytes + beyond);
     SD_ASSIGN(size_t count, file->readAt(block.offset - 1, text));
     text.resize(count);
-    size_t first = text.find('\n'), last = text.find('\n', kBlockBytes);
-    if (first >= kBlockBytes) {
+    size_t first = text.find('\n'), last = text.find('\n', kFileBlockBytes);
+    if (first >= kFileBlockBytes) {
       text.clear();
       break;
     }
     if (last != std::string::npos)
       text.resize(last + 1);
     text.erase(0, first + 1);
-    if (last != std::string::npos || count < kBlockBytes + beyond)
+    if (last != std::string::npos || count < kFileBlockBytes + beyond)
       break;
   }
   return ok();
