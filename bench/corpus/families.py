@@ -110,7 +110,8 @@ def nearest(rng: Generator, entries: int, dims: int, degree: float) -> Pattern:
     for bit, axis in itertools.product(range(10), range(dims)):
         curve |= (cells[:, axis] >> bit & 1) << (bit * dims + axis)
     points = points[np.argsort(curve)]
-    heads = KDTree(points, balanced_tree=False).query(points, int(degree) + 1)[1][:, 1:]
+    _, found = KDTree(points, balanced_tree=False).query(points, int(degree) + 1)
+    heads = np.asarray(found)[:, 1:]
     sweep = np.argsort(np.argsort(points[:, 0]))
     ids = (np.arange(n), numbering(rng, n), sweep)[rng.integers(3)]
     return graph(rng, np.repeat(ids, heads.shape[1]), ids[heads.ravel()], n)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-
 from families import FAMILIES
 
 # Shares of the corpus, and the entries up to which they reach.
@@ -35,7 +34,7 @@ def write(folder: Path, number: int, seed: int, most: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, default=440)
+    parser.add_argument("--count", type=int, default=410)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--most-entries", type=float, default=math.inf)
     options = parser.parse_args()

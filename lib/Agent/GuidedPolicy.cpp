@@ -50,10 +50,11 @@ double GuidedPolicy::predictionFor(const Design &design) {
 std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   // A branch that is further behind is unlikely to catch up.
   constexpr double kContender = 1.25;
-  constexpr size_t kBranches = 4, kLeaders = 3, kAhead = 16;
+  constexpr size_t kBranches = 4, kLeaders = 3, kChoice = 32, kAhead = 16;
   // What a remedy is trusted to gain beyond its prediction.
   constexpr double kRemedy = 0.97;
-  constexpr double kLeastGain = 1e-4;
+  // The surrogate is too sure of itself to end a search, but for this.
+  constexpr double kLeastGain = 1e-8;
 
   std::vector<size_t> standings = standingsOf(problem, tried);
   std::vector<size_t> origins = branchLeaders(tried, standings, kContender);
@@ -65,10 +66,13 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   size_t remedies = pool.designs.size();
   pool.add(combineGains(problem, tried, standings));
   pool.add(starts);
-  llvm::append_range(origins, llvm::ArrayRef(standings).take_front(
-                                  kLeaders + tried.size() / 64));
+  size_t given = pool.designs.size();
   for (size_t number : origins)
     pool.add(neighboursOf(tried[number].design));
+  for (auto [rank, number] : llvm::enumerate(standings))
+    if ((rank < kLeaders || pool.designs.size() < given + kChoice) &&
+        tried[number].us() < kContender * tried[standings[0]].us())
+      pool.add(neighboursOf(tried[number].design));
 
   Surrogate surrogate(tried, standings,
                       problem.signature.op == kFullProduct ? 0.03 : 0.01);

@@ -14,9 +14,9 @@ static constexpr size_t kMostKnown = 128;
 static double covariance(const Design &a, const Design &b) {
   // Of the logarithm of a time. Half of an error reaches over a few fields, and
   // half over many.
-  constexpr double kVariance = 0.08 * 0.08;
+  constexpr double kVariance = 0.1 * 0.1;
   double fields = countDifferences(a, b);
-  return kVariance * (std::exp(-fields / 2) + std::exp(-fields / 10));
+  return kVariance * (std::exp(-fields / 3) + std::exp(-fields / 15));
 }
 
 static double dot(std::span<const double> a, std::span<const double> b) {

@@ -78,7 +78,7 @@ static double defaultBudget(const Problem &problem) {
   double seconds = (width > 32 ? 1.7 : 1) + f.entries * (2e-7 + 1.5e-9 * width);
   if (isSparseProduct(problem.signature.op))
     seconds =
-        (problem.signature.op == kFullProduct ? 4 : 1.5) + 2e-8 * f.products;
+        (problem.signature.op == kFullProduct ? 5 : 1.5) + 2e-8 * f.products;
   return std::clamp(seconds, kShortestDefaultBudget, kLongestDefaultBudget);
 }
 
