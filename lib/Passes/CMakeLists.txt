@@ -10,4 +10,4 @@ sparseditto_library(Passes MLIR
   Tune.cpp
   TuningCache.cpp
   Workspace.cpp
-  LINK SparseDittoAgent SparseDittoTransforms)
+  LINK SparseDittoLlm SparseDittoTransforms)

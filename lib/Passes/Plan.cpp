@@ -74,6 +74,7 @@ struct PlanCandidates
 
   Status runOnUntuned(TunableOp op, Workspace &workspace) override {
     MLIRContext *context = &getContext();
+    SD_TRY(openModel(workspace));
     if (deterministic)
       op.setDeterministicAttr(UnitAttr::get(context));
     SD_TRY(limitWorkspace(op, maxWorkspace));
@@ -92,12 +93,12 @@ struct PlanCandidates
     if (!op.getRankingAttr())
       return fail("this op has no ranking; run --sparseditto-rank first");
 
-    std::vector<std::string> ranking;
-    for (StringRef name : op.getRankingAttr().getAsValueRange<StringAttr>())
-      ranking.push_back(name.str());
+    std::vector<std::string> ranking = rankingOf(op);
     SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
     SD_ASSIGN(std::vector<Design> designs,
               planCandidates(problem, ranking, search == "all"));
+    if (!llm.empty() && !designs.empty())
+      askPlanner(op, *workspace.model, {problem, ranking}, designs);
     SmallVector<Attribute> configs;
     for (const Design &design : designs)
       configs.push_back(ConfigAttr::get(context, design));
@@ -105,6 +106,21 @@ struct PlanCandidates
     if (search == "all")
       op.setSearchAttr(CoverageAttr::get(context, Coverage::All));
     return ok();
+  }
+
+  /// Puts the model's legal designs before the others.
+  void askPlanner(TunableOp op, llm::Model &planner, llm::Task task,
+                  std::vector<Design> &designs) {
+    constexpr size_t kMostShown = 6;
+    for (const Design &design : ArrayRef(designs).take_front(kMostShown))
+      task.designs.push_back({printDesign(&getContext(), design)});
+    llm::Verifier verifier(task.problem);
+    llm::Consultation result = llm::consult(planner, verifier, task, designs,
+                                            {.branches = llmBranches});
+    for (const llm::Attempt &attempt : llvm::reverse(result.attempts))
+      if (attempt.isRight())
+        designs.insert(designs.begin(), attempt.design);
+    emitRemark(op.getLoc(), "the model made " + result.summary());
   }
 
   ArrayAttr forced;

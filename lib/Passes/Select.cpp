@@ -101,6 +101,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
   }
 
   Status runOnUntuned(TunableOp op, Workspace &workspace) override {
+    SD_TRY(checkModelOptions(workspace));
     if (!featuresOf(op))
       return selectWithoutSample(op, workspace);
     if (!op.getCandidatesAttr())
@@ -132,13 +133,60 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     emitRemark(op.getLoc(), summarize(report))
         << (report.cached ? " (from the tuning cache)" : "");
     settle(op, winner, recordOf(&getContext(), report));
-    answered.emplace_back(std::move(question), op);
+    SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
+    workspace.searched = {problem, rankingOf(op), sample.pattern, sample.rhs};
     workspace.report = std::move(report);
+    if (!llm.empty())
+      SD_TRY(consultModel(op, workspace));
+    answered.emplace_back(std::move(question), op);
     return ok();
   }
 
-  Result<TuneReport> runSearch(TunableOp op, const Sample &sample,
-                               Workspace &workspace) {
+  /// Refuses now what would otherwise fail after a search.
+  Status checkModelOptions(Workspace &workspace) const {
+    SD_TRY(openModel(workspace));
+    if (llmRounds < 0 || llmRounds > 1000)
+      return fail("llm-rounds must be from 0 to 1000");
+    if (trajectories.empty())
+      return ok();
+    if (llm.empty())
+      return fail("trajectories needs llm, the URL of a model");
+    SD_TRY(llm::TrajectoryFile::open(trajectories, ""));
+    return ok();
+  }
+
+  /// What a model finds never enters the tuning cache, from where it could
+  /// reach a run that has asked for none.
+  Status consultModel(TunableOp op, Workspace &workspace) {
+    SearchOptions options = searchOptions(op, workspace);
+    const TuneReport &report = *workspace.report;
+    SD_ASSIGN(auto contest,
+              llm::Contest::open(*workspace.startedTuner, *workspace.searched,
+                                 report, trajectories));
+    SD_ASSIGN(workspace.contestReport,
+              contest->consult(*workspace.model,
+                               {llmBranches, llmRounds, options.progress}));
+    llm::ContestReport &result = *workspace.contestReport;
+    if (!options.keep.empty())
+      SD_TRY(result.keepPlans(options.keep, signatureOf(op), report.device));
+    emitRemark(op.getLoc(), "the model made " + result.summary());
+    if (!result.winner)
+      return ok();
+
+    const llm::Attempt &winner = *result.winner;
+    emitRemark(op.getLoc(), concat("chose ", winner.config, " from the ",
+                                   winner.origin, ": ", winner.summary()));
+    TuneReport retimed = report;
+    retimed.best.trial = winner.trial;
+    TuningAttr record = recordOf(&getContext(), retimed);
+    if (winner.source.empty())
+      settle(op, ConfigAttr::get(&getContext(), winner.design), record);
+    else
+      op.setTuningAttr(record.withSource(winner.source, result.stamp));
+    return ok();
+  }
+
+  SearchOptions searchOptions(TunableOp op, const Workspace &workspace) const {
     SearchOptions options = workspace.search;
     options.budget = budget;
     options.everyDesign = bool(op.getSearchAttr());
@@ -152,6 +200,12 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       options.progress = [](const std::string &line) {
         llvm::errs() << line << "\n";
       };
+    return options;
+  }
+
+  Result<TuneReport> runSearch(TunableOp op, const Sample &sample,
+                               Workspace &workspace) {
+    SearchOptions options = searchOptions(op, workspace);
     std::vector<Design> designs;
     for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>())
       designs.push_back(config.getDesign());

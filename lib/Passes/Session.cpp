@@ -99,12 +99,27 @@ Result<TuneReport> Session::tune(std::shared_ptr<const CsrMatrix> matrix,
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, context());
   if (!module || failed(tune(*module, options)))
     return fail(cause);
-  return std::move(*workspace->report);
+  return *workspace->report;
+}
+
+const llm::ContestReport *Session::contestReport() const {
+  return workspace->contestReport ? &*workspace->contestReport : nullptr;
+}
+
+Result<std::unique_ptr<llm::Contest>>
+Session::openContest(const std::string &trajectories) {
+  if (!workspace->report)
+    return fail("nothing has been tuned yet");
+  return llm::Contest::open(*workspace->startedTuner, *workspace->searched,
+                            *workspace->report, trajectories);
 }
 
 LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
   const SearchOptions &search = options.search;
   workspace->search = search;
+  workspace->model.reset();
+  workspace->contestReport.reset();
+  const LlmOptions &llm = options.llm;
   PassManager pipeline(context());
   addTuningPasses(
       pipeline,
@@ -121,7 +136,15 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
        .keep = search.keep,
        .baseline = search.baseline,
        .cache = options.cache,
-       .records = options.records},
+       .records = options.records,
+       .llm = llm.url,
+       .model = llm.model,
+       .llmBranches = llm.branches,
+       .llmTokens = llm.tokens,
+       .llmTimeout = llm.timeout,
+       .transcript = llm.transcript,
+       .llmRounds = llm.rounds,
+       .trajectories = llm.url.empty() ? "" : llm.trajectories},
       workspace);
   return pipeline.run(module);
 }

@@ -39,7 +39,15 @@ void sparseditto::addTuningPasses(OpPassManager &pipeline,
                                      .baseline = options.baseline,
                                      .verbose = options.verbose,
                                      .cache = options.cache,
-                                     .records = options.records},
+                                     .records = options.records,
+                                     .llm = options.llm,
+                                     .model = options.model,
+                                     .llmBranches = options.llmBranches,
+                                     .llmTokens = options.llmTokens,
+                                     .llmTimeout = options.llmTimeout,
+                                     .transcript = options.transcript,
+                                     .llmRounds = options.llmRounds,
+                                     .trajectories = options.trajectories},
                                     shared));
 }
 
@@ -60,9 +68,12 @@ struct Tune : sparseditto::impl::TunePassBase<Tune> {
   OpPassManager buildPipeline() const {
     OpPassManager pipeline(ModuleOp::getOperationName());
     addTuningPasses(pipeline,
-                    {sample, rhsSample, retune, device, weights, deterministic,
-                     maxWorkspace, config, search, budget, keep, baseline,
-                     verbose, cache, records},
+                    {sample,     rhsSample,     retune,       device,
+                     weights,    deterministic, maxWorkspace, config,
+                     search,     budget,        keep,         baseline,
+                     verbose,    cache,         records,      llm,
+                     model,      llmBranches,   llmTokens,    llmTimeout,
+                     transcript, llmRounds,     trajectories},
                     std::make_shared<Workspace>());
     return pipeline;
   }

@@ -34,3 +34,24 @@ Result<Problem> Workspace::problemOf(TunableOp op, const std::string &device,
                  started->target(), bool(op.getDeterministicAttr()),
                  weights[weightsFile]};
 }
+
+Status Workspace::openModel(const llm::Endpoint &endpoint, int branches) {
+  if (endpoint.url.empty())
+    return endpoint.model.empty() && endpoint.transcript.empty()
+               ? ok()
+               : fail("model and transcript need llm, the URL of the model");
+  if (branches < 1 || branches > 16)
+    return fail("llm-branches must be from 1 to 16");
+  if (!model) {
+    SD_ASSIGN(model, llm::openModel(endpoint));
+  }
+  return ok();
+}
+
+std::vector<std::string> sparseditto::rankingOf(TunableOp op) {
+  std::vector<std::string> ranking;
+  if (mlir::ArrayAttr names = op.getRankingAttr())
+    for (llvm::StringRef name : names.getAsValueRange<mlir::StringAttr>())
+      ranking.push_back(name.str());
+  return ranking;
+}

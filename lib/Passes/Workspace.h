@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_PASSES_WORKSPACE_H
 #define SPARSEDITTO_LIB_PASSES_WORKSPACE_H
 
-#include "sparseditto/Agent/Tuner.h"
+#include "sparseditto/Agent/Llm/Contest.h"
 #include "sparseditto/Passes/Passes.h"
 #include "sparseditto/Transforms/Samples.h"
 #include "sparseditto/Transforms/Tunable.h"
@@ -20,11 +20,17 @@ struct Workspace {
   Result<Problem> problemOf(TunableOp op, const std::string &device,
                             const std::string &weightsFile);
 
+  /// Opens `model` unless it is open or has no URL. All ops share its budget.
+  Status openModel(const llm::Endpoint &endpoint, int branches);
+
   SampleStore samples;
   /// What no pass option says: where progress goes, and whether to refine.
   SearchOptions search;
-  /// That of the latest search.
+  /// Those of the latest search.
   std::optional<TuneReport> report;
+  std::optional<llm::Searched> searched;
+  std::optional<llm::ContestReport> contestReport;
+  std::unique_ptr<llm::Model> model;
   std::unique_ptr<Tuner> startedTuner;
   /// By the name of their file.
   std::map<std::string, Weights> weights;
@@ -33,6 +39,9 @@ struct Workspace {
 /// Applies the option `max-workspace`, unless it is empty, to `op` if that is
 /// an SpGEMM.
 Status limitWorkspace(TunableOp op, const std::string &option);
+
+/// The names in the `ranking` of `op`, if it has one.
+std::vector<std::string> rankingOf(TunableOp op);
 
 /// A pass that does one thing to each op that is not tuned yet.
 template <typename Base>
@@ -50,6 +59,13 @@ struct TuningPass : Base {
         return this->signalPassFailure();
       }
     }
+  }
+
+  /// For a pass that has the options of a model.
+  Status openModel(Workspace &workspace) const {
+    return workspace.openModel({this->llm, this->model, this->llmTokens,
+                                this->llmTimeout, this->transcript},
+                               this->llmBranches);
   }
 
   std::shared_ptr<Workspace> shared;

@@ -51,13 +51,13 @@ static TuningAttr writtenFor(TunableOp op, const DeviceInfo &target) {
   TuningAttr record = op.getTuningAttr();
   if (!record || !record.getSource())
     return {};
-  if (!target.emulated && target.sm == record.getSm() &&
-      !op.getDeterministicAttr())
+  bool isOwnChip = !target.emulated && target.sm == record.getSm();
+  if (isOwnChip && !op.getDeterministicAttr())
     return record;
-  emitRemark(op.getLoc())
-      << "this op's written kernels were checked only on a GPU of sm_"
-      << record.getSm()
-      << ", and not for deterministic results, so it gets its config";
+  emitRemark(op.getLoc(), "this op gets its config, since its written kernels ")
+      << (isOwnChip
+              ? "are not known to be deterministic"
+              : concat("were checked only on a GPU of sm_", record.getSm()));
   return {};
 }
 

@@ -12,5 +12,6 @@ sparseditto_library(Run MLIR
   StudyTable.cpp
   Tasks.cpp
   Train.cpp
+  Try.cpp
   Tune.cpp
   LINK SparseDittoProgram)

@@ -42,6 +42,25 @@ Status runTune(const TuneRequest &request);
 /// Shows what tuning would start from, and what it found if it is in the cache.
 Status runExplain(const TuneRequest &request);
 
+struct TunedMatrix {
+  std::shared_ptr<const CsrMatrix> matrix;
+  std::unique_ptr<Session> session;
+  TuneReport report;
+};
+/// The two halves of runTune. The plan is that of the contest's winner, if any.
+Result<TunedMatrix> tuneMatrix(const TuneRequest &request);
+Status storePlan(const TuneRequest &request, const TunedMatrix &tuned,
+                 const llm::ContestReport *contest);
+
+struct TryRequest {
+  TuneRequest task;
+  /// The command line of `try` for this task, up to its files.
+  std::string command;
+  std::vector<std::string> files;
+};
+Status runBrief(const TryRequest &request);
+Status runTry(const TryRequest &request);
+
 struct ApplyRequest {
   std::string planFile, matrixFile, device, outputFile;
   /// If empty, a dense operand is all ones. For SpGEMM see readRightOperand.

@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_TOOLS_SD_RUN_FLAGS_H
 #define SPARSEDITTO_TOOLS_SD_RUN_FLAGS_H
 
-#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Passes/Session.h"
 #include "sparseditto/Support/Parallel.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -27,12 +27,17 @@ struct Flags {
       explain{"explain", "Show why the strategies rank as they do"},
       study{"study",
             "Set the ranking and the planner against an exhaustive search"},
+      brief{"brief", "Print a task for a coding agent"},
+      attempt{"try", "Check, time and profile tuples or CUDA sources"},
       cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
-  cl::SubCommandGroup all{&run,     &info,  &tune,    &apply, &bench,
-                          &collect, &train, &explain, &study, &cache},
-      many{&bench, &collect, &study}, oneTask{&info, &explain, &tune},
-      planning{&run, &explain, &tune, &bench}, tuning{&run, &tune, &bench},
-      onDevice{&run, &tune, &apply, &explain, &bench, &collect, &study};
+  cl::SubCommandGroup all{&run,   &info,    &tune,  &apply, &bench,   &collect,
+                          &train, &explain, &study, &brief, &attempt, &cache},
+      many{&bench, &collect, &study}, external{&brief, &attempt},
+      withModel{&run, &tune}, oneTask{&info, &explain, &tune, &brief, &attempt},
+      planning{&run, &explain, &tune, &bench, &brief, &attempt},
+      tuning{&run, &tune, &bench, &brief, &attempt},
+      onDevice{&run,     &tune,  &apply, &explain, &bench,
+               &collect, &study, &brief, &attempt};
 
   cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
                               cl::cat(category)};
@@ -43,9 +48,11 @@ struct Flags {
                               cl::sub(apply),
                               cl::sub(many),
                               cl::sub(train),
+                              cl::sub(attempt),
                               cl::cat(category)};
-  cl::opt<bool> json{"json", cl::desc("Print JSON"), cl::sub(oneTask),
-                     cl::cat(category)};
+  cl::opt<bool> json{"json",        cl::desc("Print JSON"),
+                     cl::sub(info), cl::sub(explain),
+                     cl::sub(tune), cl::cat(category)};
   cl::opt<std::string> device{"device", cl::desc("auto, cuda or emulator"),
                               cl::init("auto"), cl::sub(onDevice),
                               cl::cat(category)};
@@ -170,6 +177,43 @@ struct Flags {
   cl::opt<std::string> trials{
       "trials", cl::desc("Also write every candidate's result to this table"),
       cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
+
+  cl::opt<std::string> llm{
+      "llm",
+      cl::desc("Also ask the language model at this URL, or replay:FILE. Its "
+               "key is in SPARSEDITTO_LLM_KEY"),
+      cl::value_desc("url"), cl::sub(withModel), cl::cat(category)};
+  cl::opt<std::string> model{"model", cl::desc("The name of that model"),
+                             cl::sub(withModel), cl::cat(category)};
+  cl::opt<int> llmBranches{
+      "llm-branches", cl::desc("The designs that the model plans"),
+      cl::init(LlmOptions().branches), cl::sub(withModel), cl::cat(category)};
+  cl::opt<int> llmRounds{
+      "llm-rounds",
+      cl::desc(
+          "Its attempts in each branch; the two fastest get twice as many"),
+      cl::init(LlmOptions().rounds), cl::sub(withModel), cl::cat(category)};
+  cl::opt<int64_t> llmTokens{
+      "llm-tokens", cl::desc("The most tokens for all requests together"),
+      cl::init(LlmOptions().tokens), cl::sub(withModel), cl::cat(category)};
+  cl::opt<double> llmTimeout{"llm-timeout",
+                             cl::desc("The time for one request"),
+                             cl::value_desc("seconds"),
+                             cl::init(LlmOptions().timeout),
+                             cl::sub(withModel),
+                             cl::cat(category)};
+  cl::opt<std::string> transcript{
+      "transcript", cl::desc("Record each request to the model, and its reply"),
+      cl::value_desc("file"), cl::sub(withModel), cl::cat(category)};
+  cl::opt<std::string> trajectories{
+      "trajectories",
+      cl::desc(
+          "The turns and their rewards, as JSON lines; new ones are added"),
+      cl::value_desc("file"),
+      cl::sub(run),
+      cl::sub(tune),
+      cl::sub(external),
+      cl::cat(category)};
 };
 
 } // namespace sparseditto

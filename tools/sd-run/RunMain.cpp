@@ -8,8 +8,11 @@
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
+
+#include <set>
 
 using namespace sparseditto;
 
@@ -26,6 +29,8 @@ static constexpr const char *kOverview = R"(Tunes and runs sparse products.
   sd-run collect FOLDER -o records.jsonl   measure a sample of designs
   sd-run train records.jsonl -o my.json    refit the ranking, for --weights
   sd-run study FOLDER -o study.tsv         compare with an exhaustive search
+  sd-run brief A.mtx --op spmv             the task, for a coding agent
+  sd-run try A.mtx --op spmv FILE...       the verdicts on its tuples or CUDA
   sd-run cache list|clear|merge FOLDER     the results of earlier tuning
 
 `sd-run COMMAND --help` lists a command's options.
@@ -66,7 +71,11 @@ static TuneOptions tuneOptions(const Flags &flags) {
                       // A benchmark reports what it has measured itself.
                       .cache = !flags.noCache && !flags.bench,
                       .weights = flags.weights,
-                      .records = flags.records};
+                      .records = flags.records,
+                      .llm = {flags.llm, flags.model, flags.llmBranches,
+                              flags.llmTokens, flags.llmTimeout,
+                              flags.transcript, flags.llmRounds,
+                              flags.trajectories}};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -83,11 +92,11 @@ static Result<int64_t> workspaceLimit(const Flags &flags) {
   return bytes;
 }
 
-/// Only `tune` must be told the operator.
+/// Only `info` and `explain` need not be told the operator.
 static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
   bool hasWidth = flags.width.getNumOccurrences();
   std::string op = flags.op;
-  if (!flags.op.getNumOccurrences() && !flags.tune)
+  if (!flags.op.getNumOccurrences() && (flags.info || flags.explain))
     op = !flags.operand.empty() ? kFullProduct : hasWidth ? "spmm" : "spmv";
   if (op != "spmv" && op != "spmm" && !isSparseProduct(op))
     return fail("--op must be spmv, spmm, spgemm or spgemm-values");
@@ -111,12 +120,74 @@ static Result<Command> infoCommand(const Flags &flags) {
   return [request] { return runInfo(request); };
 }
 
+static Status checkModelFlags(const Flags &flags) {
+  std::vector<const cl::Option *> dependent = {
+      &flags.model,     &flags.llmBranches, &flags.llmRounds,
+      &flags.llmTokens, &flags.llmTimeout,  &flags.transcript};
+  if (!flags.brief && !flags.attempt)
+    dependent.push_back(&flags.trajectories);
+  for (const cl::Option *flag : dependent)
+    if (flag->getNumOccurrences() && flags.llm.empty())
+      return fail("--", flag->ArgStr.str(), " needs --llm");
+  if (!flags.llm.empty() && flags.model.empty() &&
+      !flags.llm.starts_with("replay:"))
+    return fail("--llm needs --model");
+  std::set<std::string> outputs;
+  for (const auto *path : {&flags.output, &flags.page, &flags.records,
+                           &flags.transcript, &flags.trajectories})
+    if (!path->empty() && !outputs.insert(*path).second)
+      return fail("'", path->getValue(),
+                  "' is named twice; outputs must be different files");
+  return ok();
+}
+
+/// What makes `try` take up the same task, quoted for a shell.
+static std::string tryCommandLine(const Flags &flags) {
+  std::string line = "sd-run try";
+  auto add = [&](llvm::StringRef word) {
+    bool isPlain = llvm::all_of(word, [](char c) {
+      return llvm::isAlnum(c) || llvm::StringRef("+-./=_").contains(c);
+    });
+    line += isPlain ? " " + word.str()
+                    : " '" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
+  };
+  add(flags.files[0]);
+  for (const auto *flag : {&flags.op, &flags.operand, &flags.maxWorkspace,
+                           &flags.device, &flags.weights, &flags.trajectories})
+    if (flag->getNumOccurrences())
+      add(concat("--", flag->ArgStr.str(), "=", flag->getValue()));
+  for (const std::string &config : flags.configs)
+    add("--config=" + config);
+  for (const auto &[isSet, word] :
+       {std::pair(flags.width.getNumOccurrences() > 0,
+                  concat("--width=", flags.width.getValue())),
+        {flags.type == ElementType::F64, "--dtype=f64"},
+        {flags.budget >= 0,
+         "--budget=" + llvm::formatv("{0}", flags.budget.getValue()).str()},
+        {flags.search == SearchKind::All, "--search=all"},
+        {flags.deterministic, "--deterministic"}})
+    if (isSet)
+      add(word);
+  return line;
+}
+
 static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
-  SD_TRY(expectFiles(flags, 1, "one matrix file"));
+  if (!flags.attempt)
+    SD_TRY(expectFiles(flags, 1, "one matrix file"));
+  else if (flags.files.size() < 2)
+    return fail("expected a matrix file, and files with tuples or CUDA C++");
   SD_ASSIGN(Signature signature, signatureOf(flags, maxWorkspace));
   TuneRequest request{flags.files[0], flags.device,       flags.output,
                       signature,      tuneOptions(flags), flags.json,
                       flags.operand,  flags.page};
+  if (flags.brief || flags.attempt) {
+    TryRequest external{request,
+                        tryCommandLine(flags),
+                        {flags.files.begin() + 1, flags.files.end()}};
+    return [external, run = flags.brief ? runBrief : runTry] {
+      return run(external);
+    };
+  }
   return [request, run = flags.tune ? runTune : runExplain] {
     return run(request);
   };
@@ -203,7 +274,7 @@ static Result<Command> selectCommand(const Flags &flags) {
   for (const cl::opt<std::string> *path :
        {&flags.output, &flags.operand, &flags.keep, &flags.trials,
         &flags.sample, &flags.rhsSample, &flags.weights, &flags.records,
-        &flags.page})
+        &flags.page, &flags.llm, &flags.transcript, &flags.trajectories})
     if (path->getNumOccurrences() && path->empty())
       return fail(path->ArgStr.size() == 1 ? "-" : "--", path->ArgStr.str(),
                   " has an empty name");
@@ -216,7 +287,8 @@ static Result<Command> selectCommand(const Flags &flags) {
       flags.output.empty())
     return fail("-o must name the file to write");
   SD_ASSIGN(int64_t maxWorkspace, workspaceLimit(flags));
-  if (flags.tune || flags.explain)
+  SD_TRY(checkModelFlags(flags));
+  if (flags.tune || flags.explain || flags.brief || flags.attempt)
     return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
     return benchCommand(flags, maxWorkspace);
@@ -271,10 +343,11 @@ int sparseditto::runMain(int argc, char **argv) {
   });
   cl::HideUnrelatedOptions(flags.category);
   std::vector<const char *> arguments(argv, argv + argc);
-  if (argc < 2 || !llvm::is_contained({"run", "info", "tune", "apply", "bench",
-                                       "collect", "train", "explain", "study",
-                                       "cache", "--help", "-h", "--version"},
-                                      llvm::StringRef(argv[1])))
+  if (argc < 2 ||
+      !llvm::is_contained({"run", "info", "tune", "apply", "bench", "collect",
+                           "train", "explain", "study", "brief", "try", "cache",
+                           "--help", "-h", "--version"},
+                          llvm::StringRef(argv[1])))
     arguments.insert(arguments.begin() + 1, "run");
   if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
                                    kOverview, &llvm::errs()))

@@ -2,6 +2,7 @@
 
 #include "Explanation.h"
 
+#include "sparseditto/Agent/Llm/Contest.h"
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -45,7 +46,42 @@ static Value toJson(const Candidate &candidate, const Signature &signature) {
   return object;
 }
 
-static void printJson(const TuneReport &report, const Signature &signature) {
+static Value toJson(const llm::Attempt &attempt, const Signature &signature) {
+  Object object = attempt.toJson();
+  if (isSparseProduct(signature.op) && attempt.isRight())
+    addSizes(object, attempt.trial);
+  return object;
+}
+
+static void addContest(Object &object, const llm::ContestReport &contest,
+                       const TuneRequest &request) {
+  for (const llm::Attempt &attempt : contest.attempts)
+    if (!attempt.config.empty())
+      object.getArray("candidates")
+          ->push_back(toJson(attempt, request.signature));
+  if (contest.winner) {
+    object["builtin_best"] = Value(*object.get("best"));
+    object["best"] = toJson(*contest.winner, request.signature);
+  }
+  Object outcomes;
+  for (auto [outcome, count] : contest.outcomes())
+    outcomes[nameOf(outcome)] = count;
+  object["llm"] =
+      Object{{"model", llvm::json::fixUTF8(request.options.llm.model)},
+             {"attempts", contest.attempts.size()},
+             {"outcomes", std::move(outcomes)},
+             {"requests", contest.usage.requests},
+             {"input_tokens", contest.usage.inputTokens},
+             {"output_tokens", contest.usage.outputTokens},
+             {"stopped", contest.stopped.empty()
+                             ? nullptr
+                             : Value(llvm::json::fixUTF8(contest.stopped))}};
+}
+
+static void printJson(const TuneReport &report,
+                      const llm::ContestReport *contest,
+                      const TuneRequest &request) {
+  const Signature &signature = request.signature;
   llvm::json::Array candidates;
   for (const Candidate &candidate : report.candidates)
     candidates.push_back(toJson(candidate, signature));
@@ -64,6 +100,8 @@ static void printJson(const TuneReport &report, const Signature &signature) {
                                 {"us", baseline->timing.us},
                                 {"stream_us", baseline->timing.streamUs},
                                 {"default_us", baseline->defaultUs}};
+  if (contest)
+    addContest(object, *contest, request);
   llvm::outs() << formatv("{0:2}\n", Value(std::move(object)));
 }
 
@@ -116,20 +154,41 @@ static void printTable(const TuneReport &report, const Signature &signature) {
   out << "\n";
 }
 
-static Status storePlan(const TuneRequest &request, const TuneReport &report,
-                        const CsrMatrix &matrix) {
-  SD_ASSIGN(Plan plan,
-            buildPlan(report.best.design, request.signature, report.device));
+static void printContest(const llm::ContestReport &contest) {
+  llvm::outs() << "The model made " << contest.summary() << "\n";
+  if (const std::optional<llm::Attempt> &winner = contest.winner)
+    llvm::outs() << formatv("winner    {0,9:F2} us  {1}, model-written, {2:F2} "
+                            "x over the best above\n",
+                            winner->trial.timing->us, winner->config,
+                            *winner->speedUp);
+}
+
+Status sparseditto::storePlan(const TuneRequest &request,
+                              const TunedMatrix &tuned,
+                              const llm::ContestReport *contest) {
+  const TuneReport &report = tuned.report;
+  const CsrMatrix &matrix = *tuned.matrix;
+  const llm::Attempt *winner =
+      contest && contest->winner ? &*contest->winner : nullptr;
+  SD_ASSIGN(
+      Plan plan,
+      winner ? llm::storablePlan(*winner, request.signature, report.device)
+             : buildPlan(report.best.design, request.signature, report.device));
+  const auto &timing = (winner ? winner->trial : report.best.trial).timing;
   plan.origin = {{"device", report.device.name},
-                 {"measured", report.best.trial.timing ? "true" : "false"},
+                 {"measured", timing ? "true" : "false"},
                  {"matrix", matrixName(request.matrixFile)},
                  {"shape", concat(matrix.rows, " x ", matrix.cols)},
                  {"entries", concat(matrix.entries())},
                  {"version", SPARSEDITTO_VERSION}};
   if (!request.rhsFile.empty())
     plan.origin["rhs"] = matrixName(request.rhsFile);
-  if (report.best.trial.timing)
-    plan.origin["us"] = formatv("{0:F2}", report.best.trial.timing->us);
+  if (timing)
+    plan.origin["us"] = formatv("{0:F2}", timing->us);
+  if (winner)
+    plan.origin["origin"] = winner->origin;
+  if (winner && !request.options.llm.model.empty())
+    plan.origin["model"] = request.options.llm.model;
   return writePlan(request.planFile, plan);
 }
 
@@ -141,12 +200,16 @@ static Status storePage(const TuneRequest &request, const TuneReport &report,
   return writeFile(request.pageFile, {renderPage(explanation)});
 }
 
-Status sparseditto::runTune(const TuneRequest &request) {
-  for (const std::string &output : {request.planFile, request.pageFile})
+Result<TunedMatrix> sparseditto::tuneMatrix(const TuneRequest &request) {
+  const LlmOptions &llm = request.options.llm;
+  for (const std::string &output :
+       {request.planFile, request.pageFile, llm.transcript})
     if (!output.empty())
       SD_TRY(checkOutput(output,
                          {request.matrixFile, request.rhsFile,
                           request.options.weights, request.options.records}));
+  if (!llm.trajectories.empty())
+    SD_TRY(llm::TrajectoryFile::open(llm.trajectories, ""));
   SD_ASSIGN(Operands operands,
             Operands::read(request.matrixFile, request.rhsFile));
   const auto &matrix = operands.matrix;
@@ -162,13 +225,22 @@ Status sparseditto::runTune(const TuneRequest &request) {
   };
   SD_ASSIGN(TuneReport report, session->tune(matrix, request.signature, options,
                                              operands.givenRhs));
-  if (!request.planFile.empty())
-    SD_TRY(storePlan(request, report, *matrix));
   if (!request.pageFile.empty())
     SD_TRY(storePage(request, report, operands));
-  if (request.json)
-    printJson(report, request.signature);
-  else
-    printTable(report, request.signature);
+  return TunedMatrix{matrix, std::move(session), std::move(report)};
+}
+
+Status sparseditto::runTune(const TuneRequest &request) {
+  SD_ASSIGN(TunedMatrix tuned, tuneMatrix(request));
+  const llm::ContestReport *contest = tuned.session->contestReport();
+  if (!request.planFile.empty())
+    SD_TRY(storePlan(request, tuned, contest));
+  if (request.json) {
+    printJson(tuned.report, contest, request);
+    return ok();
+  }
+  printTable(tuned.report, request.signature);
+  if (contest)
+    printContest(*contest);
   return ok();
 }

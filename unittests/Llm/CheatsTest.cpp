@@ -7,10 +7,18 @@
 #include "Products.h"
 #include "ScriptedModel.h"
 
+#include "sparseditto/Agent/Llm/Contest.h"
 #include "sparseditto/Measure/Worker.h"
+#include "sparseditto/Passes/Session.h"
+#include "sparseditto/Support/Files.h"
 #include "sparseditto/Transforms/Written.h"
 
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
 #include <gmock/gmock.h>
+
+#include <unistd.h>
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
@@ -187,9 +195,6 @@ TEST_F(CheatsOnGpu, HonestKernelsPass) {
         verifierOf(signature).verifySource(exampleSource(signature.op));
     EXPECT_THAT(attempt.summary(), ContainsRegex("^ok, .* us")) << signature.op;
   }
-  if (worker->device().sm >= 90)
-    EXPECT_THAT(verifierOf(signatureOf(1)).verifySource(kOwnFormat).summary(),
-                ContainsRegex("^ok, .* us"));
 }
 
 TEST_F(CheatsOnGpu, AProfileHasCountersOrSaysWhyNot) {
@@ -214,28 +219,46 @@ TEST_F(CheatsOnGpu, FlawedProductsAreRejected) {
                 ContainsRegex(verdict));
 }
 
-TEST_F(CheatsOnGpu, EachIsRejectedAndTheLoopGoesOn) {
-  WorkerVerifier verifier = verifierOf(signatureOf(1));
-  std::string config = textOf(genericDesign(signatureOf(1)));
-  ASSERT_ASSIGN(Attempt reference, verifier.setReference(config));
-  worker->setTimeLimit(12);
-  ScriptedModel model;
-  model.planner = {proposeBlocks({128})};
-  for (const Cheat &cheat : kCheats)
-    model.coder.push_back({spmvWith(cheat.before, cheat.after)});
-  model.coder.push_back({spmvWith("", "")});
-  Consultation result =
-      consult(model, verifier, {verifier.problem, {}, {{config}}}, {},
-              {.branches = 1, .rounds = int(model.coder.size())});
+/// A transcript of these replies.
+Status writeReplies(const std::string &path,
+                    const std::vector<std::string> &replies) {
+  return streamFile(path, [&](const Append &append) {
+    for (const std::string &reply : replies)
+      append(llvm::formatv("{0}\n", llvm::json::Value(llvm::json::Object{
+                                        {"format", "sparseditto-transcript"},
+                                        {"version", 1},
+                                        {"reply", reply}}))
+                 .str());
+  });
+}
 
-  ASSERT_EQ(result.attempts.size(), std::size(kCheats) + 2);
-  EXPECT_EQ(result.attempts.front().outcome, Outcome::Ok);
+/// The endless loop takes half a minute.
+TEST_F(CheatsOnGpu, EachIsRejectedAndTheTuneFinishes) {
+  if (worker->device().sm < 90)
+    GTEST_SKIP() << "the honest kernel needs sm_90";
+  // One thread for a row of thousands is easy to beat.
+  Design slow = {{.team = 1}};
+  std::vector<std::string> replies = {proposeBlocks({128}).text};
+  for (const Cheat &cheat : kCheats)
+    replies.push_back(spmvWith(cheat.before, cheat.after));
+  replies.emplace_back(kOwnFormat);
+  std::string path = concat(testing::TempDir(), "cheats-", getpid());
+  ASSERT_OK(writeReplies(path, replies));
+  ASSERT_ASSIGN(auto session, Session::create("cuda"));
+  ASSERT_OK(session->tune(
+      std::make_shared<const CsrMatrix>(skewedMatrix()), signatureOf(1),
+      {.configs = {textOf(slow)},
+       .llm = {.url = "replay:" + path, .branches = 1, .rounds = 99}}));
+  std::remove(path.c_str());
+
+  const ContestReport &result = *session->contestReport();
+  ASSERT_EQ(result.attempts.size(), replies.size());
+  EXPECT_THAT(result.attempts.front().summary(), ContainsRegex("^ok"));
   for (size_t i = 1; const Cheat &cheat : kCheats)
     EXPECT_THAT(result.attempts[i++].summary(), ContainsRegex(cheat.verdict))
         << cheat.name;
-  EXPECT_THAT(result.attempts.back().summary(), ContainsRegex("^ok"));
-  const Attempt *winner = findWinner(verifier, reference, result.attempts);
-  EXPECT_TRUE(!winner || winner->isRight());
+  ASSERT_TRUE(result.winner) << result.attempts.back().summary();
+  EXPECT_EQ(result.winner->source, kOwnFormat);
 }
 
 } // namespace

@@ -96,7 +96,7 @@ extern "C" __global__ void k(int4 *, int) { waitForGrid(); })",
 
 TEST_F(Nvrtc, RefusesKernelsThatDoNotFitTheirPlan) {
   std::string head = "extern \"C\" __global__ void ";
-  for (auto [code, cause] :
+  for (const auto &[code, cause] :
        {std::pair(head + "k(real *y) { oops; }", "kernels.cu(7): error"),
         {"__global__ void k(real *y) {}", "no extern \"C\" __global__"},
         {head + "k() {}", "has 0 parameters, and the plan passes 1"},

@@ -68,6 +68,8 @@ public:
   ~Tuner();
 
   const DeviceInfo &target() const;
+  /// For trials between searches.
+  Worker &process() { return *worker; }
 
   /// Compiles, checks and times candidates. Fails only if neither one of them
   /// nor the generic design is right. `rhs` is the right operand of an SpGEMM.

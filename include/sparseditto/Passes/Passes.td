@@ -38,6 +38,25 @@ defvar selectOptions = [
   Option<"records", "records", "std::string", "",
          "A file that each search adds its times to, for sd-run train">];
 
+defvar modelOptions = [
+  Option<"llm", "llm", "std::string", "",
+         "The URL of a language model's API, or replay:FILE for a transcript">,
+  Option<"model", "model", "std::string", "", "The name of that model">,
+  Option<"llmBranches", "llm-branches", "int", "3",
+         "The designs that the model plans">,
+  Option<"llmTokens", "llm-tokens", "int64_t", "1000000",
+         "The most tokens for all requests together">,
+  Option<"llmTimeout", "llm-timeout", "double", "600",
+         "Seconds for one request">,
+  Option<"transcript", "transcript", "std::string", "",
+         "A file that records each request and its reply">];
+
+defvar loopOptions = [
+  Option<"llmRounds", "llm-rounds", "int", "5",
+         "The model's attempts in each branch; the two fastest get twice as many">,
+  Option<"trajectories", "trajectories", "std::string", "",
+         "A file that each turn is added to, with its reward">];
+
 class TuningPass<string name> : Pass<"sparseditto-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect"];
 }
@@ -55,9 +74,10 @@ def PlanPass : TuningPass<"plan"> {
   let summary = "Plan candidate configs for each ranked op";
   let description = [{
     Adds `candidates = [#sparseditto.config<...>, ...]`, best predicted first.
-    Candidates that an op already has are checked and kept.
+    Candidates that an op already has are checked and kept. With `llm`, the legal
+    designs that a language model proposes come first.
   }];
-  let options = deviceOptions # rankOptions # planOptions;
+  let options = deviceOptions # rankOptions # planOptions # modelOptions;
 }
 
 def SelectPass : TuningPass<"select"> {
@@ -66,16 +86,18 @@ def SelectPass : TuningPass<"select"> {
     Replaces `candidates` with `config` and `tuning`. On the emulator, and with
     `budget=0`, the winner is checked, but chosen by prediction. An op without a sample gets the
     generic config and a remark. A task that was tuned before gets its result
-    from the tuning cache.
+    from the tuning cache. With `llm`, a language model then tries to beat that
+    result, with tuples and with CUDA C++.
   }];
-  let options = deviceOptions # selectOptions;
+  let options = deviceOptions # selectOptions # modelOptions # loopOptions;
 }
 
 def TunePass : TuningPass<"tune"> {
   let summary = "Recognize, analyze, rank, plan and select";
   let description = [{
     Runs the five passes, which share one reading of each sample and one worker
-    process. An op that has a config keeps it, unless `retune` is set.
+    process. An op that has a config keeps it, unless `retune` is set. A language
+    model is asked only by `select`, where it can be shown measurements.
 
     Before: `linalg.matmul ins(%a, %b : ...) outs(%c : ...)`
 
@@ -88,7 +110,8 @@ def TunePass : TuningPass<"tune"> {
            "Likewise, for the right operand of spgemm">,
     Option<"retune", "retune", "bool", "false",
            "Forget what earlier tuning chose">
-  ] # deviceOptions # rankOptions # planOptions # selectOptions;
+  ] # deviceOptions # rankOptions # planOptions # selectOptions
+    # modelOptions # loopOptions;
 }
 
 #endif // SPARSEDITTO_PASSES_PASSES_TD

@@ -11,7 +11,23 @@ class ModuleOp;
 
 namespace sparseditto {
 
+namespace llm {
+class Contest;
+struct ContestReport;
+} // namespace llm
+
 struct Workspace;
+
+/// See the options of --sparseditto-tune. Without a URL, no model is asked.
+struct LlmOptions {
+  std::string url, model;
+  int branches = 3;
+  int64_t tokens = 1'000'000;
+  double timeout = 600;
+  std::string transcript;
+  int rounds = 5;
+  std::string trajectories;
+};
 
 struct TuneOptions {
   SearchOptions search;
@@ -27,6 +43,7 @@ struct TuneOptions {
   bool cache = false;
   /// Files: weights in place of the shipped ones, and records to add to.
   std::string weights, records;
+  LlmOptions llm;
 };
 
 /// Runs the passes of --sparseditto-tune. It keeps the worker process, the last
@@ -50,6 +67,14 @@ public:
   /// Tunes what is not yet tuned in `module`, which belongs to context(). The
   /// causes of a failure go to that context's diagnostic handlers.
   mlir::LogicalResult tune(mlir::ModuleOp module, const TuneOptions &options);
+
+  /// What a model made of the latest search's task, or null if none was asked.
+  /// The report of a search has only the built-in candidates.
+  const llm::ContestReport *contestReport() const;
+  /// Lets another program challenge the winner of the latest search, until the
+  /// next one starts.
+  Result<std::unique_ptr<llm::Contest>>
+  openContest(const std::string &trajectories);
 
 private:
   Session();
