@@ -3,6 +3,8 @@
 #include "Matrix/IO/Npy.h"
 #include "SampleFiles.h"
 
+#include "sparseditto/Support/Memory.h"
+
 #include <dlfcn.h>
 #include <sys/resource.h>
 
@@ -95,6 +97,18 @@ TEST(Limits, StopWhatUnpacksWithoutEnd) {
   EXPECT_TRUE(failsWith(
       readBytes(repeated(tar({{"a", std::string(kSampleFile)}}), "x", 1000)),
       "more than 500 times its size"));
+}
+
+TEST(Limits, RefuseADictionaryThatMemoryCannotHold) {
+  using namespace std::string_literals;
+  // The headers of frames that ask for 1 GiB.
+  std::string xz = "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46"
+                   "\x02\x00\x21\x01\x24\x00\x00\x00\x5e\x1f\xc7\xf9"s,
+              zstd = "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00x"s;
+  assumeAvailableMemory(200 << 20);
+  EXPECT_TRUE(failsWith(readBytes(xz), "does not fit in memory"));
+  EXPECT_TRUE(failsWith(readBytes(zstd), "too much memory"));
+  assumeAvailableMemory(-1);
 }
 
 TEST(Limits, StopNesting) {

@@ -6,6 +6,8 @@
 #include "Limits.h"
 #include "Stream.h"
 
+#include <algorithm>
+#include <bit>
 #include <bzlib.h>
 #include <lzma.h>
 #include <zlib.h>
@@ -14,6 +16,12 @@
 using namespace sparseditto;
 using namespace sparseditto::io;
 using namespace std::string_view_literals;
+
+/// The most that a frame's header may ask for its dictionary. No preset of xz
+/// or zstd needs more than the floor.
+static uint64_t dictionaryLimit() {
+  return std::max(availableMemory(), 128 * kMiB);
+}
 
 namespace {
 
@@ -132,12 +140,12 @@ public:
 
 private:
   bool startFrame() override {
-    return lzma_stream_decoder(&state, UINT64_MAX, /*flags=*/0) == LZMA_OK;
+    return lzma_stream_decoder(&state, limit, /*flags=*/0) == LZMA_OK;
   }
   Result<Step> step(std::span<char> input, std::span<char> output) override {
     setBuffers(state, input, output);
     lzma_ret code = lzma_code(&state, LZMA_RUN);
-    if (code == LZMA_MEM_ERROR)
+    if (code == LZMA_MEM_ERROR || code == LZMA_MEMLIMIT_ERROR)
       return fail("its dictionary does not fit in memory");
     if (code != LZMA_OK && code != LZMA_STREAM_END && code != LZMA_BUF_ERROR)
       return fail("it fails its integrity check");
@@ -145,6 +153,7 @@ private:
   }
 
   lzma_stream state = LZMA_STREAM_INIT;
+  uint64_t limit = dictionaryLimit();
 };
 
 class Zstd final : public Decompressor {
@@ -155,8 +164,8 @@ public:
 private:
   bool startFrame() override {
     // The default refuses what `zstd --long=31` writes.
-    return state && !ZSTD_isError(
-                        ZSTD_DCtx_setParameter(state, ZSTD_d_windowLogMax, 31));
+    return state && !ZSTD_isError(ZSTD_DCtx_setParameter(
+                        state, ZSTD_d_windowLogMax, windowBits));
   }
   Result<Step> step(std::span<char> input, std::span<char> output) override {
     ZSTD_inBuffer in = {input.data(), input.size(), 0};
@@ -168,6 +177,7 @@ private:
   }
 
   ZSTD_DCtx *state = ZSTD_createDCtx();
+  int windowBits = std::min<int>(31, std::bit_width(dictionaryLimit()) - 1);
 };
 
 } // namespace
