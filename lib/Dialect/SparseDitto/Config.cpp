@@ -129,6 +129,12 @@ std::string sparseditto::printDesign(MLIRContext *context,
 }
 
 Result<Design> sparseditto::parseDesign(MLIRContext *context, StringRef text) {
+  // MLIR's parser recurses without a limit, and the text may be a model's.
+  constexpr size_t kMostAngles = 256;
+  if (size_t at = text.find_first_of("[({"); at != StringRef::npos)
+    return fail("illegal config: unexpected '", text[at], "'");
+  if (text.count('<') > kMostAngles)
+    return fail("illegal config: it has over ", kMostAngles, " of '<'");
   context->loadDialect<SparseDittoDialect>();
   std::string cause;
   ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
