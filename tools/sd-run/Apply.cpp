@@ -6,6 +6,7 @@
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Support/Memory.h"
 
 #include "llvm/Support/WithColor.h"
 
@@ -49,7 +50,15 @@ static Status applyToDense(const ApplyRequest &request, const Plan &plan) {
   SD_ASSIGN(CsrMatrix matrix, readMatrix(request.matrixFile));
   DenseMatrix x{matrix.cols, std::max<int64_t>(plan.width, 1),
                 plan.op == "spmv"};
+  // Each is held as f64 and in the plan's type.
+  auto checkRoomFor = [&](int64_t rows, int64_t copies, const char *what) {
+    double bytes =
+        double(rows) * double(x.cols) * double(8 + copies * sizeOf(plan.type));
+    return checkMemory(int64_t(std::min(bytes, 0x1p62)),
+                       concat("the ", rows, " x ", x.cols, " ", what));
+  };
   if (request.operandFile.empty()) {
+    SD_TRY(checkRoomFor(x.rows, 1, "operand"));
     x.values.assign(x.rows * x.cols, 1);
   } else {
     SD_ASSIGN(x, readDense(request.operandFile));
@@ -58,6 +67,7 @@ static Status applyToDense(const ApplyRequest &request, const Plan &plan) {
     return fail("shape mismatch: the matrix has ", matrix.cols,
                 " columns, and '", request.operandFile, "' has ", x.rows,
                 " rows");
+  SD_TRY(checkRoomFor(matrix.rows, 2, "result"));
   SD_ASSIGN(std::string values,
             convertFrom(request.matrixFile, matrix.values, plan.type));
   SD_ASSIGN(std::string operand,
