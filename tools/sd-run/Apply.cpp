@@ -21,6 +21,14 @@ static Result<std::string> convertFrom(const std::string &file,
   return bytes;
 }
 
+void sparseditto::noteMissingGpu(const std::string &kind,
+                                 const DeviceInfo &device) {
+  if (kind != "auto" || !device.emulated)
+    return;
+  if (auto gpu = openCudaDevice(); !gpu)
+    llvm::WithColor::note(llvm::errs(), "sd-run") << gpu.message() << "\n";
+}
+
 static void printNotes(const Device &device, const std::string &fallback) {
   if (device.info().emulated)
     llvm::WithColor::note(llvm::errs(), "sd-run") << "ran on the emulator\n";
@@ -38,6 +46,7 @@ static Status applyToSparse(const ApplyRequest &request, const Plan &plan) {
   SD_ASSIGN(std::string bValues,
             convertFrom(request.operandFile, b.values, plan.type));
   SD_ASSIGN(auto device, openDevice(request.device));
+  noteMissingGpu(request.device, device->info());
   SD_ASSIGN(
       HostProduct product,
       multiplyOnHost(*device, plan, a, aValues.data(), b, bValues.data()));
@@ -74,6 +83,7 @@ static Status applyToDense(const ApplyRequest &request, const Plan &plan) {
             convertFrom(request.operandFile, x.values, plan.type));
 
   SD_ASSIGN(auto device, openDevice(request.device));
+  noteMissingGpu(request.device, device->info());
   SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(*device, plan, matrix));
   SD_TRY(bound.setHostValues(values.data()));
   std::string result(matrix.rows * x.cols * sizeOf(plan.type), '\0');

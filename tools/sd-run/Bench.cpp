@@ -155,6 +155,7 @@ Status sparseditto::runBench(const BenchRequest &request) {
   if (!request.trialFile.empty())
     SD_TRY(checkOutput(request.trialFile, files));
   SD_ASSIGN(auto session, Session::create(request.set.device));
+  noteMissingGpu(request.set.device, session->target());
   if (session->target().emulated)
     llvm::errs()
         << "on the emulator kernels are checked, but nothing is measured\n";

@@ -16,6 +16,9 @@ std::string matrixName(llvm::StringRef path);
 /// Refuses, before long work, an output that is unwritable or one of `inputs`.
 Status checkOutput(const std::string &path, llvm::ArrayRef<std::string> inputs);
 
+/// Says why, if the device of `kind` "auto" is the emulator.
+void noteMissingGpu(const std::string &kind, const DeviceInfo &device);
+
 /// The right operand of a product with `left`: the matrix in `file`, or without
 /// a file `left`, transposed unless it is square. Refuses the wrong shape.
 Result<CsrMatrix> readRightOperand(const CsrMatrix &left,

@@ -12,6 +12,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
 #include <set>
 
 using namespace sparseditto;
@@ -337,6 +338,8 @@ static Status execute(const Command &command, const Flags &flags) {
 int sparseditto::runMain(int argc, char **argv) {
   llvm::InitLLVM initialization(argc, argv);
   std::set_new_handler(exitForLackOfMemory);
+  // A write beyond `ulimit -f` then fails like one to a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   Flags flags;
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "SparseDitto " SPARSEDITTO_VERSION "\n";
@@ -354,6 +357,12 @@ int sparseditto::runMain(int argc, char **argv) {
     return 2;
   Result<Command> command = selectCommand(flags);
   Status status = command ? execute(*command, flags) : command.failure();
+  llvm::outs().flush();
+  if (std::error_code error = llvm::outs().error()) {
+    llvm::outs().clear_error();
+    if (status)
+      status = fail("cannot write to standard output: ", error.message());
+  }
   if (status)
     return 0;
   llvm::WithColor::error(llvm::errs(), "sd-run") << status.message() << "\n";

@@ -218,6 +218,7 @@ Result<TunedMatrix> sparseditto::tuneMatrix(const TuneRequest &request) {
       "tuning {0} for {1} ({2} x {3}, {4} entries) on {5}\n",
       request.signature.op, matrixName(request.matrixFile), matrix->rows,
       matrix->cols, matrix->entries(), session->target().name);
+  noteMissingGpu(request.device, session->target());
   TuneOptions options = request.options;
   options.search.baseline = true;
   options.search.progress = [](const std::string &line) {
