@@ -4,6 +4,7 @@
 #include "CompileQueue.h"
 
 #include "sparseditto/Measure/Worker.h"
+#include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/Parallel.h"
 #include "sparseditto/Support/Stopwatch.h"
 
@@ -138,8 +139,9 @@ Status Search::tryOne(const Design &design, Result<Plan> plan) {
 
 bool Search::isOver(double deadline) const {
   // Where nothing is timed, more trials could not change the choice.
-  return bestUs && (!measures || stopwatch.seconds() > deadline ||
-                    (maxTrials && plans.size() >= maxTrials));
+  return bestUs &&
+         (!measures || isInterrupted() || stopwatch.seconds() > deadline ||
+          (maxTrials && plans.size() >= maxTrials));
 }
 
 Status Search::trySome(std::vector<Design> designs, size_t count,
@@ -151,7 +153,7 @@ Status Search::trySome(std::vector<Design> designs, size_t count,
     return tried.contains(design) || !seen.insert(design).second;
   });
   for (; count && !designs.empty(); --count) {
-    if (deadline && isOver(*deadline))
+    if (deadline ? isOver(*deadline) : bestUs && isInterrupted())
       break;
     queue.want(std::span(designs).first(measures ? designs.size() : 1));
     auto [index, plan] = queue.takeAny(

@@ -69,8 +69,14 @@ Status Worker::spawn() {
                                      0);
   std::string name = "sd-worker";
   char *arguments[] = {name.data(), deviceKind.data(), nullptr};
-  int error = posix_spawn(&process, path.c_str(), &actions, nullptr, arguments,
-                          environ);
+  // In a group of its own, a terminal's Ctrl-C does not cost it a candidate. It
+  // still ends with this process, when the socket closes.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  int error = posix_spawn(&process, path.c_str(), &actions, &attributes,
+                          arguments, environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   if (error) {

@@ -3,6 +3,7 @@
 #include "Workspace.h"
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Passes/TuningCache.h"
+#include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -237,6 +238,9 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       return std::move(*earlier);
     }
     SD_ASSIGN(TuneReport report, search());
+    // It would answer for the whole budget.
+    if (isInterrupted())
+      return report;
     if (Status stored = store->store(task, budget, report); !stored)
       say(options, "the result was not cached: " + stored.message());
     return report;

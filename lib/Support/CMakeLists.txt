@@ -1,6 +1,7 @@
 sparseditto_library(Support
   ByteSize.cpp
   Files.cpp
+  Interrupt.cpp
   Memory.cpp
   Pages.cpp
   Parallel.cpp

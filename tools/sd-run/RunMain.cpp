@@ -6,6 +6,7 @@
 #include "sparseditto/Program/Runner.h"
 #include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -363,8 +364,8 @@ int sparseditto::runMain(int argc, char **argv) {
     if (status)
       status = fail("cannot write to standard output: ", error.message());
   }
-  if (status)
-    return 0;
-  llvm::WithColor::error(llvm::errs(), "sd-run") << status.message() << "\n";
-  return command ? 1 : 2;
+  if (!status)
+    llvm::WithColor::error(llvm::errs(), "sd-run") << status.message() << "\n";
+  deliverInterrupt();
+  return status ? 0 : command ? 1 : 2;
 }

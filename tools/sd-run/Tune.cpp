@@ -4,6 +4,7 @@
 
 #include "sparseditto/Agent/Llm/Contest.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -220,6 +221,8 @@ Result<TunedMatrix> sparseditto::tuneMatrix(const TuneRequest &request) {
       matrix->cols, matrix->entries(), session->target().name);
   noteMissingGpu(request.device, session->target());
   TuneOptions options = request.options;
+  deferInterrupt("interrupted: finishing with the best candidate so far; "
+                 "interrupt again to quit at once\n");
   options.search.baseline = true;
   options.search.progress = [](const std::string &line) {
     llvm::errs() << line << "\n";

@@ -2,6 +2,7 @@
 
 #include "sparseditto/Agent/Llm/Loop.h"
 #include "Schema.h"
+#include "sparseditto/Support/Interrupt.h"
 
 #include <set>
 
@@ -128,7 +129,8 @@ std::span<const Attempt> Loop::takeTurn(Trajectory &turns, const char *origin,
                                         const Request &request, size_t most) {
   if (!result.stopped.empty())
     return {};
-  Result<Reply> reply = model->ask(request);
+  Result<Reply> reply = isInterrupted() ? fail("the search was interrupted")
+                                        : model->ask(request);
   if (!reply) {
     result.stopped = reply.message();
     say("the model is not asked again: " + result.stopped);

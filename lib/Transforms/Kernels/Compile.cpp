@@ -3,6 +3,7 @@
 #include "Ptx.h"
 
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/SharedLibrary.h"
 #include "sparseditto/Transforms/Generator.h"
 
@@ -113,7 +114,8 @@ static Status compile(Kernel &kernel, int sm) {
   if (!entry || entry->kernels.size() != 1) {
     SD_ASSIGN(std::string ptx, translateToPtx(kernel, sm));
     entry = Plan{.kernels = {{kernel.name, "", ptx, sm, assemble(ptx, sm)}}};
-    if (!file.empty())
+    // Ctrl-C may have ended ptxas too.
+    if (!file.empty() && !isInterrupted())
       (void)writePlan(file, *entry);
   }
   entry->kernels[0].ir = std::move(kernel.ir);
