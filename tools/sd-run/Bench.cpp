@@ -7,12 +7,16 @@
 #include "sparseditto/Support/Stopwatch.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 #include <cmath>
 
 using namespace sparseditto;
 using llvm::formatv;
+namespace fs = llvm::sys::fs;
+namespace json = llvm::json;
 
 static std::string cell(std::optional<double> number,
                         const char *format = "{0:F2}") {
@@ -34,25 +38,64 @@ static int64_t operandBytes(const CsrPattern &matrix, ElementType type) {
          2 * matrix.entries() * (4 + sizeOf(type));
 }
 
+/// All that must be the same for a run to go on from an earlier one.
+static std::string identityOf(std::span<const std::string> files,
+                              const DeviceInfo &device) {
+  Result<std::string> command = readFile("/proc/self/cmdline");
+  if (!command)
+    return "";
+  // Without the program's path.
+  std::string text = concat(SPARSEDITTO_VERSION, " ", device.name,
+                            command->substr(command->find('\0')));
+  for (const std::string &file : files) {
+    fs::file_status status;
+    if (fs::status(file, status))
+      return "";
+    text += concat(file, " ", status.getSize(), " ",
+                   status.getLastModificationTime().time_since_epoch().count(),
+                   "\n");
+  }
+  return json::isUTF8(text) ? text : json::fixUTF8(text);
+}
+
 namespace {
 
 /// The tables and the summary of one benchmark run.
 class Results {
 public:
-  explicit Results(const BenchRequest &request) : request(request) {}
+  /// Goes on from an unfinished run with the same `identity`, if there is one.
+  Results(const BenchRequest &request, std::string identity);
+  bool has(const std::string &file, const Signature &task) const {
+    return llvm::any_of(finished,
+                        [&, op = taskName(task)](const Finished &own) {
+                          return own.file == file && own.op == op;
+                        });
+  }
   /// Also saves, so that the files are whole whenever the run ends.
-  Status add(const std::string &matrix, const CsrPattern &pattern,
+  Status add(const std::string &file, const CsrPattern &pattern,
              const Signature &task, const TuneReport &report, double seconds);
   Status save() const;
+  /// After this, the same command starts afresh.
+  void finish() const { std::remove(resumeFile().c_str()); }
   void printSummary() const;
 
 private:
+  struct Finished {
+    std::string file, op;
+    double speedUp, seconds;
+  };
+  void count(const Finished &task);
+  std::string resumeFile() const { return request.resultFile + ".resume"; }
+  Status saveProgress() const;
+
   struct Summary {
     int tasks = 0, compared = 0, wins = 0;
     double logSum = 0, worst = INFINITY, seconds = 0;
   };
 
   const BenchRequest &request;
+  std::string identity;
+  std::vector<Finished> finished;
   std::string table =
       "matrix\tentries\top\tdtype\tcusparse\tcusparse_us\tcusparse_stream_us\t"
       "default_stream_us\tours_us\tours_stream_us\tspeedup\tpack_s\t"
@@ -66,10 +109,57 @@ private:
 
 } // namespace
 
-Status Results::add(const std::string &matrix, const CsrPattern &pattern,
+Results::Results(const BenchRequest &request, std::string identity)
+    : request(request), identity(std::move(identity)) {
+  Result<std::string> text = readFile(resumeFile());
+  // Whoever deletes the results wants new ones.
+  if (!text || !fs::exists(request.resultFile))
+    return;
+  std::optional<json::Value> saved =
+      llvm::expectedToOptional(json::parse(*text));
+  const json::Object *state = saved ? saved->getAsObject() : nullptr;
+  if (!state || state->getString("identity") != this->identity ||
+      !state->getArray("finished")) {
+    llvm::errs() << "starting afresh: the unfinished run had another command, "
+                    "device or matrices\n";
+    return;
+  }
+  table = state->getString("table").value_or(table).str();
+  trials = state->getString("trials").value_or(trials).str();
+  for (const json::Value &item : *state->getArray("finished"))
+    if (const json::Object *own = item.getAsObject())
+      count({own->getString("file").value_or("").str(),
+             own->getString("op").value_or("").str(),
+             own->getNumber("speedup").value_or(NAN),
+             own->getNumber("seconds").value_or(0)});
+  llvm::errs() << "resuming after " << finished.size() << " tasks\n";
+}
+
+Status Results::saveProgress() const {
+  // The name of standard output may lead to a regular file, too.
+  if (identity.empty() || !fs::is_regular_file(request.resultFile) ||
+      request.resultFile.starts_with("/dev/"))
+    return ok();
+  json::Array tasks;
+  for (const Finished &own : finished)
+    tasks.push_back(json::Object{{"file", own.file},
+                                 {"op", own.op},
+                                 {"speedup", std::isfinite(own.speedUp)
+                                                 ? json::Value(own.speedUp)
+                                                 : nullptr},
+                                 {"seconds", own.seconds}});
+  json::Value state =
+      json::Object{{"identity", identity},
+                   {"table", table},
+                   {"trials", request.trialFile.empty() ? "" : trials},
+                   {"finished", std::move(tasks)}};
+  return writeFile(resumeFile(), {formatv("{0}\n", state).str()});
+}
+
+Status Results::add(const std::string &file, const CsrPattern &pattern,
                     const Signature &task, const TuneReport &report,
                     double seconds) {
-  std::string op = taskName(task);
+  std::string matrix = matrixName(file), op = taskName(task);
   int wrong = 0;
   for (const Candidate &candidate : report.candidates) {
     const Trial &trial = candidate.trial;
@@ -101,14 +191,21 @@ Status Results::add(const std::string &matrix, const CsrPattern &pattern,
   std::string note = ran ? "" : "; " + report.best.config;
   if (!report.baselineFailure.empty())
     note += "; no cuSPARSE: " + report.baselineFailure;
+  count({file, op, speedUp, seconds});
+  SD_TRY(save());
+  SD_TRY(saveProgress());
   llvm::errs() << formatv(
       "{0,-26} {1,-13} {2,9} us {3,6} x {4,4} trials {5,5:F1} s{6}\n", matrix,
       op, cell(ours.us), cell(speedUp), report.candidates.size(), seconds,
       note);
+  return ok();
+}
 
+void Results::count(const Finished &task) {
+  const auto &[file, op, speedUp, seconds] = finished.emplace_back(task);
   for (const std::string &name : {op, std::string("all")}) {
     // It would count the same products twice.
-    if (name == "all" && task.op == kProductValues)
+    if (name == "all" && op == kProductValues)
       continue;
     Summary &summary = summaries[name];
     ++summary.tasks;
@@ -120,7 +217,6 @@ Status Results::add(const std::string &matrix, const CsrPattern &pattern,
     summary.logSum += std::log(speedUp);
     summary.worst = std::min(summary.worst, speedUp);
   }
-  return save();
 }
 
 Status Results::save() const {
@@ -164,28 +260,33 @@ Status sparseditto::runBench(const BenchRequest &request) {
 
   // One bad file or task does not cost the others their results.
   std::vector<std::string> failures;
-  Results results(request);
+  Results results(request, identityOf(files, session->target()));
   for (const std::string &file : files) {
+    std::vector<Signature> tasks = request.set.tasks;
+    std::erase_if(
+        tasks, [&](const Signature &task) { return results.has(file, task); });
+    if (tasks.empty())
+      continue;
     Result<CsrMatrix> read = readMatrix(file);
     if (!read) {
       failures.push_back(read.message());
       continue;
     }
     auto matrix = std::make_shared<const CsrMatrix>(std::move(*read));
-    for (const Signature &task : request.set.tasks) {
+    for (const Signature &task : tasks) {
       Stopwatch stopwatch;
       Result<TuneReport> report = session->tune(matrix, task, options);
       if (!report && isSizeRefusal(report.message()))
         report = TuneReport{.device = session->target(),
                             .best = {.config = "refused: " + report.message()}};
       if (report)
-        SD_TRY(results.add(matrixName(file), *matrix, task, *report,
-                           stopwatch.seconds()));
+        SD_TRY(results.add(file, *matrix, task, *report, stopwatch.seconds()));
       else
         failures.push_back(
             concat("'", file, "', ", taskName(task), ": ", report.message()));
     }
   }
+  results.finish();
   results.printSummary();
   if (!failures.empty())
     return fail("the results lack what failed:\n  ",
