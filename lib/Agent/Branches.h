@@ -9,8 +9,9 @@
 
 namespace sparseditto {
 
-/// Of the candidates in `standings`, the best of each strategy, if it takes at
-/// most `factor` times as long as the first.
+/// Of the candidates in `standings`, the best of each strategy and, in an
+/// SpGEMM, each accumulator for the heaviest rows, if it takes at most `factor`
+/// times as long as the first.
 std::vector<size_t> branchLeaders(std::span<const Candidate> candidates,
                                   std::span<const size_t> standings,
                                   double factor);

@@ -109,10 +109,15 @@ sparseditto::planCandidates(const Problem &problem,
           ((rank < kTrusted && !turn) ||
            branch[turn].us < kContender * branches[0][0].us))
         candidates.push_back(branch[turn].design);
+  // On a matrix unlike all that the weights know, the rules still find a good
+  // start. The bins of an SpGEMM are too many to be mended by small steps.
+  std::vector<Design> more =
+      promisingDesigns(problem, isSparseProduct(problem.signature.op) ? 12 : 1);
   if (everyDesign || candidates.empty())
-    for (const Design &design : proposeDesigns(problem, /*evenHopeless=*/true))
-      if (llvm::is_contained(ranking, strategyOf(design)) &&
-          !llvm::is_contained(candidates, design))
-        candidates.push_back(design);
+    llvm::append_range(more, proposeDesigns(problem, /*evenHopeless=*/true));
+  for (const Design &design : more)
+    if (llvm::is_contained(ranking, strategyOf(design)) &&
+        !llvm::is_contained(candidates, design))
+      candidates.push_back(design);
   return candidates;
 }

@@ -34,11 +34,13 @@ sparseditto::standingsOf(const Problem &problem,
 std::vector<size_t>
 sparseditto::branchLeaders(std::span<const Candidate> candidates,
                            std::span<const size_t> standings, double factor) {
-  std::set<std::string_view> seen;
+  std::set<std::pair<std::string_view, Accumulator>> seen;
   std::vector<size_t> leaders;
   for (size_t number : standings)
     if (candidates[number].us() <= factor * candidates[standings[0]].us() &&
-        seen.insert(strategyOf(candidates[number].design)).second)
+        seen.emplace(strategyOf(candidates[number].design),
+                     candidates[number].design.back().accumulator)
+            .second)
       leaders.push_back(number);
   return leaders;
 }

@@ -109,6 +109,19 @@ std::vector<Design> sparseditto::proposeDesigns(const Problem &problem,
   return designs;
 }
 
+std::vector<Design> sparseditto::promisingDesigns(const Problem &problem,
+                                                  size_t each) {
+  std::vector<Design> hopeful = proposeDesigns(problem);
+  std::multimap<size_t, Design> byTurn;
+  for (const Strategy &strategy : strategiesFor(problem))
+    if (strategy.isPromising(Workload(problem)))
+      for (auto [turn, design] : llvm::enumerate(designsOf(strategy, problem)))
+        if (turn < each && llvm::is_contained(hopeful, design))
+          byTurn.emplace(turn, design);
+  auto designs = llvm::make_second_range(byTurn);
+  return {designs.begin(), designs.end()};
+}
+
 std::vector<Design> sparseditto::sampleDesigns(const Problem &problem,
                                                uint64_t seed) {
   std::mt19937_64 random(seed);

@@ -35,13 +35,15 @@ struct Workload {
 
 struct Strategy {
   const char *name;
-  /// Whether it has a chance to win. Sampling gives others a single try.
+  /// Whether it has a chance to win. It is then tried whatever its rank.
   bool (*isPromising)(const Workload &);
   /// Its sensible designs. Illegal ones are dropped later.
   void (*propose)(const Workload &, std::vector<Design> &);
 };
 
 std::span<const Strategy> strategies();
+/// The first `each` proposals of every promising strategy, which take turns.
+std::vector<Design> promisingDesigns(const Problem &problem, size_t each);
 /// Of the strategies for the problem's operator.
 std::vector<std::string_view> strategyNames(const Problem &problem);
 

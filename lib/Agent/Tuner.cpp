@@ -242,8 +242,7 @@ Result<TuneReport> Search::run(std::vector<Design> candidates) {
   if (options.refine && bestUs)
     SD_TRY(refine(candidates, start + budget));
   queue.want({});
-  if (isHostBound)
-    queue.wait();
+  queue.wait();
   SD_TRY(chooseWinner());
   report.seconds = stopwatch.seconds();
   return std::move(report);

@@ -137,7 +137,7 @@ static void drawRanking(raw_ostream &out, const Explanation &explanation) {
       out << (term < 0 ? bar(share, 0.5 - share) : bar(share, 0.5, "down"));
       rest -= term;
     }
-    row("other features", rest);
+    row("others", rest);
     row("bias", account.bias);
     row("<b>energy</b>", account.energy);
     out << "</table></div>\n";

@@ -138,6 +138,35 @@ TEST(Planner, PlansOnlyLegalDesigns) {
   }
 }
 
+TEST(Planner, StartsFromTheRulesTooWhereTheWeightsMayErr) {
+  // Nearly full rows of 30,000 columns, and more products than any record has.
+  Problem problem{{"spgemm-values"},
+                  {.rows = 3e4,
+                   .cols = 500,
+                   .entries = 8e5,
+                   .meanRow = 26,
+                   .maxRow = 300,
+                   .width = 3e4,
+                   .products = 1.5e9,
+                   .compression = 2.5,
+                   .maxProducts = 5e5,
+                   .typicalProducts = 6e4,
+                   .rowsOver512 = 1,
+                   .rowsOver4k = 1,
+                   .rowsOver32k = 0.6,
+                   .maxResultRow = 3e4,
+                   .typicalResultRow = 2.5e4,
+                   .typicalSpan = 3e4}};
+  ASSERT_ASSIGN(std::vector<Design> designs,
+                planCandidates(problem, rankStrategies(problem), false));
+  for (const Design &design : proposeDesigns(problem))
+    EXPECT_TRUE(strategyOf(design) != "dense" ||
+                llvm::is_contained(designs, design));
+  EXPECT_TRUE(llvm::any_of(designs, [](const Design &design) {
+    return strategyOf(design) == "dense" && design.front().team == 1024;
+  }));
+}
+
 TEST(Planner, RefusesAnUnknownStrategy) {
   EXPECT_TRUE(failsWith(planCandidates({{}, {}}, {{"quantum"}}, false),
                         "unknown strategy 'quantum'"));

@@ -43,9 +43,9 @@ std::vector<Design> sampleDesigns(const Problem &problem, uint64_t seed);
 /// The names of the strategies that apply to `problem`, by rising energy.
 std::vector<std::string> rankStrategies(const Problem &problem);
 
-/// The likeliest winners from the first few of the named strategies, in the
-/// order to try. The first is the choice if nothing is measured. With
-/// `everyDesign` all other proposals of those strategies follow.
+/// The likeliest winners from the first few of the named strategies, and then a
+/// safety net from the rest. The first is the choice if nothing is measured.
+/// With `everyDesign` all other proposals of those strategies follow.
 Result<std::vector<Design>> planCandidates(const Problem &problem,
                                            std::span<const std::string> ranking,
                                            bool everyDesign);
