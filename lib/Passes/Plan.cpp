@@ -115,8 +115,9 @@ struct PlanCandidates
     for (const Design &design : ArrayRef(designs).take_front(kMostShown))
       task.designs.push_back({printDesign(&getContext(), design)});
     llm::Verifier verifier(task.problem);
-    llm::Consultation result = llm::consult(planner, verifier, task, designs,
-                                            {.branches = llmBranches});
+    llm::Consultation result =
+        llm::consult(planner, verifier, task, designs,
+                     {.branches = llmBranches, .changes = llmChanges});
     for (const llm::Attempt &attempt : llvm::reverse(result.attempts))
       if (attempt.isRight())
         designs.insert(designs.begin(), attempt.design);

@@ -164,9 +164,10 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     SD_ASSIGN(auto contest,
               llm::Contest::open(*workspace.startedTuner, *workspace.searched,
                                  report, trajectories));
-    SD_ASSIGN(workspace.contestReport,
-              contest->consult(*workspace.model,
-                               {llmBranches, llmRounds, options.progress}));
+    SD_ASSIGN(
+        workspace.contestReport,
+        contest->consult(*workspace.model, {llmBranches, llmRounds,
+                                            options.progress, llmChanges}));
     llm::ContestReport &result = *workspace.contestReport;
     if (!options.keep.empty())
       SD_TRY(result.keepPlans(options.keep, signatureOf(op), report.device));

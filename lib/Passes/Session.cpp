@@ -143,6 +143,7 @@ LogicalResult Session::tune(ModuleOp module, const TuneOptions &options) {
        .llmTokens = llm.tokens,
        .llmTimeout = llm.timeout,
        .transcript = llm.transcript,
+       .llmChanges = llm.changes,
        .llmRounds = llm.rounds,
        .trajectories = llm.url.empty() ? "" : llm.trajectories},
       workspace);

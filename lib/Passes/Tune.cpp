@@ -46,6 +46,7 @@ void sparseditto::addTuningPasses(OpPassManager &pipeline,
                                      .llmTokens = options.llmTokens,
                                      .llmTimeout = options.llmTimeout,
                                      .transcript = options.transcript,
+                                     .llmChanges = options.llmChanges,
                                      .llmRounds = options.llmRounds,
                                      .trajectories = options.trajectories},
                                     shared));
@@ -73,7 +74,7 @@ struct Tune : sparseditto::impl::TunePassBase<Tune> {
                      search,     budget,        keep,         baseline,
                      verbose,    cache,         records,      llm,
                      model,      llmBranches,   llmTokens,    llmTimeout,
-                     transcript, llmRounds,     trajectories},
+                     transcript, llmChanges,    llmRounds,    trajectories},
                     std::make_shared<Workspace>());
     return pipeline;
   }

@@ -63,6 +63,8 @@ struct TuningPass : Base {
 
   /// For a pass that has the options of a model.
   Status openModel(Workspace &workspace) const {
+    if (this->llmChanges < 1 || this->llmChanges > 256)
+      return fail("llm-changes must be from 1 to 256");
     return workspace.openModel({this->llm, this->model, this->llmTokens,
                                 this->llmTimeout, this->transcript},
                                this->llmBranches);

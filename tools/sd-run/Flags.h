@@ -188,6 +188,10 @@ struct Flags {
   cl::opt<int> llmBranches{
       "llm-branches", cl::desc("The designs that the model plans"),
       cl::init(LlmOptions().branches), cl::sub(withModel), cl::cat(category)};
+  cl::opt<int> llmChanges{
+      "llm-changes",
+      cl::desc("The most changes in each; small models need 1 or 2"),
+      cl::init(LlmOptions().changes), cl::sub(withModel), cl::cat(category)};
   cl::opt<int> llmRounds{
       "llm-rounds",
       cl::desc(

@@ -77,7 +77,7 @@ static TuneOptions tuneOptions(const Flags &flags) {
                       .llm = {flags.llm, flags.model, flags.llmBranches,
                               flags.llmTokens, flags.llmTimeout,
                               flags.transcript, flags.llmRounds,
-                              flags.trajectories}};
+                              flags.trajectories, flags.llmChanges}};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -124,7 +124,7 @@ static Result<Command> infoCommand(const Flags &flags) {
 
 static Status checkModelFlags(const Flags &flags) {
   std::vector<const cl::Option *> dependent = {
-      &flags.model,     &flags.llmBranches, &flags.llmRounds,
+      &flags.model,     &flags.llmBranches, &flags.llmChanges, &flags.llmRounds,
       &flags.llmTokens, &flags.llmTimeout,  &flags.transcript};
   if (!flags.brief && !flags.attempt)
     dependent.push_back(&flags.trajectories);

@@ -181,7 +181,7 @@ TEST_F(LoopTest, WritesScoresAndDiscountedReturns) {
 }
 
 TEST(Schema, HasTheDialectsFieldsAndLegalValues) {
-  std::string schema = plannerSchema(2, 3);
+  std::string schema = plannerSchema(2, 3, 4);
   for (const char *piece :
        {R"("enum":["block_rows"])", R"("enum":["upto"])",
         R"("enum":["i32","i16","delta16","delta8","diagonal"])",

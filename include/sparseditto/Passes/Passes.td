@@ -49,7 +49,9 @@ defvar modelOptions = [
   Option<"llmTimeout", "llm-timeout", "double", "600",
          "Seconds for one request">,
   Option<"transcript", "transcript", "std::string", "",
-         "A file that records each request and its reply">];
+         "A file that records each request and its reply">,
+  Option<"llmChanges", "llm-changes", "int", "24",
+         "The most changes to a known design; small models need 1 or 2">];
 
 defvar loopOptions = [
   Option<"llmRounds", "llm-rounds", "int", "5",

@@ -27,6 +27,7 @@ struct LlmOptions {
   std::string transcript;
   int rounds = 5;
   std::string trajectories;
+  int changes = 24;
 };
 
 struct TuneOptions {

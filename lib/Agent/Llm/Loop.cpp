@@ -176,11 +176,12 @@ std::span<const Attempt> Loop::addTurn(Trajectory &turns, const char *origin,
 
 std::span<const Attempt> Loop::askPlanner(Trajectory &turns, int count) {
   Prompt prompt = promptPlanner(task, turns, count);
-  return takeTurn(turns, kPlanner,
-                  {prompt.system, prompt.user,
-                   plannerSchema(int(task.designs.size()), count),
-                   kPlannerTokens},
-                  count);
+  return takeTurn(
+      turns, kPlanner,
+      {prompt.system, prompt.user,
+       plannerSchema(int(task.designs.size()), count, options.changes),
+       kPlannerTokens},
+      count);
 }
 
 std::vector<Branch> Loop::plan(Trajectory &turns) {

@@ -17,9 +17,6 @@ using namespace sparseditto;
 using namespace sparseditto::llm;
 using llvm::StringRef;
 
-/// Enough to turn one design into any other that has as many parts.
-static constexpr int kMostChanges = 24;
-
 namespace {
 
 struct Field {
@@ -205,10 +202,10 @@ static json::Value changeSchema() {
   return json::Object{{"anyOf", std::move(changes)}};
 }
 
-std::string llm::plannerSchema(int bases, int count) {
+std::string llm::plannerSchema(int bases, int count, int changes) {
   static const json::Value change = changeSchema();
   json::Value design = closedObject(json::Object{
-      {"base", below(bases)}, {"changes", listOf(change, kMostChanges)}});
+      {"base", below(bases)}, {"changes", listOf(change, changes)}});
   return print(closedObject(
       json::Object{{"designs", listOf(std::move(design), count)}}));
 }

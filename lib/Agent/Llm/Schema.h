@@ -18,8 +18,8 @@ namespace sparseditto::llm {
 /// The attributes and their fields, as Markdown.
 std::string describeFields();
 
-/// For up to `count` variations of `bases` designs.
-std::string plannerSchema(int bases, int count);
+/// For up to `count` variations of `bases` designs, with up to `changes` each.
+std::string plannerSchema(int bases, int count, int changes);
 
 /// The tuple `base` with the changes, as text. It may be illegal.
 Result<std::string> applyChanges(const std::string &base,

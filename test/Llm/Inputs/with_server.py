@@ -22,7 +22,7 @@ def is_ready():
         connection.close()
 
 
-options = f"--host {host} --port {port} --ctx-size 8192 --parallel 1 --seed 1"
+options = f"--host {host} --port {port} --ctx-size 8192 --parallel 1 --temp 0"
 # Threads that wait for each other crawl while other tests have the cores.
 options += " --threads 1 --log-disable"
 server = subprocess.Popen(

@@ -15,6 +15,8 @@ struct LoopOptions {
   int branches = 3, rounds = 5;
   /// Receives one line of text for each attempt.
   std::function<void(const std::string &)> progress;
+  /// The most changes that the planner's schema allows in one design.
+  int changes = 24;
 };
 
 struct Consultation {
