@@ -2,11 +2,11 @@
 
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Json.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 #include <cmath>
 #include <cstring>
@@ -146,6 +146,12 @@ static Result<TuningRecord> parseRecord(const json::Value &value,
   return record;
 }
 
+/// Whether it is the beginning of one record, and no more.
+static bool isCutShort(llvm::StringRef line) {
+  return kOpening.starts_with(line.take_front(kOpening.size())) &&
+         !line.contains("]}") && !line.substr(1).contains(kOpening);
+}
+
 Result<std::vector<TuningRecord>>
 sparseditto::readRecords(const std::string &path) {
   SD_ASSIGN(std::string bytes, readUnpacked(path));
@@ -158,21 +164,20 @@ sparseditto::readRecords(const std::string &path) {
     ++number;
     if (line.trim().empty())
       continue;
-    llvm::Expected<json::Value> value = json::parse(line);
+    llvm::Expected<json::Value> value = parseJson(line);
     Result<TuningRecord> record = value
                                       ? parseRecord(*value, parser)
                                       : fail("this is not a tuning record: ",
                                              llvm::toString(value.takeError()));
     if (record)
       records.push_back(std::move(*record));
-    else if (value || line.end() != text.end() ||
-             !kOpening.starts_with(line.take_front(kOpening.size())))
+    else if (line.end() != text.end() || !isCutShort(line))
       return fail("'", path, "', line ", number, ": ", record.message());
   }
   return records;
 }
 
-/// Drops a last line that a kill has cut short, and ends one that is whole.
+/// Drops a last line that a kill has cut short, and ends any other.
 static bool mendLastLine(int file) {
   off_t end = lseek(file, 0, SEEK_END), start = end;
   for (char c = 0;
@@ -181,7 +186,7 @@ static bool mendLastLine(int file) {
   std::string line(end - start, '\0');
   if (pread(file, line.data(), line.size(), start) != std::ssize(line))
     return false;
-  if (llvm::errorToBool(json::parse(line).takeError()))
+  if (isCutShort(line))
     return ftruncate(file, start) == 0;
   return write(file, "\n", 1) == 1;
 }

@@ -2,8 +2,9 @@
 
 #include "CacheEntry.h"
 
+#include "sparseditto/Support/Json.h"
+
 #include "llvm/Support/BLAKE3.h"
-#include "llvm/Support/JSON.h"
 
 using namespace sparseditto;
 namespace json = llvm::json;
@@ -148,7 +149,7 @@ Result<CacheEntry> sparseditto::parseEntry(llvm::StringRef bytes) {
   auto [header, body] = bytes.split('\n');
   if (header != headerOf(body))
     return fail("the entry is damaged, or of another format version");
-  llvm::Expected<json::Value> value = json::parse(body);
+  llvm::Expected<json::Value> value = parseJson(body);
   if (!value)
     return fail("the entry is damaged: ", llvm::toString(value.takeError()));
   CacheEntry entry;

@@ -4,12 +4,12 @@
 
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Json.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 #include <cmath>
 
@@ -115,8 +115,7 @@ Results::Results(const BenchRequest &request, std::string identity)
   // Whoever deletes the results wants new ones.
   if (!text || !fs::exists(request.resultFile))
     return;
-  std::optional<json::Value> saved =
-      llvm::expectedToOptional(json::parse(*text));
+  std::optional<json::Value> saved = llvm::expectedToOptional(parseJson(*text));
   const json::Object *state = saved ? saved->getAsObject() : nullptr;
   if (!state || state->getString("identity") != this->identity ||
       !state->getArray("finished")) {

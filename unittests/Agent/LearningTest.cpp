@@ -185,6 +185,16 @@ TEST_F(Records, SurviveAKillInTheMiddleOfALine) {
   }
 }
 
+TEST_F(Records, OnOneLineAreRefusedAndKept) {
+  ASSERT_OK(appendRecord(path, records[0]));
+  ASSERT_ASSIGN(std::string line, readFile(path));
+  line.back() = '\r';
+  ASSERT_OK(writeFile(path, {line, line}));
+  EXPECT_TRUE(failsWith(readRecords(path), "line 1"));
+  ASSERT_OK(appendRecord(path, records[1]));
+  EXPECT_TRUE(readFile(path)->starts_with(line + line));
+}
+
 TEST_F(Records, LeaveOtherFilesAlone) {
   ASSERT_OK(writeFile(path, {"a thesis"}));
   EXPECT_TRUE(
@@ -192,6 +202,13 @@ TEST_F(Records, LeaveOtherFilesAlone) {
   EXPECT_TRUE(
       failsWith(readRecords(path), "line 1: this is not a tuning record"));
   EXPECT_EQ(*readFile(path), "a thesis");
+}
+
+TEST_F(Records, AndWeightsRefuseEndlessNesting) {
+  std::string text = R"({"sparseditto_record":)" + std::string(1 << 20, '[');
+  ASSERT_OK(writeFile(path, {text, "\n"}));
+  EXPECT_TRUE(failsWith(readRecords(path), "nested over 64 deep"));
+  EXPECT_TRUE(failsWith(Weights::read(path), "nested over 64 deep"));
 }
 
 TEST_F(Records, NameTheirDamage) {

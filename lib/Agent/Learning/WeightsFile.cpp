@@ -9,9 +9,9 @@
 #include "Traits.h"
 
 #include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Support/Json.h"
 
 #include "llvm/Support/Format.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Process.h"
 
 #include <cmath>
@@ -207,7 +207,7 @@ static Result<OperatorWeights> parseOperator(const std::string &op,
 Result<Weights> Weights::parse(std::string_view text) {
   llvm::StringRef rest = text;
   rest.consume_front("\xEF\xBB\xBF");
-  llvm::Expected<json::Value> value = json::parse(rest);
+  llvm::Expected<json::Value> value = parseJson(rest);
   if (!value)
     return fail("these are not SparseDitto's weights: ",
                 llvm::toString(value.takeError()));

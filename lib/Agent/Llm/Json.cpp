@@ -3,6 +3,7 @@
 #include "Json.h"
 
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -10,29 +11,8 @@ using namespace sparseditto;
 using namespace sparseditto::llm;
 using llvm::StringRef;
 
-static constexpr int kDeepestNesting = 64;
-
-static bool isNestedTooDeeply(StringRef text) {
-  int64_t depth = 0;
-  bool isQuoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    char c = text[i];
-    if (c == '"')
-      isQuoted = !isQuoted;
-    else if (isQuoted)
-      i += c == '\\';
-    else
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    if (depth > kDeepestNesting)
-      return true;
-  }
-  return false;
-}
-
 Result<json::Object> llm::parseObject(StringRef text) {
-  if (isNestedTooDeeply(text))
-    return fail("bad JSON: it is nested over ", kDeepestNesting, " deep");
-  llvm::Expected<json::Value> value = json::parse(text);
+  llvm::Expected<json::Value> value = parseJson(text);
   if (!value)
     return fail("bad JSON: ", llvm::toString(value.takeError()));
   if (!value->getAsObject())

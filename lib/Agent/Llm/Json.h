@@ -11,7 +11,6 @@ namespace sparseditto::llm {
 
 namespace json = llvm::json;
 
-/// Unlike LLVM's recursive parser on its own, it is safe on any nesting.
 Result<json::Object> parseObject(llvm::StringRef text);
 
 /// On one line.
