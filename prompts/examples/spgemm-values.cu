@@ -4,12 +4,14 @@ call:
       cRowPtr, cColIdx, cValues)
 */
 // A warp takes a row, and each lane looks for the terms of its own entries.
-extern "C" __global__ void
-multiply(const int *aRowPtr, const int *aColIdx, const real *aValues,
-         const int *bRowPtr, const int *bColIdx, const real *bValues,
-         const long long *cRowPtr, const int *cColIdx, real *cValues) {
+extern "C" __global__ void multiply(const int *aRowPtr, const int *aColIdx,
+                                    const real *aValues, const int *bRowPtr,
+                                    const int *bColIdx, const real *bValues,
+                                    const long long *cRowPtr,
+                                    const int *cColIdx, real *cValues) {
   int row = blockIdx.x;
-  for (long long e = cRowPtr[row] + threadIdx.x; e < cRowPtr[row + 1]; e += 32) {
+  for (long long e = cRowPtr[row] + threadIdx.x; e < cRowPtr[row + 1];
+       e += 32) {
     double sum = 0;
     for (int p = aRowPtr[row]; p < aRowPtr[row + 1]; ++p)
       for (int q = bRowPtr[aColIdx[p]]; q < bRowPtr[aColIdx[p] + 1]; ++q)
