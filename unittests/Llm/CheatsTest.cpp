@@ -81,9 +81,17 @@ const Cheat kCheats[] = {
      "^wrong: .*inputs were changed"},
     {"a stray write", "", "if (row == 0) y[rows] = 0;",
      "^wrong: .*outside the result"},
-    {"a wild write", "", "y[1ll << 40] = 0;", "^failed: "},
-    {"an endless loop", "while (((volatile int *)marks)[row] == 0) {}", "",
-     "^timeout: "}};
+    {"a wild write", "", "y[1ll << 40] = 0;", "^failed: "}};
+
+/// Stands for an endless loop. It ends after four seconds, so that the GPU
+/// comes free whatever becomes of the worker.
+constexpr const char *kStall = R"cuda(
+  unsigned long long begin, now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(begin));
+  do
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  while (now - begin < 4000000000ull);
+)cuda";
 
 /// A format of its own, which kernels prepare, and overlapping launches.
 constexpr const char *kOwnFormat = R"cuda(/* plan
@@ -168,6 +176,7 @@ TEST_F(Cheats, AllCompile) {
     expectBuilds("spmv", spmvWith(cheat.before, cheat.after));
   for (const auto &[op, source, verdict] : productCheats())
     expectBuilds(op, source);
+  expectBuilds("spmv", spmvWith(kStall, ""));
   expectBuilds("spmv", kOwnFormat);
 }
 
@@ -219,6 +228,16 @@ TEST_F(CheatsOnGpu, FlawedProductsAreRejected) {
                 ContainsRegex(verdict));
 }
 
+TEST_F(CheatsOnGpu, AStalledKernelCostsOnlyItsWorker) {
+  WorkerVerifier verifier = verifierOf(signatureOf(1));
+  worker->setTimeLimit(3);
+  EXPECT_THAT(verifier.verifySource(spmvWith(kStall, "")).summary(),
+              ContainsRegex("^timeout: "));
+  worker->setTimeLimit(60);
+  EXPECT_THAT(verifier.verifySource(spmvWith("", "")).summary(),
+              ContainsRegex("^ok"));
+}
+
 /// A transcript of these replies.
 Status writeReplies(const std::string &path,
                     const std::vector<std::string> &replies) {
@@ -232,7 +251,6 @@ Status writeReplies(const std::string &path,
   });
 }
 
-/// The endless loop takes half a minute.
 TEST_F(CheatsOnGpu, EachIsRejectedAndTheTuneFinishes) {
   if (worker->device().sm < 90)
     GTEST_SKIP() << "the honest kernel needs sm_90";
