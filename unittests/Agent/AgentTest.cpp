@@ -189,7 +189,8 @@ TEST(Planner, StartsFromTheRulesTooWhereTheWeightsMayErr) {
 }
 
 TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
-  // Only one block with a window this wide fits on a multiprocessor.
+  // Few blocks with a window this wide fit on a multiprocessor, so a design
+  // needs large blocks or a narrower window.
   Features f{.rows = 4e5,
              .cols = 4e5,
              .entries = 4e7,
@@ -214,7 +215,9 @@ TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
       return !bin.upto || bin.upto > f.typicalProducts;
     });
     ASSERT_NE(heavy, designs[0].end());
-    EXPECT_GE(heavy->block, 512) << op;
+    int64_t blocks = blocksThatFit(sharedBytesOfPart(*heavy, problem.signature),
+                                   problem.target);
+    EXPECT_GE(blocks * heavy->warps(), 32) << op;
   }
 }
 

@@ -2,9 +2,9 @@
 //
 // A kernel is bound by its multiprocessors' cycles, by the latency of the rows
 // that fit on them at once, or by its longest row. The rates were fitted to an
-// H100's times: to the shipped records, or for masks and panels to a few of the
-// benchmark's. Stored weights correct the formula, and rely on it staying as it
-// is.
+// H100's times: to some of the shipped records, or for masks and panels to a
+// few of the benchmark's. Stored weights correct the formula, and rely on it
+// staying as it is.
 //
 //===----------------------------------------------------------------------===//
 
