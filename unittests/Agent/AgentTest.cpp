@@ -1,5 +1,6 @@
 //===- AgentTest.cpp - Analysis, planning and the search ------------------===//
 
+#include "Agent/Product/Bins.h"
 #include "Products.h"
 
 #include "sparseditto/Agent/Tuner.h"
@@ -215,9 +216,7 @@ TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
       return !bin.upto || bin.upto > f.typicalProducts;
     });
     ASSERT_NE(heavy, designs[0].end());
-    int64_t blocks = blocksThatFit(sharedBytesOfPart(*heavy, problem.signature),
-                                   problem.target);
-    EXPECT_GE(blocks * heavy->warps(), 32) << op;
+    EXPECT_GE(Bins(problem).residentWarps(*heavy), 32) << op;
   }
 }
 

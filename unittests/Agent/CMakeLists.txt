@@ -4,5 +4,6 @@ sparseditto_unittest(Agent
   LearningTest.cpp
   PolicyTest.cpp
   LINK SparseDittoAgent)
+target_include_directories(AgentTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 # For sd-worker.
 add_dependencies(AgentTests sparseditto)
