@@ -3,15 +3,13 @@
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Json.h"
+#include "sparseditto/Support/LockedFile.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
 #include <cstring>
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 using namespace sparseditto;
@@ -242,13 +240,9 @@ static Status appendLine(const std::string &path, const std::string &line) {
   auto failure = [&] {
     return fail("cannot write '", path, "': ", std::strerror(errno));
   };
-  int file = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file < 0)
-    return failure();
-  llvm::scope_exit closeFile([&] { close(file); });
+  SD_ASSIGN(LockedFile lock, LockedFile::open(path));
+  int file = lock.descriptor();
   std::string opening(kOpening.size(), '\0');
-  if (flock(file, LOCK_EX) != 0)
-    return failure();
   opening.resize(
       std::max<ssize_t>(0, pread(file, opening.data(), opening.size(), 0)));
   if (!kOpening.starts_with(opening))

@@ -2,6 +2,7 @@ sparseditto_library(Support
   ByteSize.cpp
   Files.cpp
   Interrupt.cpp
+  LockedFile.cpp
   Memory.cpp
   Pages.cpp
   Parallel.cpp

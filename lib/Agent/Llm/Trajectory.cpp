@@ -5,15 +5,9 @@
 
 #include "sparseditto/Agent/Llm/Attempt.h"
 #include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/LockedFile.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
-
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
@@ -65,38 +59,16 @@ Result<TrajectoryFile> TrajectoryFile::open(std::string path,
   return self;
 }
 
-/// Waits for other writers, and returns a descriptor that keeps them out until
-/// it is closed, or -1 for a pipe or a device.
-static Result<int> lockFile(const std::string &path) {
-  if (llvm::sys::fs::exists(path) && !llvm::sys::fs::is_regular_file(path))
-    return -1;
-  while (true) {
-    int file = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0)
-      return fail("cannot write '", path, "': ", llvm::sys::StrError());
-    struct stat locked, named;
-    if (llvm::sys::RetryAfterSignal(-1, ::flock, file, LOCK_EX) != 0 ||
-        fstat(file, &locked) != 0) {
-      std::string cause = llvm::sys::StrError();
-      close(file);
-      return fail("cannot lock '", path, "': ", cause);
-    }
-    // The writer before this one has replaced the file that it had locked.
-    if (stat(path.c_str(), &named) == 0 && named.st_ino == locked.st_ino)
-      return file;
-    close(file);
-  }
-}
-
 Status TrajectoryFile::add(const Trajectory &turns) {
   if (turns.empty())
     return ok();
   // New turns change the returns of earlier ones, so all lines are rewritten.
-  SD_ASSIGN(int lock, lockFile(path));
-  llvm::scope_exit unlock([&] {
-    if (lock >= 0)
-      close(lock);
-  });
+  // A pipe or a device has none of those.
+  std::optional<LockedFile> lock;
+  if (!llvm::sys::fs::exists(path) || llvm::sys::fs::is_regular_file(path)) {
+    SD_ASSIGN(LockedFile file, LockedFile::open(path));
+    lock.emplace(std::move(file));
+  }
   SD_ASSIGN(std::vector<json::Object> lines, readLines(path));
   auto numberOf = [](const json::Object &line) {
     return std::min<int64_t>(line.getInteger("trajectory").value_or(0),

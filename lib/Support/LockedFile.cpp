@@ -1,0 +1,35 @@
+//===- LockedFile.cpp - A file that writers take turns on -----------------===//
+
+#include "sparseditto/Support/LockedFile.h"
+
+#include <cerrno>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace sparseditto;
+
+Result<LockedFile> LockedFile::open(const std::string &path) {
+  while (true) {
+    LockedFile self(
+        ::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (self.file < 0)
+      return fail("cannot write '", path, "': ", std::strerror(errno));
+    struct stat locked, named;
+    if (flock(self.file, LOCK_EX) != 0 || fstat(self.file, &locked) != 0) {
+      if (errno == EINTR)
+        continue;
+      return fail("cannot lock '", path, "': ", std::strerror(errno));
+    }
+    // The owner before this one may have replaced the file.
+    if (stat(path.c_str(), &named) == 0 && named.st_ino == locked.st_ino)
+      return self;
+  }
+}
+
+LockedFile::~LockedFile() {
+  if (file >= 0)
+    close(file);
+}
