@@ -31,7 +31,7 @@ Problem sampleProblem() {
 }
 
 /// A tuple takes as long as its block is large, and a source as long as the
-/// number that it ends in. 0 is wrong.
+/// number that it ends in. 0 is wrong, and a negative number hangs.
 struct ScriptedVerifier final : Verifier {
   ScriptedVerifier() : Verifier(sampleProblem()) {}
   bool measures() const override { return true; }
@@ -49,11 +49,15 @@ struct ScriptedVerifier final : Verifier {
                                             : attempt.trial;
   }
   static void setTime(Attempt &attempt, double us) {
-    attempt.trial = us ? Trial{Verdict::Ok, "", Timing{us}}
-                       : Trial{Verdict::Wrong, "7 elements are wrong"};
-    attempt.outcome = outcomeOf(attempt.trial.verdict);
-    if (us)
+    if (us > 0) {
+      attempt.trial = {Verdict::Ok, "", Timing{us}};
       attempt.speedUp = kBuiltInUs / us;
+    } else if (us == 0) {
+      attempt.trial = {Verdict::Wrong, "7 elements are wrong"};
+    } else {
+      attempt.trial = {Verdict::Timeout, "no result within 30 s"};
+    }
+    attempt.outcome = outcomeOf(attempt.trial.verdict);
   }
 
   Status sources = ok();
@@ -112,6 +116,13 @@ TEST_F(LoopTest, CountsFailuresByKindAndTellsTheModel) {
   EXPECT_THAT(model.requests.at(6).user, HasSubstr("7 elements are wrong"));
   EXPECT_EQ(result.stopped, "the script has ended");
   EXPECT_EQ(model.requests.size(), 8U);
+}
+
+TEST_F(LoopTest, GoesOnAfterAKernelThatHangs) {
+  model.planner = {proposeBlocks({128})};
+  model.coder = {code(-1), code(50)};
+  EXPECT_EQ(run({.branches = 1}), "ok timeout ok ");
+  EXPECT_THAT(model.requests.at(2).user, HasSubstr("no result within 30 s"));
 }
 
 TEST_F(LoopTest, QuotesOnlyTheBestAndTheLastTurn) {
