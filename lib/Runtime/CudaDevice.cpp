@@ -339,6 +339,8 @@ Result<Work> CudaDevice::record(const Work &work) {
     return status.failure();
   std::shared_ptr<void> owner(
       executable, [this](Handle handle) { driver.graphExecDestroy(handle); });
+  // Else the first replay does it, when the device may have no other work.
+  SD_TRY(driver.call(driver.graphUpload, executable, ownStream));
   return [this, owner] {
     return driver.call(driver.graphLaunch, owner.get(), ownStream);
   };

@@ -89,6 +89,7 @@ struct Driver {
   Fn<Stream, Handle *> endCapture{library, "cuStreamEndCapture"};
   Fn<Handle *, Handle, uint64_t> graphInstantiate{
       library, "cuGraphInstantiateWithFlags"};
+  Fn<Handle, Stream> graphUpload{library, "cuGraphUpload"};
   Fn<Handle, Stream> graphLaunch{library, "cuGraphLaunch"};
   Fn<Handle> graphDestroy{library, "cuGraphDestroy"};
   Fn<Handle> graphExecDestroy{library, "cuGraphExecDestroy"};

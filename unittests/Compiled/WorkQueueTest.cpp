@@ -69,8 +69,8 @@ using Lengths = std::vector<size_t>;
 struct WorkQueueTest : testing::Test {
   void add(int64_t kernel) {
     added.push_back(kernel);
-    ASSERT_OK(queue.add({&kernel, 1},
-                        [this, kernel] { return device.launch(kernel); }));
+    ASSERT_OK(queue.add(
+        {&kernel, 1}, [this, kernel] { return device.launch(kernel); }, bytes));
   }
   /// Runs a loop to its end, and counts the launches and replays of it alone.
   void loop(int calls, int period, int64_t firstKernel = 0) {
@@ -88,6 +88,7 @@ struct WorkQueueTest : testing::Test {
   GraphDevice device;
   WorkQueue queue{device};
   std::vector<int64_t> added;
+  int64_t bytes = 0;
 };
 } // namespace
 
@@ -101,6 +102,15 @@ TEST_F(WorkQueueTest, ALoopStartsFromASmallGraphAndGoesOnFromALargeOne) {
   loop(100, 2);
   EXPECT_EQ(device.launches, 0);
   EXPECT_EQ(device.replays, 2);
+  EXPECT_EQ(device.recorded, (Lengths{10, 50}));
+}
+
+TEST_F(WorkQueueTest, LongCallsPileUpBeforeTheFirstRecording) {
+  bytes = 50'000'000;
+  loop(100, 2);
+  EXPECT_EQ(device.launches, 40);
+  EXPECT_EQ(device.replays, 6);
+  loop(200, 2);
   EXPECT_EQ(device.recorded, (Lengths{10, 50}));
 }
 
@@ -167,6 +177,7 @@ TEST_F(WorkQueueTest, EveryCallRunsOnceAndInOrder) {
     std::vector<int64_t> body(1 + random() % (i % 4 ? 4 : 30));
     for (int64_t &kernel : body)
       kernel = int64_t(random() % 3);
+    bytes = int64_t(random() % 50'000'000);
     for (size_t call = 0, calls = random() % 250; call < calls; ++call)
       add(body[call % body.size()]);
     if (random() % 2)

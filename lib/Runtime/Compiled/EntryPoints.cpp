@@ -109,14 +109,16 @@ void sparsedittoV1Enqueue(int64_t packed, double alpha, double beta, void *x,
                          std::bit_cast<int64_t>(beta)};
   bool inPlace = isTracing() && !state->copies.owns(DeviceAddress(y));
   ++state->products;
-  orStop(
-      state->queue.add(key, [&matrix, operands, packed, inPlace]() -> Status {
+  orStop(state->queue.add(
+      key,
+      [&matrix, operands, packed, inPlace]() -> Status {
         SD_TRY(matrix.multiply(operands));
         if (isTracing())
           trace("multiply #", packed, inPlace ? " on the device" : "",
                 explain(matrix.bound().fallbackReason()));
         return ok();
-      }));
+      },
+      matrix.bytesMoved(operands.width)));
 }
 
 void sparsedittoV1Wait() { LockedState()->wait(); }

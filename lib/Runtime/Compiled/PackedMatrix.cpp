@@ -70,6 +70,12 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
   return setHostValues(static_cast<const double *>(host), values.rowStride);
 }
 
+int64_t PackedMatrix::bytesMoved(int64_t width) const {
+  return matrix.entries() * (4 + sizeOf(matrix.elementType())) +
+         width * (matrix.cols() * sizeOf(matrix.operandType()) +
+                  matrix.rows() * sizeOf(matrix.resultType()));
+}
+
 static StridedArray arrayOf(const DenseView &view, ElementType type) {
   return {DeviceAddress(view.data), sizeOf(type), view.cols, view.rows,
           view.leadingDimension()};

@@ -45,6 +45,8 @@ public:
   Status multiply(const Operands &operands) {
     return matrix.multiply(operands, device->stream());
   }
+  /// What a product would read and write in CSR, with perfect caches.
+  int64_t bytesMoved(int64_t width) const;
 
   const BoundMatrix &bound() const { return matrix; }
 

@@ -13,6 +13,9 @@ static constexpr size_t kFullBatch = 50, kLeastPiece = 10, kLeastRecorded = 4,
                         kMostSequences = 64;
 /// Calls are recorded once they are known to run this often.
 static constexpr size_t kRunsThatPay = 4;
+/// A call that moves so much takes the device at least twice as long as its
+/// launch takes the host.
+static constexpr int64_t kLongCallBytes = 24'000'000;
 
 /// The length of the equal pieces, of whole iterations, that a loop's calls
 /// fall into. If there are not two of those, all of the calls are one piece.
@@ -37,14 +40,21 @@ static std::vector<int64_t> keyOf(Calls calls) {
   return all;
 }
 
+static bool areLong(Calls calls) {
+  int64_t bytes = 0;
+  for (const Call &call : calls)
+    bytes += call.bytes;
+  return bytes >= kLongCallBytes * int64_t(calls.size());
+}
+
 static Status launchEach(Calls calls) {
   for (const Call &call : calls)
     SD_TRY(call.work());
   return ok();
 }
 
-Status WorkQueue::add(std::span<const int64_t> key, Work work) {
-  waiting.push_back({{key.begin(), key.end()}, std::move(work)});
+Status WorkQueue::add(std::span<const int64_t> key, Work work, int64_t bytes) {
+  waiting.push_back({{key.begin(), key.end()}, std::move(work), bytes});
   if (waiting.size() < kFullBatch)
     return ok();
   // Only whole pieces go, so that each batch of a loop is like the one before.
@@ -83,6 +93,7 @@ Status WorkQueue::launch(Calls calls, size_t toFollow) {
     return sequence.replay();
   SD_TRY(launchInPieces(calls));
   if (++sequence.runs + toFollow < kRunsThatPay ||
+      (toFollow > 1 && areLong(calls)) ||
       std::exchange(sequence.isRecorded, true))
     return ok();
   // A device without graphs keeps the work itself. Not all work can be in one.

@@ -17,13 +17,15 @@ namespace sparseditto {
 /// To record a call costs at least as much as to launch it. A loop therefore
 /// starts from a graph of a few iterations, and gets one of a whole batch, with
 /// fewer gaps, if it goes on. Calls are recorded just after they have been
-/// launched, so that the device has work meanwhile.
+/// launched, so that the device has work meanwhile. Long calls pile up there,
+/// so most of their first batch is launched before any recording.
 class WorkQueue {
 public:
   explicit WorkQueue(Device &device) : device(device) {}
 
-  /// Work with equal keys must be interchangeable, until `forget`.
-  Status add(std::span<const int64_t> key, Work work);
+  /// Work with equal keys must be interchangeable, until `forget`. `bytes` is
+  /// roughly what it reads and writes, if that is known.
+  Status add(std::span<const int64_t> key, Work work, int64_t bytes = 0);
   /// Puts all work on the device's stream.
   Status flush() { return submit(waiting.size()); }
   /// Also waits for it.
@@ -42,6 +44,7 @@ public:
   struct Call {
     std::vector<int64_t> key;
     Work work;
+    int64_t bytes = 0;
   };
   using Calls = std::span<const Call>;
 
