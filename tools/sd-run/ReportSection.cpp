@@ -311,7 +311,8 @@ void Section::printRemarks() {
                                : number(row->cusparseUs, 2, " us")))
           << "\n";
   };
-  list("Counted at the time of the generic kernel, since no other ran and passed",
+  list("Counted at the time of the generic kernel, since no other ran and "
+       "passed",
        where(rows, [](R row) { return row.outcome == "fallback"; }));
   list("In no mean, for lack of a time", where(rows, [](R row) {
          return std::isnan(row.speedUp()) && row.outcome != "none";
