@@ -34,7 +34,7 @@ public:
   std::vector<std::string> failures() const;
 
 private:
-  std::string resumeFile() const { return request.resultFile + ".resume"; }
+  std::string resumeFile() const { return resumeFileOf(request.resultFile); }
   size_t numberOf(const Key &key) const;
   Status resume();
   Status saveTables() const;

@@ -52,6 +52,11 @@ std::string printBenchTable(const std::vector<BenchRow> &rows);
 Result<std::vector<BenchRow>> parseBenchTable(std::string_view text);
 Result<std::vector<BenchRow>> readBenchTable(const std::string &path);
 
+/// It lies beside a table until the run that writes the table is finished.
+inline std::string resumeFileOf(const std::string &table) {
+  return table + ".resume";
+}
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_TOOLS_SD_RUN_BENCHTABLE_H

@@ -49,6 +49,11 @@ static std::string slugOf(llvm::StringRef title) {
 
 static Status reportBenchmarks(const ReportRequest &request) {
   SD_ASSIGN(std::vector<BenchRow> all, readAll(request.resultFiles));
+  for (const std::string &file : request.resultFiles)
+    if (llvm::sys::fs::exists(resumeFileOf(file)))
+      llvm::outs() << "**" << llvm::sys::path::filename(file)
+                   << " is of an unfinished run, so its figures lack the "
+                      "remaining tasks.**\n\n";
   Rows rows;
   for (R row : all)
     rows.push_back(&row);
