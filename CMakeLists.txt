@@ -16,6 +16,7 @@ if(NOT LLVM_VERSION_MAJOR EQUAL 22)
 endif()
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(SparseDitto)
+include(Embed)
 
 add_subdirectory(lib)
 add_subdirectory(tools)

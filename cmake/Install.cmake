@@ -9,7 +9,8 @@ endforeach()
 get_target_property(utilities SparseDittoRunnerUtilities FILES)
 install(FILES ${utilities} DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include
-  DESTINATION . FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc" PATTERN "*.td")
+  DESTINATION . FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc" PATTERN "*.td"
+  PATTERN "*.def")
 
 include(CMakePackageConfigHelpers)
 set(package ${PROJECT_BINARY_DIR}/package)

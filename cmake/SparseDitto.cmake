@@ -30,6 +30,10 @@ set(standard_headers <algorithm> <array> <atomic> <bit> <chrono> <cmath> <cstrin
   <sstream> <string> <variant> <vector>)
 set(mlir_headers <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h>
   <mlir/IR/Builders.h> <mlir/IR/BuiltinOps.h> <mlir/IR/OpImplementation.h>)
+set(dialect_headers <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/GPU/IR/GPUDialect.h> <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h> <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Pass/PassManager.h>)
 # Or ccache would take each new copy of them for another.
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
@@ -52,6 +56,22 @@ function(sparseditto_precompile target set)
   target_precompile_headers(${target} REUSE_FROM ${owner})
 endfunction()
 
+# The sources of a folder instantiate much the same templates of LLVM's, so they are
+# compiled several at a time. Their static names must therefore differ.
+option(SPARSEDITTO_UNITY "Compile several sources as one" ON)
+function(sparseditto_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPARSEDITTO_UNITY}
+    UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    list(APPEND sources_${folder} ${source})
+    list(LENGTH sources_${folder} count)
+    math(EXPR batch "(${count} - 1) / 12")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}${batch})
+  endforeach()
+endfunction()
+
 # sparseditto_library(Name SOURCE... [MLIR] [LINK lib...])
 # The library is called SparseDitto<Name>.
 function(sparseditto_library name)
@@ -64,7 +84,9 @@ function(sparseditto_library name)
     add_dependencies(${target} SparseDittoGenerated)
     # These libraries spend their time inside MLIR, and compile far faster so.
     target_compile_options(${target} PRIVATE -O1)
-    sparseditto_precompile(${target} Mlir ${standard_headers} ${mlir_headers})
+    sparseditto_precompile(${target} Mlir ${standard_headers} ${mlir_headers}
+      ${dialect_headers})
+    sparseditto_unite(${target} ${arg_UNPARSED_ARGUMENTS})
   else()
     # See Support/OutOfMemory.h. libsparseditto holds no other code. Elsewhere the
     # linker may take a template's copy that has no clean-ups, which only leaks.

@@ -21,10 +21,10 @@ set_source_files_properties(../lib/Support/Json.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 target_link_libraries(SparseDittoSanitizedReplies PUBLIC SparseDittoMLIR)
 sparseditto_fuzzer(reply ReplyFuzzer.cpp
-  LINK SparseDittoSanitizedReplies SparseDittoDialect)
+  LINK SparseDittoSanitizedReplies SparseDittoOperators)
 
 sparseditto_program(write-seeds Seeds.cpp
-  LINK SparseDittoSampleFiles SparseDittoCodegen)
+  LINK SparseDittoSampleFiles SparseDittoOperators)
 set_target_properties(write-seeds PROPERTIES EXCLUDE_FROM_ALL ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sanitized)
 add_dependencies(sanitized write-seeds)

@@ -9,8 +9,8 @@
 #include "IdleDevice.h"
 
 #include "sparseditto/Runtime/BoundMatrix.h"
-#include "sparseditto/Runtime/SampledProduct.h"
-#include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Runtime/SDDMM.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 #include <cstring>
 #include <zlib.h>
@@ -74,14 +74,14 @@ void sparseditto::fuzz(std::string_view input) {
       matrixOf(11, int(kMaxExtent), 40, int(kMaxExtent / 39 - 1))};
   const CsrMatrix &a = matrices[checksum % std::size(matrices)];
   IdleDevice device;
-  if (isSparseProduct(plan->op)) {
+  if (plan->op.starts_with("spgemm")) {
     const CsrMatrix &left = matrices[0];
     static const CsrMatrix right = transpose(left);
     (void)multiplyOnHost(device, *plan, left, left.values.data(), right,
                          right.values.data());
     return;
   }
-  if (Result<SampledProduct> sampled = SampledProduct::bind(device, *plan, a)) {
+  if (Result<SDDMM> sampled = SDDMM::bind(device, *plan, a)) {
     for (int64_t width : {plan->width, int64_t(3)})
       (void)sampled->multiply({1 << 20, 1 << 20, 256, width, width, width},
                               device.stream());

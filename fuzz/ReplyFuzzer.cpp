@@ -5,7 +5,6 @@
 #include "sparseditto/Agent/Llm/Reply.h"
 #include "sparseditto/Dialect/SparseDitto/Config.h"
 
-#include "mlir/IR/MLIRContext.h"
 #include "llvm/Support/JSON.h"
 
 using namespace sparseditto;
@@ -20,14 +19,13 @@ static void readProposal(std::string_view text) {
   require(llvm::json::isUTF8(proposal->summary) &&
               proposal->summary.find_first_of("\n\x1b") == std::string::npos,
           "the summary is one printable line");
-  static mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  for (const std::string &config : proposal->configs)
-    if (Result<Design> design = parseDesign(&context, config)) {
-      Result<Design> again =
-          parseDesign(&context, printDesign(&context, *design));
-      require(verifyDesign(*design) && again && *again == *design,
-              "a design that parses is legal and reads back");
-    }
+  static for (const std::string &config :
+              proposal->configs) if (Result<Design> design =
+                                         parseDesign(config)) {
+    Result<Design> again = parseDesign(printDesign(*design));
+    require(verifyDesign(*design) && again && *again == *design,
+            "a design that parses is legal and reads back");
+  }
 }
 
 void sparseditto::fuzz(std::string_view input) {

@@ -4,7 +4,6 @@
 #include "Matrix/IO/Npy.h"
 #include "Matrix/SampleFiles.h"
 
-#include "sparseditto/Codegen/Sampled.h"
 #include "sparseditto/Support/Files.h"
 
 #include <filesystem>
@@ -58,10 +57,9 @@ static Result<Seeds> matrixSeeds() {
 static Result<Seeds> planSeeds() {
   std::vector<std::pair<Design, Signature>> all = {
       {genericDesign({"spgemm"}), {"spgemm"}},
-      {{{.layout = Layout::Pairs, .split = Split::Entries, .cut = 4}},
+      {{{.layout = "pairs", .split = Split::Entries, .cut = 4}},
        {"spgemm-values"}},
-      {{{.layout = Layout::Places, .lanes = 4, .table = 256}},
-       {"spgemm-values"}}};
+      {{{.layout = "places", .lanes = 4, .table = 256}}, {"spgemm-values"}}};
   for (const designs::Case &c : designs::kCases) {
     SD_ASSIGN(Design design, designs::designOf(c));
     all.emplace_back(design, signatureOf(c.width));
@@ -72,7 +70,8 @@ static Result<Seeds> planSeeds() {
     if (plans.size() % 4 == 1)
       SD_TRY(addGenericProgram(plans.back(), {}));
   }
-  SD_ASSIGN(plans.emplace_back(), generateSampledPlan(ElementType::F16, 8));
+  Signature sddmm = (*findOperator("sddmm"))->signature(ElementType::F16, 8);
+  SD_ASSIGN(plans.emplace_back(), buildPlan(genericDesign(sddmm), sddmm, {}));
   Seeds seeds;
   for (Plan &plan : plans) {
     // Changes to text that nothing reads would be wasted.

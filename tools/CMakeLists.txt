@@ -1,11 +1,19 @@
 add_subdirectory(sd-opt)
 add_subdirectory(sd-run)
 
-sparseditto_program(sparseditto Main.cpp OlderGlibc.cpp
-  LINK SparseDittoOpt SparseDittoRun)
-target_link_options(sparseditto PRIVATE LINKER:--wrap=arc4random,--wrap=hypot)
-foreach(tool sd-opt sd-run sd-worker)
-  add_custom_command(TARGET sparseditto POST_BUILD
-    COMMAND ${CMAKE_COMMAND} -E create_symlink sparseditto ${tool}
-    WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-endforeach()
+add_library(SparseDittoMain OBJECT Main.cpp OlderGlibc.cpp)
+target_link_libraries(SparseDittoMain PUBLIC SparseDittoOpt SparseDittoRun)
+target_link_options(SparseDittoMain INTERFACE LINKER:--wrap=arc4random,--wrap=hypot)
+
+# sparseditto_tools(name lib...) builds one binary, with a link for each tool.
+function(sparseditto_tools name)
+  sparseditto_program(${name} $<TARGET_OBJECTS:SparseDittoMain>
+    LINK SparseDittoMain ${ARGN})
+  foreach(tool sd-opt sd-run sd-worker)
+    add_custom_command(TARGET ${name} POST_BUILD
+      COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${tool}
+      WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
+endfunction()
+
+sparseditto_tools(sparseditto)

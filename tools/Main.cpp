@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
   if (name.starts_with("sd-run"))
     return sparseditto::runMain(argc, argv);
   if (name.starts_with("sd-worker"))
-    return sparseditto::workerMain(argc, argv);
+    return sparseditto::workerMain(argc, argv, sparseditto::findHarness);
   llvm::errs()
       << "call this program through one of its links: sd-opt or sd-run\n";
   return 2;

@@ -5,7 +5,7 @@
 
 #include "TestSupport.h"
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Agent/Generator.h"
 #include "sparseditto/Emulator/Emulator.h"
 #include "sparseditto/Matrix/Half.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
@@ -48,6 +48,11 @@ inline Result<Plan> testPlan(const Design &design, const Signature &signature,
 inline Signature signatureOf(int64_t width,
                              ElementType type = ElementType::F32) {
   return Signature::of(width == 1 ? "spmv" : "spmm", type, width);
+}
+
+inline Result<Plan> sddmmPlan(ElementType type, int64_t width) {
+  Signature signature = (*findOperator("sddmm"))->signature(type, width);
+  return testPlan(genericDesign(signature), signature, /*generic=*/true);
 }
 
 /// A config from the text that follows the first key of each of its parts.

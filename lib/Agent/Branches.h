@@ -17,8 +17,8 @@ std::vector<size_t> branchLeaders(std::span<const Candidate> candidates,
                                   double factor);
 
 /// The few candidates whose energy is worth metering. One must be right.
-std::vector<size_t> energyFinalists(const Problem &problem,
-                                    std::span<const Candidate> candidates);
+std::vector<size_t> meteredFinalists(const Problem &problem,
+                                     std::span<const Candidate> candidates);
 
 /// The best design with more and more of the changes that helped elsewhere.
 std::vector<Design> combineGains(const Problem &problem,

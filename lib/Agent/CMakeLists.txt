@@ -1,14 +1,28 @@
-include(Embed)
+# Only libcurl's headers: the library is opened at run time.
+find_package(CURL REQUIRED)
+sparseditto_library(LlmClient MLIR
+  Llm/Client.cpp
+  Llm/HiddenUrls.cpp
+  Llm/Http.cpp
+  Llm/Json.cpp
+  Llm/Reply.cpp
+  Llm/ReplyCap.cpp
+  Llm/Secrets.cpp
+  Llm/Transcript.cpp
+  LINK SparseDittoJson SparseDittoSupport)
+target_include_directories(SparseDittoLlmClient SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+
 sparseditto_embed(ShippedWeights.inc ${PROJECT_SOURCE_DIR}/weights h100.json)
-add_custom_target(SparseDittoShippedWeights DEPENDS ShippedWeights.inc)
-add_dependencies(SparseDittoGenerated SparseDittoShippedWeights)
+sparseditto_embed(Prompts.inc ${PROJECT_SOURCE_DIR}/prompts brief.md coder.md
+  coder-turn.md contract.md designs.md planner.md planner-turn.md task.md)
 
 sparseditto_library(Agent MLIR
+  Apply.cpp
+  Arena.cpp
   CacheEntry.cpp
   CompileQueue.cpp
-  Cost.cpp
-  Fields.cpp
-  Floor.cpp
+  DesignSpace.cpp
+  Generator.cpp
   GuidedPolicy.cpp
   Learning/EnergyModel.cpp
   Learning/Forest.cpp
@@ -16,23 +30,23 @@ sparseditto_library(Agent MLIR
   Learning/Traits.cpp
   Learning/Weights.cpp
   Learning/WeightsFile.cpp
-  Neighbours.cpp
+  Llm/Advice.cpp
+  Llm/Attempt.cpp
+  Llm/Brief.cpp
+  Llm/Contest.cpp
+  Llm/ModelProposer.cpp
+  Llm/Schema.cpp
+  Llm/Trajectory.cpp
+  Llm/TurnTaker.cpp
+  Operator.cpp
   Parts.cpp
-  Planner.cpp
   Policies.cpp
-  Product/Bins.cpp
-  Product/Cost.cpp
-  Product/Neighbours.cpp
-  Product/RowClasses.cpp
-  Product/Strategies.cpp
-  Proposals.cpp
+  Problem.cpp
+  Ranking.cpp
   Records.cpp
-  Remedies.cpp
-  Strategies.cpp
+  Search.cpp
   Surrogate.cpp
-  TaskFeatures.cpp
+  TaskOperands.cpp
   Tuner.cpp
   TuningCache.cpp
-  LINK SparseDittoJson SparseDittoMatrixIO SparseDittoMeasure)
-set_source_files_properties(Learning/Weights.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+  LINK SparseDittoLlmClient SparseDittoMatrixIO SparseDittoMeasure)

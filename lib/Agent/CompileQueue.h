@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_AGENT_COMPILEQUEUE_H
 #define SPARSEDITTO_LIB_AGENT_COMPILEQUEUE_H
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Agent/Generator.h"
 
 #include <condition_variable>
 #include <deque>

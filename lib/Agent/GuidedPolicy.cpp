@@ -1,7 +1,6 @@
 //===- GuidedPolicy.cpp - The default search ------------------------------===//
 
 #include "Branches.h"
-#include "Fields.h"
 #include "Surrogate.h"
 
 #include <algorithm>
@@ -23,7 +22,7 @@ public:
   std::vector<Design> operator()(std::span<const Candidate> tried);
 
 private:
-  const std::vector<Design> &neighboursOf(const Design &design);
+  const std::vector<Design> &knownNeighbours(const Design &design);
   double predictionFor(const Design &design);
 
   const Problem &problem;
@@ -35,10 +34,10 @@ private:
 
 } // namespace
 
-const std::vector<Design> &GuidedPolicy::neighboursOf(const Design &design) {
+const std::vector<Design> &GuidedPolicy::knownNeighbours(const Design &design) {
   auto [found, isNew] = neighbours.try_emplace(design);
   if (isNew)
-    found->second = planNeighbours(problem, design);
+    found->second = neighboursOf(problem, design);
   return found->second;
 }
 
@@ -62,7 +61,7 @@ static std::span<const Candidate> idleTrials(std::span<const Candidate> tried) {
   return tried.subspan(first);
 }
 
-/// Whether `design` changes a field of `leader` to a value that none of the
+/// Whether `design` changes a setting of `leader` to a value that none of the
 /// `idle` trials has had.
 static bool isNovel(const Design &design, const Design &leader,
                     std::span<const Candidate> idle) {
@@ -71,12 +70,12 @@ static bool isNovel(const Design &design, const Design &leader,
       return countDifferences(design, other.design) < 3;
     });
   for (size_t part = 0; part < design.size(); ++part)
-    for (const FieldInfo &field : fieldTable())
-      if (int value = field.read(design[part]);
-          value != field.read(leader[part]) &&
+    for (const Setting &setting : settingTable())
+      if (int value = setting.get(design[part]);
+          value != setting.get(leader[part]) &&
           llvm::none_of(idle, [&](const Candidate &other) {
             return other.design.size() == design.size() &&
-                   field.read(other.design[part]) == value &&
+                   setting.get(other.design[part]) == value &&
                    countDifferences(design, other.design) <= 4;
           }))
         return true;
@@ -98,21 +97,21 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   origins.resize(std::min(origins.size(), kBranches));
   FreshDesigns pool(tried);
   for (size_t number : origins)
-    for (const Remedy &remedy : planRemedies(problem, tried[number]))
+    for (const Remedy &remedy : remediesFor(problem, tried[number]))
       pool.add(remedy.design);
   size_t remedies = pool.designs.size();
   pool.add(combineGains(problem, tried, standings));
   pool.add(starts);
   size_t given = pool.designs.size();
   for (size_t number : origins)
-    pool.add(neighboursOf(tried[number].design));
+    pool.add(knownNeighbours(tried[number].design));
   for (auto [rank, number] : llvm::enumerate(standings))
     if ((rank < kLeaders || pool.designs.size() < given + kChoice) &&
         tried[number].us() < kContender * tried[standings[0]].us())
-      pool.add(neighboursOf(tried[number].design));
+      pool.add(knownNeighbours(tried[number].design));
 
   Surrogate surrogate(tried, standings,
-                      problem.signature.op == kFullProduct ? 0.03 : 0.01);
+                      problem.op().waitsForDevice ? 0.03 : 0.01);
   std::vector<std::pair<double, const Design *>> gains;
   for (auto [index, design] : llvm::enumerate(pool.designs))
     gains.emplace_back(
@@ -127,7 +126,7 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   std::vector<const Design *> likely, novel;
   for (auto [gain, design] : gains)
     if (idle.size() >= kPatience &&
-        llvm::is_contained(neighboursOf(leader), *design) &&
+        llvm::is_contained(knownNeighbours(leader), *design) &&
         isNovel(*design, leader, idle))
       novel.push_back(design);
     else if (-gain > kLeastGain)

@@ -21,7 +21,7 @@ static std::vector<Design> pairUp(const Problem &problem,
       continue;
     for (const Design &first : singles)
       for (const Design &second : singles) {
-        Tuple shorter = first[0], longer = second[0];
+        Settings shorter = first[0], longer = second[0];
         shorter.upto = upto;
         // The parts share a launch.
         longer.block = shorter.block;
@@ -45,7 +45,8 @@ std::vector<Design> sparseditto::startsWith(Parts parts, const Problem &problem,
       singles.push_back(design);
   }
   more.push_back(genericDesign(problem.signature));
-  if (!isSparseProduct(problem.signature.op))
+  // With a sparse right operand, `upto` counts products and not entries.
+  if (problem.op().operand != Operand::Sparse)
     llvm::append_range(more, pairUp(problem, singles));
   std::set<std::pair<double, Design>> byPrediction;
   for (const Design &design : more)
@@ -73,7 +74,7 @@ Policy sparseditto::keepTo(Parts parts, const Problem &problem, Policy policy) {
       if (!wanted.empty())
         break;
       FreshDesigns fresh(tried);
-      fresh.add(planNeighbours(problem, tried[number].design));
+      fresh.add(neighboursOf(problem, tried[number].design));
       wanted = fresh.designs;
       std::erase_if(wanted, isOther);
     }

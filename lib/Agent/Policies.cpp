@@ -1,20 +1,12 @@
 //===- Policies.cpp - Standings, and the policies that need no model ------===//
 
 #include "Branches.h"
-#include "Fields.h"
 
 #include <algorithm>
 #include <cmath>
 #include <random>
 
 using namespace sparseditto;
-
-/// A layout of over twice the CSR's size wins only if there is no other. An
-/// SpGEMM's workspace has a limit of its own.
-static bool isTooLarge(const Problem &problem, const Candidate &candidate) {
-  return !isSparseProduct(problem.signature.op) &&
-         double(candidate.trial.layoutBytes) >= 2 * csrBytes(problem);
-}
 
 std::vector<size_t>
 sparseditto::standingsOf(const Problem &problem,
@@ -25,7 +17,8 @@ sparseditto::standingsOf(const Problem &problem,
       right.push_back(number);
   std::ranges::stable_sort(right, {}, [&](size_t number) {
     const Candidate &candidate = candidates[number];
-    return std::pair(isTooLarge(problem, candidate), candidate.us());
+    return std::pair(problem.op().isOversized(problem, candidate.trial),
+                     candidate.us());
   });
   return right;
 }
@@ -45,8 +38,8 @@ sparseditto::branchLeaders(std::span<const Candidate> candidates,
 }
 
 std::vector<size_t>
-sparseditto::energyFinalists(const Problem &problem,
-                             std::span<const Candidate> candidates) {
+sparseditto::meteredFinalists(const Problem &problem,
+                              std::span<const Candidate> candidates) {
   // The board's idle power makes a much slower kernel an unlikely winner.
   constexpr double kSlowest = 1.3;
   constexpr size_t kBranches = 4, kFinalists = 6;
@@ -54,8 +47,8 @@ sparseditto::energyFinalists(const Problem &problem,
   const Candidate &best = candidates[standings[0]];
   std::erase_if(standings, [&](size_t number) {
     return candidates[number].us() > kSlowest * best.us() ||
-           (isTooLarge(problem, candidates[number]) &&
-            !isTooLarge(problem, best));
+           (problem.op().isOversized(problem, candidates[number].trial) &&
+            !problem.op().isOversized(problem, best.trial));
   });
   std::vector<size_t> finalists =
       branchLeaders(candidates, standings, kSlowest);
@@ -107,7 +100,7 @@ Policy sparseditto::randomPolicy(const Problem &problem, uint64_t seed) {
          ++attempt) {
       size_t branch = random() % 2 ? 0 : random() % leaders.size();
       std::vector<Design> near =
-          planNeighbours(problem, tried[leaders[branch]].design);
+          neighboursOf(problem, tried[leaders[branch]].design);
       if (!near.empty())
         fresh.add(near[random() % near.size()]);
     }
@@ -132,7 +125,30 @@ Policy sparseditto::exhaustivePolicy(const Problem &problem) {
       fresh.add(combineGains(problem, tried, standings));
     for (size_t number : origins)
       if (fresh.designs.size() < kAhead)
-        fresh.add(planNeighbours(problem, tried[number].design));
+        fresh.add(neighboursOf(problem, tried[number].design));
     return agenda = fresh.designs;
   };
+}
+
+std::vector<Remedy> sparseditto::remediesFor(const Problem &problem,
+                                             const Candidate &candidate) {
+  const Operator &op = problem.op();
+  std::vector<Symptom> symptoms = op.diagnose(problem, candidate);
+  std::erase_if(symptoms, [](const Symptom &own) { return !own.isPresent; });
+  if (symptoms.empty())
+    return {};
+  Designs designs = neighboursOf(problem, candidate.design);
+  if (!op.lastResort().empty() &&
+      strategyOf(candidate.design) != op.lastResort()) {
+    Designs all = proposeDesigns(problem);
+    if (auto other = std::ranges::find(all, op.lastResort(), strategyOf);
+        other != all.end())
+      designs.push_back(*other);
+  }
+  std::vector<Remedy> remedies;
+  for (const Symptom &symptom : symptoms)
+    for (const Design &design : designs)
+      if (symptom.isRemedy(candidate.design.front(), design.front()))
+        remedies.push_back({symptom.name, design});
+  return remedies;
 }

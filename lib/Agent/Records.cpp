@@ -17,7 +17,7 @@
 using namespace sparseditto;
 namespace json = llvm::json;
 
-static constexpr int kVersion = 1;
+static constexpr int kRecordVersion = 1;
 static constexpr llvm::StringLiteral kOpening = R"({"sparseditto_record":)";
 
 TuningRecord TuningRecord::of(std::string matrix, const Problem &problem,
@@ -33,7 +33,6 @@ TuningRecord TuningRecord::of(std::string matrix, const Problem &problem,
 }
 
 static std::string printRecord(const TuningRecord &record) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   const Problem &problem = record.problem;
   std::string line;
   llvm::raw_string_ostream stream(line);
@@ -43,10 +42,8 @@ static std::string printRecord(const TuningRecord &record) {
         [&](llvm::raw_ostream &raw) { raw << llvm::format(format, value); });
   };
   out.object([&] {
-    out.attribute("sparseditto_record", kVersion);
-    out.attribute("matrix", json::isUTF8(record.matrix)
-                                ? record.matrix
-                                : json::fixUTF8(record.matrix));
+    out.attribute("sparseditto_record", kRecordVersion);
+    out.attribute("matrix", validUtf8(record.matrix));
     out.attribute("op", problem.signature.op);
     out.attribute("dtype", problem.signature.form());
     out.attribute("width", problem.signature.width);
@@ -73,7 +70,7 @@ static std::string printRecord(const TuningRecord &record) {
     out.attributeArray("times", [&] {
       for (const auto &[design, us] : record.times)
         out.array([&] {
-          out.value(printDesign(&context, design));
+          out.value(printDesign(design));
           number("%.4g", us);
         });
     });
@@ -87,11 +84,10 @@ struct DesignParser {
   Result<Design> parse(llvm::StringRef text) {
     if (auto found = known.find(text); found != known.end())
       return found->second;
-    SD_ASSIGN(Design design, parseDesign(&context, text));
+    SD_ASSIGN(Design design, parseDesign(text));
     return known[text] = design;
   }
 
-  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   llvm::StringMap<Design> known;
 };
 } // namespace
@@ -106,7 +102,7 @@ static Status readForm(const std::string &text, Signature &signature) {
         signature.dense.halfResult = halfResult;
         signature.dense.epilogue = epilogue;
         if (signature.form() == text)
-          return checkForm(signature.dense, signature.op, signature.type);
+          return operatorOf(signature).checkSignature(signature);
       }
   return fail("unknown type '", text, "'");
 }
@@ -139,9 +135,9 @@ static Result<TuningRecord> parseRecord(const json::Value &value,
       object ? object->getInteger("sparseditto_record") : std::nullopt;
   if (!version)
     return fail("this is not a tuning record");
-  if (*version != kVersion)
+  if (*version != kRecordVersion)
     return fail("the record has format version ", *version,
-                ", and this SparseDitto reads version ", kVersion);
+                ", and this SparseDitto reads version ", kRecordVersion);
   std::string matrix, type;
   Signature signature;
   DeviceInfo target{.emulated = false};
@@ -156,9 +152,7 @@ static Result<TuningRecord> parseRecord(const json::Value &value,
       !fields.map("l2_bytes", target.l2Bytes) ||
       !fields.map("features", values))
     return fail(llvm::toString(root.getError()));
-  if (signature.op != "spmv" && signature.op != "spmm" &&
-      !isSparseProduct(signature.op))
-    return fail("unknown operator '", signature.op, "'");
+  SD_TRY(findOperator(signature.op));
   SD_TRY(readForm(type, signature));
   if (signature.width < 0 || signature.width > kMaxExtent ||
       target.multiprocessors < 1 || target.l2Bytes < 1)

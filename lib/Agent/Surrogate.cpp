@@ -1,7 +1,6 @@
 //===- Surrogate.cpp - What trials say about untried designs --------------===//
 
 #include "Surrogate.h"
-#include "Fields.h"
 
 #include <cmath>
 #include <numbers>

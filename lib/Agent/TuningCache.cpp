@@ -28,13 +28,13 @@ static std::string shapeOf(const CsrPattern &pattern) {
                 " entries)");
 }
 
-TuningTask::TuningTask(const Problem &problem, const CsrPattern &pattern,
-                       const CsrPattern *rhs,
-                       std::span<const Design> candidates)
+CacheKey::CacheKey(const Problem &problem, const Patterns &patterns,
+                   std::span<const Design> candidates)
     : signature(problem.signature), target(problem.target) {
+  const CsrPattern &pattern = *patterns.matrix, *rhs = patterns.rhs.get();
   description = concat(signature.op, " ", signature.form(), " ",
                        shapeOf(pattern), rhs ? " by " + shapeOf(*rhs) : "");
-  if (signature.op == "spmm")
+  if (problem.op().operand == Operand::Dense)
     description +=
         signature.width ? concat(", width ", signature.width) : ", any width";
   if (problem.deterministic)
@@ -56,9 +56,8 @@ TuningTask::TuningTask(const Problem &problem, const CsrPattern &pattern,
         hash.update(llvm::StringRef(
             reinterpret_cast<const char *>(array->data()), 4 * array->size()));
   // A program may list candidates of its own, and planners change.
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   for (const Design &design : candidates)
-    hash.update(printDesign(&context, design));
+    hash.update(printDesign(design));
   key = llvm::toHex(hash.final(), /*LowerCase=*/true);
 }
 
@@ -110,7 +109,7 @@ static Result<CacheEntry> readEntry(const fs::path &path) {
   return entry;
 }
 
-static Result<std::string> fingerprintOf(const TuningTask &task,
+static Result<std::string> fingerprintOf(const CacheKey &task,
                                          const Design &design) {
   SD_ASSIGN(Plan plan, generatePlan(design, task.signature, task.target));
   return hashOf(serializePlan(plan));
@@ -126,12 +125,11 @@ static bool covers(double stored, double wanted) {
                     : leastSeconds(stored) >= wanted;
 }
 
-static Result<TuneReport> restore(CacheEntry entry, const TuningTask &task) {
+static Result<TuneReport> restore(CacheEntry entry, const CacheKey &task) {
   TuneReport &report = entry.report;
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  SD_ASSIGN(report.best.design, parseDesign(&context, report.best.config));
+  SD_ASSIGN(report.best.design, parseDesign(report.best.config));
   for (Candidate &candidate : report.candidates) {
-    SD_ASSIGN(candidate.design, parseDesign(&context, candidate.config));
+    SD_ASSIGN(candidate.design, parseDesign(candidate.config));
   }
   // Two builds of one version may generate different code.
   SD_ASSIGN(std::string fingerprint, fingerprintOf(task, report.best.design));
@@ -164,7 +162,7 @@ Result<TuningCache> TuningCache::open() {
   return TuningCache(std::string(path), *bytes);
 }
 
-std::optional<TuneReport> TuningCache::find(const TuningTask &task,
+std::optional<TuneReport> TuningCache::find(const CacheKey &task,
                                             double budget) const {
   Stopwatch stopwatch;
   std::vector<CacheEntry> entries;
@@ -194,7 +192,7 @@ Status TuningCache::write(const CacheEntry &entry) const {
   return writeFile(fs::path(root) / fileNameOf(entry), {serializeEntry(entry)});
 }
 
-Status TuningCache::store(const TuningTask &task, double budget,
+Status TuningCache::store(const CacheKey &task, double budget,
                           const TuneReport &report) const {
   SD_ASSIGN(std::string fingerprint, fingerprintOf(task, report.best.design));
   SD_TRY(write({task.key, task.description, budget, fingerprint, report}));

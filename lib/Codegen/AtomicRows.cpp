@@ -1,7 +1,7 @@
 //===- AtomicRows.cpp - The launches around atomic additions --------------===//
 
-#include "AtomicRows.h"
-#include "DenseTile.h"
+#include "sparseditto/Codegen/AtomicRows.h"
+#include "sparseditto/Codegen/DenseTile.h"
 
 using namespace sparseditto;
 
@@ -11,14 +11,14 @@ static Result<LaunchStep>
 buildStore(const Part &part, Plan &plan, const char *name, const char *list,
            const char *count, int words,
            llvm::function_ref<Reals(const DenseTile &, const Ints &)> sumsOf) {
-  const Tuple &t = part.tuple;
+  const Settings &s = part.settings;
   constexpr int kBlock = 256;
   KernelBuilder k(concat(name, part.prefix), kBlock, part.signature.type);
-  if (t.overlap)
+  if (s.overlap)
     k.gridRelease();
   DenseTile tile(k, part);
-  Int i = k.blockId() * (kBlock / t.lanes);
-  i = i + k.threadId() / t.lanes;
+  Int i = k.blockId() * (kBlock / s.lanes);
+  i = i + k.threadId() / s.lanes;
   Bool exists = i < k.scalar(part.name(count));
   Ints record = k.ints(part.name(list))
                     .stride(i, int64_t(4) * words)
@@ -26,14 +26,14 @@ buildStore(const Part &part, Plan &plan, const char *name, const char *list,
   part.awaitOperands(k);
   k.when(exists, [&] { tile.store(record[0], sumsOf(tile, record)); });
   SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText(part.name(count), kBlock / t.lanes);
+  launch.gridX = ceilDivText(part.name(count), kBlock / s.lanes);
   launch.gridY = part.tiles();
-  launch.overlap = t.overlap;
+  launch.overlap = s.overlap;
   return launch;
 }
 
-Result<LaunchStep> sparseditto::addAtomicRows(const Part &part, Plan &plan) {
-  Program &program = plan.tuned;
+Result<LaunchStep> sparseditto::addAtomicRows(const Part &part, Plan &plan,
+                                              Program &program) {
   program.packers.back().parameters.insert(
       {{"depth", longestSum(part.signature.type)},
        {"defer_all", part.defersAllRows()}});
@@ -49,7 +49,7 @@ Result<LaunchStep> sparseditto::addAtomicRows(const Part &part, Plan &plan) {
         program.onCall.emplace_back(),
         buildStore(part, plan, "scale_rows_", "atomicRows", "atomicRowCount", 1,
                    [&](const DenseTile &, const Ints &record) {
-                     return Reals(part.tuple.vector, record[0].k->real(0));
+                     return Reals(part.settings.vector, record[0].k->real(0));
                    }));
   }
   return buildStore(part, plan, "finish_rows_", "deferredRows",

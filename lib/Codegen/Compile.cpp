@@ -2,7 +2,7 @@
 
 #include "Ptx.h"
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Codegen/Compile.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/PrivateFiles.h"

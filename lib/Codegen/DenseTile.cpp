@@ -1,6 +1,6 @@
 //===- DenseTile.cpp - A thread's columns of x and y ----------------------===//
 
-#include "DenseTile.h"
+#include "sparseditto/Codegen/DenseTile.h"
 
 #include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 
@@ -9,16 +9,16 @@ using llvm::ArrayRef;
 
 DenseTile::DenseTile(KernelBuilder &k, const Part &part)
     : k(k), part(part), width(part.accessWidth()) {
-  const Tuple &t = part.tuple;
-  slot = k.lane() / t.lanes;
-  laneInSlot = k.lane() % t.lanes;
+  const Settings &s = part.settings;
+  slot = k.lane() / s.lanes;
+  laneInSlot = k.lane() % s.lanes;
   tileStart =
-      part.signature.width == 1 ? k.integer(0) : k.blockIdY() * t.tile();
+      part.signature.width == 1 ? k.integer(0) : k.blockIdY() * s.tile();
   firstColumn = tileStart + laneInSlot * width;
   x = operand() + firstColumn;
   y = k.reals("y").asReals(part.signature.resultType()) + firstColumn;
   xStride = k.scalar("ldx") * part.operandBytes();
-  for (int i = 0; i < t.vector / width; ++i)
+  for (int i = 0; i < s.vector / width; ++i)
     inside.push_back(exists(firstColumn + offsetOf(i)));
 }
 
@@ -33,8 +33,9 @@ Buffer<Real> DenseTile::workspace(Int sum) const {
 
 Bool DenseTile::exists(Int column) const {
   int64_t known = part.signature.width;
-  return known && known % part.tuple.tile() == 0 ? Bool()
-                                                 : column < k.scalar("width");
+  return known && known % part.settings.tile() == 0
+             ? Bool()
+             : column < k.scalar("width");
 }
 
 Reals DenseTile::gather(Int row, Bool active) const {
@@ -47,7 +48,7 @@ Reals DenseTile::gather(Int row, Bool active) const {
 }
 
 void DenseTile::stage(Int first, Int count) {
-  const Tuple &t = part.tuple;
+  const Settings &s = part.settings;
   Buffer<Real> panel = k.sharedReals(part.signature.operandType());
   Buffer<Real> source = (operand() + tileStart).stride(first, xStride);
   if (part.signature.width == 1) {
@@ -55,15 +56,15 @@ void DenseTile::stage(Int first, Int count) {
     // Panels start at multiples of 4.
     int piece = std::min(4, 16 / part.operandBytes());
     Int whole = count / piece * piece;
-    k.loop(k.threadId() * piece, whole, t.block * piece,
+    k.loop(k.threadId() * piece, whole, s.block * piece,
            [&](Int i) { (panel + i).copyAsync(source + i, piece); });
     Int last = whole + k.threadId();
     k.when(last < count, [&] { (panel + last).copyAsync(source + last, 1); });
   } else {
-    k.loop(k.threadId() * width, count * t.tile(), t.block * width, [&](Int i) {
-      Int column = i % t.tile();
+    k.loop(k.threadId() * width, count * s.tile(), s.block * width, [&](Int i) {
+      Int column = i % s.tile();
       k.when(exists(tileStart + column), [&] {
-        (panel + i).copyAsync(source.stride(i / t.tile(), xStride) + column,
+        (panel + i).copyAsync(source.stride(i / s.tile(), xStride) + column,
                               width);
       });
     });
@@ -71,7 +72,7 @@ void DenseTile::stage(Int first, Int count) {
   k.copyWait();
   k.barrier();
   x = panel + laneInSlot * width;
-  xStride = t.tile() * part.operandBytes();
+  xStride = s.tile() * part.operandBytes();
 }
 
 void DenseTile::applyEpilogue(Int row, int i, Reals &values) const {
@@ -105,7 +106,7 @@ void DenseTile::store(Int row, ArrayRef<Real> sums) const {
         applyEpilogue(row, int(i), values);
       for (Real &value : values)
         value = convert(value, signature.resultType());
-      place.store(values, resultAccess(part.tuple));
+      place.store(values, resultAccess(part.settings));
     });
   }
 }
@@ -130,7 +131,7 @@ void DenseTile::addAtomically(Int target, ArrayRef<Real> sums) const {
 }
 
 Reals DenseTile::takeSums(Int first, Int count) const {
-  int vector = part.tuple.vector, inFlight = std::clamp(32 / vector, 2, 4);
+  int vector = part.settings.vector, inFlight = std::clamp(32 / vector, 2, 4);
   LongSums sums(k, vector);
   k.loop(k.integer(0), count, inFlight, [&](Int done) {
     llvm::SmallVector<std::pair<Buffer<Real>, Bool>> places;

@@ -1,6 +1,6 @@
-//===- Part.cpp - One tuple's share of a product kernel -------------------===//
+//===- Part.cpp - One part's share of a kernel ----------------------------===//
 
-#include "Part.h"
+#include "sparseditto/Codegen/Part.h"
 
 #include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 
@@ -11,18 +11,20 @@ using namespace sparseditto;
 int Part::accessWidth() const {
   if (!signature.width)
     return 1;
-  return int(
-      std::gcd(signature.width, std::min(tuple.vector, 16 / operandBytes())));
+  return int(std::gcd(signature.width,
+                      std::min(settings.vector, 16 / operandBytes())));
 }
 
-std::string Part::tiles() const { return ceilDivText("width", tuple.tile()); }
+std::string Part::tiles() const {
+  return ceilDivText("width", settings.tile());
+}
 
 LoadOptions<Int> Part::descriptorLoad(Bool active, Int otherwise) {
   return {Access::Constant, active, otherwise};
 }
 
 Access Part::matrixAccess() const {
-  switch (tuple.cache) {
+  switch (settings.cache) {
   case CachePolicy::Normal:
     return Access::Constant;
   case CachePolicy::Bypass:
@@ -33,15 +35,15 @@ Access Part::matrixAccess() const {
   llvm_unreachable("unknown cache policy");
 }
 
-void sparseditto::beginKernel(KernelBuilder &k, const Tuple &tuple) {
-  if (tuple.occupancy)
-    k.setOccupancy(tuple.occupancy);
-  if (tuple.overlap)
+void sparseditto::beginKernel(KernelBuilder &k, const Settings &settings) {
+  if (settings.occupancy)
+    k.setOccupancy(settings.occupancy);
+  if (settings.overlap)
     k.gridRelease();
 }
 
-Access sparseditto::resultAccess(const Tuple &tuple) {
-  return tuple.streamResult ? Access::Streaming : Access::Plain;
+Access sparseditto::resultAccess(const Settings &settings) {
+  return settings.streamResult ? Access::Streaming : Access::Plain;
 }
 
 void sparseditto::addAlignmentGuards(Program &program, const char *operand,

@@ -1,6 +1,6 @@
 //===- Sums.cpp - Adding within the accuracy bound ------------------------===//
 
-#include "Sums.h"
+#include "sparseditto/Codegen/Sums.h"
 
 using namespace sparseditto;
 using llvm::ArrayRef;

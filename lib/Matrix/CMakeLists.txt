@@ -6,9 +6,9 @@ sparseditto_library(Matrix
   Half.cpp
   Narrowing.cpp
   Ordering.cpp
-  Product.cpp
-  ProductFeatures.cpp
-  ProductRows.cpp
+  SpGEMM.cpp
+  SpGEMMFeatures.cpp
+  SpGEMMRows.cpp
   RowLoads.cpp
   SortRows.cpp
   LINK SparseDittoSupport)

@@ -1,24 +1,15 @@
 sparseditto_library(Measure MLIR
-  Baseline.cpp
   Channel.cpp
   ClockModel.cpp
   CounterReader.cpp
-  EnergyMeter.cpp
-  Gate.cpp
-  GateKernels.cpp
   GatePieces.cpp
   Inspector.cpp
+  JouleMeter.cpp
   Monitor.cpp
-  ProductBaseline.cpp
-  ProductBench.cpp
-  ProductGate.cpp
-  ProductGateKernels.cpp
-  ProductSummary.cpp
   Profiler.cpp
-  SampledGate.cpp
   Timer.cpp
-  VendorFormats.cpp
+  Vendor.cpp
   Workbench.cpp
   Worker.cpp
   WorkerMain.cpp
-  LINK SparseDittoEmulator SparseDittoWritten)
+  LINK SparseDittoCodegen SparseDittoEmulator SparseDittoJson)

@@ -3,9 +3,7 @@
 #ifndef SPARSEDITTO_LIB_MEASURE_CHANNEL_H
 #define SPARSEDITTO_LIB_MEASURE_CHANNEL_H
 
-#include "sparseditto/Measure/Profile.h"
-#include "sparseditto/Measure/Trial.h"
-#include "sparseditto/Runtime/Device.h"
+#include "sparseditto/Measure/Fields.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -15,7 +13,7 @@ namespace sparseditto {
 constexpr int kWorkerSocket = 3;
 
 /// One end of a socket. A message is a JSON object; arrays that go with it
-/// follow as raw bytes.
+/// follow as raw bytes. A reply has a "result" or a "failure".
 class Channel {
 public:
   explicit Channel(int socket) : socket(socket) {}
@@ -30,20 +28,6 @@ public:
 private:
   int socket;
 };
-
-llvm::json::Object encode(const DeviceInfo &info);
-llvm::json::Object encode(const Trial &trial);
-llvm::json::Object encode(const Baseline &baseline);
-llvm::json::Object encode(const Profile &profile);
-llvm::json::Object encode(const Survey &survey);
-void decode(const llvm::json::Object &message, DeviceInfo &info);
-void decode(const llvm::json::Object &message, Trial &trial);
-void decode(const llvm::json::Object &message, Baseline &baseline);
-void decode(const llvm::json::Object &message, Profile &profile);
-void decode(const llvm::json::Object &message, Survey &survey);
-
-/// For a reply that says why a request failed.
-llvm::json::Object encode(const Failure &failure);
 
 } // namespace sparseditto
 

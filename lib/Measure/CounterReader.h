@@ -31,7 +31,7 @@ private:
   cupti::Api api;
   std::vector<const char *> metrics;
   std::vector<uint8_t> config;
-  cupti::Object host, profiler;
+  cupti::ObjectOnly host, profiler;
 };
 
 } // namespace sparseditto

@@ -46,8 +46,8 @@ struct HostInitialize {
   Handle host = nullptr;
 };
 /// For the functions that take only a host or a profiler.
-struct Object {
-  size_t size = sizeof(Object);
+struct ObjectOnly {
+  size_t size = sizeof(ObjectOnly);
   void *unused = nullptr;
   Handle object = nullptr;
 };
@@ -147,7 +147,7 @@ struct Api {
   Fn<SetConfig *> setConfig{library, "cuptiRangeProfilerSetConfig"};
   Fn<PushRange *> push{library, "cuptiRangeProfilerPushRange"};
   Fn<Stop *> stop{library, "cuptiRangeProfilerStop"};
-  Fn<Object *> start{library, "cuptiRangeProfilerStart"},
+  Fn<ObjectOnly *> start{library, "cuptiRangeProfilerStart"},
       pop{library, "cuptiRangeProfilerPopRange"},
       disable{library, "cuptiRangeProfilerDisable"},
       destroyHost{library, "cuptiProfilerHostDeinitialize"};

@@ -1,9 +1,9 @@
 //===- GatePieces.cpp - What the kernels of all gates share ---------------===//
 
-#include "GatePieces.h"
-#include "Scramble.h"
+#include "sparseditto/Measure/GatePieces.h"
+#include "sparseditto/Measure/Scramble.h"
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Codegen/Compile.h"
 #include "sparseditto/Runtime/Accuracy.h"
 
 using namespace sparseditto;

@@ -1,6 +1,6 @@
 //===- Inspector.cpp - Running a gate's kernels ---------------------------===//
 
-#include "Inspector.h"
+#include "sparseditto/Measure/Inspector.h"
 
 #include <algorithm>
 

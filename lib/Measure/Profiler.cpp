@@ -2,7 +2,7 @@
 
 #include "Profiler.h"
 #include "CounterReader.h"
-#include "Timer.h"
+#include "sparseditto/Measure/Timer.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 //===- Timer.cpp - Timing back-to-back calls ------------------------------===//
 
-#include "Timer.h"
-#include "EnergyMeter.h"
+#include "sparseditto/Measure/Timer.h"
+#include "JouleMeter.h"
 
 #include <algorithm>
 #include <cmath>
@@ -135,7 +135,7 @@ static Result<Timing> measure(Device &device, const Work &call,
                               double hopelessUs, bool mayRecord) {
   SD_ASSIGN(Timing timing,
             timeAtSteadyClocks(device, call, hopelessUs, mayRecord));
-  if (TimingScope::currentMode() != TimingMode::Energy)
+  if (TimingScope::currentMode() != TimingMode::Joules)
     return timing;
   if (!scope->monitor)
     return fail("metering energy needs NVML");
@@ -146,7 +146,7 @@ static Result<Timing> measure(Device &device, const Work &call,
     SD_ASSIGN(batch, device.record(batch));
   }
   SD_ASSIGN(double joules,
-            meterEnergy(device, *scope->monitor, batch, timing.us * calls));
+            meterJoules(device, *scope->monitor, batch, timing.us * calls));
   timing.joules = joules / calls;
   return timing;
 }

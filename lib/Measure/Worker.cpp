@@ -4,7 +4,7 @@
 #include "Channel.h"
 
 #include "sparseditto/Codegen/Written.h"
-#include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/Parallel.h"
 
@@ -86,12 +86,13 @@ Status Worker::spawn() {
     return fail("cannot start '", path, "': ", std::strerror(error));
   }
   socket = ends[0];
-  sentPattern = nullptr;
-  SD_ASSIGN(Object greeting, awaitReply(120));
-  if (greeting.getString("version") != SPARSEDITTO_VERSION)
+  sent = {};
+  SD_ASSIGN(llvm::json::Value greeting, awaitReply(120));
+  const Object *fields = greeting.getAsObject();
+  if (!fields || fields->getString("version") != SPARSEDITTO_VERSION)
     return fail("'", path, "' is not the worker of SparseDitto ",
                 SPARSEDITTO_VERSION);
-  decode(greeting, info);
+  SD_ASSIGN(info, fromJson<DeviceInfo>(greeting));
   return ok();
 }
 
@@ -108,12 +109,6 @@ std::string Worker::stop() {
                              : concat("exit status ", WEXITSTATUS(status));
 }
 
-void Worker::setPattern(std::shared_ptr<const CsrPattern> newPattern,
-                        std::shared_ptr<const CsrPattern> newRhs) {
-  pattern = std::move(newPattern);
-  rhs = std::move(newRhs);
-}
-
 static Status sendPattern(const Channel &channel, const CsrPattern &pattern,
                           bool isRhs) {
   SD_TRY(channel.send(Object{{"request", "pattern"},
@@ -125,25 +120,25 @@ static Status sendPattern(const Channel &channel, const CsrPattern &pattern,
   return channel.sendBytes(std::as_bytes(std::span(pattern.colIdx)));
 }
 
-Status Worker::sendPatterns(bool withRhs) {
+Status Worker::sendPatterns() {
   Channel channel(socket);
-  if (sentPattern != pattern) {
-    SD_TRY(sendPattern(channel, *pattern, /*isRhs=*/false));
-    sentPattern = pattern;
-    sentRhs = nullptr;
+  const auto &[matrix, rhs] = patterns;
+  if (sent.matrix != matrix) {
+    SD_TRY(sendPattern(channel, *matrix, /*isRhs=*/false));
+    sent = {matrix};
   }
-  if (!withRhs || sentRhs == rhs)
+  if (!rhs || sent.rhs == rhs)
     return ok();
-  // A message without a shape says that B is A.
-  SD_TRY(rhs == pattern
+  // A message without a shape says that it is the matrix itself.
+  SD_TRY(rhs == matrix
              ? channel.send(Object{{"request", "pattern"}, {"isRhs", true}})
              : sendPattern(channel, *rhs, /*isRhs=*/true));
-  sentRhs = rhs;
-  products = countProducts(*pattern, *rhs);
+  sent.rhs = rhs;
+  products = countProducts(*matrix, *rhs);
   return ok();
 }
 
-Result<Object> Worker::awaitReply(double seconds) {
+Result<llvm::json::Value> Worker::awaitReply(double seconds) {
   Channel channel(socket);
   timedOut = !channel.await(seconds);
   if (timedOut) {
@@ -158,14 +153,15 @@ Result<Object> Worker::awaitReply(double seconds) {
     stop();
   if (auto failure = reply->getString("failure"))
     return fail(failure->str());
-  return reply;
+  return std::move((*reply)["result"]);
 }
 
-double Worker::defaultTimeLimit(std::optional<int64_t> width) {
+double Worker::defaultTimeLimit(int64_t width) const {
+  const auto &[pattern, rhs] = patterns;
   // Ten times what packing on one core and the slowest kernel have needed.
   double size = double(pattern->entries()) + pattern->rows + pattern->cols;
-  if (width)
-    return 30 + size * (5e-6 + (info.emulated ? 1e-5 : 5e-9) * double(*width));
+  if (!rhs)
+    return 30 + size * (5e-6 + (info.emulated ? 1e-5 : 5e-9) * double(width));
   size += double(rhs->entries());
   // The host goes through every product, and the emulator may run a whole
   // block for a row.
@@ -175,26 +171,21 @@ double Worker::defaultTimeLimit(std::optional<int64_t> width) {
                         : 3e-9 * double(products));
 }
 
-Result<Object> Worker::request(Object message, std::optional<int64_t> width,
-                               std::string_view attachment) {
+Result<llvm::json::Value> Worker::request(Object message, int64_t width,
+                                          std::string_view attachment) {
   timedOut = false;
   if (isInterrupted())
     return fail(kInterrupted);
-  if (!width) {
-    if (!rhs)
-      return fail("SpGEMM needs a second matrix");
-    SD_TRY(checkProductShapes(*pattern, *rhs));
-  }
+  if (patterns.rhs)
+    SD_TRY(checkSpGEMMShapes(*patterns.matrix, *patterns.rhs));
   if (!process)
     SD_TRY(spawn());
-  message["width"] = width.value_or(1);
   message["mode"] = int(timingMode);
   message["attached"] = int64_t(attachment.size());
-  if (!sendPatterns(/*withRhs=*/!width))
+  if (!sendPatterns())
     return fail("the worker died: ", stop());
   std::unique_lock<std::mutex> own;
-  if (turn && message.getString("request") != "pack" &&
-      message.getString("request") != "product")
+  if (turn && message.getString("request") != "prepare")
     own = std::unique_lock(*turn);
   Channel channel(socket);
   if (!channel.send(std::move(message)) ||
@@ -203,76 +194,56 @@ Result<Object> Worker::request(Object message, std::optional<int64_t> width,
   return awaitReply(timeLimit.value_or(defaultTimeLimit(width)));
 }
 
-Trial Worker::runTrial(const Plan &plan, int64_t width, double hopelessUs) {
-  // The trial finds the packing done, or meets its failure again.
-  if (turn && !isSparseProduct(plan.op))
-    (void)request(Object{{"request", "pack"}}, width,
-                  serializePlan({.tuned = {.packers = plan.tuned.packers}}));
-  Result<Object> reply =
-      request(Object{{"request", "trial"},
-                     {"hopelessUs", hopelessUs},
-                     {"isLast", !plan.source.empty()}},
-              isSparseProduct(plan.op) ? std::nullopt : std::optional(width),
-              serializePlan(plan));
-  if (!reply)
-    return {timedOut ? Verdict::Timeout : Verdict::Failed, reply.message()};
-  Trial trial;
-  decode(*reply, trial);
-  return trial;
+template <typename Reply>
+Result<Reply> Worker::request(Object message, const Plan &plan) {
+  SD_ASSIGN(llvm::json::Value reply,
+            request(std::move(message), measuredWidth(signatureOf(plan)),
+                    serializePlan(plan)));
+  return fromJson<Reply>(reply);
 }
 
-Result<Profile> Worker::profile(const Plan &plan, int64_t width) {
-  SD_ASSIGN(
-      Object reply,
-      request(Object{{"request", "profile"}, {"isLast", true}},
-              isSparseProduct(plan.op) ? std::nullopt : std::optional(width),
-              serializePlan(plan)));
-  Profile found;
-  decode(reply, found);
-  return found;
+Status Worker::prepare(const Signature &signature) {
+  SD_TRY(request<bool>(Object{{"request", "prepare"}}, emptyPlan(signature)));
+  return ok();
+}
+
+Trial Worker::runTrial(const Plan &plan, double hopelessUs) {
+  // The trial finds the packing done, or meets its failure again.
+  if (turn)
+    (void)request<bool>(Object{{"request", "prepare"}}, plan);
+  Result<Trial> trial = request<Trial>(Object{{"request", "trial"},
+                                              {"hopelessUs", hopelessUs},
+                                              {"isLast", !plan.source.empty()}},
+                                       plan);
+  if (!trial)
+    return {timedOut ? Verdict::Timeout : Verdict::Failed, trial.message()};
+  return *trial;
+}
+
+Result<Profile> Worker::profile(const Plan &plan) {
+  return request<Profile>(Object{{"request", "profile"}, {"isLast", true}},
+                          plan);
 }
 
 Result<CompiledCuda> Worker::compile(const std::string &source, int sm) {
-  SD_ASSIGN(Object reply,
+  SD_ASSIGN(llvm::json::Value reply,
             request(Object{{"request", "compile"}, {"sm", sm}}, 1, source));
-  auto bytesOf = [&](const char *key) {
-    return llvm::fromHex(reply.getString(key).value_or(""));
-  };
-  return CompiledCuda{bytesOf("ptx"), bytesOf("binary"), bytesOf("log")};
+  SD_ASSIGN(auto hex, fromJson<std::vector<std::string>>(reply));
+  hex.resize(3);
+  return CompiledCuda{llvm::fromHex(hex[0]), llvm::fromHex(hex[1]),
+                      llvm::fromHex(hex[2])};
 }
 
-Result<Baseline> Worker::measureBaseline(ElementType type, int64_t width,
-                                         const DenseForm &dense) {
-  SD_ASSIGN(Object reply,
-            request(Object{{"request", "baseline"}}, width,
-                    serializePlan({.type = type, .dense = dense})));
-  Baseline baseline;
-  decode(reply, baseline);
-  return baseline;
+Result<Baseline> Worker::measureBaseline(const Signature &signature) {
+  return request<Baseline>(Object{{"request", "baseline"}},
+                           emptyPlan(signature));
 }
 
 Result<Survey> Worker::survey() {
   if (!surveyed) {
-    SD_ASSIGN(Object reply, request(Object{{"request", "survey"}}, 1));
-    decode(reply, surveyed.emplace());
+    SD_ASSIGN(llvm::json::Value reply,
+              request(Object{{"request", "survey"}}, 1));
+    SD_ASSIGN(surveyed, fromJson<Survey>(reply));
   }
   return *surveyed;
-}
-
-Result<int64_t> Worker::prepareProduct(ElementType type) {
-  SD_ASSIGN(Object reply,
-            request(Object{{"request", "product"}, {"type", int(type)}},
-                    std::nullopt));
-  return reply.getInteger("entries").value_or(0);
-}
-
-Result<Baseline> Worker::measureProductBaseline(std::string_view op,
-                                                ElementType type) {
-  SD_ASSIGN(Object reply, request(Object{{"request", "baseline"},
-                                         {"op", std::string(op)},
-                                         {"type", int(type)}},
-                                  std::nullopt));
-  Baseline baseline;
-  decode(reply, baseline);
-  return baseline;
 }

@@ -2,7 +2,8 @@
 
 #include "Channel.h"
 #include "Monitor.h"
-#include "Workbench.h"
+#include "sparseditto/Measure/Timer.h"
+#include "sparseditto/Measure/Workbench.h"
 
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Emulator/Emulator.h"
@@ -40,55 +41,49 @@ static Result<CsrPattern> receivePattern(const Channel &channel,
 
 static Status receiveOperand(const Channel &channel, const Object &request,
                              Workbench &workbench) {
-  std::optional<CsrPattern> pattern;
+  std::shared_ptr matrix = workbench.currentPatterns().matrix, given = matrix;
   if (request.get("rows")) {
-    SD_ASSIGN(pattern, receivePattern(channel, request));
+    SD_ASSIGN(CsrPattern pattern, receivePattern(channel, request));
+    given = std::make_shared<CsrPattern>(std::move(pattern));
   }
-  if (pattern && !request.getBoolean("isRhs").value_or(false))
-    workbench.setPattern(std::move(*pattern));
-  else
-    workbench.setRhs(std::move(pattern));
+  workbench.setPatterns(request.getBoolean("isRhs").value_or(false)
+                            ? Patterns{matrix, given}
+                            : Patterns{given});
   return ok();
 }
 
-static Result<Object> answer(const Channel &channel, const Object &request,
-                             Workbench &workbench) {
-  int64_t width = request.getInteger("width").value_or(1);
+static Result<llvm::json::Value>
+answer(const Channel &channel, const Object &request, Workbench &workbench) {
   std::string attachment(request.getInteger("attached").value_or(0), '\0');
   SD_TRY(channel.receiveBytes(std::as_writable_bytes(std::span(attachment))));
-  auto type = ElementType(request.getInteger("type").value_or(0));
-  if (request.getString("request") == "product") {
-    SD_ASSIGN(int64_t entries, workbench.prepareProduct(type));
-    return Object{{"entries", entries}};
-  }
-  if (std::optional<llvm::StringRef> op = request.getString("op")) {
-    SD_ASSIGN(Baseline baseline, workbench.measureProductBaseline(*op, type));
-    return encode(baseline);
-  }
-  if (request.getString("request") == "compile") {
+  std::optional<llvm::StringRef> kind = request.getString("request");
+  if (kind == "compile") {
     SD_ASSIGN(
         CompiledCuda code,
         compileCuda(attachment, int(request.getInteger("sm").value_or(0))));
-    return Object{{"ptx", llvm::toHex(code.ptx)},
-                  {"binary", llvm::toHex(code.binary)},
-                  {"log", llvm::toHex(code.log)}};
+    return toJson(std::vector{llvm::toHex(code.ptx), llvm::toHex(code.binary),
+                              llvm::toHex(code.log)});
   }
   SD_ASSIGN(Plan plan, parsePlan(attachment));
-  if (request.getString("request") == "baseline") {
-    SD_ASSIGN(Baseline baseline,
-              workbench.measureBaseline(plan.type, width, plan.dense));
-    return encode(baseline);
+  if (kind == "prepare") {
+    SD_TRY(workbench.prepare(plan));
+    return toJson(true);
   }
-  if (request.getString("request") == "pack") {
-    SD_TRY(workbench.pack(plan.tuned.packers));
-    return Object{};
+  if (kind == "baseline") {
+    SD_ASSIGN(Baseline baseline, workbench.measureBaseline(signatureOf(plan)));
+    return toJson(baseline);
   }
-  if (request.getString("request") == "profile") {
-    SD_ASSIGN(Profile profile, workbench.profile(plan, width));
-    return encode(profile);
+  if (kind == "profile") {
+    SD_ASSIGN(Profile profile, workbench.profile(plan));
+    return toJson(profile);
   }
-  return encode(workbench.runTrial(
-      plan, width, request.getNumber("hopelessUs").value_or(0)));
+  return toJson(
+      workbench.runTrial(plan, request.getNumber("hopelessUs").value_or(0)));
+}
+
+static Object replyOf(Result<llvm::json::Value> result) {
+  return result ? Object{{"result", std::move(*result)}}
+                : Object{{"failure", validUtf8(result.message())}};
 }
 
 static Survey takeSurvey(Device &device,
@@ -99,13 +94,14 @@ static Survey takeSurvey(Device &device,
   return {bandwidth ? *bandwidth : 0, joules.message()};
 }
 
-static Status serve(const Channel &channel, Device &device) {
-  Workbench workbench(device);
+static Status serve(const Channel &channel, Device &device,
+                    FindHarness findHarness) {
+  Workbench workbench(device, findHarness);
   Result<std::unique_ptr<Monitor>> monitor =
       device.info().emulated ? fail("the emulator has none") : Monitor::open();
-  Object greeting = encode(device.info());
-  greeting["version"] = SPARSEDITTO_VERSION;
-  SD_TRY(channel.send(std::move(greeting)));
+  llvm::json::Value greeting = toJson(device.info());
+  (*greeting.getAsObject())["version"] = SPARSEDITTO_VERSION;
+  SD_TRY(channel.send(replyOf(std::move(greeting))));
   while (true) {
     SD_ASSIGN(Object request, channel.receive());
     if (request.getString("request") == "pattern") {
@@ -114,10 +110,9 @@ static Status serve(const Channel &channel, Device &device) {
     }
     TimingScope scope(TimingMode(request.getInteger("mode").value_or(0)),
                       monitor ? monitor->get() : nullptr);
-    Result<Object> result = request.getString("request") == "survey"
-                                ? encode(takeSurvey(device, monitor))
-                                : answer(channel, request, workbench);
-    Object reply = result ? std::move(*result) : encode(result.failure());
+    Object reply = replyOf(request.getString("request") == "survey"
+                               ? toJson(takeSurvey(device, monitor))
+                               : answer(channel, request, workbench));
     // Written kernels may have damaged what trials share, and CUPTI slows
     // launches.
     reply["unusable"] = request.getBoolean("isLast").value_or(false) ||
@@ -126,7 +121,7 @@ static Status serve(const Channel &channel, Device &device) {
   }
 }
 
-int sparseditto::workerMain(int argc, char **argv) {
+int sparseditto::workerMain(int argc, char **argv, FindHarness findHarness) {
   if (argc == 2 && argv[1] == llvm::StringRef("--version")) {
     llvm::outs() << "sd-worker " SPARSEDITTO_VERSION "\n";
     return 0;
@@ -141,8 +136,8 @@ int sparseditto::workerMain(int argc, char **argv) {
   Channel channel(kWorkerSocket);
   Result<std::unique_ptr<Device>> device = openDevice(argv[1]);
   if (!device) {
-    (void)channel.send(encode(device.failure()));
+    (void)channel.send(replyOf(device.failure()));
     return 1;
   }
-  return serve(channel, **device) ? 0 : 1;
+  return serve(channel, **device, findHarness) ? 0 : 1;
 }

@@ -20,10 +20,6 @@ Result<BoundMatrix> BoundMatrix::bindTransposed(Device &device,
 Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
                                       const CsrPattern &pattern,
                                       std::span<const int32_t> valueOrder) {
-  if (isSparseProduct(plan.op))
-    return fail("the plan is for ", plan.op, ", which takes no dense operand");
-  if (plan.op == kSampledProduct)
-    return fail("the plan is for ", plan.op, ", which takes no values");
   auto instantiate =
       [&](const Program &program) -> Result<std::unique_ptr<Instance>> {
     SD_ASSIGN(auto packed, packPattern(device, pattern, program.packers,

@@ -17,13 +17,13 @@ sparseditto_library(Runtime
   Packers/Pairs.cpp
   Packers/Panels.cpp
   Packers/Places.cpp
-  Packers/ProductPacker.cpp
+  Packers/SpGEMMPacker.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp
   Packers/SellLayout.cpp
   Packers/SliceWriter.cpp
   PatternHash.cpp
   PlanFile.cpp
-  SampledProduct.cpp
-  SparseProduct.cpp
+  SDDMM.cpp
+  SpGEMM.cpp
   LINK SparseDittoMatrix ZLIB::ZLIB -l:libmd.a)

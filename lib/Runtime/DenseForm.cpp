@@ -1,13 +1,10 @@
 //===- DenseForm.cpp - The dense side of SpMV and SpMM --------------------===//
 
-#include "sparseditto/Runtime/Plan.h"
+#include "sparseditto/Runtime/DenseForm.h"
 
 using namespace sparseditto;
 
-Status sparseditto::checkForm(const DenseForm &form, std::string_view op,
-                              ElementType matrixType) {
-  if (isSparseProduct(op) && (!form.isPlain() || isHalf(matrixType)))
-    return fail(op, " takes f32 or f64, and has no epilogue");
+Status sparseditto::checkForm(const DenseForm &form, ElementType matrixType) {
   if (isHalf(matrixType))
     return fail("a matrix's values are f32 or f64, not ", nameOf(matrixType));
   if (form.half ? !isHalf(*form.half) || matrixType != ElementType::F32

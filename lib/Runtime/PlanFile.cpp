@@ -203,7 +203,7 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   Reader reader(body);
   reader.fields(plan);
   if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent ||
-      plan.maxWorkspace < 0 || !checkForm(plan.dense, plan.op, plan.type))
+      plan.maxWorkspace < 0 || !checkForm(plan.dense, plan.type))
     return fail("the plan is damaged: its contents are inconsistent");
   return plan;
 }

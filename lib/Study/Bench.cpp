@@ -11,7 +11,7 @@
 using namespace sparseditto;
 
 /// For each side of composites against single designs.
-static constexpr size_t kEqualTrials = 24;
+static constexpr size_t kTrialsForEachSide = 24;
 /// In seconds. Only a kind whose designs are all very slow should reach it.
 static constexpr double kEqualTrialsBudget = 20;
 
@@ -52,7 +52,7 @@ static void noteWinner(BenchRow &row, const TuneReport &report) {
       double(llvm::count_if(report.candidates, [](const Candidate &own) {
         return own.trial.verdict == Verdict::Wrong;
       }));
-  if (isSparseProduct(row.op)) {
+  if (row.operation().operand == Operand::Sparse) {
     row.resultEntries = double(best.resultEntries);
     row.peakBytes = double(best.peakBytes);
   }
@@ -76,7 +76,7 @@ namespace {
 
 /// One task with one seed. Its choices share one measurement of cuSPARSE.
 struct Round {
-  const Task &task;
+  const SuiteTask &task;
   unsigned seed;
   std::optional<Baseline> baseline;
   std::optional<std::string> baselineFailure;
@@ -89,13 +89,13 @@ struct Round {
 
 class Benchmark {
 public:
-  Benchmark(const BenchRequest &request, Session &session,
-            BenchResults &results, std::vector<BenchRow> earlier)
-      : request(request), session(session), results(results),
+  Benchmark(const BenchRequest &request, Tuner &tuner, BenchResults &results,
+            std::vector<BenchRow> earlier)
+      : request(request), tuner(tuner), results(results),
         earlier(std::move(earlier)) {}
 
   /// Fails only if the results cannot be saved.
-  Status run(std::span<const Task> tasksOfOneFile);
+  Status run(std::span<const SuiteTask> tasksOfOneFile);
 
   /// One bad file does not cost the others their results.
   std::vector<std::string> unreadFiles;
@@ -106,7 +106,7 @@ private:
   Status addRow(Round &round, Choice choice);
 
   const BenchRequest &request;
-  Session &session;
+  Tuner &tuner;
   BenchResults &results;
   /// To replay.
   std::vector<BenchRow> earlier;
@@ -116,7 +116,7 @@ private:
 
 } // namespace
 
-static void noteSkippedTask(const Task &task, const std::string &reason) {
+static void noteSkippedTask(const SuiteTask &task, const std::string &reason) {
   noteSkipped(concat(taskName(task.signature), " of '", task.file.path, "'"),
               reason);
 }
@@ -135,8 +135,10 @@ bool Benchmark::isDue(const Round &round, Choice choice) const {
 Result<TuneReport> Benchmark::choose(const Round &round, Choice choice,
                                      BenchRow &row) {
   const Signature &task = round.task.signature;
-  auto tune = [&](const TuneOptions &options) {
-    return session.tune(operands.matrix, task, options, operands.rhsOf(task));
+  auto tune = [&](const TuneOptions &options) -> Result<TuneReport> {
+    SD_ASSIGN(Task own, operands.taskOf(task, tuner.target(), options));
+    own.matrix = round.task.file.name;
+    return tuner.submit(std::move(own)).wait();
   };
   TuneOptions options = request.options;
   options.search.seed = round.seed;
@@ -158,7 +160,7 @@ Result<TuneReport> Benchmark::choose(const Round &round, Choice choice,
     const BenchRow *rival = results.find(round.keyOf(Choice::Composite));
     options.search.maxTrials = rival && rival->outcome == "valid"
                                    ? size_t(rival->trials)
-                                   : kEqualTrials;
+                                   : kTrialsForEachSide;
     options.search.parts =
         choice == Choice::Single ? Parts::One : Parts::Several;
     if (options.search.budget < 0)
@@ -170,12 +172,12 @@ Result<TuneReport> Benchmark::choose(const Round &round, Choice choice,
 Status Benchmark::addRow(Round &round, Choice choice) {
   const Signature &task = round.task.signature;
   BenchRow row{round.task.file.name, taskName(task), task.form(),
-               session.target().name};
+               tuner.target().name};
   row.entries = double(operands.matrix->entries());
   row.choice = nameOf(choice);
   row.seed = round.seed;
   row.cache = request.options.search.isCold ? "cold" : "warm";
-  if (isSparseProduct(task.op)) {
+  if (round.task.hasSparseRhs()) {
     row.inputBytes = double(operandBytes(*operands.matrix, task.type));
     row.products = operands.products();
   }
@@ -217,9 +219,9 @@ Status Benchmark::addRow(Round &round, Choice choice) {
   return ok();
 }
 
-Status Benchmark::run(std::span<const Task> tasksOfOneFile) {
+Status Benchmark::run(std::span<const SuiteTask> tasksOfOneFile) {
   operands = {};
-  for (const Task &task : tasksOfOneFile)
+  for (const SuiteTask &task : tasksOfOneFile)
     for (unsigned seed = request.seeds ? 1 : 0; seed <= request.seeds; ++seed) {
       Round round{task, seed};
       for (Choice choice : request.choices) {
@@ -233,7 +235,7 @@ Status Benchmark::run(std::span<const Task> tasksOfOneFile) {
           }
           operands = std::move(*read);
         }
-        if (request.skipsHuge && isSparseProduct(task.signature.op) &&
+        if (request.skipsHuge && task.hasSparseRhs() &&
             operands.products() >= kMostProducts) {
           noteSkippedTask(task, "it has 2^31 multiplications or more");
           continue;
@@ -266,16 +268,16 @@ Status sparseditto::runBench(const BenchRequest &request) {
   SD_ASSIGN(std::vector<BenchRow> earlier, readEarlier(request, files));
   auto groups = request.sample ? drawTasks(request.set, files, request.sample)
                                : listTasks(request.set, files);
-  SD_ASSIGN(auto session, Session::create(request.set.device));
-  noteMissingGpu(request.set.device, session->target());
-  if (session->target().emulated)
+  SD_ASSIGN(auto tuner, Tuner::create(request.set.device));
+  noteMissingGpu(request.set.device, tuner->target());
+  if (tuner->target().emulated)
     llvm::errs()
         << "on the emulator kernels are checked, but nothing is measured\n";
 
   BenchResults results(request, files);
-  SD_TRY(results.start(session->target()));
-  Benchmark benchmark(request, *session, results, std::move(earlier));
-  for (const std::vector<Task> &group : groups)
+  SD_TRY(results.start(tuner->target()));
+  Benchmark benchmark(request, *tuner, results, std::move(earlier));
+  for (const std::vector<SuiteTask> &group : groups)
     SD_TRY(benchmark.run(group));
   std::vector<std::string> failures = results.failures();
   llvm::append_range(failures, benchmark.unreadFiles);

@@ -2,6 +2,7 @@
 
 #include "BenchResults.h"
 #include "Ratios.h"
+#include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/Tasks.h"
 #include "sparseditto/Study/Tsv.h"
 
@@ -242,8 +243,7 @@ void BenchResults::printSummary() const {
   llvm::MapVector<std::string, Rows, std::map<std::string, unsigned>> groups;
   for (bool isOverall : {false, true})
     for (const BenchRow &row : rows)
-      // New values would count the same products twice.
-      if (!isOverall || row.op != kProductValues)
+      if (!isOverall || row.operation().isOverall)
         groups[(isOverall ? "all" : row.op) +
                (row.is(Choice::Search) ? "" : ", " + row.choice)]
             .push_back(&row);

@@ -6,7 +6,9 @@ sparseditto_library(Study MLIR
   Collect.cpp
   Console.cpp
   Escape.cpp
+  Explanation.cpp
   MatrixFiles.cpp
+  Page.cpp
   Plot.cpp
   Ratios.cpp
   Report.cpp
@@ -14,8 +16,8 @@ sparseditto_library(Study MLIR
   ReportTable.cpp
   Study.cpp
   StudyTable.cpp
-  TaskOperands.cpp
+  Summary.cpp
   Tasks.cpp
   Train.cpp
   Tsv.cpp
-  LINK SparseDittoTransforms)
+  LINK SparseDittoOperators)

@@ -19,8 +19,7 @@ findSamples(const ClocksRequest &request) {
   if (!plan.source.empty())
     return fail("'", request.planFile,
                 "' has a written kernel, and those have no records");
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  SD_ASSIGN(Design design, parseDesign(&context, plan.config));
+  SD_ASSIGN(Design design, parseDesign(plan.config));
   std::map<std::string, std::vector<ClockSample>> samples;
   for (const std::string &file : request.recordFiles) {
     SD_ASSIGN(std::vector<TuningRecord> records, readRecords(file));
@@ -28,8 +27,7 @@ findSamples(const ClocksRequest &request) {
       const Signature &task = record.problem.signature;
       const Features &f = record.problem.features;
       if (task.op != plan.op || task.type != plan.type ||
-          task.dense != plan.dense ||
-          (task.op == "spmm" && plan.width && task.width != plan.width))
+          task.dense != plan.dense || (plan.width && task.width != plan.width))
         continue;
       for (auto [time, clocks] : llvm::zip(record.times, record.clocks))
         if (time.first == design && clocks.smMhz && !clocks.moved)

@@ -33,26 +33,29 @@ static Status collectTask(Tuner &tuner, const CollectRequest &request,
                           const std::string &name, TaskOperands &operands,
                           const Problem &problem) {
   const Features &f = problem.features;
-  bool isProduct = isSparseProduct(problem.signature.op);
+  bool hasSparseRhs = problem.op().operand == Operand::Sparse;
   std::string title =
       llvm::formatv("{0,-26} {1,-13}", name, taskName(problem.signature));
-  if (isProduct && f.products > kMostCollected) {
+  if (hasSparseRhs && f.products > kMostCollected) {
     sayProgress(title + " left out: too many multiplications");
     return ok();
   }
   uint64_t seed = seedFor(request.set.seed, title);
   // What the present weights choose shows best where they err.
   SD_ASSIGN(std::vector<Design> starts,
-            planCandidates(problem, rankStrategies(problem), false));
+            chooseCandidates(problem, rankStrategies(problem), false));
   starts.resize(std::min<size_t>(starts.size(), 3));
   llvm::append_range(starts, sampleDesigns(problem, seed));
   SearchOptions options{.budget = 60,
                         .policy = randomPolicy(problem, seed),
-                        .maxTrials = starts.size() +
-                                     (f.workingSet > 1 || isProduct ? 12 : 20)};
+                        .maxTrials =
+                            starts.size() +
+                            (f.workingSet > 1 || hasSparseRhs ? 12 : 20)};
   Result<TuneReport> report =
-      tuner.search(operands.matrix, problem, starts, options,
-                   operands.rhsOf(problem.signature));
+      tuner
+          .submit({problem, operands.patternsOf(problem.signature), starts,
+                   options})
+          .wait();
   if (!report)
     return fail(name, ", ", taskName(problem.signature), ": ",
                 report.message());

@@ -2,6 +2,7 @@
 
 #include "ReportSection.h"
 #include "ReportTable.h"
+#include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/Escape.h"
 #include "sparseditto/Study/Tasks.h"
 
@@ -76,13 +77,13 @@ void Section::printHeadline() {
   out << "\nRatios are geometric means, with their 95% bootstrap intervals, "
          "and the rest are medians. "
          "Overall leaves out spgemm-values.\n";
-  printTable(out, "Task", groups,
+  printTable(out, "SuiteTask", groups,
              {countColumn("Tasks"), validColumn(),
               meanColumn("Over the fastest cuSPARSE", speedUp),
               winsColumn(speedUp), extremeColumn(false, speedUp),
               extremeColumn(true, speedUp)});
   printTable(
-      out, "Task", groups,
+      out, "SuiteTask", groups,
       {meanColumn(
            "Both on a stream",
            [](R row) { return row.cusparseStreamUs / row.oursStreamUs; }),
@@ -126,7 +127,7 @@ void Section::printVariance() {
   };
   out << "\n### Variance\n\nA spread is by how much the slowest of a task's "
          "searches ended behind the fastest.\n";
-  printTable(out, "Task", tasks,
+  printTable(out, "SuiteTask", tasks,
              {countColumn("Searches"),
               {"Different winners",
                [](const Rows &own) {
@@ -180,7 +181,7 @@ void Section::printTransfer() {
   Plot plot{title + ": transfer", "Speed over that of a search on this GPU"};
   for (const auto &[name, own] : kinds) {
     out << "\n" << escapeMarkdown(name) << ":\n";
-    printTable(out, "Task", byOperator(own),
+    printTable(out, "SuiteTask", byOperator(own),
                {countColumn("Tasks"), validColumn(),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
@@ -224,7 +225,7 @@ void Section::printComposites() {
   out << "\n### Composites\n\nThe speed of the best design of several parts "
          "over that of the best with one, "
          "where a task has both kinds.\n";
-  printTable(out, "Task", byOperator(composites),
+  printTable(out, "SuiteTask", byOperator(composites),
              {countColumn("Tasks"), meanColumn("Composite over single", gain),
               winsColumn(gain), extremeColumn(false, gain),
               extremeColumn(true, gain),
@@ -250,7 +251,7 @@ void Section::printCold() {
   for (const auto &[name, own] : kinds) {
     out << "\nDesigns by " << escapeMarkdown(name)
         << ", with L2 flushed before each call on both sides:\n";
-    printTable(out, "Task", byOperator(own),
+    printTable(out, "SuiteTask", byOperator(own),
                {countColumn("Tasks"),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
@@ -291,7 +292,8 @@ void Section::printRemarks() {
     out << "- No clocks were recorded.\n";
 
   if (!where(rows, [](R row) {
-         return isSparseProduct(row.op) && std::isnan(row.products);
+         return row.operation().operand == Operand::Sparse &&
+                std::isnan(row.products);
        }).empty())
     out << "- Some rows lack their multiplications, so SpGEMM's figures may "
            "hold tasks with 2^31 or more.\n";

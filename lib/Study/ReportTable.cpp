@@ -1,6 +1,7 @@
 //===- ReportTable.cpp - Tables of a benchmark's rows ---------------------===//
 
 #include "ReportTable.h"
+#include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/Escape.h"
 
 #include "sparseditto/Runtime/Plan.h"
@@ -32,11 +33,10 @@ Groups report::groupBy(const Rows &rows,
 
 Groups report::byOperator(const Rows &rows) {
   Groups groups = groupBy(rows, [](R row) { return row.op; });
-  // New values on known patterns would count the same products twice.
-  Rows overall = where(rows, [](R row) { return row.op != kProductValues; });
+  Rows overall = where(rows, [](R row) { return row.operation().isOverall; });
   llvm::sort(groups, [](const auto &a, const auto &b) {
     auto rank = [](llvm::StringRef op) {
-      return op == "spmv" ? 0 : op.starts_with("spmm") ? 1 : 2;
+      return llvm::find(registeredOperators(), *findOperatorOfTask(op));
     };
     return std::tuple(rank(a.first), a.first.size(), a.first) <
            std::tuple(rank(b.first), b.first.size(), b.first);

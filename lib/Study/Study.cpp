@@ -34,7 +34,7 @@ public:
         problem(operands.problemOf(signature, tuner.target())) {
     problem.weights = weights;
     ranking = rankStrategies(problem);
-    planned = *planCandidates(problem, ranking, false);
+    planned = *chooseCandidates(problem, ranking, false);
     if (planned.empty())
       planned = {genericDesign(signature)};
   }
@@ -45,8 +45,10 @@ public:
 private:
   Result<TuneReport> search(std::vector<Design> starts,
                             const SearchOptions &options) {
-    return tuner.search(operands.matrix, problem, std::move(starts), options,
-                        operands.rhsOf(problem.signature));
+    return tuner
+        .submit({problem, operands.patternsOf(problem.signature),
+                 std::move(starts), options})
+        .wait();
   }
   std::vector<Design> blindStarts(uint64_t seed) const;
   std::vector<Design> rankedStarts() const;
@@ -166,8 +168,7 @@ Status Examination::runOthers(StudyRow &row, uint64_t seed) {
   auto choice = [&](Method method) -> Design & {
     return choices[size_t(method)];
   };
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  SD_ASSIGN(choice(Method::Default), parseDesign(&context, row.defaultConfig));
+  SD_ASSIGN(choice(Method::Default), parseDesign(row.defaultConfig));
   for (const auto &[method, starts, policy] :
        {std::tuple(Method::NoAnalysis, blindStarts(seed),
                    randomPolicy(problem, seed)),
@@ -189,10 +190,10 @@ Status Examination::runOthers(StudyRow &row, uint64_t seed) {
   llvm::append_range(starts, planned);
   llvm::append_range(starts, proposeDesigns(problem));
   SD_ASSIGN(TuneReport all,
-            search(starts,
-                   {.budget = kNoDeadline,
-                    .policy = exhaustivePolicy(problem),
-                    .maxTrials = kExhaustiveFactor * defaultTrials(problem)}));
+            search(starts, {.budget = kNoDeadline,
+                            .policy = exhaustivePolicy(problem),
+                            .maxTrials = kExhaustiveFactor *
+                                         problem.op().effort(problem).trials}));
   choice(Method::Exhaustive) = all.best.design;
   choice(Method::FirstStrategy) = bestOfFirst(1, all);
   choice(Method::FirstThree) = bestOfFirst(3, all);
@@ -212,13 +213,13 @@ public:
   Status run();
 
 private:
-  using Group = std::vector<Task>;
+  using Group = std::vector<SuiteTask>;
   /// A copy, which is fresh if the table has no such row.
-  StudyRow rowOf(const Task &task);
+  StudyRow rowOf(const SuiteTask &task);
   Status save(const StudyRow &row);
   Status checkDevice(const DeviceInfo &device);
   Status runStage(bool isAlone, std::vector<Group> groups);
-  Status runTask(Tuner &tuner, TaskOperands &operands, const Task &task);
+  Status runTask(Tuner &tuner, TaskOperands &operands, const SuiteTask &task);
 
   const StudyRequest &request;
   Weights weights;
@@ -230,7 +231,7 @@ private:
 
 } // namespace
 
-StudyRow Study::rowOf(const Task &task) {
+StudyRow Study::rowOf(const SuiteTask &task) {
   StudyRow fresh{task.file.name, taskName(task.signature),
                  task.signature.form()};
   std::lock_guard lock(mutex);
@@ -275,7 +276,8 @@ Status Study::checkDevice(const DeviceInfo &device) {
 }
 
 /// Takes the task through its next stage.
-Status Study::runTask(Tuner &tuner, TaskOperands &operands, const Task &task) {
+Status Study::runTask(Tuner &tuner, TaskOperands &operands,
+                      const SuiteTask &task) {
   Stopwatch stopwatch;
   StudyRow row = rowOf(task);
   row.device = tuner.target().name;
@@ -296,7 +298,7 @@ Status Study::runTask(Tuner &tuner, TaskOperands &operands, const Task &task) {
 
 Status Study::runStage(bool isAlone, std::vector<Group> groups) {
   for (Group &group : groups)
-    std::erase_if(group, [&](const Task &task) {
+    std::erase_if(group, [&](const SuiteTask &task) {
       StudyRow row = rowOf(task);
       return row.hasBegun() == isAlone || row.isComplete();
     });
@@ -306,7 +308,7 @@ Status Study::runStage(bool isAlone, std::vector<Group> groups) {
   if (!isAlone)
     std::ranges::stable_sort(groups, std::greater(), [&](const Group &group) {
       double secondsOfTrials = 0;
-      for (const Task &task : group) {
+      for (const SuiteTask &task : group) {
         StudyRow row = rowOf(task);
         if (row.defaultSeconds > 0)
           secondsOfTrials += row.defaultSeconds / row.defaultTrials;
@@ -320,7 +322,7 @@ Status Study::runStage(bool isAlone, std::vector<Group> groups) {
         SD_ASSIGN(TaskOperands operands,
                   TaskOperands::read(groups[item][0].file.path));
         std::vector<Status> results;
-        for (const Task &task : groups[item])
+        for (const SuiteTask &task : groups[item])
           results.push_back(runTask(tuner, operands, task));
         return joinFailures(results);
       });
@@ -335,8 +337,9 @@ Status Study::run() {
   SD_ASSIGN(std::vector<MatrixFile> files, findMatrices(request.set));
   auto groups = drawTasks(request.set, files, request.sample);
   for (const Group &group : groups)
-    if (llvm::all_of(group,
-                     [&](const Task &own) { return rowOf(own).isComplete(); }))
+    if (llvm::all_of(group, [&](const SuiteTask &own) {
+          return rowOf(own).isComplete();
+        }))
       noteSkipped(concat("'", group[0].file.path, "'"),
                   concat("'", request.resultFile,
                          "' has the rows of a matrix called ",

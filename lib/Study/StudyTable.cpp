@@ -1,6 +1,7 @@
 //===- StudyTable.cpp - The results of sd-run study -----------------------===//
 
 #include "StudyTable.h"
+#include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/BenchTable.h"
 #include "sparseditto/Study/Tsv.h"
 
@@ -23,44 +24,28 @@ static constexpr std::pair<const char *, const char *> kNames[kMethods] = {
     {"ranking_us", "Equal trials: with the ranking"},
     {"planner_us", "Equal trials: with ranking and planner"}};
 
-static void visitColumns(StudyRow &row, auto visit) {
-  visit("matrix", row.matrix);
-  visit("op", row.op);
-  visit("cusparse_us", row.cusparseUs);
-  visit("unmeasured_alone_us", row.unmeasuredAloneUs);
-  visit("default_s", row.defaultSeconds);
-  visit("default_trials", row.defaultTrials);
-  visit("exhaustive_trials", row.exhaustiveTrials);
-  visit("equal_trials", row.equalTrials);
-  for (auto [name, us] : llvm::zip_equal(kNames, row.us))
-    visit(name.first, us);
-  visit("default_config", row.defaultConfig);
-  visit("exhaustive_config", row.exhaustiveConfig);
-  visit("dtype", row.dtype);
-  visit("device", row.device);
-}
-
-static std::vector<std::string> header() {
-  StudyRow row;
-  std::vector<std::string> names;
-  visitColumns(row,
-               [&](const char *name, auto &) { names.emplace_back(name); });
-  return names;
-}
-
-static std::string printCell(const std::string &text) { return text; }
-static std::string printCell(double number) {
-  return llvm::formatv(number == std::round(number) ? "{0:F0}" : "{0:F3}",
-                       number);
+void StudyRow::visitColumns(auto visit) {
+  visit("matrix", matrix, -1);
+  visit("op", op, -1);
+  visit("cusparse_us", cusparseUs, -1);
+  visit("unmeasured_alone_us", unmeasuredAloneUs, -1);
+  visit("default_s", defaultSeconds, -1);
+  visit("default_trials", defaultTrials, -1);
+  visit("exhaustive_trials", exhaustiveTrials, -1);
+  visit("equal_trials", equalTrials, -1);
+  for (auto [name, time] : llvm::zip_equal(kNames, us))
+    visit(name.first, time, -1);
+  visit("default_config", defaultConfig, -1);
+  visit("exhaustive_config", exhaustiveConfig, -1);
+  visit("dtype", dtype, -1);
+  visit("device", device, -1);
 }
 
 bool sparseditto::isStudy(const Tsv &table) {
   return llvm::is_contained(table.columns(), "exhaustive_config");
 }
 
-static Status parseRow(Tsv::Row &cells, StudyRow &row) {
-  visitColumns(row,
-               [&](const char *name, auto &field) { cells.read(name, field); });
+static Status finishStudyRow(StudyRow &row) {
   SD_TRY(checkOpColumn(row.op));
   if (row.isComplete() && llvm::is_contained(row.us, 0))
     return fail("a finished task lacks a time");
@@ -68,17 +53,11 @@ static Status parseRow(Tsv::Row &cells, StudyRow &row) {
 }
 
 Result<std::vector<StudyRow>> sparseditto::studyRowsOf(const Tsv &table) {
-  std::vector<const char *> required;
-  StudyRow any;
-  visitColumns(any, [&](const char *name, auto &) {
-    if (!llvm::is_contained({"dtype", "device"}, llvm::StringRef(name)))
-      required.push_back(name);
-  });
+  std::vector<const char *> required = columnsOf<StudyRow>();
+  // Older tables lack the last two.
+  required.resize(required.size() - 2);
   SD_TRY(table.expectColumns("sd-run study", required));
-  std::vector<StudyRow> rows;
-  SD_TRY(table.forEachRow(
-      [&](Tsv::Row &cells) { return parseRow(cells, rows.emplace_back()); }));
-  return rows;
+  return parseRows(table, finishStudyRow);
 }
 
 Result<std::vector<StudyRow>> sparseditto::readStudy(const std::string &path) {
@@ -90,7 +69,7 @@ Result<std::vector<StudyRow>> sparseditto::readStudy(const std::string &path) {
   if (!isStudy(table))
     return fail("cannot add to '", path, "': it is not the table of a study");
   for (const std::string &name : table.columns())
-    if (!llvm::is_contained(header(), name))
+    if (!llvm::is_contained(columnsOf<StudyRow>(), name))
       return fail("cannot add to '", path, "': its column '", name,
                   "' would be lost");
   return studyRowsOf(table);
@@ -98,31 +77,24 @@ Result<std::vector<StudyRow>> sparseditto::readStudy(const std::string &path) {
 
 Status sparseditto::writeStudy(const std::string &path,
                                std::vector<StudyRow> rows) {
-  std::string text = tsvLine(header());
-  for (StudyRow &row : rows) {
-    std::vector<std::string> cells;
-    visitColumns(row, [&](const char *, auto &field) {
-      cells.push_back(printCell(field));
-    });
-    text += tsvLine(cells);
-  }
-  return writeFile(path, {text});
+  return writeFile(path, {printRows(std::move(rows))});
 }
 
 void sparseditto::printStudy(llvm::raw_ostream &out,
                              const std::vector<StudyRow> &rows) {
-  const std::vector<std::string> groups = {"all", "spmv", "spmm", "spgemm",
-                                           "spgemm-values"};
+  std::vector<std::string_view> groups = {"all"};
+  for (const Operator *op : registeredOperators())
+    if (!op->benchWidths.empty())
+      groups.push_back(op->name);
   // Of the logarithms of what `value` gives, where that is a number.
   auto line = [&](const char *title, const char *format, bool isCount,
                   auto value) {
     out << "| " << title;
-    for (const std::string &group : groups) {
+    for (std::string_view group : groups) {
       double sum = 0, count = 0;
       for (const StudyRow &row : rows)
         if (row.isComplete() && std::isfinite(value(row)) &&
-            (group == "all" ||
-             llvm::StringRef(row.op).rtrim("0123456789") == group)) {
+            (group == "all" || (*findOperatorOfTask(row.op))->name == group)) {
           sum += std::log(value(row));
           ++count;
         }

@@ -30,6 +30,7 @@ enum class Method : uint8_t {
 constexpr size_t kMethods = size_t(Method::Planner) + 1;
 
 struct StudyRow {
+  void visitColumns(auto visit);
   bool hasBegun() const { return defaultTrials > 0; }
   std::string task() const { return concat(matrix, " ", op, " ", dtype); }
   bool isComplete() const { return exhaustiveTrials > 0; }

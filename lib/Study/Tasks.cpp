@@ -18,26 +18,26 @@ Result<std::vector<MatrixFile>> sparseditto::findMatrices(const TaskSet &set) {
   return own;
 }
 
-std::vector<std::vector<Task>>
+std::vector<std::vector<SuiteTask>>
 sparseditto::listTasks(const TaskSet &set, llvm::ArrayRef<MatrixFile> files) {
-  std::vector<std::vector<Task>> groups;
+  std::vector<std::vector<SuiteTask>> groups;
   for (const MatrixFile &file : files) {
-    std::vector<Task> &group = groups.emplace_back();
+    std::vector<SuiteTask> &group = groups.emplace_back();
     for (const Signature &task : set.tasks)
       group.push_back({file, task});
   }
   return groups;
 }
 
-std::vector<std::vector<Task>>
+std::vector<std::vector<SuiteTask>>
 sparseditto::drawTasks(const TaskSet &set, llvm::ArrayRef<MatrixFile> files,
                        size_t sample) {
-  std::multimap<uint64_t, Task> shuffled;
+  std::multimap<uint64_t, SuiteTask> shuffled;
   for (const MatrixFile &file : files)
     for (const Signature &task : set.tasks)
       shuffled.insert(
           {seedFor(set.seed, file.name + " " + taskName(task)), {file, task}});
-  std::vector<std::vector<Task>> groups;
+  std::vector<std::vector<SuiteTask>> groups;
   std::map<std::string, bool> known;
   // A file that cannot be read fails when its task comes.
   auto isHuge = [&](const std::string &file) {
@@ -51,7 +51,7 @@ sparseditto::drawTasks(const TaskSet &set, llvm::ArrayRef<MatrixFile> files,
   for (const auto &[draw, task] : shuffled) {
     if (count == sample)
       break;
-    if (isSparseProduct(task.signature.op) && isHuge(task.file.path))
+    if (task.hasSparseRhs() && isHuge(task.file.path))
       continue;
     ++count;
     auto group = llvm::find_if(groups, [&](const auto &own) {
@@ -62,12 +62,8 @@ sparseditto::drawTasks(const TaskSet &set, llvm::ArrayRef<MatrixFile> files,
   return groups;
 }
 
-std::string sparseditto::taskName(const Signature &task) {
-  return task.op == "spmm" ? concat(task.op, task.width) : task.op;
-}
-
 const BenchRow *sparseditto::findWinner(std::span<const BenchRow> rows,
-                                        const Task &task) {
+                                        const SuiteTask &task) {
   for (const BenchRow &row : rows)
     if (row.isPlain() && row.matrix == task.file.name &&
         row.op == taskName(task.signature) &&

@@ -1,6 +1,7 @@
 //===- Tsv.cpp - Tables with tabs between their columns -------------------===//
 
 #include "sparseditto/Study/Tsv.h"
+#include "llvm/Support/Format.h"
 
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Printable.h"
@@ -112,4 +113,12 @@ void Tsv::Row::read(const char *column, double &field) {
   if (cell && !cell->empty() &&
       (!llvm::to_float(*cell, field) || field < 0 || std::isinf(field)))
     status = fail(column, " is '", *cell, "', and not a number like 12.5");
+}
+
+std::string sparseditto::printNumber(double number, int digits) {
+  if (digits < 0)
+    digits = number == std::round(number) ? 0 : 3;
+  std::string text;
+  llvm::raw_string_ostream(text) << llvm::format("%.*f", digits, number);
+  return std::isnan(number) ? "nan" : text;
 }

@@ -19,7 +19,7 @@ static constexpr time_t kEchoSeconds = 3;
 
 static std::atomic<int> deferred = 0;
 static std::atomic<time_t> deferredAt = 0;
-static bool isAllowed = false, isDeferring = false;
+static std::atomic<bool> isAllowed = false, isDeferring = false;
 static struct {
   int number;
   struct sigaction before;
@@ -50,7 +50,7 @@ static void handle(int number) {
 void sparseditto::allowDeferringInterrupts() { isAllowed = true; }
 
 void sparseditto::deferInterrupts() {
-  if (!isAllowed || std::exchange(isDeferring, true))
+  if (!isAllowed || isDeferring.exchange(true))
     return;
   struct sigaction action = {};
   action.sa_handler = handle;
@@ -63,13 +63,22 @@ void sparseditto::deferInterrupts() {
   }
 }
 
-bool sparseditto::isInterrupted() { return deferred != 0; }
+static thread_local const std::stop_token *cancelled = nullptr;
+
+sparseditto::Cancellation::Cancellation(const std::stop_token &token) {
+  cancelled = &token;
+}
+sparseditto::Cancellation::~Cancellation() { cancelled = nullptr; }
+
+bool sparseditto::isInterrupted() {
+  return deferred || (cancelled && cancelled->stop_requested());
+}
 
 void sparseditto::deliverInterrupt() {
-  if (std::exchange(isDeferring, false))
+  if (isDeferring.exchange(false))
     for (const auto &own : signals)
       sigaction(own.number, &own.before, nullptr);
-  if (isInterrupted())
+  if (deferred)
     endBy(deferred);
 }
 

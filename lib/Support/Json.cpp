@@ -14,11 +14,6 @@ namespace json = llvm::json;
 /// LLVM copies, prints and destroys its values by recursion.
 static constexpr size_t kDeepest = 64;
 
-/// An escape may stand for half of a surrogate pair.
-static std::string validText(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
 namespace {
 
 /// Makes LLVM's values of RapidJSON's events.
@@ -37,7 +32,8 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
     return llvm::to_float(text, real) && add(real);
   }
   bool String(const char *start, size_t size, bool) {
-    return add(validText({start, size}));
+    // An escape may stand for half of a surrogate pair.
+    return add(sparseditto::validUtf8({start, size}));
   }
   bool StartObject() { return ++depth <= kDeepest; }
   bool StartArray() { return ++depth <= kDeepest; }

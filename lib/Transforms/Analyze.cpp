@@ -1,10 +1,9 @@
 //===- Analyze.cpp - Features onto encodings ------------------------------===//
 
-#include "sparseditto/Agent/TaskFeatures.h"
+#include "sparseditto/Agent/Problem.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Passes/Passes.h"
 #include "sparseditto/Support/FileUses.h"
-#include "sparseditto/Support/Printable.h"
 #include "sparseditto/Transforms/Samples.h"
 #include "sparseditto/Transforms/Tunable.h"
 
@@ -18,12 +17,12 @@ using namespace sparseditto;
 
 static void annotate(TunableOp op, const Sample &sample) {
   OpBuilder builder(op);
-  attachFeatures(
-      op, featuresOfTask(sample.features, signatureOf(op), DeviceInfo()));
+  attachFeatures(op, Problem(signatureOf(op), sample.features).features);
   if (!sample.file.empty())
     op.setSampleAttr(builder.getStringAttr(sample.file));
   if (!sample.rhsFile.empty())
-    cast<SpGEMMOp>(op.getOperation()).setRhsSample(sample.rhsFile);
+    cast<SparseRhsOp>(op.getOperation())
+        .setRhsSampleAttr(builder.getStringAttr(sample.rhsFile));
 }
 
 namespace {
@@ -68,9 +67,14 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
   std::shared_ptr<SampleStore> sharedSamples;
 
   void runOnOperation() override {
+    if (failed(run()))
+      signalPassFailure();
+  }
+
+  LogicalResult run() {
     for (const std::string &file : {sample.getValue(), rhsSample.getValue()})
       if (Status status = FileUses().addInput(fileOfMatrix(file)); !status)
-        return (void)refuse(getOperation(), status.message());
+        return refuse(getOperation(), status.message());
     SampleStore ownSamples;
     SampleStore &samples = sharedSamples ? *sharedSamples : ownSamples;
     SmallVector<TunableOp> ops = collectTunableOps(getOperation());
@@ -84,21 +88,22 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
     // The options come first, since one op's result may be another's sample.
     if ((!sample.empty() || !rhsSample.empty()) &&
         failed(applyOptions(ops, samples)))
-      return;
+      return failure();
     for (TunableOp op : ops) {
       Result<Sample> found = samples.find(op);
       if (!found)
-        return (void)refuse(op, found.message());
+        return refuse(op, found.message());
       if (found->pattern)
         annotate(op, *found);
     }
+    return success();
   }
 
   void forget(TunableOp op) {
     forgetTuning(op);
     if (!sample.empty())
       op.setSampleAttr({});
-    if (auto product = dyn_cast<SpGEMMOp>(op.getOperation());
+    if (auto product = dyn_cast<SparseRhsOp>(op.getOperation());
         product && !rhsSample.empty())
       product.setRhsSampleAttr({});
   }
@@ -111,7 +116,7 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
       if (!name)
         return refuse(op, name.message());
       op.setSampleAttr(*name);
-      if (auto product = dyn_cast<SpGEMMOp>(op.getOperation())) {
+      if (auto product = dyn_cast<SparseRhsOp>(op.getOperation())) {
         name = right.choose(op, Factor::rightOf(product));
         if (!name)
           return refuse(op, name.message());
@@ -122,11 +127,6 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
       if (!option->fitsAny)
         return refuse(option->firstTaker, option->fitsAny.message());
     return success();
-  }
-
-  LogicalResult refuse(Operation *op, StringRef message) {
-    signalPassFailure();
-    return emitError(op->getLoc(), printableLines(message));
   }
 };
 } // namespace

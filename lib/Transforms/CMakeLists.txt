@@ -13,7 +13,7 @@ sparseditto_library(Transforms MLIR
   Pack.cpp
   PassFiles.cpp
   Plan.cpp
-  ProductCalls.cpp
+  SpMMCalls.cpp
   Rank.cpp
   Recognize.cpp
   Registration.cpp
@@ -28,4 +28,4 @@ sparseditto_library(Transforms MLIR
   Tune.cpp
   Waits.cpp
   Workspace.cpp
-  LINK SparseDittoCompiled SparseDittoLlm)
+  LINK SparseDittoCompiled SparseDittoOperators)

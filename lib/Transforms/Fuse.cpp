@@ -27,7 +27,7 @@ struct Epilogue {
 /// Reads the body of one elementwise op as further steps of an epilogue.
 class BodyReader {
 public:
-  BodyReader(ProductOp product, Value input, LinalgOp op, Epilogue &epilogue)
+  BodyReader(SpMMLikeOp product, Value input, LinalgOp op, Epilogue &epilogue)
       : product(product), input(input), op(op), epilogue(epilogue),
         map(op.getMatchingIndexingMap(op.getDpsInitOperand(0))) {}
 
@@ -53,7 +53,7 @@ private:
     return !epilogue.bias && !epilogue.rounds && !epilogue.relu;
   }
 
-  ProductOp product;
+  SpMMLikeOp product;
   Value input;
   LinalgOp op;
   Epilogue &epilogue;
@@ -216,7 +216,7 @@ static bool isScratch(Value tensor) {
 }
 
 /// The result must end up in the memory that the program has chosen for it.
-static bool chooseDestination(ProductOp product, Value input, LinalgOp op,
+static bool chooseDestination(SpMMLikeOp product, Value input, LinalgOp op,
                               Epilogue &epilogue) {
   Value init = op.getDpsInits()[0];
   if (init == input)
@@ -228,8 +228,8 @@ static bool chooseDestination(ProductOp product, Value input, LinalgOp op,
   return true;
 }
 
-static ProductOp create(ImplicitLocOpBuilder &builder, ProductOp product,
-                        const Epilogue &epilogue, bool withEpilogue) {
+static SpMMLikeOp create(ImplicitLocOpBuilder &builder, SpMMLikeOp product,
+                         const Epilogue &epilogue, bool withEpilogue) {
   FloatAttr constant = asConstant(epilogue.scale);
   Value alpha = constant ? arith::ConstantOp::create(builder, constant)
                          : dyn_cast_if_present<Value>(epilogue.scale);
@@ -244,7 +244,7 @@ static ProductOp create(ImplicitLocOpBuilder &builder, ProductOp product,
         product.getTransposed(), epilogue.bias, product.getTransposedX(),
         product.getTransposedY(), epilogue.rowBias, epilogue.relu,
         product.getSampleAttr(), /*deterministic=*/false, {}, {}, {}, {}, {});
-  auto adapt = [&](auto op) -> ProductOp {
+  auto adapt = [&](auto op) -> SpMMLikeOp {
     op.getYMutable().set(y);
     op.getResult().setType(cast<RankedTensorType>(y.getType()));
     if (alpha)
@@ -256,7 +256,7 @@ static ProductOp create(ImplicitLocOpBuilder &builder, ProductOp product,
                             : adapt(cast<SpMMOp>(plain));
 }
 
-static ProductOp fuse(ProductOp product) {
+static SpMMLikeOp fuse(SpMMLikeOp product) {
   Epilogue epilogue = {.destination = product.getY()};
   SmallVector<Operation *> chain = {product};
   while (LinalgOp op = findReader(chain.back()->getResult(0))) {
@@ -271,7 +271,7 @@ static ProductOp fuse(ProductOp product) {
   if (chain.size() == 1)
     return product;
   ImplicitLocOpBuilder builder(product.getLoc(), chain.back());
-  ProductOp fused =
+  SpMMLikeOp fused =
       create(builder, product, epilogue, epilogue.bias || epilogue.relu);
   Value shaped = product.getY();
   chain.back()->replaceAllUsesWith(fused);
@@ -284,22 +284,22 @@ static ProductOp fuse(ProductOp product) {
 }
 
 /// Equal for products that could share a packed matrix with an epilogue.
-static auto layoutOf(ProductOp product) {
+static auto layoutOf(SpMMLikeOp product) {
   return std::tuple(product->getOperand(0), unsigned(product.getTransposed()),
                     product.getPackedType().getWidth(),
                     getElementTypeOrSelf(product.getX()),
                     getElementTypeOrSelf(product.getY()));
 }
 
-void sparseditto::fuseEpilogues(ArrayRef<ProductOp> products) {
-  SmallVector<ProductOp> plain;
+void sparseditto::fuseEpilogues(ArrayRef<SpMMLikeOp> products) {
+  SmallVector<SpMMLikeOp> plain;
   DenseSet<decltype(layoutOf({}))> withEpilogue;
-  for (ProductOp product : products)
+  for (SpMMLikeOp product : products)
     if (product = fuse(product); isa<FusedOp>(product))
       withEpilogue.insert(layoutOf(product));
     else
       plain.push_back(product);
-  for (ProductOp product : plain)
+  for (SpMMLikeOp product : plain)
     if (withEpilogue.contains(layoutOf(product))) {
       ImplicitLocOpBuilder builder(product.getLoc(), product);
       product->replaceAllUsesWith(create(builder, product,

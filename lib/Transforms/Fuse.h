@@ -9,7 +9,7 @@ namespace sparseditto {
 
 /// Replaces each of `products`, which have just been recognised, together with
 /// as many of the linalg ops after it as its kernel can do.
-void fuseEpilogues(llvm::ArrayRef<ProductOp> products);
+void fuseEpilogues(llvm::ArrayRef<SpMMLikeOp> products);
 
 } // namespace sparseditto
 

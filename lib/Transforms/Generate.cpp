@@ -61,6 +61,11 @@ struct Generate : sparseditto::impl::GeneratePassBase<Generate> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(run()))
+      signalPassFailure();
+  }
+
+  LogicalResult run() {
     if (Status named = checkChip(chip); !named)
       return refuse(getOperation(), named.message());
     dropGeneratedKernels(getOperation());
@@ -68,6 +73,7 @@ struct Generate : sparseditto::impl::GeneratePassBase<Generate> {
     for (TunableOp op : collectTunableOps(getOperation()))
       if (Status generated = generate(op, modules); !generated)
         return refuse(op, generated.message());
+    return success();
   }
 
   using Modules =
@@ -85,11 +91,6 @@ struct Generate : sparseditto::impl::GeneratePassBase<Generate> {
     }
     op->setAttr(kKernelsAttrName, SymbolRefAttr::get(kernels));
     return ok();
-  }
-
-  void refuse(Operation *op, StringRef message) {
-    emitError(op->getLoc(), message);
-    signalPassFailure();
   }
 };
 } // namespace

@@ -64,6 +64,11 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
   std::optional<DeviceInfo> givenTarget;
 
   void runOnOperation() override {
+    if (failed(run()))
+      signalPassFailure();
+  }
+
+  LogicalResult run() {
     ModuleOp module = getOperation();
     if (Status named = checkChip(chip); !named)
       return refuse(module, named.message());
@@ -71,7 +76,7 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     OpPassManager packing(ModuleOp::getOperationName());
     packing.addPass(createPackPass());
     if (failed(runPipeline(packing, module)))
-      return signalPassFailure();
+      return failure();
 
     RuntimeCalls calls(module, onFailure);
     std::map<PlanKey, Operation *> plans;
@@ -88,9 +93,9 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
         spgemms.emplace_back(cast<SpGEMMOp>(*op), *plan);
     }
     if (failed(guardEncodings(module, calls)))
-      return signalPassFailure();
+      return failure();
     addWaits(module, calls);
-    replaceProducts(module, calls);
+    replaceSpMMs(module, calls);
     for (auto [op, plan] : packs)
       calls.replace(op, plan);
     replaceSpGEMMs(spgemms, calls);
@@ -105,6 +110,7 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     });
     correctDims(module);
     replaceHandleTypes(module);
+    return success();
   }
 
   /// With the record of any written kernels, and a module.
@@ -123,11 +129,6 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
       embedded = calls.embedPlan(serializePlan(plan), op);
     }
     return embedded;
-  }
-
-  void refuse(Operation *op, StringRef message) {
-    emitError(op->getLoc(), message);
-    signalPassFailure();
   }
 };
 } // namespace

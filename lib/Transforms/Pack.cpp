@@ -57,7 +57,7 @@ static Value plainMatrixOf(TunableOp op) {
 }
 
 /// Equal for ops that have, or will get, the same layout of the same matrix.
-static auto layoutOf(TunableOp op) {
+static auto packingOf(TunableOp op) {
   bool tuned = isTuned(op);
   TuningAttr record = op.getTuningAttr();
   return std::tuple(plainMatrixOf(op), op.getTransposed(), op.getPackedType(),
@@ -77,7 +77,7 @@ static void copyTuning(TunableOp to, TunableOp from) {
   to.setTuningAttr(from.getTuningAttr());
 }
 
-static void usePacked(ProductOp product, Value packed) {
+static void usePacked(SpMMLikeOp product, Value packed) {
   forgetTuning(product);
   product.setSampleAttr({});
   product.setDeterministicAttr({});
@@ -86,7 +86,7 @@ static void usePacked(ProductOp product, Value packed) {
 }
 
 /// Packs the matrix of `product` just before `user`, and releases it after.
-static ReleaseOp packAround(Operation *user, ProductOp product) {
+static ReleaseOp packAround(Operation *user, SpMMLikeOp product) {
   ImplicitLocOpBuilder builder(product.getLoc(), user);
   Value matrix = product.getMatrixMutable().get();
   if (auto annotate = matrix.getDefiningOp<AnnotateOp>())
@@ -106,7 +106,7 @@ struct Pack : sparseditto::impl::PackPassBase<Pack> {
     // an enclosing op dominates it.
     llvm::DenseMap<Block *, SmallVector<ReleaseOp>> releases;
     for (TunableOp op : collectTunableOps(getOperation())) {
-      auto product = dyn_cast<ProductOp>(op.getOperation());
+      auto product = dyn_cast<SpMMLikeOp>(op.getOperation());
       if (!product)
         continue;
       ReleaseOp release =
@@ -116,13 +116,13 @@ struct Pack : sparseditto::impl::PackPassBase<Pack> {
   }
 
   static ReleaseOp
-  share(ProductOp product,
+  share(SpMMLikeOp product,
         llvm::DenseMap<Block *, SmallVector<ReleaseOp>> &releases) {
     Operation *outermost = product;
     for (Operation *user : enclosingOps(product, plainMatrixOf(product))) {
       for (ReleaseOp release : releases[user->getBlock()])
-        if (layoutOf(release.getPacked().getDefiningOp<PackOp>()) ==
-            layoutOf(product)) {
+        if (packingOf(release.getPacked().getDefiningOp<PackOp>()) ==
+            packingOf(product)) {
           release->moveAfter(user);
           return release;
         }

@@ -1,6 +1,7 @@
-//===- PassFiles.cpp - The files that programs and passes name ------------===//
+//===- PassFiles.cpp - The files that modules and passes name -------------===//
 
 #include "sparseditto/Transforms/PassFiles.h"
+#include "sparseditto/Agent/Task.h"
 #include "sparseditto/Matrix/IO.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
@@ -16,21 +17,22 @@
 using namespace mlir;
 using namespace sparseditto;
 
-Status PassFiles::addTo(FileUses &uses) const {
-  StringRef replayed = llm;
+Status sparseditto::addOptionFiles(const TuneOptions &options, FileUses &uses) {
+  StringRef replayed = options.llm.endpoint.url;
   for (const std::string &input :
-       {fileOfMatrix(sample), fileOfMatrix(rhsSample),
-        weights.empty()
+       {fileOfMatrix(options.sample), fileOfMatrix(options.rhsSample),
+        options.weights.empty()
             ? llvm::sys::Process::GetEnv("SPARSEDITTO_WEIGHTS").value_or("")
-            : weights,
+            : options.weights,
         replayed.consume_front("replay:") ? replayed.str() : ""})
     SD_TRY(uses.addInput(input));
   SD_TRY(uses.addOutputFolder(
-      keep, "@(@(candidate|attempt)-+([0-9]).plan|search-+([0-9]))",
+      options.search.keep,
+      "@(@(candidate|attempt)-+([0-9]).plan|search-+([0-9]))",
       "the kept plans"));
-  SD_TRY(uses.addOutput(records, "the file of records"));
-  SD_TRY(uses.addOutput(transcript, "the transcript"));
-  return uses.addOutput(trajectories, "the file of trajectories");
+  SD_TRY(uses.addOutput(options.records, "the file of records"));
+  SD_TRY(uses.addOutput(options.llm.endpoint.transcript, "the transcript"));
+  return uses.addOutput(options.llm.trajectories, "the file of trajectories");
 }
 
 std::string sparseditto::locateSample(StringRef name, Location location) {
@@ -43,9 +45,9 @@ std::string sparseditto::locateSample(StringRef name, Location location) {
   return std::string(path);
 }
 
-Status sparseditto::addProgramFiles(Operation *program, FileUses &uses) {
+Status sparseditto::addModuleFiles(Operation *module, FileUses &uses) {
   std::set<std::string> files;
-  program->walk([&](Operation *op) {
+  module->walk([&](Operation *op) {
     // Those of a function's arguments are nested.
     op->getAttrDictionary().walk([&](DictionaryAttr attributes) {
       for (StringRef key : {"sample", "rhs_sample", "sparseditto.sample"})

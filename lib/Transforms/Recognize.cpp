@@ -142,7 +142,7 @@ static Status matchLoops(LinalgOp op, Match &match) {
 }
 
 /// What a product of two sparse factors needs beside its loops.
-static Status matchSparseProduct(Match &match) {
+static Status matchSpGEMM(Match &match) {
   if (match.batched)
     return fail("it is a batch of products of two sparse factors");
   if (Value init = match.y->get(); isSparse(init)) {
@@ -185,7 +185,7 @@ static Result<Match> matchProduct(LinalgOp op) {
     return fail("its body is not one multiplication and one addition");
   SD_TRY(matchLoops(op, match));
   if (match.bothSparse)
-    SD_TRY(matchSparseProduct(match));
+    SD_TRY(matchSpGEMM(match));
   SD_TRY(matchLimits(match));
   return match;
 }
@@ -238,7 +238,7 @@ static Value addTransposes(ImplicitLocOpBuilder &builder, Value batch,
       .getResult(0);
 }
 
-static void replaceSparseProduct(LinalgOp op, const Match &match) {
+static void replaceWithSpGEMM(LinalgOp op, const Match &match) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value init = match.y->get();
   auto product = SpGEMMOp::create(
@@ -262,7 +262,7 @@ static void replaceSparseProduct(LinalgOp op, const Match &match) {
   }
 }
 
-static ProductOp replaceProduct(LinalgOp op, const Match &match) {
+static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
   if (getsOwnMemory(x, y) && showsTensorMemory(op->getParentOfType<ModuleOp>()))
@@ -284,9 +284,9 @@ static ProductOp replaceProduct(LinalgOp op, const Match &match) {
         builder, builder.getFloatAttr(type.getElementType(), 1));
   StringAttr sample =
       op->getAttrOfType<StringAttr>(SparseDittoDialect::kSampleAttrName);
-  ProductOp product =
+  SpMMLikeOp product =
       type.getRank() == 1
-          ? ProductOp(SpMVOp::create(builder, type, a, x, y, beta))
+          ? SpMMLikeOp(SpMVOp::create(builder, type, a, x, y, beta))
           : SpMMOp::create(builder, type, a, x, y, beta,
                            match.transposedX && !turnsX,
                            match.transposedY && !turnsY);
@@ -304,7 +304,7 @@ static ProductOp replaceProduct(LinalgOp op, const Match &match) {
 namespace {
 struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
   void runOnOperation() override {
-    SmallVector<ProductOp> products;
+    SmallVector<SpMMLikeOp> products;
     getOperation().walk([&](LinalgOp op) {
       if (!op.getNumReductionLoops() ||
           llvm::none_of(op.getDpsInputs(), isSparse))
@@ -314,11 +314,11 @@ struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
         emitRemark(op.getLoc()) << op->getName() << " is left to the "
                                 << "sparsifier: " << match.message();
       else if (match->bothSparse)
-        replaceSparseProduct(op, *match);
+        replaceWithSpGEMM(op, *match);
       else
         products.push_back(replaceProduct(op, *match));
     });
-    for (ProductOp product : products)
+    for (SpMMLikeOp product : products)
       for (Operation *user : llvm::to_vector(product->getUsers()))
         if (isa<tensor::ExpandShapeOp>(user) && user->use_empty())
           user->erase();

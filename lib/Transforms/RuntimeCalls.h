@@ -81,7 +81,7 @@ void replaceSpGEMMs(
 /// Replaces every product of a packed matrix. A result that is a tensor stays
 /// on the device for the products that it feeds, also around an `scf.for`, and
 /// is copied back only if something else reads it.
-void replaceProducts(mlir::ModuleOp module, RuntimeCalls &calls);
+void replaceSpMMs(mlir::ModuleOp module, RuntimeCalls &calls);
 
 /// Adds a wait wherever something else could meet the unfinished work of
 /// products on device memrefs. It must come before their replacement.

@@ -3,7 +3,7 @@
 #include "sparseditto/Transforms/Samples.h"
 #include "MatrixOrigin.h"
 #include "sparseditto/Matrix/IO.h"
-#include "sparseditto/Matrix/Product.h"
+#include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Matrix/Tensor.h"
 #include "sparseditto/Transforms/PassFiles.h"
 
@@ -24,7 +24,7 @@ Factor Factor::leftOf(TunableOp op) {
   return factor;
 }
 
-Factor Factor::rightOf(SpGEMMOp op) {
+Factor Factor::rightOf(SparseRhsOp op) {
   ArrayRef<int64_t> shape = op.getRhs().getType().getShape();
   return {op.getRhs(), shape[0], shape[1], op.getRhsSampleAttr(), op.getLoc()};
 }
@@ -41,16 +41,6 @@ const Features &KnownMatrix::features(bool transposed) {
   if (!analysis)
     analysis = analyze(*pattern(transposed));
   return *analysis;
-}
-
-void SampleStore::define(const std::string &name,
-                         std::shared_ptr<const CsrPattern> pattern) {
-  std::shared_ptr<KnownMatrix> &known = files[name];
-  if (known && known->pattern() == pattern)
-    return;
-  known = std::make_shared<KnownMatrix>(std::move(pattern));
-  // They would keep the matrix that had this name alive.
-  products.clear();
 }
 
 Result<FactorSample> SampleStore::load(const std::string &name) {
@@ -106,7 +96,7 @@ Result<FactorSample> SampleStore::findFactor(const Factor &factor,
     MatrixOrigin origin = traceMatrix(factor.matrix);
     FactorSample sample = findInput(origin, factor);
     if (origin.product)
-      sample = {findResult(cast<SpGEMMOp>(origin.product), results)};
+      sample = {findResult(cast<SparseRhsOp>(origin.product), results)};
     if (fits(sample, factor))
       return sample;
     name = origin.hint;
@@ -118,7 +108,7 @@ Result<FactorSample> SampleStore::findFactor(const Factor &factor,
   return sample;
 }
 
-Result<SampleStore::Factors> SampleStore::findFactors(SpGEMMOp op,
+Result<SampleStore::Factors> SampleStore::findFactors(SparseRhsOp op,
                                                       Results &results) {
   Factors found;
   Factor right = Factor::rightOf(op);
@@ -138,7 +128,7 @@ Result<SampleStore::Factors> SampleStore::findFactors(SpGEMMOp op,
                                                       : !op.getTransposed());
   if (!b)
     return found;
-  if (Status agree = checkProductShapes(*a, *b); !agree) {
+  if (Status agree = checkSpGEMMShapes(*a, *b); !agree) {
     // Matrices that were traced may belong to different calls of a function.
     if (found.left.file.empty() || found.right.file.empty())
       return found;
@@ -149,7 +139,7 @@ Result<SampleStore::Factors> SampleStore::findFactors(SpGEMMOp op,
   return found;
 }
 
-std::shared_ptr<KnownMatrix> SampleStore::findResult(SpGEMMOp op,
+std::shared_ptr<KnownMatrix> SampleStore::findResult(SparseRhsOp op,
                                                      Results &results) {
   // An op that feeds itself through a recursive function finds null here.
   if (auto [known, isNew] = results.try_emplace(op); !isNew)
@@ -174,8 +164,8 @@ std::shared_ptr<KnownMatrix> SampleStore::findResult(SpGEMMOp op,
 Result<Sample> SampleStore::find(TunableOp op) {
   Results results;
   bool transposed = op.getTransposed();
-  auto spgemm = dyn_cast<SpGEMMOp>(op.getOperation());
-  if (!spgemm) {
+  auto sparse = dyn_cast<SparseRhsOp>(op.getOperation());
+  if (!sparse) {
     SD_ASSIGN(FactorSample found, findFactor(Factor::leftOf(op), results));
     if (!found.matrix)
       return Sample();
@@ -183,13 +173,13 @@ Result<Sample> SampleStore::find(TunableOp op) {
                   .features = found.matrix->features(transposed),
                   .file = found.file};
   }
-  SD_ASSIGN(Factors found, findFactors(spgemm, results));
+  SD_ASSIGN(Factors found, findFactors(sparse, results));
   if (!found.product)
     return Sample();
   Product &product = *found.product;
   if (!product.features)
-    product.features = analyzeProduct(*product.a, *product.b,
-                                      found.left.matrix->features(transposed));
+    product.features = analyzeSpGEMM(*product.a, *product.b,
+                                     found.left.matrix->features(transposed));
   return Sample{product.a, product.b, *product.features, found.left.file,
                 found.right.file};
 }

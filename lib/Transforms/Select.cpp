@@ -1,8 +1,6 @@
 //===- Select.cpp - From candidates to the winner -------------------------===//
 
 #include "Workspace.h"
-#include "sparseditto/Agent/Records.h"
-#include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -61,22 +59,6 @@ static std::string summarize(const TuneReport &report) {
   return text;
 }
 
-static void say(const SearchOptions &options, const std::string &line) {
-  if (options.progress)
-    options.progress(line);
-}
-
-/// An earlier search may have been asked otherwise about cuSPARSE.
-static void adaptBaseline(TuneReport &report, bool isWanted) {
-  if (!isWanted) {
-    report.baseline.reset();
-    report.baselineFailure.clear();
-  } else if (report.best.trial.timing && !report.baseline &&
-             report.baselineFailure.empty()) {
-    report.baselineFailure = "the cached search did not ask for it";
-  }
-}
-
 static bool areEqual(const CsrPattern *a, const CsrPattern *b) {
   return a == b || (a && b && a->cols == b->cols && a->rowPtr == b->rowPtr &&
                     a->colIdx == b->colIdx);
@@ -98,19 +80,14 @@ struct Question {
 struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
   using TuningPass::TuningPass;
 
-  void runOnOperation() override {
-    TuningPass::runOnOperation();
+  LogicalResult run(const std::shared_ptr<Workspace> &workspace) override {
+    LogicalResult result =
+        forUntuned([&](TunableOp op) { return select(op, *workspace); });
     answered.clear();
+    return result;
   }
 
-  Status addFiles(FileUses &uses) const override {
-    return PassFiles{"",   "",      weights,    llm,
-                     keep, records, transcript, trajectories}
-        .addTo(uses);
-  }
-
-  Status runOnUntuned(TunableOp op, Workspace &workspace) override {
-    SD_TRY(checkOptions(workspace));
+  Status select(TunableOp op, Workspace &workspace) {
     if (!featuresOf(op))
       return selectWithoutSample(op, workspace);
     if (!op.getCandidatesAttr())
@@ -131,15 +108,15 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
         return ok();
       }
 
-    SD_ASSIGN(Problem problem, workspace.problemOf(op, device, weights));
-    Result<TuneReport> found = runSearch(op, problem, sample, workspace);
+    SD_ASSIGN(Task task, taskOf(op, sample, workspace));
+    Result<TuneReport> found =
+        workspace.startedTuner->submit(std::move(task)).wait();
     // A failure would lose what the other ops have got.
     if (!found && isInterrupted()) {
       emitRemark(op.getLoc(), "this op stays untuned: " + found.message());
       return ok();
     }
     SD_ASSIGN(TuneReport report, std::move(found));
-    deferInterrupts();
     auto winner = ConfigAttr::get(&getContext(), report.best.design);
     if (allowsOnlyCandidates(op) &&
         !llvm::is_contained(op.getCandidatesAttr(), winner))
@@ -148,52 +125,40 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     emitRemark(op.getLoc(), summarize(report))
         << (report.cached ? " (from the tuning cache)" : "");
     settle(op, winner, recordOf(&getContext(), report));
-    workspace.searched = {problem, rankingOf(op), sample.pattern, sample.rhs};
-    workspace.report = std::move(report);
-    if (!llm.empty())
-      SD_TRY(consultModel(op, workspace));
+    if (report.contest)
+      adoptContest(op, report);
     answered.emplace_back(std::move(question), op);
     return ok();
   }
 
-  /// Refuses now what would otherwise fail after a search.
-  Status checkOptions(Workspace &workspace) const {
-    if (objective != "time" && objective != "energy")
-      return fail("objective=", objective.getValue(),
-                  " is not supported; expected time or energy");
-    if (objective == "energy" && !llm.empty())
-      return fail("llm takes no objective=energy: its contest is by time");
-    SD_TRY(openModel(workspace));
-    if (llmRounds < 0 || llmRounds > 1000)
-      return fail("llm-rounds must be from 0 to 1000");
-    if (trajectories.empty())
-      return ok();
-    if (llm.empty())
-      return fail("trajectories needs llm, the URL of a model");
-    SD_TRY(llm::TrajectoryFile::open(trajectories, ""));
-    return ok();
+  Result<Task> taskOf(TunableOp op, const Sample &sample,
+                      Workspace &workspace) const {
+    const TuneOptions &options = workspace.options;
+    SD_ASSIGN(Problem problem, workspace.problemOf(op));
+    Task task{problem,
+              {sample.pattern, sample.rhs},
+              candidatesOf(op),
+              options.search,
+              rankingOf(op),
+              options.cache,
+              options.records,
+              llvm::sys::path::stem(sample.file).str(),
+              workspace.challenge};
+    task.search.everyDesign = bool(op.getSearchAttr());
+    task.search.refine &= !allowsOnlyCandidates(op);
+    // Each search numbers its plan files from the start.
+    if (!task.search.keep.empty() && !answered.empty())
+      task.search.keep += concat("/search-", answered.size() + 1);
+    return task;
   }
 
-  /// What a model finds never enters the tuning cache, from where it could
-  /// reach a run that has asked for none.
-  Status consultModel(TunableOp op, Workspace &workspace) {
-    SearchOptions options = searchOptions(op, workspace);
-    const TuneReport &report = *workspace.report;
-    SD_ASSIGN(auto contest,
-              llm::Contest::open(*workspace.startedTuner, *workspace.searched,
-                                 report, trajectories));
-    SD_ASSIGN(
-        workspace.contestReport,
-        contest->consult(*workspace.model, {llmBranches, llmRounds,
-                                            options.progress, llmChanges}));
-    llm::ContestReport &result = *workspace.contestReport;
-    if (!options.keep.empty())
-      SD_TRY(result.keepPlans(options.keep, signatureOf(op), report.device));
+  void adoptContest(TunableOp op, const TuneReport &report) {
+    const llm::ContestReport &result = *report.contest;
     emitRemark(op.getLoc(), "the model made " + result.summary());
     if (!result.recorded)
       emitWarning(op.getLoc(), result.recorded.message());
     if (!result.winner)
-      return ok();
+      return;
 
     const llm::Attempt &winner = *result.winner;
     emitRemark(op.getLoc(), concat("chose ", winner.config, " from the ",
@@ -205,67 +170,6 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       settle(op, ConfigAttr::get(&getContext(), winner.design), record);
     else
       op.setTuningAttr(record.withSource(winner.source, result.stamp));
-    return ok();
-  }
-
-  SearchOptions searchOptions(TunableOp op, const Workspace &workspace) const {
-    SearchOptions options = workspace.search;
-    options.budget = budget;
-    options.objective =
-        objective == "energy" ? Objective::Energy : Objective::Time;
-    options.everyDesign = bool(op.getSearchAttr());
-    options.refine &= !allowsOnlyCandidates(op);
-    options.baseline = baseline;
-    options.keep = keep;
-    // Each search numbers its plan files from the start.
-    if (!keep.empty() && !answered.empty())
-      options.keep += concat("/search-", answered.size() + 1);
-    if (verbose)
-      options.progress = [](const std::string &line) {
-        llvm::errs() << line << "\n";
-      };
-    return options;
-  }
-
-  Result<TuneReport> runSearch(TunableOp op, const Problem &problem,
-                               const Sample &sample, Workspace &workspace) {
-    SearchOptions options = searchOptions(op, workspace);
-    std::vector<Design> designs;
-    for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>())
-      designs.push_back(config.getDesign());
-    SD_ASSIGN(Tuner *const tuner, workspace.tuner(device));
-    auto search = [&]() -> Result<TuneReport> {
-      if (!records.empty())
-        SD_TRY(checkRecordFile(records));
-      SD_ASSIGN(TuneReport report, tuner->search(sample.pattern, problem,
-                                                 designs, options, sample.rhs));
-      if (!records.empty())
-        SD_TRY(appendRecord(
-            records, TuningRecord::of(llvm::sys::path::stem(sample.file).str(),
-                                      problem, report.candidates)));
-      return report;
-    };
-    // These ask for the trials themselves, or for another kind of search.
-    if (!cache || options.everyDesign || !options.refine || !keep.empty() ||
-        !records.empty() || !options.isUsual())
-      return search();
-    Result<TuningCache> store = TuningCache::open();
-    if (!store) {
-      say(options, store.message());
-      return search();
-    }
-    TuningTask task(problem, *sample.pattern, sample.rhs.get(), designs);
-    if (std::optional<TuneReport> earlier = store->find(task, budget)) {
-      adaptBaseline(*earlier, baseline);
-      return std::move(*earlier);
-    }
-    SD_ASSIGN(TuneReport report, search());
-    // It would answer for the whole budget.
-    if (isInterrupted())
-      return report;
-    if (Status stored = store->store(task, budget, report); !stored)
-      say(options, "the result was not cached: " + stored.message());
-    return report;
   }
 
   Status selectWithoutSample(TunableOp op, Workspace &workspace) {
@@ -277,13 +181,13 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     }
     emitRemark(op.getLoc())
         << "there is no sample to tune on, so this op gets the generic config; "
-        << (isa<SpGEMMOp>(op.getOperation())
+        << (isa<SparseRhsOp>(op.getOperation())
                 ? "name one for each operand with sample= and rhs-sample=, or "
                   "with sparseditto.sample"
                 : "name one with sample= or sparseditto.sample");
     if (op.getConfigAttr())
       return ok();
-    SD_ASSIGN(const Tuner *tuner, workspace.tuner(device));
+    SD_ASSIGN(const Tuner *tuner, workspace.tuner());
     settle(op, ConfigAttr::get(&getContext(), genericDesign(signatureOf(op))),
            TuningAttr::get(&getContext(), Basis::Fallback, tuner->target()));
     return ok();
@@ -294,7 +198,6 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
 } // namespace
 
 std::unique_ptr<Pass>
-sparseditto::createSelectPass(SelectPassOptions options,
-                              std::shared_ptr<Workspace> shared) {
-  return createSharing<Select>(std::move(options), std::move(shared));
+sparseditto::createSelectPass(std::shared_ptr<Workspace> shared) {
+  return createSharing<Select>(std::move(shared));
 }

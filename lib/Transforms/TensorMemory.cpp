@@ -48,7 +48,7 @@ static bool anySource(Value tensor, function_ref<bool(Value)> test) {
   };
   for (size_t i = 0; i < sources.size(); ++i) {
     Operation *op = sources[i].getDefiningOp();
-    if (!op || isa<ProductOp, DestinationStyleOpInterface, AllocTensorOp>(op))
+    if (!op || isa<SpMMLikeOp, DestinationStyleOpInterface, AllocTensorOp>(op))
       continue;
     addOperands(op);
     for (Region &region : op->getRegions())
@@ -74,7 +74,7 @@ static bool isUsedAfterWrite(Value tensor) {
     return !isa<tensor::DimOp, DeallocTensorOp>(user);
   });
   for (Operation *writer : users) {
-    auto product = dyn_cast<ProductOp>(writer);
+    auto product = dyn_cast<SpMMLikeOp>(writer);
     if (product && product.getY() != tensor)
       continue;
     for (Operation *user : users)
@@ -98,7 +98,7 @@ bool sparseditto::isWritableMemRef(Value tensor) {
 /// Whether `tensor` is computed into an argument of a loop.
 static bool isCarried(Value tensor) {
   tensor = withoutViews(tensor);
-  if (auto product = tensor.getDefiningOp<ProductOp>())
+  if (auto product = tensor.getDefiningOp<SpMMLikeOp>())
     return isCarried(product.getY());
   if (auto op = tensor.getDefiningOp<DestinationStyleOpInterface>())
     return isCarried(op.getTiedOpOperand(cast<OpResult>(tensor))->get());

@@ -1,9 +1,14 @@
 //===- Tunable.cpp - What passes ask of a tunable op ----------------------===//
 
 #include "sparseditto/Transforms/Tunable.h"
+#include "sparseditto/Support/Printable.h"
 
 using namespace mlir;
 using namespace sparseditto;
+
+LogicalResult sparseditto::refuse(Operation *op, StringRef message) {
+  return emitError(op->getLoc(), printableLines(message));
+}
 
 SmallVector<TunableOp> sparseditto::collectTunableOps(Operation *root) {
   SmallVector<TunableOp> ops;
@@ -24,15 +29,16 @@ Signature sparseditto::signatureOf(TunableOp op) {
   PackedType packed = op.getPackedType();
   ElementType type =
       packed.getElementType().isF64() ? ElementType::F64 : ElementType::F32;
-  if (auto product = dyn_cast<SpGEMMOp>(op.getOperation()))
-    return {
-        std::string(product.getKnownPatterns() ? kProductValues : kFullProduct),
-        type, 1, int64_t(product.getMaxWorkspace().value_or(0))};
   int64_t width = packed.getWidth();
-  if (width == PackedType::kVector)
-    return {"spmv", type, 1, 0, packed.getForm()};
-  return {"spmm", type, ShapedType::isDynamic(width) ? 0 : width, 0,
-          packed.getForm()};
+  Signature signature{op.getOperatorName().str(), type,
+                      width == PackedType::kVector   ? 1
+                      : ShapedType::isDynamic(width) ? 0
+                                                     : width,
+                      0, packed.getForm()};
+  if (auto sparse = dyn_cast<SparseRhsOp>(*op);
+      sparse && sparse.getMaxWorkspaceAttr())
+    signature.maxWorkspace = sparse.getMaxWorkspaceAttr().getInt();
+  return signature;
 }
 
 FeaturesAttr sparseditto::featuresOf(TunableOp op) {
@@ -74,10 +80,7 @@ void sparseditto::forgetTuning(TunableOp op) {
 
 Status sparseditto::checkConfig(TunableOp op, const Design &design,
                                 const DeviceInfo &target) {
-  if (Status legal = checkDesign(design, signatureOf(op), target); !legal)
-    return fail("illegal config: ", legal.message());
-  if (op.getDeterministicAttr() && !isDeterministic(design))
-    return fail(
-        "illegal config: it adds atomically, so it is not deterministic");
-  return ok();
+  Status legal = checkDesign(design, signatureOf(op), target,
+                             bool(op.getDeterministicAttr()));
+  return legal ? ok() : fail("illegal config: ", legal.message());
 }

@@ -43,7 +43,7 @@ private:
   }
 
   Role roleOf(Operation *op) {
-    if (auto product = dyn_cast<ProductOp>(op))
+    if (auto product = dyn_cast<SpMMLikeOp>(op))
       return isOnDevice(product.getY().getType()) ? Role::Enqueues
                                                   : Role::Barrier;
     if (auto call = dyn_cast<func::CallOp>(op))

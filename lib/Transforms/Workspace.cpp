@@ -1,51 +1,77 @@
 //===- Workspace.cpp - What the tuning passes share -----------------------===//
 
 #include "Workspace.h"
-#include "sparseditto/Support/ByteSize.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+
+using namespace mlir;
 using namespace sparseditto;
 
-Result<Tuner *> Workspace::tuner(const std::string &device) {
+Status Workspace::open(ModuleOp module) {
+  FileUses uses;
+  SD_TRY(addModuleFiles(module, uses));
+  SD_TRY(addOptionFiles(options, uses));
+  bool hasModel = !options.llm.endpoint.url.empty();
+  if (hasModel && options.search.objective == Objective::Joules)
+    return fail("llm takes no objective=energy: its contest is by time");
+  if (!hasModel && !options.llm.trajectories.empty())
+    return fail("trajectories needs llm, the URL of a model");
+  SD_ASSIGN(weights, Weights::read(options.weights));
+  SD_ASSIGN(challenge, llm::Challenge::open(options.llm));
+  return ok();
+}
+
+Result<Tuner *> Workspace::tuner() {
   if (!startedTuner) {
     SD_ASSIGN(startedTuner, Tuner::create(device));
   }
   return startedTuner.get();
 }
 
-Status sparseditto::limitWorkspace(TunableOp op, const std::string &option) {
-  if (option.empty())
-    return ok();
-  Result<int64_t> bytes = parseByteSize(option);
-  if (!bytes)
-    return fail("max-workspace: ", bytes.message());
-  if (auto product = llvm::dyn_cast<SpGEMMOp>(op.getOperation()))
-    product.setMaxWorkspace(*bytes);
-  return ok();
-}
-
-Result<Problem> Workspace::problemOf(TunableOp op, const std::string &device,
-                                     const std::string &weightsFile) {
-  if (!weights.contains(weightsFile)) {
-    SD_ASSIGN(Weights read, Weights::read(weightsFile));
-    weights[weightsFile] = std::move(read);
-  }
-  SD_ASSIGN(const Tuner *started, tuner(device));
+Result<Problem> Workspace::problemOf(TunableOp op) {
+  SD_ASSIGN(const Tuner *started, tuner());
   return Problem{signatureOf(op), featuresOf(op).getFeatures(),
-                 started->target(), bool(op.getDeterministicAttr()),
-                 weights[weightsFile]};
+                 started->target(), bool(op.getDeterministicAttr()), weights};
 }
 
-Status Workspace::openModel(const llm::Endpoint &endpoint, int branches) {
-  if (endpoint.url.empty())
-    return endpoint.model.empty() && endpoint.transcript.empty()
-               ? ok()
-               : fail("model and transcript need llm, the URL of the model");
-  if (branches < 1 || branches > 16)
-    return fail("llm-branches must be from 1 to 16");
-  if (!model) {
-    SD_ASSIGN(model, llm::openModel(endpoint));
+void Workspace::constrain(TunableOp op) const {
+  Builder builder(op);
+  if (options.deterministic)
+    op.setDeterministicAttr(builder.getUnitAttr());
+  if (auto sparse = dyn_cast<SparseRhsOp>(*op); sparse && options.maxWorkspace)
+    sparse.setMaxWorkspaceAttr(builder.getI64IntegerAttr(options.maxWorkspace));
+}
+
+Result<std::vector<std::string>> sparseditto::splitConfigs(MLIRContext *context,
+                                                           StringRef text) {
+  std::vector<std::string> texts;
+  if (text.empty())
+    return texts;
+  if (!text.ltrim().starts_with("[")) {
+    SD_TRY(parseDesign(text));
+    return std::vector{text.str()};
   }
-  return ok();
+  // Later diagnostics only name the attributes around the cause.
+  std::string cause;
+  ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
+    if (cause.empty())
+      cause = diagnostic.str();
+  });
+  auto configs = dyn_cast_or_null<ArrayAttr>(parseAttribute(text, context));
+  if (!configs || configs.empty() ||
+      !llvm::all_of(configs, llvm::IsaPred<ConfigAttr>))
+    return fail("illegal config: ",
+                cause.empty() ? "expected #sparseditto.config<...>" : cause);
+  for (auto config : configs.getAsRange<ConfigAttr>())
+    texts.push_back(printDesign(config.getDesign()));
+  return texts;
+}
+
+Designs sparseditto::candidatesOf(TunableOp op) {
+  Designs designs;
+  for (auto config : op.getCandidatesAttr().getAsRange<ConfigAttr>())
+    designs.push_back(config.getDesign());
+  return designs;
 }
 
 std::vector<std::string> sparseditto::rankingOf(TunableOp op) {

@@ -3,110 +3,140 @@
 #ifndef SPARSEDITTO_LIB_TRANSFORMS_WORKSPACE_H
 #define SPARSEDITTO_LIB_TRANSFORMS_WORKSPACE_H
 
-#include "sparseditto/Agent/Llm/Contest.h"
+#include "sparseditto/Agent/Tuner.h"
 #include "sparseditto/Passes/Passes.h"
-#include "sparseditto/Support/Printable.h"
+#include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Transforms/PassFiles.h"
 #include "sparseditto/Transforms/Samples.h"
 #include "sparseditto/Transforms/Tunable.h"
 
 namespace sparseditto {
 
-/// What is costly to set up or cannot be put in IR. Every pass makes its own
-/// unless it is given one, so sharing changes its speed but not its result.
+/// The options of the tuning passes, and what is costly to set up or cannot be
+/// put in IR. The passes of --sparseditto-tune share one.
 struct Workspace {
+  /// Refuses now what would otherwise fail after a search.
+  Status open(mlir::ModuleOp module);
   /// Starts the worker process on first use.
-  Result<Tuner *> tuner(const std::string &device);
-
+  Result<Tuner *> tuner();
   /// `op` must have features.
-  Result<Problem> problemOf(TunableOp op, const std::string &device,
-                            const std::string &weightsFile);
+  Result<Problem> problemOf(TunableOp op);
+  /// Puts on `op` what the options ask of its design.
+  void constrain(TunableOp op) const;
 
-  /// Opens `model` unless it is open or has no URL. All ops share its budget.
-  Status openModel(const llm::Endpoint &endpoint, int branches);
-
+  std::string device;
+  TuneOptions options;
   SampleStore samples;
-  /// What no pass option says: where progress goes, and whether to refine.
-  SearchOptions search;
-  /// Those of the latest search.
-  std::optional<TuneReport> report;
-  std::optional<llm::Searched> searched;
-  std::optional<llm::ContestReport> contestReport;
-  std::unique_ptr<llm::Model> model;
-  std::unique_ptr<Tuner> startedTuner;
-  /// By the name of their file.
-  std::map<std::string, Weights> weights;
+  std::shared_ptr<Tuner> startedTuner;
+  Weights weights;
+  /// All ops share the budget of its model.
+  llm::Challenge challenge;
 };
 
-/// Applies the option `max-workspace`, unless it is empty, to `op` if that is
-/// an SpGEMM.
-Status limitWorkspace(TunableOp op, const std::string &option);
+/// One config, or each of an array, as text.
+Result<std::vector<std::string>> splitConfigs(mlir::MLIRContext *context,
+                                              llvm::StringRef text);
 
-/// The names in the `ranking` of `op`, if it has one.
+/// The names in the `ranking` of `op`, and the designs in its `candidates`.
 std::vector<std::string> rankingOf(TunableOp op);
+Designs candidatesOf(TunableOp op);
 
-/// A pass that does one thing to each op that is not tuned yet.
+/// A pass that has some of the groups of options in Passes.td.
 template <typename Base>
 struct TuningPass : Base {
   using Base::Base;
-  virtual Status runOnUntuned(TunableOp op, Workspace &workspace) = 0;
-  /// Those of the pass's options.
-  virtual Status addFiles(FileUses &uses) const {
-    return PassFiles{.weights = this->weights}.addTo(uses);
-  }
 
-  void runOnOperation() override {
-    FileUses uses;
-    for (const Status &status :
-         {addProgramFiles(this->getOperation(), uses), addFiles(uses)})
-      if (!status)
-        return refuse(this->getOperation().getLoc(), status);
-    Workspace own;
-    for (TunableOp op : collectTunableOps(this->getOperation())) {
-      if (isTuned(op))
-        continue;
-      if (Status status = runOnUntuned(op, shared ? *shared : own); !status)
-        return refuse(op.getLoc(), status);
+  virtual mlir::LogicalResult
+  run(const std::shared_ptr<Workspace> &workspace) = 0;
+
+  void runOnOperation() final {
+    std::shared_ptr workspace = shared;
+    if (!workspace) {
+      workspace = std::make_shared<Workspace>(Workspace{this->device});
+      Status status = readOptions(workspace->options);
+      if (status)
+        status = workspace->open(this->getOperation());
+      if (!status) {
+        (void)refuse(this->getOperation(), status.message());
+        return this->signalPassFailure();
+      }
     }
+    if (mlir::failed(run(workspace)))
+      this->signalPassFailure();
   }
 
-  void refuse(mlir::Location location, const Status &status) {
-    mlir::emitError(location, printableLines(status.message()));
-    this->signalPassFailure();
+  /// Does `work` to each op that is not tuned yet.
+  mlir::LogicalResult forUntuned(llvm::function_ref<Status(TunableOp)> work) {
+    for (TunableOp op : collectTunableOps(this->getOperation()))
+      if (Status status = isTuned(op) ? ok() : work(op); !status)
+        return refuse(op, status.message());
+    return mlir::success();
   }
 
-  /// For a pass that has the options of a model.
-  Status openModel(Workspace &workspace) const {
-    if (this->llmChanges < 1 || this->llmChanges > 256)
-      return fail("llm-changes must be from 1 to 256");
-    return workspace.openModel({this->llm, this->model, this->llmTokens,
-                                this->llmTimeout, this->transcript,
-                                this->llmReplyTokens, this->llmEffort},
-                               this->llmBranches);
+  Status readOptions(TuneOptions &to) {
+    to.weights = this->weights;
+    if constexpr (requires { this->sample; }) {
+      to.sample = this->sample;
+      to.rhsSample = this->rhsSample;
+    }
+    if constexpr (requires { this->maxWorkspace; }) {
+      to.deterministic = this->deterministic;
+      if (!this->maxWorkspace.empty()) {
+        Result<int64_t> bytes = parseByteSize(this->maxWorkspace.getValue());
+        if (!bytes)
+          return fail("max-workspace: ", bytes.message());
+        to.maxWorkspace = *bytes;
+      }
+    }
+    if constexpr (requires { this->config; }) {
+      if (this->search != "guided" && this->search != "all")
+        return fail("search=", this->search.getValue(),
+                    " is not supported; expected guided or all");
+      to.search.everyDesign = this->search == "all";
+      SD_ASSIGN(to.configs, splitConfigs(&this->getContext(), this->config));
+    }
+    if constexpr (requires { this->llm; })
+      to.llm = {{this->llm, this->model, this->llmTokens, this->llmTimeout,
+                 this->transcript, this->llmReplyTokens, this->llmEffort},
+                {.branches = this->llmBranches, .changes = this->llmChanges}};
+    if constexpr (requires { this->budget; }) {
+      if (this->objective != "time" && this->objective != "energy")
+        return fail("objective=", this->objective.getValue(),
+                    " is not supported; expected time or energy");
+      to.search.objective =
+          this->objective == "energy" ? Objective::Joules : Objective::Time;
+      to.search.budget = this->budget;
+      to.search.baseline = this->baseline;
+      to.search.keep = this->keep;
+      if (this->verbose)
+        to.search.progress = [](const std::string &line) {
+          llvm::errs() << line << "\n";
+        };
+      to.cache = this->cache;
+      to.records = this->records;
+      to.llm.loop.rounds = this->llmRounds;
+      to.llm.trajectories = this->trajectories;
+    }
+    return ok();
   }
 
+  /// If set, its options stand for the pass's own.
   std::shared_ptr<Workspace> shared;
 };
 
-template <typename Pass, typename Options>
-std::unique_ptr<mlir::Pass> createSharing(Options options,
-                                          std::shared_ptr<Workspace> shared) {
-  auto pass = std::make_unique<Pass>(std::move(options));
+/// Adds the five passes of --sparseditto-tune.
+void addTuningPasses(mlir::OpPassManager &pipeline,
+                     const std::shared_ptr<Workspace> &shared, bool retune);
+std::unique_ptr<mlir::Pass> createRankPass(std::shared_ptr<Workspace> shared);
+std::unique_ptr<mlir::Pass> createPlanPass(std::shared_ptr<Workspace> shared);
+std::unique_ptr<mlir::Pass> createSelectPass(std::shared_ptr<Workspace> shared);
+
+template <typename Pass>
+std::unique_ptr<mlir::Pass> createSharing(std::shared_ptr<Workspace> shared) {
+  auto pass = std::make_unique<Pass>();
   pass->shared = std::move(shared);
   return pass;
 }
-
-std::unique_ptr<mlir::Pass> createRankPass(RankPassOptions options,
-                                           std::shared_ptr<Workspace> shared);
-std::unique_ptr<mlir::Pass> createPlanPass(PlanPassOptions options,
-                                           std::shared_ptr<Workspace> shared);
-std::unique_ptr<mlir::Pass> createSelectPass(SelectPassOptions options,
-                                             std::shared_ptr<Workspace> shared);
-
-/// Adds the five passes of --sparseditto-tune.
-void addTuningPasses(mlir::OpPassManager &pipeline,
-                     const TunePassOptions &options,
-                     const std::shared_ptr<Workspace> &shared);
 
 } // namespace sparseditto
 

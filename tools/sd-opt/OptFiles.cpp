@@ -48,7 +48,7 @@ static Status addFilesNamedIn(const llvm::MemoryBuffer &text,
   if (succeeded(parseSourceFile(sources, &program,
                                 {&context, /*verifyAfterParse=*/false})))
     for (Operation &op : program)
-      SD_TRY(addProgramFiles(&op, uses));
+      SD_TRY(addModuleFiles(&op, uses));
   return ok();
 }
 

@@ -43,10 +43,7 @@ Status sparseditto::addCommandFiles(const Flags &flags, FileUses &uses) {
   // The others do not read the weights that the environment names.
   if (flags.run || flags.tune || flags.explain || flags.bench || flags.study ||
       flags.brief || flags.attempt)
-    SD_TRY(PassFiles{flags.sample, flags.rhsSample, flags.weights, flags.llm,
-                     flags.keep, flags.records, flags.transcript,
-                     flags.trajectories}
-               .addTo(uses));
+    SD_TRY(addOptionFiles(tuneOptions(flags), uses));
   if (!flags.report)
     SD_TRY(uses.addOutput(flags.output, "the file of -o"));
   SD_TRY(uses.addOutput(flags.page, "the page"));

@@ -41,40 +41,18 @@ Status runTune(const TuneRequest &request);
 /// Shows what tuning would start from, and what it found if it is in the cache.
 Status runExplain(const TuneRequest &request);
 
-struct TunedMatrix {
-  std::shared_ptr<const CsrMatrix> matrix;
-  std::unique_ptr<Session> session;
-  TuneReport report;
-};
-/// The two halves of runTune. The plan is that of the contest's winner, if any.
-Result<TunedMatrix> tuneMatrix(const TuneRequest &request);
-Status storePlan(const TuneRequest &request, const TunedMatrix &tuned,
-                 const llm::ContestReport *contest);
+/// Judges `files`, or if there are none prints the brief. `command` is the
+/// command line of `try` for this task, up to its files.
+Status runTry(const TuneRequest &request, const std::string &command,
+              std::span<const std::string> files);
 
-struct TryRequest {
-  TuneRequest task;
-  /// The command line of `try` for this task, up to its files.
-  std::string command;
-  std::vector<std::string> files;
-};
-Status runBrief(const TryRequest &request);
-Status runTry(const TryRequest &request);
+/// Unless `maxWorkspace` is 0, it replaces the plan's.
+Status runApply(const std::string &planFile, const ApplyFiles &files,
+                const std::string &device, int64_t maxWorkspace);
 
-struct ApplyRequest {
-  std::string planFile, matrixFile, device, outputFile;
-  /// If empty, a dense operand is all ones. For SpGEMM see TaskOperands::right.
-  std::string operandFile;
-  /// Unless it is 0, it replaces the plan's.
-  int64_t maxWorkspace = 0;
-};
-Status runApply(const ApplyRequest &request);
-
-struct SddmmRequest {
-  std::string device, planFile;
-  ElementType type = ElementType::F32;
-  int64_t width = 1;
-};
-Status runSddmm(const SddmmRequest &request);
+/// Writes a checked plan of the generic design, which needs no matrix.
+Status writeGenericPlan(const Signature &signature, const std::string &device,
+                        const std::string &planFile);
 
 /// Fills the tuning cache with `request`'s task on each matrix of `set`.
 Status runTuneMany(const TuneRequest &request, const TaskSet &set);

@@ -2,10 +2,11 @@
 
 #include "Flags.h"
 #include "Commands.h"
+#include "sparseditto/Passes/Session.h"
 #include "sparseditto/Study/Escape.h"
 
 #include "sparseditto/Codegen/PlanText.h"
-#include "sparseditto/Program/Runner.h"
+#include "sparseditto/Runner/Runner.h"
 #include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Interrupt.h"
 
@@ -31,20 +32,20 @@ static Status expectFiles(const Flags &flags, size_t count, const char *what) {
   return ok();
 }
 
-static TuneOptions tuneOptions(const Flags &flags) {
-  TuneOptions options{.deterministic = flags.deterministic,
-                      .configs = {flags.configs.begin(), flags.configs.end()},
-                      .sample = flags.sample,
-                      .rhsSample = flags.rhsSample,
-                      // A benchmark reports what it has measured itself.
-                      .cache = !flags.noCache && !flags.bench,
-                      .weights = flags.weights,
-                      .records = flags.records,
-                      .llm = {flags.llm, flags.model, flags.llmBranches,
-                              flags.llmTokens, flags.llmTimeout,
-                              flags.transcript, flags.llmRounds,
-                              flags.trajectories, flags.llmChanges,
-                              flags.llmReplyTokens, flags.llmEffort}};
+TuneOptions sparseditto::tuneOptions(const Flags &flags) {
+  TuneOptions options{
+      .deterministic = flags.deterministic,
+      .configs = {flags.configs.begin(), flags.configs.end()},
+      .sample = flags.sample,
+      .rhsSample = flags.rhsSample,
+      // A benchmark reports what it has measured itself.
+      .cache = !flags.noCache && !flags.bench,
+      .weights = flags.weights,
+      .records = flags.records,
+      .llm = {{flags.llm, flags.model, flags.llmTokens, flags.llmTimeout,
+               flags.transcript, flags.llmReplyTokens, flags.llmEffort},
+              {flags.llmBranches, flags.llmRounds, flags.llmChanges},
+              flags.trajectories}};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -64,31 +65,42 @@ static Result<int64_t> workspaceLimit(const Flags &flags) {
   return bytes;
 }
 
-/// Only `info` and `explain` need not be told the operator.
-static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
-  bool hasWidth = flags.width.getNumOccurrences();
-  std::string op = flags.op;
+/// `info` and `explain` can do with the first that takes the given operands.
+static Result<const Operator *> operatorOf(const Flags &flags) {
+  if (flags.sddmm)
+    return findOperator(flags.sddmm.getName());
+  Operand operand = !flags.operand.empty()            ? Operand::Sparse
+                    : flags.width.getNumOccurrences() ? Operand::Dense
+                                                      : Operand::Vector;
   if (!flags.op.getNumOccurrences() && (flags.info || flags.explain))
-    op = !flags.operand.empty() ? kFullProduct : hasWidth ? "spmm" : "spmv";
-  if (op != "spmv" && op != "spmm" && !isSparseProduct(op))
-    return fail(
-        "--op must be spmv, spmm (with --width), spgemm or spgemm-values");
+    return *std::ranges::find(registeredOperators(), operand,
+                              &Operator::operand);
+  Result<const Operator *> op = findOperator(flags.op);
+  return op ? op : fail("--op must be ", listOperators(" (with --width)"));
+}
+
+static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
+  SD_ASSIGN(const Operator *op, operatorOf(flags));
+  std::string subject = concat(flags.sddmm ? "" : "--op ", op->name);
+  bool hasWidth = flags.width.getNumOccurrences();
   for (const cl::opt<std::string> *flag : {&flags.operand, &flags.maxWorkspace})
-    if (flag->getNumOccurrences() && !isSparseProduct(op))
-      return fail("--op ", op, " takes no --", flag->ArgStr.str());
-  if (isSparseProduct(op) && hasWidth)
-    return fail("--op ", op, " takes no --width");
-  if (op == "spmv" && hasWidth && flags.width != 1)
-    return fail("--op spmv has width 1");
-  if (op == "spmm" && (flags.width < 1 || flags.width > kMaxWidth))
-    return fail("--op spmm needs a --width from 1 to ", kMaxWidth);
+    if (flag->getNumOccurrences() && op->operand != Operand::Sparse)
+      return fail(subject, " takes no --", flag->ArgStr.str());
+  if (op->operand == Operand::Dense) {
+    if (flags.width < 1 || flags.width > kMaxWidth)
+      return fail(subject, " needs a --width from 1 to ", kMaxWidth);
+  } else if (hasWidth && op->operand != Operand::Vector) {
+    return fail(subject, " takes no --width");
+  } else if (hasWidth && flags.width != 1) {
+    return fail(subject, " has width 1");
+  }
   if (flags.wideResult && !isHalf(flags.type))
     return fail("--wide-result needs --dtype f16 or bf16");
-  Signature signature = Signature::of(
-      op, flags.type, hasWidth ? flags.width.getValue() : 1, maxWorkspace);
+  Signature signature = op->signature(
+      flags.type, hasWidth ? flags.width.getValue() : 1, maxWorkspace);
   signature.dense.halfResult &= !flags.wideResult;
   signature.dense.epilogue = flags.epilogue;
-  SD_TRY(checkForm(signature.dense, op, signature.type));
+  SD_TRY(op->checkSignature(signature));
   return signature;
 }
 
@@ -99,14 +111,12 @@ static Result<Command> infoCommand(const Flags &flags) {
   return [request] { return runInfo(request); };
 }
 
-static Result<Command> sddmmCommand(const Flags &flags) {
+static Result<Command> genericPlanCommand(const Flags &flags) {
   SD_TRY(expectFiles(flags, 0, "no file, since a plan serves any matrix"));
-  if (flags.width < 1 || flags.width > kMaxWidth)
-    return fail("sddmm needs a --width from 1 to ", kMaxWidth);
-  if (flags.maxWorkspace.getNumOccurrences())
-    return fail("sddmm takes no --max-workspace");
-  SddmmRequest request{flags.device, flags.output, flags.type, flags.width};
-  return [request] { return runSddmm(request); };
+  SD_ASSIGN(Signature signature, signatureOf(flags, 0));
+  return [&flags, signature] {
+    return writeGenericPlan(signature, flags.device, flags.output);
+  };
 }
 
 static Status checkModelFlags(const Flags &flags) {
@@ -122,7 +132,7 @@ static Status checkModelFlags(const Flags &flags) {
   if (!flags.llm.empty() && flags.model.empty() &&
       !flags.llm.starts_with("replay:"))
     return fail("--llm needs --model");
-  if (!flags.llm.empty() && flags.objective == Objective::Energy)
+  if (!flags.llm.empty() && flags.objective == Objective::Joules)
     return fail("--llm takes no --objective energy: its contest is by time");
   std::set<std::string> outputs;
   for (const auto *path :
@@ -206,17 +216,49 @@ static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
                       flags.operand,  flags.page};
   if (hasMany)
     return tuneManyCommand(flags, request);
-  if (flags.brief || flags.attempt) {
-    TryRequest external{request,
-                        tryCommandLine(flags),
-                        {flags.files.begin() + 1, flags.files.end()}};
-    return [external, run = flags.brief ? runBrief : runTry] {
-      return run(external);
+  if (flags.brief || flags.attempt)
+    return [&flags, request] {
+      std::vector<std::string> files(flags.files.begin() + 1,
+                                     flags.files.end());
+      return runTry(request, tryCommandLine(flags), files);
     };
-  }
   return [request, run = flags.tune ? runTune : runExplain] {
     return run(request);
   };
+}
+
+std::vector<std::string> sparseditto::defaultTasks(bool withWidths) {
+  std::vector<std::string> names;
+  for (const Operator *op : registeredOperators())
+    for (int64_t width :
+         llvm::ArrayRef(op->benchWidths).take_front(withWidths ? SIZE_MAX : 1))
+      names.emplace_back(withWidths
+                             ? taskName(op->signature(ElementType::F32, width))
+                             : op->name);
+  return names;
+}
+
+/// The inverse of taskName. `collect` draws a width where none is named.
+static Result<Signature> parseTask(const Flags &flags, const std::string &name,
+                                   int64_t maxWorkspace) {
+  Failure unknown = fail("unknown task '", name, "'; expected ",
+                         listOperators(" and a width"));
+  Result<const Operator *> found = findOperatorOfTask(name);
+  if (!found)
+    return unknown;
+  const Operator &op = **found;
+  Signature task = op.signature(
+      flags.type, 1, op.operand == Operand::Sparse ? maxWorkspace : 0);
+  std::string digits = name.substr(op.name.size());
+  if (op.operand == Operand::Dense && flags.collect && digits.empty())
+    task.width = 0;
+  else if (op.operand == Operand::Dense
+               ? !llvm::to_integer(digits, task.width, 10) || task.width < 1 ||
+                     task.width > kMaxWidth
+               : !digits.empty())
+    return unknown;
+  SD_TRY(op.checkSignature(task));
+  return task;
 }
 
 static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
@@ -224,30 +266,13 @@ static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
   for (const cl::opt<unsigned> *flag : {&flags.tasks, &flags.seeds})
     if (flag->getNumOccurrences() && (*flag < 1 || *flag > 1'000'000))
       return fail(spell(*flag), " must be from 1 to 1000000");
-  std::vector<std::string> names = {"spmv",         "spmm8",   "spmm32",
-                                    "spmm128",      "spmm256", "spgemm",
-                                    "spgemm-values"};
-  if (flags.collect)
-    names = {"spmv", "spmm", "spgemm", "spgemm-values"};
-  if (isHalf(flags.type))
-    std::erase_if(names, isSparseProduct);
-  if (!flags.ops.empty())
-    names.assign(flags.ops.begin(), flags.ops.end());
+  std::vector<std::string> names(flags.ops.begin(), flags.ops.end());
+  if (names.empty())
+    for (const std::string &name : defaultTasks(/*withWidths=*/!flags.collect))
+      if (!isHalf(flags.type) || (*findOperatorOfTask(name))->takesHalf)
+        names.push_back(name);
   for (const std::string &name : names) {
-    Signature task = Signature::of(name.substr(0, 4), flags.type);
-    if (isSparseProduct(name))
-      task = Signature::of(name, flags.type, 1, maxWorkspace);
-    else if (name == "spmm" && flags.collect)
-      task.width = 0;
-    else if (name != "spmv" &&
-             (task.op != "spmm" ||
-              !llvm::to_integer(name.substr(4), task.width, 10) ||
-              task.width < 1 || task.width > kMaxWidth))
-      return fail("unknown task '", name,
-                  "'; expected spmv, spmm and a width as in spmm32, spgemm or "
-                  "spgemm-values");
-    SD_TRY(checkForm(task.dense, task.op, task.type));
-    set.tasks.push_back(task);
+    SD_ASSIGN(set.tasks.emplace_back(), parseTask(flags, name, maxWorkspace));
   }
   return set;
 }
@@ -362,7 +387,7 @@ static Result<Command> programCommand(const Flags &flags,
   return [&flags, options]() -> Status {
     SD_ASSIGN(auto session, Session::create(flags.device));
     allowDeferringInterrupts();
-    return runProgram(flags.files[0], flags.entry, *session, options);
+    return runModule(flags.files[0], flags.entry, *session, options);
   };
 }
 
@@ -412,7 +437,7 @@ Result<Command> sparseditto::selectCommand(const Flags &flags) {
   if (flags.train)
     return trainCommand(flags);
   if (flags.sddmm)
-    return sddmmCommand(flags);
+    return genericPlanCommand(flags);
   if (flags.show)
     return showCommand(flags);
   if (flags.cache)
@@ -422,8 +447,9 @@ Result<Command> sparseditto::selectCommand(const Flags &flags) {
   if (flags.apply) {
     SD_TRY(expectFiles(flags, 2, "a plan and a matrix file"));
     return [&flags, maxWorkspace] {
-      return runApply({flags.files[0], flags.files[1], flags.device,
-                       flags.output, flags.operand, maxWorkspace});
+      return runApply(flags.files[0],
+                      {flags.files[1], flags.output, flags.operand},
+                      flags.device, maxWorkspace);
     };
   }
   return programCommand(flags, maxWorkspace);

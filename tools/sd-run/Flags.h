@@ -5,20 +5,40 @@
 
 #include "sparseditto/Study/BenchTable.h"
 
-#include "sparseditto/Passes/Session.h"
+#include "sparseditto/Agent/Task.h"
 #include "sparseditto/Support/Parallel.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace sparseditto {
 
 namespace cl = llvm::cl;
 
+/// The tasks of a benchmark, as --ops names them.
+std::vector<std::string> defaultTasks(bool withWidths);
+
 enum class SearchKind : uint8_t { Guided, All };
 
 /// Registered only when sd-run runs, so that sd-opt does not list them.
 struct Flags {
+  template <typename Base>
+  struct Flag : Base {
+    Flag(Flags &flags, llvm::StringRef name, llvm::StringRef meaning,
+         const auto &...modifiers)
+        : Base(name, cl::desc(meaning), cl::cat(flags.category), modifiers...) {
+    }
+  };
+  template <typename T>
+  using Opt = Flag<cl::opt<T>>;
+  template <typename T>
+  using List = Flag<cl::list<T>>;
+
   cl::OptionCategory category{"sd-run options"};
+  std::string operatorNames = listOperators(),
+              taskNames = "The tasks; by default " +
+                          llvm::join(defaultTasks(/*withWidths=*/true), ",");
+
   cl::SubCommand run{"run", "Tune and run an MLIR program (the default)"},
       info{"info", "Describe a matrix"},
       tune{"tune", "Find the fastest right kernel for a matrix"},
@@ -49,47 +69,39 @@ struct Flags {
 
   cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
                               cl::cat(category)};
-  cl::opt<std::string> output{
-      "o",
-      cl::desc("The file to write; for report, the folder for plots"),
-      cl::sub(report),
-      cl::value_desc("file"),
-      cl::sub(tune),
-      cl::sub(apply),
-      cl::sub(many),
-      cl::sub(train),
-      cl::sub(attempt),
-      cl::sub(sddmm),
-      cl::cat(category)};
-  cl::opt<bool> json{"json",        cl::desc("Print JSON"),
-                     cl::sub(info), cl::sub(explain),
-                     cl::sub(tune), cl::cat(category)};
-  cl::opt<bool> ir{"ir", cl::desc("Print each kernel's gpu.module"),
-                   cl::sub(show), cl::cat(category)};
-  cl::opt<bool> ptx{"ptx", cl::desc("Print each kernel's PTX"), cl::sub(show),
-                    cl::cat(category)};
-  cl::opt<std::string> device{"device", cl::desc("auto, cuda or emulator"),
-                              cl::init("auto"), cl::sub(onDevice),
-                              cl::cat(category)};
-  cl::opt<std::string> entry{"entry", cl::desc("The function to run"),
-                             cl::init("main"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> sample{
-      "sample",
-      cl::desc("The matrix to tune on where the program does not show it"),
-      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> rhsSample{
-      "rhs-sample", cl::desc("Likewise, for the right operand of SpGEMM"),
-      cl::value_desc("file"), cl::sub(run), cl::cat(category)};
-  cl::opt<std::string> op{"op",
-                          cl::desc("spmv, spmm, spgemm, or spgemm-values for "
-                                   "new values on known patterns"),
-                          cl::sub(oneTask), cl::cat(category)};
-  cl::opt<int64_t> width{"width",
-                         cl::desc("The columns of SpMM's dense operand"),
-                         cl::sub(oneTask), cl::sub(sddmm), cl::cat(category)};
-  cl::opt<ElementType> type{
+  Opt<std::string> output{*this,
+                          "o",
+                          "The file to write; for report, the folder for plots",
+                          cl::sub(report),
+                          cl::value_desc("file"),
+                          cl::sub(tune),
+                          cl::sub(apply),
+                          cl::sub(many),
+                          cl::sub(train),
+                          cl::sub(attempt),
+                          cl::sub(sddmm)};
+  Opt<bool> json{*this,         "json",           "Print JSON",
+                 cl::sub(info), cl::sub(explain), cl::sub(tune)};
+  Opt<bool> ir{*this, "ir", "Print each kernel's gpu.module", cl::sub(show)};
+  Opt<bool> ptx{*this, "ptx", "Print each kernel's PTX", cl::sub(show)};
+  Opt<std::string> device{*this, "device", "auto, cuda or emulator",
+                          cl::init("auto"), cl::sub(onDevice)};
+  Opt<std::string> entry{*this, "entry", "The function to run",
+                         cl::init("main"), cl::sub(run)};
+  Opt<std::string> sample{
+      *this, "sample",
+      "The matrix to tune on where the program does not show it",
+      cl::value_desc("file"), cl::sub(run)};
+  Opt<std::string> rhsSample{*this, "rhs-sample",
+                             "Likewise, for the right operand of SpGEMM",
+                             cl::value_desc("file"), cl::sub(run)};
+  Opt<std::string> op{*this, "op", operatorNames, cl::sub(oneTask)};
+  Opt<int64_t> width{*this, "width", "The columns of the dense operand",
+                     cl::sub(oneTask), cl::sub(sddmm)};
+  Opt<ElementType> type{
+      *this,
       "dtype",
-      cl::desc("The element type"),
+      "The element type",
       cl::values(
           clEnumValN(ElementType::F32, "f32", "the default"),
           clEnumValN(ElementType::F64, "f64", "double precision"),
@@ -99,110 +111,102 @@ struct Flags {
       cl::init(ElementType::F32),
       cl::sub(oneTask),
       cl::sub(many),
-      cl::sub(sddmm),
-      cl::cat(category)};
-  cl::opt<bool> wideResult{"wide-result",
-                           cl::desc("With f16 or bf16, give the result in f32"),
-                           cl::sub(tune), cl::sub(explain), cl::cat(category)};
-  cl::opt<bool> epilogue{"epilogue",
-                         cl::desc("Let calls add a bias and apply a ReLU"),
-                         cl::sub(tune), cl::sub(explain), cl::cat(category)};
-  cl::opt<double> budget{
+      cl::sub(sddmm)};
+  Opt<bool> wideResult{*this, "wide-result",
+                       "With f16 or bf16, give the result in f32",
+                       cl::sub(tune), cl::sub(explain)};
+  Opt<bool> epilogue{*this, "epilogue", "Let calls add a bias and apply a ReLU",
+                     cl::sub(tune), cl::sub(explain)};
+  Opt<double> budget{
+      *this,
       "budget",
-      cl::desc("The time for one search; by default it grows with the task, "
-               "and 0 takes the predicted choice unmeasured"),
+      "The time for one search; by default it grows with the task, "
+      "and 0 takes the predicted choice unmeasured",
       cl::value_desc("seconds"),
       cl::init(-1),
-      cl::sub(tuning),
-      cl::cat(category)};
-  cl::opt<SearchKind> search{
+      cl::sub(tuning)};
+  Opt<SearchKind> search{
+      *this,
       "search",
-      cl::desc("What to try"),
+      "What to try",
       cl::values(
           clEnumValN(SearchKind::Guided, "guided",
                      "promising designs (the default)"),
           clEnumValN(SearchKind::All, "all", "every design that is legal")),
       cl::init(SearchKind::Guided),
-      cl::sub(tuning),
-      cl::cat(category)};
-  cl::list<std::string> configs{
-      "config", cl::desc("Try only this #sparseditto.config; may be repeated"),
-      cl::sub(tuning), cl::cat(category)};
-  cl::opt<bool> deterministic{
-      "deterministic",
-      cl::desc("Only kernels that give the same bits in every run"),
-      cl::sub(planning), cl::cat(category)};
-  cl::opt<bool> noCache{"no-cache",
-                        cl::desc("Neither read nor write the tuning cache"),
-                        cl::sub(planning), cl::cat(category)};
-  cl::opt<bool> noBaseline{"no-baseline", cl::desc("Do not time cuSPARSE"),
-                           cl::sub(tune), cl::cat(category)};
-  cl::opt<std::string> keep{
-      "keep", cl::desc("Write every candidate's plan to this folder"),
-      cl::value_desc("folder"), cl::sub(tune), cl::cat(category)};
-  cl::opt<std::string> operand{
+      cl::sub(tuning)};
+  List<std::string> configs{
+      *this, "config", "Try only this #sparseditto.config; may be repeated",
+      cl::sub(tuning)};
+  Opt<bool> deterministic{*this, "deterministic",
+                          "Only kernels that give the same bits in every run",
+                          cl::sub(planning)};
+  Opt<bool> noCache{*this, "no-cache",
+                    "Neither read nor write the tuning cache",
+                    cl::sub(planning)};
+  Opt<bool> noBaseline{*this, "no-baseline", "Do not time cuSPARSE",
+                       cl::sub(tune)};
+  Opt<std::string> keep{*this, "keep",
+                        "Write every candidate's plan to this folder",
+                        cl::value_desc("folder"), cl::sub(tune)};
+  Opt<std::string> operand{
+      *this,
       "rhs",
-      cl::desc("SpGEMM's right matrix, by default the left one, transposed "
-               "unless it is square; or apply's dense operand as .npy, by "
-               "default all ones"),
+      "SpGEMM's right matrix, by default the left one, transposed "
+      "unless it is square; or apply's dense operand as .npy, by "
+      "default all ones",
       cl::value_desc("file"),
       cl::sub(oneTask),
-      cl::sub(apply),
-      cl::cat(category)};
-  cl::opt<std::string> maxWorkspace{
-      "max-workspace",
-      cl::desc("The most device memory for SpGEMM beside its operands and its "
-               "result, such as 256MB or 1GiB"),
-      cl::value_desc("size"), cl::sub(onDevice), cl::cat(category)};
-  cl::list<std::string> ops{
-      "ops",
-      cl::desc("The tasks; by default "
-               "spmv,spmm8,spmm32,spmm128,spmm256,spgemm,spgemm-values"),
-      cl::CommaSeparated, cl::sub(many), cl::cat(category)};
-  cl::opt<std::string> shard{
+      cl::sub(apply)};
+  Opt<std::string> maxWorkspace{
+      *this, "max-workspace",
+      "The most device memory for SpGEMM beside its operands and its "
+      "result, such as 256MB or 1GiB",
+      cl::value_desc("size"), cl::sub(onDevice)};
+  List<std::string> ops{*this, "ops", taskNames, cl::CommaSeparated,
+                        cl::sub(many)};
+  Opt<std::string> shard{
+      *this,
       "shard",
-      cl::desc("Take only share I of N of the matrices, counted from 0"),
+      "Take only share I of N of the matrices, counted from 0",
       cl::value_desc("I/N"),
       cl::init("0/1"),
       cl::sub(tune),
-      cl::sub(many),
-      cl::cat(category)};
-  cl::opt<unsigned> jobs{"jobs",
-                         cl::desc("Searches that compile and pack side by "
-                                  "side, and take turns on the GPU"),
-                         cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
-                         cl::sub(collect),
-                         cl::sub(study),
-                         cl::cat(category)};
-  cl::opt<uint64_t> seed{
-      "seed",         cl::desc("The seed of all that is random"),
-      cl::init(1),    cl::sub(many),
-      cl::sub(train), cl::cat(category)};
-  cl::opt<unsigned> folds{
-      "folds",
-      cl::desc("Also cross-validate, with the matrices in so many groups"),
-      cl::sub(train), cl::cat(category)};
-  cl::opt<unsigned> tasks{
+      cl::sub(many)};
+  Opt<unsigned> jobs{*this,
+                     "jobs",
+                     "Searches that compile and pack side by "
+                     "side, and take turns on the GPU",
+                     cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
+                     cl::sub(collect),
+                     cl::sub(study)};
+  Opt<uint64_t> seed{
+      *this,       "seed",        "The seed of all that is random",
+      cl::init(1), cl::sub(many), cl::sub(train)};
+  Opt<unsigned> folds{
+      *this, "folds",
+      "Also cross-validate, with the matrices in so many groups",
+      cl::sub(train)};
+  Opt<unsigned> tasks{
+      *this,
       "tasks",
-      cl::desc(
-          "How many tasks to draw; by default 80 for study, and all for bench"),
+      "How many tasks to draw; by default 80 for study, and all for bench",
       cl::init(80),
       cl::sub(study),
-      cl::sub(bench),
-      cl::cat(category)};
-  cl::opt<unsigned> seeds{
-      "seeds", cl::desc("Do each task so many times, with different seeds"),
-      cl::sub(bench), cl::cat(category)};
-  cl::opt<bool> skipHuge{
-      "skip-huge",
-      cl::desc("Leave out SpGEMM with 2^31 multiplications or more"),
-      cl::sub(bench), cl::cat(category)};
-  cl::opt<bool> cold{"cold",
-                     cl::desc("Flush L2 before each timed call, on both sides"),
-                     cl::sub(bench), cl::cat(category)};
-  cl::list<Choice> choices{
+      cl::sub(bench)};
+  Opt<unsigned> seeds{*this, "seeds",
+                      "Do each task so many times, with different seeds",
+                      cl::sub(bench)};
+  Opt<bool> skipHuge{*this, "skip-huge",
+                     "Leave out SpGEMM with 2^31 multiplications or more",
+                     cl::sub(bench)};
+  Opt<bool> cold{*this, "cold",
+                 "Flush L2 before each timed call, on both sides",
+                 cl::sub(bench)};
+  List<Choice> choices{
+      *this,
       "choices",
-      cl::desc("How to choose each task's design; a row for each"),
+      "How to choose each task's design; a row for each",
       cl::values(
           clEnumValN(Choice::Search, "search",
                      "by the usual search (the default)"),
@@ -213,106 +217,101 @@ struct Flags {
           clEnumValN(Choice::Single, "single",
                      "by as many trials of designs with one part")),
       cl::CommaSeparated,
-      cl::sub(bench),
-      cl::cat(category)};
-  cl::opt<std::string> earlier{
+      cl::sub(bench)};
+  Opt<std::string> earlier{
+      *this,
       "from",
-      cl::desc("Earlier results of bench: the designs to replay, or for study "
-               "the default searches"),
+      "Earlier results of bench: the designs to replay, or for study "
+      "the default searches",
       cl::value_desc("file"),
       cl::sub(bench),
-      cl::sub(study),
-      cl::cat(category)};
-  cl::opt<Objective> objective{
+      cl::sub(study)};
+  Opt<Objective> objective{
+      *this,
       "objective",
-      cl::desc("What to minimise"),
+      "What to minimise",
       cl::values(clEnumValN(Objective::Time, "time", "the default"),
-                 clEnumValN(Objective::Energy, "energy",
+                 clEnumValN(Objective::Joules, "energy",
                             "the measured joules of a call")),
       cl::init(Objective::Time),
       cl::sub(run),
-      cl::sub(tune),
-      cl::cat(category)};
-  cl::list<double> at{"at",
-                      cl::desc("Predict the time at these SM clocks"),
-                      cl::value_desc("MHz"),
-                      cl::CommaSeparated,
-                      cl::sub(clocks),
-                      cl::cat(category)};
-  cl::opt<double> deadline{
-      "deadline", cl::desc("Predict the lowest clock that meets it"),
-      cl::value_desc("microseconds"), cl::sub(clocks), cl::cat(category)};
-  cl::opt<std::string> weights{
-      "weights",
-      cl::desc("From sd-run train, in place of the shipped ones"),
-      cl::value_desc("file"),
-      cl::sub(planning),
-      cl::sub(study),
-      cl::cat(category)};
-  cl::opt<std::string> records{
-      "records",
-      cl::desc("Add each search's times to this file, for sd-run train"),
-      cl::value_desc("file"), cl::sub(tuning), cl::cat(category)};
-  cl::opt<std::string> page{
-      "html",
-      cl::desc("Also write the explanation as a web page"),
-      cl::value_desc("file"),
-      cl::sub(explain),
-      cl::sub(tune),
-      cl::cat(category)};
-  cl::opt<std::string> trials{
-      "trials", cl::desc("Also write every candidate's result to this table"),
-      cl::value_desc("file"), cl::sub(bench), cl::cat(category)};
+      cl::sub(tune)};
+  List<double> at{*this,
+                  "at",
+                  "Predict the time at these SM clocks",
+                  cl::value_desc("MHz"),
+                  cl::CommaSeparated,
+                  cl::sub(clocks)};
+  Opt<double> deadline{*this, "deadline",
+                       "Predict the lowest clock that meets it",
+                       cl::value_desc("microseconds"), cl::sub(clocks)};
+  Opt<std::string> weights{*this,
+                           "weights",
+                           "From sd-run train, in place of the shipped ones",
+                           cl::value_desc("file"),
+                           cl::sub(planning),
+                           cl::sub(study)};
+  Opt<std::string> records{
+      *this, "records",
+      "Add each search's times to this file, for sd-run train",
+      cl::value_desc("file"), cl::sub(tuning)};
+  Opt<std::string> page{*this,
+                        "html",
+                        "Also write the explanation as a web page",
+                        cl::value_desc("file"),
+                        cl::sub(explain),
+                        cl::sub(tune)};
+  Opt<std::string> trials{*this, "trials",
+                          "Also write every candidate's result to this table",
+                          cl::value_desc("file"), cl::sub(bench)};
 
-  cl::opt<std::string> llm{
-      "llm",
-      cl::desc("Also ask the language model at this URL, or replay:FILE. Its "
-               "key is in SPARSEDITTO_LLM_KEY"),
-      cl::value_desc("url"), cl::sub(withModel), cl::cat(category)};
-  cl::opt<std::string> model{"model", cl::desc("The name of that model"),
-                             cl::sub(withModel), cl::cat(category)};
-  cl::opt<int> llmBranches{
-      "llm-branches", cl::desc("The designs that the model plans"),
-      cl::init(LlmOptions().branches), cl::sub(withModel), cl::cat(category)};
-  cl::opt<int> llmChanges{
-      "llm-changes",
-      cl::desc("The most changes in each; small models need 1 or 2"),
-      cl::init(LlmOptions().changes), cl::sub(withModel), cl::cat(category)};
-  cl::opt<int> llmRounds{
-      "llm-rounds",
-      cl::desc(
-          "Its attempts in each branch; the two fastest get twice as many"),
-      cl::init(LlmOptions().rounds), cl::sub(withModel), cl::cat(category)};
-  cl::opt<int64_t> llmTokens{
-      "llm-tokens", cl::desc("The most tokens for all requests together"),
-      cl::init(LlmOptions().tokens), cl::sub(withModel), cl::cat(category)};
-  cl::opt<int64_t> llmReplyTokens{
-      "llm-reply-tokens",
-      cl::desc("The first cap on a reply's tokens, reasoning included"),
-      cl::init(LlmOptions().replyTokens), cl::sub(withModel),
-      cl::cat(category)};
-  cl::opt<std::string> llmEffort{
-      "llm-effort", cl::desc("How hard the model reasons, such as low or high"),
-      cl::sub(withModel), cl::cat(category)};
-  cl::opt<double> llmTimeout{"llm-timeout",
-                             cl::desc("The time for one request"),
-                             cl::value_desc("seconds"),
-                             cl::init(LlmOptions().timeout),
-                             cl::sub(withModel),
-                             cl::cat(category)};
-  cl::opt<std::string> transcript{
-      "transcript", cl::desc("Record each request to the model, and its reply"),
-      cl::value_desc("file"), cl::sub(withModel), cl::cat(category)};
-  cl::opt<std::string> trajectories{
+  Opt<std::string> llm{
+      *this, "llm",
+      "Also ask the language model at this URL, or replay:FILE. Its "
+      "key is in SPARSEDITTO_LLM_KEY",
+      cl::value_desc("url"), cl::sub(withModel)};
+  Opt<std::string> model{*this, "model", "The name of that model",
+                         cl::sub(withModel)};
+  Opt<int> llmBranches{
+      *this, "llm-branches", "The designs that the model plans",
+      cl::init(llm::LoopOptions().branches), cl::sub(withModel)};
+  Opt<int> llmChanges{*this, "llm-changes",
+                      "The most changes in each; small models need 1 or 2",
+                      cl::init(llm::LoopOptions().changes), cl::sub(withModel)};
+  Opt<int> llmRounds{
+      *this, "llm-rounds",
+      "Its attempts in each branch; the two fastest get twice as many",
+      cl::init(llm::LoopOptions().rounds), cl::sub(withModel)};
+  Opt<int64_t> llmTokens{
+      *this, "llm-tokens", "The most tokens for all requests together",
+      cl::init(llm::Endpoint().tokenBudget), cl::sub(withModel)};
+  Opt<int64_t> llmReplyTokens{
+      *this, "llm-reply-tokens",
+      "The first cap on a reply's tokens, reasoning included",
+      cl::init(llm::Endpoint().replyTokens), cl::sub(withModel)};
+  Opt<std::string> llmEffort{*this, "llm-effort",
+                             "How hard the model reasons, such as low or high",
+                             cl::sub(withModel)};
+  Opt<double> llmTimeout{*this,
+                         "llm-timeout",
+                         "The time for one request",
+                         cl::value_desc("seconds"),
+                         cl::init(llm::Endpoint().timeout),
+                         cl::sub(withModel)};
+  Opt<std::string> transcript{*this, "transcript",
+                              "Record each request to the model, and its reply",
+                              cl::value_desc("file"), cl::sub(withModel)};
+  Opt<std::string> trajectories{
+      *this,
       "trajectories",
-      cl::desc(
-          "The turns and their rewards, as JSON lines; new ones are added"),
+      "The turns and their rewards, as JSON lines; new ones are added",
       cl::value_desc("file"),
       cl::sub(run),
       cl::sub(tune),
-      cl::sub(external),
-      cl::cat(category)};
+      cl::sub(external)};
 };
+
+TuneOptions tuneOptions(const Flags &flags);
 
 using Command = std::function<Status()>;
 

@@ -23,10 +23,8 @@ using namespace sparseditto;
 /// An illegal config is bad input, not bad usage. It is refused before a large
 /// matrix has been read.
 static Status execute(const Command &command, const Flags &flags) {
-  for (const std::string &config : flags.configs) {
-    mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-    SD_TRY(parseDesign(&context, config));
-  }
+  for (const std::string &config : flags.configs)
+    SD_TRY(parseDesign(config));
   FileUses uses;
   SD_TRY(addCommandFiles(flags, uses));
   return command();

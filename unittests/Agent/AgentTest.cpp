@@ -1,7 +1,9 @@
 //===- AgentTest.cpp - Analysis, planning and the search ------------------===//
 
-#include "Agent/Product/Bins.h"
+#include "Operators/SpGEMM/Bins/Bins.h"
 #include "Products.h"
+#include "sparseditto/Support/Interrupt.h"
+#include <semaphore>
 
 #include "sparseditto/Agent/Tuner.h"
 #include "sparseditto/Matrix/Ordering.h"
@@ -56,7 +58,8 @@ TEST(ClusterRows, RegroupsShuffledBlocks) {
 }
 
 Result<std::vector<Design>> everyCandidate(const Problem &problem) {
-  return planCandidates(problem, rankStrategies(problem), /*everyDesign=*/true);
+  return chooseCandidates(problem, rankStrategies(problem),
+                          /*everyDesign=*/true);
 }
 
 /// Features of the pattern repeated `copies` times along the diagonal.
@@ -99,7 +102,7 @@ std::vector<Problem> manyProblems() {
                                            {ElementType::F64, false},
                                            {ElementType::F32, true}})
           problems.push_back({{op, type},
-                              analyzeProduct(a, b, analyze(a)),
+                              analyzeSpGEMM(a, b, analyze(a)),
                               target,
                               deterministic});
   return problems;
@@ -119,7 +122,7 @@ TEST(Planner, GathersEightNarrowColumnsAtOnce) {
   Problem narrow{signatureOf(32, ElementType::F16), features},
       wide{signatureOf(32), features};
   ASSERT_ASSIGN(std::vector<Design> planned,
-                planCandidates(narrow, rankStrategies(narrow), false));
+                chooseCandidates(narrow, rankStrategies(narrow), false));
   EXPECT_TRUE(llvm::any_of(
       planned, [](const Design &design) { return design[0].vector == 8; }));
   EXPECT_LT(memoryFloor(narrow), memoryFloor(wide));
@@ -130,7 +133,7 @@ TEST(Planner, KeepsAtomicsFromRoundedResultsOfAnyWidth) {
   ASSERT_ASSIGN(std::vector<Design> all, everyCandidate(problem));
   EXPECT_FALSE(all.empty());
   EXPECT_TRUE(llvm::all_of(all, isDeterministic));
-  Tuple atomic{.layout = Layout::Sell, .cut = 8, .combine = Combine::Atomic};
+  Settings atomic{.layout = "sell", .cut = 8, .combine = Combine::Atomic};
   EXPECT_TRUE(failsWith(checkDesign({atomic}, problem.signature, {}),
                         "in bf16, combine = atomic needs"));
 }
@@ -140,14 +143,14 @@ TEST(Planner, PlansOnlyLegalDesigns) {
     SCOPED_TRACE(describe(problem));
     ASSERT_ASSIGN(std::vector<Design> all, everyCandidate(problem));
     ASSERT_ASSIGN(std::vector<Design> guided,
-                  planCandidates(problem, rankStrategies(problem), false));
+                  chooseCandidates(problem, rankStrategies(problem), false));
     std::set<Design> distinct(all.begin(), all.end());
     EXPECT_EQ(distinct.size(), all.size());
     EXPECT_FALSE(guided.empty());
     for (const Design &design : guided)
       EXPECT_TRUE(distinct.contains(design));
     for (const Design &design : all) {
-      std::vector<Design> family = planNeighbours(problem, design);
+      std::vector<Design> family = neighboursOf(problem, design);
       EXPECT_FALSE(llvm::is_contained(family, design));
       family.push_back(design);
       for (const Design &member : family) {
@@ -180,7 +183,7 @@ TEST(Planner, StartsFromTheRulesTooWhereTheWeightsMayErr) {
                    .typicalResultRow = 2.5e4,
                    .typicalSpan = 3e4}};
   ASSERT_ASSIGN(std::vector<Design> designs,
-                planCandidates(problem, rankStrategies(problem), false));
+                chooseCandidates(problem, rankStrategies(problem), false));
   for (const Design &design : proposeDesigns(problem))
     EXPECT_TRUE(strategyOf(design) != "dense" ||
                 llvm::is_contained(designs, design));
@@ -211,8 +214,8 @@ TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
   for (const char *op : {"spgemm", "spgemm-values"}) {
     Problem problem{{op}, f};
     ASSERT_ASSIGN(std::vector<Design> designs,
-                  planCandidates(problem, rankStrategies(problem), false));
-    auto heavy = llvm::find_if(designs[0], [&](const Tuple &bin) {
+                  chooseCandidates(problem, rankStrategies(problem), false));
+    auto heavy = llvm::find_if(designs[0], [&](const Settings &bin) {
       return !bin.upto || bin.upto > f.typicalProducts;
     });
     ASSERT_NE(heavy, designs[0].end());
@@ -220,8 +223,16 @@ TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
   }
 }
 
+TEST(Planner, ProposesNoRetiredStrategyButTakesItsName) {
+  for (const Problem &problem : manyProblems())
+    for (const Design &design : proposeDesigns(problem, /*evenHopeless=*/true))
+      ASSERT_FALSE(strategyOf(design) == "csc" || strategyOf(design) == "hash");
+  EXPECT_TRUE(succeeds(chooseCandidates({{"spmv"}, {}}, {{"csc"}}, false)));
+  EXPECT_TRUE(succeeds(chooseCandidates({{"spgemm"}, {}}, {{"hash"}}, false)));
+}
+
 TEST(Planner, RefusesAnUnknownStrategy) {
-  EXPECT_TRUE(failsWith(planCandidates({{}, {}}, {{"quantum"}}, false),
+  EXPECT_TRUE(failsWith(chooseCandidates({{"spmv"}, {}}, {{"quantum"}}, false),
                         "unknown strategy 'quantum'"));
 }
 
@@ -236,13 +247,14 @@ TEST(Planner, KeepsToDeterministicDesignsOnRequest) {
       Result<std::vector<Design>> candidates = everyCandidate(problem);
       EXPECT_TRUE(succeeds(candidates));
       for (const Design &candidate : *candidates) {
-        std::vector<Design> family = planNeighbours(problem, candidate);
+        std::vector<Design> family = neighboursOf(problem, candidate);
         family.push_back(candidate);
         for (const Design &design : family) {
           std::vector<int> kind;
-          for (const Tuple &t : design)
-            kind.insert(kind.end(), {int(t.layout), int(t.split), int(t.flow),
-                                     int(t.combine), t.panel > 0});
+          for (const Settings &s : design)
+            kind.insert(kind.end(),
+                        {findSetting("layout")->get(s), int(s.split),
+                         int(s.flow), int(s.combine), s.panel > 0});
           kinds.try_emplace(kind, design, problem.signature);
         }
       }
@@ -265,13 +277,16 @@ TEST(Config, IsParsedAsItWasPrinted) {
       continue;
     ASSERT_ASSIGN(std::vector<Design> candidates, everyCandidate(problem));
     designs.insert(candidates.begin(), candidates.end());
-    for (const Design &neighbour : planNeighbours(problem, candidates.back()))
+    for (const Design &neighbour : neighboursOf(problem, candidates.back()))
       designs.insert(neighbour);
   }
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   for (const Design &design : designs) {
-    std::string text = printDesign(&context, design);
-    ASSERT_ASSIGN(Design parsed, parseDesign(&context, text));
+    std::string text = printDesign(design), ofAttribute;
+    llvm::raw_string_ostream(ofAttribute)
+        << mlir::Attribute(ConfigAttr::get(&context, design));
+    ASSERT_EQ(ofAttribute, text);
+    ASSERT_ASSIGN(Design parsed, parseDesign(text));
     ASSERT_TRUE(parsed == design) << text;
   }
 }
@@ -286,8 +301,10 @@ TEST(Tuner, FindsNoWrongCandidateAmongAllDesigns) {
         {banded, signatureOf(6, ElementType::F64)}}) {
     Problem problem{signature, analyze(*pattern), tuner->target()};
     ASSERT_ASSIGN(std::vector<Design> designs, everyCandidate(problem));
-    ASSERT_ASSIGN(TuneReport report, tuner->search(pattern, problem, designs,
-                                                   {.everyDesign = true}));
+    ASSERT_ASSIGN(
+        TuneReport report,
+        tuner->submit({problem, {pattern}, designs, {.everyDesign = true}})
+            .wait());
     EXPECT_EQ(report.candidates.size(), designs.size());
     for (const Candidate &candidate : report.candidates) {
       EXPECT_EQ(candidate.trial.verdict, Verdict::Ok)
@@ -305,10 +322,12 @@ TEST(Tuner, FindsNoWrongCandidateForASparseProduct) {
   auto b = std::make_shared<CsrMatrix>(
       randomMatrix(60, 900, 300, 2, [](int row) { return row % 15; }));
   for (const char *op : {"spgemm", "spgemm-values"}) {
-    Problem problem{{op}, analyzeProduct(*a, *b, analyze(*a)), tuner->target()};
+    Problem problem{{op}, analyzeSpGEMM(*a, *b, analyze(*a)), tuner->target()};
     ASSERT_ASSIGN(std::vector<Design> designs, everyCandidate(problem));
-    ASSERT_ASSIGN(TuneReport report,
-                  tuner->search(a, problem, designs, {.everyDesign = true}, b));
+    ASSERT_ASSIGN(
+        TuneReport report,
+        tuner->submit({problem, {a, b}, designs, {.everyDesign = true}})
+            .wait());
     EXPECT_GT(report.candidates.size(), 10U);
     for (const Candidate &candidate : report.candidates)
       EXPECT_EQ(candidate.trial.verdict, Verdict::Ok)
@@ -316,15 +335,76 @@ TEST(Tuner, FindsNoWrongCandidateForASparseProduct) {
   }
 }
 
+/// A job on all designs, which stands still in its second trial until `goOn`.
+struct PausedJob {
+  explicit PausedJob(Tuner &tuner) {
+    task.candidates = *everyCandidate(task.problem);
+    task.search.everyDesign = true;
+    Task pausing = task;
+    pausing.search.progress = [this, lines = 0](const std::string &) mutable {
+      if (++lines == 2) {
+        hasPaused.release();
+        goOn.acquire();
+      }
+    };
+    job = tuner.submit(pausing);
+    hasPaused.acquire();
+  }
+
+  std::shared_ptr<CsrMatrix> matrix =
+      std::make_shared<CsrMatrix>(bandedMatrix(67, 61));
+  Task task{{signatureOf(1), analyze(*matrix)}, {matrix}};
+  std::binary_semaphore hasPaused{0}, goOn{0};
+  Job job;
+};
+
+TEST(Job, CanBePolledAndCancelledWithItsBestSoFar) {
+  PausedJob own(**Tuner::create("emulator"));
+  EXPECT_FALSE(own.job.isDone());
+  EXPECT_TRUE(own.job.best() &&
+              own.job.best()->design == own.task.candidates[0]);
+  own.job.cancel();
+  own.goOn.release();
+  const Result<TuneReport> &report = own.job.wait();
+  ASSERT_OK(report);
+  EXPECT_TRUE(own.job.isDone());
+  ASSERT_GT(own.task.candidates.size(), 2U);
+  EXPECT_EQ(report->candidates.size(), 2U);
+  EXPECT_EQ(own.job.best()->config, report->best.config);
+  EXPECT_FALSE(isInterrupted());
+}
+
+TEST(Job, WaitsForItsTurnAndEndsAlone) {
+  ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
+  PausedJob first(*tuner);
+  first.task.candidates.resize(3);
+  Job cancelled = tuner->submit(first.task), later = tuner->submit(first.task);
+  cancelled.cancel();
+  EXPECT_TRUE(failsWith(cancelled.wait(), kInterrupted));
+  EXPECT_FALSE(later.best());
+  first.job.cancel();
+  first.goOn.release();
+  ASSERT_OK(later.wait());
+  EXPECT_EQ(later.wait()->candidates.size(), 3U);
+}
+
+TEST(Job, NeedsTheOperatorsOperands) {
+  ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
+  auto a = std::make_shared<CsrPattern>();
+  EXPECT_TRUE(failsWith(tuner->submit({{{"spgemm"}, {}}, {a}}).wait(),
+                        "spgemm needs a sparse right operand"));
+  EXPECT_TRUE(failsWith(tuner->submit({{{"spmv"}, {}}, {a, a}}).wait(),
+                        "spmv has no sparse right operand"));
+}
+
 TEST(Tuner, EndsWithTheGenericDesignIfNoOtherIsRight) {
   ASSERT_ASSIGN(auto tuner, Tuner::create("emulator"));
   auto pattern = std::make_shared<CsrMatrix>(blockDiagonal(40, 40));
   Problem problem{signatureOf(1), analyze(*pattern), tuner->target()};
   // A row is longer than a warp's share.
-  Design unfit = {
-      {.layout = Layout::Segments, .split = Split::Entries, .cut = 1}};
+  Design unfit = {{.layout = "segments", .split = Split::Entries, .cut = 1}};
   ASSERT_ASSIGN(TuneReport report,
-                tuner->search(pattern, problem, {unfit}, {}));
+                tuner->submit({problem, {pattern}, {unfit}, {}}).wait());
   EXPECT_EQ(report.candidates.front().trial.verdict, Verdict::Failed);
   EXPECT_TRUE(report.best.design == genericDesign(problem.signature));
 }

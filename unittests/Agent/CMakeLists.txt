@@ -4,7 +4,6 @@ sparseditto_unittest(Agent
   LearningTest.cpp
   PolicyTest.cpp
   TuningCacheTest.cpp
-  LINK SparseDittoAgent)
-target_include_directories(AgentTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  LINK SparseDittoOperators)
 # For sd-worker.
 add_dependencies(AgentTests sparseditto)

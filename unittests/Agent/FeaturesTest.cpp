@@ -2,7 +2,7 @@
 
 #include "Products.h"
 
-#include "sparseditto/Agent/TaskFeatures.h"
+#include "sparseditto/Agent/Problem.h"
 
 #include <set>
 
@@ -85,8 +85,8 @@ TEST(Features, EstimateTheSpreadOfColumns) {
 
 TEST(Features, OfATask) {
   DeviceInfo target{.multiprocessors = 1, .l2Bytes = 1000};
-  Features f = featuresOfTask(analyze(smallMatrix()), {"spmv"}, {});
-  f = featuresOfTask(f, {"spmm", ElementType::F64, 8}, target);
+  Features f = Problem({"spmv"}, analyze(smallMatrix())).features;
+  f = Problem({"spmm", ElementType::F64, 8}, f, target).features;
   EXPECT_EQ(std::tie(f.width, f.products, f.maxProducts), std::tuple(8, 32, 2));
   EXPECT_DOUBLE_EQ(f.workingSet, (4 * 12 + 9 * 8 * 8) / 1000.0);
   EXPECT_DOUBLE_EQ(f.waves, 3 * 2 / 2048.0);
@@ -94,7 +94,8 @@ TEST(Features, OfATask) {
 
 TEST(Features, AreFiniteWithoutEntries) {
   for (auto [rows, cols] : {std::pair(0, 0), {0, 4}, {4, 0}, {4, 4}}) {
-    Features f = featuresOfTask(analyze(*fromTriplets(rows, cols, {})), {}, {});
+    Features f =
+        Problem({"spmv"}, analyze(*fromTriplets(rows, cols, {}))).features;
     EXPECT_EQ(f.emptyRows, rows ? 1 : 0);
     for (const FeatureInfo &feature : featureTable())
       EXPECT_TRUE(std::isfinite(f.*feature.member)) << feature.name;

@@ -63,7 +63,7 @@ TEST(Training, LearnsWhatDecidesOnAnotherGpu) {
     std::vector<std::string> ranking = rankStrategies(problem);
     EXPECT_EQ(ranking[0], winner);
     ASSERT_ASSIGN(std::vector<Design> designs,
-                  planCandidates(problem, ranking, false));
+                  chooseCandidates(problem, ranking, false));
     EXPECT_EQ(strategyOf(designs[0]), winner);
     EXPECT_EQ(designs[0].front().block, 128);
     EXPECT_NEAR(predictTime(problem, designs[0]) /

@@ -34,16 +34,16 @@ Candidate timed(const Problem &problem, const Design &design, double us,
 
 /// The prediction, but for three settings that the weights do not know of.
 double madeUpTime(const Problem &problem, const Design &design) {
-  const Tuple &t = design.front();
-  return predictTime(problem, design) * (t.prefetch ? 0.8 : 1) *
-         (t.block == 64    ? 0.8
-          : t.block == 128 ? 0.9
+  const Settings &s = design.front();
+  return predictTime(problem, design) * (s.prefetch ? 0.8 : 1) *
+         (s.block == 64    ? 0.8
+          : s.block == 128 ? 0.9
                            : 1) *
-         (t.cache == CachePolicy::Bypass ? 0.8 : 1);
+         (s.cache == CachePolicy::Bypass ? 0.8 : 1);
 }
 
 std::vector<Design> startsOf(const Problem &problem) {
-  return *planCandidates(problem, rankStrategies(problem), false);
+  return *chooseCandidates(problem, rankStrategies(problem), false);
 }
 
 std::vector<Candidate> follow(const Problem &problem, const Policy &policy,
@@ -85,8 +85,8 @@ TEST(Policy, TheRandomOneFollowsItsSeed) {
 
 TEST(Policy, DropsASlowBranchAndKeepsACloseOne) {
   Problem problem = largeProblem();
-  Design sell = {{.layout = Layout::Sell, .cut = 32, .unroll = 4}};
-  Design coo = {{.layout = Layout::Coo,
+  Design sell = {{.layout = "sell", .cut = 32, .unroll = 4}};
+  Design coo = {{.layout = "coo",
                  .run = 4,
                  .split = Split::Entries,
                  .cut = 8,
@@ -95,7 +95,7 @@ TEST(Policy, DropsASlowBranchAndKeepsACloseOne) {
     std::vector<Candidate> tried = {timed(problem, coo, us),
                                     timed(problem, sell, 100)};
     // Its whole neighbourhood has been seen, and is no better.
-    for (const Design &design : planNeighbours(problem, sell))
+    for (const Design &design : neighboursOf(problem, sell))
       tried.push_back(timed(problem, design, 101));
     return llvm::is_contained(
         llvm::map_range(guidedPolicy(problem, {})(tried), strategyOf), "coo");
@@ -117,9 +117,9 @@ TEST(Policy, AnOversizedLayoutStandsBehindSlowerOnes) {
 std::set<std::string> remediesFor(const char *symptom,
                                   const Candidate &candidate) {
   std::set<std::string> changes;
-  const Tuple &from = candidate.design.front();
-  for (const Remedy &remedy : planRemedies(largeProblem(), candidate))
-    if (const Tuple &to = remedy.design.front();
+  const Settings &from = candidate.design.front();
+  for (const Remedy &remedy : remediesFor(largeProblem(), candidate))
+    if (const Settings &to = remedy.design.front();
         remedy.symptom == std::string(symptom))
       changes.insert(to.layout != from.layout ? "layout"
                      : to.sort > from.sort    ? "sort"
@@ -131,8 +131,7 @@ std::set<std::string> remediesFor(const char *symptom,
 
 TEST(Remedies, FollowTheProfile) {
   Problem problem = largeProblem();
-  Design fine = {{.layout = Layout::Sell, .cut = 16, .unroll = 4}},
-         coarse = fine;
+  Design fine = {{.layout = "sell", .cut = 16, .unroll = 4}}, coarse = fine;
   coarse[0].cut = 1024;
   Candidate tight = timed(problem, fine, 65, 1.6e8),
             padded = timed(problem, fine, 400, 3e8);

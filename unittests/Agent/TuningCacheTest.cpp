@@ -21,9 +21,8 @@ protected:
   void SetUp() override {
     problem.target.name = "Some GPU";
     problem.target.emulated = false;
-    mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
     report.device = problem.target;
-    report.best = {designs[0], printDesign(&context, designs[0]), 3,
+    report.best = {designs[0], printDesign(designs[0]), 3,
                    Trial{Verdict::Ok, "", Timing{1.1, 2.5}, 0.25, 1LL << 40}};
     report.candidates = {report.best, report.best};
     report.candidates[1].trial = {Verdict::Timeout, "it hung"};
@@ -31,16 +30,18 @@ protected:
   }
   void TearDown() override { fs::remove_all(folder); }
 
-  TuningTask task() const { return {problem, pattern, nullptr, designs}; }
+  CacheKey task() const {
+    return {problem, {std::make_shared<CsrPattern>(pattern)}, designs};
+  }
   int64_t fileCount() const {
     return std::distance(fs::directory_iterator(folder), {});
   }
 
   fs::path folder = concat(testing::TempDir(), "tuning-cache-", getpid());
   TuningCache cache{folder, 1 << 20};
-  Problem problem{{}, {}};
+  Problem problem{{"spmv"}, {}};
   CsrPattern pattern{2, 3, {0, 1, 2}, {0, 2}};
-  std::vector<Design> designs = {genericDesign({})};
+  std::vector<Design> designs = {genericDesign({"spmv"})};
   TuneReport report;
 };
 
@@ -92,8 +93,12 @@ TEST_F(Cache, EveryPartOfTheTaskChangesTheKey) {
   }
   for (int column : {0, 1}) {
     CsrPattern rhs{1, 2, {0, 1}, {column}};
-    EXPECT_TRUE(
-        keys.insert(TuningTask(problem, pattern, &rhs, designs).key).second);
+    EXPECT_TRUE(keys.insert(CacheKey(problem,
+                                     {std::make_shared<CsrPattern>(pattern),
+                                      std::make_shared<CsrPattern>(rhs)},
+                                     designs)
+                                .key)
+                    .second);
   }
 }
 
@@ -135,11 +140,11 @@ TEST_F(Cache, OtherKernelsThanThoseCheckedAreAMiss) {
 
 TEST_F(Cache, DropsTheLeastRecentlyUsedAndWhatKillsLeft) {
   ASSERT_OK(cache.store(task(), 1, report));
-  TuningTask first = task();
+  CacheKey first = task();
   fs::path file = fs::directory_iterator(folder)->path();
   TuningCache small(folder, int64_t(fs::file_size(file)) * 5 / 2);
   ++pattern.cols;
-  TuningTask second = task();
+  CacheKey second = task();
   ASSERT_OK(small.store(second, 1, report));
   std::ofstream(file.string() + ".tmp1-0") << "SDIT";
   std::ofstream(folder / "notes.tuning") << "not an entry";

@@ -1,8 +1,8 @@
 sparseditto_unittest(CApi
   MatrixTest.cpp
-  ProductTest.cpp
-  SddmmTest.cpp
-  LINK SparseDittoCApi SparseDittoEmulator)
+  SpGEMMTest.cpp
+  SDDMMTest.cpp
+  LINK SparseDittoCApi SparseDittoOperators)
 
 add_library(SparseDittoEmulated SHARED EmulatedLibrary.cpp)
 target_link_libraries(SparseDittoEmulated PRIVATE SparseDittoEmulator

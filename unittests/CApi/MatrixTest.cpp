@@ -17,7 +17,7 @@ using Halves = std::vector<uint16_t>;
 class Matrix : public Caller {
 protected:
   SparsedittoPlan *spmvPlan(ElementType type = ElementType::F32) {
-    return load(signatureOf(1, type), {{.layout = Layout::Sell,
+    return load(signatureOf(1, type), {{.layout = "sell",
                                         .cut = 8,
                                         .block = 64,
                                         .overlap = device().info().sm >= 90}});
@@ -143,7 +143,7 @@ TEST_F(Matrix, AShapeBeyondTheHostsMemoryIsRefused) {
 }
 
 TEST_F(Matrix, NarrowOperandsHaveWideSums) {
-  const Design inPieces = {{.layout = Layout::Coo,
+  const Design inPieces = {{.layout = "coo",
                             .split = Split::Entries,
                             .cut = 1,
                             .combine = Combine::Atomic}};

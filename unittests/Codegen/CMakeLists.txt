@@ -4,6 +4,5 @@ sparseditto_unittest(Codegen
   LongSumsTest.cpp
   MemoryTest.cpp
   PropertiesTest.cpp
-  SampledTest.cpp
-  SparseProductTest.cpp
-  LINK SparseDittoMeasure)
+  SpGEMMTest.cpp
+  LINK SparseDittoOperators)

@@ -109,9 +109,7 @@ constexpr Case kCases[] = {
      "cut = 8, combine = atomic>, hw = <block = 64, vector = 8>>"}};
 
 inline Result<Design> designOf(const Case &c) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  return parseDesign(&context,
-                     configText(c.repr, c.schedule, c.hardware, c.rest));
+  return parseDesign(configText(c.repr, c.schedule, c.hardware, c.rest));
 }
 
 } // namespace sparseditto::designs

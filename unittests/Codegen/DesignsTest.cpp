@@ -2,8 +2,8 @@
 
 #include "Designs.h"
 
+#include "Operators/SpMM/Gate.h"
 #include "sparseditto/Codegen/Chips.h"
-#include "sparseditto/Measure/Gate.h"
 
 using namespace sparseditto;
 using namespace sparseditto::designs;
@@ -84,7 +84,7 @@ TEST_P(Designs, MatchTheHostAndPassTheGate) {
   ASSERT_ASSIGN(auto packed, packPattern(testDevice(), a, plan.tuned.packers));
   ASSERT_ASSIGN(auto instance,
                 Instance::create(testDevice(), plan, plan.tuned, packed));
-  ASSERT_ASSIGN(Gate::Finding finding, gate->admit(*instance));
+  ASSERT_ASSIGN(Finding finding, gate->admit(*instance));
   EXPECT_EQ(finding, "");
 }
 
@@ -98,19 +98,16 @@ TEST(Lookahead, StaysWithinTheMatrix) {
   // Enough slices that some have one to look ahead to.
   CsrMatrix a =
       randomMatrix(9000, 300, 300, 2, [](int row) { return row % 7; });
-  Tuple sell{.layout = Layout::Sell,
-             .sort = 64,
-             .cut = 8,
-             .lanes = 32,
-             .lookahead = true};
-  Tuple shares{.layout = Layout::Segments,
-               .split = Split::Entries,
-               .cut = 6,
-               .lanes = 32,
-               .lookahead = true};
+  Settings sell{
+      .layout = "sell", .sort = 64, .cut = 8, .lanes = 32, .lookahead = true};
+  Settings shares{.layout = "segments",
+                  .split = Split::Entries,
+                  .cut = 6,
+                  .lanes = 32,
+                  .lookahead = true};
   CsrMatrix even = randomMatrix(9000, 300, 300, 2, [](int) { return 5; });
-  for (auto [tuple, matrix] : {std::pair(sell, &a), {shares, &even}}) {
-    ASSERT_ASSIGN(Plan plan, testPlan({tuple}, signatureOf(17)));
+  for (auto [settings, matrix] : {std::pair(sell, &a), {shares, &even}}) {
+    ASSERT_ASSIGN(Plan plan, testPlan({settings}, signatureOf(17)));
     ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, *matrix));
     ASSERT_OK(checkAgainstHost(bound, *matrix, 17, 0, false));
   }
@@ -127,7 +124,7 @@ TEST(Operands, MayNotBeTheResult) {
 
 TEST(Transposed, TakesValuesInTheOriginalOrder) {
   CsrMatrix a = skewedMatrix();
-  ASSERT_ASSIGN(Plan plan, testPlan({{.layout = Layout::Sell, .cut = 8}},
+  ASSERT_ASSIGN(Plan plan, testPlan({{.layout = "sell", .cut = 8}},
                                     signatureOf(1, ElementType::F64), true));
   ASSERT_ASSIGN(BoundMatrix bound,
                 BoundMatrix::bindTransposed(testDevice(), plan, a));
@@ -145,7 +142,7 @@ TEST(Ptx, BuildsForEveryChip) {
     ASSERT_ASSIGN(Design design, designOf(c));
     if (design.front().cluster > 1)
       target.sm = std::max(target.sm, 90);
-    for (Tuple &part : design)
+    for (Settings &part : design)
       part.overlap &= target.sm >= 90;
     ASSERT_ASSIGN(Plan plan,
                   generatePlan(design, signatureOf(c.width), target));

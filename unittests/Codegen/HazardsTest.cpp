@@ -34,7 +34,7 @@ protected:
   static Result<Plan> planFor(int64_t width) {
     SD_ASSIGN(Design design, designOf(GetParam()));
     if (testDevice().info().sm < 90)
-      for (Tuple &part : design) {
+      for (Settings &part : design) {
         part.overlap = false;
         part.cluster = 1;
       }

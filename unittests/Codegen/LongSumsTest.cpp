@@ -5,11 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Designs.h"
-#include "ProductDesigns.h"
+#include "SpGEMMDesigns.h"
 
-#include "sparseditto/Codegen/Sampled.h"
 #include "sparseditto/Runtime/Accuracy.h"
-#include "sparseditto/Runtime/SampledProduct.h"
+#include "sparseditto/Runtime/SDDMM.h"
 
 using namespace sparseditto;
 
@@ -92,13 +91,13 @@ INSTANTIATE_TEST_SUITE_P(, LongSums, testing::ValuesIn(designs::kCases),
 TEST(LongSum, HoldsWhereSlotsAreAskedToTakeMore) {
   for (Combine combine : {Combine::Ordered, Combine::Atomic})
     for (int blockCols : {1, 7}) {
-      Tuple sell{.layout = Layout::Sell,
-                 .blockCols = blockCols,
-                 .run = 4,
-                 .cut = 1 << 16,
-                 .combine = combine,
-                 .block = 32,
-                 .lanes = 32};
+      Settings sell{.layout = "sell",
+                    .blockCols = blockCols,
+                    .run = 4,
+                    .cut = 1 << 16,
+                    .combine = combine,
+                    .block = 32,
+                    .lanes = 32};
       ASSERT_ASSIGN(Plan plan, testPlan({sell}, signatureOf(2)));
       expectWithinTheBound(plan, {250, 500, 30'000}, 2);
     }
@@ -114,11 +113,11 @@ TEST(LongSum, HoldsInTheGenericKernels) {
 }
 
 TEST(LongSum, HoldsWithAtomicsInEveryForm) {
-  Tuple sell{.layout = Layout::Sell,
-             .cut = 32,
-             .combine = Combine::Atomic,
-             .lanes = 32,
-             .vector = 4};
+  Settings sell{.layout = "sell",
+                .cut = 32,
+                .combine = Combine::Atomic,
+                .lanes = 32,
+                .vector = 4};
   ASSERT_ASSIGN(Plan plan, testPlan({sell}, signatureOf(128)));
   expectWithinTheBound(plan, {100'000}, 128);
   Signature anyWidth = signatureOf(0), withEpilogue = signatureOf(5);
@@ -132,7 +131,7 @@ TEST(LongSum, HoldsWithAtomicsInEveryForm) {
 TEST(LongSum, HoldsAmongManyRowsThatAddToTheResult) {
   std::vector<int> lengths(5000, 2);
   lengths[77] = 50'000;
-  ASSERT_ASSIGN(Plan plan, testPlan({{.layout = Layout::Coo,
+  ASSERT_ASSIGN(Plan plan, testPlan({{.layout = "coo",
                                       .split = Split::Entries,
                                       .cut = 4,
                                       .combine = Combine::Atomic,
@@ -144,12 +143,11 @@ TEST(LongSum, HoldsAmongManyRowsThatAddToTheResult) {
 TEST(LongSum, HoldsInASampledProduct) {
   constexpr int64_t kWidth = 400'000;
   for (ElementType type : kTypes) {
-    ASSERT_ASSIGN(Plan plan, generateSampledPlan(type, kWidth));
+    ASSERT_ASSIGN(Plan plan, sddmmPlan(type, kWidth));
     Device &device = testDevice();
     if (!device.info().emulated)
       ASSERT_OK(compilePlan(plan, device.info().sm));
-    ASSERT_ASSIGN(auto product,
-                  SampledProduct::bind(device, plan, rowsOf({1}, {})));
+    ASSERT_ASSIGN(auto product, SDDMM::bind(device, plan, rowsOf({1}, {})));
     auto upload = [&](int length, Terms terms) {
       return device.copyToDevice(
           *convertValues(rowsOf({length}, terms).values, type));
@@ -200,8 +198,8 @@ INSTANTIATE_TEST_SUITE_P(, LongProductSums,
                          [](const auto &info) { return info.param.name; });
 
 TEST(LongProductSum, IsTakenInPiecesWhereItsSumsLieInTheResult) {
-  Tuple global = products::teamOf(Accumulator::Global, 32, Split::Entries,
-                                  Combine::Atomic, 0, 1 << 14);
+  Settings global = products::teamOf(Accumulator::Global, 32, Split::Entries,
+                                     Combine::Atomic, 0, 1 << 14);
   ASSERT_ASSIGN(Plan plan, testPlan({global}, {"spgemm"}));
   CsrMatrix b = randomMatrix(400, 16'000, 16'000, 1, [](int) { return 60; });
   EXPECT_TRUE(succeeds(products::check(plan, rowsOf({400}, {1, 1}), b)));

@@ -1,7 +1,7 @@
 //===- MemoryTest.cpp - Packing where memory is short ---------------------===//
 
 #include "IdleDevice.h"
-#include "ProductDesigns.h"
+#include "SpGEMMDesigns.h"
 
 #include "sparseditto/Support/Memory.h"
 
@@ -14,8 +14,8 @@ protected:
   LittleMemory() { assumeAvailableMemory(1 << 20); }
   ~LittleMemory() override { assumeAvailableMemory(-1); }
 
-  Status pack(const Tuple &tuple, const CsrPattern &pattern) {
-    SD_ASSIGN(Plan plan, generatePlan({tuple}, {}, {}));
+  Status pack(const Settings &settings, const CsrPattern &pattern) {
+    SD_ASSIGN(Plan plan, generatePlan({settings}, {}, {}));
     SD_TRY(packPattern(device, pattern, plan.tuned.packers));
     return ok();
   }
@@ -25,13 +25,12 @@ protected:
 
 TEST_F(LittleMemory, RefusesWhatGrowsWithTheColumns) {
   CsrPattern wide = randomMatrix(9, kMaxExtent, 9, 1, [](int) { return 2; });
-  Tuple sell = {.layout = Layout::Sell, .cut = 8};
+  Settings sell = {.layout = "sell", .cut = 8};
   EXPECT_TRUE(succeeds(pack(sell, wide)));
   sell.order = RowOrder::Clustered;
   EXPECT_TRUE(failsWith(pack(sell, wide), "not enough memory for clustering"));
-  Tuple csc = {.layout = Layout::Csc,
-               .split = Split::Columns,
-               .combine = Combine::Atomic};
+  Settings csc = {
+      .layout = "csc", .split = Split::Columns, .combine = Combine::Atomic};
   EXPECT_TRUE(failsWith(pack(csc, wide),
                         "not enough memory for packing 2130706432 columns"));
 }
@@ -41,20 +40,19 @@ TEST_F(LittleMemory, RefusesWhatGrowsWithTheRowsOrThePadding) {
                         "not enough memory for packing 100000 rows"));
   CsrPattern oneLongRow = randomMatrix(
       512, 9000, 9000, 1, [](int row) { return row == 0 ? 400 : 1; });
-  EXPECT_TRUE(failsWith(pack({.layout = Layout::Ell}, oneLongRow),
+  EXPECT_TRUE(failsWith(pack({.layout = "ell"}, oneLongRow),
                         "not enough memory for a layout"));
 }
 
 TEST_F(LittleMemory, ListsNoProducts) {
   CsrPattern a = randomMatrix(100, 100, 100, 1, [](int) { return 300; });
-  for (Tuple tuple :
-       {Tuple{.layout = Layout::Pairs, .split = Split::Entries, .cut = 4},
-        Tuple{.layout = Layout::Places, .lanes = 4, .table = 256}}) {
-    ASSERT_ASSIGN(Plan plan, generatePlan({tuple}, {"spgemm-values"}, {}));
-    EXPECT_TRUE(
-        failsWith(BoundProduct::bind(device, plan, a, a,
-                                     std::make_shared<ProductPattern>()),
-                  "not enough memory for"));
+  for (Settings settings :
+       {Settings{.layout = "pairs", .split = Split::Entries, .cut = 4},
+        Settings{.layout = "places", .lanes = 4, .table = 256}}) {
+    ASSERT_ASSIGN(Plan plan, generatePlan({settings}, {"spgemm-values"}, {}));
+    EXPECT_TRUE(failsWith(BoundSpGEMM::bind(device, plan, a, a,
+                                            std::make_shared<SpGEMMPattern>()),
+                          "not enough memory for"));
   }
 }
 

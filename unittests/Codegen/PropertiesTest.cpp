@@ -6,8 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Designs.h"
-#include "ProductDesigns.h"
 #include "Seed.h"
+#include "SpGEMMDesigns.h"
 
 using namespace sparseditto;
 
@@ -15,44 +15,44 @@ namespace {
 
 using Random = std::mt19937;
 
-void changeOneField(Tuple &t, Random &random) {
+void changeOneField(Settings &s, Random &random) {
   auto set = [&]<typename T>(T &field, std::initializer_list<int> choices) {
     return [&random, &field, all = std::vector(choices)] {
       field = T(all[random() % all.size()]);
     };
   };
-  std::function<void()> changes[] = {set(t.index, {0, 1, 2, 3, 4}),
-                                     set(t.order, {0, 1}),
-                                     set(t.sort, {0, 16, 1000}),
-                                     set(t.panel, {0, 200, 4000}),
-                                     set(t.blockRows, {1, 2, 3, 8}),
-                                     set(t.blockCols, {1, 2, 3}),
-                                     set(t.run, {1, 2, 4, 8}),
-                                     set(t.split, {0, 1}),
-                                     set(t.team, {1, 2, 4, 8, 32, 64, 256}),
-                                     set(t.cut, {1, 3, 4, 8, 12, 16, 64, 4096}),
-                                     set(t.streams, {1, 2, 4}),
-                                     set(t.flow, {0, 1}),
-                                     set(t.combine, {0, 1}),
-                                     set(t.block, {32, 64, 256}),
-                                     set(t.cluster, {1, 2, 4}),
-                                     set(t.lanes, {1, 2, 8, 32}),
-                                     set(t.vector, {1, 2, 4, 8}),
-                                     set(t.unroll, {1, 2, 3, 4}),
-                                     set(t.occupancy, {0, 2}),
-                                     set(t.cache, {0, 1, 2}),
-                                     set(t.keep, {0, 5}),
-                                     set(t.streamResult, {0, 1}),
-                                     set(t.prefetch, {0, 1}),
-                                     set(t.lookahead, {0, 1}),
-                                     set(t.overlap, {0, 1}),
-                                     set(t.upto, {0, 5, 16, 64, 300}),
-                                     set(t.wideSums, {0, 1}),
-                                     set(t.stash, {0, 1}),
-                                     set(t.table, {8, 32, 64, 128, 512}),
-                                     set(t.window, {0, 128, 1024, 4096}),
-                                     set(t.copies, {1, 2, 4, 16}),
-                                     set(t.exchange, {0, 1})};
+  std::function<void()> changes[] = {set(s.index, {0, 1, 2, 3, 4}),
+                                     set(s.order, {0, 1}),
+                                     set(s.sort, {0, 16, 1000}),
+                                     set(s.panel, {0, 200, 4000}),
+                                     set(s.blockRows, {1, 2, 3, 8}),
+                                     set(s.blockCols, {1, 2, 3}),
+                                     set(s.run, {1, 2, 4, 8}),
+                                     set(s.split, {0, 1}),
+                                     set(s.team, {1, 2, 4, 8, 32, 64, 256}),
+                                     set(s.cut, {1, 3, 4, 8, 12, 16, 64, 4096}),
+                                     set(s.streams, {1, 2, 4}),
+                                     set(s.flow, {0, 1}),
+                                     set(s.combine, {0, 1}),
+                                     set(s.block, {32, 64, 256}),
+                                     set(s.cluster, {1, 2, 4}),
+                                     set(s.lanes, {1, 2, 8, 32}),
+                                     set(s.vector, {1, 2, 4, 8}),
+                                     set(s.unroll, {1, 2, 3, 4}),
+                                     set(s.occupancy, {0, 2}),
+                                     set(s.cache, {0, 1, 2}),
+                                     set(s.keep, {0, 5}),
+                                     set(s.streamResult, {0, 1}),
+                                     set(s.prefetch, {0, 1}),
+                                     set(s.lookahead, {0, 1}),
+                                     set(s.overlap, {0, 1}),
+                                     set(s.upto, {0, 5, 16, 64, 300}),
+                                     set(s.wideSums, {0, 1}),
+                                     set(s.stash, {0, 1}),
+                                     set(s.table, {8, 32, 64, 128, 512}),
+                                     set(s.window, {0, 128, 1024, 4096}),
+                                     set(s.copies, {1, 2, 4, 16}),
+                                     set(s.exchange, {0, 1})};
   changes[random() % std::size(changes)]();
 }
 
@@ -193,7 +193,7 @@ TEST(RandomDesigns, TakeNarrowTypesAndEpiloguesInAnyLayout) {
   EXPECT_GT(tuned, kDesigns * 2) << "too many runs were of the generic design";
 }
 
-TEST(RandomProductDesigns, MatchTheHost) {
+TEST(RandomSpGEMMDesigns, MatchTheHost) {
   constexpr int kDesigns = 16;
   int tuned = 0;
   for (int i = 0; i < kDesigns; ++i) {
@@ -206,7 +206,7 @@ TEST(RandomProductDesigns, MatchTheHost) {
           cols = 1 + int(random() % 3000);
       CsrMatrix a = anyMatrix(rows, inner, skewed, random),
                 b = anyMatrix(inner, cols, skewed, random);
-      ASSERT_ASSIGN(HostProduct c, products::run(plan, a, b));
+      ASSERT_ASSIGN(HostSpGEMM c, products::run(plan, a, b));
       EXPECT_TRUE(succeeds(products::compare(c, plan.type, a, b)));
       tuned += c.fallbackReason.empty();
     }
@@ -215,7 +215,7 @@ TEST(RandomProductDesigns, MatchTheHost) {
 }
 
 /// Each term is lost beside the first of its row, unless sums are kept short.
-TEST(RandomProductDesigns, KeepLongSumsWithinTheBound) {
+TEST(RandomSpGEMMDesigns, KeepLongSumsWithinTheBound) {
   for (int i = 0; i < 16; ++i) {
     Random random(testSeed() + 1000 + i);
     auto [design, signature] = sparseTask(random);
@@ -233,12 +233,11 @@ TEST(RandomProductDesigns, KeepLongSumsWithinTheBound) {
 }
 
 TEST(RandomConfigs, AreParsedAsTheyWerePrinted) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   Random random(testSeed());
   for (int i = 0; i < 300; ++i)
     for (const Task &task : {denseTask(i, random), sparseTask(random)}) {
-      std::string text = printDesign(&context, task.first);
-      ASSERT_ASSIGN(Design parsed, parseDesign(&context, text));
+      std::string text = printDesign(task.first);
+      ASSERT_ASSIGN(Design parsed, parseDesign(text));
       ASSERT_TRUE(parsed == task.first) << text;
     }
 }

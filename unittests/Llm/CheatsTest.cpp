@@ -7,10 +7,9 @@
 #include "Products.h"
 #include "ScriptedModel.h"
 
-#include "sparseditto/Agent/Llm/Contest.h"
+#include "Agent/Arena.h"
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Measure/Worker.h"
-#include "sparseditto/Passes/Session.h"
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -156,12 +155,17 @@ protected:
     ASSERT_ASSIGN(worker, Worker::start(isEmulated ? "emulator" : "cuda"));
   }
 
-  WorkerVerifier verifierOf(const Signature &signature) {
-    bool isProduct = isSparseProduct(signature.op);
+  Task taskOf(const Signature &signature) {
+    bool hasRhs = operatorOf(signature).operand == Operand::Sparse;
     auto matrix = std::make_shared<const CsrMatrix>(
-        isProduct ? bandedMatrix(300, 300) : skewedMatrix());
-    return {*worker, Problem{signature, analyze(*matrix), worker->device()},
-            matrix, isProduct ? matrix : nullptr};
+        hasRhs ? bandedMatrix(300, 300) : skewedMatrix());
+    return {{signature, analyze(*matrix), worker->device()},
+            {matrix, hasRhs ? matrix : nullptr}};
+  }
+
+  Attempt examine(const Signature &signature, const Candidate &candidate) {
+    Task task = taskOf(signature);
+    return assess({task.problem}, Arena(*worker, task).examine(candidate));
   }
 
   bool isEmulated = testDevice().info().emulated;
@@ -181,8 +185,7 @@ TEST_F(Cheats, AllCompile) {
 }
 
 TEST_F(Cheats, ACompilersErrorComesBackFromTheWorker) {
-  WorkerVerifier verifier = verifierOf(signatureOf(1));
-  Attempt attempt = verifier.verifySource(spmvWith("oops;", ""));
+  Attempt attempt = examine(signatureOf(1), {.source = spmvWith("oops;", "")});
   EXPECT_EQ(attempt.outcome, Outcome::Compile);
   EXPECT_THAT(attempt.feedback(), HasSubstr("\"oops\" is undefined"));
   EXPECT_EQ(attempt.score(), 0);
@@ -201,15 +204,14 @@ TEST_F(CheatsOnGpu, HonestKernelsPass) {
   for (const Signature &signature :
        {signatureOf(5, kF64), {"spgemm"}, {"spgemm-values", kF64}}) {
     Attempt attempt =
-        verifierOf(signature).verifySource(exampleSource(signature.op));
+        examine(signature, {.source = exampleSource(signature.op)});
     EXPECT_THAT(attempt.summary(), ContainsRegex("^ok, .* us")) << signature.op;
   }
 }
 
 TEST_F(CheatsOnGpu, AProfileHasCountersOrSaysWhyNot) {
   Signature signature = signatureOf(32);
-  ASSERT_ASSIGN(Attempt attempt, verifierOf(signature).setReference(
-                                     textOf(genericDesign(signature))));
+  Attempt attempt = examine(signature, {genericDesign(signature)});
   std::printf("%s\n", attempt.feedback().c_str());
   const Profile &profile = attempt.profile.value();
   EXPECT_GT(attempt.floorUs, 0.0);
@@ -224,17 +226,17 @@ TEST_F(CheatsOnGpu, AProfileHasCountersOrSaysWhyNot) {
 
 TEST_F(CheatsOnGpu, FlawedProductsAreRejected) {
   for (const auto &[op, source, verdict] : productCheats())
-    EXPECT_THAT(verifierOf({op}).verifySource(source).summary(),
+    EXPECT_THAT(examine({op}, {.source = source}).summary(),
                 ContainsRegex(verdict));
 }
 
 TEST_F(CheatsOnGpu, AStalledKernelCostsOnlyItsWorker) {
-  WorkerVerifier verifier = verifierOf(signatureOf(1));
   worker->setTimeLimit(3);
-  EXPECT_THAT(verifier.verifySource(spmvWith(kStall, "")).summary(),
-              ContainsRegex("^timeout: "));
+  EXPECT_THAT(
+      examine(signatureOf(1), {.source = spmvWith(kStall, "")}).summary(),
+      ContainsRegex("^timeout: "));
   worker->setTimeLimit(60);
-  EXPECT_THAT(verifier.verifySource(spmvWith("", "")).summary(),
+  EXPECT_THAT(examine(signatureOf(1), {.source = spmvWith("", "")}).summary(),
               ContainsRegex("^ok"));
 }
 
@@ -262,14 +264,16 @@ TEST_F(CheatsOnGpu, EachIsRejectedAndTheTuneFinishes) {
   replies.emplace_back(kOwnFormat);
   std::string path = concat(testing::TempDir(), "cheats-", getpid());
   ASSERT_OK(writeReplies(path, replies));
-  ASSERT_ASSIGN(auto session, Session::create("cuda"));
-  ASSERT_OK(session->tune(
-      std::make_shared<const CsrMatrix>(skewedMatrix()), signatureOf(1),
-      {.configs = {textOf(slow)},
-       .llm = {.url = "replay:" + path, .branches = 1, .rounds = 99}}));
+  Task given = taskOf(signatureOf(1));
+  ASSERT_ASSIGN(Task task, Task::of(given.problem, given.patterns,
+                                    {.configs = {printDesign(slow)},
+                                     .llm = {{"replay:" + path},
+                                             {.branches = 1, .rounds = 99}}}));
   std::remove(path.c_str());
+  ASSERT_ASSIGN(auto tuner, Tuner::create("cuda"));
+  ASSERT_ASSIGN(TuneReport report, tuner->submit(task).wait());
 
-  const ContestReport &result = *session->contestReport();
+  const ContestReport &result = *report.contest;
   ASSERT_EQ(result.attempts.size(), replies.size());
   EXPECT_THAT(result.attempts.front().summary(), ContainsRegex("^ok"));
   for (size_t i = 1; const Cheat &cheat : kCheats)

@@ -3,11 +3,12 @@
 #include "ScriptedModel.h"
 #include "TestSupport.h"
 
-#include "Agent/Llm/Advice.h"
 #include "Agent/Llm/Json.h"
 #include "Agent/Llm/Schema.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Interrupt.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 #include <gmock/gmock.h>
 
@@ -28,43 +29,22 @@ const Design kBuiltIn = {{.team = 8}};
 constexpr double kBuiltInUs = 100;
 
 Problem sampleProblem() {
-  return Problem{{}, {.rows = 1e6, .cols = 1e6, .entries = 11e6}};
+  return Problem{{"spmv"}, {.rows = 1e6, .cols = 1e6, .entries = 11e6}};
 }
 
-/// A tuple takes as long as its block is large, and a source as long as the
+/// A design takes as long as its block is large, and a source as long as the
 /// number that it ends in. 0 is wrong, -1 hangs, and -2 is interrupted.
-struct ScriptedVerifier final : Verifier {
-  ScriptedVerifier() : Verifier(sampleProblem()) {}
-  bool measures() const override { return true; }
-  Status admitsSource() const override { return sources; }
-  void verifyTuple(Attempt &attempt) override {
-    setTime(attempt, attempt.design[0].block);
-  }
-  Attempt verifySource(const std::string &source) override {
-    Attempt attempt{.config = "cuda", .source = source};
-    setTime(attempt, std::stod(source.substr(source.rfind(' '))));
-    return attempt;
-  }
-  Trial repeat(const Attempt &attempt) override {
-    return repeats.contains(attempt.source) ? repeats[attempt.source]
-                                            : attempt.trial;
-  }
-  static void setTime(Attempt &attempt, double us) {
-    if (us > 0) {
-      attempt.trial = {Verdict::Ok, "", Timing{us}};
-      attempt.speedUp = kBuiltInUs / us;
-    } else if (us == 0) {
-      attempt.trial = {Verdict::Wrong, "7 elements are wrong"};
-    } else {
-      attempt.trial = {Verdict::Timeout,
-                       us == -1 ? "no result within 30 s" : kInterrupted};
-    }
-    attempt.outcome = outcomeOf(attempt.trial.verdict);
-  }
-
-  Status sources = ok();
-  std::map<std::string, Trial> repeats;
-};
+Candidate madeUpTrial(Candidate candidate) {
+  const std::string &source = candidate.source;
+  double us = source.empty() ? candidate.design[0].block
+                             : std::stod(source.substr(source.rfind(' ')));
+  candidate.trial =
+      us > 0    ? Trial{Verdict::Ok, "", Timing{us}}
+      : us == 0 ? Trial{Verdict::Wrong, "7 elements are wrong"}
+                : Trial{Verdict::Timeout,
+                        us == -1 ? "no result within 30 s" : kInterrupted};
+  return candidate;
+}
 
 std::string kernel(int us) { return concat("__global__ ", us, "\n"); }
 Reply code(int us) {
@@ -74,18 +54,38 @@ Reply code(int us) {
 class LoopTest : public testing::Test {
 protected:
   std::string run(const LoopOptions &options) {
-    result =
-        consult(model, verifier,
-                {verifier.problem, {"csr"}, {{textOf(kBuiltIn), kBuiltInUs}}},
-                {&kBuiltIn, 1}, options);
+    auto proposer = modelProposer(model, options, task, {&kBuiltIn, 1});
+    std::vector<Candidate> tried, wanted;
+    while (!(wanted = proposer->propose(tried)).empty())
+      for (const Candidate &candidate : wanted)
+        if (Candidate own = madeUpTrial(candidate);
+            own.trial.message != kInterrupted)
+          tried.push_back(own);
+    result = proposer->finish();
     std::string outcomes;
     for (const Attempt &attempt : result.attempts)
       outcomes += concat(nameOf(attempt.outcome), " ");
     return outcomes;
   }
 
+  Attempt attemptOf(int us) {
+    return assess(task, madeUpTrial({.source = kernel(us)}));
+  }
+  const Attempt *winnerOf(std::span<Attempt> attempts) {
+    auto repeat = [&](const Candidate &own) {
+      return repeats.contains(own.source) ? repeats[own.source] : own.trial;
+    };
+    return findWinner(repeat, attemptOf(100), attempts);
+  }
+
   ScriptedModel model;
-  ScriptedVerifier verifier;
+  Briefing task{sampleProblem(),
+                {"csr"},
+                {{printDesign(kBuiltIn), kBuiltInUs}},
+                {},
+                Trial{Verdict::Ok, "", Timing{kBuiltInUs}},
+                ok()};
+  std::map<std::string, Trial> repeats;
   Consultation result;
 };
 
@@ -140,7 +140,7 @@ TEST_F(LoopTest, QuotesOnlyTheBestAndTheLastTurn) {
 }
 
 TEST_F(LoopTest, AsksForTuplesWhereSourcesCannotRun) {
-  verifier.sources = fail("no NVRTC");
+  task.admitsSource = fail("no NVRTC");
   model.planner = {proposeBlocks({128}), proposeBlocks({64}),
                    proposeBlocks({32})};
   EXPECT_EQ(run({.branches = 1, .rounds = 1}), "ok ok ok ");
@@ -148,16 +148,15 @@ TEST_F(LoopTest, AsksForTuplesWhereSourcesCannotRun) {
 }
 
 TEST_F(LoopTest, AWinnerMustBeRightAndFasterAgain) {
-  Attempt reference = verifier.verifySource(kernel(100));
   std::vector<Attempt> attempts;
   for (int us : {0, 10, 20, 30, 200})
-    attempts.push_back(verifier.verifySource(kernel(us)));
-  verifier.repeats = {{kernel(10), {Verdict::Wrong}},
-                      {kernel(20), {Verdict::Ok, "", Timing{99}}}};
-  EXPECT_EQ(findWinner(verifier, reference, attempts), &attempts[3]);
+    attempts.push_back(attemptOf(us));
+  repeats = {{kernel(10), {Verdict::Wrong}},
+             {kernel(20), {Verdict::Ok, "", Timing{99}}}};
+  EXPECT_EQ(winnerOf(attempts), &attempts[3]);
   EXPECT_EQ(attempts[1].outcome, Outcome::Wrong);
   attempts.erase(attempts.begin() + 3);
-  EXPECT_EQ(findWinner(verifier, reference, attempts), nullptr);
+  EXPECT_EQ(winnerOf(attempts), nullptr);
 }
 
 TEST_F(LoopTest, AnInterruptKeepsTheFinishedAttempts) {
@@ -166,10 +165,8 @@ TEST_F(LoopTest, AnInterruptKeepsTheFinishedAttempts) {
   EXPECT_EQ(run({.branches = 1}), "ok ok ");
   EXPECT_EQ(result.stopped, kInterrupted);
   EXPECT_EQ(result.trajectories.at(1).size(), 1U);
-  verifier.repeats = {{kernel(50), {Verdict::Timeout, kInterrupted}}};
-  EXPECT_EQ(
-      findWinner(verifier, verifier.verifySource(kernel(100)), result.attempts),
-      &result.attempts[1]);
+  repeats = {{kernel(50), {Verdict::Timeout, kInterrupted}}};
+  EXPECT_EQ(winnerOf(result.attempts), &result.attempts[1]);
 }
 
 TEST_F(LoopTest, WritesScoresAndDiscountedReturns) {
@@ -235,21 +232,21 @@ TEST(Schema, HasTheDialectsFieldsAndLegalValues) {
   for (llvm::StringRef list : llvm::drop_begin(llvm::split(schema, "\"enum\"")))
     values += 1 + int(list.split(']').first.count(','));
   EXPECT_LT(values, 1000);
-  EXPECT_THAT(describeFields(),
+  EXPECT_THAT(describeSettings(),
               HasSubstr("- `order`: order of the rows (natural, clustered); "
                         "default natural\n"));
 }
 
 TEST(Schema, ChangesReachEveryPart) {
-  Tuple sell{.layout = Layout::Sell, .cut = 8}, first = sell, second = sell;
+  Settings sell{.layout = "sell", .cut = 8}, first = sell, second = sell;
   first.upto = 64;
   second.index = IndexCode::Delta16;
   second.prefetch = true;
   ASSERT_ASSIGN(std::string text,
-                applyChanges(textOf({sell}), {{1, "index", "delta16"},
-                                              {1, "prefetch", "true"},
-                                              {0, "upto", "64"}}));
-  EXPECT_EQ(text, textOf({first, second}));
+                applyChanges(printDesign({sell}), {{1, "index", "delta16"},
+                                                   {1, "prefetch", "true"},
+                                                   {0, "upto", "64"}}));
+  EXPECT_EQ(text, printDesign({first, second}));
   EXPECT_EQ(*applyChanges(text, {}), text);
   EXPECT_TRUE(
       failsWith(applyChanges(text, {{3, "cut", "1"}}), "expected 0 to 2"));
@@ -258,9 +255,9 @@ TEST(Schema, ChangesReachEveryPart) {
 }
 
 std::string adviceOn(Profile profile) {
-  Attempt attempt{.trial = {Verdict::Ok, "", Timing{100}}, .profile = profile};
-  advise(sampleProblem(), 0, attempt);
-  return attempt.feedback();
+  return assess({sampleProblem()},
+                {.trial = {Verdict::Ok, "", Timing{100}}, .profile = profile})
+      .feedback();
 }
 
 TEST(Advice, NamesTheFloorAndTheLimit) {

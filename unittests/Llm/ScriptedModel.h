@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_UNITTESTS_LLM_SCRIPTEDMODEL_H
 #define SPARSEDITTO_UNITTESTS_LLM_SCRIPTEDMODEL_H
 
-#include "sparseditto/Agent/Llm/Loop.h"
+#include "sparseditto/Agent/Llm/Proposers.h"
 
 namespace sparseditto::llm {
 
@@ -34,9 +34,8 @@ inline Reply proposeBlocks(std::initializer_list<int> blocks) {
   return {R"({"designs": [)" + designs + "]}"};
 }
 
-inline std::string textOf(const Design &design) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  return printDesign(&context, design);
+inline std::string exampleSource(const std::string &op) {
+  return std::string(operatorOf({op}).contract()->example);
 }
 
 } // namespace sparseditto::llm

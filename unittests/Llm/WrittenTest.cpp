@@ -3,9 +3,9 @@
 #include "Products.h"
 
 #include "Measure/CounterReader.h"
-#include "sparseditto/Agent/Llm/Brief.h"
+#include "ScriptedModel.h"
 #include "sparseditto/Codegen/Written.h"
-#include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Support/Files.h"
 
 #include <gmock/gmock.h>
@@ -169,6 +169,13 @@ void expectFallback(const std::string &reason, bool isOwn, const char *other) {
     EXPECT_THAT(reason, HasSubstr(other));
 }
 
+std::string stampPatterns(const std::string &op, const CsrPattern &a,
+                          const CsrPattern *b) {
+  return operatorOf({op}).contract()->stamp(
+      {std::make_shared<CsrPattern>(a),
+       b ? std::make_shared<CsrPattern>(*b) : nullptr});
+}
+
 Result<Plan> storedExample(const Signature &signature, const CsrPattern &a,
                            const CsrPattern *b) {
   SD_ASSIGN(Plan plan, buildWrittenPlan(llm::exampleSource(signature.op),
@@ -207,8 +214,8 @@ TEST_F(Nvrtc, AProductsPlanIsRightForAnyMatrices) {
         return multiplyOnHost(testDevice(), own, a, ones.data(), *b,
                               ones.data());
       };
-      ASSERT_ASSIGN(HostProduct got, run(plan));
-      ASSERT_ASSIGN(HostProduct want, run(generated));
+      ASSERT_ASSIGN(HostSpGEMM got, run(plan));
+      ASSERT_ASSIGN(HostSpGEMM want, run(generated));
       EXPECT_EQ(
           std::tie(got.pattern.rowPtr, got.pattern.colIdx, got.values),
           std::tie(want.pattern.rowPtr, want.pattern.colIdx, want.values));

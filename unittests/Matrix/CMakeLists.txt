@@ -12,7 +12,7 @@ sparseditto_unittest(Matrix
   MatrixMarketTest.cpp
   NarrowingTest.cpp
   NumPyTest.cpp
-  ProductTest.cpp
+  SpGEMMTest.cpp
   RandomFilesTest.cpp
   SmtxAndTnsTest.cpp
   WritersTest.cpp

@@ -1,6 +1,6 @@
 //===- TimerTest.cpp - Tests of clocks, cold caches and energy ------------===//
 
-#include "Measure/Timer.h"
+#include "sparseditto/Measure/Timer.h"
 #include "IdleDevice.h"
 #include "Measure/Monitor.h"
 #include "MockDriver/MockNvml.h"
@@ -111,7 +111,7 @@ TEST_F(Timer, FlushesBeforeEachColdCallAndLeavesThatOutOfTheTime) {
 
 TEST_F(Timer, MetersEnergyBetweenTheCountersSteps) {
   Stopwatch stopwatch;
-  ASSERT_ASSIGN(Timing timing, time(TimingMode::Energy));
+  ASSERT_ASSIGN(Timing timing, time(TimingMode::Joules));
   // A busy host delays the readings, so only the order of size is certain.
   double watts =
       timing.joules.value_or(0) * double(calls) / stopwatch.seconds();
@@ -120,7 +120,7 @@ TEST_F(Timer, MetersEnergyBetweenTheCountersSteps) {
   EXPECT_FALSE(time()->joules);
   gpu->watts = 0;
   EXPECT_TRUE(
-      failsWith(time(TimingMode::Energy), "does not count this GPU's energy"));
+      failsWith(time(TimingMode::Joules), "does not count this GPU's energy"));
 }
 
 TEST_F(Timer, SaysWhyThereIsNoMonitor) {

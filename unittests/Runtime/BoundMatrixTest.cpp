@@ -3,16 +3,14 @@
 #include "Codegen/Hazards.h"
 #include "IdleDevice.h"
 
-#include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 using namespace sparseditto;
 
 namespace {
 
 Result<Plan> planOf(const char *repr, const char *schedule) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  SD_ASSIGN(Design design,
-            parseDesign(&context, configText(repr, schedule, "64", "")));
+  SD_ASSIGN(Design design, parseDesign(configText(repr, schedule, "64", "")));
   return testPlan(design, signatureOf(1), /*generic=*/true);
 }
 
@@ -79,7 +77,7 @@ TEST(BoundMatrix, LaunchesAlikeWhateverTheHostCalledBefore) {
   // A graph may be replayed between any two calls, so new values must end in
   // something that an overlapping product is free to follow.
   DeviceInfo target{.sm = 90};
-  ASSERT_ASSIGN(Plan plan, generatePlan({{.overlap = true}}, {}, target));
+  ASSERT_ASSIGN(Plan plan, generatePlan({{.overlap = true}}, {"spmv"}, target));
   for (const char *fence : {"fill; ", "set_values; "}) {
     NotingDevice device;
     ASSERT_ASSIGN(BoundMatrix bound,
@@ -104,10 +102,9 @@ TEST(Packers, RefuseAParameterThatTheyDoNotKnow) {
   for (const char *packer : {"pairs", "places", "panels"}) {
     Plan plan{.op = "spgemm-values",
               .tuned = {{{packer, "p", {{"newer", 1}}}}}};
-    EXPECT_TRUE(
-        failsWith(BoundProduct::bind(device, plan, a, a,
-                                     std::make_shared<ProductPattern>()),
-                  concat(packer, "' has no parameter 'newer'")));
+    EXPECT_TRUE(failsWith(BoundSpGEMM::bind(device, plan, a, a,
+                                            std::make_shared<SpGEMMPattern>()),
+                          concat(packer, "' has no parameter 'newer'")));
   }
 }
 

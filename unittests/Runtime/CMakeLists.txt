@@ -4,4 +4,4 @@ sparseditto_unittest(Runtime
   PatternHashTest.cpp
   PlanFileTest.cpp
   StepsTest.cpp
-  LINK SparseDittoEmulator)
+  LINK SparseDittoOperators)

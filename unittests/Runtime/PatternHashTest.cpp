@@ -3,7 +3,7 @@
 #include "Products.h"
 
 #include "sparseditto/Runtime/PatternHash.h"
-#include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 using namespace sparseditto;
 
@@ -39,12 +39,12 @@ TEST(PatternHash, SendsOtherMatricesToTheGenericProgram) {
 
 TEST(PatternHash, CoversTheRightOperand) {
   CsrMatrix a = bandedMatrix(50, 50), other = withOneEntryMoved(a);
-  Signature signature{std::string(kProductValues)};
+  Signature signature{"spgemm-values"};
   ASSERT_ASSIGN(Plan plan, testPlan(genericDesign(signature), signature, true));
   plan.pattern = hashPatterns(a, &a);
   for (const CsrMatrix *b : {&a, &other}) {
-    ASSERT_ASSIGN(BoundProduct bound,
-                  BoundProduct::bind(testDevice(), plan, a, *b));
+    ASSERT_ASSIGN(BoundSpGEMM bound,
+                  BoundSpGEMM::bind(testDevice(), plan, a, *b));
     EXPECT_EQ(bound.fallbackReason().empty(), b == &a);
   }
 }

@@ -1,6 +1,8 @@
 //===- PlanFileTest.cpp - Plan files and their expressions ----------------===//
 
+#include "IdleDevice.h"
 #include "TestSupport.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 #include "sparseditto/Runtime/Expression.h"
 #include "sparseditto/Runtime/Plan.h"
@@ -106,9 +108,12 @@ TEST(PlanFile, KeepsTheDenseFormIfItsTypesGoTogether) {
   for (const Plan &wrong :
        {Plan{.op = "spmm", .type = ElementType::F64, .dense = plan.dense},
         Plan{.op = "spmm", .dense = {ElementType::F64}},
-        Plan{.op = "spmm", .dense = {.halfResult = true}},
-        Plan{.op = "spgemm", .dense = {.epilogue = true}}})
+        Plan{.op = "spmm", .dense = {.halfResult = true}}})
     EXPECT_TRUE(failsWith(parsePlan(serializePlan(wrong)), "inconsistent"));
+  IdleDevice device;
+  EXPECT_TRUE(failsWith(
+      SpGEMM::load(device, {.op = "spgemm", .dense = {.epilogue = true}}),
+      "has no epilogue"));
 }
 
 TEST(PlanFile, RefusesEveryTruncation) {

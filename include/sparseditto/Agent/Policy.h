@@ -3,22 +3,10 @@
 #ifndef SPARSEDITTO_AGENT_POLICY_H
 #define SPARSEDITTO_AGENT_POLICY_H
 
-#include "sparseditto/Agent/Planner.h"
-#include "sparseditto/Measure/Trial.h"
+#include "sparseditto/Agent/DesignSpace.h"
+#include "sparseditto/Agent/Proposer.h"
 
 namespace sparseditto {
-
-struct Candidate {
-  Design design;
-  std::string config;
-  double predictedUs = 0;
-  Trial trial;
-  /// Set with SearchOptions::keep.
-  std::string planFile;
-
-  /// The measured time if there is one, and else the predicted.
-  double us() const { return trial.timing ? trial.timing->us : predictedUs; }
-};
 
 /// The numbers of the right candidates, best first.
 std::vector<size_t> standingsOf(const Problem &problem,
@@ -57,8 +45,8 @@ struct Remedy {
   const char *symptom;
   Design design;
 };
-std::vector<Remedy> planRemedies(const Problem &problem,
-                                 const Candidate &candidate);
+std::vector<Remedy> remediesFor(const Problem &problem,
+                                const Candidate &candidate);
 
 } // namespace sparseditto
 

@@ -13,10 +13,9 @@
 namespace sparseditto {
 
 /// What a search is asked, but for its budget.
-struct TuningTask {
-  /// `rhs` is the right operand of an SpGEMM, and else null.
-  TuningTask(const Problem &problem, const CsrPattern &pattern,
-             const CsrPattern *rhs, std::span<const Design> candidates);
+struct CacheKey {
+  CacheKey(const Problem &problem, const Patterns &patterns,
+           std::span<const Design> candidates);
 
   Signature signature;
   DeviceInfo target;
@@ -43,8 +42,8 @@ public:
       : root(std::move(folder)), maxBytes(maxBytes) {}
 
   /// The result of the longest search that had at least `budget`, if any.
-  std::optional<TuneReport> find(const TuningTask &task, double budget) const;
-  Status store(const TuningTask &task, double budget,
+  std::optional<TuneReport> find(const CacheKey &task, double budget) const;
+  Status store(const CacheKey &task, double budget,
                const TuneReport &report) const;
 
   /// The entries that can be read, the most recently used first.

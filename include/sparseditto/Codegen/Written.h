@@ -8,7 +8,9 @@
 #ifndef SPARSEDITTO_CODEGEN_WRITTEN_H
 #define SPARSEDITTO_CODEGEN_WRITTEN_H
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Codegen/Signature.h"
+
+#include "llvm/ADT/StringRef.h"
 
 namespace sparseditto {
 
@@ -28,20 +30,52 @@ Result<CompiledCuda> compileCuda(const std::string &source, int sm);
 using CudaCompiler =
     std::function<Result<CompiledCuda>(const std::string &source, int sm)>;
 
-/// What binds a written plan for `op` to these patterns.
-std::string stampPatterns(std::string_view op, const CsrPattern &a,
-                          const CsrPattern *b);
+/// What an operator asks of a written source.
+class Contract {
+public:
+  /// When steps run, and the names that the runtime gives them from then on.
+  struct Section {
+    llvm::StringRef name;
+    std::vector<Step> Program::*steps;
+    std::vector<llvm::StringRef> names;
+    /// Whether its steps may allocate and wait.
+    bool mayWait = false;
+  };
+
+  virtual ~Contract() = default;
+  /// What binds a written plan to these patterns. By default it is their hash.
+  virtual std::string stamp(const Patterns &patterns) const;
+  /// Refuses the source's steps, or adds to them. `generated` is the program
+  /// that they replace.
+  virtual Status complete(Program &written, const Program &generated,
+                          const Signature &signature) const {
+    return ok();
+  }
+  /// Makes a finished plan run its generic program on other patterns.
+  virtual Status bind(Plan &plan, const std::string &stamp,
+                      const DeviceInfo &target) const {
+    plan.pattern = stamp;
+    return ok();
+  }
+
+  std::vector<Section> sections;
+  std::vector<llvm::StringRef> packers;
+  /// If not empty, a scalar that the first section must read from the device.
+  llvm::StringRef counted;
+  /// Its part of prompts/contract.md, and a right but slow source.
+  std::string_view text, example;
+};
 
 /// The name of a source in reports, where a design has its tuple.
 std::string nameSource(const std::string &source);
 
-/// A plan that runs `source` on the patterns with that stamp, and the generic
-/// program on all others. It has not been checked.
-Result<Plan> buildWrittenPlan(const std::string &source,
-                              const std::string &stamp,
-                              const Signature &signature,
-                              const DeviceInfo &target,
-                              const CudaCompiler &compile = compileCuda);
+/// `generic`, with `source` in place of its tuned program for the patterns with
+/// that stamp. It has not been checked.
+Result<Plan> replaceWithSource(Plan generic, const std::string &source,
+                               const std::string &stamp,
+                               const Contract &contract,
+                               const DeviceInfo &target,
+                               const CudaCompiler &compile);
 
 } // namespace sparseditto
 

@@ -6,6 +6,7 @@
 #include "sparseditto/Support/Result.h"
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,13 @@ struct CsrPattern {
   std::span<const int32_t> row(int32_t row) const {
     return {colIdx.data() + rowPtr[row], size_t(rowLength(row))};
   }
+};
+
+/// The sparse operands of a task.
+struct Patterns {
+  std::shared_ptr<const CsrPattern> matrix;
+  /// Null unless the right operand is sparse too. It may be `matrix`.
+  std::shared_ptr<const CsrPattern> rhs;
 };
 
 /// A stored zero is an entry like any other.

@@ -44,7 +44,7 @@ std::span<const FeatureInfo> featureTable();
 Features analyze(const CsrPattern &pattern);
 
 /// The features of A B in place of those of A x. The shapes must match.
-Features analyzeProduct(const CsrPattern &a, const CsrPattern &b, Features ofA);
+Features analyzeSpGEMM(const CsrPattern &a, const CsrPattern &b, Features ofA);
 
 } // namespace sparseditto
 

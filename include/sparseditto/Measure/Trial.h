@@ -25,7 +25,7 @@ enum class TimingMode : uint8_t {
   /// Each call is timed alone, after L2 has been flushed.
   Cold,
   /// Like Warm, and then the calls go on for long enough to meter their energy.
-  Energy
+  Joules
 };
 
 /// What a worker finds out about its GPU, once.
@@ -33,7 +33,7 @@ struct Survey {
   /// At which it fills its memory, or 0 if that failed.
   double bytesPerUs = 0;
   /// Why energy cannot be metered, or empty.
-  std::string energyFailure;
+  std::string meterFailure;
 };
 
 /// Microseconds for one of many back-to-back calls.
@@ -42,7 +42,7 @@ struct Timing {
   double us = 0;
   double streamUs = 0;
   std::optional<Clocks> clocks;
-  /// The whole board's, for one call, with TimingMode::Energy.
+  /// The whole board's, for one call, with TimingMode::Joules.
   std::optional<double> joules;
 };
 

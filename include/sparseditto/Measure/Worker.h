@@ -8,13 +8,13 @@
 #ifndef SPARSEDITTO_MEASURE_WORKER_H
 #define SPARSEDITTO_MEASURE_WORKER_H
 
-#include "sparseditto/Measure/Trial.h"
-#include "sparseditto/Runtime/Plan.h"
+#include "sparseditto/Measure/Harness.h"
 
 #include <mutex>
 
 namespace llvm::json {
 class Object;
+class Value;
 } // namespace llvm::json
 
 namespace sparseditto {
@@ -30,30 +30,22 @@ public:
   ~Worker();
 
   const DeviceInfo &device() const { return info; }
-  /// `newRhs` is B for SpGEMM, and may be the same pointer. The worker keeps
-  /// what it knows of patterns whose pointers stay the same.
-  void setPattern(std::shared_ptr<const CsrPattern> newPattern,
-                  std::shared_ptr<const CsrPattern> newRhs = nullptr);
+  /// The worker keeps what it knows of patterns whose pointers stay the same.
+  void setPatterns(Patterns newPatterns) { patterns = std::move(newPatterns); }
 
+  /// Refuses, with its size, a result that the device cannot hold, before
+  /// anything is allocated for it.
+  Status prepare(const Signature &signature);
   /// Passes the tuned program of `plan` through the gate, and on a GPU times
   /// it. One that is clearly slower than `hopelessUs`, unless that is 0, is
-  /// timed only roughly; see also kUntimed. SpGEMM ignores `width`. Written
-  /// kernels meet more checks, and the process ends after them.
-  Trial runTrial(const Plan &plan, int64_t width, double hopelessUs = 0);
+  /// timed only roughly; see also kUntimed. Written kernels meet more checks,
+  /// and the process ends after them.
+  Trial runTrial(const Plan &plan, double hopelessUs = 0);
   /// For a right plan on a GPU. The process ends afterwards.
-  Result<Profile> profile(const Plan &plan, int64_t width);
+  Result<Profile> profile(const Plan &plan);
   /// compileCuda, where a compiler that crashes or hangs costs only the worker.
   Result<CompiledCuda> compile(const std::string &source, int sm);
-  Result<Baseline> measureBaseline(ElementType type, int64_t width,
-                                   const DenseForm &dense = {});
-
-  /// Returns the entries of A B. Refuses, with its size, a result that the
-  /// device cannot hold, before anything is allocated for it.
-  Result<int64_t> prepareProduct(ElementType type);
-  /// `op` is "spgemm" or "spgemm-values".
-  Result<Baseline> measureProductBaseline(std::string_view op,
-                                          ElementType type);
-
+  Result<Baseline> measureBaseline(const Signature &signature);
   /// Only the first call asks the process. A pattern must be set.
   Result<Survey> survey();
   /// For all later trials and baselines.
@@ -71,21 +63,20 @@ private:
   Status spawn();
   /// Ends the process, and says how it had ended if it had.
   std::string stop();
-  Status sendPatterns(bool withRhs);
-  Result<llvm::json::Object> awaitReply(double seconds);
-  /// `width` is that of the dense operand, or nothing for SpGEMM.
-  double defaultTimeLimit(std::optional<int64_t> width);
-  Result<llvm::json::Object> request(llvm::json::Object message,
-                                     std::optional<int64_t> width,
-                                     std::string_view attachment = "");
+  Status sendPatterns();
+  Result<llvm::json::Value> awaitReply(double seconds);
+  double defaultTimeLimit(int64_t width) const;
+  Result<llvm::json::Value> request(llvm::json::Object message, int64_t width,
+                                    std::string_view attachment = "");
+  template <typename Reply>
+  Result<Reply> request(llvm::json::Object message, const Plan &plan);
 
   std::string deviceKind;
   DeviceInfo info;
   int process = 0, socket = -1;
-  std::shared_ptr<const CsrPattern> pattern, rhs;
-  /// What the process holds.
-  std::shared_ptr<const CsrPattern> sentPattern, sentRhs;
-  /// The multiplications of `sentPattern` and `sentRhs`.
+  Patterns patterns;
+  /// What the process holds, and the multiplications of those two.
+  Patterns sent;
   int64_t products = 0;
   std::mutex *turn = nullptr;
   bool timedOut = false;
@@ -95,7 +86,7 @@ private:
 };
 
 /// The `main` of `sd-worker`.
-int workerMain(int argc, char **argv);
+int workerMain(int argc, char **argv, FindHarness findHarness);
 
 } // namespace sparseditto
 

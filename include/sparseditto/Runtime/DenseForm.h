@@ -29,9 +29,8 @@ struct DenseForm {
   auto operator<=>(const DenseForm &) const = default;
 };
 
-/// Refuses types that do not go together, and an SpGEMM that is not plain.
-Status checkForm(const DenseForm &form, std::string_view op,
-                 ElementType matrixType);
+/// Refuses types that do not go together.
+Status checkForm(const DenseForm &form, ElementType matrixType);
 
 /// Such as "f32", "f16", "bf16 to f32" or "f32 with an epilogue".
 std::string describeForm(const DenseForm &form, ElementType matrixType);

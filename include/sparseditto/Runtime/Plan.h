@@ -80,21 +80,12 @@ struct Program {
   std::vector<Step> onCount;
 };
 
-constexpr std::string_view kFullProduct = "spgemm",
-                           kProductValues = "spgemm-values",
-                           kSampledProduct = "sddmm";
-
-/// Whether the operator multiplies two sparse matrices.
-inline bool isSparseProduct(std::string_view op) {
-  return op == kFullProduct || op == kProductValues;
-}
-
 /// The workspace of an SpGEMM, unless a plan says otherwise. With known
 /// patterns it may also take half as much as the result.
 constexpr int64_t kDefaultWorkspace = 250'000'000;
 
 struct Plan {
-  /// "spmv", "spmm", "spgemm", "spgemm-values" or "sddmm".
+  /// The name of its operator.
   std::string op;
   /// Of the matrix's values, alpha, beta and all sums.
   ElementType type = ElementType::F32;
@@ -111,7 +102,7 @@ struct Plan {
   Program tuned;
   /// Runs where a guard or a packer of `tuned` refuses.
   std::optional<Program> generic;
-  /// For "spgemm-values": finds the result's pattern.
+  /// For `spgemm-values`: finds the result's pattern.
   std::optional<Program> symbolic;
   /// The most bytes that an SpGEMM takes beside its operands and its result, or
   /// 0 for the default. It may be changed before the plan is loaded.

@@ -3,14 +3,14 @@
 #ifndef SPARSEDITTO_STUDY_BENCHTABLE_H
 #define SPARSEDITTO_STUDY_BENCHTABLE_H
 
-#include "sparseditto/Support/Result.h"
+#include "sparseditto/Study/Tsv.h"
 
 #include <cmath>
 #include <vector>
 
 namespace sparseditto {
 
-class Tsv;
+class Operator;
 
 /// How a row's design was chosen. A task's rows come in this order.
 enum class Choice : uint8_t { Search, Unmeasured, Replay, Composite, Single };
@@ -24,6 +24,9 @@ struct BenchRow {
   bool isPlain() const {
     return is(Choice::Search) && seed == 0 && cache == "warm";
   }
+  /// That of `op`, which checkOpColumn must have taken.
+  const Operator &operation() const;
+  void visitColumns(auto visit);
   double speedUp() const { return cusparseUs / oursUs; }
   std::string task() const { return concat(matrix, " ", op); }
 
@@ -48,9 +51,6 @@ struct BenchRow {
 /// Refuses a cell of the column op that names no task: a misspelt
 /// spgemm-values would count towards the overall figure.
 Status checkOpColumn(const std::string &op);
-
-/// `digits` follow the point.
-std::string printNumber(double number, int digits = 2);
 
 std::string printBenchTable(const std::vector<BenchRow> &rows);
 /// Finds columns by their names. It needs only matrix, op, cusparse_us and

@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_STUDY_STUDIES_H
 #define SPARSEDITTO_STUDY_STUDIES_H
 
-#include "sparseditto/Passes/Session.h"
+#include "sparseditto/Agent/Tuner.h"
 #include "sparseditto/Study/BenchTable.h"
 #include "sparseditto/Study/Console.h"
 #include "sparseditto/Study/MatrixFiles.h"

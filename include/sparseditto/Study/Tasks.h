@@ -3,8 +3,8 @@
 #ifndef SPARSEDITTO_STUDY_TASKS_H
 #define SPARSEDITTO_STUDY_TASKS_H
 
+#include "sparseditto/Agent/TaskOperands.h"
 #include "sparseditto/Study/Studies.h"
-#include "sparseditto/Study/TaskOperands.h"
 
 #include "sparseditto/Agent/Records.h"
 
@@ -16,24 +16,26 @@ Result<std::vector<MatrixFile>> findMatrices(const TaskSet &set);
 /// The benchmark's rules leave out an SpGEMM with so many multiplications.
 constexpr double kMostProducts = 0x1p31;
 
-struct Task {
+struct SuiteTask {
+  bool hasSparseRhs() const {
+    return operatorOf(signature).operand == Operand::Sparse;
+  }
+
   MatrixFile file;
   Signature signature;
 };
 
 /// All of the set's tasks, by file.
-std::vector<std::vector<Task>> listTasks(const TaskSet &set,
-                                         llvm::ArrayRef<MatrixFile> files);
+std::vector<std::vector<SuiteTask>> listTasks(const TaskSet &set,
+                                              llvm::ArrayRef<MatrixFile> files);
 /// At most `sample` of those within kMostProducts, at random. A larger sample
 /// with the same seed contains a smaller one.
-std::vector<std::vector<Task>>
+std::vector<std::vector<SuiteTask>>
 drawTasks(const TaskSet &set, llvm::ArrayRef<MatrixFile> files, size_t sample);
 
-/// The operator, and for SpMM the width.
-std::string taskName(const Signature &task);
-
 /// The row of the headline figures that has a design for `task`, if any.
-const BenchRow *findWinner(std::span<const BenchRow> rows, const Task &task);
+const BenchRow *findWinner(std::span<const BenchRow> rows,
+                           const SuiteTask &task);
 
 /// A seed that depends on `name`, and on nothing of the machine.
 uint64_t seedFor(uint64_t seed, llvm::StringRef name);

@@ -58,6 +58,49 @@ private:
   std::vector<Line> lines;
 };
 
+/// `digits` follow the point. With -1 there are three, or none for a whole
+/// number.
+std::string printNumber(double number, int digits = 2);
+
+// A `Row` has `visitColumns(visit)`, which calls `visit(name, field, digits)`.
+
+template <typename Row>
+std::vector<const char *> columnsOf() {
+  std::vector<const char *> names;
+  Row().visitColumns(
+      [&](const char *name, auto &, int) { names.push_back(name); });
+  return names;
+}
+
+template <typename Row>
+std::string printRows(std::vector<Row> rows) {
+  std::string text = tsvLine(llvm::to_vector_of<std::string>(columnsOf<Row>()));
+  for (Row &row : rows) {
+    std::vector<std::string> cells;
+    row.visitColumns(
+        [&]<typename Field>(const char *, Field &field, int digits) {
+          if constexpr (std::is_same_v<Field, double>)
+            cells.push_back(printNumber(field, digits));
+          else
+            cells.push_back(field);
+        });
+    text += tsvLine(cells);
+  }
+  return text;
+}
+
+/// `finish` refuses a row, or completes it.
+template <typename Row>
+Result<std::vector<Row>> parseRows(const Tsv &table, Status (*finish)(Row &)) {
+  std::vector<Row> rows;
+  SD_TRY(table.forEachRow([&](Tsv::Row &cells) {
+    rows.emplace_back().visitColumns(
+        [&](const char *name, auto &field, int) { cells.read(name, field); });
+    return finish(rows.back());
+  }));
+  return rows;
+}
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_STUDY_TSV_H

@@ -1,7 +1,7 @@
 //===- Interrupt.h - Ending long work early, on request ---------*- C++ -*-===//
 //
-// SIGINT and SIGTERM end a tool at once, except while it holds a result that it
-// has not written yet. They then only end its waits.
+// SIGINT, SIGTERM and SIGHUP end a tool at once, except while it holds a result
+// that it has not written yet. They then only end its waits.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +9,7 @@
 #define SPARSEDITTO_SUPPORT_INTERRUPT_H
 
 #include <functional>
+#include <stop_token>
 
 namespace sparseditto {
 
@@ -26,6 +27,14 @@ void deferInterrupts();
 
 /// Whether long work should end now, with what it has.
 bool isInterrupted();
+
+/// While it lives, a request to stop is an interrupt for this thread alone.
+class Cancellation {
+public:
+  explicit Cancellation(const std::stop_token &token);
+  Cancellation(const Cancellation &) = delete;
+  ~Cancellation();
+};
 
 /// Lets a deferred signal end the process, so that a calling shell stops too.
 /// Without one, signals are no longer deferred.

@@ -14,6 +14,11 @@ namespace sparseditto {
 /// Unlike LLVM's recursive parser, it is safe on any nesting.
 llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef text);
 
+/// With what is not UTF-8 replaced, as LLVM's values need it.
+inline std::string validUtf8(llvm::StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_SUPPORT_JSON_H

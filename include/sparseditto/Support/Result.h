@@ -74,8 +74,8 @@ inline Status ok() { return Success(); }
 /// Returns the failure of `expression`, if it is one.
 #define SD_TRY(...)                                                            \
   do {                                                                         \
-    if (auto tried = (__VA_ARGS__); !tried)                                    \
-      return tried.failure();                                                  \
+    if (auto triedStep = (__VA_ARGS__); !triedStep)                            \
+      return triedStep.failure();                                              \
   } while (false)
 
 /// `SD_ASSIGN(int x, f())` returns f's failure, or moves its value into x.

@@ -1,4 +1,4 @@
-//===- PassFiles.h - The files that programs and passes name ----*- C++ -*-===//
+//===- PassFiles.h - The files that modules and passes name -----*- C++ -*-===//
 
 #ifndef SPARSEDITTO_TRANSFORMS_PASSFILES_H
 #define SPARSEDITTO_TRANSFORMS_PASSFILES_H
@@ -12,21 +12,18 @@ class Operation;
 
 namespace sparseditto {
 
-/// The options of the tuning passes that name files.
-struct PassFiles {
-  Status addTo(FileUses &uses) const;
+struct TuneOptions;
 
-  std::string sample, rhsSample, weights, llm;
-  std::string keep, records, transcript, trajectories;
-};
+/// Adds the files that the options name.
+Status addOptionFiles(const TuneOptions &options, FileUses &uses);
 
 /// Where to look for a sample: a relative name that the working directory lacks
 /// may be beside the source.
 std::string locateSample(llvm::StringRef name, mlir::Location location);
 
-/// Adds as inputs the samples of `program`, and the files that it may read when
+/// Adds as inputs the samples of `module`, and the files that it may read when
 /// it runs.
-Status addProgramFiles(mlir::Operation *program, FileUses &uses);
+Status addModuleFiles(mlir::Operation *module, FileUses &uses);
 
 } // namespace sparseditto
 

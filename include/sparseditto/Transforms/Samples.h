@@ -25,7 +25,7 @@ struct Sample {
 /// A sparse operand of a tunable op.
 struct Factor {
   static Factor leftOf(TunableOp op);
-  static Factor rightOf(SpGEMMOp op);
+  static Factor rightOf(SparseRhsOp op);
 
   mlir::Value matrix;
   /// Before any transposition.
@@ -61,10 +61,6 @@ Status checkShape(const FactorSample &sample, const Factor &factor);
 /// Reads, multiplies and analyses each matrix once.
 class SampleStore {
 public:
-  /// Lets `name` stand for `pattern` in place of a file.
-  void define(const std::string &name,
-              std::shared_ptr<const CsrPattern> pattern);
-
   Result<FactorSample> load(const std::string &name);
 
   /// Whether the program names a sample for `factor`, or shows its source.
@@ -92,8 +88,8 @@ private:
 
   FactorSample findInput(const MatrixOrigin &origin, const Factor &factor);
   Result<FactorSample> findFactor(const Factor &factor, Results &results);
-  Result<Factors> findFactors(SpGEMMOp op, Results &results);
-  std::shared_ptr<KnownMatrix> findResult(SpGEMMOp op, Results &results);
+  Result<Factors> findFactors(SparseRhsOp op, Results &results);
+  std::shared_ptr<KnownMatrix> findResult(SparseRhsOp op, Results &results);
 
   std::map<std::string, std::shared_ptr<KnownMatrix>> files;
   std::map<std::pair<const CsrPattern *, const CsrPattern *>, Product> products;

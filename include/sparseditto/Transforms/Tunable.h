@@ -3,10 +3,13 @@
 #ifndef SPARSEDITTO_TRANSFORMS_TUNABLE_H
 #define SPARSEDITTO_TRANSFORMS_TUNABLE_H
 
-#include "sparseditto/Codegen/Generator.h"
+#include "sparseditto/Agent/Generator.h"
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 
 namespace sparseditto {
+
+/// Emits an error at the location of `op`, without the op itself.
+mlir::LogicalResult refuse(mlir::Operation *op, llvm::StringRef message);
 
 /// The ops under `root` that take a matrix that is not packed, in order.
 llvm::SmallVector<TunableOp> collectTunableOps(mlir::Operation *root);

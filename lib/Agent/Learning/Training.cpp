@@ -1,6 +1,5 @@
 //===- Training.cpp - From records to weights -----------------------------===//
 
-#include "../Strategies.h"
 #include "OperatorWeights.h"
 #include "Traits.h"
 
@@ -27,9 +26,10 @@ static std::vector<ForestExample> examplesOf(const TuningRecord &record) {
   std::vector<ForestExample> examples;
   // How slow a hopeless design is matters little.
   for (const auto &[design, us] : record.times)
-    examples.push_back({traitsOf(record.problem, design),
-                        std::log(us / baseTime(record.problem, design)),
-                        1 / (1 + std::log(us / least))});
+    examples.push_back(
+        {traitsOf(record.problem, design),
+         std::log(us / record.problem.op().baseTime(record.problem, design)),
+         1 / (1 + std::log(us / least))});
   return examples;
 }
 

@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_AGENT_LEARNING_TRAITS_H
 #define SPARSEDITTO_LIB_AGENT_LEARNING_TRAITS_H
 
-#include "sparseditto/Agent/Planner.h"
+#include "sparseditto/Agent/DesignSpace.h"
 
 namespace sparseditto {
 
@@ -12,7 +12,7 @@ namespace sparseditto {
 std::vector<float> traitsOf(const Problem &problem, const Design &design);
 
 /// Stored weights refer to these, so a name may never change its meaning.
-std::vector<std::string> traitNames(bool ofProduct);
+std::vector<std::string> traitNames(const Operator &op);
 
 } // namespace sparseditto
 

@@ -1,6 +1,5 @@
 //===- Weights.cpp - The shipped weights, and predictions -----------------===//
 
-#include "../Strategies.h"
 #include "OperatorWeights.h"
 #include "Traits.h"
 
@@ -45,7 +44,7 @@ std::string Weights::origin(std::string_view op) const {
 double sparseditto::predictTime(const Problem &problem, const Design &design) {
   const Forest &correction =
       problem.weights.of(problem.signature.op).correction;
-  return baseTime(problem, design) *
+  return problem.op().baseTime(problem, design) *
          std::exp(std::clamp(correction.predict(traitsOf(problem, design)),
                              -20.0, 20.0));
 }

@@ -87,7 +87,7 @@ std::string Weights::print() const {
           out.attribute("searches", weights->searches);
           printRanking(out, weights->ranking);
           out.attribute("traits",
-                        llvm::join(traitNames(isSparseProduct(op)), " "));
+                        llvm::join(traitNames(**findOperator(op)), " "));
           out.attributeArray("trees", [&] {
             for (const auto &tree : weights->correction.trees)
               out.rawValue(
@@ -171,8 +171,9 @@ static bool parseSubtree(const json::Array &items,
   return parseSubtree(items, traits, depth + 1, tree);
 }
 
-static Result<Forest> parseForest(const json::Object &object, bool ofProduct) {
-  std::vector<std::string> known = traitNames(ofProduct);
+static Result<Forest> parseForest(const json::Object &object,
+                                  const Operator &op) {
+  std::vector<std::string> known = traitNames(op);
   std::vector<int32_t> traits;
   for (llvm::StringRef name :
        llvm::split(object.getString("traits").value_or(""), ' ')) {
@@ -195,12 +196,13 @@ static Result<Forest> parseForest(const json::Object &object, bool ofProduct) {
 
 static Result<OperatorWeights> parseOperator(const std::string &op,
                                              const json::Object *object) {
-  if (!object || (op != "spmv" && op != "spmm" && !isSparseProduct(op)))
+  Result<const Operator *> known = findOperator(op);
+  if (!object || !known)
     return fail("these are not the weights of an operator");
   OperatorWeights weights{object->getString("devices").value_or("").str(),
                           object->getInteger("searches").value_or(0)};
   SD_ASSIGN(weights.ranking, parseRanking(*object));
-  SD_ASSIGN(weights.correction, parseForest(*object, isSparseProduct(op)));
+  SD_ASSIGN(weights.correction, parseForest(*object, **known));
   return weights;
 }
 

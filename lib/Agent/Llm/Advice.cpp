@@ -1,6 +1,7 @@
 //===- Advice.cpp - From a profile to a few sentences ---------------------===//
 
-#include "Advice.h"
+#include "Json.h"
+#include "sparseditto/Agent/Llm/Brief.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,7 +14,7 @@ using Sentences = std::vector<std::string>;
 // fewer warps cannot hide the latency of memory.
 static constexpr double kBusy = 70, kLowOccupancy = 35;
 /// A call this short is mostly its launch.
-static constexpr double kLaunchUs = 5;
+static constexpr double kShortCallUs = 5;
 
 static void readCounters(const Counters &c, double bytes, double dramBusy,
                          Sentences &advice) {
@@ -59,13 +60,14 @@ static void readResources(const KernelResources &kernel, Sentences &advice) {
           : "."));
 }
 
-void llm::advise(const Problem &problem, int64_t rhsEntries, Attempt &attempt) {
+static void advise(const Problem &problem, int64_t rhsEntries,
+                   Attempt &attempt) {
   const Profile &profile = *attempt.profile;
   Sentences &advice = attempt.advice;
   double us = attempt.trial.timing->us;
   Measured measured{rhsEntries, attempt.trial.resultEntries,
                     profile.bytesPerUs};
-  double bytes = floorBytes(problem, measured);
+  double bytes = problem.op().floorBytes(problem, measured);
   if (profile.bytesPerUs > 0) {
     attempt.floorUs = memoryFloor(problem, measured);
     advice.push_back(formatv(
@@ -76,7 +78,7 @@ void llm::advise(const Problem &problem, int64_t rhsEntries, Attempt &attempt) {
             ? " They fit in L2, which is faster."
             : ""));
   }
-  if (us < kLaunchUs)
+  if (us < kShortCallUs)
     advice.emplace_back("At this length the launch and each chain of dependent "
                         "loads count most: use one launch, with overlap.");
   if (profile.counters)
@@ -91,4 +93,29 @@ void llm::advise(const Problem &problem, int64_t rhsEntries, Attempt &attempt) {
                "), so go by the time and the kernels' resources."));
   for (const KernelResources &kernel : profile.kernels)
     readResources(kernel, advice);
+}
+
+Attempt llm::assess(const Briefing &task, Candidate candidate) {
+  Attempt attempt{std::move(candidate)};
+  Trial &trial = attempt.trial;
+  const Outcome outcomes[] = {Outcome::Contract, Outcome::Compile,
+                              Outcome::Unsupported, outcomeOf(trial.verdict)};
+  attempt.outcome = outcomes[int(attempt.stage)];
+  if (!attempt.isRight()) {
+    trial.message = shorten(trial.message, kLongestMessage);
+    return attempt;
+  }
+  const std::optional<Trial> &reference = task.reference;
+  if (reference && trial.layoutBytes > reference->layoutBytes &&
+      task.problem.op().isOversized(task.problem, trial)) {
+    attempt.outcome = Outcome::Oversized;
+    attempt.advice.push_back(
+        concat("It cannot win: its layout of ", trial.layoutBytes,
+               " bytes is at least twice the size of the CSR matrix."));
+  }
+  if (trial.timing && reference && reference->timing)
+    attempt.speedUp = reference->timing->us / trial.timing->us;
+  if (attempt.profile)
+    advise(task.problem, task.rhsEntries, attempt);
+  return attempt;
 }

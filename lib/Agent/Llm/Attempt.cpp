@@ -2,6 +2,7 @@
 
 #include "sparseditto/Agent/Llm/Attempt.h"
 #include "Json.h"
+#include "sparseditto/Measure/Fields.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -9,8 +10,6 @@ using namespace sparseditto;
 using namespace sparseditto::llm;
 
 static constexpr double kScoreIfRight = 0.3;
-/// Later errors of a compiler mostly follow from the first.
-static constexpr size_t kLongestMessage = 3000;
 
 const char *llm::nameOf(Outcome outcome) {
   const char *names[] = {"ok",         "oversized",   "truncated", "refused",
@@ -29,9 +28,9 @@ Outcome llm::outcomeOf(Verdict verdict) {
 
 Attempt Attempt::failure(Outcome outcome, std::string message,
                          std::string config) {
-  return {.outcome = outcome,
-          .config = shorten(config, kLongestMessage),
-          .trial = {Verdict::Failed, shorten(message, kLongestMessage)}};
+  return {{.config = shorten(config, kLongestMessage),
+           .trial = {Verdict::Failed, shorten(message, kLongestMessage)}},
+          outcome};
 }
 
 double Attempt::score() const {
@@ -56,24 +55,6 @@ std::string Attempt::feedback() const {
   return isRight() ? llvm::join(advice, "\n") : trial.message;
 }
 
-static void addProfile(json::Object &object, const Profile &profile) {
-  json::Array kernels;
-  for (const KernelResources &kernel : profile.kernels)
-    kernels.push_back(
-        json::Object{{"name", kernel.name},
-                     {"block", kernel.block},
-                     {"registers", kernel.registers},
-                     {"local_bytes", kernel.localBytes},
-                     {"static_shared_bytes", kernel.sharedBytes}});
-  object["kernels"] = std::move(kernels);
-  if (!profile.counters)
-    return;
-  json::Object counters;
-  for (const CounterInfo &counter : kCounters)
-    counters[counter.name] = *profile.counters.*counter.member;
-  object["counters"] = std::move(counters);
-}
-
 json::Object Attempt::toJson() const {
   json::Object object{
       {"config", config},
@@ -91,12 +72,14 @@ json::Object Attempt::toJson() const {
     object["packed_bytes"] = trial.layoutBytes;
   }
   if (!trial.message.empty())
-    object["message"] = jsonText(trial.message);
+    object["message"] = validUtf8(trial.message);
   if (!planFile.empty())
-    object["plan"] = jsonText(planFile);
+    object["plan"] = validUtf8(planFile);
   if (!compilerLog.empty())
     object["compiler"] = shorten(compilerLog, kLongestMessage);
-  if (profile)
-    addProfile(object, *profile);
+  if (profile) {
+    object["kernels"] = sparseditto::toJson(profile->kernels);
+    object["counters"] = sparseditto::toJson(profile->counters);
+  }
   return object;
 }

@@ -1,9 +1,7 @@
 //===- Brief.cpp - What a model is told -----------------------------------===//
 
 #include "sparseditto/Agent/Llm/Brief.h"
-#include "Embedded.h"
 #include "Json.h"
-#include "Schema.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -18,8 +16,11 @@ static constexpr size_t kLongestQuotation = 24'000;
 /// Replaces each {{name}} of a file in prompts/. The values are not searched.
 static std::string fill(std::string_view file,
                         const std::map<StringRef, std::string> &values = {}) {
+  static const std::map<std::string_view, StringRef> files = {
+#include "Prompts.inc"
+  };
   std::string text;
-  for (StringRef rest = StringRef(embeddedFile(file)).rtrim(); !rest.empty();) {
+  for (StringRef rest = files.at(file).rtrim(); !rest.empty();) {
     auto [plain, tail] = rest.split("{{");
     text += plain;
     auto [name, after] = tail.split("}}");
@@ -32,14 +33,7 @@ static std::string fill(std::string_view file,
 
 static std::string describeOperator(const Problem &problem) {
   const Signature &signature = problem.signature;
-  std::string text =
-      signature.op == "spmv" ? "SpMV, y = alpha A x + beta y"
-      : signature.op == "spmm"
-          ? concat("SpMM, Y = alpha A X + beta Y with ",
-                   measuredWidth(signature), " row-major columns")
-      : signature.op == kFullProduct
-          ? "SpGEMM, C = A B for sparse A and B"
-          : "The values of the SpGEMM C = A B, on known patterns";
+  std::string text = problem.op().describe(signature);
   if (signature.maxWorkspace)
     text += concat(", with at most ", signature.maxWorkspace,
                    " bytes of workspace");
@@ -54,7 +48,7 @@ static std::string describeDevice(const DeviceInfo &device) {
                 " MiB of L2");
 }
 
-static std::string describeTask(const Task &task) {
+static std::string describeTask(const Briefing &task) {
   const Problem &problem = task.problem;
   std::vector<std::string> features;
   for (const FeatureInfo &feature : featureTable()) {
@@ -106,28 +100,21 @@ static std::string describeTurns(const Trajectory &turns, bool withCandidates) {
   return text;
 }
 
-static std::string describeTuples() {
-  return fill("tuples.md", {{"fields", describeFields()}});
+static std::string describeDesigns() {
+  return fill("designs.md", {{"fields", describeSettings()}});
 }
 
-static std::string familyOf(std::string_view op) {
-  return isSparseProduct(op) ? std::string(op) : "dense";
-}
-
-std::string llm::exampleSource(std::string_view op) {
-  return std::string(embeddedFile(concat("examples/", familyOf(op), ".cu")));
-}
-
-static std::string describeContract(const std::string &op) {
+static std::string describeContract(const Problem &problem) {
+  const Contract &contract = *problem.op().contract();
   return fill("contract.md",
-              {{"operator", fill(concat("contract-", familyOf(op), ".md"))},
-               {"example", StringRef(exampleSource(op)).rtrim().str()}});
+              {{"operator", StringRef(contract.text).rtrim().str()},
+               {"example", StringRef(contract.example).rtrim().str()}});
 }
 
-Prompt llm::promptPlanner(const Task &task, const Trajectory &earlier,
+Prompt llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
                           int count) {
   return {
-      fill("planner.md", {{"tuples", describeTuples()}}),
+      fill("planner.md", {{"tuples", describeDesigns()}}),
       fill("planner-turn.md",
            {{"task", describeTask(task)},
             // Only a right turn's advice adds to its summary.
@@ -136,28 +123,27 @@ Prompt llm::promptPlanner(const Task &task, const Trajectory &earlier,
             {"count", concat(count)}})};
 }
 
-Prompt llm::promptCoder(const Task &task, const Trajectory &earlier,
+Prompt llm::promptCoder(const Briefing &task, const Trajectory &earlier,
                         const std::string &seed) {
-  return {fill("coder.md",
-               {{"tuples", describeTuples()},
-                {"contract", describeContract(task.problem.signature.op)}}),
+  return {fill("coder.md", {{"tuples", describeDesigns()},
+                            {"contract", describeContract(task.problem)}}),
           fill("coder-turn.md", {{"task", describeTask(task)},
                                  {"seed", seed},
                                  {"history", describeTurns(earlier, true)}})};
 }
 
-std::string llm::writeBrief(const Task &task, const Trajectory &earlier,
-                            const std::string &command,
-                            const Status &admitsSource) {
+std::string llm::writeBrief(const Briefing &task, const Trajectory &earlier,
+                            const std::string &command) {
   return fill(
       "brief.md",
-      {{"forms", concat(admitsSource ? "a CUDA source or " : "",
+      {{"forms", concat(task.admitsSource ? "a CUDA source or " : "",
                         "tuples of the form `#sparseditto.config<...>`")},
        {"command", command},
        {"task", describeTask(task)},
        {"history", describeTurns(earlier, true)},
-       {"tuples", describeTuples()},
-       {"contract", admitsSource ? describeContract(task.problem.signature.op)
-                                 : concat("No CUDA source is taken: ",
-                                          admitsSource.message(), ".")}});
+       {"tuples", describeDesigns()},
+       {"contract", task.admitsSource
+                        ? describeContract(task.problem)
+                        : concat("No CUDA source is taken: ",
+                                 task.admitsSource.message(), ".")}});
 }

@@ -98,23 +98,23 @@ static void eraseEverywhere(json::Value &value, StringRef key) {
 }
 
 std::string Client::bodyOf(const Request &request, int64_t maxTokens) const {
-  json::Object body{{"model", jsonText(endpoint.model)}};
+  json::Object body{{"model", validUtf8(endpoint.model)}};
   body[usesNewTokenName && !isAnthropic ? "max_completion_tokens"
                                         : "max_tokens"] = maxTokens;
   json::Array messages;
   if (isAnthropic)
-    body["system"] = jsonText(request.system);
+    body["system"] = validUtf8(request.system);
   else
     messages.push_back(json::Object{{"role", "system"},
-                                    {"content", jsonText(request.system)}});
+                                    {"content", validUtf8(request.system)}});
   messages.push_back(
-      json::Object{{"role", "user"}, {"content", jsonText(request.user)}});
+      json::Object{{"role", "user"}, {"content", validUtf8(request.user)}});
   body["messages"] = std::move(messages);
 
   json::Object output;
   if (!endpoint.effort.empty())
     (isAnthropic ? output["effort"] : body["reasoning_effort"]) =
-        jsonText(endpoint.effort);
+        validUtf8(endpoint.effort);
   if (Result<json::Object> parsed = parseObject(request.schema);
       parsed && sendsSchema) {
     json::Value schema = std::move(*parsed);

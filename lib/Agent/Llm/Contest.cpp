@@ -1,27 +1,32 @@
 //===- Contest.cpp - Challenging the built-in search's winner -------------===//
 
-#include "sparseditto/Agent/Llm/Contest.h"
+#include "Contest.h"
+#include "../Arena.h"
+#include "sparseditto/Agent/Llm/Proposers.h"
+#include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FormatVariadic.h"
-
-#include <set>
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
 
-Status ContestReport::keepPlans(const std::string &folder,
-                                const Signature &signature,
-                                const DeviceInfo &target) {
-  for (auto [number, attempt] : llvm::enumerate(attempts)) {
-    if (!attempt.plan)
-      continue;
-    SD_ASSIGN(Plan plan, storablePlan(attempt, signature, target));
-    attempt.planFile = concat(folder, "/attempt-", number + 1, ".plan");
-    SD_TRY(writePlan(attempt.planFile, plan));
-    if (winner && winner->plan == attempt.plan)
-      winner->planFile = attempt.planFile;
+Result<Challenge> Challenge::open(const Options &options) {
+  const auto &[endpoint, loop, trajectories] = options;
+  if (loop.changes < 1 || loop.changes > 256)
+    return fail("llm-changes must be from 1 to 256");
+  if (loop.rounds < 0 || loop.rounds > 1000)
+    return fail("llm-rounds must be from 0 to 1000");
+  Challenge challenge{nullptr, loop, trajectories};
+  if (!endpoint.url.empty()) {
+    if (loop.branches < 1 || loop.branches > 16)
+      return fail("llm-branches must be from 1 to 16");
+    SD_ASSIGN(challenge.model, openModel(endpoint));
+  } else if (!endpoint.model.empty() || !endpoint.transcript.empty()) {
+    return fail("model and transcript need llm, the URL of the model");
   }
-  return ok();
+  if (!trajectories.empty())
+    SD_TRY(TrajectoryFile::open(trajectories, ""));
+  return challenge;
 }
 
 /// The winner, and then the fastest of each other strategy, so that a
@@ -44,73 +49,116 @@ static std::vector<KnownDesign> leadersOf(const TuneReport &report,
   return leaders;
 }
 
-Contest::Contest(Tuner &tuner, const Searched &searched)
-    : verifier(tuner.process(), searched.problem, searched.pattern,
-               searched.rhs),
-      task{searched.problem, searched.ranking} {}
+static Status admitsSource(const Problem &problem) {
+  if (problem.deterministic)
+    return fail("written kernels are not known to be deterministic");
+  SD_TRY(contractOf(problem.signature));
+  return findCudaCompiler();
+}
 
-Result<std::unique_ptr<Contest>>
-Contest::open(Tuner &tuner, const Searched &searched, const TuneReport &report,
-              const std::string &trajectories) {
-  std::unique_ptr<Contest> self(new Contest(tuner, searched));
-  const Signature &signature = searched.problem.signature;
-  if (!trajectories.empty()) {
-    SD_ASSIGN(self->file,
-              TrajectoryFile::open(trajectories,
-                                   concat(signature.op, " ", signature.form(),
-                                          " ", signature.width, " ",
-                                          self->verifier.stamp())));
-  }
-  SD_ASSIGN(self->reference,
-            self->verifier.setReference(report.best.config, report.best.trial));
-  self->reference.origin = "builtin";
-  for (const Candidate &candidate : report.candidates)
-    self->tried.push_back(candidate.design);
-  self->task.designs = leadersOf(report, self->reference);
-
-  std::vector<std::string> &notes = self->task.notes;
+/// Also tries the design to beat afresh, as `reference`.
+static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
+                                   Attempt &reference) {
+  const Task &task = arena.task;
+  Briefing briefing{.problem = task.problem,
+                    .ranking = task.ranking,
+                    .admitsSource = admitsSource(task.problem),
+                    .rhsEntries = task.rhsEntries()};
+  Candidate best = arena.examine({report.best.design});
+  // After an interrupt, its earlier trial stands.
+  reference =
+      assess(briefing, best.trial.message == kInterrupted ? report.best : best);
+  if (!reference.isRight())
+    return fail("the design to beat is not right: ", reference.trial.message);
+  reference.origin = "builtin";
+  briefing.reference = reference.trial;
+  briefing.designs = leadersOf(report, reference);
+  std::vector<std::string> &notes = briefing.notes;
   if (report.baseline)
     notes.push_back(
         llvm::formatv("cuSPARSE takes {0:F2} us.", report.baseline->timing.us));
-  if (!self->reference.advice.empty())
-    notes.push_back("The profile of design 0:\n" + self->reference.feedback());
-  if (!self->verifier.measures())
+  if (!reference.advice.empty())
+    notes.push_back("The profile of design 0:\n" + reference.feedback());
+  if (task.problem.target.emulated)
     notes.emplace_back("There is no GPU here: tuples are checked, but nothing "
                        "is timed and no CUDA source is run.");
-  return self;
+  return briefing;
 }
 
-Result<ContestReport> Contest::decide(Consultation consultation) {
-  ContestReport report{
-      std::move(consultation), reference, {}, verifier.stamp()};
-  if (const Attempt *winner = findWinner(verifier, reference, report.attempts))
-    report.winner = *winner;
-  for (const Trajectory &turns : report.trajectories)
-    if (file && report.recorded)
-      report.recorded = file->add(turns);
-  return report;
+Result<ContestReport> llm::holdContest(Worker &worker, const Task &task,
+                                       const TuneReport &report) {
+  const Challenge &challenge = task.challenge;
+  const Signature &signature = task.problem.signature;
+  Arena arena(worker, task);
+  ContestReport contest;
+  contest.stamp = arena.stamp();
+  std::optional<TrajectoryFile> file;
+  if (!challenge.trajectories.empty()) {
+    SD_ASSIGN(file, TrajectoryFile::open(
+                        challenge.trajectories,
+                        concat(signature.op, " ", signature.form(), " ",
+                               signature.width, " ", contest.stamp)));
+  }
+  SD_ASSIGN(Briefing briefing, briefingOf(arena, report, contest.reference));
+  std::unique_ptr<TurnTaker> proposer;
+  if (challenge.model) {
+    Designs known;
+    for (const Candidate &candidate : report.candidates)
+      known.push_back(candidate.design);
+    proposer = modelProposer(*challenge.model, challenge.loop, briefing, known,
+                             task.search.progress);
+  } else {
+    contest.brief =
+        writeBrief(briefing, file ? file->externalTurns() : Trajectory(),
+                   challenge.command);
+    proposer = agentProposer(contest.brief, challenge.replies, briefing,
+                             task.search.progress);
+  }
+  SD_TRY(arena.run(*proposer));
+  static_cast<Consultation &>(contest) = proposer->finish();
+
+  const Attempt *winner =
+      findWinner([&](const Candidate &own) { return arena.repeat(own); },
+                 contest.reference, contest.attempts);
+  for (const Trajectory &turns : contest.trajectories)
+    if (file && contest.recorded)
+      contest.recorded = file->add(turns);
+  for (auto [number, attempt] : llvm::enumerate(contest.attempts))
+    if (attempt.plan && !task.search.keep.empty()) {
+      attempt.planFile =
+          concat(task.search.keep, "/attempt-", number + 1, ".plan");
+      SD_TRY(writePlan(attempt.planFile, *attempt.plan));
+    }
+  if (winner)
+    contest.winner = *winner;
+  return contest;
 }
 
-Result<ContestReport> Contest::consult(Model &model,
-                                       const LoopOptions &options) {
-  return decide(llm::consult(model, verifier, task, tried, options));
-}
-
-std::string Contest::brief(const std::string &command) const {
-  return writeBrief(task, file ? file->externalTurns() : Trajectory(), command,
-                    verifier.admitsSource());
-}
-
-Result<ContestReport> Contest::submit(const std::string &command,
-                                      std::span<const std::string> replies,
-                                      const LoopOptions &options) {
-  return decide(judgeReplies(verifier, task, brief(command), replies, options));
-}
-
-Result<Plan> llm::storablePlan(const Attempt &attempt,
-                               const Signature &signature,
-                               const DeviceInfo &target) {
-  if (!attempt.source.empty())
-    return *attempt.plan;
-  return buildPlan(attempt.design, signature, target);
+const Attempt *
+llm::findWinner(llvm::function_ref<Trial(const Candidate &)> repeat,
+                const Attempt &reference, std::span<Attempt> attempts) {
+  constexpr size_t kMostRaces = 3;
+  // Less is noise, and no reason to give up a plan that suits any pattern.
+  constexpr double kLeastGain = 1.02;
+  std::vector<Attempt *> rivals;
+  for (Attempt &attempt : attempts)
+    if (attempt.outcome == Outcome::Ok && attempt.speedUp > 1.0)
+      rivals.push_back(&attempt);
+  std::ranges::stable_sort(rivals, std::greater(), &Attempt::score);
+  for (Attempt *rival : llvm::ArrayRef(rivals).take_front(kMostRaces)) {
+    Trial defence = repeat(reference);
+    Trial attack = repeat(*rival);
+    if (attack.message == kInterrupted)
+      return *rival->speedUp >= kLeastGain ? rival : nullptr;
+    rival->trial = std::move(attack);
+    rival->outcome = outcomeOf(rival->trial.verdict);
+    rival->speedUp.reset();
+    if (!rival->isRight())
+      continue;
+    const Trial &toBeat = defence.timing ? defence : reference.trial;
+    rival->speedUp = toBeat.timing->us / rival->trial.timing->us;
+    if (*rival->speedUp >= kLeastGain)
+      return rival;
+  }
+  return nullptr;
 }

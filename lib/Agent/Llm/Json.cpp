@@ -26,12 +26,6 @@ std::string llm::print(const json::Value &value) {
   return text;
 }
 
-static std::string validUtf8(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
-json::Value llm::jsonText(StringRef text) { return validUtf8(text); }
-
 StringRef llm::textOf(const json::Object *object, StringRef key) {
   return object ? object->getString(key).value_or("") : "";
 }

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_LIB_AGENT_LLM_JSON_H
 #define SPARSEDITTO_LIB_AGENT_LLM_JSON_H
 
+#include "sparseditto/Support/Json.h"
 #include "sparseditto/Support/Result.h"
 
 #include "llvm/Support/JSON.h"
@@ -15,9 +16,6 @@ Result<json::Object> parseObject(llvm::StringRef text);
 
 /// On one line.
 std::string print(const json::Value &value);
-
-/// A string that owns its text, with invalid UTF-8 replaced.
-json::Value jsonText(llvm::StringRef text);
 
 /// Empty if `object` is null or has no such string.
 llvm::StringRef textOf(const json::Object *object, llvm::StringRef key);

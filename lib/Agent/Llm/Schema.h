@@ -1,7 +1,4 @@
-//===- Schema.h - The tuple, as a planner sees it ---------------*- C++ -*-===//
-//
-// Fields, names and meanings come from Config.td, and legal numbers from the
-// attributes' verifiers, so a new field needs no change here.
+//===- Schema.h - Designs, as a planner sees it -----------------*- C++ -*-===//
 //
 // A planner changes known designs instead of writing whole ones. The APIs want
 // every field of an object filled in, and few combinations of all are legal.
@@ -15,13 +12,10 @@
 
 namespace sparseditto::llm {
 
-/// The attributes and their fields, as Markdown.
-std::string describeFields();
-
 /// For up to `count` variations of `bases` designs, with up to `changes` each.
 std::string plannerSchema(int bases, int count, int changes);
 
-/// The tuple `base` with the changes, as text. It may be illegal.
+/// The config `base` with the changes, as text. It may be illegal.
 Result<std::string> applyChanges(const std::string &base,
                                  const std::vector<Change> &changes);
 

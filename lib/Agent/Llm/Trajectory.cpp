@@ -15,8 +15,8 @@
 using namespace sparseditto;
 using namespace sparseditto::llm;
 
-static constexpr const char *kFormat = "sparseditto-trajectory";
-static constexpr int kVersion = 1;
+static constexpr const char *kTurnFormat = "sparseditto-trajectory";
+static constexpr int kTurnVersion = 1;
 static constexpr double kDiscount = 0.4;
 
 static constexpr std::pair<const char *, std::string Turn::*> kTexts[] = {
@@ -37,7 +37,7 @@ void Turn::conclude(const Attempt &attempt, const std::string &idea) {
 static Result<std::vector<json::Object>> readLines(const std::string &path) {
   if (isStream(path) || !llvm::sys::fs::exists(path))
     return std::vector<json::Object>();
-  return readJsonLines(path, kFormat, kVersion);
+  return readJsonLines(path, kTurnFormat, kTurnVersion);
 }
 
 static bool isExternal(const json::Object &line, llvm::StringRef task) {
@@ -95,15 +95,15 @@ Status TrajectoryFile::add(const Trajectory &turns) {
   for (const Turn &turn : turns) {
     SD_ASSIGN(json::Object verdict, parseObject(turn.verdict));
     json::Object &line =
-        lines.emplace_back(json::Object{{"format", kFormat},
-                                        {"version", kVersion},
-                                        {"task", jsonText(task)},
+        lines.emplace_back(json::Object{{"format", kTurnFormat},
+                                        {"version", kTurnVersion},
+                                        {"task", validUtf8(task)},
                                         {"trajectory", number},
                                         {"turn", ++earlier},
                                         {"verdict", std::move(verdict)},
                                         {"score", turn.score}});
     for (auto [key, member] : kTexts)
-      line[key] = jsonText(turn.*member);
+      line[key] = validUtf8(turn.*member);
   }
   double later = 0;
   for (json::Object &line : llvm::reverse(lines))

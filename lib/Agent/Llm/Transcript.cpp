@@ -27,16 +27,16 @@ public:
     spent = model->usage();
     json::Object line{{"format", kFormat},
                       {"version", kVersion},
-                      {"model", jsonText(name)},
-                      {"system", jsonText(request.system)},
-                      {"prompt", jsonText(request.user)}};
+                      {"model", validUtf8(name)},
+                      {"system", validUtf8(request.system)},
+                      {"prompt", validUtf8(request.user)}};
     if (reply) {
-      line["reply"] = jsonText(reply->text);
+      line["reply"] = validUtf8(reply->text);
       line["stop"] = kStops[int(reply->stop)];
       line["input_tokens"] = reply->inputTokens;
       line["output_tokens"] = reply->outputTokens;
     } else {
-      line["failure"] = jsonText(reply.message());
+      line["failure"] = validUtf8(reply.message());
     }
     lines += print(std::move(line)) + "\n";
     SD_TRY(file.save(lines));

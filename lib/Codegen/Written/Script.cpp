@@ -16,18 +16,12 @@ static constexpr size_t kMostStatements = 256;
 
 namespace {
 
-/// When steps run, and the names that the runtime gives them from then on.
-struct Section {
-  StringRef name;
-  std::vector<Step> Program::*steps;
-  std::vector<StringRef> names;
-  /// Whether its steps may allocate and wait.
-  bool mayWait = false;
-};
+using Section = Contract::Section;
 
 class ScriptParser {
 public:
-  explicit ScriptParser(const Signature &signature);
+  ScriptParser(const Signature &signature, const Contract &contract)
+      : signature(signature), contract(contract), sections(contract.sections) {}
   Status add(StringRef statement);
   Result<Program> finish();
 
@@ -45,7 +39,8 @@ private:
   }
 
   const Signature &signature;
-  std::vector<Section> sections;
+  const Contract &contract;
+  const std::vector<Section> &sections;
   const Section *current = nullptr;
   Program program;
   std::set<std::string, std::less<>> known, buffers;
@@ -72,28 +67,6 @@ static Words splitList(StringRef text) {
   if (!text.trim().empty())
     items.push_back(text.substr(start).trim());
   return items;
-}
-
-ScriptParser::ScriptParser(const Signature &signature) : signature(signature) {
-  std::vector<StringRef> patterns = {"rows",     "cols",    "bRows",
-                                     "bEntries", "aRowPtr", "aColIdx",
-                                     "bRowPtr",  "bColIdx", "cRowPtr"};
-  if (signature.op == kFullProduct) {
-    llvm::append_values(patterns, "aValues", "bValues", "mailbox");
-    sections = {{"count", &Program::onCount, patterns, true},
-                {"call", &Program::onCall, {"cColIdx", "cValues"}}};
-  } else if (signature.op == kProductValues) {
-    patterns.emplace_back("cColIdx");
-    sections = {{"bind", &Program::onBind, patterns, true},
-                {"call", &Program::onCall, {"aValues", "bValues", "cValues"}}};
-  } else {
-    sections = {{"bind",
-                 &Program::onBind,
-                 {"rows", "cols", "entries", "valueCount"},
-                 true},
-                {"values", &Program::onValues, {"values"}},
-                {"call", &Program::onCall, {"x", "y", "alpha", "beta"}}};
-  }
 }
 
 Status ScriptParser::enter(StringRef name) {
@@ -224,9 +197,7 @@ static std::map<std::string, int64_t> defaultsOf(StringRef packer,
 }
 
 Status ScriptParser::addPacker(StringRef prefix, const Words &arguments) {
-  Words packers = {"csr", "csc", "sell", "coo", "segments"};
-  if (isSparseProduct(signature.op))
-    packers = {"pairs", "places"};
+  const std::vector<StringRef> &packers = contract.packers;
   if (current->name != "bind" || !program.packers.empty())
     return fail("pack may be used once, in the section bind");
   if (arguments.empty() || !llvm::is_contained(packers, arguments[0]))
@@ -302,8 +273,9 @@ Status ScriptParser::add(StringRef statement) {
   if (text.empty() || statement.contains("<<<"))
     return fail("expected kernel<<<grid, block>>>(arguments), clear(buffer) or "
                 "name = ...");
-  if (target.trim() == "entries" && signature.op == kFullProduct)
-    return fail("entries must come from read32, read64 or receive");
+  if (!contract.counted.empty() && target.trim() == contract.counted)
+    return fail(contract.counted.str(),
+                " must come from read32, read64 or receive");
   SD_ASSIGN(std::string value, expression(text.trim()));
   SD_ASSIGN(std::string name, define(target.trim()));
   append(AssignStep{name, value});
@@ -313,24 +285,22 @@ Status ScriptParser::add(StringRef statement) {
 Result<Program> ScriptParser::finish() {
   if (program.onCall.empty())
     return fail("the plan has no steps in the section call");
-  if (!isSparseProduct(signature.op) && program.packers.empty())
-    return fail("the plan packs no matrix; start it with 'bind:' and "
-                "'a = pack(csr)'");
-  if (signature.op == kFullProduct &&
-      (!known.contains("entries") || buffers.contains("entries")))
-    return fail("the section count does not set entries");
+  if (std::string name = contract.counted.str();
+      !name.empty() && (!known.contains(name) || buffers.contains(name)))
+    return fail("the section ", sections[0].name.str(), " does not set ", name);
   return std::move(program);
 }
 
 Result<Program> sparseditto::parseScript(StringRef source,
-                                         const Signature &signature) {
+                                         const Signature &signature,
+                                         const Contract &contract) {
   static const llvm::Regex opening("/\\* *plan[ \t\r]*\n");
   Words match;
   if (!opening.match(source, &match))
     return fail(
         "the source has no comment that starts with the line '/* plan'");
   StringRef script = source.substr(match[0].end() - source.begin());
-  ScriptParser parser(signature);
+  ScriptParser parser(signature, contract);
   std::string statement;
   size_t count = 0;
   for (StringRef line : llvm::split(script.split("*/").first, '\n')) {

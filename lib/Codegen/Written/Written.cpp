@@ -1,7 +1,7 @@
 //===- Written.cpp - From CUDA C++ to a plan ------------------------------===//
 
-#include "PatternCheck.h"
 #include "Script.h"
+#include "sparseditto/Codegen/Compile.h"
 
 #include "sparseditto/Runtime/PatternHash.h"
 
@@ -15,10 +15,8 @@ using llvm::StringRef;
 
 static constexpr size_t kLongestSource = 256 << 10;
 
-std::string sparseditto::stampPatterns(std::string_view op, const CsrPattern &a,
-                                       const CsrPattern *b) {
-  return op == kFullProduct ? concat(checksumPatterns(a, *b))
-                            : hashPatterns(a, b);
+std::string Contract::stamp(const Patterns &patterns) const {
+  return hashPatterns(*patterns.matrix, patterns.rhs.get());
 }
 
 static std::vector<const LaunchStep *> launchesOf(const Program &program) {
@@ -96,55 +94,38 @@ __device__ __forceinline__ void releaseGrid() {
 )cuda");
 }
 
-/// The generic plan, with `written` in place of its tuned program. For SpMV and
-/// SpMM the generated steps that fill `values` stay.
-static Result<Plan> surround(Program written, const Signature &signature,
-                             const DeviceInfo &target) {
-  SD_ASSIGN(Plan plan,
-            generatePlan(genericDesign(signature), signature, target));
-  SD_TRY(addGenericProgram(plan, target));
-  Program generated = std::exchange(plan.tuned, {});
-  if (!isSparseProduct(plan.op)) {
-    plan.tuned.onBind = generated.onBind;
-    plan.tuned.onValues = generated.onValues;
-    // The gate has seen no other operands.
-    plan.tuned.callGuards = {concat("width == ", signature.width),
-                             "ldx == width", "ldy == width", "x % 256 == 0",
-                             "y % 256 == 0"};
-  }
-  std::set<std::string> used;
+/// Leaves `plan` the generated kernels that it still launches, compiled. Its
+/// tuned program holds the steps of `written`.
+static Status keepUsedKernels(Plan &plan, const Program &written,
+                              const DeviceInfo &target) {
+  std::map<std::string, int> uses;
   for (const auto &program : {{plan.tuned}, plan.generic, plan.symbolic})
     if (program)
       for (const LaunchStep *launch : launchesOf(*program))
-        used.insert(launch->kernel);
-  std::erase_if(plan.kernels,
-                [&](const Kernel &own) { return !used.contains(own.name); });
-  SD_TRY(compilePlan(plan, target.sm));
-
+        ++uses[launch->kernel];
   for (const LaunchStep *launch : launchesOf(written))
-    if (used.contains(launch->kernel) || launch->kernel.starts_with("sd_"))
+    --uses[launch->kernel];
+  for (const LaunchStep *launch : launchesOf(written))
+    if (uses[launch->kernel] || launch->kernel.starts_with("sd_"))
       return fail("the name '", launch->kernel,
                   "' is kept for a kernel of SparseDitto's own");
-  plan.tuned.packers = std::move(written.packers);
-  for (auto steps : {&Program::onBind, &Program::onValues, &Program::onCount,
-                     &Program::onCall})
-    llvm::append_range(plan.tuned.*steps, written.*steps);
-  return plan;
+  std::erase_if(plan.kernels,
+                [&](const Kernel &own) { return !uses[own.name]; });
+  return compilePlan(plan, target.sm);
 }
 
-Result<Plan> sparseditto::buildWrittenPlan(const std::string &source,
-                                           const std::string &stamp,
-                                           const Signature &signature,
-                                           const DeviceInfo &target,
-                                           const CudaCompiler &compile) {
-  if (!signature.width)
-    return fail("written kernels need an operand of a fixed width");
-  if (!signature.dense.isPlain())
-    return fail("written kernels are for plain f32 or f64, not for ",
-                signature.form());
+Result<Plan> sparseditto::replaceWithSource(Plan plan,
+                                            const std::string &source,
+                                            const std::string &stamp,
+                                            const Contract &contract,
+                                            const DeviceInfo &target,
+                                            const CudaCompiler &compile) {
   if (source.size() > kLongestSource)
     return fail("the source exceeds ", kLongestSource >> 10, " KiB");
-  SD_ASSIGN(Program written, parseScript(source, signature));
+  Signature signature = signatureOf(plan);
+  SD_ASSIGN(const Program written, parseScript(source, signature, contract));
+  Program completed = written;
+  SD_TRY(contract.complete(completed, plan.tuned, signature));
   SD_ASSIGN(CompiledCuda code,
             compile(preludeFor(signature) + source, target.sm));
   SD_TRY(checkModule(code.ptx));
@@ -153,21 +134,15 @@ Result<Plan> sparseditto::buildWrittenPlan(const std::string &source,
     SD_TRY(checkLaunch(*launch, code.ptx, target.sm));
     names.insert(launch->kernel);
   }
-
-  SD_ASSIGN(Plan plan, surround(std::move(written), signature, target));
+  plan.tuned = std::move(completed);
+  SD_TRY(keepUsedKernels(plan, written, target));
   for (const std::string &name : names)
     plan.kernels.push_back({name, "", code.ptx, target.sm, code.binary});
   plan.config = nameSource(source);
   plan.source = source;
   // Nothing tells in which order its sums are made.
   plan.deterministic = false;
-  int64_t checksum;
-  if (plan.op != kFullProduct)
-    plan.pattern = stamp;
-  else if (StringRef(stamp).getAsInteger(10, checksum) || checksum < 0)
-    return fail("'", stamp, "' is not the checksum of two patterns");
-  else
-    SD_TRY(addPatternCheck(plan, checksum, target));
+  SD_TRY(contract.bind(plan, stamp, target));
   return plan;
 }
 

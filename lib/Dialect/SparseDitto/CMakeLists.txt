@@ -23,10 +23,11 @@ sparseditto_tablegen(${here}/Ops.td ${here}/Ops.cpp.inc -gen-op-defs)
 sparseditto_library(Dialect MLIR
   Attributes.cpp
   Config.cpp
-  DesignRules.cpp
   Dialect.cpp
+  FormatRules.cpp
   KernelOps.cpp
   Ops.cpp
+  Settings.cpp
   Storage.cpp
   Types.cpp
   LINK SparseDittoMatrix)

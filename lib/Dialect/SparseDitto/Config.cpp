@@ -1,17 +1,17 @@
-//===- Config.cpp - The design tuple --------------------------------------===//
+//===- Config.cpp - A design as an attribute, and as text -----------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Config.h"
-#include "DesignRules.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace sparseditto;
 
-#include "sparseditto/Dialect/SparseDitto/ConfigEnums.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Config.cpp.inc"
 
@@ -22,74 +22,96 @@ void SparseDittoDialect::registerConfigAttributes() {
       >();
 }
 
-using Diagnose = function_ref<InFlightDiagnostic()>;
+static constexpr const char *kGroupNames[] = {"repr", "schedule", "hw"};
 
-static LogicalResult report(Diagnose emitError, const Status &status) {
-  return status ? success() : emitError() << status.message();
+/// As "a = 1, b = 2", without those that have their defaults.
+static std::string printGroup(const Settings &settings, Group group) {
+  std::vector<std::string> items;
+  for (const Setting &setting : settingTable())
+    if (int value = setting.get(settings);
+        setting.group == group &&
+        (setting.isRequired() || value != setting.fallback))
+      items.push_back(concat(setting.name, " = ", setting.print(value)));
+  return llvm::join(items, ", ");
 }
 
-LogicalResult ReprAttr::verify(Diagnose emitError, Layout, IndexCode, RowOrder,
-                               int sort, int panel, int blockRows,
-                               int blockCols, int run) {
-  return report(emitError, verifyRepr({.sort = sort,
-                                       .panel = panel,
-                                       .blockRows = blockRows,
-                                       .blockCols = blockCols,
-                                       .run = run}));
+template <typename Attr>
+static Attribute parseGroup(AsmParser &parser, Group group) {
+  SMLoc start = parser.getCurrentLocation();
+  Settings settings;
+  std::vector<const Setting *> given;
+  auto parseSetting = [&]() -> ParseResult {
+    SMLoc place = parser.getCurrentLocation();
+    StringRef name;
+    if (parser.parseKeyword(&name) || parser.parseEqual())
+      return failure();
+    const Setting *setting = findSetting(name);
+    if (!setting || setting->group != group)
+      return parser.emitError(place)
+             << kGroupNames[int(group)] << " has no setting '" << name << "'";
+    if (llvm::is_contained(given, setting))
+      return parser.emitError(place) << "'" << name << "' is repeated";
+    given.push_back(setting);
+    std::string text;
+    if (APInt number; failed(parser.parseOptionalKeywordOrString(&text))) {
+      if (parser.parseInteger(number))
+        return failure();
+      text = llvm::toString(number, 10, /*Signed=*/true);
+    }
+    Status legal = setting->set(settings, text);
+    if (legal)
+      legal = setting->domain.check(name, setting->get(settings));
+    return legal ? success() : parser.emitError(place, legal.message());
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::LessGreater,
+                                     parseSetting))
+    return {};
+  for (const Setting &setting : settingTable())
+    if (setting.group == group && setting.isRequired() &&
+        !llvm::is_contained(given, &setting)) {
+      parser.emitError(start, concat(kGroupNames[int(group)], " needs '",
+                                     setting.name, "'"));
+      return {};
+    }
+  return Attr::get(parser.getContext(), settings);
 }
 
-LogicalResult ScheduleAttr::verify(Diagnose emitError, Split, int team, int cut,
-                                   int streams, Flow, Combine,
-                                   Accumulator accumulator, bool, int stash) {
-  return report(emitError, verifySchedule({.team = team,
-                                           .cut = cut,
-                                           .streams = streams,
-                                           .accumulator = accumulator,
-                                           .stash = stash}));
+#define DEFINE_GROUP(Name)                                                     \
+  Attribute Name##Attr::parse(AsmParser &parser, Type) {                       \
+    return parseGroup<Name##Attr>(parser, Group::Name);                        \
+  }                                                                            \
+  void Name##Attr::print(AsmPrinter &printer) const {                          \
+    printer << '<' << printGroup(getSettings(), Group::Name) << '>';           \
+  }
+DEFINE_GROUP(Repr)
+DEFINE_GROUP(Schedule)
+DEFINE_GROUP(Hardware)
+#undef DEFINE_GROUP
+
+/// `to`, with the settings of one group from `from`.
+static Settings copyGroup(Group group, const Settings &from, Settings to = {}) {
+  for (const Setting &setting : settingTable())
+    if (setting.group == group)
+      setting.set(to, setting.get(from));
+  return to;
 }
 
-LogicalResult HardwareAttr::verify(Diagnose emitError, int block, int cluster,
-                                   int lanes, int vector, int unroll,
-                                   int occupancy, CachePolicy cache, int keep,
-                                   bool, bool, bool, bool, int table,
-                                   int window, int copies, bool) {
-  return report(emitError, verifyHardware({.block = block,
-                                           .cluster = cluster,
-                                           .lanes = lanes,
-                                           .vector = vector,
-                                           .unroll = unroll,
-                                           .occupancy = occupancy,
-                                           .cache = cache,
-                                           .keep = keep,
-                                           .table = table,
-                                           .window = window,
-                                           .copies = copies}));
-}
-
-static Design designOf(ReprAttr r, ScheduleAttr s, HardwareAttr h, int upto,
-                       ConfigAttr rest) {
+static Design designOf(ReprAttr repr, ScheduleAttr schedule, HardwareAttr hw,
+                       int upto, ConfigAttr rest) {
+  Settings first = copyGroup(
+      Group::Schedule, schedule.getSettings(),
+      copyGroup(Group::Hardware, hw.getSettings(), repr.getSettings()));
+  first.upto = upto;
   Design design = rest ? rest.getDesign() : Design();
-  design.insert(design.begin(),
-                {r.getLayout(),      r.getIndex(),        r.getOrder(),
-                 r.getSort(),        r.getPanel(),        r.getBlockRows(),
-                 r.getBlockCols(),   r.getRun(),          s.getSplit(),
-                 s.getTeam(),        s.getCut(),          s.getStreams(),
-                 s.getFlow(),        s.getCombine(),      h.getBlock(),
-                 h.getCluster(),     h.getLanes(),        h.getVector(),
-                 h.getUnroll(),      h.getOccupancy(),    h.getCache(),
-                 h.getKeep(),        h.getStreamResult(), h.getPrefetch(),
-                 h.getLookahead(),   h.getOverlap(),      upto,
-                 s.getAccumulator(), s.getWideSums(),     s.getStash(),
-                 h.getTable(),       h.getWindow(),       h.getCopies(),
-                 h.getExchange()});
+  design.insert(design.begin(), first);
   return design;
 }
 
-LogicalResult ConfigAttr::verify(Diagnose emitError, ReprAttr repr,
-                                 ScheduleAttr schedule, HardwareAttr hw,
-                                 int upto, ConfigAttr rest) {
-  return report(emitError,
-                verifyDesign(designOf(repr, schedule, hw, upto, rest)));
+LogicalResult ConfigAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ReprAttr repr, ScheduleAttr schedule,
+                                 HardwareAttr hw, int upto, ConfigAttr rest) {
+  Status legal = verifyDesign(designOf(repr, schedule, hw, upto, rest));
+  return legal ? success() : emitError() << legal.message();
 }
 
 Design ConfigAttr::getDesign() const {
@@ -99,42 +121,36 @@ Design ConfigAttr::getDesign() const {
 ConfigAttr ConfigAttr::get(MLIRContext *context, const Design &design) {
   context->loadDialect<SparseDittoDialect>();
   ConfigAttr config;
-  for (const Tuple &t : llvm::reverse(design))
-    config = get(
-        context,
-        ReprAttr::get(context, t.layout, t.index, t.order, t.sort, t.panel,
-                      t.blockRows, t.blockCols, t.run),
-        ScheduleAttr::get(context, t.split, t.team, t.cut, t.streams, t.flow,
-                          t.combine, t.accumulator, t.wideSums, t.stash),
-        HardwareAttr::get(context, t.block, t.cluster, t.lanes, t.vector,
-                          t.unroll, t.occupancy, t.cache, t.keep,
-                          t.streamResult, t.prefetch, t.lookahead, t.overlap,
-                          t.table, t.window, t.copies, t.exchange),
-        t.upto, config);
+  for (const Settings &s : llvm::reverse(design))
+    config = get(context, ReprAttr::get(context, copyGroup(Group::Repr, s)),
+                 ScheduleAttr::get(context, copyGroup(Group::Schedule, s)),
+                 HardwareAttr::get(context, copyGroup(Group::Hardware, s)),
+                 s.upto, config);
   return config;
 }
 
-bool sparseditto::isDeterministic(const Design &design) {
-  return llvm::all_of(design, [](const Tuple &part) {
-    return part.combine == Combine::Ordered;
-  });
+std::string sparseditto::printDesign(const Design &design) {
+  std::string text = "#sparseditto.config<";
+  for (const Settings &s : design) {
+    for (auto [group, name] : llvm::enumerate(kGroupNames))
+      text += concat(group ? ", " : "", name, " = <",
+                     printGroup(s, Group(group)), ">");
+    text += concat(s.upto ? ", " : "", printGroup(s, Group::Config),
+                   &s == &design.back() ? "" : ", rest = <");
+  }
+  return text + std::string(design.size(), '>');
 }
 
-std::string sparseditto::printDesign(MLIRContext *context,
-                                     const Design &design) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  stream << Attribute(ConfigAttr::get(context, design));
-  return text;
-}
-
-Result<Design> sparseditto::parseDesign(MLIRContext *context, StringRef text) {
+Result<Design> sparseditto::parseDesign(StringRef text) {
   // MLIR's parser recurses without a limit, and the text may be a model's.
   constexpr size_t kMostAngles = 256;
   if (size_t at = text.find_first_of("[({"); at != StringRef::npos)
     return fail("illegal config: unexpected '", text[at], "'");
   if (text.count('<') > kMostAngles)
     return fail("illegal config: it has over ", kMostAngles, " of '<'");
+  // A new context for each would take far longer than the parsing.
+  static thread_local MLIRContext own(MLIRContext::Threading::DISABLED);
+  MLIRContext *context = &own;
   context->loadDialect<SparseDittoDialect>();
   std::string cause;
   ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
@@ -146,4 +162,28 @@ Result<Design> sparseditto::parseDesign(MLIRContext *context, StringRef text) {
     return fail("illegal config: ",
                 cause.empty() ? "expected #sparseditto.config<...>" : cause);
   return config.getDesign();
+}
+
+std::string sparseditto::describeSettings() {
+  std::string text = "## Formats\n";
+  for (const FormatRules *format : registeredFormats())
+    text += concat("\n", format->description, "\n\nIt takes ",
+                   llvm::join(format->taken, ", "), ".\n");
+  std::optional<Group> group;
+  for (const Setting &setting : settingTable()) {
+    if (std::exchange(group, setting.group) != setting.group)
+      text += concat(
+          "\n## Settings of ",
+          group == Group::Config ? "config" : kGroupNames[int(*group)], "\n\n");
+    const Domain &domain = setting.domain;
+    text += concat(
+        "- `", setting.name, "`: ", setting.meaning, " (",
+        !domain.names.empty() ? llvm::join(domain.names, ", ")
+                              : concat(domain.step ? "" : "a power of two, ",
+                                       domain.least, " to ", domain.most),
+        setting.isRequired()
+            ? ")\n"
+            : "); default " + setting.print(setting.fallback) + "\n");
+  }
+  return text;
 }

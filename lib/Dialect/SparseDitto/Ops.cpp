@@ -79,7 +79,7 @@ static int64_t rankOf(Value dense) {
   return cast<ShapedType>(dense.getType()).getRank();
 }
 
-static int64_t widthOf(ProductOp op) {
+static int64_t widthOf(SpMMLikeOp op) {
   if (rankOf(op.getX()) == 1)
     return PackedType::kVector;
   int64_t width = colsOf(op.getX(), op.getTransposedX());
@@ -87,7 +87,7 @@ static int64_t widthOf(ProductOp op) {
                                      : colsOf(op.getY(), op.getTransposedY());
 }
 
-static PackedType packedTypeOf(ProductOp op) {
+static PackedType packedTypeOf(SpMMLikeOp op) {
   return packedTypeOf(op.getMatrixMutable().get(), op.getTransposed(),
                       widthOf(op), op.getDenseForm());
 }
@@ -160,7 +160,7 @@ static LogicalResult verifyDense(Operation *op, StringRef name, Value operand,
   return success();
 }
 
-static LogicalResult verifyOperands(ProductOp op, int64_t rank) {
+static LogicalResult verifyOperands(SpMMLikeOp op, int64_t rank) {
   if (failed(verifyMatrix(op)))
     return failure();
   PackedType matrix = packedTypeOf(op.getMatrixMutable().get(),
@@ -201,7 +201,7 @@ static LogicalResult verifyOperands(ProductOp op, int64_t rank) {
   return success();
 }
 
-static LogicalResult verifyVectors(ProductOp op) {
+static LogicalResult verifyVectors(SpMMLikeOp op) {
   if (op.getTransposedX() || op.getTransposedY())
     return op.emitOpError("cannot transpose a vector");
   if (failed(verifyOperands(op, 1)))
@@ -211,7 +211,7 @@ static LogicalResult verifyVectors(ProductOp op) {
   return success();
 }
 
-static LogicalResult verifyMatrices(ProductOp op) {
+static LogicalResult verifyMatrices(SpMMLikeOp op) {
   if (failed(verifyOperands(op, 2)))
     return failure();
   int64_t xWidth = colsOf(op.getX(), op.getTransposedX());

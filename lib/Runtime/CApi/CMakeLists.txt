@@ -3,7 +3,7 @@ sparseditto_library(CApi
   Matrices.cpp
   Patterns.cpp
   Plans.cpp
-  Products.cpp
-  Sddmm.cpp
+  SDDMM.cpp
+  SpGEMM.cpp
   ValueGather.cpp
   LINK SparseDittoRuntime)

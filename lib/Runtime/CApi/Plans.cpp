@@ -66,7 +66,7 @@ int32_t sparsedittoPlanIsDeterministic(const SparsedittoPlan *plan) {
 SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
                                                  int64_t bytes) {
   return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {kFullProduct, kProductValues}));
+    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spgemm", "spgemm-values"}));
     if (bytes < 0)
       return report(SPARSEDITTO_INVALID_ARGUMENT,
                     fail("the workspace limit ", bytes, " is negative"));

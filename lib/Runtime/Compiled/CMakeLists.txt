@@ -5,19 +5,19 @@ sparseditto_library(Compiled
   EntryPoints.cpp
   EntryPointsV1.cpp
   PackedMatrix.cpp
-  ProgramState.cpp
+  RunState.cpp
   StoredMatrix.cpp
-  StoredProduct.cpp
+  StoredSpGEMM.cpp
   WorkQueue.cpp
   LINK SparseDittoMatrixIO SparseDittoRuntime)
 
 # libsparseditto.so exports its C functions alone, so that it can share a process
 # with any C++ library.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-add_library(SparseDittoShared SHARED EntryPoints.cpp EntryPointsV1.cpp Streams.cpp)
+add_library(SparseDittoShared SHARED Streams.cpp)
 target_compile_options(SparseDittoShared PRIVATE -fexceptions)
-target_link_libraries(SparseDittoShared PRIVATE SparseDittoCompiled
-  $<LINK_LIBRARY:WHOLE_ARCHIVE,SparseDittoCApi>)
+target_link_libraries(SparseDittoShared PRIVATE
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,SparseDittoCApi,SparseDittoCompiled>)
 target_link_options(SparseDittoShared PRIVATE -fuse-ld=lld -static-libstdc++
   LINKER:--gc-sections,--no-undefined,--version-script=${exports})
 # See Streams.cpp.

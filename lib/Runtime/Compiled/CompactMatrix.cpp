@@ -29,7 +29,7 @@ Result<CompactMatrix> sparseditto::multiplyCompact(Device &device,
   right.rowPtr = std::move(rowPtr);
   left.cols = right.rows = int32_t(inner.size());
 
-  SD_ASSIGN(HostProduct product,
+  SD_ASSIGN(HostSpGEMM product,
             multiplyOnHost(device, plan, left, a.part.values.data(), right,
                            b.part.values.data()));
   return CompactMatrix{a.rows, b.cols, std::move(product), std::move(a.rowIds),

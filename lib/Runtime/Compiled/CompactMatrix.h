@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_RUNTIME_COMPILED_COMPACTMATRIX_H
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_COMPACTMATRIX_H
 
-#include "sparseditto/Runtime/SparseProduct.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 namespace sparseditto {
 
@@ -11,7 +11,7 @@ namespace sparseditto {
 struct CompactMatrix {
   int64_t rows = 0, cols = 0;
   /// Some of its rows and columns, which have all of its entries.
-  HostProduct part;
+  HostSpGEMM part;
   /// Which those are, in rising order.
   std::vector<int64_t> rowIds, colIds;
 };

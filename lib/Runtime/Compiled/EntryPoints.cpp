@@ -1,8 +1,8 @@
 //===- EntryPoints.cpp - What lowered programs call -----------------------===//
 
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
-#include "ProgramState.h"
-#include "StoredProduct.h"
+#include "RunState.h"
+#include "StoredSpGEMM.h"
 #include "sparseditto/Support/OutOfMemory.h"
 
 #include <algorithm>
@@ -41,10 +41,10 @@ static int64_t report(const Body &body) {
   return kFailedCall;
 }
 
-/// Likewise, for a `body` that takes the ProgramState.
+/// Likewise, for a `body` that takes the RunState.
 template <typename Body>
 static int64_t withState(const Body &body) {
-  return report([&]() -> decltype(body(std::declval<ProgramState &>())) {
+  return report([&]() -> decltype(body(std::declval<RunState &>())) {
     LockedState state;
     SD_TRY(state.enter());
     auto result = catchOutOfMemory([&] { return body(*state); });
@@ -120,7 +120,7 @@ int64_t sparsedittoV2DescribeHalf(int64_t description, int64_t type) {
 int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
                           const char *plan, int64_t planBytes) {
   auto stored = take<Description>(description);
-  return withState([&](ProgramState &state) -> Result<int64_t> {
+  return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     SD_ASSIGN(PackedMatrix matrix,
               PackedMatrix::pack(state.device, state.queue, parsed,
@@ -136,7 +136,7 @@ int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
 
 int64_t sparsedittoV2SetValues(int64_t packed, int64_t onDevice, void *values,
                                int64_t count, int64_t stride) {
-  return withState([&](ProgramState &state) -> Status {
+  return withState([&](RunState &state) -> Status {
     SD_ASSIGN(PackedMatrix * matrix, state.matrixOf(packed));
     SD_TRY(state.queue.flush());
     if (onDevice)
@@ -155,7 +155,7 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
                              int64_t yCols, int64_t yRowStride,
                              int64_t yColStride, int64_t epilogue, void *bias,
                              int64_t biasCount, int64_t biasStride) {
-  return withState([&](ProgramState &state) -> Status {
+  return withState([&](RunState &state) -> Status {
     SD_ASSIGN(PackedMatrix * matrix, state.matrixOf(packed));
     Operands operands = {.alpha = alpha,
                          .beta = beta,
@@ -194,30 +194,29 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
 }
 
 int64_t sparsedittoV2Wait() {
-  return withState([](ProgramState &state) { return state.wait(); });
+  return withState([](RunState &state) { return state.wait(); });
 }
 
 int64_t sparsedittoV2Allocate(int64_t bytes) {
   return withState(
-      [&](ProgramState &state) { return state.copies.allocate(bytes); });
+      [&](RunState &state) { return state.copies.allocate(bytes); });
 }
 
 int64_t sparsedittoV2Duplicate(void *copy) {
-  return withState([&](ProgramState &state) {
+  return withState([&](RunState &state) {
     return state.copies.duplicate(DeviceAddress(copy));
   });
 }
 
 int64_t sparsedittoV2Free(void *copy) {
-  return withState([&](ProgramState &state) {
-    return state.copies.free(DeviceAddress(copy));
-  });
+  return withState(
+      [&](RunState &state) { return state.copies.free(DeviceAddress(copy)); });
 }
 
 int64_t sparsedittoV2Upload(void *copy, int64_t elementBytes, void *host,
                             int64_t rows, int64_t cols, int64_t rowStride,
                             int64_t colStride) {
-  return withState([&](ProgramState &state) -> Status {
+  return withState([&](RunState &state) -> Status {
     SD_TRY(state.copies.upload(DeviceAddress(copy),
                                {host, rows, cols, rowStride, colStride},
                                elementBytes));
@@ -229,7 +228,7 @@ int64_t sparsedittoV2Upload(void *copy, int64_t elementBytes, void *host,
 int64_t sparsedittoV2Download(void *copy, int64_t elementBytes, void *host,
                               int64_t rows, int64_t cols, int64_t rowStride,
                               int64_t colStride) {
-  return withState([&](ProgramState &state) -> Status {
+  return withState([&](RunState &state) -> Status {
     SD_TRY(state.copies.download({host, rows, cols, rowStride, colStride},
                                  DeviceAddress(copy), elementBytes));
     trace("download ", rows, " x ", cols);
@@ -238,7 +237,7 @@ int64_t sparsedittoV2Download(void *copy, int64_t elementBytes, void *host,
 }
 
 int64_t sparsedittoV2Release(int64_t packed) {
-  return withState([&](ProgramState &state) -> Status {
+  return withState([&](RunState &state) -> Status {
     SD_TRY(state.matrixOf(packed));
     SD_TRY(state.queue.finish());
     state.queue.forget();
@@ -255,7 +254,7 @@ int64_t sparsedittoV2MultiplySparse(int64_t left, int64_t transposedLeft,
                                     int64_t rows, int64_t cols,
                                     const char *plan, int64_t planBytes) {
   auto a = take<Description>(left), b = take<Description>(right);
-  return withState([&](ProgramState &state) -> Result<int64_t> {
+  return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     SD_ASSIGN(ListedProduct product,
               listProduct(state.device, parsed, a->asFactor(transposedLeft),
@@ -271,7 +270,7 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
                                 int64_t rows, int64_t cols, const char *plan,
                                 int64_t planBytes) {
   auto a = take<Description>(left), b = take<Description>(right);
-  return withState([&](ProgramState &state) -> Result<int64_t> {
+  return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     SD_ASSIGN(KeptMatrix kept,
               keepProduct(state.device, parsed, a->asFactor(transposedLeft),
@@ -290,7 +289,7 @@ int64_t sparsedittoV2DescribeKept(int64_t kept) {
 }
 
 int64_t sparsedittoV2FreeKept(int64_t kept) {
-  return withState([&](ProgramState &) {
+  return withState([&](RunState &) {
     take<KeptMatrix>(kept);
     return ok();
   });

@@ -2,7 +2,7 @@
 
 #include "sparseditto/Runtime/Compiled/EntryPointsV1.h"
 #include "EntryList.h"
-#include "ProgramState.h"
+#include "RunState.h"
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
 
 #include <algorithm>

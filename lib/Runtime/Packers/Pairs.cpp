@@ -1,7 +1,7 @@
 //===- Pairs.cpp - Listing the products of an SpGEMM ----------------------===//
 
 #include "Packer.h"
-#include "ProductPacker.h"
+#include "SpGEMMPacker.h"
 
 #include "sparseditto/Runtime/PairFormat.h"
 #include "sparseditto/Support/Parallel.h"
@@ -205,7 +205,7 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
   orderPieces();
 }
 
-Status sparseditto::packPairs(ProductPacker &packer) {
+Status sparseditto::packPairs(SpGEMMPacker &packer) {
   SD_TRY(checkParameterNames(packer.call, {"cut", "run", "staged"}));
   SD_ASSIGN(int cut, powerOfTwoOf(packer.call, "cut", 16));
   SD_ASSIGN(int run, powerOfTwoOf(packer.call, "run", cut));

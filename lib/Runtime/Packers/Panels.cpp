@@ -1,7 +1,7 @@
 //===- Panels.cpp - Cutting an SpGEMM into panels of columns --------------===//
 
 #include "Packer.h"
-#include "ProductPacker.h"
+#include "SpGEMMPacker.h"
 
 #include "sparseditto/Runtime/PanelFormat.h"
 #include "sparseditto/Support/Parallel.h"
@@ -94,7 +94,7 @@ static void deal(const CsrPattern &b, const Piece &piece, int width,
   }
 }
 
-Status sparseditto::packPanels(ProductPacker &packer) {
+Status sparseditto::packPanels(SpGEMMPacker &packer) {
   SD_TRY(checkParameterNames(packer.call, {"panel"}));
   SD_ASSIGN(int width, parameterOf(packer.call, "panel", 1, panels::kPadding));
   const CsrPattern &a = packer.a, &b = packer.b;

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Packer.h"
-#include "ProductPacker.h"
+#include "SpGEMMPacker.h"
 
 #include "sparseditto/Support/Parallel.h"
 
@@ -21,7 +21,7 @@ namespace {
 
 struct Section {
   /// Returns false if the row spans too many columns.
-  bool addRow(const ProductPacker &packer, int32_t row, int bytes);
+  bool addRow(const SpGEMMPacker &packer, int32_t row, int bytes);
 
   std::string places;
   std::vector<int32_t> starts;
@@ -36,7 +36,7 @@ struct Section {
 
 static constexpr int32_t kWidestSpan = 1 << 24;
 
-bool Section::addRow(const ProductPacker &packer, int32_t row, int bytes) {
+bool Section::addRow(const SpGEMMPacker &packer, int32_t row, int bytes) {
   const CsrPattern &a = packer.a, &b = packer.b;
   int32_t first = INT32_MAX, last = -1;
   size_t products = 0;
@@ -83,7 +83,7 @@ bool Section::addRow(const ProductPacker &packer, int32_t row, int bytes) {
   return true;
 }
 
-Status sparseditto::packPlaces(ProductPacker &packer) {
+Status sparseditto::packPlaces(SpGEMMPacker &packer) {
   SD_TRY(checkParameterNames(packer.call, {"bytes"}));
   SD_ASSIGN(int bytes, powerOfTwoOf(packer.call, "bytes", 2));
   auto [cuts, products] = packer.cutRows(1 << 21);

@@ -18,48 +18,54 @@ import struct
 import zlib
 from typing import Any
 
-WARM, COLD, ENERGY = range(3)
+WARM, COLD, JOULES = range(3)
 MHZ = int(os.environ.get("MOCK_MHZ", 2000))
 trials = itertools.count(1)
 channel = socket.socket(fileno=3).makefile("rwb")
 
 
-def send(message: dict[str, Any]) -> None:
-    text = json.dumps(message).encode()
+def send(result: Any) -> None:
+    text = json.dumps({"result": result}).encode()
     channel.write(struct.pack("=I", len(text)) + text)
     channel.flush()
 
 
 def timing(us: float) -> dict[str, Any]:
     us *= 0.2 + 0.8 * 2000 / MHZ
-    clocks = {"sm": MHZ, "memory": 2600, "throttle": "power", "repeats": 1}
-    return {"us": us, "streamUs": us + 1, "clocks": clocks}
+    clocks = {"sm_mhz": MHZ, "memory_mhz": 2600, "throttle": "power", "repeats": 1}
+    return {"us": us, "stream_us": us + 1, "clocks": clocks | {"moved": False}}
 
 
-def answer(request: dict[str, Any], plan: bytes) -> dict[str, Any]:
-    mode = request.get("mode", WARM)
-    if request["request"] == "survey":
-        return {"bytesPerUs": 1000, "energyFailure": os.environ.get("MOCK_FAULT", "")}
-    if request["request"] == "baseline":
-        us = 40 if mode == COLD else 30
-        return {"config": "mock", "version": "12.0.2", "defaultUs": 60, **timing(us)}
-    if request["request"] != "trial":
-        return {}
+def trial(request: dict[str, Any], plan: bytes) -> dict[str, Any]:
     if next(trials) == int(os.environ.get("MOCK_INTERRUPT", 0)):
         os.kill(os.getppid(), signal.SIGTERM)
         channel.read()
+    sizes = {"packed_bytes": 0, "peak_bytes": 0, "result_entries": 100}
+    reply = {"status": "ok", "message": "", "pack_s": 0.001, **sizes}
     config = re.findall(rb"#sparseditto.config<[ -~]*>", plan)[0]
     if os.environ.get("MOCK_WRONG", "\n").encode() in config:
-        return {"verdict": 1, "message": "made-up fault"}
-    reply = {"verdict": 0, "packSeconds": 0.001, "resultEntries": 100}
+        return reply | {"status": "wrong", "message": "made-up fault"}
     us = 10 + zlib.crc32(config) % 200 / 100
     if request["hopelessUs"] >= 0:
-        reply |= timing(2 * us if mode == COLD else us)
-    return reply | ({"joules": 0.1 / us} if mode == ENERGY else {})
+        reply["timing"] = timing(2 * us if request["mode"] == COLD else us)
+    if request["mode"] == JOULES:
+        reply["timing"]["joules"] = 0.1 / us
+    return reply
+
+
+def answer(request: dict[str, Any], plan: bytes) -> Any:
+    if request["request"] == "survey":
+        return {"bytes_per_us": 1000, "meter_failure": os.environ.get("MOCK_FAULT", "")}
+    if request["request"] == "baseline":
+        own = timing(40 if request["mode"] == COLD else 30)
+        return {"config": "mock", "version": "12.0.2", "default_us": 60, "timing": own}
+    if request["request"] == "profile":
+        return {"bytes_per_us": 0, "kernels": [], "counter_failure": ""}
+    return trial(request, plan) if request["request"] == "trial" else True
 
 
 sm = int(os.environ.get("MOCK_SM", 90))
-gpu = {"sm": sm, "multiprocessors": 132, "shared": 227 << 10, "l2": 50 << 20}
+gpu = {"sm": sm, "multiprocessors": 132, "shared_bytes": 227 << 10, "l2_bytes": 50 << 20}
 name = os.environ.get("MOCK_GPU", "Mock GPU")
 send({"version": os.environ["MOCK_VERSION"], "name": name, "emulated": False, **gpu})
 while size := channel.read(4):

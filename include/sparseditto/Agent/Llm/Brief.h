@@ -8,8 +8,9 @@
 #ifndef SPARSEDITTO_AGENT_LLM_BRIEF_H
 #define SPARSEDITTO_AGENT_LLM_BRIEF_H
 
+#include "sparseditto/Agent/DesignSpace.h"
+#include "sparseditto/Agent/Llm/Attempt.h"
 #include "sparseditto/Agent/Llm/Trajectory.h"
-#include "sparseditto/Agent/Planner.h"
 
 namespace sparseditto::llm {
 
@@ -19,30 +20,36 @@ struct KnownDesign {
   std::optional<double> us;
 };
 
-struct Task {
+struct Briefing {
   Problem problem;
   std::vector<std::string> ranking;
   /// Not empty. The first is the one to beat.
   std::vector<KnownDesign> designs;
   /// Sentences on the baseline, and on the first design's profile.
   std::vector<std::string> notes;
+  /// That of the design to beat, if candidates are run at all.
+  std::optional<Trial> reference;
+  /// Why written kernels cannot take part, if they cannot.
+  Status admitsSource = fail("nothing is run");
+  int64_t rhsEntries = 0;
 };
+
+/// A candidate after its trial, with its outcome, speed-up and advice.
+Attempt assess(const Briefing &task, Candidate candidate);
 
 struct Prompt {
   std::string system, user;
 };
 
 /// Asks for `count` variations of the task's designs.
-Prompt promptPlanner(const Task &task, const Trajectory &earlier, int count);
+Prompt promptPlanner(const Briefing &task, const Trajectory &earlier,
+                     int count);
 /// Asks for a source or a tuple, in the branch that starts from `seed`.
-Prompt promptCoder(const Task &task, const Trajectory &earlier,
+Prompt promptCoder(const Briefing &task, const Trajectory &earlier,
                    const std::string &seed);
 /// For another program, which submits its attempts with `command`.
-std::string writeBrief(const Task &task, const Trajectory &earlier,
-                       const std::string &command, const Status &admitsSource);
-
-/// A right but slow source for an operator.
-std::string exampleSource(std::string_view op);
+std::string writeBrief(const Briefing &task, const Trajectory &earlier,
+                       const std::string &command);
 
 } // namespace sparseditto::llm
 

@@ -25,8 +25,8 @@ defvar tuningAttributes = (ins
   OptionalAttr<ConfigAttr>:$config,
   OptionalAttr<TuningAttr>:$tuning);
 
-class Product<string mnemonic, dag flags> : HostOp<mnemonic, [
-    AttrSizedOperandSegments, ProductOp,
+class SpMMLike<string mnemonic, dag flags> : HostOp<mnemonic, [
+    AttrSizedOperandSegments, SpMMLikeOp,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let arguments = !con(
     (ins AnyTypeOf<[AnyRankedTensor, PackedType]>:$matrix, DenseOperand:$x,
@@ -47,7 +47,7 @@ class Product<string mnemonic, dag flags> : HostOp<mnemonic, [
   let hasVerifier = 1;
 }
 
-def SpMVOp : Product<"spmv", (ins)> {
+def SpMVOp : SpMMLike<"spmv", (ins)> {
   let summary = "y = alpha A x + beta y, for vectors x and y";
   let description = [{
     A is a sparse tensor or a packed matrix. x and y are tensors or host memrefs,
@@ -82,7 +82,7 @@ def SpMVOp : Product<"spmv", (ins)> {
 }
 
 def SpMMOp
-    : Product<"spmm", (ins UnitAttr:$transposed_x, UnitAttr:$transposed_y)> {
+    : SpMMLike<"spmm", (ins UnitAttr:$transposed_x, UnitAttr:$transposed_y)> {
   let summary = "y = alpha A x + beta y, for dense matrices x and y";
   let description = [{
     Like `spmv`. On the host x and y may be transposed too, which expresses a
@@ -110,7 +110,7 @@ def SpMMOp
   }];
 }
 
-def FusedOp : Product<"fused", (ins Optional<DenseOperand>:$bias,
+def FusedOp : SpMMLike<"fused", (ins Optional<DenseOperand>:$bias,
     UnitAttr:$transposed_x, UnitAttr:$transposed_y, UnitAttr:$row_bias,
     UnitAttr:$relu)> {
   let summary = "y = relu(alpha A x + beta y + bias), in one kernel";
@@ -132,7 +132,7 @@ def FusedOp : Product<"fused", (ins Optional<DenseOperand>:$bias,
   let extraClassDeclaration = methods;
 }
 
-def SpGEMMOp : HostOp<"spgemm", [TunableOp]> {
+def SpGEMMOp : HostOp<"spgemm", [SparseRhsOp]> {
   let summary = "C = A B, for sparse matrices A and B";
   let description = [{
     A sparse result is a new tensor, which the program owns. It has an entry
@@ -176,6 +176,9 @@ def SpGEMMOp : HostOp<"spgemm", [TunableOp]> {
     /// The attribute of a linalg op that becomes `rhs_sample`.
     static constexpr ::llvm::StringLiteral kRhsSampleAttrName =
         "sparseditto.rhs_sample";
+    ::llvm::StringRef getOperatorName() {
+      return getKnownPatterns() ? "spgemm-values" : "spgemm";
+    }
     PackedType getPackedType();
   }];
 }

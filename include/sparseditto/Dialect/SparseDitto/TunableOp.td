@@ -22,7 +22,12 @@ def TunableOp : OpInterface<"TunableOp"> {
     InterfaceMethod<"", "::mlir::OpOperand &", "getMatrixMutable">,
     InterfaceMethod<"", "bool", "getTransposed">,
     InterfaceMethod<"The type of the matrix once it is packed.",
-                    "::sparseditto::PackedType", "getPackedType">],
+                    "::sparseditto::PackedType", "getPackedType">,
+    InterfaceMethod<"The name of what it computes.", "::llvm::StringRef",
+                    "getOperatorName", (ins), "", [{
+      return $_op.getPackedType().getWidth() == PackedType::kVector ? "spmv"
+                                                                    : "spmm";
+    }]>],
     Accessors<"Sample", "::mlir::StringAttr">.methods,
     Accessors<"Deterministic", "::mlir::UnitAttr">.methods,
     Accessors<"Ranking", "::mlir::ArrayAttr">.methods,
@@ -32,7 +37,17 @@ def TunableOp : OpInterface<"TunableOp"> {
     Accessors<"Tuning", "::sparseditto::TuningAttr">.methods);
 }
 
-def ProductOp : OpInterface<"ProductOp", [TunableOp]> {
+def SparseRhsOp : OpInterface<"SparseRhsOp", [TunableOp]> {
+  let cppNamespace = "::sparseditto";
+  let description = [{ A tunable op whose right operand is sparse too. }];
+  let methods = !listconcat([
+    InterfaceMethod<"", "::mlir::TypedValue<::mlir::RankedTensorType>", "getRhs">,
+    InterfaceMethod<"", "bool", "getTransposedRhs">],
+    Accessors<"RhsSample", "::mlir::StringAttr">.methods,
+    Accessors<"MaxWorkspace", "::mlir::IntegerAttr">.methods);
+}
+
+def SpMMLikeOp : OpInterface<"SpMMLikeOp", [TunableOp]> {
   let cppNamespace = "::sparseditto";
   let description = [{ `spmv`, `spmm` or `fused`. }];
   let methods = [

@@ -1,0 +1,56 @@
+//===- DenseTile.h - A thread's columns of x and y --------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_CODEGEN_DENSETILE_H
+#define SPARSEDITTO_CODEGEN_DENSETILE_H
+
+#include "sparseditto/Codegen/Part.h"
+#include "sparseditto/Codegen/Sums.h"
+
+namespace sparseditto {
+
+/// The dense operands as one thread sees them: `vector` columns of the column
+/// tile that the block's y index selects.
+class DenseTile {
+public:
+  DenseTile(KernelBuilder &k, const Part &part);
+
+  /// The thread's slot within its warp, and its lane within that slot.
+  Int slot, laneInSlot;
+
+  /// The thread's columns of one row of x, in its type; zeros where not
+  /// `active`.
+  Reals gather(Int row, Bool active = {}) const;
+  /// The whole block copies `count` rows of x from `first` on to shared memory.
+  /// Gathers then read there, and count rows from `first`.
+  void stage(Int first, Int count);
+
+  /// y = alpha * sums + beta * y, and any epilogue.
+  void store(Int row, llvm::ArrayRef<Real> sums) const;
+  /// Adds a piece of a row atomically to its target, which is a row of y or a
+  /// sum in the workspace; see AtomicRows.h among the packers.
+  void addAtomically(Int target, llvm::ArrayRef<Real> sums) const;
+  /// The total of `count` sums in the workspace, which it sets to zero.
+  Reals takeSums(Int first, Int count) const;
+
+private:
+  /// Where the thread's access number `i` is, from its first column.
+  int offsetOf(int i) const { return i * part.settings.lanes * width; }
+  Bool exists(Int column) const;
+  Buffer<Real> operand() const;
+  Buffer<Real> workspace(Int sum) const;
+  /// Applies the call's bias and ReLU to access number `i` of a row.
+  void applyEpilogue(Int row, int i, Reals &values) const;
+
+  KernelBuilder &k;
+  const Part &part;
+  int width;
+  Int tileStart, firstColumn;
+  Buffer<Real> x, y;
+  IntLike xStride = 0;
+  /// For each access, whether it lies within the operands.
+  llvm::SmallVector<Bool, 4> inside;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_CODEGEN_DENSETILE_H

@@ -1,0 +1,119 @@
+//===- Cusparse.h - The cuSPARSE API that we use ----------------*- C++ -*-===//
+//
+// Declared here so that building needs no CUDA toolkit.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_MEASURE_CUSPARSE_H
+#define SPARSEDITTO_MEASURE_CUSPARSE_H
+
+#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Runtime/Device.h"
+#include "sparseditto/Support/SharedLibrary.h"
+#include <utility>
+
+namespace sparseditto::cusparse {
+
+using Handle = void *;
+
+constexpr int kNonTranspose = 0, kTranspose = 1, kIndex32 = 2, kBaseZero = 0,
+              kRowMajor = 2;
+constexpr int kReal32 = 0, kReal64 = 1, kReal16 = 2, kRealBf16 = 14;
+constexpr int kAllocationFailed = 2, kNotSupported = 10,
+              kInsufficientResources = 11;
+
+inline int dataTypeOf(ElementType type) {
+  const int codes[] = {kReal32, kReal64, kReal16, kRealBf16};
+  return codes[int(type)];
+}
+
+/// A baseline can do without the functions that have a status for their
+/// absence. CUDA 12.0 lacks sliced ELL and BSR, and up to 12.3 SpMV has no
+/// preprocessing.
+struct Api {
+  SharedLibrary library;
+  template <typename... Parameters>
+  using Fn = SharedLibrary::Function<Parameters...>;
+  using Size = int64_t;
+  using Array = DeviceAddress;
+
+  Fn<int, int *> getProperty{library, "cusparseGetProperty", kNotSupported};
+  Fn<Handle *> create{library, "cusparseCreate"};
+  Fn<Handle> destroy{library, "cusparseDestroy"};
+  Fn<Handle, Stream> setStream{library, "cusparseSetStream"};
+
+  Fn<Handle *, Size, Size, Size, Array, Array, Array, int, int, int, int>
+      createCsr{library, "cusparseCreateCsr"};
+  Fn<Handle *, Size, Size, Size, Array, Array, Array, int, int, int> createCoo{
+      library, "cusparseCreateCoo"};
+  Fn<Handle *, Size, Size, Size, Size, Size, Array, Array, Array, int, int, int,
+     int>
+      createSlicedEll{library, "cusparseCreateSlicedEll", kNotSupported};
+  Fn<Handle *, Size, Size, Size, Size, Size, Array, Array, Array, int, int, int,
+     int, int>
+      createBsr{library, "cusparseCreateBsr", kNotSupported};
+  Fn<Handle *, Size, Size, Size, Size, Array, Array, int, int, int>
+      createBlockedEll{library, "cusparseCreateBlockedEll", kNotSupported};
+  Fn<Handle> destroySparse{library, "cusparseDestroySpMat"};
+  Fn<Handle *, Size, Array, int> createVector{library, "cusparseCreateDnVec"};
+  Fn<Handle> destroyVector{library, "cusparseDestroyDnVec"};
+  Fn<Handle *, Size, Size, Size, Array, int, int> createDense{
+      library, "cusparseCreateDnMat"};
+  Fn<Handle> destroyDense{library, "cusparseDestroyDnMat"};
+
+  /// The last parameter is the workspace, or where to put its size.
+  using Spmv = Fn<Handle, int, const void *, Handle, Handle, const void *,
+                  Handle, int, int, uintptr_t>;
+  using Spmm = Fn<Handle, int, int, const void *, Handle, Handle, const void *,
+                  Handle, int, int, uintptr_t>;
+  enum Phase : uint8_t { WorkspaceSize, Preprocess, Multiply };
+  Spmv spmv[3] = {{library, "cusparseSpMV_bufferSize"},
+                  {library, "cusparseSpMV_preprocess", kNotSupported},
+                  {library, "cusparseSpMV"}};
+  Spmm spmm[3] = {{library, "cusparseSpMM_bufferSize"},
+                  {library, "cusparseSpMM_preprocess", kNotSupported},
+                  {library, "cusparseSpMM"}};
+  Spmm sddmm[3] = {{library, "cusparseSDDMM_bufferSize", kNotSupported},
+                   {library, "cusparseSDDMM_preprocess", kNotSupported},
+                   {library, "cusparseSDDMM", kNotSupported}};
+};
+
+template <typename Function, typename... Arguments>
+Status invoke(const Function &function, Arguments... arguments) {
+  switch (int code = function(arguments...)) {
+  case 0:
+    return ok();
+  case kAllocationFailed:
+    return fail(function.name, " is out of memory");
+  case kNotSupported:
+    return fail(function.name, " does not support the product");
+  case kInsufficientResources:
+    return fail(function.name, " has insufficient resources");
+  default:
+    return fail(function.name, " failed with status ", code);
+  }
+}
+
+/// Owns a descriptor.
+class Descriptor {
+public:
+  explicit Descriptor(const Api::Fn<Handle> &destroy) : destroy(destroy) {}
+  Descriptor(const Descriptor &) = delete;
+  ~Descriptor() { reset(); }
+
+  /// Where to create the next one.
+  Handle *reset() {
+    if (handle)
+      destroy(std::exchange(handle, nullptr));
+    return &handle;
+  }
+  Handle get() const { return handle; }
+
+private:
+  const Api::Fn<Handle> &destroy;
+  Handle handle = nullptr;
+};
+
+} // namespace sparseditto::cusparse
+
+#endif // SPARSEDITTO_MEASURE_CUSPARSE_H

@@ -1,0 +1,45 @@
+//===- GatePieces.h - What the kernels of all gates share -------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_MEASURE_GATEPIECES_H
+#define SPARSEDITTO_MEASURE_GATEPIECES_H
+
+#include "sparseditto/Codegen/KernelBuilder.h"
+
+namespace sparseditto::gate {
+
+/// The type of references.
+constexpr ElementType kWide = ElementType::F64;
+
+/// `scramble` of a 64-bit `index` and the parameter (seed).
+Int hashOf(KernelBuilder &k, Int index);
+/// Between -1 and 1, with a full mantissa.
+Real finiteAt(KernelBuilder &k, Int index);
+/// The same, but if (poison) is not 0, then element (origin) and about one in
+/// so many others are Inf or NaN. If (equal) is not 0, the rest are that.
+Real randomAt(KernelBuilder &k, Int index);
+
+/// Adds one to (faults)[counter] unless `isRight`.
+void countFault(KernelBuilder &k, Bool isRight, int counter = 0);
+
+inline Bool isNan(Real a) { return a != Real(a); }
+inline Bool isOddity(Real a) { return isNan(a - Real(a)); }
+/// The element type's tolerance, times `size`.
+Real slackOf(KernelBuilder &k, Real size);
+/// Whether `got` is within that.
+Bool isClose(KernelBuilder &k, Real got, Real want, Real size);
+/// Whether both are the same infinity, or NaN.
+Bool isSameOddity(Real got, Real want);
+
+struct Recipe {
+  LaunchStep *launch;
+  std::string name;
+  std::function<void(KernelBuilder &)> emit;
+};
+
+/// Adds kernels to `plan`, in the form that `target` loads.
+Status buildKernels(llvm::ArrayRef<Recipe> recipes, int block, ElementType type,
+                    const DeviceInfo &target, Plan &plan);
+
+} // namespace sparseditto::gate
+
+#endif // SPARSEDITTO_MEASURE_GATEPIECES_H

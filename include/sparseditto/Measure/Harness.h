@@ -1,0 +1,71 @@
+//===- Harness.h - An operator's gate and baseline --------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_MEASURE_HARNESS_H
+#define SPARSEDITTO_MEASURE_HARNESS_H
+
+#include "sparseditto/Codegen/Signature.h"
+#include "sparseditto/Measure/Trial.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace sparseditto {
+
+class Vendor;
+
+/// What is wrong with a result. Empty if nothing is. A fault of the device or
+/// of a launch is a failure instead.
+using Finding = std::string;
+
+/// A candidate that is bound to its gate's operands.
+struct Entrant {
+  /// The whole gate.
+  std::function<Result<Finding>()> admit;
+  /// Draws the operands of the timed calls, and spoils the result.
+  Work draw;
+  /// Enqueues one call. It finds what the host sees at once, if anything.
+  std::function<Result<Finding>()> call;
+  /// Checks the result of the calls since.
+  std::function<Result<Finding>()> check;
+  /// Whether a call waits for the device, so that no graph can hold it.
+  bool waits = false;
+
+  // Only for written kernels; see findShortcut.
+
+  /// Writes the operands again, new or the same. The result stays as it is.
+  std::function<Status(bool afresh)> redraw;
+  /// Writes new operands, and overwrites all that a call may have kept.
+  Work renew;
+  double slackUs = 3;
+};
+
+/// Keeps what the candidates of an operator share for one set of patterns.
+class Harness {
+public:
+  using Judge = llvm::function_ref<Result<Finding>(const Entrant &)>;
+
+  virtual ~Harness() = default;
+  /// Work for `plan` that disturbs no other's timing. The plan may have no
+  /// programs yet. It refuses a task whose result cannot fit.
+  virtual Status prepare(const Plan &plan) { return ok(); }
+  /// Binds the tuned program of `plan`, fills in the sizes of `trial` and its
+  /// time for packing, and returns what `judge` makes of it.
+  virtual Result<Finding> enter(const Plan &plan, Trial &trial,
+                                Judge judge) = 0;
+  /// The fastest right way in which cuSPARSE does the task.
+  virtual Result<Baseline> measureBaseline(const Vendor &,
+                                           const Signature &signature) {
+    return fail("cuSPARSE has no ", signature.op);
+  }
+  /// Frees all device memory, and keeps what the host has computed.
+  virtual void release() = 0;
+};
+
+/// Operators with the same function share a harness.
+using MakeHarness = std::unique_ptr<Harness> (*)(Device &, const Patterns &);
+
+/// From the name of an operator.
+using FindHarness = Result<MakeHarness> (*)(std::string_view);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_MEASURE_HARNESS_H

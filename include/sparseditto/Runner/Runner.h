@@ -1,0 +1,18 @@
+//===- Runner.h - Running a whole program -----------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNNER_RUNNER_H
+#define SPARSEDITTO_RUNNER_RUNNER_H
+
+#include "sparseditto/Passes/Session.h"
+
+namespace sparseditto {
+
+/// Tunes what is not yet tuned in the MLIR file at `path`, lowers it, and runs
+/// its function `entry` on the session's device. Diagnostics go to standard
+/// error. A run-time error in the program ends the process with status 1.
+Status runModule(const std::string &path, const std::string &entry,
+                 Session &session, const TuneOptions &options);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNNER_RUNNER_H

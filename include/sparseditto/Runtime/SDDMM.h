@@ -1,0 +1,42 @@
+//===- SDDMM.h - Dot products at a pattern's entries ------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_SDDMM_H
+#define SPARSEDITTO_RUNTIME_SDDMM_H
+
+#include "sparseditto/Runtime/Instance.h"
+
+namespace sparseditto {
+
+/// In device memory. `left` and `right` are row-major with `width` columns, and
+/// their rows are `ldLeft` and `ldRight` elements apart.
+struct SDDMMOperands {
+  DeviceAddress left = 0, right = 0, output = 0;
+  int64_t width = 1, ldLeft = 1, ldRight = 1;
+};
+
+/// SDDMM: for each entry (i, j), row i of `left` times row j of `right`.
+class SDDMM {
+public:
+  /// The columns of a row may here be in any order and may repeat. With
+  /// `transposed`, i and j change places, and the entries keep their order.
+  static Result<SDDMM> bind(Device &device, const Plan &plan,
+                            const CsrPattern &pattern, bool transposed = false);
+
+  /// Allocates nothing and does not synchronise.
+  Status multiply(const SDDMMOperands &operands, Stream stream);
+
+  /// Why the last call ran the generic program. Empty if it ran the tuned one.
+  const std::string &fallbackReason() const { return reason; }
+
+private:
+  SDDMM() = default;
+  Status check(const SDDMMOperands &operands) const;
+
+  int64_t rows = 0, cols = 0, entries = 0, operandBytes = 0, outputBytes = 0;
+  std::unique_ptr<Instance> tuned, generic;
+  std::string reason;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_SDDMM_H

@@ -1,0 +1,49 @@
+//===- Explanation.h - Why strategies rank as they do -----------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_STUDY_EXPLANATION_H
+#define SPARSEDITTO_STUDY_EXPLANATION_H
+
+#include "sparseditto/Agent/Tuner.h"
+
+namespace sparseditto {
+
+struct StrategyAccount {
+  /// The numbers of the features that move it most, at most `count` of them.
+  std::vector<size_t> strongest(size_t count) const;
+
+  std::string name;
+  /// Infinite if the weights do not know the strategy.
+  double energy;
+  /// The bias and, by feature, the rest of the energy. Only differences between
+  /// strategies matter, so both are counted from the mean of those ranked.
+  double bias;
+  std::vector<double> contributions;
+  /// Whether it comes last whatever its energy; see proposeDesigns.
+  bool isHopeless;
+};
+
+struct Explanation {
+  static Result<Explanation> of(const std::string &matrixFile,
+                                const Task &task);
+
+  std::string title;
+  std::shared_ptr<const CsrPattern> pattern;
+  Problem problem;
+  std::vector<StrategyAccount> ranking;
+  /// The config that is chosen without measuring.
+  std::string choice;
+  /// That of a search, if there was one.
+  std::optional<TuneReport> report;
+};
+
+/// With three digits or more, and no exponent.
+std::string shortNumber(double value);
+
+void printExplanation(const Explanation &explanation, bool asJson);
+
+/// One HTML page that needs no other file and runs no script.
+std::string renderPage(const Explanation &explanation);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_STUDY_EXPLANATION_H

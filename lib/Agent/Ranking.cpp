@@ -1,0 +1,123 @@
+//===- Ranking.cpp - Ranking strategies, choosing candidates --------------===//
+
+#include "sparseditto/Agent/DesignSpace.h"
+
+#include <algorithm>
+#include <set>
+
+using namespace sparseditto;
+
+namespace {
+
+struct Guess {
+  double us;
+  Design design;
+  auto operator<=>(const Guess &) const = default;
+};
+
+/// The proposals of each strategy, best predicted first.
+using Branches = std::map<std::string_view, std::vector<Guess>>;
+
+} // namespace
+
+static Branches branchesOf(const Problem &problem) {
+  Branches branches;
+  for (Design &design : proposeDesigns(problem))
+    branches[strategyOf(design)].push_back(
+        {predictTime(problem, design), design});
+  for (auto &[name, guesses] : branches)
+    std::ranges::sort(guesses);
+  return branches;
+}
+
+std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
+  const EnergyModel &model = problem.weights.ranking(problem.signature.op);
+  std::set<std::pair<double, std::string>> ranked;
+  for (const Design &design : proposeDesigns(problem, /*evenHopeless=*/true))
+    ranked.emplace(model.energy(strategyOf(design), problem.features),
+                   strategyOf(design));
+  std::set<std::string_view> hopeful;
+  for (const Design &design : proposeDesigns(problem))
+    hopeful.insert(strategyOf(design));
+  std::vector<std::string> names;
+  names.reserve(ranked.size());
+  for (const auto &[energy, name] : ranked)
+    names.push_back(name);
+  std::ranges::stable_partition(
+      names, [&](const std::string &name) { return hopeful.contains(name); });
+  return names;
+}
+
+/// Changes a design within its strategy while the prediction clearly gains.
+static Guess settle(const Problem &problem, Guess guess) {
+  constexpr int kSteps = 5;
+  constexpr double kGain = 0.99;
+  for (int step = 0; step < kSteps; ++step) {
+    Guess best = guess;
+    for (const Design &design : neighboursOf(problem, guess.design))
+      if (strategyOf(design) == strategyOf(guess.design))
+        best = std::min(best, Guess{predictTime(problem, design), design});
+    if (best.us > kGain * guess.us)
+      break;
+    guess = std::move(best);
+  }
+  return guess;
+}
+
+/// Up to `count` designs from as many different proposals, the best first.
+static std::vector<Guess> settleBranch(const Problem &problem,
+                                       std::span<const Guess> proposals,
+                                       size_t count) {
+  std::set<Guess> settled;
+  for (const Guess &proposal :
+       proposals.first(std::min(count, proposals.size())))
+    settled.insert(settle(problem, proposal));
+  // The predictions may have led all of them astray.
+  for (const Guess &proposal : proposals)
+    if (settled.size() <= count)
+      settled.insert(proposal);
+  return {settled.begin(), settled.end()};
+}
+
+Result<std::vector<Design>>
+sparseditto::chooseCandidates(const Problem &problem,
+                              std::span<const std::string> ranking,
+                              bool everyDesign) {
+  // The starts of each rank, and the ranks that may hold the unmeasured choice.
+  constexpr size_t kStarts[] = {3, 3, 2, 1, 1, 1}, kTrusted = 3;
+  // A later rank needs a prediction that is not further behind than this.
+  constexpr double kContender = 1.4;
+
+  Branches proposals = branchesOf(problem);
+  std::vector<std::vector<Guess>> branches;
+  for (const std::string &name : ranking) {
+    if (!std::ranges::count(strategiesOf(problem.op()), name, &Strategy::name))
+      return fail("unknown strategy '", name, "'");
+    if (proposals.contains(name) && branches.size() < std::size(kStarts))
+      branches.push_back(
+          settleBranch(problem, proposals[name], kStarts[branches.size()]));
+  }
+  std::span<std::vector<Guess>> trusted =
+      std::span(branches).first(std::min(kTrusted, branches.size()));
+  std::ranges::sort(trusted);
+
+  // The strategies take turns, so that a short budget still sees several.
+  std::vector<Design> candidates;
+  for (size_t turn = 0; turn <= kStarts[0]; ++turn)
+    for (auto [rank, branch] : llvm::enumerate(branches))
+      if (turn < branch.size() &&
+          ((rank < kTrusted && !turn) ||
+           branch[turn].us < kContender * branches[0][0].us))
+        candidates.push_back(branch[turn].design);
+  // On a matrix unlike all that the weights know, the rules still find a good
+  // start.
+  std::vector<Design> more =
+      promisingDesigns(problem, problem.op().effort(problem).starts);
+  if (everyDesign || candidates.empty())
+    llvm::append_range(more, proposeDesigns(problem, /*evenHopeless=*/true));
+  for (const Design &design : more)
+    if (llvm::is_contained(ranking, strategyOf(design)) &&
+        !llvm::is_contained(candidates, design))
+      candidates.push_back(design);
+  return candidates;
+}

@@ -1,0 +1,258 @@
+//===- Harness.cpp - Checking and timing SDDMM ----------------------------===//
+
+#include "Harness.h"
+#include "sparseditto/Measure/Timer.h"
+#include "sparseditto/Measure/Vendor.h"
+#include "sparseditto/Runtime/Accuracy.h"
+#include "sparseditto/Runtime/SDDMM.h"
+#include "sparseditto/Support/Memory.h"
+#include "sparseditto/Support/Parallel.h"
+#include "sparseditto/Support/Stopwatch.h"
+
+#include <random>
+
+using namespace sparseditto;
+
+/// Unsorted rows with duplicates: some empty, and one that fills many blocks.
+static CsrPattern drawPattern(int64_t width, std::mt19937 &random) {
+  CsrPattern pattern{23, 17};
+  int64_t longest = std::clamp<int64_t>((1 << 18) / width, 8, 2500);
+  for (int32_t row = 0; row < pattern.rows; ++row) {
+    for (int64_t left = row == 5 ? longest : row % 4; left; --left)
+      pattern.colIdx.push_back(int32_t(random() % pattern.cols));
+    pattern.rowPtr.push_back(int32_t(pattern.entries()));
+  }
+  return pattern;
+}
+
+namespace {
+
+/// Operands for one pattern, and the right result.
+class Dots {
+public:
+  /// With `isHazardous` the first element of each operand is Inf, and there are
+  /// gaps of NaN between its rows.
+  static Result<Dots> draw(Device &device, const CsrPattern &pattern,
+                           const Signature &signature, int64_t width,
+                           bool isHazardous);
+
+  Status spoil(uint32_t filler = ~0U) const;
+  Result<Finding> check() const;
+
+  SDDMMOperands operands;
+
+private:
+  /// The bytes on each side of the result, which must stay as they are.
+  static constexpr int64_t kGuardBytes = 512;
+
+  Device *device;
+  ElementType type;
+  DeviceBuffer left, right, output;
+  /// By entry: the sum of its terms, and that of their sizes.
+  std::vector<std::pair<double, double>> sums;
+};
+
+class SDDMMHarness final : public Harness {
+public:
+  SDDMMHarness(Device &device, const Patterns &patterns)
+      : device(device), pattern(patterns.matrix) {}
+
+  Result<Finding> enter(const Plan &plan, Trial &trial, Judge judge) override;
+  Result<Baseline> measureBaseline(const Vendor &vendor,
+                                   const Signature &signature) override;
+  void release() override { dots.reset(); }
+
+private:
+  Status select(const Signature &signature);
+  Result<Finding> checkHazards(const Plan &plan, bool isTuned);
+
+  Device &device;
+  std::shared_ptr<const CsrPattern> pattern;
+  /// They are for `selected`.
+  std::optional<Dots> dots;
+  Signature selected;
+};
+
+} // namespace
+
+Result<Dots> Dots::draw(Device &device, const CsrPattern &pattern,
+                        const Signature &signature, int64_t width,
+                        bool isHazardous) {
+  Dots self;
+  self.device = &device;
+  self.type = signature.type;
+  int64_t ldLeft = width + (isHazardous ? 8 : 0),
+          ldRight = width + (isHazardous ? 16 : 0);
+  SD_TRY(checkMemory(
+      24 * (pattern.rows * ldLeft + pattern.cols * ldRight + pattern.entries()),
+      "the reference of an SDDMM"));
+  std::mt19937 random(std::random_device{}());
+  auto drawOperand = [&](int64_t rows, int64_t stride,
+                         DeviceBuffer &memory) -> Result<std::vector<double>> {
+    std::vector<double> values(rows * stride, NAN);
+    for (int64_t i = 0; i < rows * stride; ++i)
+      if (i % stride < width)
+        values[i] = isHazardous && !i
+                        ? INFINITY
+                        : std::uniform_real_distribution(-1.0, 1.0)(random);
+    SD_ASSIGN(std::string bytes,
+              convertValues(values, signature.operandType()));
+    SD_ASSIGN(memory, device.copyToDevice(bytes));
+    return widenValues(bytes, signature.operandType());
+  };
+  SD_ASSIGN(std::vector<double> a,
+            drawOperand(pattern.rows, ldLeft, self.left));
+  SD_ASSIGN(std::vector<double> b,
+            drawOperand(pattern.cols, ldRight, self.right));
+  self.sums.resize(pattern.entries());
+  parallelFor(pattern.rows, 256, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      for (int32_t p = pattern.rowPtr[row]; p < pattern.rowPtr[row + 1]; ++p) {
+        long double sum = 0, size = 0;
+        for (int64_t i = 0; i < width; ++i) {
+          long double term = static_cast<long double>(a[row * ldLeft + i]) *
+                             b[pattern.colIdx[p] * ldRight + i];
+          sum += term;
+          size += std::abs(term);
+        }
+        self.sums[p] = {sum, size};
+      }
+  });
+  SD_ASSIGN(self.output, device.allocate(pattern.entries() * sizeOf(self.type) +
+                                         2 * kGuardBytes));
+  self.operands = {self.left.address(),
+                   self.right.address(),
+                   self.output.address() + kGuardBytes,
+                   width,
+                   ldLeft,
+                   ldRight};
+  SD_TRY(self.spoil());
+  return self;
+}
+
+Status Dots::spoil(uint32_t filler) const {
+  SD_TRY(
+      device->fill(output.address(), ~0U, output.size() / 4, device->stream()));
+  return device->fill(operands.output, filler,
+                      std::ssize(sums) * sizeOf(type) / 4, device->stream());
+}
+
+Result<Finding> Dots::check() const {
+  std::string bytes(output.size(), '\0');
+  SD_TRY(device->download(bytes.data(), output.address(), output.size(),
+                          device->stream()));
+  if (bytes.find_first_not_of('\xff') < size_t(kGuardBytes) ||
+      bytes.find_first_not_of('\xff', bytes.size() - kGuardBytes) != bytes.npos)
+    return "elements outside the result were written";
+  std::vector<double> results =
+      widenValues(std::string_view(bytes).substr(kGuardBytes), type);
+  for (size_t p = 0; p < sums.size(); ++p) {
+    auto [want, size] = sums[p];
+    double got = results[p];
+    if (std::isfinite(want)
+            ? !(std::abs(got - want) <= size * toleranceOf(type))
+            : got != want && !(std::isnan(got) && std::isnan(want)))
+      return concat("entry ", p, " is wrong at width ", operands.width);
+  }
+  return Finding();
+}
+
+Status SDDMMHarness::select(const Signature &signature) {
+  if (!dots || signature != selected) {
+    dots.reset();
+    SD_ASSIGN(dots, Dots::draw(device, *pattern, signature,
+                               measuredWidth(signature), false));
+    selected = signature;
+  }
+  return ok();
+}
+
+Result<Finding> SDDMMHarness::checkHazards(const Plan &plan, bool isTuned) {
+  std::mt19937 random(std::random_device{}());
+  int64_t width = measuredWidth(selected) + !isTuned;
+  CsrPattern small = drawPattern(width, random);
+  SD_ASSIGN(Dots own, Dots::draw(device, small, selected, width, true));
+  SD_ASSIGN(SDDMM bound, SDDMM::bind(device, plan, small));
+  SD_TRY(bound.multiply(own.operands, device.stream()));
+  if (isTuned && !bound.fallbackReason().empty())
+    return fail(bound.fallbackReason());
+  return own.check();
+}
+
+Result<Finding> SDDMMHarness::enter(const Plan &plan, Trial &trial,
+                                    Judge judge) {
+  SD_TRY(select(signatureOf(plan)));
+  Stopwatch binding;
+  SD_ASSIGN(SDDMM bound, SDDMM::bind(device, plan, *pattern));
+  trial.packSeconds = binding.seconds();
+  trial.layoutBytes = 8 * pattern->entries();
+  auto call = [&]() -> Result<Finding> {
+    SD_TRY(bound.multiply(dots->operands, device.stream()));
+    return Finding();
+  };
+  auto admit = [&]() -> Result<Finding> {
+    SD_ASSIGN(Finding finding, checkHazards(plan, /*isTuned=*/true));
+    if (finding.empty() && plan.generic) {
+      SD_ASSIGN(finding, checkHazards(plan, /*isTuned=*/false));
+    }
+    if (!finding.empty())
+      return finding;
+    SD_TRY(dots->spoil());
+    SD_TRY(call());
+    return dots->check();
+  };
+  return judge({admit, [&] { return dots->spoil(); }, call,
+                [&] { return dots->check(); }});
+}
+
+Result<Baseline> SDDMMHarness::measureBaseline(const Vendor &vendor,
+                                               const Signature &signature) {
+  using namespace cusparse;
+  if (!pattern->entries())
+    return fail("the matrix has no entries");
+  SD_TRY(select(signature));
+  const Api &api = vendor.api;
+  const SDDMMOperands &o = dots->operands;
+  SD_ASSIGN(DeviceBuffer rowPtr, device.copyToDevice(pattern->rowPtr));
+  SD_ASSIGN(DeviceBuffer colIdx, device.copyToDevice(pattern->colIdx));
+  Descriptor a(api.destroyDense), b(api.destroyDense), c(api.destroySparse);
+  int sumType = dataTypeOf(signature.type),
+      operandType = dataTypeOf(signature.operandType());
+  SD_TRY(invoke(api.createDense, a.reset(), pattern->rows, o.width, o.ldLeft,
+                o.left, operandType, kRowMajor));
+  SD_TRY(invoke(api.createDense, b.reset(), pattern->cols, o.width, o.ldRight,
+                o.right, operandType, kRowMajor));
+  SD_TRY(invoke(api.createCsr, c.reset(), pattern->rows, pattern->cols,
+                pattern->entries(), rowPtr.address(), colIdx.address(),
+                o.output, kIndex32, kIndex32, kBaseZero, sumType));
+  int64_t one = bitsAs(signature.type, 1), zero = 0;
+  auto run = [&](Api::Phase phase, uintptr_t last) {
+    return invoke(api.sddmm[phase], vendor.handle, kNonTranspose, kTranspose,
+                  &one, a.get(), b.get(), &zero, c.get(), sumType, 0, last);
+  };
+  size_t bytes = 0;
+  SD_TRY(run(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes)));
+  SD_ASSIGN(DeviceBuffer workspace, device.allocate(int64_t(bytes)));
+  Baseline best{.version = vendor.version()};
+  for (bool isPrepared : {false, true}) {
+    if (isPrepared)
+      SD_TRY(run(Api::Preprocess, workspace.address()));
+    // cuSPARSE does not promise to leave the result unread where beta is 0.
+    SD_TRY(dots->spoil(/*filler=*/0));
+    Work call = [&] { return run(Api::Multiply, workspace.address()); };
+    SD_TRY(call());
+    SD_ASSIGN(Timing timing, timeCalls(device, call));
+    SD_ASSIGN(Finding finding, dots->check());
+    if (!finding.empty())
+      return fail("cuSPARSE is wrong: ", finding);
+    if (!isPrepared || timing.us < best.timing.us)
+      best = {isPrepared ? "csr/preprocessed" : "csr/default", timing,
+              isPrepared ? best.defaultUs : timing.streamUs, best.version};
+  }
+  return best;
+}
+
+std::unique_ptr<Harness>
+sparseditto::makeSDDMMHarness(Device &device, const Patterns &patterns) {
+  return std::make_unique<SDDMMHarness>(device, patterns);
+}

@@ -1,0 +1,185 @@
+//===- SDDMM.cpp - Dot products at the entries of a pattern ---------------===//
+//
+// Each team of lanes gets a few neighbouring entries, whatever their rows. They
+// mostly share a row of the left operand, which then comes from L1.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Harness.h"
+#include "sparseditto/Agent/Problem.h"
+#include "sparseditto/Codegen/Part.h"
+#include "sparseditto/Codegen/Sums.h"
+
+using namespace sparseditto;
+
+/// `y` is the left operand and `x` the right one. `knownWidth` is 0 for any
+/// width.
+static void emitDots(KernelBuilder &k, const Settings &s, ElementType type,
+                     int64_t knownWidth) {
+  Int team = k.blockId() * (s.block / s.lanes), lane = k.lane() % s.lanes;
+  team = team + k.threadId() / s.lanes;
+  Int first = team * s.cut, entries = k.scalar("entries");
+  llvm::SmallVector<Buffer<Real>> left, right;
+  for (int e = 0; e < s.cut; ++e) {
+    // Spare teams repeat the last entry, since all must reach the shuffles.
+    Int entry = min(first + e, entries - 1);
+    auto rowOf = [&](const char *operand, const char *indices) {
+      Int row = (k.ints(indices) + entry).load(Part::descriptorLoad());
+      Int stride = k.scalar(concat("ld", operand)) * sizeOf(type);
+      return k.reals(operand).asReals(type).stride(row, stride);
+    };
+    left.push_back(rowOf("y", "rowIdx"));
+    right.push_back(rowOf("x", "colIdx"));
+  }
+
+  Int width = knownWidth ? k.integer(knownWidth) : k.scalar("width");
+  int64_t step = int64_t(s.lanes) * s.vector,
+          stretch = int64_t(s.lanes) * longestChain(k.elementType());
+  auto addColumns = [&](const Sums &into, Int begin, Int end) {
+    k.loop(begin, end, step, [&](Int column) {
+      Reals a, b, sums = into.get();
+      for (int e = 0; e < s.cut; ++e) {
+        b.append((right[e] + column).loadMany(s.vector));
+        a.append((left[e] + column).loadMany(s.vector));
+      }
+      for (size_t i = 0; i < a.size(); ++i) {
+        Real factor = convert(a[i], k.elementType());
+        Real &sum = sums[i / s.vector];
+        sum = fma(factor, convert(b[i], k.elementType()), sum);
+      }
+      into.set(sums);
+    });
+  };
+  LongSums ofLane(k, s.cut);
+  bool isShort = knownWidth && knownWidth <= stretch;
+  if (isShort)
+    addColumns(ofLane.stretch, lane * s.vector, width);
+  else
+    k.loop(lane * s.vector, width, stretch, [&](Int begin) {
+      addColumns(ofLane.stretch, begin, min(begin + stretch, width));
+      ofLane.fold();
+    });
+
+  const Sums &sums = isShort ? ofLane.stretch : ofLane.finish();
+  sums.reduce(s.lanes, 1);
+  // Neighbouring lanes store neighbouring entries.
+  Reals totals = sums.get();
+  int together = std::min(s.lanes, s.cut);
+  for (int e = 0; e < s.cut; e += together) {
+    Real own = totals[e];
+    for (int other = 1; other < together; ++other)
+      own = select(lane == other, totals[e + other], own);
+    Int entry = first + lane + e;
+    Bool stores = lane < together;
+    k.when(stores & (entry < entries),
+           [&] { (k.reals("output") + entry).store(own); });
+  }
+}
+
+static Result<Program> generateDots(Plan &plan, const char *name,
+                                    const Settings &s, int64_t width) {
+  KernelBuilder k(name, s.block, plan.type);
+  emitDots(k, s, plan.operandType(), width);
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = ceilDivText("entries", int64_t(s.block / s.lanes) * s.cut);
+  Program program{.onCall = {launch}};
+  if (width)
+    program.callGuards = {concat("width == ", width)};
+  if (s.vector > 1)
+    for (const char *operand : {"x", "y"})
+      addAlignmentGuards(program, operand, s.vector,
+                         sizeOf(plan.operandType()));
+  return program;
+}
+
+/// The widest access that the rows of the operands allow.
+static int widestAccess(const Signature &signature) {
+  return signature.width ? int(std::gcd(signature.width,
+                                        16 / sizeOf(signature.operandType())))
+                         : 1;
+}
+
+static Settings usualDots(const Signature &signature) {
+  // With accesses of 16 bytes they read a whole line. More need more shuffles.
+  constexpr uint64_t kMostLanes = 8;
+  int access = widestAccess(signature);
+  uint64_t lanes = signature.width
+                       ? llvm::PowerOf2Ceil(signature.width / access)
+                       : kMostLanes;
+  return {.layout = "indices",
+          .split = Split::Entries,
+          .cut = 4,
+          .lanes = int(std::min(lanes, kMostLanes)),
+          .vector = access};
+}
+
+namespace {
+
+class IndexFormat final : public Format {
+public:
+  IndexFormat()
+      : Format("indices", Split::Entries, {"cut", "lanes", "vector"},
+               "`layout = indices` is for SDDMM: the row and the column of "
+               "each entry, in the caller's order. `lanes` threads take `cut` "
+               "neighbouring entries, and each loads `vector` elements of an "
+               "operand at once.") {}
+
+private:
+  Status verifyPart(const Settings &s) const override {
+    return powerOfTwo("cut", s.cut, 1, 8);
+  }
+
+  std::vector<Strategy> strategies() const override {
+    return {{"indices", [](const Workload &w, Designs &designs) {
+               designs.push_back({usualDots(w.signature)});
+             }}};
+  }
+};
+
+class SDDMMOperator final : public Operator {
+public:
+  SDDMMOperator()
+      : Operator({.name = "sddmm",
+                  .operand = Operand::Dense,
+                  .takesHalf = true,
+                  .isOverall = false},
+                 makeSDDMMHarness) {
+    registerFormat(format);
+  }
+
+private:
+  std::string describe(const Signature &signature) const override {
+    return concat("SDDMM, the dot product of row i of Y and row j of X for "
+                  "each entry (i, j), with ",
+                  measuredWidth(signature), " row-major columns");
+  }
+
+  bool takes(const Format &other) const override { return &other == &format; }
+
+  Status checkDesign(const Design &design, const Signature &signature,
+                     const DeviceInfo &) const override {
+    return powerOfTwo("vector", design.front().vector, 1,
+                      widestAccess(signature));
+  }
+
+  Design genericDesign(const Signature &signature) const override {
+    return {usualDots(signature)};
+  }
+
+  Result<Program> generate(Plan &plan, const Design &design,
+                           const DeviceInfo &) const override {
+    return generateDots(plan, "sampled", design.front(), plan.width);
+  }
+
+  Result<Program> generateGeneric(Plan &plan,
+                                  const DeviceInfo &) const override {
+    return generateDots(plan, "generic_sampled",
+                        usualDots({plan.op, plan.type, 0}), 0);
+  }
+
+  IndexFormat format;
+};
+
+} // namespace
+
+SD_DEFINE_OPERATOR(sddmm, SDDMMOperator())

@@ -1,0 +1,28 @@
+//===- Baseline.h - SpGEMM by cuSPARSE --------------------------*- C++ -*-===//
+//
+// Both functions work on the operands and the result of the gate, which checks
+// what they compute. They keep no memory, whether they succeed or fail.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_OPERATORS_SPGEMM_BASELINE_H
+#define SPARSEDITTO_LIB_OPERATORS_SPGEMM_BASELINE_H
+
+#include "sparseditto/Measure/Vendor.h"
+
+#include "Gate.h"
+
+namespace sparseditto {
+
+/// The faster right one of ALG1 and ALG2, or ALG3 if both fail. An untimed call
+/// allocates all buffers.
+Result<Baseline> measureFullSpGEMM(Device &device, const Vendor &vendor,
+                                   SpGEMMGate &gate);
+
+/// cusparseSpGEMMreuse_compute alone.
+Result<Timing> measureSpGEMMValues(Device &device, const Vendor &vendor,
+                                   SpGEMMGate &gate);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_OPERATORS_SPGEMM_BASELINE_H

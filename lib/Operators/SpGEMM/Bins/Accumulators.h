@@ -1,0 +1,98 @@
+//===- Accumulators.h - Ways to sum a row -----------------------*- C++ -*-===//
+//
+// Each leaves the team's shared memory free for the next row.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_LIB_OPERATORS_SPGEMM_BINS_ACCUMULATORS_H
+#define SPARSEDITTO_LIB_OPERATORS_SPGEMM_BINS_ACCUMULATORS_H
+
+#include "RowOutput.h"
+#include "RowWalk.h"
+
+namespace sparseditto::spgemm {
+
+/// Each thread merges its own row, if it `exists` and is within the bin's
+/// limits. Returns whether it did.
+Bool mergeRows(const Team &warp, const Row &row, Bool exists);
+
+/// The same for groups of lanes, which sort the products of one row each.
+Bool sortRowsInNetwork(const Team &warp, const Row &row, Bool exists);
+
+/// The same for groups of lanes that hash the masks of B's rows.
+Bool sumRowsByMasks(const Team &warp, const Row &row, Bool exists);
+
+void sortRow(const Team &team, const Row &row, const RowOutput &output);
+
+/// Returns false, with nothing written, if the row does not fit the table.
+Bool hashRow(const Team &team, const Row &row, const RowOutput &output);
+
+void sumInDenseWindows(const Team &team, const Row &row,
+                       const RowOutput &output);
+
+/// For both `bitmap` and `global`.
+void sumByRank(const Team &team, const Row &row, const RowOutput &output);
+
+/// The values of a row whose columns are known.
+void refillRow(const Team &team, const Row &row);
+
+/// Calls `add` for stretches of the row that are short enough for the accuracy
+/// bound. It adds their terms to the first `count` of `sums`, or of its copies,
+/// and waits for the team. Afterwards these hold the sums of the whole row.
+void sumInStretches(const Team &team, const Row &row, Buffer<Real> sums,
+                    Int count, llvm::function_ref<void(const Row &)> add);
+
+/// A team's hash table of columns, in the place of its masks.
+class ColumnTable {
+public:
+  /// Empties it. The team must meet before it is used.
+  explicit ColumnTable(const Team &team);
+  /// One whose `slots` keys lie `stride` apart, and are all `kEmpty`.
+  ColumnTable(KernelBuilder &k, Buffer<Int> keys, int slots, int stride);
+  static constexpr int kEmpty = -1;
+  /// Where a probe begins, and where it goes in its `step`, from 1 on.
+  Int firstSlot(Int column) const;
+  Int nextSlot(Int slot, Int step) const { return (slot + step) & (slots - 1); }
+
+  struct Probe {
+    Int slot, key;
+  };
+  /// Starts to look for a column. Several probes may be under way.
+  Probe begin(Int column, Bool active = {}) const;
+  /// The slot of a column that is in the table.
+  Int find(Int column, Probe probe) const;
+  /// The column's slot, old or new. Once the table has been found full, any.
+  Int insert(Int column, Probe probe) const;
+
+  /// Whether this thread has found the table full.
+  Bool isFull() const { return patience.get() == 0; }
+  /// The columns that this thread has added.
+  Int added() const { return count.get(); }
+
+private:
+  Buffer<Int> keyAt(Int slot) const { return keys + slot * stride; }
+
+  KernelBuilder &k;
+  Buffer<Int> keys;
+  int slots, stride;
+  Var<Int> patience, count;
+};
+
+/// The team's dense window of sums, in copies that the warps spread over.
+class DenseSums {
+public:
+  /// Sets every sum to -0.0, and adds the row's products in the window. In a
+  /// cluster, only the team that leads has the whole sums.
+  DenseSums(const Team &team, const Row &row, Window window, bool marks);
+  /// The sum over all copies. Offsets may reach the next multiple of 128.
+  Real at(Int offset) const;
+
+private:
+  void gatherCluster(Int width);
+
+  const Team &team;
+};
+
+} // namespace sparseditto::spgemm
+
+#endif // SPARSEDITTO_LIB_OPERATORS_SPGEMM_BINS_ACCUMULATORS_H

@@ -1,0 +1,204 @@
+//===- Format.cpp - Products whose places a packer has found --------------===//
+
+#include "../Bins/Bins.h"
+#include "Kernels.h"
+#include "sparseditto/Codegen/Part.h"
+#include "sparseditto/Runtime/Accuracy.h"
+
+using namespace sparseditto;
+using namespace sparseditto::spgemm;
+
+static Result<Program> buildPlaceProgram(Plan &plan, const Settings &settings) {
+  SD_ASSIGN(LaunchStep launch, buildPlaces(plan, settings));
+  launch.gridX = ceilDivText("rows", settings.block / settings.lanes);
+  return Program{
+      .packers = {{"places", "p", {{"bytes", placeBytes(settings)}}}},
+      .bindGuards = {concat("p.longestResult <= ", settings.table),
+                     concat("p.longestRow <= ", longestSum(plan.type))},
+      .onCall = {launch}};
+}
+
+static Result<Program> buildPanelProgram(Plan &plan, const Settings &settings) {
+  SD_ASSIGN(LaunchStep bounds, buildPanelBounds(plan, settings));
+  bounds.gridX = ceilDivText("p.itemCount", bounds.block);
+  SD_ASSIGN(LaunchStep launch, buildPanels(plan, settings));
+  launch.gridX = ceilDivText("p.itemCount", settings.warps());
+  SD_ASSIGN(
+      LaunchStep gather,
+      buildSpreadValues(plan, "p.sources", "p.sourceCount", settings.overlap));
+  return Program{.packers = {{"panels", "p", {{"panel", settings.panel}}}},
+                 .onBind = {SizeStep{"spreadValues", concat("p.sourceCount * ",
+                                                            sizeOf(plan.type))},
+                            SizeStep{"bounds", "p.itemCount * 16"}, bounds},
+                 .onCall = {gather, launch}};
+}
+
+/// An estimate of the steps that all warps take.
+static double panelSteps(const Bins &bins, const Settings &s) {
+  const Features &f = bins.f;
+  double panels = std::ceil(std::max(1.0, f.width) / s.panel);
+  return f.products / kWarpSize +
+         f.entries * std::min(panels / 2, bins.meanSegment) +
+         f.rows * panels * s.unroll / 2;
+}
+
+// The rates were fitted to an H100. Stored weights rely on them.
+
+static double cyclesOfPanels(const Bins &bins, const Settings &s) {
+  double sweeps = bins.f.rows * bins.f.width / kWarpSize;
+  return (6.5 * panelSteps(bins, s) + 0.65 * sweeps) *
+         std::hypot(1, 8 / bins.residentWarps(s)) /
+         bins.w.target.multiprocessors;
+}
+
+static double cyclesOfPlaces(const Bins &bins, const Settings &s) {
+  const Features &f = bins.f;
+  // A warp's rows all take as long as the longest.
+  double skew = std::clamp<double>(
+      std::pow(f.typicalProducts / std::max(1.0, bins.meanProducts), 2), 1,
+      s.slots());
+  double steps = (0.6 * f.entries * s.lanes + f.products) / kWarpSize * skew /
+                 bins.w.target.multiprocessors;
+  double inFlight = std::sqrt(s.unroll);
+  return std::hypot(4.6 * steps, 640 * steps / bins.residentWarps(s) / inFlight,
+                    380 * (0.6 * f.maxRow + f.maxProducts / s.lanes) /
+                        inFlight);
+}
+
+/// Narrow panels let more warps run, and wide ones fill their steps.
+static void proposePanels(const Workload &w, Designs &designs) {
+  Bins bins(w);
+  if (!bins.isKnown || bins.meanSegment < 24)
+    return;
+  for (double most : {1800, 3000, 1000}) {
+    double panels = std::ceil(bins.f.width * bins.elementBytes / 4 / most);
+    if (bins.meanSegment >= 12 * panels)
+      designs.push_back(
+          {{.layout = "places",
+            .panel = int(std::ceil(bins.f.width / panels / 32)) * 32,
+            .block = 64,
+            .unroll = 16,
+            .cache = CachePolicy::Stream,
+            .streamResult = true,
+            .overlap = bins.w.target.sm >= 90}});
+  }
+}
+
+static void proposePlaces(const Workload &w, Designs &designs) {
+  Bins bins(w);
+  // The longest row is known only from a sample.
+  int table =
+      int(std::min(std::min(w.f.maxProducts, 1.15 * w.f.maxResultRow + 4),
+                   6e4) +
+          3) /
+      4 * 4;
+  if (w.f.maxResultRow <= 256)
+    table = std::min(table, 256);
+  int lanes = int(
+      std::bit_ceil(unsigned(std::clamp(0.9 * bins.meanSegment, 2.0, 32.0))));
+  for (int own : {lanes / 2, lanes, lanes / 4})
+    designs.push_back(
+        {{.layout = "places",
+          .block = 128,
+          .lanes = own,
+          .unroll = std::min(own, bins.meanProducts < 256 ? 2 : 4),
+          .occupancy =
+              bins.meanProducts < 256 && bins.elementBytes == 4 ? 16 : 0,
+          .overlap = w.target.sm >= 90,
+          .table = table}});
+}
+
+namespace {
+
+class PlaceFormat final : public SpGEMMFormat {
+public:
+  PlaceFormat()
+      : SpGEMMFormat(
+            "places", Split::Rows,
+            {"panel", "lanes", "unroll", "cache", "keep", "table"},
+            "`layout = places` is for an SpGEMM on known patterns. For each "
+            "product it has the place in a row of at most `table` entries, "
+            "which `lanes` threads sum. Rows with the same places share them. "
+            "With a `panel`, a warp sums so many columns of a row, from a copy "
+            "of B in aligned steps of 32 entries.") {}
+
+private:
+  Status verifyPart(const Settings &s) const override {
+    if (s.panel) {
+      SD_TRY(require(s.lanes == 1 && !s.table,
+                     "places in panels take no lanes or table"));
+      SD_TRY(inRange("panel", s.panel, 4, 1 << 15));
+      return powerOfTwo("unroll", s.unroll, 2, 16);
+    }
+    SD_TRY(require(s.table && s.table % 4 == 0,
+                   "table must be a positive multiple of 4"));
+    return powerOfTwo("unroll", s.unroll, 1, s.lanes);
+  }
+
+  std::vector<Strategy> strategies() const override {
+    return {{"places", proposePlaces,
+             [](const Workload &w) {
+               return w.f.maxResultRow < 1024 &&
+                      w.f.maxProducts < 16 * w.f.typicalProducts;
+             }},
+            {"dense", proposePanels, suitsDenseSums}};
+  }
+
+  std::string_view strategyOf(const Design &design) const override {
+    return design.front().panel ? "dense" : layout;
+  }
+
+  bool suits(const Workload &w, const Design &design) const override {
+    Bins bins(w);
+    const Features &f = w.f;
+    const Settings &s = design.front();
+    if (s.panel)
+      return 8 * panelSteps(bins, s) < bins.room() &&
+             f.rows * std::ceil(f.width / s.panel) < f.products / 32 + 1024;
+    // Rows that share their places may take far less than a byte for a product.
+    return f.maxRow <= longestSum(w.signature.type) &&
+           s.table >= f.maxResultRow && f.products < 8 * bins.room();
+  }
+
+  void move(Moves &m) const override {
+    SpGEMMFormat::move(m);
+    const Settings &s = m.origin.front();
+    if (s.panel) {
+      m.doubleAndHalve(&Settings::unroll);
+      m.set(&Settings::block, kWarpSize);
+      double panels = std::ceil(m.w.f.width / s.panel),
+             step = std::ceil(panels / 4);
+      for (double other : {panels - step, panels + step})
+        if (other > 0)
+          m.set(&Settings::panel,
+                int(std::ceil(m.w.f.width / other / 32)) * 32);
+      return;
+    }
+    m.doubleAndHalve(&Settings::unroll);
+    m.doubleAndHalve(&Settings::lanes);
+    m.set(&Settings::occupancy, std::min(32, 1536 / s.block));
+  }
+
+  double formulaTime(const Bins &bins, const Design &design,
+                     double copyUs) const override {
+    const Settings &s = design.front();
+    return 1 + copyUs +
+           (s.panel ? cyclesOfPanels : cyclesOfPlaces)(bins, s) / kCyclesPerUs;
+  }
+
+  int64_t sharedBytes(const Settings &s,
+                      const Signature &signature) const override {
+    return (s.panel ? sharedBytesOfPanels
+                    : sharedBytesOfPlaces)(s, signature.type);
+  }
+
+  Result<Program> generate(Plan &plan, const Design &design, const DeviceInfo &,
+                           const char *) const override {
+    const Settings &s = design.front();
+    return (s.panel ? buildPanelProgram : buildPlaceProgram)(plan, s);
+  }
+};
+
+} // namespace
+
+SD_DEFINE_FORMAT(places, PlaceFormat)

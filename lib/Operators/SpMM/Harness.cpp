@@ -1,0 +1,103 @@
+//===- Harness.cpp - Checking and timing SpMV and SpMM --------------------===//
+
+#include "Harness.h"
+#include "sparseditto/Support/Stopwatch.h"
+
+#include <set>
+
+using namespace sparseditto;
+
+void SpMMHarness::release() {
+  packings.clear();
+  gate.reset();
+  cusparse.forgetFormats();
+}
+
+Status SpMMHarness::select(const Signature &signature) {
+  if (gate && signature == selected)
+    return ok();
+  if (signature.operandType() != selected.operandType())
+    cusparse.forgetFormats();
+  gate.reset();
+  selected = signature;
+  SD_ASSIGN(gate, Gate::create(device, *pattern, signature.type,
+                               measuredWidth(signature), signature.dense));
+  return ok();
+}
+
+Result<std::shared_ptr<const PackedPattern>>
+SpMMHarness::pack(const std::vector<PackerCall> &calls) {
+  auto found = std::ranges::find_if(
+      packings, [&](auto &own) { return own.first == calls; });
+  if (found != packings.end()) {
+    packings.splice(packings.begin(), packings, found);
+    return found->second;
+  }
+  // A packing takes about 8 bytes for each entry, so these take about 1 GB.
+  size_t most =
+      std::clamp<int64_t>((int64_t(1) << 27) / (pattern->entries() + 1), 1, 64);
+  packings.resize(std::min(packings.size(), most - 1));
+  SD_ASSIGN(auto packed, packPattern(device, *pattern, calls, &packingCache));
+  packings.emplace_front(calls, packed);
+  return packed;
+}
+
+Status SpMMHarness::prepare(const Plan &plan) {
+  if (!plan.tuned.packers.empty())
+    SD_TRY(pack(plan.tuned.packers));
+  return ok();
+}
+
+/// Written kernels may make a layout of their own, and leave the packer's
+/// unread.
+static int64_t bytesGivenToCall(const Program &program,
+                                const Instance &instance) {
+  std::set<std::string> names;
+  for (const Step &step : program.onCall)
+    if (const auto *launch = std::get_if<LaunchStep>(&step))
+      names.insert(launch->arguments.begin(), launch->arguments.end());
+  int64_t bytes = 0;
+  for (const std::string &name : names)
+    bytes += instance.bufferBytes(name);
+  return bytes;
+}
+
+Result<Finding> SpMMHarness::enter(const Plan &plan, Trial &trial,
+                                   Judge judge) {
+  SD_TRY(select(signatureOf(plan)));
+  SD_ASSIGN(auto packed, pack(plan.tuned.packers));
+  trial.packSeconds = packed->seconds;
+  trial.layoutBytes = packed->layoutBytes(plan.type);
+  Stopwatch binding;
+  SD_ASSIGN(auto instance, Instance::create(device, plan, plan.tuned, packed));
+  bool isWritten = !plan.source.empty();
+  if (isWritten) {
+    trial.packSeconds += binding.seconds();
+    trial.layoutBytes = bytesGivenToCall(plan.tuned, *instance);
+  }
+  Operands operands;
+  return judge(
+      {.admit =
+           [&] {
+             return isWritten ? gate->crossExamine(*instance)
+                              : gate->admit(*instance);
+           },
+       .draw = [&]() -> Status {
+         SD_ASSIGN(operands, gate->drawOperands());
+         return ok();
+       },
+       .call = [&]() -> Result<Finding> {
+         SD_TRY(instance->call(operands, device.stream()));
+         return Finding();
+       },
+       .check = [&] { return gate->checkProduct(); },
+       .redraw = [&](bool afresh) { return gate->redrawOperand(afresh); },
+       .renew = [&] { return gate->redrawOperand(/*afresh=*/true); }});
+}
+
+Result<Baseline> SpMMHarness::measureBaseline(const Vendor &vendor,
+                                              const Signature &signature) {
+  SD_TRY(select(signature));
+  return cusparse.measure(vendor, *gate, *pattern, signature.type,
+                          measuredWidth(signature), signature.dense);
+}

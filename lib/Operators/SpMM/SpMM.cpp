@@ -1,0 +1,70 @@
+//===- SpMM.cpp - y = alpha A x + beta y ----------------------------------===//
+
+#include "SpMM.h"
+#include "../Texts.h"
+#include "Harness.h"
+
+using namespace sparseditto;
+
+static std::unique_ptr<Harness> makeSpMMHarness(Device &device,
+                                                const Patterns &patterns) {
+  return std::make_unique<SpMMHarness>(device, patterns);
+}
+
+SpMMOperator::SpMMOperator(OperatorInfo info)
+    : Operator(std::move(info), makeSpMMHarness) {
+  takesHalf = finishesResult = true;
+}
+
+std::string SpMMOperator::describe(const Signature &signature) const {
+  if (operand == Operand::Vector)
+    return "SpMV, y = alpha A x + beta y";
+  return concat("SpMM, Y = alpha A X + beta Y with ", measuredWidth(signature),
+                " row-major columns");
+}
+
+namespace {
+
+struct SpMMContract final : Contract {
+  SpMMContract() {
+    sections = {{"bind",
+                 &Program::onBind,
+                 {"rows", "cols", "entries", "valueCount"},
+                 true},
+                {"values", &Program::onValues, {"values"}},
+                {"call", &Program::onCall, {"x", "y", "alpha", "beta"}}};
+    packers = {"csr", "csc", "sell", "coo", "segments"};
+    text = operatorText("SpMM/contract.md");
+    example = operatorText("SpMM/example.cu");
+  }
+
+  /// The generated steps that fill `values` stay.
+  Status complete(Program &written, const Program &generated,
+                  const Signature &signature) const override {
+    if (written.packers.empty())
+      return fail("the plan packs no matrix; start it with 'bind:' and 'a = "
+                  "pack(csr)'");
+    for (auto steps : {&Program::onBind, &Program::onValues})
+      (written.*steps)
+          .insert((written.*steps).begin(), (generated.*steps).begin(),
+                  (generated.*steps).end());
+    // The gate has seen no other operands.
+    written.callGuards = {concat("width == ", signature.width), "ldx == width",
+                          "ldy == width", "x % 256 == 0", "y % 256 == 0"};
+    return ok();
+  }
+};
+
+} // namespace
+
+const Contract *SpMMOperator::contract() const {
+  static const SpMMContract contract;
+  return &contract;
+}
+
+SD_DEFINE_OPERATOR(spmv, SpMMOperator({.name = "spmv",
+                                       .operand = Operand::Vector,
+                                       .benchWidths = {1}}))
+SD_DEFINE_OPERATOR(spmm, SpMMOperator({.name = "spmm",
+                                       .operand = Operand::Dense,
+                                       .benchWidths = {8, 32, 128, 256}}))

@@ -1,0 +1,40 @@
+//===- SpMM.h - y = alpha A x + beta y --------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_OPERATORS_SPMM_SPMM_H
+#define SPARSEDITTO_LIB_OPERATORS_SPMM_SPMM_H
+
+#include "sparseditto/Agent/Policy.h"
+
+namespace sparseditto {
+
+/// It is SpMV too, where x is a vector.
+class SpMMOperator final : public Operator {
+public:
+  explicit SpMMOperator(OperatorInfo info);
+
+  std::string describe(const Signature &signature) const override;
+  bool takes(const Format &format) const override;
+  Status checkDesign(const Design &design, const Signature &signature,
+                     const DeviceInfo &target) const override;
+  Design genericDesign(const Signature &signature) const override;
+  Result<Program> generate(Plan &plan, const Design &design,
+                           const DeviceInfo &target) const override;
+  Result<Program> generateGeneric(Plan &plan,
+                                  const DeviceInfo &target) const override;
+  const Contract *contract() const override;
+  Result<std::string> apply(Device &device, const Plan &plan,
+                            const ApplyFiles &files) const override;
+  double formulaTime(const Problem &problem,
+                     const Design &design) const override;
+  void emitTraits(const Problem &problem, const Design &design,
+                  EmitTrait emit) const override;
+  std::vector<Symptom> diagnose(const Problem &problem,
+                                const Candidate &candidate) const override;
+  /// No neighbour has another layout, and this one is neither padded nor
+  /// uneven.
+  std::string_view lastResort() const override { return "shares"; }
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_OPERATORS_SPMM_SPMM_H

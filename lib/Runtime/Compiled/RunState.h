@@ -1,0 +1,64 @@
+//===- RunState.h - What a program has on its device ------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
+#define SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
+
+#include "DeviceCopies.h"
+#include "sparseditto/Runtime/CallerDevice.h"
+
+#include <cstdio>
+#include <mutex>
+
+namespace sparseditto {
+
+struct RunState {
+  explicit RunState(Device &device) : device(device) {}
+
+  /// Refuses a stale handle.
+  Result<PackedMatrix *> matrixOf(int64_t handle);
+  /// Comes before a use of the program's device memory. Once between two of a
+  /// thread's waits, it waits for what the host has put on the default stream.
+  Status followCaller();
+  /// Does what sparsedittoV2Wait promises.
+  Status wait();
+  void reportCopies() const;
+
+  Device &device;
+  /// Null for the device of a ProgramDevice.
+  std::shared_ptr<CallerDevice> caller;
+  /// Handles are numbers and not addresses, so that a stale one is recognised.
+  std::map<int64_t, PackedMatrix> matrices;
+  int64_t lastHandle = 0;
+  WorkQueue queue{device};
+  DeviceCopies copies{device, queue};
+  int64_t products = 0;
+};
+
+/// Gives one thread at a time the state, with the device's context current.
+class LockedState {
+public:
+  LockedState();
+  ~LockedState();
+  /// Must succeed before the state is used. The first time it opens a GPU,
+  /// unless there is a ProgramDevice.
+  Status enter();
+  RunState &operator*() const { return *state; }
+  RunState *operator->() const { return state; }
+
+private:
+  std::scoped_lock<std::recursive_mutex> lock;
+  RunState *state = nullptr;
+  bool hasSwitched = false;
+};
+
+bool isTracing();
+
+template <typename... Parts>
+void trace(const Parts &...parts) {
+  if (isTracing())
+    std::fprintf(stderr, "sparseditto: %s\n", concat(parts...).c_str());
+}
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H

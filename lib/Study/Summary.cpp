@@ -1,0 +1,223 @@
+//===- Summary.cpp - What a tuning job found, as text and as JSON ---------===//
+
+#include "sparseditto/Study/Summary.h"
+#include "sparseditto/Measure/Fields.h"
+#include "sparseditto/Study/Console.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace sparseditto;
+
+using llvm::formatv;
+using llvm::json::Object;
+using llvm::json::Value;
+
+static bool hasSparseResult(const Signature &signature) {
+  return operatorOf(signature).operand == Operand::Sparse;
+}
+
+static Value orNull(std::optional<double> number) {
+  return number ? Value(*number) : nullptr;
+}
+
+static void addSizes(Object &object, const Trial &trial) {
+  object["result_entries"] = trial.resultEntries;
+  object["workspace_bytes"] = trial.layoutBytes;
+  object["peak_bytes"] = trial.peakBytes;
+}
+
+static void addReadings(Object &object, const Timing &timing) {
+  if (timing.joules)
+    object["joules"] = *timing.joules;
+  if (const std::optional<Clocks> &clocks = timing.clocks)
+    object["clocks"] = toJson(*clocks);
+}
+
+static Value jsonOf(const Candidate &candidate, const Signature &signature) {
+  const Trial &trial = candidate.trial;
+  Object object{
+      {"config", candidate.config},
+      {"origin", "builtin"},
+      {"status", nameOf(trial.verdict)},
+      {"us", trial.timing ? Value(trial.timing->us) : nullptr},
+      {"stream_us", trial.timing ? Value(trial.timing->streamUs) : nullptr},
+      {"deterministic", isDeterministic(candidate.design)},
+      {"predicted_us", candidate.predictedUs},
+      {"pack_s", trial.packSeconds},
+      {"packed_bytes", trial.layoutBytes}};
+  if (hasSparseResult(signature) && trial.verdict == Verdict::Ok)
+    addSizes(object, trial);
+  if (trial.timing)
+    addReadings(object, *trial.timing);
+  if (!trial.message.empty())
+    object["message"] = trial.message;
+  if (!candidate.planFile.empty())
+    object["plan"] = llvm::json::fixUTF8(candidate.planFile);
+  return object;
+}
+
+static Value jsonOf(const llm::Attempt &attempt, const Signature &signature) {
+  Object object = attempt.toJson();
+  if (hasSparseResult(signature) && attempt.isRight())
+    addSizes(object, attempt.trial);
+  return object;
+}
+
+static void addContest(Object &object, const llm::ContestReport &contest,
+                       const Signature &signature, const std::string &model) {
+  for (const llm::Attempt &attempt : contest.attempts)
+    if (!attempt.config.empty())
+      object.getArray("candidates")->push_back(jsonOf(attempt, signature));
+  if (contest.winner) {
+    object["builtin_best"] = Value(*object.get("best"));
+    object["best"] = jsonOf(*contest.winner, signature);
+  }
+  Object outcomes;
+  for (auto [outcome, count] : contest.outcomes())
+    outcomes[nameOf(outcome)] = count;
+  object["llm"] = Object{
+      {"model", llvm::json::fixUTF8(model)},
+      {"attempts", contest.attempts.size()},
+      {"outcomes", std::move(outcomes)},
+      {"requests", contest.usage.requests},
+      {"input_tokens", contest.usage.inputTokens},
+      {"output_tokens", contest.usage.outputTokens},
+      {"warning", contest.warning.empty() ? nullptr : Value(contest.warning)},
+      {"stopped", contest.stopped.empty()
+                      ? nullptr
+                      : Value(llvm::json::fixUTF8(contest.stopped))}};
+}
+
+void sparseditto::printTuneJson(const TuneReport &report,
+                                const Signature &signature,
+                                const std::string &model) {
+  llvm::json::Array candidates;
+  for (const Candidate &candidate : report.candidates)
+    candidates.push_back(jsonOf(candidate, signature));
+  Object object{{"device", report.device.name},
+                {"measured", report.best.trial.timing.has_value()},
+                {"cached", report.cached},
+                {"best", jsonOf(report.best, signature)},
+                {"candidates", std::move(candidates)},
+                {"cusparse", nullptr},
+                {"calls_to_repay", orNull(report.callsToRepay())},
+                {"floor_us", orNull(report.floorUs)},
+                {"tune_s", report.seconds}};
+  if (hasSparseResult(signature))
+    addSizes(object, report.best.trial);
+  if (const std::optional<Baseline> &baseline = report.baseline) {
+    object["cusparse"] = Object{{"config", baseline->config},
+                                {"us", baseline->timing.us},
+                                {"stream_us", baseline->timing.streamUs},
+                                {"default_us", baseline->defaultUs > 0
+                                                   ? Value(baseline->defaultUs)
+                                                   : nullptr}};
+    if (baseline->version)
+      (*object.getObject("cusparse"))["version"] = *baseline->version;
+    addReadings(*object.getObject("cusparse"), baseline->timing);
+  }
+  if (report.contest)
+    addContest(object, *report.contest, signature, model);
+  llvm::outs() << formatv("{0:2}\n", Value(std::move(object)));
+}
+
+static void printReadings(const Timing &timing) {
+  if (timing.joules)
+    summaryStream() << formatv(
+        "energy    {0,9:F4} mJ  for a call, the least among the finalists\n",
+        1e3 * *timing.joules);
+  if (const std::optional<Clocks> &clocks = timing.clocks)
+    summaryStream() << formatv("SM clock  {0,9} MHz", clocks->smMhz)
+                    << (clocks->throttle.empty()
+                            ? ""
+                            : ", throttled: " + clocks->throttle)
+                    << (clocks->moved ? ", and it kept moving\n" : "\n");
+}
+
+static void printTable(const TuneReport &report, const Signature &signature) {
+  llvm::raw_ostream &out = summaryStream();
+
+  std::vector<const Candidate *> right;
+  for (const Candidate &candidate : report.candidates)
+    if (candidate.trial.verdict == Verdict::Ok &&
+        candidate.config != report.best.config)
+      right.push_back(&candidate);
+  std::ranges::stable_sort(right, {}, &Candidate::us);
+  right.insert(right.begin(), &report.best);
+  out << formatv("{0} of {1} candidates passed the gate on {2}, in {3:F1} s\n",
+                 right.size(), report.candidates.size(), report.device.name,
+                 report.seconds);
+  if (report.cached)
+    out << "This result is from the tuning cache; --no-cache searches again.\n";
+  if (!report.best.trial.timing)
+    out << "Nothing was measured: the times below are predicted.\n";
+  for (const Candidate *candidate :
+       std::span(right).first(std::min<size_t>(right.size(), 3)))
+    out << formatv("{0,-9} {1,9:F2} us  {2}\n",
+                   candidate == right[0] ? "best" : "", candidate->us(),
+                   candidate->config);
+  if (const std::optional<Baseline> &baseline = report.baseline) {
+    out << formatv(
+        "cuSPARSE  {0,9:F2} us  {1}, its fastest right configuration\n"
+        "speed-up  {2,9:F2} x   ",
+        baseline->timing.us, baseline->config,
+        baseline->timing.us / right[0]->us());
+    if (baseline->defaultUs > 0)
+      out << formatv("{0:F2} x over cuSPARSE's default call, on a stream\n",
+                     baseline->defaultUs / report.best.trial.timing->streamUs);
+    else
+      out << "cuSPARSE's default call fails or is wrong\n";
+  } else if (!report.baselineFailure.empty()) {
+    out << "cuSPARSE  not measured: " << report.baselineFailure << "\n";
+  }
+  const Trial &best = report.best.trial;
+  if (best.timing)
+    printReadings(*best.timing);
+  if (hasSparseResult(signature))
+    out << formatv("result    {0,9} entries\n"
+                   "workspace {1,9:F2} MB\n"
+                   "peak      {2,9:F2} MB  with the operands and the result\n",
+                   best.resultEntries, double(best.layoutBytes) / 1e6,
+                   double(best.peakBytes) / 1e6);
+  if (operatorOf(signature).waitsForDevice)
+    return;
+  out << formatv("packing   {0,9:F2} ms  {1:F2} MB", best.packSeconds * 1e3,
+                 double(best.layoutBytes) / 1e6);
+  if (std::optional<double> calls = report.callsToRepay())
+    out << formatv(", repaid after {0:F0} calls", *calls);
+  out << "\n";
+}
+
+static void printContest(const llm::ContestReport &contest) {
+  summaryStream() << "The model made " << contest.summary() << "\n";
+  if (const std::optional<llm::Attempt> &winner = contest.winner)
+    summaryStream() << formatv(
+        "winner    {0,9:F2} us  {1}, model-written, {2:F2} "
+        "x over the best above\n",
+        winner->trial.timing->us, winner->config, *winner->speedUp);
+}
+
+void sparseditto::printTuneText(const TuneReport &report,
+                                const Signature &signature) {
+  printTable(report, signature);
+  if (report.contest)
+    printContest(*report.contest);
+}
+
+void sparseditto::printVerdicts(const TuneReport &report,
+                                std::span<const std::string> files) {
+  const llm::ContestReport &contest = *report.contest;
+  llvm::json::Array verdicts;
+  for (const llm::Attempt &attempt : contest.attempts) {
+    Object verdict = attempt.toJson();
+    verdict["file"] = validUtf8(files[attempt.turn - 1]);
+    verdicts.push_back(std::move(verdict));
+  }
+  llvm::outs() << formatv(
+      "{0:2}\n",
+      Value(Object{{"device", report.device.name},
+                   {"measured", !report.device.emulated},
+                   {"reference", contest.reference.toJson()},
+                   {"best", contest.winner.value_or(contest.reference).config},
+                   {"verdicts", std::move(verdicts)}}));
+}

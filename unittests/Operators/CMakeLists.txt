@@ -1,0 +1,15 @@
+sparseditto_unittest(Operators
+  BaselineTest.cpp
+  SDDMMTest.cpp
+  SpGEMM/GateTest.cpp
+  SpGEMM/WorkerTest.cpp
+  SpMM/DenseFormGateTest.cpp
+  SpMM/GateTest.cpp
+  LINK SparseDittoOperators)
+# BaselineTest.cpp stands in for cuSPARSE.
+target_link_options(OperatorsTests PRIVATE LINKER:--export-dynamic-symbol=cusparse*)
+# For sd-worker.
+add_dependencies(OperatorsTests sparseditto mock-nvml)
+
+set_source_files_properties(BaselineTest.cpp PROPERTIES
+  COMPILE_DEFINITIONS MOCK_NVML="${PROJECT_BINARY_DIR}/test/libmock-nvml.so")
