@@ -77,13 +77,13 @@ void Section::printHeadline() {
   out << "\nRatios are geometric means, with their 95% bootstrap intervals, "
          "and the rest are medians. "
          "Overall leaves out spgemm-values.\n";
-  printTable(out, "SuiteTask", groups,
+  printTable(out, "Task", groups,
              {countColumn("Tasks"), validColumn(),
               meanColumn("Over the fastest cuSPARSE", speedUp),
               winsColumn(speedUp), extremeColumn(false, speedUp),
               extremeColumn(true, speedUp)});
   printTable(
-      out, "SuiteTask", groups,
+      out, "Task", groups,
       {meanColumn(
            "Both on a stream",
            [](R row) { return row.cusparseStreamUs / row.oursStreamUs; }),
@@ -127,7 +127,7 @@ void Section::printVariance() {
   };
   out << "\n### Variance\n\nA spread is by how much the slowest of a task's "
          "searches ended behind the fastest.\n";
-  printTable(out, "SuiteTask", tasks,
+  printTable(out, "Task", tasks,
              {countColumn("Searches"),
               {"Different winners",
                [](const Rows &own) {
@@ -181,7 +181,7 @@ void Section::printTransfer() {
   Plot plot{title + ": transfer", "Speed over that of a search on this GPU"};
   for (const auto &[name, own] : kinds) {
     out << "\n" << escapeMarkdown(name) << ":\n";
-    printTable(out, "SuiteTask", byOperator(own),
+    printTable(out, "Task", byOperator(own),
                {countColumn("Tasks"), validColumn(),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
@@ -225,7 +225,7 @@ void Section::printComposites() {
   out << "\n### Composites\n\nThe speed of the best design of several parts "
          "over that of the best with one, "
          "where a task has both kinds.\n";
-  printTable(out, "SuiteTask", byOperator(composites),
+  printTable(out, "Task", byOperator(composites),
              {countColumn("Tasks"), meanColumn("Composite over single", gain),
               winsColumn(gain), extremeColumn(false, gain),
               extremeColumn(true, gain),
@@ -251,7 +251,7 @@ void Section::printCold() {
   for (const auto &[name, own] : kinds) {
     out << "\nDesigns by " << escapeMarkdown(name)
         << ", with L2 flushed before each call on both sides:\n";
-    printTable(out, "SuiteTask", byOperator(own),
+    printTable(out, "Task", byOperator(own),
                {countColumn("Tasks"),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),

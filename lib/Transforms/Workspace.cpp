@@ -7,10 +7,15 @@
 using namespace mlir;
 using namespace sparseditto;
 
-Status Workspace::open(ModuleOp module) {
+Status Workspace::open(ModuleOp module, bool isPlanner) {
   FileUses uses;
   SD_TRY(addModuleFiles(module, uses));
-  SD_TRY(addOptionFiles(options, uses));
+  // Under a role of its own, so that a later pass may not replace it.
+  TuneOptions files = options;
+  if (isPlanner)
+    SD_TRY(uses.addOutput(std::exchange(files.llm.endpoint.transcript, ""),
+                          "the planner's transcript"));
+  SD_TRY(addOptionFiles(files, uses));
   bool hasModel = !options.llm.endpoint.url.empty();
   if (hasModel && options.search.objective == Objective::Joules)
     return fail("llm takes no objective=energy: its contest is by time");

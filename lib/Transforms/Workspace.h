@@ -16,7 +16,7 @@ namespace sparseditto {
 /// put in IR. The passes of --sparseditto-tune share one.
 struct Workspace {
   /// Refuses now what would otherwise fail after a search.
-  Status open(mlir::ModuleOp module);
+  Status open(mlir::ModuleOp module, bool isPlanner = false);
   /// Starts the worker process on first use.
   Result<Tuner *> tuner();
   /// `op` must have features.
@@ -55,7 +55,8 @@ struct TuningPass : Base {
       workspace = std::make_shared<Workspace>(Workspace{this->device});
       Status status = readOptions(workspace->options);
       if (status)
-        status = workspace->open(this->getOperation());
+        status = workspace->open(
+            this->getOperation(), /*isPlanner=*/!requires { this->budget; });
       if (!status) {
         (void)refuse(this->getOperation(), status.message());
         return this->signalPassFailure();
