@@ -68,7 +68,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       "instcombine<no-verify-fixpoint>,adce,simplifycfg)"));
   passes.run(module, modules);
 
-  // Unrolling is a field of the tuple, so ptxas must not add its own.
+  // Unrolling is a setting of the design, so ptxas must not add its own.
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;

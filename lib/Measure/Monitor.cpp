@@ -2,6 +2,8 @@
 
 #include "Monitor.h"
 
+#include "sparseditto/Runtime/CudaDriver.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 #include <cstdlib>
@@ -11,13 +13,10 @@ using namespace sparseditto;
 /// NVML numbers GPUs otherwise than CUDA does, and ignores
 /// CUDA_VISIBLE_DEVICES.
 static Result<std::string> uuidOfFirstGpu() {
-  SD_ASSIGN(SharedLibrary cuda, SharedLibrary::open({"libcuda.so.1"}));
-  SharedLibrary::Function<int *, int> getDevice(cuda, "cuDeviceGet");
-  SharedLibrary::Function<uint8_t *, int> getUuid(cuda, "cuDeviceGetUuid");
-  SD_TRY(cuda.checkComplete());
+  SD_ASSIGN(cuda::Driver driver, cuda::openDriver());
   int device = 0;
   uint8_t bytes[16] = {};
-  if (getDevice(&device, 0) || getUuid(bytes, device))
+  if (driver.deviceGet(&device, 0) || driver.deviceUuid(&bytes, device))
     return fail("the driver does not tell the GPU's UUID");
   std::string text = llvm::toHex(bytes, /*LowerCase=*/true);
   for (size_t at : {20, 16, 12, 8})
@@ -58,7 +57,6 @@ static std::string describeReasons(unsigned long long bits) {
 }
 
 std::optional<Clocks> Monitor::readClocks(bool mayBeOld) {
-  constexpr int kSm = 1, kMemory = 2;
   constexpr double kShareOfTime = 0.01;
   double start = age.seconds();
   if (mayBeOld && start < keptUntil)

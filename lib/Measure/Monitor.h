@@ -32,6 +32,7 @@ private:
 
   template <typename... Parameters>
   using Fn = SharedLibrary::Function<Parameters...>;
+  static constexpr int kSm = 1, kMemory = 2;
   SharedLibrary library;
   Fn<> init{library, "nvmlInit_v2"};
   Fn<const char *, void **> find{library, "nvmlDeviceGetHandleByUUID"};

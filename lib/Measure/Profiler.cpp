@@ -3,43 +3,27 @@
 #include "Profiler.h"
 #include "CounterReader.h"
 #include "sparseditto/Measure/Timer.h"
+#include "sparseditto/Runtime/CudaDriver.h"
 
 #include <algorithm>
 
 using namespace sparseditto;
-using cupti::Handle;
-
-namespace {
-
-/// What the profiler needs of the driver, and a Device does not offer.
-struct Driver {
-  SharedLibrary library;
-  template <typename... Parameters>
-  using Fn = SharedLibrary::Function<Parameters...>;
-
-  enum Attribute : int { SharedBytes = 1, LocalBytes = 3, Registers = 4 };
-  Fn<Handle *> currentContext{library, "cuCtxGetCurrent"};
-  Fn<Handle *, const void *> load{library, "cuModuleLoadData"};
-  Fn<Handle> unload{library, "cuModuleUnload"};
-  Fn<Handle *, Handle, const char *> find{library, "cuModuleGetFunction"};
-  Fn<int *, int, Handle> attribute{library, "cuFuncGetAttribute"};
-};
-
-} // namespace
+using cuda::Driver;
 
 static std::optional<KernelResources>
 resourcesOf(const Driver &driver, const Kernel &kernel, int block) {
-  Handle module, function;
-  if ((kernel.binary.empty() || driver.load(&module, kernel.binary.data())) &&
-      driver.load(&module, kernel.ptx.c_str()))
+  cuda::Handle module, function;
+  if ((kernel.binary.empty() ||
+       driver.moduleLoad(&module, kernel.binary.data())) &&
+      driver.moduleLoad(&module, kernel.ptx.c_str()))
     return std::nullopt;
   KernelResources own{kernel.name, block};
   bool failed =
-      driver.find(&function, module, kernel.name.c_str()) ||
-      driver.attribute(&own.registers, Driver::Registers, function) ||
-      driver.attribute(&own.localBytes, Driver::LocalBytes, function) ||
-      driver.attribute(&own.sharedBytes, Driver::SharedBytes, function);
-  driver.unload(module);
+      driver.moduleFunction(&function, module, kernel.name.c_str()) ||
+      driver.functionAttribute(&own.registers, cuda::Registers, function) ||
+      driver.functionAttribute(&own.localBytes, cuda::LocalBytes, function) ||
+      driver.functionAttribute(&own.sharedBytes, cuda::SharedBytes, function);
+  driver.moduleUnload(module);
   return failed ? std::nullopt : std::optional(own);
 }
 
@@ -63,15 +47,13 @@ static std::vector<KernelResources> listResources(const Driver &driver,
 
 Result<Profile> sparseditto::profileCall(Device &device, const Plan &plan,
                                          const Work &call) {
-  SD_ASSIGN(SharedLibrary library, SharedLibrary::open({"libcuda.so.1"}));
-  Driver driver{std::move(library)};
-  SD_TRY(driver.library.checkComplete());
+  SD_ASSIGN(Driver driver, cuda::openDriver());
   Profile profile{.kernels = listResources(driver, plan)};
   if (Result<double> bandwidth = measureBandwidth(device))
     profile.bytesPerUs = *bandwidth;
 
-  Handle context = nullptr;
-  driver.currentContext(&context);
+  cuda::Handle context = nullptr;
+  driver.contextGetCurrent(&context);
   SD_TRY(call());
   SD_TRY(device.synchronize(device.stream()));
   auto reader = CounterReader::open();

@@ -1,7 +1,7 @@
 //===- CudaDevice.cpp - The GPU, through the CUDA driver ------------------===//
 
-#include "CudaDriver.h"
 #include "sparseditto/Runtime/CallerDevice.h"
+#include "sparseditto/Runtime/CudaDriver.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-//===- x - What the extended tools have beside the built-in -===//
+//===- Registry.cpp - What the extended tools add -------------------------===//
 
 #include "sparseditto/Agent/Operator.h"
 

@@ -1,4 +1,4 @@
-//===- x - A format that only the tests have -===//
+//===- Strips.cpp - A format that only the tests have ---------------------===//
 
 #include "sparseditto/Codegen/DenseOperandFormat.h"
 #include "sparseditto/Codegen/DenseTile.h"

@@ -4,7 +4,7 @@
 // CHECK-DAG: .entry generic_product(
 // CHECK-DAG: the-patterns-hash
 
-// Another chip gets the tuple.
+// Another chip gets the design.
 // RUN: sd-opt %s --sparseditto-lower=chip=sm_80 2> %t | %python %S/Inputs/plan_texts.py \
 // RUN:   | FileCheck %s --check-prefix=OTHER --implicit-check-not=written_by
 // OTHER: .entry product(

@@ -1,7 +1,7 @@
 // What a program that was compiled ahead of time asks of the CUDA driver. Each of
 // the driver's functions that the stand-in lacks does nothing.
 // RUN: rm -rf %t && mkdir %t && cd %t
-// RUN: grep -oh '"cu[A-Za-z0-9_]*"' %root/lib/Runtime/CudaDriver.h | tr -d '"' \
+// RUN: grep -oh '"cu[A-Za-z0-9_]*"' %root/include/sparseditto/Runtime/CudaDriver.h | tr -d '"' \
 // RUN:   | sed 's/.*/__attribute__((weak)) int &(void) { return 0; }/' > rest.c
 // RUN: clang -shared -fPIC %inputs/counting_driver.c rest.c -o libcuda.so.1
 // RUN: sd-opt %s --sparseditto-lower=chip=sm_90 | mlir-opt --lower-affine --sparsifier=enable-runtime-library=false \

@@ -209,7 +209,7 @@ static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
   if (!flags.attempt && !hasMany)
     SD_TRY(expectFiles(flags, 1, "one matrix file"));
   else if (flags.attempt && flags.files.size() < 2)
-    return fail("expected a matrix file, and files with tuples or CUDA C++");
+    return fail("expected a matrix file, and files with designs or CUDA C++");
   SD_ASSIGN(Signature signature, signatureOf(flags, maxWorkspace));
   TuneRequest request{flags.files[0], flags.device,       flags.output,
                       signature,      tuneOptions(flags), flags.json,

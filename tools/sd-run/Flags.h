@@ -55,7 +55,7 @@ struct Flags {
       study{"study",
             "Set the ranking and the planner against an exhaustive search"},
       brief{"brief", "Print a task for a coding agent"},
-      attempt{"try", "Check, time and profile tuples or CUDA sources"},
+      attempt{"try", "Check, time and profile designs or CUDA sources"},
       cache{"cache", "The tuning cache: list, clear, or merge FOLDER..."};
   cl::SubCommandGroup all{&run,   &info,    &tune,   &apply, &bench,   &collect,
                           &train, &explain, &study,  &brief, &attempt, &cache,

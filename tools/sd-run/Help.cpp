@@ -62,7 +62,7 @@ static constexpr Help kHelps[] = {{"run", R"(
                                   {"brief", R"(
   sd-run brief A.mtx --op spmv             the task, for a coding agent)"},
                                   {"try", R"(
-  sd-run try A.mtx --op spmv FILE...       the verdicts on its tuples or CUDA
+  sd-run try A.mtx --op spmv FILE...       the verdicts on its designs or CUDA
   sd-run try A.mtx --op spmv kernel.cu -o A.plan)"},
                                   {"cache", R"(
   sd-run cache list                        the results of earlier tuning

@@ -1,6 +1,6 @@
 //===- PropertiesTest.cpp - Random legal designs on random matrices -------===//
 //
-// Legal tuples are rare among random ones, so these come from a random walk
+// Legal designs are rare among random ones, so these come from a random walk
 // that starts at one of the known designs and keeps to legal ones.
 //
 //===----------------------------------------------------------------------===//

@@ -1,6 +1,6 @@
 # Two mock drivers, each a libcuda.so.1 in a folder of its own. The old one lacks
 # a function that came with CUDA 11.8.
-set(header ${PROJECT_SOURCE_DIR}/lib/Runtime/CudaDriver.h)
+set(header ${PROJECT_SOURCE_DIR}/include/sparseditto/Runtime/CudaDriver.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
 file(READ ${header} declarations)
 string(REGEX MATCHALL "\"cu[A-Z][A-Za-z0-9_]*" functions "${declarations}")

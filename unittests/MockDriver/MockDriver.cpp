@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Runtime/CudaDriver.h"
+#include "sparseditto/Runtime/CudaDriver.h"
 
 #include <algorithm>
 #include <cstdio>

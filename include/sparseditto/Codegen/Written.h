@@ -66,7 +66,7 @@ public:
   std::string_view text, example;
 };
 
-/// The name of a source in reports, where a design has its tuple.
+/// The name of a source in reports, where a design has its config.
 std::string nameSource(const std::string &source);
 
 /// `generic`, with `source` in place of its tuned program for the patterns with

@@ -91,7 +91,7 @@ struct Plan {
   ElementType type = ElementType::F32;
   /// The operand width that `tuned` is for, or 0 if it takes any.
   int64_t width = 0;
-  /// The candidate's tuple as text.
+  /// The candidate's design as text.
   std::string config;
   /// Whether equal inputs give equal bits in every run.
   bool deterministic = true;

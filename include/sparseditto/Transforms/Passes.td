@@ -137,7 +137,7 @@ def SelectPass : TuningPass<"select"> {
     `budget=0`, the winner is checked, but chosen by prediction. An op without a sample gets the
     generic config and a remark. A task that was tuned before gets its result
     from the tuning cache. With `llm`, a language model then tries to beat that
-    result, with tuples and with CUDA C++.
+    result, with designs and with CUDA C++.
   }];
   let options = deviceOptions # selectOptions # modelOptions # loopOptions;
 }

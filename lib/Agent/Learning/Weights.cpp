@@ -38,7 +38,9 @@ const EnergyModel &Weights::ranking(std::string_view op) const {
 }
 
 std::string Weights::origin(std::string_view op) const {
-  return concat(of(op).searches, " searches on ", of(op).devices);
+  return of(op).searches
+             ? concat(of(op).searches, " searches on ", of(op).devices)
+             : "no searches";
 }
 
 double sparseditto::predictTime(const Problem &problem, const Design &design) {

@@ -114,7 +114,7 @@ static std::string describeContract(const Problem &problem) {
 Prompt llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
                           int count) {
   return {
-      fill("planner.md", {{"tuples", describeDesigns()}}),
+      fill("planner.md", {{"designs", describeDesigns()}}),
       fill("planner-turn.md",
            {{"task", describeTask(task)},
             // Only a right turn's advice adds to its summary.
@@ -125,7 +125,7 @@ Prompt llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
 
 Prompt llm::promptCoder(const Briefing &task, const Trajectory &earlier,
                         const std::string &seed) {
-  return {fill("coder.md", {{"tuples", describeDesigns()},
+  return {fill("coder.md", {{"designs", describeDesigns()},
                             {"contract", describeContract(task.problem)}}),
           fill("coder-turn.md", {{"task", describeTask(task)},
                                  {"seed", seed},
@@ -137,11 +137,11 @@ std::string llm::writeBrief(const Briefing &task, const Trajectory &earlier,
   return fill(
       "brief.md",
       {{"forms", concat(task.admitsSource ? "a CUDA source or " : "",
-                        "tuples of the form `#sparseditto.config<...>`")},
+                        "designs of the form `#sparseditto.config<...>`")},
        {"command", command},
        {"task", describeTask(task)},
        {"history", describeTurns(earlier, true)},
-       {"tuples", describeDesigns()},
+       {"designs", describeDesigns()},
        {"contract", task.admitsSource
                         ? describeContract(task.problem)
                         : concat("No CUDA source is taken: ",

@@ -80,7 +80,7 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
   if (!reference.advice.empty())
     notes.push_back("The profile of design 0:\n" + reference.feedback());
   if (task.problem.target.emulated)
-    notes.emplace_back("There is no GPU here: tuples are checked, but nothing "
+    notes.emplace_back("There is no GPU here: designs are checked, but nothing "
                        "is timed and no CUDA source is run.");
   return briefing;
 }

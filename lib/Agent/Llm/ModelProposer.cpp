@@ -101,7 +101,7 @@ std::optional<ModelProposer::Exchange> ModelProposer::plan() {
   for (int i = 0; i < missing; ++i)
     branches.push_back({task.designs[i % builtIn].config});
   if (!task.admitsSource)
-    say("the model may propose only tuples: " + task.admitsSource.message());
+    say("the model may propose only designs: " + task.admitsSource.message());
   return std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include "sparseditto/Runtime/CudaToolkit.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 using namespace sparseditto;

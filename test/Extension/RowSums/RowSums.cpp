@@ -1,4 +1,4 @@
-//===- x - An operator that only the tests have -===//
+//===- RowSums.cpp - An operator that only the tests have -----------------===//
 
 #include "sparseditto/Agent/Apply.h"
 #include "sparseditto/Agent/Problem.h"

@@ -44,7 +44,7 @@ struct Prompt {
 /// Asks for `count` variations of the task's designs.
 Prompt promptPlanner(const Briefing &task, const Trajectory &earlier,
                      int count);
-/// Asks for a source or a tuple, in the branch that starts from `seed`.
+/// Asks for a source or a design, in the branch that starts from `seed`.
 Prompt promptCoder(const Briefing &task, const Trajectory &earlier,
                    const std::string &seed);
 /// For another program, which submits its attempts with `command`.

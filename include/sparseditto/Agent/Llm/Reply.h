@@ -51,7 +51,7 @@ struct Proposal {
   std::string source;
 };
 
-/// Takes a planner's JSON, CUDA C++ or tuples, bare or among prose.
+/// Takes a planner's JSON, CUDA C++ or designs, bare or among prose.
 Result<Proposal> parseProposal(std::string_view text);
 
 } // namespace sparseditto::llm

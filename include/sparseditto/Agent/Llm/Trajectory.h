@@ -21,7 +21,7 @@ struct Turn {
   void conclude(const Attempt &attempt, const std::string &idea);
 
   std::string origin, system, prompt, reply;
-  /// The tuple or the source that the reply held.
+  /// The design or the source that the reply held.
   std::string candidate;
   /// Attempt::toJson, as text.
   std::string verdict;

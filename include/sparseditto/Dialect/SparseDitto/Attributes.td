@@ -76,7 +76,7 @@ def TuningAttr : AttrDef<SparseDitto_Dialect, "Tuning"> {
     covers all that tuning leaves on an op.
 
     With `source`, the winner is that CUDA C++, which a model wrote, and `config`
-    is the best tuple that it beat. Such kernels run only on the `pattern` that
+    is the best design that it beat. Such kernels run only on the `pattern` that
     they were checked on.
   }];
   let parameters = (ins

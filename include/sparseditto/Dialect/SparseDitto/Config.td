@@ -79,7 +79,7 @@ def ConfigAttr : AttrDef<SparseDitto_Dialect, "Config"> {
       schedule = <split = rows, cut = 32>,
       hw = <block = 128, unroll = 4>>
     ```
-    A composite gives the rows of at most `upto` entries to this tuple and the
+    A composite gives the rows of at most `upto` entries to this part and the
     longer ones to `rest`. All parts run in one launch.
   }];
   let parameters = (ins

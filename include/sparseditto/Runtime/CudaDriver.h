@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H
-#define SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H
+#ifndef SPARSEDITTO_RUNTIME_CUDADRIVER_H
+#define SPARSEDITTO_RUNTIME_CUDADRIVER_H
 
 #include "sparseditto/Runtime/Device.h"
 #include "sparseditto/Support/SharedLibrary.h"
@@ -21,6 +21,7 @@ enum DeviceAttribute : int {
   CapabilityMinor = 76,
   SharedMemoryOptIn = 97,
 };
+enum FunctionAttribute : int { SharedBytes = 1, LocalBytes = 3, Registers = 4 };
 constexpr int kMaxDynamicSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr int kCaptureRelaxed = 2;
@@ -48,6 +49,7 @@ struct Driver {
   Fn<int, const char **> errorString{library, "cuGetErrorString"};
   Fn<int *, int> deviceGet{library, "cuDeviceGet"};
   Fn<char *, int, int> deviceName{library, "cuDeviceGetName"};
+  Fn<uint8_t (*)[16], int> deviceUuid{library, "cuDeviceGetUuid"};
   Fn<int *, int, int> deviceAttribute{library, "cuDeviceGetAttribute"};
   Fn<Handle *, int> contextRetain{library, "cuDevicePrimaryCtxRetain"};
   Fn<int> contextRelease{library, "cuDevicePrimaryCtxRelease_v2"};
@@ -76,6 +78,7 @@ struct Driver {
   Fn<Handle> moduleUnload{library, "cuModuleUnload"};
   Fn<Handle *, Handle, const char *> moduleFunction{library,
                                                     "cuModuleGetFunction"};
+  Fn<int *, int, Handle> functionAttribute{library, "cuFuncGetAttribute"};
   Fn<Handle, int, int> functionSetAttribute{library, "cuFuncSetAttribute"};
   Fn<const LaunchConfig *, Handle, void **, void **> launch{library,
                                                             "cuLaunchKernelEx"};
@@ -113,6 +116,13 @@ struct Driver {
   }
 };
 
+inline Result<Driver> openDriver() {
+  SD_ASSIGN(SharedLibrary library, SharedLibrary::open({"libcuda.so.1"}));
+  Driver driver{std::move(library)};
+  SD_TRY(driver.library.checkComplete());
+  return driver;
+}
+
 } // namespace sparseditto::cuda
 
-#endif // SPARSEDITTO_LIB_RUNTIME_CUDADRIVER_H
+#endif // SPARSEDITTO_RUNTIME_CUDADRIVER_H
