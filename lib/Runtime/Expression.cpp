@@ -12,21 +12,36 @@ using namespace sparseditto;
 /// recursion and of the evaluation stack.
 static constexpr size_t kMaxTokens = 128;
 
-enum class Expression::Code : uint8_t {
-  Constant,
-  Variable,
-  Equal,
-  NotEqual,
-  LessEqual,
-  GreaterEqual,
-  Less,
-  Greater,
-  Add,
-  Subtract,
-  Multiply,
-  Divide,
-  Remainder,
-};
+template <typename Relation>
+static bool compare(int64_t &a, int64_t b) {
+  a = Relation()(a, b);
+  return true;
+}
+
+template <typename Division>
+static bool divide(int64_t &a, int64_t b) {
+  if (b == 0 || (b == -1 && a == INT64_MIN))
+    return false;
+  a = Division()(a, b);
+  return true;
+}
+
+static constexpr struct {
+  std::string_view token;
+  int strength;
+  bool (*apply)(int64_t &a, int64_t b);
+} kOperators[] = {
+    {"==", 0, compare<std::equal_to<>>},
+    {"!=", 0, compare<std::not_equal_to<>>},
+    {"<=", 1, compare<std::less_equal<>>},
+    {">=", 1, compare<std::greater_equal<>>},
+    {"<", 1, compare<std::less<>>},
+    {">", 1, compare<std::greater<>>},
+    {"+", 2, [](auto &a, auto b) { return !__builtin_add_overflow(a, b, &a); }},
+    {"-", 2, [](auto &a, auto b) { return !__builtin_sub_overflow(a, b, &a); }},
+    {"*", 3, [](auto &a, auto b) { return !__builtin_mul_overflow(a, b, &a); }},
+    {"/", 3, divide<std::divides<>>},
+    {"%", 3, divide<std::modulus<>>}};
 
 class Expression::Parser {
 public:
@@ -65,35 +80,25 @@ private:
     int64_t constant;
     auto [end, error] = std::from_chars(word.begin(), word.end(), constant);
     if (error == std::errc() && end == word.end())
-      program.push_back({Code::Constant, constant});
+      program.push_back({.constant = constant});
     else if (const int64_t *variable = resolve(word))
-      program.push_back({Code::Variable, 0, variable});
+      program.push_back({.variable = variable});
     else
       return fail("expected a number or a known name, not '", word, "'");
     return ok();
   }
 
   Status parseOperators(int weakest) {
-    static constexpr struct {
-      std::string_view token;
-      Code code;
-      int strength;
-    } operators[] = {{"==", Code::Equal, 0},     {"!=", Code::NotEqual, 0},
-                     {"<=", Code::LessEqual, 1}, {">=", Code::GreaterEqual, 1},
-                     {"<", Code::Less, 1},       {">", Code::Greater, 1},
-                     {"+", Code::Add, 2},        {"-", Code::Subtract, 2},
-                     {"*", Code::Multiply, 3},   {"/", Code::Divide, 3},
-                     {"%", Code::Remainder, 3}};
     SD_TRY(parseOperand());
     while (true) {
       // Always from the top of the table, so that "<=" is not taken for "<".
-      const auto *next = std::ranges::find_if(operators, [&](auto &entry) {
+      const auto *next = std::ranges::find_if(kOperators, [&](auto &entry) {
         return entry.strength >= weakest && take(entry.token);
       });
-      if (next == std::end(operators))
+      if (next == std::end(kOperators))
         return ok();
       SD_TRY(parseOperators(next->strength + 1));
-      program.push_back({next->code});
+      program.push_back({next->apply});
     }
   }
 
@@ -115,42 +120,10 @@ Result<Expression> Expression::parse(std::string_view text,
 Result<int64_t> Expression::evaluate() const {
   int64_t stack[kMaxTokens];
   size_t size = 0;
-  for (const Instruction &instruction : program) {
-    if (instruction.code <= Code::Variable) {
-      stack[size++] =
-          instruction.variable ? *instruction.variable : instruction.constant;
-      continue;
-    }
-    int64_t b = stack[--size], &a = stack[size - 1];
-    bool undefined = false;
-    switch (instruction.code) {
-    case Code::Equal:
-    case Code::NotEqual:
-      a = (a == b) == (instruction.code == Code::Equal);
-      break;
-    case Code::Less:
-    case Code::GreaterEqual:
-      a = (a < b) == (instruction.code == Code::Less);
-      break;
-    case Code::Greater:
-    case Code::LessEqual:
-      a = (a > b) == (instruction.code == Code::Greater);
-      break;
-    case Code::Add:
-      undefined = __builtin_add_overflow(a, b, &a);
-      break;
-    case Code::Subtract:
-      undefined = __builtin_sub_overflow(a, b, &a);
-      break;
-    case Code::Multiply:
-      undefined = __builtin_mul_overflow(a, b, &a);
-      break;
-    default:
-      undefined = b == 0 || (b == -1 && a == INT64_MIN);
-      if (!undefined)
-        a = instruction.code == Code::Divide ? a / b : a % b;
-    }
-    if (undefined)
+  for (const auto &[apply, constant, variable] : program) {
+    if (!apply)
+      stack[size++] = variable ? *variable : constant;
+    else if (int64_t b = stack[--size]; !apply(stack[size - 1], b))
       return fail("'", source, "' overflows or divides by zero");
   }
   return stack[0];

@@ -28,9 +28,10 @@ public:
 
 private:
   class Parser;
-  enum class Code : uint8_t;
   struct Instruction {
-    Code code;
+    /// Puts an operator's result into `a`, and returns whether that is defined.
+    /// Null for a constant or a variable.
+    bool (*apply)(int64_t &a, int64_t b) = nullptr;
     int64_t constant = 0;
     const int64_t *variable = nullptr;
   };
