@@ -5,11 +5,6 @@
 
 using namespace sparseditto;
 
-Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
-                                      const CsrPattern &pattern) {
-  return bind(device, plan, pattern, {});
-}
-
 Result<BoundMatrix> BoundMatrix::bindTransposed(Device &device,
                                                 const Plan &plan,
                                                 const CsrPattern &pattern) {

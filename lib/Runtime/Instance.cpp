@@ -77,8 +77,7 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
     SD_ASSIGN(self->fence, device.allocate(4));
   }
   for (const std::string &text : program.callGuards) {
-    SD_ASSIGN(Expression guard, self->expression(text));
-    self->callGuards.push_back(std::move(guard));
+    SD_ASSIGN(self->callGuards.emplace_back(), self->expression(text));
   }
   SD_TRY(run(self->onBind, device.stream()));
   SD_TRY(device.synchronize(device.stream()));
@@ -195,10 +194,8 @@ Result<Instance::Actions> Instance::prepare(const Plan &plan,
                                             std::span<const Step> steps) {
   Actions actions;
   for (const Step &step : steps) {
-    SD_ASSIGN(
-        Action action,
-        std::visit([&](auto &kind) { return prepare(plan, kind); }, step));
-    actions.push_back(std::move(action));
+    auto prepareKind = [&](auto &kind) { return prepare(plan, kind); };
+    SD_ASSIGN(actions.emplace_back(), std::visit(prepareKind, step));
   }
   return actions;
 }

@@ -14,9 +14,11 @@ namespace sparseditto {
 /// caller. Bind twice to have two calls in flight.
 class BoundMatrix {
 public:
-  /// Neither `plan` nor `pattern` is needed afterwards.
+  /// Neither `plan` nor `pattern` is needed afterwards. `valueOrder` is that of
+  /// packPattern.
   static Result<BoundMatrix> bind(Device &device, const Plan &plan,
-                                  const CsrPattern &pattern);
+                                  const CsrPattern &pattern,
+                                  std::span<const int32_t> valueOrder = {});
 
   /// Binds the transpose of `pattern`, which is also how to bind a CSC matrix.
   /// Values still come in the order of `pattern`.
@@ -47,9 +49,6 @@ public:
 
 private:
   BoundMatrix() = default;
-  static Result<BoundMatrix> bind(Device &device, const Plan &plan,
-                                  const CsrPattern &pattern,
-                                  std::span<const int32_t> valueOrder);
   /// For a program that takes any width.
   Status callInStrips(Instance &program, const Operands &operands,
                       Stream stream) const;
