@@ -14,20 +14,39 @@ using namespace sparseditto::cuda;
 
 namespace {
 
+/// A kernel's code. Its users may be on different threads.
+struct Module {
+  Module(const Driver &driver, Handle handle)
+      : driver(driver), handle(handle) {}
+  ~Module() { driver.moduleUnload(handle); }
+
+  Status raiseSharedLimit(uint32_t bytes) {
+    std::scoped_lock lock(limitMutex);
+    if (bytes > sharedLimit) {
+      SD_TRY(driver.call(driver.functionSetAttribute, function,
+                         kMaxDynamicSharedBytes, int(bytes)));
+      sharedLimit = bytes;
+    }
+    return ok();
+  }
+
+  const Driver &driver;
+  Handle handle, function = nullptr;
+  /// What it is found by, if it is shared.
+  std::string name, ptx;
+  /// More than this takes an opt-in.
+  std::atomic<uint32_t> sharedLimit = 48 << 10;
+  std::mutex limitMutex;
+};
+
 class CudaKernel final : public LoadedKernel {
 public:
-  CudaKernel(const Driver &driver, Handle module)
-      : driver(driver), module(module) {}
-  ~CudaKernel() override { driver.moduleUnload(module); }
-
-  Status find(const std::string &name) {
-    return driver.call(driver.moduleFunction, &function, module, name.c_str());
-  }
+  explicit CudaKernel(std::shared_ptr<Module> code) : code(std::move(code)) {}
 
   Status launch(const LaunchShape &shape, std::span<void *> arguments,
                 Stream stream) override {
-    if (shape.sharedBytes > sharedLimit)
-      SD_TRY(raiseSharedLimit(shape.sharedBytes));
+    if (shape.sharedBytes > code->sharedLimit)
+      SD_TRY(code->raiseSharedLimit(shape.sharedBytes));
     LaunchAttribute attributes[2];
     LaunchConfig config{{shape.gridX, shape.gridY, 1},
                         {shape.block, 1, 1},
@@ -41,45 +60,12 @@ public:
     if (shape.cluster > 1)
       attributes[config.attributeCount++] = {LaunchAttribute::ClusterDimension,
                                              {shape.cluster, 1, 1}};
-    return driver.call(driver.launch, &config, function, arguments.data(),
-                       nullptr);
+    return code->driver.call(code->driver.launch, &config, code->function,
+                             arguments.data(), nullptr);
   }
 
 private:
-  Status raiseSharedLimit(uint32_t bytes) {
-    std::scoped_lock lock(limitMutex);
-    if (bytes > sharedLimit) {
-      SD_TRY(driver.call(driver.functionSetAttribute, function,
-                         kMaxDynamicSharedBytes, int(bytes)));
-      sharedLimit = bytes;
-    }
-    return ok();
-  }
-
-  const Driver &driver;
-  Handle module, function = nullptr;
-  /// More than this takes an opt-in.
-  std::atomic<uint32_t> sharedLimit = 48 << 10;
-  std::mutex limitMutex;
-};
-
-/// One of the users of a module, which may be on different threads.
-class SharedKernel final : public LoadedKernel {
-public:
-  explicit SharedKernel(std::shared_ptr<CudaKernel> kernel)
-      : kernel(std::move(kernel)) {}
-  Status launch(const LaunchShape &shape, std::span<void *> arguments,
-                Stream stream) override {
-    return kernel->launch(shape, arguments, stream);
-  }
-
-private:
-  std::shared_ptr<CudaKernel> kernel;
-};
-
-struct CachedModule {
-  std::string name, ptx;
-  std::shared_ptr<CudaKernel> kernel;
+  std::shared_ptr<Module> code;
 };
 
 enum class ContextChoice : uint8_t { Primary, Callers };
@@ -179,7 +165,7 @@ private:
     else
       driver.free(address);
   }
-  Result<std::unique_ptr<CudaKernel>> loadModule(const Kernel &kernel);
+  Result<std::shared_ptr<Module>> loadModule(const Kernel &kernel);
   Status makeCurrent() {
     return driver.call(driver.contextSetCurrent, context);
   }
@@ -194,7 +180,7 @@ private:
   std::map<DeviceAddress, int64_t *> mailboxes;
   std::mutex mailboxMutex;
   /// The one that was asked for last comes first.
-  std::list<CachedModule> modules;
+  std::list<std::shared_ptr<Module>> modules;
   std::mutex moduleMutex;
 };
 
@@ -249,25 +235,26 @@ Result<std::unique_ptr<LoadedKernel>> CudaDevice::load(const Kernel &kernel) {
   // A written kernel may have global variables, which its users must not share.
   if (kernel.ir.empty()) {
     SD_ASSIGN(auto own, loadModule(kernel));
-    return own;
+    return std::make_unique<CudaKernel>(std::move(own));
   }
   std::scoped_lock lock(moduleMutex);
-  auto known = std::ranges::find_if(modules, [&](const CachedModule &module) {
-    return module.name == kernel.name && module.ptx == kernel.ptx;
+  auto known = std::ranges::find_if(modules, [&](const auto &module) {
+    return module->name == kernel.name && module->ptx == kernel.ptx;
   });
   if (known != modules.end()) {
     modules.splice(modules.begin(), modules, known);
   } else {
     SD_ASSIGN(auto loaded, loadModule(kernel));
-    modules.push_front({kernel.name, kernel.ptx, std::move(loaded)});
+    loaded->name = kernel.name;
+    loaded->ptx = kernel.ptx;
+    modules.push_front(std::move(loaded));
     if (modules.size() > kMostModules)
       modules.pop_back();
   }
-  return std::make_unique<SharedKernel>(modules.front().kernel);
+  return std::make_unique<CudaKernel>(modules.front());
 }
 
-Result<std::unique_ptr<CudaKernel>>
-CudaDevice::loadModule(const Kernel &kernel) {
+Result<std::shared_ptr<Module>> CudaDevice::loadModule(const Kernel &kernel) {
   if (kernel.ptx.empty())
     return fail("kernel ", kernel.name, " was built for the emulator only");
   if (kernel.sm > description.sm)
@@ -278,8 +265,9 @@ CudaDevice::loadModule(const Kernel &kernel) {
   if (kernel.binary.empty() || kernel.sm != description.sm ||
       driver.moduleLoad(&module, kernel.binary.data()) != 0)
     SD_TRY(driver.call(driver.moduleLoad, &module, kernel.ptx.c_str()));
-  auto loaded = std::make_unique<CudaKernel>(driver, module);
-  SD_TRY(loaded->find(kernel.name));
+  auto loaded = std::make_shared<Module>(driver, module);
+  SD_TRY(driver.call(driver.moduleFunction, &loaded->function, module,
+                     kernel.name.c_str()));
   return loaded;
 }
 
@@ -357,7 +345,8 @@ Result<double> CudaDevice::time(const Work &work) {
   return milliseconds * 1e3;
 }
 
-static Result<std::unique_ptr<CudaDevice>> openIn(ContextChoice choice) {
+template <typename Pointer>
+static Result<Pointer> openIn(ContextChoice choice) {
   Result<SharedLibrary> library = SharedLibrary::open({"libcuda.so.1"});
   if (!library)
     return fail("no CUDA driver: ", library.message());
@@ -368,11 +357,9 @@ static Result<std::unique_ptr<CudaDevice>> openIn(ContextChoice choice) {
 }
 
 Result<std::unique_ptr<Device>> sparseditto::openCudaDevice() {
-  SD_ASSIGN(auto device, openIn(ContextChoice::Primary));
-  return device;
+  return openIn<std::unique_ptr<Device>>(ContextChoice::Primary);
 }
 
 Result<std::shared_ptr<CallerDevice>> sparseditto::openCallersCudaDevice() {
-  SD_ASSIGN(auto device, openIn(ContextChoice::Callers));
-  return device;
+  return openIn<std::shared_ptr<CallerDevice>>(ContextChoice::Callers);
 }
