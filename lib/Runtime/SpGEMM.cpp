@@ -158,9 +158,9 @@ Status SpGEMM::fill(DeviceAddress colIdx, DeviceAddress values, Stream stream) {
   return current->call(stream);
 }
 
-/// Copies a pattern to the device, and adds its memory to `owner`.
-static Result<DeviceCsr> upload(Device &device, const CsrPattern &pattern,
-                                std::vector<DeviceBuffer> &owner) {
+Result<DeviceCsr> sparseditto::uploadPattern(Device &device,
+                                             const CsrPattern &pattern,
+                                             std::vector<DeviceBuffer> &owner) {
   DeviceCsr csr{pattern.rows, pattern.cols, pattern.entries()};
   SD_ASSIGN(owner.emplace_back(), device.copyToDevice(pattern.rowPtr));
   csr.rowPtr = owner.back().address();
@@ -176,8 +176,8 @@ static Result<SpGEMMPattern> prepare(Device &device, ElementType type,
   SD_TRY(checkResultFits(device, a.rows, leastSpGEMMEntries(a, b), type,
                          /*isExact=*/false));
   SpGEMMPattern pattern;
-  SD_ASSIGN(pattern.a, upload(device, a, pattern.operands));
-  SD_ASSIGN(pattern.b, upload(device, b, pattern.operands));
+  SD_ASSIGN(pattern.a, uploadPattern(device, a, pattern.operands));
+  SD_ASSIGN(pattern.b, uploadPattern(device, b, pattern.operands));
   SD_ASSIGN(pattern.rowPtr, device.allocate(8 * (int64_t(a.rows) + 1)));
   return pattern;
 }
@@ -273,24 +273,22 @@ static Status checkHostHolds(int64_t entries, bool isExact) {
       concat(", and a matrix in host memory holds at most ", kMaxExtent));
 }
 
-static Status download(Device &device, const SpGEMMPattern &pattern,
-                       const DeviceBuffer &values, HostSpGEMM &result) {
+static Result<HostSpGEMM> download(Device &device, const SpGEMMPattern &pattern,
+                                   const DeviceBuffer &values,
+                                   const std::string &fallbackReason) {
   SD_TRY(
       checkMemory(12 * pattern.a.rows + pattern.colIdx.size() + values.size(),
                   concat("a result of ", pattern.entries, " entries")));
   std::vector<int64_t> rowPtr(pattern.a.rows + 1);
-  CsrPattern &c = result.pattern;
-  c.rows = int32_t(pattern.a.rows);
-  c.cols = int32_t(pattern.b.cols);
-  c.colIdx.resize(pattern.entries);
-  result.values.resize(values.size());
-  for (auto [to, from] :
-       {std::pair<void *, const DeviceBuffer *>(rowPtr.data(), &pattern.rowPtr),
-        {c.colIdx.data(), &pattern.colIdx},
-        {result.values.data(), &values}})
-    SD_TRY(device.download(to, from->address(), from->size(), device.stream()));
-  c.rowPtr.assign(rowPtr.begin(), rowPtr.end());
-  return ok();
+  HostSpGEMM c = {{int32_t(pattern.a.rows), int32_t(pattern.b.cols)},
+                  std::string(values.size(), 0),
+                  fallbackReason};
+  c.pattern.colIdx.resize(pattern.entries);
+  SD_TRY(device.copyToHost(rowPtr.data(), pattern.rowPtr));
+  SD_TRY(device.copyToHost(c.pattern.colIdx.data(), pattern.colIdx));
+  SD_TRY(device.copyToHost(c.values.data(), values));
+  c.pattern.rowPtr.assign(rowPtr.begin(), rowPtr.end());
+  return c;
 }
 
 Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
@@ -303,7 +301,6 @@ Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
   int64_t size = sizeOf(plan.type);
   SD_ASSIGN(DeviceBuffer ofA, device.copyToDevice(aValues, a.entries() * size));
   SD_ASSIGN(DeviceBuffer ofB, device.copyToDevice(bValues, b.entries() * size));
-  HostSpGEMM result;
   if (plan.symbolic) {
     SD_ASSIGN(BoundSpGEMM bound, BoundSpGEMM::bind(device, plan, a, b));
     SD_TRY(checkHostHolds(bound.pattern().entries, /*isExact=*/true));
@@ -311,9 +308,7 @@ Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
               device.allocate(bound.pattern().entries * size));
     SD_TRY(bound.multiply(ofA.address(), ofB.address(), ofC.address(),
                           device.stream()));
-    SD_TRY(download(device, bound.pattern(), ofC, result));
-    result.fallbackReason = bound.fallbackReason();
-    return result;
+    return download(device, bound.pattern(), ofC, bound.fallbackReason());
   }
   SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
   SD_ASSIGN(SpGEMMPattern pattern, prepare(device, plan.type, a, b));
@@ -325,7 +320,5 @@ Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
   SD_ASSIGN(DeviceBuffer ofC, device.allocate(pattern.entries * size));
   SD_TRY(
       product.fill(pattern.colIdx.address(), ofC.address(), device.stream()));
-  SD_TRY(download(device, pattern, ofC, result));
-  result.fallbackReason = product.fallbackReason();
-  return result;
+  return download(device, pattern, ofC, product.fallbackReason());
 }

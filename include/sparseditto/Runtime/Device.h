@@ -117,6 +117,10 @@ public:
   Result<DeviceBuffer> copyToDevice(const Container &from) {
     return copyToDevice(from.data(), from.size() * sizeof(*from.data()));
   }
+  /// Waits for the work on the device's own stream, then copies all of `from`.
+  Status copyToHost(void *to, const DeviceBuffer &from) {
+    return download(to, from.address(), from.size(), stream());
+  }
 
 private:
   friend class DeviceBuffer;

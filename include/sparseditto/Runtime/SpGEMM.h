@@ -20,6 +20,10 @@ struct DeviceCsr {
   DeviceAddress rowPtr = 0, colIdx = 0, values = 0;
 };
 
+/// Copies a pattern to the device, and adds its memory to `owner`.
+Result<DeviceCsr> uploadPattern(Device &device, const CsrPattern &pattern,
+                                std::vector<DeviceBuffer> &owner);
+
 /// The device memory that a result takes.
 inline int64_t resultBytes(int64_t rows, int64_t entries, ElementType type) {
   return 8 * (rows + 1) + entries * (4 + sizeOf(type));
