@@ -17,7 +17,6 @@ sparseditto_library(Runtime
   Packers/Pairs.cpp
   Packers/Panels.cpp
   Packers/Places.cpp
-  Packers/SpGEMMPacker.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp
   Packers/SellLayout.cpp

@@ -218,7 +218,7 @@ packSpGEMM(Device &device, const CsrPattern &a, const CsrPattern &b,
   if (!packings.contains(calls)) {
     Stopwatch stopwatch;
     auto packed = std::make_shared<PackedPattern>();
-    SpGEMMPacker packer{device, a, b, calls[0], limit, *packed};
+    SpGEMMPacker packer{{device, calls[0], *packed}, a, b, limit};
     SD_TRY(packers.at(calls[0].packer)(packer));
     packed->seconds = stopwatch.seconds();
     packings[calls] = std::move(packed);

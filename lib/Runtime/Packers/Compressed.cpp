@@ -4,8 +4,6 @@
 
 #include "sparseditto/Support/Parallel.h"
 
-#include <numeric>
-
 using namespace sparseditto;
 
 Status sparseditto::packCsr(Packer &packer) {
@@ -20,27 +18,26 @@ Status sparseditto::packCsr(Packer &packer) {
 }
 
 Status sparseditto::packCsc(Packer &packer) {
-  SD_TRY(checkMemory(8 * (packer.pattern.cols + packer.pattern.entries()),
-                     concat("packing ", packer.pattern.cols, " columns")));
-  TransposedPattern byColumn = transposePattern(packer.pattern);
+  const CsrPattern &pattern = packer.pattern;
+  SD_TRY(checkMemory(8 * (pattern.cols + pattern.entries()),
+                     concat("packing ", pattern.cols, " columns")));
+  TransposedPattern byColumn = transposePattern(pattern);
   SD_ASSIGN(int64_t first, packer.claimValues(byColumn.entries()));
   parallelFor(byColumn.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
     for (int64_t p = begin; p < end; ++p)
       packer.destination[byColumn.sources[p]] = int32_t(first + p);
   });
-  std::vector<int32_t> rows(packer.pattern.rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  std::vector<int32_t> lengths;
+  std::vector<int32_t> rows(pattern.rows), lengths;
   int32_t longest = 0;
-  for (int32_t row : rows)
-    longest =
-        std::max(longest, lengths.emplace_back(packer.pattern.rowLength(row)));
+  for (int32_t row = 0; row < pattern.rows; ++row) {
+    rows[row] = row;
+    longest = std::max(longest, lengths.emplace_back(pattern.rowLength(row)));
+  }
   packer.addScalar("longestRow", longest);
   SD_ASSIGN(AtomicRows targets, AtomicRows::create(packer, rows, lengths, 0));
   for (int64_t p = 0; p < byColumn.entries(); ++p) {
     int32_t &row = byColumn.colIdx[p];
-    row =
-        targets.targetOf(row, byColumn.sources[p] - packer.pattern.rowPtr[row]);
+    row = targets.targetOf(row, byColumn.sources[p] - pattern.rowPtr[row]);
   }
   SD_TRY(packer.addBuffer("colPtr", byColumn.rowPtr));
   return packer.addBuffer("rowIdx", byColumn.colIdx);

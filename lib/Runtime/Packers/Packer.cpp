@@ -12,9 +12,8 @@
 
 using namespace sparseditto;
 
-Result<int> sparseditto::parameterOf(const PackerCall &call,
-                                     const std::string &name, int least,
-                                     int most) {
+Result<int> PackerBase::parameter(const std::string &name, int least,
+                                  int most) const {
   auto found = call.parameters.find(name);
   if (found == call.parameters.end() || found->second < least ||
       found->second > most)
@@ -23,18 +22,16 @@ Result<int> sparseditto::parameterOf(const PackerCall &call,
   return int(found->second);
 }
 
-Result<int> sparseditto::powerOfTwoOf(const PackerCall &call,
-                                      const std::string &name, int most) {
-  SD_ASSIGN(int value, parameterOf(call, name, 1, most));
+Result<int> PackerBase::powerOfTwo(const std::string &name, int most) const {
+  SD_ASSIGN(int value, parameter(name, 1, most));
   if (!std::has_single_bit(unsigned(value)))
     return fail("the packer '", call.packer, "' needs a power of two for '",
                 name, "'");
   return value;
 }
 
-Status
-sparseditto::checkParameterNames(const PackerCall &call,
-                                 const std::vector<std::string_view> &known) {
+Status PackerBase::checkParameterNames(
+    const std::vector<std::string_view> &known) const {
   for (const auto &[name, value] : call.parameters)
     if (!std::ranges::count(known, name))
       return fail("the packer '", call.packer, "' has no parameter '", name,
@@ -56,10 +53,6 @@ Result<int64_t> Packer::claimValues(int64_t count) {
   claimed = first + count;
   addScalar("valueBase", first);
   return first;
-}
-
-void Packer::addScalar(const std::string &name, int64_t value) {
-  result.scalars[concat(call.prefix, ".", name)] = value;
 }
 
 Result<const int32_t *> Packer::clusteredRows() {
@@ -85,9 +78,8 @@ int64_t PackedPattern::layoutBytes(ElementType type) const {
   return bytes;
 }
 
-using PackerFunction = Status (*)(Packer &);
-
-static Result<PackerFunction> findPacker(const PackerCall &call) {
+static Status runPacker(Packer &packer) {
+  using Function = Status (*)(Packer &);
   using Names = std::vector<std::string_view>;
   auto sliced = [](Names names) {
     names.insert(names.end(),
@@ -96,20 +88,21 @@ static Result<PackerFunction> findPacker(const PackerCall &call) {
                   "index", "value_bytes"});
     return names;
   };
-  static const std::map<std::string, std::pair<PackerFunction, Names>> packers =
-      {{"csr", {packCsr, {}}},
-       {"csc", {packCsc, {"depth", "defer_all"}}},
-       {"coo", {packCoo, sliced({"depth", "defer_all"})}},
-       {"segments", {packSegments, sliced({})}},
-       {"sell",
-        {packSell,
-         sliced({"team", "sort", "panel", "warps", "atomic", "staging_blocks",
-                 "patience", "depth", "defer_all"})}}};
-  auto found = packers.find(call.packer);
+  static const std::map<std::string, std::pair<Function, Names>> packers = {
+      {"csr", {packCsr, {}}},
+      {"csc", {packCsc, {"depth", "defer_all"}}},
+      {"coo", {packCoo, sliced({"depth", "defer_all"})}},
+      {"segments", {packSegments, sliced({})}},
+      {"sell",
+       {packSell,
+        sliced({"team", "sort", "panel", "warps", "atomic", "staging_blocks",
+                "patience", "depth", "defer_all"})}}};
+  auto found = packers.find(packer.call.packer);
   if (found == packers.end())
-    return fail("the plan needs the unknown packer '", call.packer, "'");
-  SD_TRY(checkParameterNames(call, found->second.second));
-  return found->second.first;
+    return fail("the plan needs the unknown packer '", packer.call.packer, "'");
+  const auto &[pack, names] = found->second;
+  SD_TRY(packer.checkParameterNames(names));
+  return pack(packer);
 }
 
 Result<std::shared_ptr<const PackedPattern>>
@@ -121,7 +114,7 @@ sparseditto::packPattern(Device &device, const CsrPattern &pattern,
                      concat("packing ", pattern.rows, " rows with ",
                             pattern.entries(), " entries")));
   Stopwatch stopwatch;
-  PackingCache ownCache;
+  PackingCache ownCache, &shared = cache ? *cache : ownCache;
   auto result = std::make_shared<PackedPattern>();
   result->scalars = {{"rows", pattern.rows},
                      {"cols", pattern.cols},
@@ -132,10 +125,8 @@ sparseditto::packPattern(Device &device, const CsrPattern &pattern,
     std::fill(&destination[begin], &destination[begin] + (end - begin), -1);
   });
   for (const PackerCall &call : calls) {
-    SD_ASSIGN(PackerFunction pack, findPacker(call));
-    Packer packer(device, pattern, call, *result, cache ? *cache : ownCache,
-                  destination.data());
-    SD_TRY(pack(packer));
+    Packer packer{{device, call, *result}, pattern, shared, destination.data()};
+    SD_TRY(runPacker(packer));
   }
   std::atomic<int64_t> lost = 0;
   parallelFor(pattern.entries(), 1 << 20, [&](int64_t begin, int64_t end) {

@@ -25,42 +25,23 @@ private:
 
 inline int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-Result<int> parameterOf(const PackerCall &call, const std::string &name,
-                        int least, int most);
-Result<int> powerOfTwoOf(const PackerCall &call, const std::string &name,
-                         int most);
-
-/// Refuses a parameter that is not `known`. It would stand for another layout
-/// than the packer makes, and the plan's kernels would misread that.
-Status checkParameterNames(const PackerCall &call,
-                           const std::vector<std::string_view> &known);
-
-/// One packer call in progress.
-class Packer {
-public:
-  Packer(Device &device, const CsrPattern &pattern, const PackerCall &call,
-         PackedPattern &result, PackingCache &cache, int32_t *destination)
-      : pattern(pattern), destination(destination), device(device), call(call),
-        result(result), cache(cache) {}
-
-  Result<int> parameter(const std::string &name, int least, int most) const {
-    return parameterOf(call, name, least, most);
-  }
+/// One packer call in progress: its parameters, and where its results go.
+struct PackerBase {
+  Result<int> parameter(const std::string &name, int least, int most) const;
   Result<int> optionalParameter(const std::string &name, int least, int most,
                                 int otherwise) const {
     if (!call.parameters.contains(name))
       return otherwise;
     return parameter(name, least, most);
   }
-  Result<int> powerOfTwo(const std::string &name, int most) const {
-    return powerOfTwoOf(call, name, most);
+  Result<int> powerOfTwo(const std::string &name, int most) const;
+  /// Refuses a parameter that is not `known`. It would stand for another layout
+  /// than the packer makes, and the plan's kernels would misread that.
+  Status checkParameterNames(const std::vector<std::string_view> &known) const;
+
+  void addScalar(const std::string &name, int64_t value) {
+    result.scalars[concat(call.prefix, ".", name)] = value;
   }
-
-  /// Reserves `count` places among the values and returns the first, which is
-  /// also the scalar `valueBase`. Refuses a layout that is mostly holes.
-  Result<int64_t> claimValues(int64_t count);
-
-  void addScalar(const std::string &name, int64_t value);
   template <typename Container>
   Status addBuffer(const std::string &name, const Container &contents) {
     SD_ASSIGN(result.buffers[concat(call.prefix, ".", name)],
@@ -68,18 +49,23 @@ public:
     return ok();
   }
 
+  Device &device;
+  const PackerCall &call;
+  PackedPattern &result;
+};
+
+/// A call for one matrix.
+struct Packer : PackerBase {
+  /// Reserves `count` places among the values and returns the first, which is
+  /// also the scalar `valueBase`. Refuses a layout that is mostly holes.
+  Result<int64_t> claimValues(int64_t count);
   /// All rows, with similar ones next to each other.
   Result<const int32_t *> clusteredRows();
 
   const CsrPattern &pattern;
+  PackingCache &cache;
   /// The packer sets this for each entry that it takes.
   int32_t *const destination;
-
-private:
-  Device &device;
-  const PackerCall &call;
-  PackedPattern &result;
-  PackingCache &cache;
 };
 
 Status packCsr(Packer &packer);

@@ -1,6 +1,5 @@
 //===- Pairs.cpp - Listing the products of an SpGEMM ----------------------===//
 
-#include "Packer.h"
 #include "SpGEMMPacker.h"
 
 #include "sparseditto/Runtime/PairFormat.h"
@@ -206,9 +205,9 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
 }
 
 Status sparseditto::packPairs(SpGEMMPacker &packer) {
-  SD_TRY(checkParameterNames(packer.call, {"cut", "run", "staged"}));
-  SD_ASSIGN(int cut, powerOfTwoOf(packer.call, "cut", 16));
-  SD_ASSIGN(int run, powerOfTwoOf(packer.call, "run", cut));
+  SD_TRY(packer.checkParameterNames({"cut", "run", "staged"}));
+  SD_ASSIGN(int cut, packer.powerOfTwo("cut", 16));
+  SD_ASSIGN(int run, packer.powerOfTwo("run", cut));
   bool isStaged = packer.call.parameters.contains("staged");
   if (isStaged && (run != cut || cut < 4 || cut > 8))
     return fail("staged pairs need a cut and a run of 4 or 8");
@@ -255,9 +254,9 @@ Status sparseditto::packPairs(SpGEMMPacker &packer) {
     return packer.refuse(products);
   packer.addScalar("chunks", chunks);
   packer.addScalar("pieces", pieces);
-  SD_TRY(packer.addBuffer("descriptors", sections, &Section::descriptors));
-  SD_TRY(packer.addBuffer("records", sections, &Section::records));
+  SD_TRY(packer.addJoined("descriptors", sections, &Section::descriptors));
+  SD_TRY(packer.addJoined("records", sections, &Section::records));
   if (isStaged)
-    return packer.addBuffer("stretches", sections, &Section::stretches);
-  return packer.addBuffer("wide", sections, &Section::wide);
+    return packer.addJoined("stretches", sections, &Section::stretches);
+  return packer.addJoined("wide", sections, &Section::wide);
 }

@@ -1,6 +1,5 @@
 //===- Panels.cpp - Cutting an SpGEMM into panels of columns --------------===//
 
-#include "Packer.h"
 #include "SpGEMMPacker.h"
 
 #include "sparseditto/Runtime/PanelFormat.h"
@@ -95,8 +94,8 @@ static void deal(const CsrPattern &b, const Piece &piece, int width,
 }
 
 Status sparseditto::packPanels(SpGEMMPacker &packer) {
-  SD_TRY(checkParameterNames(packer.call, {"panel"}));
-  SD_ASSIGN(int width, parameterOf(packer.call, "panel", 1, panels::kPadding));
+  SD_TRY(packer.checkParameterNames({"panel"}));
+  SD_ASSIGN(int width, packer.parameter("panel", 1, panels::kPadding));
   const CsrPattern &a = packer.a, &b = packer.b;
   SD_TRY(checkMemory(32 * b.entries(),
                      concat("the panels of ", b.entries(), " entries")));
@@ -143,8 +142,8 @@ Status sparseditto::packPanels(SpGEMMPacker &packer) {
   packer.addScalar("longestRow", longestRow);
   packer.addScalar("itemCount", std::ssize(items));
   packer.addScalar("sourceCount", std::ssize(sources));
-  SD_TRY(packer.addBuffer("items", {{std::as_bytes(std::span(items))}}));
-  SD_TRY(packer.addBuffer("sources", {{std::as_bytes(std::span(sources))}}));
-  SD_TRY(packer.addBuffer("places", {{std::as_bytes(std::span(places))}}));
-  return packer.addBuffer("steps", sections, &Section::steps);
+  SD_TRY(packer.addBuffer("items", items));
+  SD_TRY(packer.addBuffer("sources", sources));
+  SD_TRY(packer.addBuffer("places", places));
+  return packer.addJoined("steps", sections, &Section::steps);
 }

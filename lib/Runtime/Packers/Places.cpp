@@ -6,7 +6,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Packer.h"
 #include "SpGEMMPacker.h"
 
 #include "sparseditto/Support/Parallel.h"
@@ -84,8 +83,8 @@ bool Section::addRow(const SpGEMMPacker &packer, int32_t row, int bytes) {
 }
 
 Status sparseditto::packPlaces(SpGEMMPacker &packer) {
-  SD_TRY(checkParameterNames(packer.call, {"bytes"}));
-  SD_ASSIGN(int bytes, powerOfTwoOf(packer.call, "bytes", 2));
+  SD_TRY(packer.checkParameterNames({"bytes"}));
+  SD_ASSIGN(int bytes, packer.powerOfTwo("bytes", 2));
   auto [cuts, products] = packer.cutRows(1 << 21);
   std::vector<Section> sections(cuts.size() - 1);
   int64_t room =
@@ -123,6 +122,6 @@ Status sparseditto::packPlaces(SpGEMMPacker &packer) {
                 " entries, too many for places of ", 8 * bytes, " bits");
   packer.addScalar("longestRow", longestRow);
   packer.addScalar("longestResult", longestResult);
-  SD_TRY(packer.addBuffer("starts", sections, &Section::starts));
-  return packer.addBuffer("places", sections, &Section::places);
+  SD_TRY(packer.addJoined("starts", sections, &Section::starts));
+  return packer.addJoined("places", sections, &Section::places);
 }

@@ -15,8 +15,8 @@ using namespace sparseditto;
 Status sparseditto::packSegments(Packer &packer) {
   const CsrPattern &pattern = packer.pattern;
   SD_ASSIGN(SliceWriter writer, SliceWriter::create(packer));
-  SD_ASSIGN(BlockRows own, BlockRows::create(packer));
-  SD_ASSIGN(int cut, writer.readShare(packer, own));
+  const BlockRows &own = writer.rows;
+  SD_ASSIGN(int cut, writer.readShare());
   SD_ASSIGN(int implicit, packer.parameter("implicit_rows", 0, 1));
 
   // Positions are all rows if they are implicit, else the listed ones.
@@ -49,22 +49,21 @@ Status sparseditto::packSegments(Packer &packer) {
   firstRows.push_back(int32_t(foreign.size()));
 
   std::vector<uint32_t> flags(slices * writer.slots);
-  SD_TRY(writer.writeShares(
-      packer, own, slices, cut, [&](int64_t at, SliceCells &slice) {
-        int slot = 0, position = -1;
-        for (int32_t i = firstRows[at]; i < firstRows[at + 1]; ++i) {
-          int32_t first = pattern.rowPtr[rowAt(i)], length = lengthAt(i);
-          for (int32_t j = 0; j < std::max(1, length); ++j) {
-            if (++position == cut) {
-              position = 0;
-              ++slot;
-            }
-            slice.put(slot, 0, position, length ? first + j : -1);
-          }
-          uint32_t ends = foreign[i] ? 1U | 1U << kSkipShift : 1U;
-          flags[at * writer.slots + slot] |= ends << position;
+  SD_TRY(writer.writeShares(slices, cut, [&](int64_t at, SliceCells &slice) {
+    int slot = 0, position = -1;
+    for (int32_t i = firstRows[at]; i < firstRows[at + 1]; ++i) {
+      int32_t first = pattern.rowPtr[rowAt(i)], length = lengthAt(i);
+      for (int32_t j = 0; j < std::max(1, length); ++j) {
+        if (++position == cut) {
+          position = 0;
+          ++slot;
         }
-      }));
+        slice.put(slot, 0, position, length ? first + j : -1);
+      }
+      uint32_t ends = foreign[i] ? 1U | 1U << kSkipShift : 1U;
+      flags[at * writer.slots + slot] |= ends << position;
+    }
+  }));
   SD_TRY(packer.addBuffer("firstRows", firstRows));
   SD_TRY(packer.addBuffer("rows", listed));
   return packer.addBuffer("flags", flags);

@@ -113,15 +113,13 @@ static Status addDescriptors(Packer &packer, const SellLayout &layout,
 
 Status sparseditto::packSell(Packer &packer) {
   SD_ASSIGN(SliceWriter writer, SliceWriter::create(packer));
-  SD_ASSIGN(BlockRows rows, BlockRows::create(packer));
-  SellLayout layout(packer, writer, rows);
+  SellLayout layout(packer, writer);
   SD_TRY(layout.arrange());
   std::vector<int64_t> firstSteps = {0};
   for (const Slice &slice : layout.slices)
     firstSteps.push_back(firstSteps.back() + slice.steps);
-  SD_TRY(
-      writer.write(packer, rows, firstSteps, [&](int64_t i, SliceCells &cells) {
-        fill(layout, layout.slices[i], cells);
-      }));
+  SD_TRY(writer.write(firstSteps, [&](int64_t i, SliceCells &cells) {
+    fill(layout, layout.slices[i], cells);
+  }));
   return addDescriptors(packer, layout, firstSteps);
 }

@@ -32,8 +32,8 @@ struct Slice {
 
 class SellLayout {
 public:
-  SellLayout(Packer &packer, const SliceWriter &writer, const BlockRows &rows)
-      : writer(writer), rows(rows), packer(packer) {}
+  SellLayout(Packer &packer, const SliceWriter &writer)
+      : writer(writer), rows(writer.rows), packer(packer) {}
   /// Reads the parameters, and sets all that is public.
   Status arrange();
 

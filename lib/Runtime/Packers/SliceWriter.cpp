@@ -7,18 +7,18 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cstring>
 
 using namespace sparseditto;
 
 Result<SliceWriter> SliceWriter::create(Packer &packer) {
-  SliceWriter self;
+  SliceWriter self(packer);
   SD_ASSIGN(self.slots, packer.powerOfTwo("slots", 32));
   SD_ASSIGN(self.streams, packer.powerOfTwo("streams", 4));
   SD_ASSIGN(self.run, packer.powerOfTwo("run", 8));
   SD_ASSIGN(self.valueBytes, packer.powerOfTwo("value_bytes", 8));
   SD_ASSIGN(int index, packer.parameter("index", 0, int(SliceIndex::Diagonal)));
   self.index = SliceIndex(index);
+  SD_ASSIGN(self.rows, BlockRows::create(packer));
   return self;
 }
 
@@ -110,9 +110,8 @@ static void storeCodes(void *storage, const SliceCells &slice,
     }
 }
 
-Status SliceWriter::write(
-    Packer &packer, const BlockRows &rows, std::span<const int64_t> firstSteps,
-    const std::function<void(int64_t, SliceCells &)> &fill) const {
+Status SliceWriter::write(std::span<const int64_t> firstSteps,
+                          const Fill &fill) const {
   int64_t slices = std::ssize(firstSteps) - 1,
           stepCells = int64_t(slots) * cells();
   int64_t totalCells = firstSteps.back() * stepCells;
@@ -175,7 +174,7 @@ Status SliceWriter::write(
   if (!fits)
     return fail("a slice has too many scattered columns for ", 8 * codeBytes,
                 "-bit indices");
-  setDestinations(packer, rows, cellOfBlock, valueBase);
+  setDestinations(cellOfBlock, valueBase);
 
   if (isDelta(index)) {
     std::vector<int32_t> far;
@@ -191,8 +190,7 @@ Status SliceWriter::write(
   return packer.addBuffer("indices", indices);
 }
 
-Result<int> SliceWriter::readShare(Packer &packer,
-                                   const BlockRows &rows) const {
+Result<int> SliceWriter::readShare() const {
   SD_ASSIGN(int cut, packer.parameter("cut", run, kSkipShift));
   if (!rows.isUnit() || streams != 1 || cut % run ||
       index == SliceIndex::Diagonal)
@@ -203,18 +201,16 @@ Result<int> SliceWriter::readShare(Packer &packer,
   return cut;
 }
 
-Status SliceWriter::writeShares(
-    Packer &packer, const BlockRows &rows, int64_t slices, int cut,
-    const std::function<void(int64_t, SliceCells &)> &fill) const {
+Status SliceWriter::writeShares(int64_t slices, int cut,
+                                const Fill &fill) const {
   std::vector<int64_t> firstSteps(slices + 1);
   for (int64_t i = 0; i <= slices; ++i)
     firstSteps[i] = i * (cut / run);
   packer.addScalar("sliceCount", slices);
-  return write(packer, rows, firstSteps, fill);
+  return write(firstSteps, fill);
 }
 
-void SliceWriter::setDestinations(Packer &packer, const BlockRows &rows,
-                                  const int32_t *cellOfBlock,
+void SliceWriter::setDestinations(const int32_t *cellOfBlock,
                                   int64_t valueBase) const {
   int blockSize = rows.height * rows.breadth, stepMask = slots * cells() - 1;
   std::vector<int> offsets =

@@ -34,31 +34,32 @@ struct SliceCells {
 
 class SliceWriter {
 public:
-  /// Reads the parameters slots, streams, run, index and value_bytes.
+  using Fill = std::function<void(int64_t, SliceCells &)>;
+
+  /// Reads the parameters slots, streams, run, index and value_bytes, and those
+  /// of its rows.
   static Result<SliceWriter> create(Packer &packer);
 
   /// Slice i has the steps from firstSteps[i] to firstSteps[i + 1], and `fill`
   /// is called for it once, from any thread. Adds the buffer `indices`, and for
   /// delta indices also `windows` and `far`.
-  Status write(Packer &packer, const BlockRows &rows,
-               std::span<const int64_t> firstSteps,
-               const std::function<void(int64_t, SliceCells &)> &fill) const;
+  Status write(std::span<const int64_t> firstSteps, const Fill &fill) const;
 
   /// For layouts whose slots all have `cut` cells: reads that parameter.
-  Result<int> readShare(Packer &packer, const BlockRows &rows) const;
+  Result<int> readShare() const;
   /// `write` for such layouts. Adds the scalar `sliceCount`.
-  Status
-  writeShares(Packer &packer, const BlockRows &rows, int64_t slices, int cut,
-              const std::function<void(int64_t, SliceCells &)> &fill) const;
+  Status writeShares(int64_t slices, int cut, const Fill &fill) const;
 
+  BlockRows rows;
   int slots = 1, streams = 1, run = 1;
   SliceIndex index = SliceIndex::I32;
 
 private:
+  explicit SliceWriter(Packer &packer) : packer(packer) {}
   int cells() const { return streams * run; }
-  void setDestinations(Packer &packer, const BlockRows &rows,
-                       const int32_t *cellOfBlock, int64_t valueBase) const;
+  void setDestinations(const int32_t *cellOfBlock, int64_t valueBase) const;
 
+  Packer &packer;
   int valueBytes = 4;
 };
 

@@ -3,44 +3,59 @@
 #ifndef SPARSEDITTO_LIB_RUNTIME_PACKERS_SPGEMMPACKER_H
 #define SPARSEDITTO_LIB_RUNTIME_PACKERS_SPGEMMPACKER_H
 
-#include "sparseditto/Runtime/Packing.h"
+#include "Packer.h"
+
+#include "sparseditto/Matrix/SpGEMM.h"
 
 namespace sparseditto {
 
 /// One packer call for the product of `a` and `b`, in progress.
-struct SpGEMMPacker {
+struct SpGEMMPacker : PackerBase {
   struct Sections {
     /// The first row of each, and then the number of rows.
     std::vector<int32_t> cuts;
     int64_t products;
   };
   /// Cuts the rows into sections of at least `products`.
-  Sections cutRows(int64_t products) const;
-  Failure refuse(int64_t products) const;
-
-  void addScalar(const std::string &name, int64_t value) {
-    result.scalars[concat(call.prefix, ".", name)] = value;
+  Sections cutRows(int64_t products) const {
+    Sections sections{{0}, 0};
+    int64_t before = 0;
+    for (int32_t row = 0; row < a.rows; ++row) {
+      sections.products += productsOfRow(a, b, row);
+      if (sections.products - before >= products || row + 1 == a.rows) {
+        sections.cuts.push_back(row + 1);
+        before = sections.products;
+      }
+    }
+    return sections;
   }
+  Failure refuse(int64_t products) const {
+    return fail("a list of ", products, " products exceeds the workspace of ",
+                mostBytes, " bytes");
+  }
+
   /// Joins one array of every section.
   template <typename Section, typename Array>
-  Status addBuffer(const std::string &name,
+  Status addJoined(const std::string &name,
                    const std::vector<Section> &sections,
                    Array Section::*array) {
-    std::vector<std::span<const std::byte>> pieces;
-    pieces.reserve(sections.size());
+    int64_t bytes = 0;
     for (const Section &section : sections)
-      pieces.push_back(std::as_bytes(std::span(section.*array)));
-    return addBuffer(name, pieces);
+      bytes += std::span(section.*array).size_bytes();
+    DeviceBuffer &buffer = result.buffers[concat(call.prefix, ".", name)];
+    SD_ASSIGN(buffer, device.allocate(bytes));
+    for (DeviceAddress to = buffer.address();
+         const Section &section : sections) {
+      std::span piece(section.*array);
+      SD_TRY(device.upload(to, piece.data(), piece.size_bytes()));
+      to += piece.size_bytes();
+    }
+    return ok();
   }
-  Status addBuffer(const std::string &name,
-                   std::span<const std::span<const std::byte>> pieces);
 
-  Device &device;
   const CsrPattern &a, &b;
-  const PackerCall &call;
   /// A packer refuses a layout that takes more.
   int64_t mostBytes;
-  PackedPattern &result;
 };
 
 /// See PairFormat.h.
