@@ -20,6 +20,22 @@ public:
   virtual Result<bool> isCapturing(Stream stream) = 0;
 };
 
+/// Leaves, at its end, the context that it has entered.
+class ContextScope {
+public:
+  Status enter(CallerDevice &caller) {
+    SD_ASSIGN(bool hasSwitched, caller.enter());
+    entered.reset(hasSwitched ? &caller : nullptr);
+    return ok();
+  }
+
+private:
+  struct Leave {
+    void operator()(CallerDevice *caller) const { caller->leave(); }
+  };
+  std::unique_ptr<CallerDevice, Leave> entered;
+};
+
 /// Opens the GPU of this thread's CUDA context. If there is none, the first
 /// GPU's primary context becomes current and stays so.
 Result<std::shared_ptr<CallerDevice>> openCallersCudaDevice();

@@ -97,8 +97,9 @@ void sparseditto::overrideCallerDevice(std::shared_ptr<CallerDevice> device) {
                               : nullptr);
 }
 
-Result<std::shared_ptr<CallerDevice>> capi::openCallerDevice() {
-  if (overridingDevice)
-    return *overridingDevice;
-  return openCallersCudaDevice();
+Result<std::shared_ptr<CallerDevice>> capi::Call::open() {
+  auto caller = overridingDevice ? *overridingDevice : openCallersCudaDevice();
+  SD_ASSIGN(opened, blame(SPARSEDITTO_NO_DEVICE, std::move(caller)));
+  SD_TRY(enter(*opened));
+  return opened;
 }

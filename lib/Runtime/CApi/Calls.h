@@ -18,12 +18,42 @@ namespace sparseditto::capi {
 /// message shows that memory or the driver is to blame. It never throws.
 SparsedittoStatus report(SparsedittoStatus code, const Failure &failure);
 
+/// A function of the C API in progress. It stays in a device's context from
+/// `open` or `enter` to its end.
+class Call {
+public:
+  /// Gives a failure of `result` this status. Others are invalid arguments.
+  template <typename T>
+  Result<T> blame(SparsedittoStatus status, Result<T> result) {
+    if (!result)
+      code = status;
+    return result;
+  }
+  Status enter(CallerDevice &caller) {
+    return blame(SPARSEDITTO_DEVICE_ERROR, context.enter(caller));
+  }
+  /// Enters the device for a new handle.
+  Result<std::shared_ptr<CallerDevice>> open();
+
+  SparsedittoStatus statusOf(const Status &outcome) const {
+    return outcome ? SPARSEDITTO_OK : report(code, outcome.failure());
+  }
+
+private:
+  SparsedittoStatus code = SPARSEDITTO_INVALID_ARGUMENT;
+  /// Outlives `context`, even if no handle comes to own it.
+  std::shared_ptr<CallerDevice> opened;
+  ContextScope context;
+};
+
 /// Every function that returns a status does all of its work in such a `body`,
 /// since even a message takes memory.
 template <typename Body>
 SparsedittoStatus guarded(const Body &body) {
+  Call call;
   return catchOutOfMemory(
-      body, [] { return report(SPARSEDITTO_OUT_OF_MEMORY, {kOutOfMemory}); });
+      [&] { return call.statusOf(body(call)); },
+      [] { return report(SPARSEDITTO_OUT_OF_MEMORY, {kOutOfMemory}); });
 }
 
 inline DeviceAddress addressOf(const void *pointer) {
@@ -54,50 +84,15 @@ Status checkOperator(const SparsedittoPlan *plan,
 /// Waiting or allocating would spoil the caller's capture.
 Status checkNotCapturing(CallerDevice &caller, Stream stream);
 
-Result<std::shared_ptr<CallerDevice>> openCallerDevice();
-
-} // namespace sparseditto::capi
-
-/// Reports the failure of `expression`, if it is one, and returns its status.
-#define SD_REQUIRE(code, ...)                                                  \
-  do {                                                                         \
-    if (auto &&tried = (__VA_ARGS__); !tried)                                  \
-      return ::sparseditto::capi::report(code, tried.failure());               \
-  } while (false)
-#define SD_REQUIRE_ARGUMENT(...)                                               \
-  SD_REQUIRE(SPARSEDITTO_INVALID_ARGUMENT, __VA_ARGS__)
-
-namespace sparseditto::capi {
-
-/// Runs `body`, which returns a status, in the context of `caller`.
-template <typename Body>
-SparsedittoStatus inContext(CallerDevice &caller, const Body &body) {
-  Result<bool> switched = caller.enter();
-  SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, switched);
-  SparsedittoStatus status = guarded(body);
-  if (*switched)
-    caller.leave();
-  return status;
-}
-
-/// `body` makes a handle for the device that it is given.
-template <typename Body>
-SparsedittoStatus inNewDevice(const Body &body) {
-  Result<std::shared_ptr<CallerDevice>> caller = openCallerDevice();
-  SD_REQUIRE(SPARSEDITTO_NO_DEVICE, caller);
-  return inContext(**caller, [&] { return body(*caller); });
-}
-
 template <typename Handle>
 void destroy(Handle *handle) {
   if (!handle)
     return;
   std::shared_ptr<CallerDevice> caller = handle->caller;
+  ContextScope context;
   // At exit the driver may be gone, and the host's memory is freed regardless.
-  Result<bool> switched = catchOutOfMemory([&] { return caller->enter(); });
+  (void)catchOutOfMemory([&] { return context.enter(*caller); });
   delete handle;
-  if (switched && *switched)
-    caller->leave();
 }
 
 /// Clears the place for a new handle.

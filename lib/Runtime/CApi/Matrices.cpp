@@ -20,33 +20,31 @@ SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
                                         const SparsedittoCsr *pattern,
                                         void *stream,
                                         SparsedittoMatrix **matrix) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(matrix));
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spmv", "spmm"}));
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(matrix));
+    SD_TRY(checkOperator(plan, {"spmv", "spmm"}));
     const Plan &contents = plan->contents;
-    SD_REQUIRE_ARGUMENT(
-        checkDescription(pattern, contents.type, contents.dense));
-    return inNewDevice([&](const auto &caller) -> SparsedittoStatus {
-      Device &device = caller->device();
-      SD_REQUIRE_ARGUMENT(checkNotCapturing(*caller, stream));
-      // BoundMatrix transposes values without a gather.
-      auto imported =
-          importPattern(device, *pattern, /*transposed=*/false, stream);
-      SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, imported);
-      bool isTransposed = pattern->flags & SPARSEDITTO_TRANSPOSE;
-      if (isTransposed)
-        SD_REQUIRE(SPARSEDITTO_OUT_OF_MEMORY, checkTransposable(*imported));
-      auto bound =
-          isTransposed
-              ? BoundMatrix::bindTransposed(device, contents, *imported)
-              : BoundMatrix::bind(device, contents, *imported);
-      SD_REQUIRE(SPARSEDITTO_BAD_PLAN, bound);
-      auto gather = ValueGather::create(device, contents.type, *imported);
-      SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, gather);
-      *matrix =
-          new SparsedittoMatrix{caller, std::move(*gather), std::move(*bound)};
-      return SPARSEDITTO_OK;
-    });
+    SD_TRY(checkDescription(pattern, contents.type, contents.dense));
+    SD_ASSIGN(auto caller, call.open());
+    Device &device = caller->device();
+    SD_TRY(checkNotCapturing(*caller, stream));
+    // BoundMatrix transposes values without a gather.
+    SD_ASSIGN(ImportedPattern own,
+              call.blame(SPARSEDITTO_BAD_MATRIX,
+                         importPattern(device, *pattern, /*transposed=*/false,
+                                       stream)));
+    if (isTransposed(*pattern))
+      SD_TRY(call.blame(SPARSEDITTO_OUT_OF_MEMORY, checkTransposable(own)));
+    auto packed = isTransposed(*pattern)
+                      ? BoundMatrix::bindTransposed(device, contents, own)
+                      : BoundMatrix::bind(device, contents, own);
+    SD_ASSIGN(auto bound, call.blame(SPARSEDITTO_BAD_PLAN, std::move(packed)));
+    SD_ASSIGN(auto gather,
+              call.blame(SPARSEDITTO_DEVICE_ERROR,
+                         ValueGather::create(device, contents.type, own)));
+    *matrix =
+        new SparsedittoMatrix{caller, std::move(gather), std::move(bound)};
+    return ok();
   });
 }
 
@@ -58,30 +56,23 @@ static Status setValues(SparsedittoMatrix &matrix, DeviceAddress values,
   return matrix.bound.setValues(ordered, stream);
 }
 
-/// On `stream`, since earlier products there may still read the old values.
-static Status setHostValues(SparsedittoMatrix &matrix, const void *values,
-                            Stream stream) {
-  SD_TRY(checkNotCapturing(*matrix.caller, stream));
-  Device &device = matrix.caller->device();
-  SD_ASSIGN(DeviceBuffer copy,
-            device.copyToDevice(values, matrix.gather.givenBytes()));
-  SD_TRY(setValues(matrix, copy.address(), stream));
-  return device.synchronize(stream);
-}
-
 SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
                                              const void *values, int32_t memory,
                                              void *stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(matrix, "the matrix"));
-    SD_REQUIRE_ARGUMENT(checkLocation(memory));
-    SD_REQUIRE_ARGUMENT(matrix->gather.check(values, "values"));
-    return inContext(*matrix->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(memory == SPARSEDITTO_HOST
-                              ? setHostValues(*matrix, values, stream)
-                              : setValues(*matrix, addressOf(values), stream));
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(matrix, "the matrix"));
+    SD_TRY(checkLocation(memory));
+    SD_TRY(matrix->gather.check(values, "values"));
+    SD_TRY(call.enter(*matrix->caller));
+    if (memory == SPARSEDITTO_DEVICE)
+      return setValues(*matrix, addressOf(values), stream);
+    // On `stream`, since earlier products there may still read the old values.
+    SD_TRY(checkNotCapturing(*matrix->caller, stream));
+    Device &device = matrix->caller->device();
+    SD_ASSIGN(DeviceBuffer copy,
+              device.copyToDevice(values, matrix->gather.givenBytes()));
+    SD_TRY(setValues(*matrix, copy.address(), stream));
+    return device.synchronize(stream);
   });
 }
 
@@ -116,13 +107,11 @@ static Status checkOperands(const BoundMatrix &bound, const Operands &o) {
 
 static SparsedittoStatus multiply(SparsedittoMatrix *matrix,
                                   const Operands &operands, Stream stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(matrix, "the matrix"));
-    SD_REQUIRE_ARGUMENT(checkOperands(matrix->bound, operands));
-    return inContext(*matrix->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(matrix->bound.multiply(operands, stream));
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(matrix, "the matrix"));
+    SD_TRY(checkOperands(matrix->bound, operands));
+    SD_TRY(call.enter(*matrix->caller));
+    return matrix->bound.multiply(operands, stream);
   });
 }
 
@@ -148,9 +137,8 @@ SparsedittoStatus sparsedittoSpmmFused(SparsedittoMatrix *matrix, int64_t width,
                                        const void *bias, uint64_t flags,
                                        void *stream) {
   if (flags & ~uint64_t(SPARSEDITTO_ROW_BIAS | SPARSEDITTO_RELU))
-    return guarded([&] {
-      return report(SPARSEDITTO_INVALID_ARGUMENT,
-                    fail("flags is ", flags, ", which has an unknown flag"));
+    return guarded([&](Call &) {
+      return fail("flags is ", flags, ", which has an unknown flag");
     });
   return multiply(matrix,
                   {addressOf(b), addressOf(c), width, ldb, ldc, alpha, beta,

@@ -16,6 +16,10 @@ struct ImportedPattern : CsrPattern {
   std::vector<int32_t> starts, sources;
 };
 
+inline bool isTransposed(const SparsedittoCsr &csr) {
+  return csr.flags & SPARSEDITTO_TRANSPOSE;
+}
+
 /// Checks all but the contents of the arrays.
 Status checkDescription(const SparsedittoCsr *csr, ElementType type,
                         const DenseForm &dense = {});

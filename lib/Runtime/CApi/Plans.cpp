@@ -5,27 +5,28 @@
 using namespace sparseditto;
 using namespace sparseditto::capi;
 
-static SparsedittoStatus adopt(Result<Plan> loaded, SparsedittoPlan **plan) {
-  SD_REQUIRE(SPARSEDITTO_BAD_PLAN, loaded);
-  *plan = new SparsedittoPlan{std::move(*loaded)};
-  return SPARSEDITTO_OK;
+static Status adopt(Call &call, Result<Plan> loaded, SparsedittoPlan **plan) {
+  SD_ASSIGN(Plan contents, call.blame(SPARSEDITTO_BAD_PLAN, std::move(loaded)));
+  *plan = new SparsedittoPlan{std::move(contents)};
+  return ok();
 }
 
 SparsedittoStatus sparsedittoPlanLoadFile(const char *path,
                                           SparsedittoPlan **plan) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(plan));
-    SD_REQUIRE_ARGUMENT(checkGiven(path, "the path"));
-    return adopt(readPlan(path), plan);
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(plan));
+    SD_TRY(checkGiven(path, "the path"));
+    return adopt(call, readPlan(path), plan);
   });
 }
 
 SparsedittoStatus sparsedittoPlanLoadMemory(const void *bytes, size_t size,
                                             SparsedittoPlan **plan) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(plan));
-    SD_REQUIRE_ARGUMENT(checkGiven(bytes, "bytes"));
-    return adopt(parsePlan({static_cast<const char *>(bytes), size}), plan);
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(plan));
+    SD_TRY(checkGiven(bytes, "bytes"));
+    return adopt(call, parsePlan({static_cast<const char *>(bytes), size}),
+                 plan);
   });
 }
 
@@ -65,12 +66,11 @@ int32_t sparsedittoPlanIsDeterministic(const SparsedittoPlan *plan) {
 
 SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
                                                  int64_t bytes) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spgemm", "spgemm-values"}));
+  return guarded([&](Call &) -> Status {
+    SD_TRY(checkOperator(plan, {"spgemm", "spgemm-values"}));
     if (bytes < 0)
-      return report(SPARSEDITTO_INVALID_ARGUMENT,
-                    fail("the workspace limit ", bytes, " is negative"));
+      return fail("the workspace limit ", bytes, " is negative");
     plan->contents.maxWorkspace = bytes;
-    return SPARSEDITTO_OK;
+    return ok();
   });
 }

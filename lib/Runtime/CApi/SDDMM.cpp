@@ -15,21 +15,23 @@ struct SparsedittoSddmm {
 SparsedittoStatus sparsedittoSddmmBind(const SparsedittoPlan *plan,
                                        const SparsedittoCsr *pattern,
                                        void *stream, SparsedittoSddmm **sddmm) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(sddmm));
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"sddmm"}));
-    SD_REQUIRE_ARGUMENT(
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(sddmm));
+    SD_TRY(checkOperator(plan, {"sddmm"}));
+    SD_TRY(
         checkDescription(pattern, plan->contents.type, plan->contents.dense));
-    return inNewDevice([&](const auto &caller) -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(checkNotCapturing(*caller, stream));
-      auto given = copyPattern(caller->device(), *pattern, stream);
-      SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, given);
-      auto product = SDDMM::bind(caller->device(), plan->contents, *given,
-                                 pattern->flags & SPARSEDITTO_TRANSPOSE);
-      SD_REQUIRE(SPARSEDITTO_BAD_PLAN, product);
-      *sddmm = new SparsedittoSddmm{caller, std::move(*product)};
-      return SPARSEDITTO_OK;
-    });
+    SD_ASSIGN(auto caller, call.open());
+    SD_TRY(checkNotCapturing(*caller, stream));
+    Device &device = caller->device();
+    SD_ASSIGN(CsrPattern given,
+              call.blame(SPARSEDITTO_BAD_MATRIX,
+                         copyPattern(device, *pattern, stream)));
+    SD_ASSIGN(SDDMM product,
+              call.blame(SPARSEDITTO_BAD_PLAN,
+                         SDDMM::bind(device, plan->contents, given,
+                                     isTransposed(*pattern))));
+    *sddmm = new SparsedittoSddmm{caller, std::move(product)};
+    return ok();
   });
 }
 
@@ -40,15 +42,12 @@ SparsedittoStatus sparsedittoSddmmMultiply(SparsedittoSddmm *sddmm,
                                            int64_t ldLeft, const void *right,
                                            int64_t ldRight, void *values,
                                            void *stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(sddmm, "the product"));
-    return inContext(*sddmm->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(
-          sddmm->product.multiply({addressOf(left), addressOf(right),
-                                   addressOf(values), width, ldLeft, ldRight},
-                                  stream));
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(sddmm, "the product"));
+    SD_TRY(call.enter(*sddmm->caller));
+    return sddmm->product.multiply({addressOf(left), addressOf(right),
+                                    addressOf(values), width, ldLeft, ldRight},
+                                   stream);
   });
 }
 

@@ -12,7 +12,7 @@ namespace {
 /// An operand of the full product, and the memory behind it if it is a copy.
 struct Factor {
   DeviceCsr csr;
-  DeviceBuffer rowPtr, colIdx;
+  std::vector<DeviceBuffer> copy;
   ValueGather gather;
 };
 } // namespace
@@ -35,10 +35,6 @@ struct SparsedittoProduct {
   SparsedittoCsr pattern;
 };
 
-static bool isTransposed(const SparsedittoCsr &csr) {
-  return csr.flags & SPARSEDITTO_TRANSPOSE;
-}
-
 /// Says which operand a failure is about.
 template <typename T>
 static Result<T> about(const char *name, Result<T> result) {
@@ -58,24 +54,27 @@ static Status checkFactors(const SparsedittoCsr *a, const SparsedittoCsr *b,
   return ok();
 }
 
-static Result<ImportedPattern> importFactor(Device &device, const char *name,
+static Result<ImportedPattern> importFactor(Call &call, Device &device,
+                                            const char *name,
                                             const SparsedittoCsr &csr,
                                             Stream stream) {
-  return about(name, importPattern(device, csr, isTransposed(csr), stream));
+  return call.blame(
+      SPARSEDITTO_BAD_MATRIX,
+      about(name, importPattern(device, csr, isTransposed(csr), stream)));
 }
 
 SparsedittoStatus sparsedittoSpgemmCreate(const SparsedittoPlan *plan,
                                           SparsedittoSpgemm **spgemm) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(spgemm));
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spgemm"}));
-    return inNewDevice([&](const auto &caller) -> SparsedittoStatus {
-      auto product = SpGEMM::load(caller->device(), plan->contents);
-      SD_REQUIRE(SPARSEDITTO_BAD_PLAN, product);
-      *spgemm = new SparsedittoSpgemm{caller, plan->contents.type,
-                                      std::move(*product)};
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(spgemm));
+    SD_TRY(checkOperator(plan, {"spgemm"}));
+    SD_ASSIGN(auto caller, call.open());
+    SD_ASSIGN(auto product,
+              call.blame(SPARSEDITTO_BAD_PLAN,
+                         SpGEMM::load(caller->device(), plan->contents)));
+    *spgemm =
+        new SparsedittoSpgemm{caller, plan->contents.type, std::move(product)};
+    return ok();
   });
 }
 
@@ -84,26 +83,21 @@ void sparsedittoSpgemmDestroy(SparsedittoSpgemm *spgemm) { destroy(spgemm); }
 static Status copyFactor(Device &device, ElementType type,
                          const ImportedPattern &pattern, const void *values,
                          Stream stream, Factor &factor) {
-  SD_ASSIGN(factor.rowPtr, device.copyToDevice(pattern.rowPtr));
-  SD_ASSIGN(factor.colIdx, device.copyToDevice(pattern.colIdx));
+  SD_ASSIGN(factor.csr, uploadPattern(device, pattern, factor.copy));
   SD_ASSIGN(factor.gather, ValueGather::create(device, type, pattern));
-  factor.csr = {pattern.rows, pattern.cols, pattern.entries(),
-                factor.rowPtr.address(), factor.colIdx.address()};
   SD_ASSIGN(factor.csr.values, factor.gather.apply(addressOf(values), stream));
   return ok();
 }
 
-static SparsedittoStatus prepareFactor(SparsedittoSpgemm &spgemm,
-                                       const char *name,
-                                       const SparsedittoCsr &csr,
-                                       const void *values, Stream stream,
-                                       Factor &factor) {
+static Status prepareFactor(Call &call, SparsedittoSpgemm &spgemm,
+                            const char *name, const SparsedittoCsr &csr,
+                            const void *values, Stream stream, Factor &factor) {
   Device &device = spgemm.caller->device();
-  SD_REQUIRE_ARGUMENT(about(
-      name, checkArray(values, csr.entries, sizeOf(spgemm.type), "values")));
-  if (factor.rowPtr.size()) {
+  SD_TRY(about(name,
+               checkArray(values, csr.entries, sizeOf(spgemm.type), "values")));
+  if (!factor.copy.empty()) {
     // The previous product may still be reading the copy.
-    SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, device.synchronize(stream));
+    SD_TRY(call.blame(SPARSEDITTO_DEVICE_ERROR, device.synchronize(stream)));
     factor = {};
   }
   if (csr.flags == SPARSEDITTO_CANONICAL && csr.memory == SPARSEDITTO_DEVICE &&
@@ -114,14 +108,12 @@ static SparsedittoStatus prepareFactor(SparsedittoSpgemm &spgemm,
                   addressOf(csr.rowOffsets),
                   addressOf(csr.columns),
                   addressOf(values)};
-    return SPARSEDITTO_OK;
+    return ok();
   }
-  auto imported = importFactor(device, name, csr, stream);
-  SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, imported);
-  SD_REQUIRE(
+  SD_ASSIGN(auto imported, importFactor(call, device, name, csr, stream));
+  return call.blame(
       SPARSEDITTO_DEVICE_ERROR,
-      copyFactor(device, spgemm.type, *imported, values, stream, factor));
-  return SPARSEDITTO_OK;
+      copyFactor(device, spgemm.type, imported, values, stream, factor));
 }
 
 /// Kernels write the result while they still read the operands.
@@ -140,30 +132,22 @@ sparsedittoSpgemmCount(SparsedittoSpgemm *spgemm, const SparsedittoCsr *a,
                        const void *aValues, const SparsedittoCsr *b,
                        const void *bValues, int64_t *rowOffsets,
                        int64_t *entries, void *stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(spgemm, "the handle"));
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(spgemm, "the handle"));
     spgemm->pending.reset();
-    SD_REQUIRE_ARGUMENT(checkFactors(a, b, spgemm->type));
-    SD_REQUIRE_ARGUMENT(
-        checkArray(rowOffsets, 1, 8, "the result's rowOffsets"));
-    SD_REQUIRE_ARGUMENT(checkObject(entries, "entries"));
-    return inContext(*spgemm->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(checkNotCapturing(*spgemm->caller, stream));
-      if (SparsedittoStatus failure =
-              prepareFactor(*spgemm, "A", *a, aValues, stream, spgemm->a))
-        return failure;
-      if (SparsedittoStatus failure =
-              prepareFactor(*spgemm, "B", *b, bValues, stream, spgemm->b))
-        return failure;
-      spgemm->rowOffsets = {addressOf(rowOffsets), 8, spgemm->a.csr.rows + 1};
-      SD_REQUIRE_ARGUMENT(
-          checkApart(*spgemm, spgemm->rowOffsets, "rowOffsets"));
-      Result<int64_t> count = spgemm->product.count(
-          spgemm->a.csr, spgemm->b.csr, addressOf(rowOffsets), stream);
-      SD_REQUIRE_ARGUMENT(count);
-      spgemm->pending = *entries = *count;
-      return SPARSEDITTO_OK;
-    });
+    SD_TRY(checkFactors(a, b, spgemm->type));
+    SD_TRY(checkArray(rowOffsets, 1, 8, "the result's rowOffsets"));
+    SD_TRY(checkObject(entries, "entries"));
+    SD_TRY(call.enter(*spgemm->caller));
+    SD_TRY(checkNotCapturing(*spgemm->caller, stream));
+    SD_TRY(prepareFactor(call, *spgemm, "A", *a, aValues, stream, spgemm->a));
+    SD_TRY(prepareFactor(call, *spgemm, "B", *b, bValues, stream, spgemm->b));
+    spgemm->rowOffsets = {addressOf(rowOffsets), 8, spgemm->a.csr.rows + 1};
+    SD_TRY(checkApart(*spgemm, spgemm->rowOffsets, "rowOffsets"));
+    SD_ASSIGN(*entries, spgemm->product.count(spgemm->a.csr, spgemm->b.csr,
+                                              addressOf(rowOffsets), stream));
+    spgemm->pending = *entries;
+    return ok();
   });
 }
 
@@ -186,16 +170,13 @@ static Status checkFill(const SparsedittoSpgemm &spgemm, const int32_t *columns,
 SparsedittoStatus sparsedittoSpgemmFill(SparsedittoSpgemm *spgemm,
                                         int32_t *columns, void *values,
                                         void *stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(spgemm, "the handle"));
-    SD_REQUIRE_ARGUMENT(checkFill(*spgemm, columns, values));
-    return inContext(*spgemm->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(checkNotCapturing(*spgemm->caller, stream));
-      spgemm->pending.reset();
-      SD_REQUIRE_ARGUMENT(
-          spgemm->product.fill(addressOf(columns), addressOf(values), stream));
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(spgemm, "the handle"));
+    SD_TRY(checkFill(*spgemm, columns, values));
+    SD_TRY(call.enter(*spgemm->caller));
+    SD_TRY(checkNotCapturing(*spgemm->caller, stream));
+    spgemm->pending.reset();
+    return spgemm->product.fill(addressOf(columns), addressOf(values), stream);
   });
 }
 
@@ -222,33 +203,28 @@ SparsedittoStatus sparsedittoProductBind(const SparsedittoPlan *plan,
                                          const SparsedittoCsr *a,
                                          const SparsedittoCsr *b, void *stream,
                                          SparsedittoProduct **product) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(clearResult(product));
-    SD_REQUIRE_ARGUMENT(checkOperator(plan, {"spgemm-values"}));
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(product));
+    SD_TRY(checkOperator(plan, {"spgemm-values"}));
     ElementType type = plan->contents.type;
-    SD_REQUIRE_ARGUMENT(checkFactors(a, b, type));
-    return inNewDevice([&](const auto &caller) -> SparsedittoStatus {
-      Device &device = caller->device();
-      SD_REQUIRE_ARGUMENT(checkNotCapturing(*caller, stream));
-      auto left = importFactor(device, "A", *a, stream);
-      SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, left);
-      auto right = importFactor(device, "B", *b, stream);
-      SD_REQUIRE(SPARSEDITTO_BAD_MATRIX, right);
-      auto bound = BoundSpGEMM::bind(device, plan->contents, *left, *right);
-      SD_REQUIRE(SPARSEDITTO_BAD_PLAN, bound);
-      auto ofLeft = ValueGather::create(device, type, *left);
-      SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, ofLeft);
-      auto ofRight = ValueGather::create(device, type, *right);
-      SD_REQUIRE(SPARSEDITTO_DEVICE_ERROR, ofRight);
-      SparsedittoCsr pattern = describeResult(bound->pattern(), type);
-      *product = new SparsedittoProduct{caller,
-                                        type,
-                                        std::move(*ofLeft),
-                                        std::move(*ofRight),
-                                        std::move(*bound),
-                                        pattern};
-      return SPARSEDITTO_OK;
-    });
+    SD_TRY(checkFactors(a, b, type));
+    SD_ASSIGN(auto caller, call.open());
+    Device &device = caller->device();
+    SD_TRY(checkNotCapturing(*caller, stream));
+    SD_ASSIGN(auto left, importFactor(call, device, "A", *a, stream));
+    SD_ASSIGN(auto right, importFactor(call, device, "B", *b, stream));
+    SD_ASSIGN(auto bound, call.blame(SPARSEDITTO_BAD_PLAN,
+                                     BoundSpGEMM::bind(device, plan->contents,
+                                                       left, right)));
+    SD_ASSIGN(auto ofA, call.blame(SPARSEDITTO_DEVICE_ERROR,
+                                   ValueGather::create(device, type, left)));
+    SD_ASSIGN(auto ofB, call.blame(SPARSEDITTO_DEVICE_ERROR,
+                                   ValueGather::create(device, type, right)));
+    SparsedittoCsr pattern = describeResult(bound.pattern(), type);
+    *product = new SparsedittoProduct{caller,           type,
+                                      std::move(ofA),   std::move(ofB),
+                                      std::move(bound), pattern};
+    return ok();
   });
 }
 
@@ -261,33 +237,24 @@ sparsedittoProductPattern(const SparsedittoProduct *product) {
   return product ? &product->pattern : nullptr;
 }
 
-static Status multiply(SparsedittoProduct &product, const void *aValues,
-                       const void *bValues, void *cValues, Stream stream) {
-  SD_TRY(product.a.check(aValues, "aValues"));
-  SD_TRY(product.b.check(bValues, "bValues"));
-  SD_TRY(checkArray(cValues, product.pattern.entries, sizeOf(product.type),
-                    "cValues"));
-  StridedArray result{addressOf(cValues), sizeOf(product.type),
-                      product.pattern.entries};
-  if (overlap(result, {addressOf(aValues), 1, product.a.givenBytes()}) ||
-      overlap(result, {addressOf(bValues), 1, product.b.givenBytes()}))
-    return fail("the result's values overlap an operand");
-  SD_ASSIGN(DeviceAddress a, product.a.apply(addressOf(aValues), stream));
-  SD_ASSIGN(DeviceAddress b, product.b.apply(addressOf(bValues), stream));
-  return product.bound.multiply(a, b, addressOf(cValues), stream);
-}
-
 SparsedittoStatus sparsedittoProductMultiply(SparsedittoProduct *product,
                                              const void *aValues,
                                              const void *bValues, void *cValues,
                                              void *stream) {
-  return guarded([&]() -> SparsedittoStatus {
-    SD_REQUIRE_ARGUMENT(checkGiven(product, "the product"));
-    return inContext(*product->caller, [&]() -> SparsedittoStatus {
-      SD_REQUIRE_ARGUMENT(
-          multiply(*product, aValues, bValues, cValues, stream));
-      return SPARSEDITTO_OK;
-    });
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkGiven(product, "the product"));
+    SD_TRY(call.enter(*product->caller));
+    SD_TRY(product->a.check(aValues, "aValues"));
+    SD_TRY(product->b.check(bValues, "bValues"));
+    int64_t entries = product->pattern.entries, size = sizeOf(product->type);
+    SD_TRY(checkArray(cValues, entries, size, "cValues"));
+    StridedArray result{addressOf(cValues), size, entries};
+    if (overlap(result, {addressOf(aValues), 1, product->a.givenBytes()}) ||
+        overlap(result, {addressOf(bValues), 1, product->b.givenBytes()}))
+      return fail("the result's values overlap an operand");
+    SD_ASSIGN(DeviceAddress a, product->a.apply(addressOf(aValues), stream));
+    SD_ASSIGN(DeviceAddress b, product->b.apply(addressOf(bValues), stream));
+    return product->bound.multiply(a, b, addressOf(cValues), stream);
   });
 }
 
