@@ -1,5 +1,4 @@
 sparseditto_library(Compiled
-  CompactMatrix.cpp
   DeviceCopies.cpp
   EntryList.cpp
   EntryPoints.cpp

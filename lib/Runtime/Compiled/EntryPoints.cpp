@@ -61,7 +61,7 @@ static std::unique_ptr<T> take(int64_t handle) {
 }
 
 template <typename T>
-static int64_t newHandle(T object) {
+static Result<int64_t> newHandle(T object) {
   return reinterpret_cast<int64_t>(new T(std::move(object)));
 }
 
@@ -87,7 +87,7 @@ int64_t sparsedittoV2Identity(int64_t word) { return word; }
 
 int64_t sparsedittoV2Describe(int64_t rows, int64_t cols, const void *values,
                               int64_t valueCount) {
-  return report([&]() -> Result<int64_t> {
+  return report([&] {
     return newHandle(Description{{rows, cols, valueCount},
                                  {const_cast<void *>(values), valueCount}});
   });
@@ -124,11 +124,12 @@ int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     SD_ASSIGN(PackedMatrix matrix,
               PackedMatrix::pack(state.device, state.queue, parsed,
-                                 stored->matrix, transposed, stored->half));
+                                 stored->matrix, transposed));
+    matrix.half = stored->half;
     SD_TRY(matrix.setValues(stored->values, /*onDevice=*/false));
     int64_t handle = ++state.lastHandle;
-    trace("pack #", handle, ": ", matrix.bound().rows(), " x ",
-          matrix.bound().cols(), ", ", matrix.bound().entries(), " entries");
+    trace("pack #", handle, ": ", matrix.bound.rows(), " x ",
+          matrix.bound.cols(), ", ", matrix.bound.entries(), " entries");
     state.matrices.emplace(handle, std::move(matrix));
     return handle;
   });
@@ -183,10 +184,10 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
     return state.queue.add(
         key,
         [matrix, operands, packed, inPlace]() -> Status {
-          SD_TRY(matrix->multiply(operands));
+          SD_TRY(matrix->bound.multiply(operands, matrix->device.stream()));
           if (isTracing())
             trace("multiply #", packed, inPlace ? " on the device" : "",
-                  explain(matrix->bound().fallbackReason()));
+                  explain(matrix->bound.fallbackReason()));
           return ok();
         },
         matrix->bytesMoved(operands.width));
@@ -256,9 +257,10 @@ int64_t sparsedittoV2MultiplySparse(int64_t left, int64_t transposedLeft,
   auto a = take<Description>(left), b = take<Description>(right);
   return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
-    SD_ASSIGN(ListedProduct product,
-              listProduct(state.device, parsed, a->asFactor(transposedLeft),
-                          b->asFactor(transposedRight), rows, cols));
+    StoredFactor ofA = a->asFactor(transposedLeft),
+                 ofB = b->asFactor(transposedRight);
+    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols};
+    SD_ASSIGN(ListedProduct product, spgemm.list());
     trace("spgemm: ", rows, " x ", cols, ", ", product.entries.count(),
           " entries", explain(product.fallbackReason));
     return newHandle(std::move(product.entries));
@@ -272,9 +274,10 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
   auto a = take<Description>(left), b = take<Description>(right);
   return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
-    SD_ASSIGN(KeptMatrix kept,
-              keepProduct(state.device, parsed, a->asFactor(transposedLeft),
-                          b->asFactor(transposedRight), rows, cols));
+    StoredFactor ofA = a->asFactor(transposedLeft),
+                 ofB = b->asFactor(transposedRight);
+    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols};
+    SD_ASSIGN(KeptMatrix kept, spgemm.keep());
     trace("spgemm: ", rows, " x ", cols, ", ", kept.csr.entries,
           " entries, kept on the ", kept.compact ? "host" : "device",
           explain(kept.fallbackReason));
@@ -283,7 +286,7 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
 }
 
 int64_t sparsedittoV2DescribeKept(int64_t kept) {
-  return report([&]() -> Result<int64_t> {
+  return report([&] {
     return newHandle(Description{.kept = reinterpret_cast<KeptMatrix *>(kept)});
   });
 }
@@ -305,9 +308,7 @@ int64_t sparsedittoV2ReadList(const char *path, int64_t rank, int64_t type) {
 }
 
 int64_t sparsedittoV2StartList(int64_t type) {
-  return report([&]() -> Result<int64_t> {
-    return newHandle(EntryList{ScalarType(type)});
-  });
+  return report([&] { return newHandle(EntryList{ScalarType(type)}); });
 }
 
 int64_t sparsedittoV2AddExtent(int64_t list, int64_t extent) {

@@ -2,8 +2,8 @@
 
 #include "sparseditto/Runtime/Compiled/EntryPointsV1.h"
 #include "EntryList.h"
-#include "RunState.h"
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
+#include "sparseditto/Runtime/Compiled/Levels.h"
 
 #include <algorithm>
 

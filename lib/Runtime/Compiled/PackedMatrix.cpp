@@ -18,35 +18,30 @@ std::vector<float> sparseditto::widenVector(const DenseView &vector,
 Result<PackedMatrix> PackedMatrix::pack(Device &device, WorkQueue &queue,
                                         const Plan &plan,
                                         const StoredMatrix &stored,
-                                        bool transposed,
-                                        std::optional<ElementType> half) {
+                                        bool transposed) {
   SD_ASSIGN(StoredPattern read, readPattern(stored, transposed));
-  SD_ASSIGN(BoundMatrix matrix, BoundMatrix::bind(device, plan, read.pattern));
-  return PackedMatrix(device, queue, std::move(matrix), std::move(read.values),
-                      half);
-}
-
-Status PackedMatrix::upload(const void *values) {
-  SD_ASSIGN(DeviceBuffer copy,
-            device->copyToDevice(values, matrix.entries() *
-                                             sizeOf(matrix.elementType())));
-  return queue->prepare([this, address = copy.address()] {
-    return matrix.setValues(address, device->stream());
-  });
+  SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(device, plan, read.pattern));
+  return PackedMatrix{device, queue, std::move(bound), std::move(read.values)};
 }
 
 template <typename T>
 Status PackedMatrix::setHostValues(const T *values, int64_t stride) {
-  if (valueMap.entryOf.empty() && stride == 1)
-    return upload(values + valueMap.first);
-  return upload(valueMap.gather(values, stride, matrix.entries()).data());
+  int64_t entries = bound.entries();
+  SD_ASSIGN(
+      DeviceBuffer copy,
+      valueMap.entryOf.empty() && stride == 1
+          ? device.copyToDevice(values + valueMap.first, entries * sizeof(T))
+          : device.copyToDevice(valueMap.gather(values, stride, entries)));
+  return queue.prepare([this, address = copy.address()] {
+    return bound.setValues(address, device.stream());
+  });
 }
 
 Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
   if (values.rows < valueMap.end)
     return fail("the matrix stores ", valueMap.end, " values, but ",
                 values.rows, " were given");
-  int64_t bytes = sizeOf(half.value_or(matrix.elementType()));
+  int64_t bytes = sizeOf(half.value_or(bound.elementType()));
   void *host = values.data;
   std::string downloaded;
   if (onDevice) {
@@ -54,26 +49,25 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
       return fail("values on the device must be contiguous");
     auto address = reinterpret_cast<DeviceAddress>(values.data);
     if (valueMap.entryOf.empty() && !half)
-      return matrix.setValues(address + valueMap.first * bytes,
-                              device->stream());
+      return bound.setValues(address + valueMap.first * bytes, device.stream());
     downloaded.resize(valueMap.end * bytes);
-    SD_TRY(device->download(downloaded.data(), address, downloaded.size(),
-                            device->stream()));
+    SD_TRY(device.download(downloaded.data(), address, downloaded.size(),
+                           device.stream()));
     host = downloaded.data();
   }
   if (half)
     return setHostValues(
         widenVector({host, valueMap.end, 1, values.rowStride}, *half).data(),
         1);
-  if (matrix.elementType() == ElementType::F32)
+  if (bound.elementType() == ElementType::F32)
     return setHostValues(static_cast<const float *>(host), values.rowStride);
   return setHostValues(static_cast<const double *>(host), values.rowStride);
 }
 
 int64_t PackedMatrix::bytesMoved(int64_t width) const {
-  return matrix.entries() * (4 + sizeOf(matrix.elementType())) +
-         width * (matrix.cols() * sizeOf(matrix.operandType()) +
-                  matrix.rows() * sizeOf(matrix.resultType()));
+  return bound.entries() * (4 + sizeOf(bound.elementType())) +
+         width * (bound.cols() * sizeOf(bound.operandType()) +
+                  bound.rows() * sizeOf(bound.resultType()));
 }
 
 static StridedArray arrayOf(const DenseView &view, ElementType type) {
@@ -84,9 +78,9 @@ static StridedArray arrayOf(const DenseView &view, ElementType type) {
 Status PackedMatrix::setOperands(Operands &operands, const DenseView &x,
                                  const DenseView &y,
                                  const DenseView *bias) const {
-  if (x.rows != matrix.cols() || y.rows != matrix.rows() || x.cols != y.cols)
-    return fail("shape mismatch: the matrix is ", matrix.rows(), " x ",
-                matrix.cols(), ", x is ", x.rows, " x ", x.cols, " and y is ",
+  if (x.rows != bound.cols() || y.rows != bound.rows() || x.cols != y.cols)
+    return fail("shape mismatch: the matrix is ", bound.rows(), " x ",
+                bound.cols(), ", x is ", x.rows, " x ", x.cols, " and y is ",
                 y.rows, " x ", y.cols);
   if (int64_t length = operands.biasPerRow ? y.rows : y.cols;
       bias && bias->rows != length)
@@ -99,13 +93,13 @@ Status PackedMatrix::setOperands(Operands &operands, const DenseView &x,
   for (const DenseView *view : {&x, &y})
     if (!view->hasContiguousRows() || view->leadingDimension() < view->cols)
       return fail("operands on the device must be row-major");
-  StridedArray result = arrayOf(y, matrix.resultType());
-  if (overlap(arrayOf(x, matrix.operandType()), result))
+  StridedArray result = arrayOf(y, bound.resultType());
+  if (overlap(arrayOf(x, bound.operandType()), result))
     return fail("x and y overlap on the device");
   if (bias) {
     if (!bias->isContiguous())
       return fail("a bias on the device must be contiguous");
-    if (overlap(arrayOf(*bias, matrix.resultType()), result))
+    if (overlap(arrayOf(*bias, bound.resultType()), result))
       return fail("the bias and y overlap on the device");
     operands.bias = DeviceAddress(bias->data);
   }

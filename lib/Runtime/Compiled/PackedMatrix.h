@@ -26,13 +26,11 @@ struct DenseView {
 std::vector<float> widenVector(const DenseView &vector, ElementType type);
 
 /// A bound matrix that takes values and operands as MLIR programs hold them.
-class PackedMatrix {
-public:
-  /// With `half`, values will come in that type and not in the plan's.
+struct PackedMatrix {
+  /// The result has no values yet.
   static Result<PackedMatrix> pack(Device &device, WorkQueue &queue,
                                    const Plan &plan, const StoredMatrix &stored,
-                                   bool transposed,
-                                   std::optional<ElementType> half);
+                                   bool transposed);
 
   /// The values are in the order of the stored matrix.
   Status setValues(const DenseView &values, bool onDevice);
@@ -41,31 +39,19 @@ public:
   /// may be null.
   Status setOperands(Operands &operands, const DenseView &x, const DenseView &y,
                      const DenseView *bias) const;
-  /// Leaves its work on the device's stream.
-  Status multiply(const Operands &operands) {
-    return matrix.multiply(operands, device->stream());
-  }
   /// What a product would read and write in CSR, with perfect caches.
   int64_t bytesMoved(int64_t width) const;
 
-  const BoundMatrix &bound() const { return matrix; }
+  Device &device;
+  WorkQueue &queue;
+  BoundMatrix bound;
+  ValueMap valueMap;
+  /// If set, values come in that type and not in the plan's.
+  std::optional<ElementType> half;
 
 private:
-  PackedMatrix(Device &device, WorkQueue &queue, BoundMatrix matrix,
-               ValueMap valueMap, std::optional<ElementType> half)
-      : device(&device), queue(&queue), matrix(std::move(matrix)),
-        valueMap(std::move(valueMap)), half(half) {}
-
-  /// `values` has one element for each entry.
-  Status upload(const void *values);
   template <typename T>
   Status setHostValues(const T *values, int64_t stride);
-
-  Device *device;
-  WorkQueue *queue;
-  BoundMatrix matrix;
-  ValueMap valueMap;
-  std::optional<ElementType> half;
 };
 
 } // namespace sparseditto

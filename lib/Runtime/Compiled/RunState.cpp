@@ -73,33 +73,21 @@ void RunState::reportCopies() const {
         concat(products, products == 1 ? " product" : " products").c_str());
 }
 
-static Result<RunState *> openState() {
-  std::optional<RunState> &state = process().state;
-  if (state)
-    return &*state;
-  SD_ASSIGN(std::shared_ptr<CallerDevice> caller, openCallersCudaDevice());
-  if (isTracing())
-    std::atexit([] {
-      if (const std::optional<RunState> &last = process().state)
-        last->reportCopies();
-    });
-  state.emplace(caller->device()).caller = caller;
-  return &*state;
-}
-
 LockedState::LockedState() : lock(process().mutex) {}
 
 Status LockedState::enter() {
-  SD_ASSIGN(state, openState());
-  if (state->caller) {
-    SD_ASSIGN(hasSwitched, state->caller->enter());
+  std::optional<RunState> &only = process().state;
+  if (!only) {
+    SD_ASSIGN(std::shared_ptr<CallerDevice> caller, openCallersCudaDevice());
+    if (isTracing())
+      std::atexit([] {
+        if (const std::optional<RunState> &last = process().state)
+          last->reportCopies();
+      });
+    only.emplace(caller->device()).caller = caller;
   }
-  return ok();
-}
-
-LockedState::~LockedState() {
-  if (hasSwitched)
-    state->caller->leave();
+  state = &*only;
+  return state->caller ? context.enter(*state->caller) : ok();
 }
 
 ProgramDevice::ProgramDevice(Device &device) {

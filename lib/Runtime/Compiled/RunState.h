@@ -38,7 +38,6 @@ struct RunState {
 class LockedState {
 public:
   LockedState();
-  ~LockedState();
   /// Must succeed before the state is used. The first time it opens a GPU,
   /// unless there is a ProgramDevice.
   Status enter();
@@ -48,7 +47,7 @@ public:
 private:
   std::scoped_lock<std::recursive_mutex> lock;
   RunState *state = nullptr;
-  bool hasSwitched = false;
+  ContextScope context;
 };
 
 bool isTracing();

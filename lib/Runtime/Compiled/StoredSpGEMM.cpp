@@ -8,23 +8,17 @@
 
 using namespace sparseditto;
 
-namespace {
-struct Size {
-  int64_t rows, cols, entries;
-};
-} // namespace
-
-static Size sizeOfFactor(const StoredFactor &factor) {
-  if (const KeptMatrix *kept = factor.kept)
-    return {kept->csr.rows, kept->csr.cols, kept->csr.entries};
+/// Only its sizes are to be used.
+static DeviceCsr sizeOfFactor(const StoredFactor &factor) {
+  if (factor.kept)
+    return factor.kept->csr;
   const StoredMatrix &matrix = factor.matrix;
   return {factor.transposed ? matrix.cols : matrix.rows,
           factor.transposed ? matrix.rows : matrix.cols, matrix.valueCount};
 }
 
-static Status checkShapes(const StoredFactor &left, const StoredFactor &right,
-                          int64_t rows, int64_t cols) {
-  Size a = sizeOfFactor(left), b = sizeOfFactor(right);
+Status StoredSpGEMM::checkShapes() const {
+  DeviceCsr a = sizeOfFactor(left), b = sizeOfFactor(right);
   if (a.cols != b.rows)
     return fail("shape mismatch: the left matrix has ", a.cols,
                 " columns, and the right one has ", b.rows, " rows");
@@ -34,9 +28,8 @@ static Status checkShapes(const StoredFactor &left, const StoredFactor &right,
   return ok();
 }
 
-static bool needsCompacting(const StoredFactor &left,
-                            const StoredFactor &right) {
-  Size a = sizeOfFactor(left), b = sizeOfFactor(right);
+bool StoredSpGEMM::needsCompacting() const {
+  DeviceCsr a = sizeOfFactor(left), b = sizeOfFactor(right);
   int64_t extent = std::max({a.rows, a.cols, b.cols});
   return extent > kMaxExtent || isHypersparse(extent, a.entries + b.entries) ||
          (left.kept && left.kept->compact) ||
@@ -61,78 +54,87 @@ static Result<HostSpGEMM> download(Device &device, const KeptMatrix &kept) {
                          std::vector<int32_t>(kept.csr.entries)},
                         std::string(kept.values.size(), 0),
                         kept.fallbackReason};
-  for (auto [to, from] : {std::pair<void *, const DeviceBuffer *>(
-                              product.pattern.rowPtr.data(), &kept.rowPtr),
-                          {product.pattern.colIdx.data(), &kept.colIdx},
-                          {product.values.data(), &kept.values}})
-    SD_TRY(device.download(to, from->address(), from->size(), device.stream()));
+  SD_TRY(device.copyToHost(product.pattern.rowPtr.data(), kept.rowPtr));
+  SD_TRY(device.copyToHost(product.pattern.colIdx.data(), kept.colIdx));
+  SD_TRY(device.copyToHost(product.values.data(), kept.values));
   return product;
 }
 
 static Result<CompactMatrix> compactFactor(Device &device, ElementType type,
                                            const StoredFactor &factor) {
-  Size size = sizeOfFactor(factor);
   if (!factor.kept) {
     SD_ASSIGN(CompactPattern read,
               readCompactPattern(factor.matrix, factor.transposed));
     std::string values = valuesOf(read, factor.values, type);
-    return CompactMatrix{size.rows,
-                         size.cols,
-                         {std::move(read.pattern), std::move(values)},
+    return CompactMatrix{{std::move(read.pattern), std::move(values)},
                          std::move(read.rowIds),
                          std::move(read.colIds)};
   }
   if (factor.kept->compact)
     return *factor.kept->compact;
-  SD_ASSIGN(HostSpGEMM whole, download(device, *factor.kept));
-  CompactMatrix matrix = {size.rows, size.cols, std::move(whole),
-                          std::vector<int64_t>(size.rows),
-                          std::vector<int64_t>(size.cols)};
+  CompactMatrix matrix;
+  SD_ASSIGN(matrix.part, download(device, *factor.kept));
+  matrix.rowIds.resize(matrix.part.pattern.rows);
+  matrix.colIds.resize(matrix.part.pattern.cols);
   for (std::vector<int64_t> *ids : {&matrix.rowIds, &matrix.colIds})
     std::iota(ids->begin(), ids->end(), 0);
   return matrix;
 }
 
-static Result<CompactMatrix> compactProduct(Device &device, const Plan &plan,
-                                            const StoredFactor &left,
-                                            const StoredFactor &right) {
+Result<CompactMatrix> StoredSpGEMM::compactProduct() const {
   SD_ASSIGN(CompactMatrix a, compactFactor(device, plan.type, left));
   SD_ASSIGN(CompactMatrix b, compactFactor(device, plan.type, right));
-  return multiplyCompact(device, plan, std::move(a), std::move(b));
+  // The columns of one and the rows of the other need the same numbers.
+  std::vector<int64_t> inner;
+  std::ranges::set_union(a.colIds, b.rowIds, std::back_inserter(inner));
+  if (std::ssize(inner) > kMaxExtent)
+    return fail("the factors use more than ", kMaxExtent, " inner indices");
+  auto numberOf = [&inner](int64_t id) {
+    return int32_t(std::ranges::lower_bound(inner, id) - inner.begin());
+  };
+  CsrPattern &ofA = a.part.pattern, &ofB = b.part.pattern;
+  for (int32_t &col : ofA.colIdx)
+    col = numberOf(a.colIds[col]);
+  std::vector<int32_t> rowPtr(inner.size() + 1);
+  for (int32_t row = 0; row < ofB.rows; ++row)
+    rowPtr[numberOf(b.rowIds[row]) + 1] = ofB.rowLength(row);
+  std::partial_sum(rowPtr.begin(), rowPtr.end(), rowPtr.begin());
+  ofB.rowPtr = std::move(rowPtr);
+  ofA.cols = ofB.rows = int32_t(inner.size());
+
+  SD_ASSIGN(HostSpGEMM product,
+            multiplyOnHost(device, plan, ofA, a.part.values.data(), ofB,
+                           b.part.values.data()));
+  return CompactMatrix{std::move(product), std::move(a.rowIds),
+                       std::move(b.colIds)};
 }
 
 /// The factor on the device. If it is not there yet, `owner` gets a copy.
 static Result<DeviceCsr> putOnDevice(Device &device, ElementType type,
                                      const StoredFactor &factor,
-                                     KeptMatrix &owner) {
+                                     std::vector<DeviceBuffer> &owner) {
   if (factor.kept)
     return factor.kept->csr;
   SD_ASSIGN(StoredPattern read, readPattern(factor.matrix, factor.transposed));
-  const CsrPattern &pattern = read.pattern;
-  std::string values = valuesOf(read, factor.values, type);
-  SD_ASSIGN(owner.rowPtr, device.copyToDevice(pattern.rowPtr));
-  SD_ASSIGN(owner.colIdx, device.copyToDevice(pattern.colIdx));
-  SD_ASSIGN(owner.values,
-            device.copyToDevice(values.data(), std::ssize(values)));
-  return DeviceCsr{pattern.rows,           pattern.cols,
-                   pattern.entries(),      owner.rowPtr.address(),
-                   owner.colIdx.address(), owner.values.address()};
+  SD_ASSIGN(DeviceCsr csr, uploadPattern(device, read.pattern, owner));
+  SD_ASSIGN(owner.emplace_back(),
+            device.copyToDevice(valuesOf(read, factor.values, type)));
+  csr.values = owner.back().address();
+  return csr;
 }
 
-Result<KeptMatrix> sparseditto::keepProduct(Device &device, const Plan &plan,
-                                            const StoredFactor &left,
-                                            const StoredFactor &right,
-                                            int64_t rows, int64_t cols) {
-  SD_TRY(checkShapes(left, right, rows, cols));
-  KeptMatrix ownA, ownB, c;
-  if (needsCompacting(left, right)) {
-    SD_ASSIGN(c.compact, compactProduct(device, plan, left, right));
+Result<KeptMatrix> StoredSpGEMM::keep() const {
+  SD_TRY(checkShapes());
+  KeptMatrix c;
+  if (needsCompacting()) {
+    SD_ASSIGN(c.compact, compactProduct());
     c.csr = {rows, cols, c.compact->part.pattern.entries()};
     c.fallbackReason = c.compact->part.fallbackReason;
     return c;
   }
-  SD_ASSIGN(DeviceCsr a, putOnDevice(device, plan.type, left, ownA));
-  SD_ASSIGN(DeviceCsr b, putOnDevice(device, plan.type, right, ownB));
+  std::vector<DeviceBuffer> copies;
+  SD_ASSIGN(DeviceCsr a, putOnDevice(device, plan.type, left, copies));
+  SD_ASSIGN(DeviceCsr b, putOnDevice(device, plan.type, right, copies));
   SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
   SD_ASSIGN(DeviceBuffer wide, device.allocate(8 * (rows + 1)));
   SD_ASSIGN(int64_t entries,
@@ -148,8 +150,7 @@ Result<KeptMatrix> sparseditto::keepProduct(Device &device, const Plan &plan,
   // Those of an operand have 32 bits, and the runtime has no kernels of its
   // own.
   std::vector<int64_t> rowPtr(rows + 1);
-  SD_TRY(device.download(rowPtr.data(), wide.address(), wide.size(),
-                         device.stream()));
+  SD_TRY(device.copyToHost(rowPtr.data(), wide));
   SD_ASSIGN(c.rowPtr, device.copyToDevice(
                           std::vector<int32_t>(rowPtr.begin(), rowPtr.end())));
   c.csr = {rows,
@@ -162,13 +163,9 @@ Result<KeptMatrix> sparseditto::keepProduct(Device &device, const Plan &plan,
   return c;
 }
 
-static Result<HostSpGEMM> wholeProduct(Device &device, const Plan &plan,
-                                       const StoredFactor &left,
-                                       const StoredFactor &right, int64_t rows,
-                                       int64_t cols) {
+Result<HostSpGEMM> StoredSpGEMM::wholeProduct() const {
   if (left.kept || right.kept) {
-    SD_ASSIGN(KeptMatrix kept,
-              keepProduct(device, plan, left, right, rows, cols));
+    SD_ASSIGN(KeptMatrix kept, keep());
     return download(device, kept);
   }
   SD_ASSIGN(StoredPattern a, readPattern(left.matrix, left.transposed));
@@ -178,17 +175,14 @@ static Result<HostSpGEMM> wholeProduct(Device &device, const Plan &plan,
                         valuesOf(b, right.values, plan.type).data());
 }
 
-Result<ListedProduct> sparseditto::listProduct(Device &device, const Plan &plan,
-                                               const StoredFactor &left,
-                                               const StoredFactor &right,
-                                               int64_t rows, int64_t cols) {
-  SD_TRY(checkShapes(left, right, rows, cols));
-  bool isCompact = needsCompacting(left, right);
+Result<ListedProduct> StoredSpGEMM::list() const {
+  SD_TRY(checkShapes());
+  bool isCompact = needsCompacting();
   CompactMatrix c;
   if (isCompact) {
-    SD_ASSIGN(c, compactProduct(device, plan, left, right));
+    SD_ASSIGN(c, compactProduct());
   } else {
-    SD_ASSIGN(c.part, wholeProduct(device, plan, left, right, rows, cols));
+    SD_ASSIGN(c.part, wholeProduct());
   }
   const CsrPattern &pattern = c.part.pattern;
   EntryList list = {.type = plan.type == ElementType::F32 ? ScalarType::F32

@@ -3,11 +3,19 @@
 #ifndef SPARSEDITTO_LIB_RUNTIME_COMPILED_STOREDSPGEMM_H
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_STOREDSPGEMM_H
 
-#include "CompactMatrix.h"
 #include "EntryList.h"
 #include "sparseditto/Runtime/Compiled/StoredMatrix.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 namespace sparseditto {
+
+/// A matrix of any shape, in memory that follows its entries.
+struct CompactMatrix {
+  /// Some of its rows and columns, which have all of its entries.
+  HostSpGEMM part;
+  /// Which those are, in rising order.
+  std::vector<int64_t> rowIds, colIds;
+};
 
 /// A matrix in device memory, as an operand of a full SpGEMM.
 struct KeptMatrix {
@@ -29,13 +37,6 @@ struct StoredFactor {
   const KeptMatrix *kept = nullptr;
 };
 
-/// Leaves the entries of a product on the device. Refuses factors whose product
-/// is not `rows` x `cols`.
-Result<KeptMatrix> keepProduct(Device &device, const Plan &plan,
-                               const StoredFactor &left,
-                               const StoredFactor &right, int64_t rows,
-                               int64_t cols);
-
 /// A product on its way into a tensor of the program.
 struct ListedProduct {
   EntryList entries;
@@ -43,10 +44,22 @@ struct ListedProduct {
 };
 
 /// Refuses factors whose product is not `rows` x `cols`.
-Result<ListedProduct> listProduct(Device &device, const Plan &plan,
-                                  const StoredFactor &left,
-                                  const StoredFactor &right, int64_t rows,
-                                  int64_t cols);
+struct StoredSpGEMM {
+  /// Leaves the entries on the device.
+  Result<KeptMatrix> keep() const;
+  Result<ListedProduct> list() const;
+
+  Device &device;
+  const Plan &plan;
+  StoredFactor left, right;
+  int64_t rows, cols;
+
+private:
+  Status checkShapes() const;
+  bool needsCompacting() const;
+  Result<CompactMatrix> compactProduct() const;
+  Result<HostSpGEMM> wholeProduct() const;
+};
 
 } // namespace sparseditto
 
