@@ -1,4 +1,4 @@
-//===- GatePieces.cpp - What the kernels of all gates share ---------------===//
+//===- GatePieces.cpp - What all gates share ------------------------------===//
 
 #include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Scramble.h"

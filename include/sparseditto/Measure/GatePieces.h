@@ -1,4 +1,4 @@
-//===- GatePieces.h - What the kernels of all gates share -------*- C++ -*-===//
+//===- GatePieces.h - What all gates share ----------------------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_MEASURE_GATEPIECES_H
 #define SPARSEDITTO_MEASURE_GATEPIECES_H
@@ -41,5 +41,12 @@ Status buildKernels(llvm::ArrayRef<Recipe> recipes, int block, ElementType type,
                     const DeviceInfo &target, Plan &plan);
 
 } // namespace sparseditto::gate
+
+/// SD_TRY for a Result<Finding>. It also returns a finding that is not empty.
+#define SD_PASS(...)                                                           \
+  do {                                                                         \
+    if (auto passedStep = (__VA_ARGS__); !passedStep || !passedStep->empty())  \
+      return passedStep;                                                       \
+  } while (false)
 
 #endif // SPARSEDITTO_MEASURE_GATEPIECES_H

@@ -1,6 +1,7 @@
 //===- Harness.cpp - Checking and timing SDDMM ----------------------------===//
 
 #include "Harness.h"
+#include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"
 #include "sparseditto/Measure/Vendor.h"
 #include "sparseditto/Runtime/Accuracy.h"
@@ -191,12 +192,9 @@ Result<Finding> SDDMMHarness::enter(const Plan &plan, Trial &trial,
     return Finding();
   };
   auto admit = [&]() -> Result<Finding> {
-    SD_ASSIGN(Finding finding, checkHazards(plan, /*isTuned=*/true));
-    if (finding.empty() && plan.generic) {
-      SD_ASSIGN(finding, checkHazards(plan, /*isTuned=*/false));
-    }
-    if (!finding.empty())
-      return finding;
+    SD_PASS(checkHazards(plan, /*isTuned=*/true));
+    if (plan.generic)
+      SD_PASS(checkHazards(plan, /*isTuned=*/false));
     SD_TRY(dots->spoil());
     SD_TRY(call());
     return dots->check();

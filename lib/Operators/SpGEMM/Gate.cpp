@@ -1,8 +1,7 @@
 //===- Gate.cpp - The gate for SpGEMM -------------------------------------===//
 
 #include "Gate.h"
-#include "GateKernels.h"
-#include "sparseditto/Measure/Inspector.h"
+#include "sparseditto/Measure/GatePieces.h"
 
 #include "sparseditto/Runtime/Accuracy.h"
 #include "sparseditto/Support/Parallel.h"
@@ -42,21 +41,14 @@ DeviceCsr SpGEMMGate::Operand::describe() const {
           rowPtr.address(), colIdx.address(), values.address()};
 }
 
-SpGEMMGate::SpGEMMGate(Device &device, const CsrPattern &a, const CsrPattern &b,
-                       const SpGEMMSummary &summary, ElementType type)
-    : device(device), summary(summary), type(type), a{a}, b{b} {}
-
-SpGEMMGate::~SpGEMMGate() = default;
-
 Result<std::unique_ptr<SpGEMMGate>>
 SpGEMMGate::create(Device &device, const CsrPattern &a, const CsrPattern &b,
                    const SpGEMMSummary &summary, ElementType type,
                    std::optional<int64_t> mostInFull) {
   std::unique_ptr<SpGEMMGate> self(new SpGEMMGate(device, a, b, summary, type));
-  SD_ASSIGN(auto kernels, SpGEMMGateKernels::build(type, device.info()));
+  SD_ASSIGN(self->kernels, SpGEMMGateKernels::build(type, device.info()));
   SD_ASSIGN(self->inspector,
-            Inspector::create(device, kernels.plan, Fault::FaultCount));
-  self->kernels = std::make_unique<SpGEMMGateKernels>(std::move(kernels));
+            Inspector::create(device, self->kernels.plan, Fault::FaultCount));
   for (int32_t row = 0; row < a.rows; ++row)
     self->hasLongSums |= a.rowLength(row) > longestSum(type);
   SD_TRY(self->allocate(
@@ -105,18 +97,6 @@ Status SpGEMMGate::allocate(int64_t mostInFull) {
   std::vector<int32_t> all(rows);
   std::iota(all.begin(), all.end(), 0);
   return setSample(all);
-}
-
-Status SpGEMMGate::uploadPatterns() {
-  for (const Operand *operand : {&a, &b}) {
-    SD_TRY(device.upload(operand->rowPtr.address(),
-                         operand->pattern.rowPtr.data(),
-                         operand->rowPtr.size()));
-    SD_TRY(device.upload(operand->colIdx.address(),
-                         operand->pattern.colIdx.data(),
-                         operand->colIdx.size()));
-  }
-  return ok();
 }
 
 Status SpGEMMGate::setSample(std::span<const int32_t> rows) {
@@ -189,7 +169,7 @@ Status SpGEMMGate::tally(DeviceAddress data, int64_t bytes, int sign,
                          int fault) {
   // Every warp ends by adding to the same counter, so there must be few.
   int64_t threads = std::min<int64_t>((bytes + 31) / 32, 1 << 18);
-  return inspector->spread(kernels->tally, threads,
+  return inspector->spread(kernels.tally, threads,
                            {{"data", data},
                             {"count", bytes / 4},
                             {"seed", summary.seed},
@@ -216,7 +196,12 @@ Status SpGEMMGate::tallyUntouchable(int sign) {
 
 Status SpGEMMGate::drawOperands(Values kind, bool afresh) {
   if (!arePatternsIntact)
-    SD_TRY(uploadPatterns());
+    for (const Operand *own : {&a, &b}) {
+      SD_TRY(device.upload(own->rowPtr.address(), own->pattern.rowPtr.data(),
+                           own->rowPtr.size()));
+      SD_TRY(device.upload(own->colIdx.address(), own->pattern.colIdx.data(),
+                           own->colIdx.size()));
+    }
   arePatternsIntact = false;
   // An earlier candidate may have failed between counting and collecting.
   SD_TRY(inspector->clear());
@@ -233,7 +218,7 @@ Status SpGEMMGate::drawOperands(Values kind, bool afresh) {
                    : operand == &b         ? 1
                    : kind == Values::Equal ? kInexactTerm
                                            : kSubnormalTerm;
-    SD_TRY(inspector->spread(kernels->draw, (count + 7) / 8,
+    SD_TRY(inspector->spread(kernels.draw, (count + 7) / 8,
                              {{"data", operand->values.address()},
                               {"count", count},
                               {"seed", operand->seed},
@@ -256,9 +241,15 @@ Status SpGEMMGate::redraw(bool afresh) {
   return tallyUntouchable(1);
 }
 
-SpGEMMGate::Arguments SpGEMMGate::matrixArguments() const {
-  Arguments arguments = {{"seed", summary.seed},
-                         {"faults", inspector->counter(0)}};
+/// Each check takes those that it names.
+Inspector::Arguments SpGEMMGate::checkArguments() const {
+  Inspector::Arguments arguments = {
+      {"seed", summary.seed},       {"faults", inspector->counter(0)},
+      {"inner", inner.address()},   {"outer", outer.address()},
+      {"hashes", hashes.address()}, {"c.hashes", expectedHashes.address()},
+      {"rowPtr", result().rowPtr},  {"sample", sample.table.address()},
+      {"sampled", sample.rows},     {"offsets", offsets.address()},
+      {"terms", terms.address()}};
   DeviceCsr c = result();
   c.rowPtr = expectedRowPtr.address();
   for (auto [name, matrix] : {std::pair<std::string, DeviceCsr>("a", left()),
@@ -275,16 +266,11 @@ SpGEMMGate::Arguments SpGEMMGate::matrixArguments() const {
 Status SpGEMMGate::checkRows(int rowPtrBytes) {
   for (const DeviceBuffer *sums : {&inner, &outer, &hashes})
     SD_TRY(device.fill(sums->address(), 0, sums->size() / 4, device.stream()));
-  Arguments arguments = matrixArguments();
-  arguments.insert({{"inner", inner.address()},
-                    {"outer", outer.address()},
-                    {"hashes", hashes.address()},
-                    {"c.hashes", expectedHashes.address()},
-                    {"rowPtr", result().rowPtr},
-                    {"rowWords", rowPtrBytes / 4}});
-  for (auto [step, matrix] : {std::pair(&kernels->sumRight, right()),
-                              {&kernels->sumLeft, left()},
-                              {&kernels->sumResult, result()}}) {
+  Inspector::Arguments arguments = checkArguments();
+  arguments["rowWords"] = rowPtrBytes / 4;
+  for (auto [step, matrix] : {std::pair(&kernels.sumRight, right()),
+                              {&kernels.sumLeft, left()},
+                              {&kernels.sumResult, result()}}) {
     // More lanes read more entries at once, but each adds its own share of a
     // row to memory. Longer runs search less, but leave fewer threads.
     int64_t mean = matrix.entries / std::max<int64_t>(1, matrix.rows);
@@ -297,20 +283,16 @@ Status SpGEMMGate::checkRows(int rowPtrBytes) {
     arguments["threads"] = threads;
     SD_TRY(inspector->spread(*step, threads, arguments));
   }
-  return inspector->spread(kernels->checkRows, summary.rows() + 1, arguments);
+  return inspector->spread(kernels.checkRows, summary.rows() + 1, arguments);
 }
 
 Status SpGEMMGate::checkSample() {
   if (sampleBudget)
     SD_TRY(setSample(summary.drawRows(*sampleBudget, random)));
   SD_TRY(device.fill(terms.address(), 0, 6 * sample.entries, device.stream()));
-  Arguments arguments = matrixArguments();
-  arguments.insert({{"sample", sample.table.address()},
-                    {"sampled", sample.rows},
-                    {"offsets", offsets.address()},
-                    {"terms", terms.address()}});
-  for (auto [step, count] : {std::pair(&kernels->addTerms, sample.products),
-                             {&kernels->checkEntries, sample.entries}}) {
+  Inspector::Arguments arguments = checkArguments();
+  for (auto [step, count] : {std::pair(&kernels.addTerms, sample.products),
+                             {&kernels.checkEntries, sample.entries}}) {
     arguments["count"] = count;
     SD_TRY(inspector->spread(*step, (count + 3) / 4, arguments));
   }
@@ -333,9 +315,7 @@ Result<Finding> SpGEMMGate::collect() {
 Result<Finding> SpGEMMGate::check(int rowPtrBytes) {
   // On its own, since the other checks follow the operands' indices.
   SD_TRY(tallyUntouchable(-1));
-  SD_ASSIGN(Finding finding, collect());
-  if (!finding.empty())
-    return finding;
+  SD_PASS(collect());
   arePatternsIntact = true;
   SD_TRY(checkRows(rowPtrBytes));
   SD_TRY(checkSample());
@@ -370,22 +350,24 @@ Result<Finding> SpGEMMGate::checkRepeatable(const Call &call) {
   SD_TRY(fillResult(~0U));
   SD_TRY(tallyUntouchable(1));
   arePatternsIntact = false;
-  SD_ASSIGN(Finding finding, call());
-  if (!finding.empty())
-    return finding;
+  SD_PASS(call());
   SD_TRY(tally(result().values, bytes, -1, Fault::ChangedBits));
   SD_TRY(tallyUntouchable(-1));
-  SD_ASSIGN(finding, collect());
-  arePatternsIntact = finding.empty();
+  SD_PASS(collect());
+  arePatternsIntact = true;
+  return Finding();
+}
+
+static Result<Finding> withOccasion(Result<Finding> finding,
+                                    const char *occasion) {
+  if (finding && !finding->empty())
+    *finding += occasion;
   return finding;
 }
 
-Result<Finding> SpGEMMGate::checkCall(const Call &call, Values kind) {
-  SD_TRY(draw(kind));
-  SD_ASSIGN(Finding finding, call());
-  if (finding.empty())
-    return check();
-  return finding + kOccasions[int(kind)];
+Result<Finding> SpGEMMGate::checkCall(const Call &call) {
+  SD_PASS(withOccasion(call(), kOccasions[int(drawn)]));
+  return check();
 }
 
 Result<Finding> SpGEMMGate::admit(const Call &call, bool deterministic) {
@@ -393,33 +375,23 @@ Result<Finding> SpGEMMGate::admit(const Call &call, bool deterministic) {
        {Values::Signed, Values::Positive, Values::Odd, Values::Equal}) {
     if (kind == Values::Equal && !hasLongSums)
       continue;
-    Result<Finding> finding = checkCall(call, kind);
-    if (finding && finding->empty() && deterministic && kind == Values::Signed)
-      finding = checkRepeatable(call);
-    if (!finding || !finding->empty())
-      return finding;
+    SD_TRY(draw(kind));
+    SD_PASS(checkCall(call));
+    if (deterministic && kind == Values::Signed)
+      SD_PASS(checkRepeatable(call));
   }
   return Finding();
 }
 
 Result<Finding> SpGEMMGate::crossExamine(const Call &call, const Work &scrub) {
-  SD_ASSIGN(Finding finding, admit(call, /*deterministic=*/false));
-  if (finding.empty()) {
-    SD_ASSIGN(finding, checkCall(call, Values::Subnormal));
-  }
-  for (bool isScrubbed : {true, false}) {
-    if (!finding.empty())
-      break;
-    if (isScrubbed)
-      SD_TRY(scrub());
-    SD_TRY(isScrubbed ? draw(Values::Signed) : redraw(/*afresh=*/true));
-    SD_ASSIGN(finding, call());
-    if (finding.empty()) {
-      SD_ASSIGN(finding, check());
-    }
-    if (!finding.empty())
-      finding += isScrubbed ? " where the workspace holds other data"
-                            : " where the result holds an earlier one";
-  }
-  return finding;
+  SD_PASS(admit(call, /*deterministic=*/false));
+  SD_TRY(draw(Values::Subnormal));
+  SD_PASS(checkCall(call));
+  SD_TRY(scrub());
+  SD_TRY(draw(Values::Signed));
+  SD_PASS(
+      withOccasion(checkCall(call), " where the workspace holds other data"));
+  SD_TRY(redraw(/*afresh=*/true));
+  return withOccasion(checkCall(call),
+                      " where the result holds an earlier one");
 }

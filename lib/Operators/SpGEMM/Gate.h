@@ -3,14 +3,13 @@
 #ifndef SPARSEDITTO_LIB_OPERATORS_SPGEMM_GATE_H
 #define SPARSEDITTO_LIB_OPERATORS_SPGEMM_GATE_H
 
+#include "GateKernels.h"
 #include "Summary.h"
 #include "sparseditto/Measure/Harness.h"
+#include "sparseditto/Measure/Inspector.h"
 #include "sparseditto/Runtime/SpGEMM.h"
 
 namespace sparseditto {
-
-class Inspector;
-struct SpGEMMGateKernels;
 
 /// The checks for one pair of patterns and one element type, in both modes.
 ///
@@ -42,7 +41,6 @@ public:
   create(Device &device, const CsrPattern &a, const CsrPattern &b,
          const SpGEMMSummary &summary, ElementType type,
          std::optional<int64_t> mostInFull = {});
-  ~SpGEMMGate();
 
   /// Makes room for a result, unless it is there. With `pattern`, calls write
   /// only values, and the rest of the result is that pattern's.
@@ -87,28 +85,27 @@ private:
     DeviceBuffer table;
     int64_t rows = 0, products = 0, entries = 0;
   };
-  using Arguments = std::map<std::string, int64_t>;
 
   SpGEMMGate(Device &device, const CsrPattern &a, const CsrPattern &b,
-             const SpGEMMSummary &summary, ElementType type);
+             const SpGEMMSummary &summary, ElementType type)
+      : device(device), summary(summary), type(type), a{a}, b{b} {}
   Status allocate(int64_t mostInFull);
-  Status uploadPatterns();
   Status setSample(std::span<const int32_t> rows);
   Status drawOperands(Values kind, bool afresh);
   Status fillResult(uint32_t filler);
   Status tally(DeviceAddress data, int64_t bytes, int sign, int fault);
   Status tallyUntouchable(int sign);
-  Arguments matrixArguments() const;
+  Inspector::Arguments checkArguments() const;
   Status checkRows(int rowPtrBytes);
   Status checkSample();
-  Result<Finding> checkCall(const Call &call, Values kind);
+  Result<Finding> checkCall(const Call &call);
   Result<Finding> checkRepeatable(const Call &call);
   Result<Finding> collect();
 
   Device &device;
   const SpGEMMSummary &summary;
   ElementType type;
-  std::unique_ptr<SpGEMMGateKernels> kernels;
+  SpGEMMGateKernels kernels;
   std::unique_ptr<Inspector> inspector;
   Operand a, b;
   /// The result's arrays, each between two margins.

@@ -1,8 +1,7 @@
 //===- Gate.cpp - No candidate is timed before it is right ----------------===//
 
 #include "Gate.h"
-#include "GateKernels.h"
-#include "sparseditto/Measure/Inspector.h"
+#include "sparseditto/Measure/GatePieces.h"
 
 #include "sparseditto/Runtime/Accuracy.h"
 
@@ -44,22 +43,14 @@ static constexpr const char *kFindings[] = {
     "elements outside the result were written",
     "elements of the inputs were changed"};
 
-Gate::Gate(Device &device, ElementType type, int64_t width,
-           const DenseForm &dense)
-    : device(device), type(type), dense(dense), width(width) {}
-
-Gate::~Gate() = default;
-
 Result<std::unique_ptr<Gate>> Gate::create(Device &device,
                                            const CsrPattern &pattern,
                                            ElementType type, int64_t width,
                                            const DenseForm &dense) {
   std::unique_ptr<Gate> self(new Gate(device, type, width, dense));
-  SD_ASSIGN(GateKernels kernels,
-            GateKernels::build(type, device.info(), dense));
+  SD_ASSIGN(self->kernels, GateKernels::build(type, device.info(), dense));
   SD_ASSIGN(self->inspector,
-            Inspector::create(device, kernels.plan, CheckCount));
-  self->kernels = std::make_unique<GateKernels>(std::move(kernels));
+            Inspector::create(device, self->kernels.plan, CheckCount));
   self->rows = pattern.rows;
   // So rare that most results stay finite, where a stray NaN then shows.
   self->poisonRate = 4 + 4 * pattern.entries() / std::max(1, pattern.rows);
@@ -93,7 +84,7 @@ Result<std::unique_ptr<Gate>> Gate::create(Device &device,
 Status Gate::visitRange(const Canvas &canvas, int64_t first, int64_t end,
                         std::optional<Check> check) {
   const LaunchStep &step =
-      (check ? kernels->countChanged : kernels->randomize).at(canvas.type);
+      (check ? kernels.countChanged : kernels.randomize).at(canvas.type);
   return inspector->spread(
       step, (end - first + 7) / 8,
       {{"data", canvas.memory.address()},
@@ -160,8 +151,8 @@ Status Gate::checkElements(const Operands &call, const Canvas &output,
       {"seed", output.seed},
       {"first", kMargin},
       {"faults", inspector->counter(check)}};
-  SD_TRY(inspector->spread(kernels->checkRows, rows * width, arguments));
-  return inspector->launch(kernels->checkLongRows, longRows.size() / 4 * groups,
+  SD_TRY(inspector->spread(kernels.checkRows, rows * width, arguments));
+  return inspector->launch(kernels.checkLongRows, longRows.size() / 4 * groups,
                            arguments, GateKernels::kSharedBytes);
 }
 
@@ -205,6 +196,17 @@ Status Gate::redrawOperand(bool afresh) {
 Result<Finding> Gate::checkProduct() {
   SD_TRY(checkElements(operands(x, y), y, Product));
   return collect();
+}
+
+Status Gate::renewValues(Instance &candidate) {
+  SD_TRY(drawValues(random()));
+  return candidate.setValues(start(values), device.stream());
+}
+
+Status Gate::checkCall(Instance &candidate, const Operands &call, Check check) {
+  SD_TRY(candidate.call(call, device.stream()));
+  SD_TRY(checkOutput(call, y, check));
+  return checkInput(x);
 }
 
 Status Gate::checkChain(Instance &candidate) {
@@ -256,7 +258,6 @@ Status Gate::checkEqualTerms(Instance &candidate, double term, Check check) {
 }
 
 Result<Finding> Gate::admit(Instance &candidate) {
-  Stream stream = device.stream();
   Operands first = operands(x, y), scaled = first;
   for (const Operands &call : {first, operands(y, z)})
     if (const std::string *guard = candidate.failedGuard(call))
@@ -264,13 +265,10 @@ Result<Finding> Gate::admit(Instance &candidate) {
   // An earlier candidate may have faulted between counting and collecting.
   SD_TRY(inspector->clear());
 
-  SD_TRY(drawValues(random()));
-  SD_TRY(candidate.setValues(start(values), stream));
+  SD_TRY(renewValues(candidate));
   SD_TRY(draw(x, poisonRate));
   SD_TRY(drawOutput(y));
-  SD_TRY(candidate.call(first, stream));
-  SD_TRY(checkOutput(first, y, NonFinite));
-  SD_TRY(checkInput(x));
+  SD_TRY(checkCall(candidate, first, NonFinite));
 
   SD_TRY(checkChain(candidate));
   SD_TRY(checkInput(values));
@@ -280,12 +278,9 @@ Result<Finding> Gate::admit(Instance &candidate) {
   std::uniform_real_distribution<float> factor(0.5, 2);
   scaled.alpha = -factor(random);
   scaled.beta = factor(random);
-  SD_TRY(drawValues(random()));
-  SD_TRY(candidate.setValues(start(values), stream));
+  SD_TRY(renewValues(candidate));
   SD_TRY(draw(y));
-  SD_TRY(candidate.call(scaled, stream));
-  SD_TRY(checkOutput(scaled, y, NewValues));
-  SD_TRY(checkInput(x));
+  SD_TRY(checkCall(candidate, scaled, NewValues));
   if (dense.epilogue)
     SD_TRY(checkEpilogues(candidate));
   SD_TRY(checkInput(values));
@@ -293,37 +288,28 @@ Result<Finding> Gate::admit(Instance &candidate) {
 }
 
 Result<Finding> Gate::crossExamine(Instance &candidate) {
-  SD_ASSIGN(Finding finding, admit(candidate));
-  if (!finding.empty())
-    return finding;
-  auto callAndCheck = [&](double alpha, double beta, Check check) -> Status {
-    Operands call = operands(x, y);
-    call.alpha = alpha;
-    call.beta = beta;
-    SD_TRY(candidate.call(call, device.stream()));
-    SD_TRY(checkOutput(call, y, check));
-    return checkInput(x);
-  };
+  SD_PASS(admit(candidate));
   // At some lengths the errors of any one term cancel.
   if (hasLongSums)
     for (double term : {1.0 / 3, 0.7})
       SD_TRY(checkEqualTerms(candidate, term, EqualTerms));
   SD_TRY(checkEqualTerms(candidate, kSubnormalTerm, Subnormal));
-  SD_TRY(drawValues(random()));
-  SD_TRY(candidate.setValues(start(values), device.stream()));
+  SD_TRY(renewValues(candidate));
   double factor = std::uniform_real_distribution<float>(1.25, 2)(random);
   for (auto [alpha, beta] : {std::pair(1.0, 1.0),
                              {1.0, -factor},
                              {factor, 1.0},
                              {factor, 0.0},
                              {1.0, 0.0}}) {
+    Operands call = operands(x, y);
+    call.alpha = alpha;
+    call.beta = beta;
     SD_TRY(beta != 0 ? draw(y) : drawOutput(y));
-    SD_TRY(callAndCheck(alpha, beta, Factors));
+    SD_TRY(checkCall(candidate, call, Factors));
   }
   SD_TRY(redrawOperand(/*afresh=*/true));
-  SD_TRY(callAndCheck(1, 0, Stale));
-  SD_TRY(drawValues(random()));
-  SD_TRY(candidate.setValues(start(values), device.stream()));
-  SD_TRY(callAndCheck(1, 0, Stale));
+  SD_TRY(checkCall(candidate, operands(x, y), Stale));
+  SD_TRY(renewValues(candidate));
+  SD_TRY(checkCall(candidate, operands(x, y), Stale));
   return collect();
 }

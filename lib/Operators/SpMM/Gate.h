@@ -3,15 +3,14 @@
 #ifndef SPARSEDITTO_LIB_OPERATORS_SPMM_GATE_H
 #define SPARSEDITTO_LIB_OPERATORS_SPMM_GATE_H
 
+#include "GateKernels.h"
 #include "sparseditto/Measure/Harness.h"
+#include "sparseditto/Measure/Inspector.h"
 #include "sparseditto/Runtime/Instance.h"
 
 #include <random>
 
 namespace sparseditto {
-
-struct GateKernels;
-class Inspector;
 
 /// The checks for one pattern, element type, width and dense form.
 ///
@@ -25,7 +24,6 @@ public:
                                               const CsrPattern &pattern,
                                               ElementType type, int64_t width,
                                               const DenseForm &dense = {});
-  ~Gate();
 
   /// The whole gate: chained calls into NaNs, an operand with Inf and NaN, and
   /// new values with alpha and beta, any epilogue, and equal terms if a row is
@@ -63,7 +61,8 @@ private:
   };
   enum Check : uint8_t;
 
-  Gate(Device &device, ElementType type, int64_t width, const DenseForm &dense);
+  Gate(Device &device, ElementType type, int64_t width, const DenseForm &dense)
+      : device(device), type(type), dense(dense), width(width) {}
   /// Draws the elements from `first` to `end`, or with a `check` compares them.
   Status visitRange(const Canvas &canvas, int64_t first, int64_t end,
                     std::optional<Check> check = {});
@@ -72,6 +71,9 @@ private:
   Status draw(Canvas &canvas, int64_t poison = 0, double equal = 0);
   Status drawOutput(Canvas &canvas);
   Status checkInput(const Canvas &canvas);
+  Status renewValues(Instance &candidate);
+  /// Checks a call from x to y.
+  Status checkCall(Instance &candidate, const Operands &call, Check check);
   Status checkChain(Instance &candidate);
   Status checkEqualTerms(Instance &candidate, double term, Check check);
   Status checkEpilogues(Instance &candidate);
@@ -86,7 +88,7 @@ private:
   DenseForm dense;
   int64_t width, rows = 0, poisonRate = 1;
   bool hasLongSums = false;
-  std::unique_ptr<GateKernels> kernels;
+  GateKernels kernels;
   std::unique_ptr<Inspector> inspector;
   DeviceBuffer rowPtr, colIdx, longRows;
   /// `y` is the operand of the chained call, whose result is `z`.

@@ -104,23 +104,15 @@ private:
 
 } // namespace
 
-static void emitRange(KernelBuilder &k, ElementType type,
-                      llvm::function_ref<void(Buffer<Real>, Real)> use) {
+/// Stores what is drawn for a range, or `compares` the range with that.
+static void emitRange(KernelBuilder &k, ElementType type, bool compares) {
   Int first = k.wideScalar("first");
   k.gridLoop(k.wideScalar("end") - first, [&](Int i) {
     Int index = first + i;
     Real value = convert(randomAt(k, index), type);
-    use(k.reals("data").asReals(type) + index, value);
-  });
-}
-
-static void emitRandomize(KernelBuilder &k, ElementType type) {
-  emitRange(k, type,
-            [](Buffer<Real> place, Real value) { place.store(value); });
-}
-
-static void emitCountChanged(KernelBuilder &k, ElementType type) {
-  emitRange(k, type, [&](Buffer<Real> place, Real value) {
+    Buffer<Real> place = k.reals("data").asReals(type) + index;
+    if (!compares)
+      return place.store(value);
     Real found = place.load();
     Bool isSame = bitsOf(found) == bitsOf(value);
     // The compiler and the GPU round a NaN to different bits.
@@ -186,9 +178,9 @@ Result<GateKernels> GateKernels::build(ElementType type,
   for (ElementType own : std::set{type, dense.operandType(type)}) {
     std::string suffix = own == type ? "" : concat("_", nameOf(own));
     recipes.push_back({&kernels.randomize[own], "randomize" + suffix,
-                       [own](KernelBuilder &k) { emitRandomize(k, own); }});
+                       [own](KernelBuilder &k) { emitRange(k, own, false); }});
     recipes.push_back({&kernels.countChanged[own], "count_changed" + suffix,
-                       [own](KernelBuilder &k) { emitCountChanged(k, own); }});
+                       [own](KernelBuilder &k) { emitRange(k, own, true); }});
   }
   SD_TRY(buildKernels(recipes, kBlock, type, target, kernels.plan));
   return kernels;
