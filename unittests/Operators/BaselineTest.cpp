@@ -2,7 +2,7 @@
 
 #include "Operators/SpMM/Baseline.h"
 #include "IdleDevice.h"
-#include "Operators/SpGEMM/Harness.h"
+#include "Operators/SpGEMM/Operator.h"
 #include "Products.h"
 
 #include "sparseditto/Runtime/CudaToolkit.h"
@@ -84,8 +84,9 @@ protected:
     DenseForm form{kHalf, true};
     SD_ASSIGN(auto gate, Gate::create(*device.emulator, a, ElementType::F32,
                                       kWidth, form));
-    return VendorSpMM(device).measure(*vendor, *gate, a, ElementType::F32,
-                                      kWidth, form);
+    std::vector<VendorFormat> formats;
+    return measureSpMM(device, *vendor, *gate, a,
+                       Signature::of("spmm", kHalf, kWidth), formats);
   }
   std::vector<double> read(DeviceAddress from, int64_t count) {
     std::string bytes(count * sizeOf(kHalf), '\0');
@@ -185,10 +186,10 @@ TEST_F(VendorTest, SaysWhyNoAlgorithmCounts) {
 
 TEST_F(VendorTest, MeasuresAProductAfreshEachTime) {
   auto pattern = std::make_shared<CsrPattern>(a);
-  SpGEMMHarness bench(*device.emulator, {pattern, pattern});
+  auto bench = makeSpGEMMHarness(*device.emulator, {pattern, pattern});
   for (int round : {1, 2}) {
-    EXPECT_TRUE(
-        failsWith(bench.measureBaseline(*vendor, {"spgemm"}), "out of memory"));
+    EXPECT_TRUE(failsWith(bench->measureBaseline(*vendor, {"spgemm"}),
+                          "out of memory"));
     EXPECT_EQ(productsBegun, 3 * round);
   }
 }

@@ -14,6 +14,7 @@ using namespace sparseditto::cusparse;
 static constexpr uint32_t kFiller = 0x40404040;
 /// The share of the multiplications that ALG3 takes at a time.
 static constexpr float kChunkFraction = 0.2F;
+static constexpr DeviceAddress kQuery = 0;
 
 namespace {
 
@@ -42,8 +43,7 @@ public:
   VendorSpGEMM(Device &device, const Vendor &vendor, SpGEMMGate &gate,
                int algorithm)
       : device(device), gate(gate), api(vendor.api), handle(vendor.handle),
-        algorithm(algorithm),
-        dataType(gate.elementType() == ElementType::F32 ? kReal32 : kReal64),
+        algorithm(algorithm), dataType(dataTypeOf(gate.elementType())),
         one(bitsAs(gate.elementType(), 1)) {}
 
   Result<Timing> measureFull(double hopelessUs);
@@ -113,7 +113,6 @@ Status VendorSpGEMM::attachResult() {
 }
 
 Status VendorSpGEMM::multiply() {
-  constexpr DeviceAddress kQuery = 0;
   Scratch &work = buffers[0], &products = buffers[1], &estimate = buffers[2];
   work.bytes = products.bytes = estimate.bytes = 0;
   SD_TRY(beginProduct());
@@ -136,7 +135,6 @@ Status VendorSpGEMM::multiply() {
 }
 
 Status VendorSpGEMM::prepareReuse(const ReuseApi &reuse) {
-  constexpr DeviceAddress kQuery = 0;
   auto &[work, first, second, kept, alsoKept] = buffers;
   SD_TRY(beginProduct());
   SD_TRY(symbolic(reuse.estimateWork, &work.bytes, kQuery));

@@ -1,14 +1,49 @@
 //===- Harness.cpp - Checking and timing SpGEMM ---------------------------===//
 
-#include "Harness.h"
 #include "Baseline.h"
-#include "SpGEMM.h"
+#include "Operator.h"
 #include "sparseditto/Measure/Timer.h"
 
 #include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
+
+namespace {
+
+class SpGEMMHarness final : public Harness {
+public:
+  SpGEMMHarness(Device &device, const Patterns &operands)
+      : device(device), operands(operands) {}
+
+  Status prepare(const Plan &plan) override;
+  Result<Finding> enter(const Plan &plan, Trial &trial, Judge judge) override;
+  Result<Baseline> measureBaseline(const Vendor &vendor,
+                                   const Signature &signature) override;
+  void release() override;
+
+private:
+  Result<Finding> enterFull(const Plan &plan, Trial &trial, Judge judge);
+  Result<Finding> enterValues(const Plan &plan, Trial &trial, Judge judge);
+  Entrant entrantOf(const Plan &plan, Trial &trial,
+                    const SpGEMMGate::Call &call,
+                    const std::function<int64_t()> &workspaceBytes,
+                    const Work &scrub);
+  int64_t workspaceLimit(const Plan &plan) const;
+  Status trimPackings(const Plan &plan);
+  void forgetPattern();
+
+  Device &device;
+  Patterns operands;
+  const CsrPattern &a = *operands.matrix, &b = *operands.rhs;
+  std::optional<SpGEMMSummary> summary;
+  std::unique_ptr<SpGEMMGate> gate;
+  std::shared_ptr<const SpGEMMPattern> pattern;
+  SpGEMMPackings packings;
+  std::map<std::pair<ElementType, TimingMode>, Result<Baseline>> fullBaselines;
+};
+
+} // namespace
 
 void SpGEMMHarness::forgetPattern() {
   if (pattern)
@@ -33,8 +68,7 @@ Status SpGEMMHarness::prepare(const Plan &plan) {
                            /*isExact=*/false));
     summary.emplace(a, b);
   }
-  SD_ASSIGN(auto created,
-            SpGEMMGate::create(device, a, b, *summary, type, mostInFull));
+  SD_ASSIGN(auto created, SpGEMMGate::create(device, a, b, *summary, type));
   // Now that the operands have their memory.
   SD_TRY(checkResultFits(device, a.rows, summary->entries(), type));
   gate = std::move(created);
@@ -172,4 +206,9 @@ Result<Baseline> SpGEMMHarness::measureBaseline(const Vendor &vendor,
   SD_ASSIGN(Timing timing, measureSpGEMMValues(device, vendor, *gate));
   return Baseline{"reuse", timing, full ? full->timing.us : 0,
                   vendor.version()};
+}
+
+std::unique_ptr<Harness>
+sparseditto::makeSpGEMMHarness(Device &device, const Patterns &patterns) {
+  return std::make_unique<SpGEMMHarness>(device, patterns);
 }

@@ -2,19 +2,14 @@
 
 #include "Operator.h"
 #include "Bins/Format.h"
-#include "Harness.h"
 #include "sparseditto/Agent/Apply.h"
 #include "sparseditto/Agent/TaskOperands.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Matrix/Narrowing.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Support/Memory.h"
 
 using namespace sparseditto;
-
-static std::unique_ptr<Harness> makeSpGEMMHarness(Device &device,
-                                                  const Patterns &patterns) {
-  return std::make_unique<SpGEMMHarness>(device, patterns);
-}
 
 SpGEMMOperator::SpGEMMOperator(bool isFull)
     : Operator({.name = isFull ? kFullSpGEMM : kSpGEMMValues,

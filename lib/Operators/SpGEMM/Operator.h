@@ -8,6 +8,10 @@
 
 namespace sparseditto {
 
+/// It serves both modes.
+std::unique_ptr<Harness> makeSpGEMMHarness(Device &device,
+                                           const Patterns &patterns);
+
 class SpGEMMOperator final : public Operator {
 public:
   explicit SpGEMMOperator(bool isFull);

@@ -1,119 +1,124 @@
 //===- Baseline.cpp - The fastest right cuSPARSE configuration ------------===//
 
 #include "Baseline.h"
-#include "VendorFormats.h"
 #include "sparseditto/Measure/Timer.h"
 
 using namespace sparseditto;
 using namespace sparseditto::cusparse;
 
-struct VendorSpMM::Format {
-  /// Nothing for CSR.
-  std::optional<VendorFormat::Kind> kind;
-  std::string name;
-  int64_t size, rows, cols;
-  DeviceBuffer offsets, columns, values;
-};
-
-struct VendorSpMM::Algorithm {
-  std::optional<VendorFormat::Kind> kind;
+/// The usual winners come first, so that the rest can be dismissed quickly.
+static constexpr struct {
+  VendorFormat::Kind kind;
   bool forVectors;
   int number;
   const char *name;
-};
+} kAlgorithms[] = {{VendorFormat::Csr, true, 2, "alg1"},
+                   {VendorFormat::Coo, true, 1, "alg1"},
+                   {VendorFormat::SlicedEll, true, 5, "alg1"},
+                   {VendorFormat::Csr, true, 3, "alg2"},
+                   {VendorFormat::Coo, true, 4, "alg2"},
+                   {VendorFormat::Bsr, true, 6, "alg1"},
+                   {VendorFormat::Csr, false, 12, "alg3"},
+                   {VendorFormat::Coo, false, 5, "alg4"},
+                   {VendorFormat::Coo, false, 1, "alg1"},
+                   {VendorFormat::Csr, false, 6, "alg2"},
+                   {VendorFormat::Csr, false, 4, "alg1"},
+                   {VendorFormat::Coo, false, 2, "alg2"},
+                   {VendorFormat::Coo, false, 3, "alg3"},
+                   {VendorFormat::Bsr, false, 14, "alg1"},
+                   {VendorFormat::BlockedEll, false, 13, "alg1"}};
 
-/// One format and algorithm, ready to run.
-class VendorSpMM::Call {
-public:
-  Call(Device &device, const Vendor &vendor, ElementType type,
-       const DenseForm &dense, int algorithm, bool isVector)
-      : api(vendor.api), handle(vendor.handle), device(device), type(type),
-        dataType(dataTypeOf(dense.operandType(type))),
-        resultType(dataTypeOf(dense.resultType(type))), algorithm(algorithm),
-        isVector(isVector) {}
+static Status checkCode(int code) {
+  return code ? fail("cuSPARSE failed with status ", code) : ok();
+}
 
-  /// Fails if cuSPARSE does not offer this combination, or has no room for it.
-  Status prepare(const Format &format, const Gate &gate, int64_t entries,
-                 DeviceAddress csrValues, const Operands &operands,
-                 bool preprocess);
-  Status run() const {
-    return check(invoke(Api::Multiply, workspace.address()));
-  }
-
-private:
-  static Status check(int code) {
-    return code ? fail("cuSPARSE failed with status ", code) : ok();
-  }
-  int describe(const Format &format, const Gate &gate, int64_t entries,
-               DeviceAddress csrValues);
-  int invoke(Api::Phase phase, uintptr_t last) const {
-    int64_t one = bitsAs(type, 1), zero = 0;
-    return isVector ? api.spmv[phase](handle, kNonTranspose, &one, a.get(),
-                                      x.get(), &zero, y.get(), dataTypeOf(type),
-                                      algorithm, last)
-                    : api.spmm[phase](handle, kNonTranspose, kNonTranspose,
-                                      &one, a.get(), x.get(), &zero, y.get(),
-                                      dataTypeOf(type), algorithm, last);
-  }
-
-  const Api &api;
-  Handle handle;
-  Device &device;
-  ElementType type;
-  /// The first is that of the matrix and of x.
-  int dataType, resultType, algorithm;
-  bool isVector;
-  DeviceBuffer workspace;
-  Descriptor a{api.destroySparse},
-      x{isVector ? api.destroyVector : api.destroyDense},
-      y{isVector ? api.destroyVector : api.destroyDense};
-};
-
-int VendorSpMM::Call::describe(const Format &f, const Gate &gate,
-                               int64_t entries, DeviceAddress csrValues) {
-  if (!f.kind)
-    return api.createCsr(a.reset(), f.rows, f.cols, entries, gate.rowPointers(),
-                         gate.columnIndices(), csrValues, kIndex32, kIndex32,
-                         kBaseZero, dataType);
+static int describeSparse(const Api &api, Handle *a, const VendorFormat &f,
+                          const Gate &gate, int64_t entries,
+                          DeviceAddress csrValues, int dataType) {
   DeviceAddress offsets = f.offsets.address(), columns = f.columns.address(),
                 values = f.values.address();
   int64_t indices = f.columns.size() / 4;
-  switch (*f.kind) {
+  switch (f.kind) {
+  case VendorFormat::Csr:
+    return api.createCsr(a, f.rows, f.cols, entries, gate.rowPointers(),
+                         gate.columnIndices(), csrValues, kIndex32, kIndex32,
+                         kBaseZero, dataType);
   case VendorFormat::Coo:
-    return api.createCoo(a.reset(), f.rows, f.cols, entries, offsets,
+    return api.createCoo(a, f.rows, f.cols, entries, offsets,
                          gate.columnIndices(), csrValues, kIndex32, kBaseZero,
                          dataType);
   case VendorFormat::SlicedEll:
-    return api.createSlicedEll(a.reset(), f.rows, f.cols, entries, indices,
-                               f.size, offsets, columns, values, kIndex32,
-                               kIndex32, kBaseZero, dataType);
+    return api.createSlicedEll(a, f.rows, f.cols, entries, indices, f.size,
+                               offsets, columns, values, kIndex32, kIndex32,
+                               kBaseZero, dataType);
   case VendorFormat::Bsr:
-    return api.createBsr(a.reset(), f.rows / f.size, f.cols / f.size, indices,
-                         f.size, f.size, offsets, columns, values, kIndex32,
-                         kIndex32, kBaseZero, dataType, kRowMajor);
+    return api.createBsr(a, f.rows / f.size, f.cols / f.size, indices, f.size,
+                         f.size, offsets, columns, values, kIndex32, kIndex32,
+                         kBaseZero, dataType, kRowMajor);
   case VendorFormat::BlockedEll:
-    return api.createBlockedEll(a.reset(), f.rows, f.cols, f.size,
+    return api.createBlockedEll(a, f.rows, f.cols, f.size,
                                 indices / (f.rows / f.size) * f.size, columns,
                                 values, kIndex32, kBaseZero, dataType);
   }
   return -1;
 }
 
-Status VendorSpMM::Call::prepare(const Format &format, const Gate &gate,
-                                 int64_t entries, DeviceAddress csrValues,
-                                 const Operands &operands, bool preprocess) {
-  auto describeDense = [&](Handle *dense, int64_t rows, DeviceAddress data,
+namespace {
+
+/// One format and algorithm on the gate's operands.
+struct VendorCall {
+  /// Fails if cuSPARSE does not offer this combination, or has no room for it.
+  Status prepare(Device &device, const VendorFormat &format, const Gate &gate,
+                 int64_t entries, DeviceAddress csrValues,
+                 const Operands &operands, bool preprocess);
+  Status run() const {
+    return checkCode(invoke(Api::Multiply, workspace.address()));
+  }
+  int invoke(Api::Phase phase, uintptr_t last) const {
+    int64_t one = bitsAs(signature.type, 1), zero = 0;
+    int type = dataTypeOf(signature.type);
+    return isVector
+               ? api.spmv[phase](handle, kNonTranspose, &one, a.get(), x.get(),
+                                 &zero, y.get(), type, algorithm, last)
+               : api.spmm[phase](handle, kNonTranspose, kNonTranspose, &one,
+                                 a.get(), x.get(), &zero, y.get(), type,
+                                 algorithm, last);
+  }
+
+  const Api &api;
+  Handle handle;
+  const Signature &signature;
+  int algorithm;
+  bool isVector = signature.width == 1;
+  DeviceBuffer workspace;
+  Descriptor a{api.destroySparse},
+      x{isVector ? api.destroyVector : api.destroyDense},
+      y{isVector ? api.destroyVector : api.destroyDense};
+};
+
+} // namespace
+
+Status VendorCall::prepare(Device &device, const VendorFormat &format,
+                           const Gate &gate, int64_t entries,
+                           DeviceAddress csrValues, const Operands &operands,
+                           bool preprocess) {
+  auto describeDense = [&](Descriptor &dense, int64_t rows, DeviceAddress data,
                            int code) {
-    return isVector ? api.createVector(dense, rows, data, code)
-                    : api.createDense(dense, rows, operands.width,
-                                      operands.width, data, code, kRowMajor);
+    return checkCode(
+        isVector ? api.createVector(dense.reset(), rows, data, code)
+                 : api.createDense(dense.reset(), rows, operands.width,
+                                   operands.width, data, code, kRowMajor));
   };
+  // The first is that of the matrix and of x.
+  int dataType = dataTypeOf(signature.operandType()),
+      resultType = dataTypeOf(signature.resultType());
   size_t bytes = 0;
-  SD_TRY(check(describe(format, gate, entries, csrValues)));
-  SD_TRY(check(describeDense(x.reset(), format.cols, operands.x, dataType)));
-  SD_TRY(check(describeDense(y.reset(), format.rows, operands.y, resultType)));
-  SD_TRY(
-      check(invoke(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes))));
+  SD_TRY(checkCode(describeSparse(api, a.reset(), format, gate, entries,
+                                  csrValues, dataType)));
+  SD_TRY(describeDense(x, format.cols, operands.x, dataType));
+  SD_TRY(describeDense(y, format.rows, operands.y, resultType));
+  SD_TRY(checkCode(
+      invoke(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes))));
   SD_ASSIGN(workspace, device.allocate(int64_t(bytes)));
   // Algorithms that have no preprocessing refuse it, and run all the same.
   if (preprocess)
@@ -121,8 +126,9 @@ Status VendorSpMM::Call::prepare(const Format &format, const Gate &gate,
   return run();
 }
 
-Result<DeviceBuffer> VendorSpMM::narrowValues(DeviceAddress values,
-                                              int64_t count, ElementType half) {
+/// Rounds the gate's f32 `values` to `half`, and returns a copy in that type.
+static Result<DeviceBuffer> narrowValues(Device &device, DeviceAddress values,
+                                         int64_t count, ElementType half) {
   std::string wide(count * sizeof(float), '\0');
   SD_TRY(
       device.download(wide.data(), values, std::ssize(wide), device.stream()));
@@ -133,45 +139,11 @@ Result<DeviceBuffer> VendorSpMM::narrowValues(DeviceAddress values,
   return device.copyToDevice(narrow);
 }
 
-Status VendorSpMM::uploadFormats(const CsrPattern &pattern, ElementType type,
-                                 DeviceAddress values) {
-  std::string onHost(pattern.entries() * sizeOf(type), '\0');
-  SD_TRY(device.download(onHost.data(), values, std::ssize(onHost),
-                         device.stream()));
-  std::vector<std::shared_ptr<Format>> all = {std::make_shared<Format>(
-      Format{std::nullopt, "csr", 1, pattern.rows, pattern.cols})};
-  for (const VendorFormat &host : convertForVendor(pattern, onHost, type)) {
-    Format format{host.kind, host.name(), host.size, host.rows, host.cols};
-    SD_ASSIGN(format.offsets, device.copyToDevice(host.offsets));
-    SD_ASSIGN(format.columns, device.copyToDevice(host.columns));
-    SD_ASSIGN(format.values, device.copyToDevice(host.values));
-    all.push_back(std::make_shared<Format>(std::move(format)));
-  }
-  formats = std::move(all);
-  return ok();
-}
-
-Result<Baseline> VendorSpMM::measure(const Vendor &vendor, Gate &gate,
-                                     const CsrPattern &pattern,
-                                     ElementType type, int64_t width,
-                                     const DenseForm &dense) {
-  // The usual winners come first, so that the rest can be dismissed quickly.
-  static const Algorithm algorithms[] = {
-      {std::nullopt, true, 2, "alg1"},
-      {VendorFormat::Coo, true, 1, "alg1"},
-      {VendorFormat::SlicedEll, true, 5, "alg1"},
-      {std::nullopt, true, 3, "alg2"},
-      {VendorFormat::Coo, true, 4, "alg2"},
-      {VendorFormat::Bsr, true, 6, "alg1"},
-      {std::nullopt, false, 12, "alg3"},
-      {VendorFormat::Coo, false, 5, "alg4"},
-      {VendorFormat::Coo, false, 1, "alg1"},
-      {std::nullopt, false, 6, "alg2"},
-      {std::nullopt, false, 4, "alg1"},
-      {VendorFormat::Coo, false, 2, "alg2"},
-      {VendorFormat::Coo, false, 3, "alg3"},
-      {VendorFormat::Bsr, false, 14, "alg1"},
-      {VendorFormat::BlockedEll, false, 13, "alg1"}};
+Result<Baseline> sparseditto::measureSpMM(Device &device, const Vendor &vendor,
+                                          Gate &gate, const CsrPattern &pattern,
+                                          const Signature &signature,
+                                          std::vector<VendorFormat> &formats) {
+  const DenseForm &dense = signature.dense;
   if (!pattern.entries())
     return fail("the matrix has no entries");
   if (dense.epilogue)
@@ -180,20 +152,23 @@ Result<Baseline> VendorSpMM::measure(const Vendor &vendor, Gate &gate,
   SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
   DeviceBuffer narrowed;
   if (dense.half) {
-    SD_ASSIGN(narrowed, narrowValues(values, pattern.entries(), *dense.half));
+    SD_ASSIGN(narrowed,
+              narrowValues(device, values, pattern.entries(), *dense.half));
     values = narrowed.address();
   }
-  if (formats.empty())
-    SD_TRY(uploadFormats(pattern, dense.operandType(type), values));
+  if (formats.empty()) {
+    SD_ASSIGN(formats, convertForVendor(device, pattern, values,
+                                        signature.operandType()));
+  }
 
   Baseline best{.version = vendor.version()};
   // Returns why the configuration does not count, or nothing if it does.
-  auto race = [&](const Format &format, int algorithm, const char *name,
+  auto race = [&](const VendorFormat &format, int algorithm, const char *name,
                   bool preprocess) -> Result<std::string> {
     SD_ASSIGN(Operands operands, gate.drawOperands());
-    Call call(device, vendor, type, dense, algorithm, width == 1);
-    if (Status ready = call.prepare(format, gate, pattern.entries(), values,
-                                    operands, preprocess);
+    VendorCall call{vendor.api, vendor.handle, signature, algorithm};
+    if (Status ready = call.prepare(device, format, gate, pattern.entries(),
+                                    values, operands, preprocess);
         !ready)
       return ready.message();
     double toBeat = best.timing.streamUs;
@@ -215,13 +190,13 @@ Result<Baseline> VendorSpMM::measure(const Vendor &vendor, Gate &gate,
   };
 
   // Where the default call is wrong, another algorithm may still be right.
-  SD_ASSIGN(std::string usualFault, race(*formats[0], 0, "default", false));
+  SD_ASSIGN(std::string usualFault, race(formats[0], 0, "default", false));
   best.defaultUs = best.timing.streamUs;
-  for (const Algorithm &algorithm : algorithms)
-    for (const auto &format : formats)
-      if (format->kind == algorithm.kind &&
-          algorithm.forVectors == (width == 1))
-        SD_TRY(race(*format, algorithm.number, algorithm.name, true));
+  for (const auto &algorithm : kAlgorithms)
+    for (const VendorFormat &format : formats)
+      if (format.kind == algorithm.kind &&
+          algorithm.forVectors == (signature.width == 1))
+        SD_TRY(race(format, algorithm.number, algorithm.name, true));
   if (best.config.empty())
     return fail(
         "no configuration of cuSPARSE is right; with its default call, ",

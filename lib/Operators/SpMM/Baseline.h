@@ -8,32 +8,32 @@
 
 namespace sparseditto {
 
-class VendorSpMM {
-public:
-  explicit VendorSpMM(Device &device) : device(device) {}
-
-  /// Tries every format and algorithm on the gate's task, with conversion and
-  /// preprocessing done beforehand. Formats are kept until `forgetFormats`.
-  /// cuSPARSE needs the matrix in the operand's type, which spares it bytes.
-  Result<Baseline> measure(const Vendor &vendor, Gate &gate,
-                           const CsrPattern &pattern, ElementType type,
-                           int64_t width, const DenseForm &dense);
-  void forgetFormats() { formats.clear(); }
-
-private:
-  struct Format;
-  struct Algorithm;
-  class Call;
-
-  /// Rounds the gate's f32 `values` to `half`, and returns a copy in that type.
-  Result<DeviceBuffer> narrowValues(DeviceAddress values, int64_t count,
-                                    ElementType half);
-  Status uploadFormats(const CsrPattern &pattern, ElementType type,
-                       DeviceAddress values);
-
-  Device &device;
-  std::vector<std::shared_ptr<Format>> formats;
+/// A matrix on the device, in one of the formats that cuSPARSE takes.
+struct VendorFormat {
+  enum Kind : uint8_t { Csr, Coo, SlicedEll, Bsr, BlockedEll } kind;
+  std::string name;
+  /// The height of a slice, or the side of a block.
+  int64_t size;
+  /// Rounded up to whole blocks.
+  int64_t rows, cols;
+  /// CSR has none of its own, and COO only `offsets`, with the row of each
+  /// entry: the rest are the gate's. Blocked-ELL has no offsets.
+  DeviceBuffer offsets, columns, values;
 };
+
+/// CSR, and then every format whose padding is sane. `values` are the CSR's.
+Result<std::vector<VendorFormat>> convertForVendor(Device &device,
+                                                   const CsrPattern &pattern,
+                                                   DeviceAddress values,
+                                                   ElementType type);
+
+/// Tries every format and algorithm on the gate's task, with conversion and
+/// preprocessing done beforehand. It fills `formats` if that is empty.
+/// cuSPARSE needs the matrix in the operand's type, which spares it bytes.
+Result<Baseline> measureSpMM(Device &device, const Vendor &vendor, Gate &gate,
+                             const CsrPattern &pattern,
+                             const Signature &signature,
+                             std::vector<VendorFormat> &formats);
 
 } // namespace sparseditto
 

@@ -1,23 +1,59 @@
 //===- Harness.cpp - Checking and timing SpMV and SpMM --------------------===//
 
-#include "Harness.h"
+#include "Baseline.h"
+#include "SpMM.h"
 #include "sparseditto/Support/Stopwatch.h"
 
+#include <list>
 #include <set>
 
 using namespace sparseditto;
 
+namespace {
+
+class SpMMHarness final : public Harness {
+public:
+  SpMMHarness(Device &device, const Patterns &patterns)
+      : device(device), pattern(patterns.matrix) {}
+
+  Status prepare(const Plan &plan) override;
+  Result<Finding> enter(const Plan &plan, Trial &trial, Judge judge) override;
+  Result<Baseline> measureBaseline(const Vendor &vendor,
+                                   const Signature &signature) override;
+  void release() override;
+
+private:
+  Status select(const Signature &signature);
+  /// The latest packings are kept for the trials that need them.
+  Result<std::shared_ptr<const PackedPattern>>
+  pack(const std::vector<PackerCall> &calls);
+
+  Device &device;
+  std::shared_ptr<const CsrPattern> pattern;
+  PackingCache packingCache;
+  /// The most recently used first.
+  std::list<
+      std::pair<std::vector<PackerCall>, std::shared_ptr<const PackedPattern>>>
+      packings;
+  /// It is for `selected`.
+  std::unique_ptr<Gate> gate;
+  Signature selected;
+  std::vector<VendorFormat> vendorFormats;
+};
+
+} // namespace
+
 void SpMMHarness::release() {
   packings.clear();
   gate.reset();
-  cusparse.forgetFormats();
+  vendorFormats.clear();
 }
 
 Status SpMMHarness::select(const Signature &signature) {
   if (gate && signature == selected)
     return ok();
   if (signature.operandType() != selected.operandType())
-    cusparse.forgetFormats();
+    vendorFormats.clear();
   gate.reset();
   selected = signature;
   SD_ASSIGN(gate, Gate::create(device, *pattern, signature.type,
@@ -98,6 +134,10 @@ Result<Finding> SpMMHarness::enter(const Plan &plan, Trial &trial,
 Result<Baseline> SpMMHarness::measureBaseline(const Vendor &vendor,
                                               const Signature &signature) {
   SD_TRY(select(signature));
-  return cusparse.measure(vendor, *gate, *pattern, signature.type,
-                          measuredWidth(signature), signature.dense);
+  return measureSpMM(device, vendor, *gate, *pattern, signature, vendorFormats);
+}
+
+std::unique_ptr<Harness>
+sparseditto::makeSpMMHarness(Device &device, const Patterns &patterns) {
+  return std::make_unique<SpMMHarness>(device, patterns);
 }

@@ -2,14 +2,8 @@
 
 #include "SpMM.h"
 #include "../Texts.h"
-#include "Harness.h"
 
 using namespace sparseditto;
-
-static std::unique_ptr<Harness> makeSpMMHarness(Device &device,
-                                                const Patterns &patterns) {
-  return std::make_unique<SpMMHarness>(device, patterns);
-}
 
 SpMMOperator::SpMMOperator(OperatorInfo info)
     : Operator(std::move(info), makeSpMMHarness) {

@@ -7,6 +7,9 @@
 
 namespace sparseditto {
 
+std::unique_ptr<Harness> makeSpMMHarness(Device &device,
+                                         const Patterns &patterns);
+
 /// It is SpMV too, where x is a vector.
 class SpMMOperator final : public Operator {
 public:

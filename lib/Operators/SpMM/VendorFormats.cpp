@@ -1,67 +1,40 @@
 //===- VendorFormats.cpp - A matrix in the formats that cuSPARSE takes ----===//
 
-#include "VendorFormats.h"
+#include "Baseline.h"
 
 #include "sparseditto/Support/Parallel.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <algorithm>
-#include <cstring>
 
 using namespace sparseditto;
 
-std::string VendorFormat::name() const {
-  const char *names[] = {"coo", "sell", "bsr", "bell"};
-  return kind == Coo ? names[kind] : concat(names[kind], size);
-}
-
 namespace {
 
-class Converter {
-public:
-  Converter(const CsrPattern &a, std::string_view values, ElementType type,
-            VendorFormat &format)
-      : a(a), source(values), bytes(sizeOf(type)), format(format),
-        size(format.size) {}
-
-  /// False if the format would be mostly padding.
-  bool convert() {
-    format.rows = a.rows;
-    format.cols = a.cols;
-    if (format.kind == VendorFormat::SlicedEll)
-      return toSlicedEll();
-    if (format.kind != VendorFormat::Coo)
-      return toBlocks();
-    for (int32_t row = 0; row < a.rows; ++row)
-      format.offsets.resize(a.rowPtr[row + 1], row);
-    return true;
-  }
-
-private:
-  void copyValue(int64_t to, int64_t from) {
-    std::memcpy(&format.values[to * bytes], &source[from * bytes], bytes);
-  }
-  bool toSlicedEll();
-  bool toBlocks();
-
-  const CsrPattern &a;
-  std::string_view source;
-  int64_t bytes;
-  VendorFormat &format;
-  int size;
+/// The arrays of a VendorFormat, on the host.
+struct HostFormat {
+  std::vector<int32_t> offsets, columns;
+  std::string values;
 };
 
 } // namespace
 
-bool Converter::toSlicedEll() {
+// These return nothing if the format would be mostly padding. Each of `values`
+// has so many `bytes`.
+
+static std::optional<HostFormat> toSlicedEll(const CsrPattern &a,
+                                             std::string_view values,
+                                             int64_t bytes, int size) {
+  HostFormat format{.offsets = {0}};
   int64_t places = 0;
-  format.offsets = {0};
   for (int32_t first = 0; first < a.rows; first += size) {
     int32_t longest = 0;
     for (int32_t row = first; row < std::min(a.rows, first + size); ++row)
       longest = std::max(longest, a.rowLength(row));
     places += int64_t(longest) * size;
     if (places > std::min(4 * a.entries() + 100000, kMaxExtent))
-      return false;
+      return std::nullopt;
     format.offsets.push_back(int32_t(places));
   }
   format.columns.assign(places, -1);
@@ -71,17 +44,17 @@ bool Converter::toSlicedEll() {
       int64_t place =
           format.offsets[row / size] + int64_t(j) * size + row % size;
       format.columns[place] = a.colIdx[a.rowPtr[row] + j];
-      copyValue(place, a.rowPtr[row] + j);
+      values.copy(&format.values[place * bytes], bytes,
+                  (a.rowPtr[row] + j) * bytes);
     }
-  return true;
+  return format;
 }
 
-bool Converter::toBlocks() {
-  bool isEll = format.kind == VendorFormat::BlockedEll;
+static std::optional<HostFormat> toBlocks(const CsrPattern &a,
+                                          std::string_view values,
+                                          int64_t bytes, int size, bool isEll) {
   int32_t blockRows = (a.rows + size - 1) / size,
           blockCols = (a.cols + size - 1) / size;
-  format.rows = int64_t(blockRows) * size;
-  format.cols = int64_t(blockCols) * size;
   std::vector<int32_t> offsets = {0}, columns, seenIn(blockCols, -1);
   int64_t widest = 0, blocks = 0;
   for (int32_t i = 0; i < blockRows; ++i) {
@@ -95,9 +68,10 @@ bool Converter::toBlocks() {
     blocks = isEll ? widest * blockRows : std::ssize(columns);
     if (blocks * size * size >
         std::min((isEll ? 4 : 3) * a.entries(), kMaxExtent))
-      return false;
+      return std::nullopt;
   }
 
+  HostFormat format;
   format.values.resize(blocks * size * size * bytes);
   for (int32_t row = 0; row < a.rows; ++row) {
     int64_t first = offsets[row / size], block = first;
@@ -106,39 +80,60 @@ bool Converter::toBlocks() {
         ++block;
       int64_t line =
           isEll ? row * widest + (block - first) : block * size + row % size;
-      copyValue(line * size + a.colIdx[p] % size, p);
+      int64_t place = line * size + a.colIdx[p] % size;
+      values.copy(&format.values[place * bytes], bytes, p * bytes);
     }
   }
   if (!isEll) {
     format.offsets = std::move(offsets);
     format.columns = std::move(columns);
-    return true;
+    return format;
   }
   format.columns.assign(blocks, -1);
   for (int32_t i = 0; i < blockRows; ++i)
     std::copy(columns.begin() + offsets[i], columns.begin() + offsets[i + 1],
               format.columns.begin() + i * widest);
-  return true;
+  return format;
 }
 
-std::vector<VendorFormat>
-sparseditto::convertForVendor(const CsrPattern &pattern,
-                              std::string_view values, ElementType type) {
-  std::vector<VendorFormat> formats = {{VendorFormat::Coo},
-                                       {VendorFormat::SlicedEll, 32},
-                                       {VendorFormat::SlicedEll, 128},
-                                       {VendorFormat::Bsr, 2},
-                                       {VendorFormat::Bsr, 3},
-                                       {VendorFormat::Bsr, 4},
-                                       {VendorFormat::Bsr, 8},
-                                       {VendorFormat::BlockedEll, 8},
-                                       {VendorFormat::BlockedEll, 16},
-                                       {VendorFormat::BlockedEll, 32}};
-  parallelFor(std::ssize(formats), 1, [&](int64_t i, int64_t) {
-    if (!Converter(pattern, values, type, formats[i]).convert())
-      formats[i].size = 0;
+Result<std::vector<VendorFormat>>
+sparseditto::convertForVendor(Device &device, const CsrPattern &pattern,
+                              DeviceAddress values, ElementType type) {
+  using enum VendorFormat::Kind;
+  const char *names[] = {"csr", "coo", "sell", "bsr", "bell"};
+  constexpr std::pair<VendorFormat::Kind, int> kShapes[] = {
+      {Csr, 1},        {Coo, 1},         {SlicedEll, 32}, {SlicedEll, 128},
+      {Bsr, 2},        {Bsr, 3},         {Bsr, 4},        {Bsr, 8},
+      {BlockedEll, 8}, {BlockedEll, 16}, {BlockedEll, 32}};
+  int64_t bytes = sizeOf(type);
+  std::string onHost(pattern.entries() * bytes, '\0');
+  SD_TRY(device.download(onHost.data(), values, std::ssize(onHost),
+                         device.stream()));
+  std::optional<HostFormat> hosts[std::size(kShapes)];
+  parallelFor(std::ssize(kShapes), 1, [&](int64_t i, int64_t) {
+    auto [kind, size] = kShapes[i];
+    hosts[i] = kind >= Bsr
+                   ? toBlocks(pattern, onHost, bytes, size, kind == BlockedEll)
+               : kind == SlicedEll ? toSlicedEll(pattern, onHost, bytes, size)
+                                   : HostFormat();
+    if (kind == Coo)
+      for (int32_t row = 0; row < pattern.rows; ++row)
+        hosts[i]->offsets.resize(pattern.rowPtr[row + 1], row);
   });
-  std::erase_if(formats,
-                [](const VendorFormat &format) { return !format.size; });
+  std::vector<VendorFormat> formats;
+  for (auto [shape, host] : llvm::zip(kShapes, hosts)) {
+    if (!host)
+      continue;
+    auto [kind, size] = shape;
+    int64_t side = kind >= Bsr ? size : 1;
+    VendorFormat format{kind,
+                        size > 1 ? concat(names[kind], size) : names[kind],
+                        size, (pattern.rows + side - 1) / side * side,
+                        (pattern.cols + side - 1) / side * side};
+    SD_ASSIGN(format.offsets, device.copyToDevice(host->offsets));
+    SD_ASSIGN(format.columns, device.copyToDevice(host->columns));
+    SD_ASSIGN(format.values, device.copyToDevice(host->values));
+    formats.push_back(std::move(format));
+  }
   return formats;
 }
