@@ -1,8 +1,8 @@
 //===- Pairs.cpp - Summing a list of products -----------------------------===//
 
 #include "Bins/Bins.h"
+#include "Bins/Kernels.h"
 #include "Bins/Runs.h"
-#include "sparseditto/Codegen/Part.h"
 #include "sparseditto/Codegen/Sums.h"
 
 #include "sparseditto/Runtime/PairFormat.h"
@@ -244,10 +244,8 @@ static Result<LaunchStep> buildPairs(Plan &plan, const Settings &s) {
   (s.flow == Flow::Staged ? sumStretches : sumPairs)(k, Part{s, {}, "p"}, index,
                                                      exists, chunk, staged);
   k.when(chunk[pairs::Pieces] > 0, [&] { joinPieces(k, chunk, staged); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(sharedBytesOfPairs(s, plan.type));
-  launch.overlap = s.overlap;
-  return launch;
+  return finishLaunch(k, plan, ceilDivText("p.chunks", s.warps()),
+                      sharedBytesOfPairs(s, plan.type), s.overlap);
 }
 
 /// An estimate: a chunk has a stretch for each entry of A in its rows.
@@ -364,7 +362,6 @@ private:
                            const char *) const override {
     const Settings &s = design.front();
     SD_ASSIGN(LaunchStep launch, buildPairs(plan, s));
-    launch.gridX = ceilDivText("p.chunks", s.warps());
     Program program{
         .packers = {{"pairs", "p", {{"cut", s.cut}, {"run", s.run}}}},
         .onBind = {SizeStep{"partials",

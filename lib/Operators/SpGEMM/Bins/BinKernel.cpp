@@ -252,5 +252,5 @@ Result<LaunchStep> spgemm::buildListing(Plan &plan, const std::string &name,
   Row row = loadRow(k, id, exists);
   Int products = countOwnProducts(k, row, exists, INT32_MAX);
   passOn(k, bins, row, exists & !admits(k, 0, row, products), products);
-  return k.finish(plan);
+  return finishLaunch(k, plan, ceilDivText("rows", kBlock));
 }

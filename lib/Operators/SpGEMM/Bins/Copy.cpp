@@ -57,5 +57,7 @@ Result<LaunchStep> spgemm::buildCopy(Plan &plan, bool overlaps) {
         (k.reals("cValues") + own[i]).store(values[i]);
       });
   });
-  return k.finish(plan);
+  return finishLaunch(k, plan,
+                      ceilDivText("entries", kBlock / kWarpSize * kCopyTile) +
+                          " * (1 - spilled)");
 }

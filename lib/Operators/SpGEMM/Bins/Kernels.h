@@ -1,8 +1,8 @@
 //===- Kernels.h - The kernels of an SpGEMM ---------------------*- C++ -*-===//
 //
-// Each function adds one kernel to the plan, and returns a launch that lacks
-// its grid. Kernels take the names of docs/plan-format.md, and those that
-// Pipeline.cpp's steps introduce.
+// Each function adds one kernel to the plan, and returns its launch. Kernels
+// take the names of docs/plan-format.md, and those that Pipeline.cpp's steps
+// introduce.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,8 +10,21 @@
 #define SPARSEDITTO_LIB_OPERATORS_SPGEMM_BINS_KERNELS_H
 
 #include "Bin.h"
+#include "sparseditto/Codegen/Part.h"
 
 namespace sparseditto::spgemm {
+
+/// KernelBuilder::finish, with all that its launch lacks.
+inline Result<LaunchStep> finishLaunch(KernelBuilder &k, Plan &plan,
+                                       std::string gridX,
+                                       int64_t sharedBytes = 0,
+                                       bool overlaps = false) {
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = std::move(gridX);
+  launch.sharedBytes = concat(sharedBytes);
+  launch.overlap = overlaps;
+  return launch;
+}
 
 /// How a kernel relates to the launch before it, where launches overlap.
 enum class Link : uint8_t {
@@ -26,7 +39,7 @@ enum class Link : uint8_t {
 /// The first bin takes the rows in order, and lists the ones that it leaves for
 /// the others if it counts. Those take their number from the scalar `bin`, and
 /// that of their rows from `state` if they count, and else from `listed`. All
-/// take a Link in `link`.
+/// take a Link in `link`. The launch lacks its grid.
 Result<LaunchStep> buildBin(Plan &plan, const Bin &bin);
 
 /// Lists the rows of all bins but the first, with a thread for each row.
@@ -41,7 +54,7 @@ std::vector<std::string> reportedScalars(int bins);
 /// count as empty if there is a stash.
 Result<LaunchStep> buildOffsets(Plan &plan, const std::string &name, int bins,
                                 bool hasStash, bool overlaps);
-constexpr int kLeastTileRows = 128, kOffsetTiles = 8;
+constexpr int kLeastTileRows = 128;
 
 /// One block reports the lengths of the lists.
 Result<LaunchStep> buildReport(Plan &plan, const std::string &name, int bins);
@@ -54,14 +67,12 @@ constexpr int kCopyTile = 128;
 /// order in which neighbours fall into different banks of a dense window. With
 /// `forLater`, it writes where each value is from to `spreadSources` instead.
 Result<LaunchStep> buildSpread(Plan &plan, bool forLater);
-/// Fills `count` of `spreadValues` through the buffer `sources`. The launch has
-/// its grid.
+/// Fills `count` of `spreadValues` through the buffer `sources`.
 Result<LaunchStep> buildSpreadValues(Plan &plan, const char *sources,
                                      const char *count, bool overlaps);
 
 /// Writes each row of B as pairs of a column / 32 and a mask, from the place of
-/// its first entry on in `bMasks`, and their number to `bMaskCounts`. The
-/// launch has its grid.
+/// its first entry on in `bMasks`, and their number to `bMaskCounts`.
 Result<LaunchStep> buildMasksOfB(Plan &plan, const Settings &settings);
 
 } // namespace sparseditto::spgemm

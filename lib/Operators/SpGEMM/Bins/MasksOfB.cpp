@@ -2,7 +2,6 @@
 
 #include "Kernels.h"
 #include "Team.h"
-#include "sparseditto/Codegen/Part.h"
 
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
@@ -58,7 +57,5 @@ Result<LaunchStep> spgemm::buildMasksOfB(Plan &plan, const Settings &s) {
       });
   k.when(exists & (own == 0),
          [&] { (k.ints("bMaskCounts") + row).store(count.get()); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText("bRows", kBlock / team);
-  return launch;
+  return finishLaunch(k, plan, ceilDivText("bRows", kBlock / team));
 }

@@ -6,6 +6,8 @@
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
 
+static constexpr int kOffsetTiles = 8;
+
 std::vector<std::string> spgemm::reportedScalars(int bins) {
   std::vector<std::string> names = {"spilled", "unbinned"};
   for (int bin = 1; bin < bins; ++bin)
@@ -49,7 +51,7 @@ Result<LaunchStep> spgemm::buildReport(Plan &plan, const std::string &name,
   postCounters(k, bins);
   clearCounters(k, bins);
   k.when(k.lane() == 0, [&] { postEntries(k, bins, k.integer(0)); });
-  return k.finish(plan);
+  return finishLaunch(k, plan, "1");
 }
 
 /// The sum over a warp of numbers that are not negative.
@@ -211,8 +213,7 @@ Result<LaunchStep> spgemm::buildOffsets(Plan &plan, const std::string &name,
     k.loop(lane, tiles, kWarpSize,
            [&](Int i) { tileSum(k, i).store(k.integer(0, 64)); });
   });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(16 * kOffsetTiles);
-  launch.overlap = overlaps;
-  return launch;
+  return finishLaunch(k, plan,
+                      concat("(rows - 1) / tileRows / ", kOffsetTiles, " + 1"),
+                      16 * kOffsetTiles, overlaps);
 }

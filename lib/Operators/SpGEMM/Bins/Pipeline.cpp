@@ -6,9 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Format.h"
 #include "Kernels.h"
-#include "sparseditto/Codegen/Part.h"
 
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
@@ -156,14 +154,11 @@ Status Pipeline::addSpread(std::vector<Step> &steps, Stage last) {
       SizeStep{"spreadValues", concat("bEntries * ", sizeOf(plan.type))});
   if (last == Stage::Values) {
     steps.emplace_back(SizeStep{"spreadSources", "bEntries * 4"});
-    SD_ASSIGN(LaunchStep gather,
+    SD_ASSIGN(program.onCall.emplace_back(),
               buildSpreadValues(plan, "spreadSources", "bEntries",
                                 design[0].overlap));
-    program.onCall.emplace_back(gather);
   }
-  SD_ASSIGN(LaunchStep launch, buildSpread(plan, last == Stage::Values));
-  launch.gridX = "bRows";
-  steps.emplace_back(launch);
+  SD_ASSIGN(steps.emplace_back(), buildSpread(plan, last == Stage::Values));
   return ok();
 }
 
@@ -215,11 +210,9 @@ Status Pipeline::addCounting(Stage stage) {
     launch.overlap &= index || bins <= 2;
     steps.emplace_back(launch);
   }
-  SD_ASSIGN(LaunchStep offsets,
+  SD_ASSIGN(steps.emplace_back(),
             buildOffsets(plan, prefix + "offsets", bins, stage == Stage::Stash,
                          design[0].overlap));
-  offsets.gridX = concat("(rows - 1) / tileRows / ", kOffsetTiles, " + 1");
-  steps.emplace_back(offsets);
   addReceive(steps);
   return ok();
 }
@@ -255,24 +248,21 @@ Result<Program> Pipeline::buildFull(Stage last) {
   SD_TRY(addCounting(hasStash ? Stage::Stash : Stage::Count));
   SD_TRY(addWriting(last, hasStash ? "spilled" : "1"));
   if (hasStash) {
-    SD_ASSIGN(LaunchStep copy, buildCopy(plan, design[0].overlap));
-    copy.gridX = ceilDivText("entries", copy.block / kWarpSize * kCopyTile) +
-                 " * (1 - spilled)";
-    program.onCall.emplace_back(copy);
+    SD_ASSIGN(program.onCall.emplace_back(),
+              buildCopy(plan, design[0].overlap));
   }
   return std::move(program);
 }
 
 Result<Program> Pipeline::buildValues() {
+  std::vector<Step> &steps = program.onBind;
   addConstants();
-  addWorkspace(program.onBind, Stage::Values);
-  SD_TRY(addSpread(program.onBind, Stage::Values));
-  SD_ASSIGN(LaunchStep listing, buildListing(plan, prefix + "list_rows", bins));
-  listing.gridX = ceilDivText("rows", listing.block);
-  SD_ASSIGN(LaunchStep report, buildReport(plan, prefix + "report", bins));
-  report.gridX = "1";
-  program.onBind.insert(program.onBind.end(), {listing, report});
-  addReceive(program.onBind);
+  addWorkspace(steps, Stage::Values);
+  SD_TRY(addSpread(steps, Stage::Values));
+  SD_ASSIGN(steps.emplace_back(),
+            buildListing(plan, prefix + "list_rows", bins));
+  SD_ASSIGN(steps.emplace_back(), buildReport(plan, prefix + "report", bins));
+  addReceive(steps);
   SD_TRY(addWriting(Stage::Values, "1"));
   return std::move(program);
 }
@@ -292,22 +282,6 @@ Result<Program> BinFormat::generate(Plan &plan, const Design &design,
                                : pipeline.buildFull(last);
 }
 
-static Status checkBin(const Bin &bin) {
-  const Settings &s = bin.settings;
-  if (bin.stage == Stage::Values &&
-      (s.stash || s.readsMasks() || s.accumulator == Accumulator::Sort ||
-       s.accumulator >= Accumulator::Global))
-    return fail("spgemm-values takes no stash or block_cols, and no "
-                "accumulator = sort, "
-                "global or masks");
-  // The first bin can still pass a row on.
-  if (bin.stage != Stage::Values && bin.index &&
-      s.accumulator == Accumulator::Hash && (!s.upto || s.upto > s.table))
-    return fail("after the first bin, accumulator = hash needs an upto within "
-                "its table");
-  return ok();
-}
-
 int64_t BinFormat::sharedBytes(const Settings &s,
                                const Signature &signature) const {
   return Bin{s, signature.type, lastStageOf(s, signature.op)}.sharedBytes();
@@ -315,9 +289,20 @@ int64_t BinFormat::sharedBytes(const Settings &s,
 
 Status BinFormat::checkMode(const Design &design,
                             const Signature &signature) const {
-  for (int index = 0; const Settings &s : design)
-    SD_TRY(checkBin({s, signature.type, lastStageOf(s, signature.op), index++,
-                     int(design.size())}));
+  bool isKnown = signature.op == kSpGEMMValues;
+  for (const Settings &s : design) {
+    if (isKnown &&
+        (s.stash || s.readsMasks() || s.accumulator == Accumulator::Sort ||
+         s.accumulator >= Accumulator::Global))
+      return fail("spgemm-values takes no stash or block_cols, and no "
+                  "accumulator = sort, global or masks");
+    // The first bin can still pass a row on.
+    if (!isKnown && &s != &design.front() &&
+        s.accumulator == Accumulator::Hash && (!s.upto || s.upto > s.table))
+      return fail(
+          "after the first bin, accumulator = hash needs an upto within "
+          "its table");
+  }
   return ok();
 }
 

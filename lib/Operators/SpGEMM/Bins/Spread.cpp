@@ -7,7 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels.h"
-#include "sparseditto/Codegen/Part.h"
 
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
@@ -80,9 +79,7 @@ Result<LaunchStep> spgemm::buildSpread(Plan &plan, bool forLater) {
         (k.reals("spreadValues") + place).store(k.reals("bValues")[entry]);
     });
   });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(4 * kWarps * kWarpSize);
-  return launch;
+  return finishLaunch(k, plan, "bRows", 4 * kWarps * kWarpSize);
 }
 
 Result<LaunchStep> spgemm::buildSpreadValues(Plan &plan, const char *sources,
@@ -99,8 +96,5 @@ Result<LaunchStep> spgemm::buildSpreadValues(Plan &plan, const char *sources,
   k.when(exists, [&] {
     (k.reals("spreadValues") + entry).store(k.reals("bValues")[source]);
   });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText(count, kBlock);
-  launch.overlap = overlaps;
-  return launch;
+  return finishLaunch(k, plan, ceilDivText(count, kBlock), 0, overlaps);
 }

@@ -2,36 +2,10 @@
 
 #include "../Bins/Bins.h"
 #include "Kernels.h"
-#include "sparseditto/Codegen/Part.h"
 #include "sparseditto/Runtime/Accuracy.h"
 
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
-
-static Result<Program> buildPlaceProgram(Plan &plan, const Settings &settings) {
-  SD_ASSIGN(LaunchStep launch, buildPlaces(plan, settings));
-  launch.gridX = ceilDivText("rows", settings.block / settings.lanes);
-  return Program{
-      .packers = {{"places", "p", {{"bytes", placeBytes(settings)}}}},
-      .bindGuards = {concat("p.longestResult <= ", settings.table),
-                     concat("p.longestRow <= ", longestSum(plan.type))},
-      .onCall = {launch}};
-}
-
-static Result<Program> buildPanelProgram(Plan &plan, const Settings &settings) {
-  SD_ASSIGN(LaunchStep bounds, buildPanelBounds(plan, settings));
-  bounds.gridX = ceilDivText("p.itemCount", bounds.block);
-  SD_ASSIGN(LaunchStep launch, buildPanels(plan, settings));
-  launch.gridX = ceilDivText("p.itemCount", settings.warps());
-  SD_ASSIGN(
-      LaunchStep gather,
-      buildSpreadValues(plan, "p.sources", "p.sourceCount", settings.overlap));
-  return Program{.packers = {{"panels", "p", {{"panel", settings.panel}}}},
-                 .onBind = {SizeStep{"spreadValues", concat("p.sourceCount * ",
-                                                            sizeOf(plan.type))},
-                            SizeStep{"bounds", "p.itemCount * 16"}, bounds},
-                 .onCall = {gather, launch}};
-}
 
 /// An estimate of the steps that all warps take.
 static double panelSteps(const Bins &bins, const Settings &s) {
@@ -163,8 +137,8 @@ private:
   void move(Moves &m) const override {
     SpGEMMFormat::move(m);
     const Settings &s = m.origin.front();
+    m.doubleAndHalve(&Settings::unroll);
     if (s.panel) {
-      m.doubleAndHalve(&Settings::unroll);
       m.set(&Settings::block, kWarpSize);
       double panels = std::ceil(m.w.f.width / s.panel),
              step = std::ceil(panels / 4);
@@ -174,7 +148,6 @@ private:
                 int(std::ceil(m.w.f.width / other / 32)) * 32);
       return;
     }
-    m.doubleAndHalve(&Settings::unroll);
     m.doubleAndHalve(&Settings::lanes);
     m.set(&Settings::occupancy, std::min(32, 1536 / s.block));
   }
@@ -195,7 +168,7 @@ private:
   Result<Program> generate(Plan &plan, const Design &design, const DeviceInfo &,
                            const char *) const override {
     const Settings &s = design.front();
-    return (s.panel ? buildPanelProgram : buildPlaceProgram)(plan, s);
+    return (s.panel ? buildPanels : buildPlaces)(plan, s);
   }
 };
 

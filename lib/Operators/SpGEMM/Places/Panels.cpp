@@ -7,7 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels.h"
-#include "sparseditto/Codegen/Part.h"
 #include "sparseditto/Codegen/Sums.h"
 
 #include "sparseditto/Runtime/PanelFormat.h"
@@ -30,7 +29,8 @@ static Ints loadItem(KernelBuilder &k, Int index, Bool exists) {
       .loadMany(panels::ItemWords, Part::descriptorLoad(exists));
 }
 
-Result<LaunchStep> spgemm::buildPanelBounds(Plan &plan, const Settings &s) {
+/// A thread finds each item's entries in the result, and puts them in `bounds`.
+static Result<LaunchStep> buildPanelBounds(Plan &plan, const Settings &s) {
   constexpr int kBlock = 128;
   KernelBuilder k("panel_bounds", kBlock, plan.type);
   Int index = k.blockId() * kBlock + k.threadId();
@@ -49,7 +49,7 @@ Result<LaunchStep> spgemm::buildPanelBounds(Plan &plan, const Settings &s) {
                           item[panels::FirstColumn] + s.panel) -
                first);
   });
-  return k.finish(plan);
+  return finishLaunch(k, plan, ceilDivText("p.itemCount", kBlock));
 }
 
 /// Adds `unroll` steps, whose first slots and factors are at `slots` and
@@ -112,7 +112,7 @@ static void writeSums(KernelBuilder &k, const Settings &s, Int first, Int count,
   });
 }
 
-Result<LaunchStep> spgemm::buildPanels(Plan &plan, const Settings &s) {
+static Result<LaunchStep> buildPanelSums(Plan &plan, const Settings &s) {
   KernelBuilder k("sum_panels", s.block, plan.type);
   // Left to itself, ptxas saves registers by delaying loads.
   k.setOccupancy(1);
@@ -182,8 +182,18 @@ Result<LaunchStep> spgemm::buildPanels(Plan &plan, const Settings &s) {
   k.when(
       moves.get() == 0, [&] { write({}, /*ends=*/true); },
       [&] { write(Bool(), /*ends=*/true); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(sharedBytesOfPanels(s, plan.type));
-  launch.overlap = s.overlap;
-  return launch;
+  return finishLaunch(k, plan, ceilDivText("p.itemCount", s.warps()),
+                      sharedBytesOfPanels(s, plan.type), s.overlap);
+}
+
+Result<Program> spgemm::buildPanels(Plan &plan, const Settings &s) {
+  SD_ASSIGN(LaunchStep bounds, buildPanelBounds(plan, s));
+  SD_ASSIGN(LaunchStep launch, buildPanelSums(plan, s));
+  SD_ASSIGN(LaunchStep gather,
+            buildSpreadValues(plan, "p.sources", "p.sourceCount", s.overlap));
+  return Program{.packers = {{"panels", "p", {{"panel", s.panel}}}},
+                 .onBind = {SizeStep{"spreadValues", concat("p.sourceCount * ",
+                                                            sizeOf(plan.type))},
+                            SizeStep{"bounds", "p.itemCount * 16"}, bounds},
+                 .onCall = {gather, launch}};
 }

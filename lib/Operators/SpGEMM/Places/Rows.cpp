@@ -8,12 +8,14 @@
 
 #include "../Bins/RowWalk.h"
 #include "Kernels.h"
-#include "sparseditto/Codegen/Part.h"
+#include "sparseditto/Runtime/Accuracy.h"
 
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
 
 static constexpr int kTableWords = SegmentTable::kWords * kWarpSize;
+
+static int placeBytes(const Settings &s) { return s.table <= 256 ? 1 : 2; }
 
 static int wordsOfWarp(const Settings &s, ElementType type) {
   return kTableWords + s.slots() * s.table * int(sizeOf(type)) / 4;
@@ -60,7 +62,7 @@ static void addSegments(KernelBuilder &k, const Settings &s,
          });
 }
 
-Result<LaunchStep> spgemm::buildPlaces(Plan &plan, const Settings &s) {
+Result<Program> spgemm::buildPlaces(Plan &plan, const Settings &s) {
   KernelBuilder k("sum_places", s.block, plan.type);
   beginKernel(k, s);
   Int warp = k.warpId(), lane = k.lane(), own = lane % s.lanes,
@@ -104,8 +106,12 @@ Result<LaunchStep> spgemm::buildPlaces(Plan &plan, const Settings &s) {
   Buffer<Real> result = k.reals("cValues") + firstEntry;
   k.loop(lane, entries, kWarpSize,
          [&](Int i) { (result + i).store(sums[i], resultAccess(s)); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.sharedBytes = concat(sharedBytesOfPlaces(s, plan.type));
-  launch.overlap = s.overlap;
-  return launch;
+  SD_ASSIGN(LaunchStep launch,
+            finishLaunch(k, plan, ceilDivText("rows", s.block / s.lanes),
+                         sharedBytesOfPlaces(s, plan.type), s.overlap));
+  return Program{
+      .packers = {{"places", "p", {{"bytes", placeBytes(s)}}}},
+      .bindGuards = {concat("p.longestResult <= ", s.table),
+                     concat("p.longestRow <= ", longestSum(plan.type))},
+      .onCall = {launch}};
 }
