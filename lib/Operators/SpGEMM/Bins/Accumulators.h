@@ -27,6 +27,12 @@ void sortRow(const Team &team, const Row &row, const RowOutput &output);
 /// Returns false, with nothing written, if the row does not fit the table.
 Bool hashRow(const Team &team, const Row &row, const RowOutput &output);
 
+/// Sets every sum of the team's dense window to -0.0, and adds the row's
+/// products in it, to copies that the warps spread over. In a cluster, the
+/// first copy of the team that leads then has the whole sums. Offsets may reach
+/// the next multiple of 128.
+void sumWindow(const Team &team, const Row &row, Window window, bool marks);
+
 void sumInDenseWindows(const Team &team, const Row &row,
                        const RowOutput &output);
 
@@ -76,21 +82,6 @@ private:
   Buffer<Int> keys;
   int slots, stride;
   Var<Int> patience, count;
-};
-
-/// The team's dense window of sums, in copies that the warps spread over.
-class DenseSums {
-public:
-  /// Sets every sum to -0.0, and adds the row's products in the window. In a
-  /// cluster, only the team that leads has the whole sums.
-  DenseSums(const Team &team, const Row &row, Window window, bool marks);
-  /// The sum over all copies. Offsets may reach the next multiple of 128.
-  Real at(Int offset) const;
-
-private:
-  void gatherCluster(Int width);
-
-  const Team &team;
 };
 
 } // namespace sparseditto::spgemm

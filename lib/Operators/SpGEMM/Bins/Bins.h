@@ -69,6 +69,18 @@ private:
   Settings shared(Accumulator accumulator, int team) const;
 };
 
+/// So many rows of an SpGEMM that are taken to be alike.
+struct RowClass {
+  double rows;
+  /// Of each: its multiplications, its entries in A and in the result, and the
+  /// columns from the first of those to the last.
+  double products, length, entries, span;
+};
+
+/// From the lightest rows to the heaviest one, as if the logarithm of their
+/// products had a normal distribution.
+std::vector<RowClass> estimateRows(const Features &f);
+
 /// Whether the strategy `dense` has a chance, in bins or in panels.
 inline bool suitsDenseSums(const Workload &w) {
   return w.f.typicalSpan < 16 * w.f.typicalProducts;

@@ -9,7 +9,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bins.h"
-#include "RowClasses.h"
 
 #include <algorithm>
 #include <cmath>

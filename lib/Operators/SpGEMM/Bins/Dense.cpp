@@ -42,29 +42,7 @@ static void addSparingDiagonal(const Team &team, const Row &row, Window window,
   team.sync();
 }
 
-DenseSums::DenseSums(const Team &team, const Row &row, Window window,
-                     bool marks)
-    : team(team) {
-  const Settings &s = team.bin.settings;
-  Buffer<Real> sums = team.ownSums();
-  Int width = roundUp(window.width(), kRun);
-  team.clearSums(width);
-  sumInStretches(
-      team, row, team.sums(Region::Sums), width, [&](const Row &part) {
-        if (s.split == Split::Rows && !team.bin.isOrdered())
-          return addSparingDiagonal(team, part, window, sums);
-        forEachTerm(team, part, window, true, [&](const Terms &terms) {
-          llvm::SmallVector<Buffer<Real>> places;
-          for (const Term &term : terms)
-            places.push_back(sums + (term.column - window.low));
-          addTerms(team, terms, places, marks);
-        });
-      });
-  if (s.cluster > 1)
-    gatherCluster(width);
-}
-
-void DenseSums::gatherCluster(Int width) {
+static void gatherCluster(const Team &team, Int width) {
   KernelBuilder &k = team.k;
   Buffer<Real> sums = team.sums(Region::Sums);
   if (team.bin.sumCopies() > 1)
@@ -81,8 +59,25 @@ void DenseSums::gatherCluster(Int width) {
   k.clusterBarrier();
 }
 
-Real DenseSums::at(Int offset) const {
-  return team.totalAt(offset, team.bin.settings.cluster > 1 ? 1 : 0);
+void spgemm::sumWindow(const Team &team, const Row &row, Window window,
+                       bool marks) {
+  const Settings &s = team.bin.settings;
+  Buffer<Real> sums = team.ownSums();
+  Int width = roundUp(window.width(), kRun);
+  team.clearSums(width);
+  sumInStretches(
+      team, row, team.sums(Region::Sums), width, [&](const Row &part) {
+        if (s.split == Split::Rows && !team.bin.isOrdered())
+          return addSparingDiagonal(team, part, window, sums);
+        forEachTerm(team, part, window, true, [&](const Terms &terms) {
+          llvm::SmallVector<Buffer<Real>> places;
+          for (const Term &term : terms)
+            places.push_back(sums + (term.column - window.low));
+          addTerms(team, terms, places, marks);
+        });
+      });
+  if (s.cluster > 1)
+    gatherCluster(team, width);
 }
 
 /// Each warp counts the entries in its share of the window, and then writes
@@ -145,7 +140,7 @@ void spgemm::sumInDenseWindows(const Team &team, const Row &row,
   if (!team.bin.hasValues())
     return sumByRank(team, row, output);
   forEachWindow(team, row, team.bin.window(), [&](Window window) {
-    DenseSums sums(team, row, window, /*marks=*/true);
+    sumWindow(team, row, window, /*marks=*/true);
     team.k.when(team.leads, [&] { writeWindow(team, window, output); });
     team.sync();
   });

@@ -49,10 +49,13 @@ void KnownPiece::forEach(llvm::function_ref<void(Int, Int)> body) const {
 }
 
 static void refillDense(const KnownPiece &piece) {
-  DenseSums sums(piece.team, piece.row, piece.window, /*marks=*/false);
-  piece.team.k.when(piece.team.leads, [&] {
+  const Team &team = piece.team;
+  sumWindow(team, piece.row, piece.window, /*marks=*/false);
+  int copies = team.bin.settings.cluster > 1 ? 1 : team.bin.sumCopies();
+  team.k.when(team.leads, [&] {
     piece.forEach([&](Int i, Int column) {
-      piece.entries.store(i, {}, sums.at(column - piece.window.low));
+      piece.entries.store(i, {},
+                          team.totalAt(column - piece.window.low, copies));
     });
   });
 }

@@ -73,11 +73,8 @@ void MaskedRow::walk(Bool wanted, bool ofMasks, Visit visit) const {
   k.loop(zero, longest, s.team, [&](Int base) {
     Int entry = row.begin + base + own;
     Bool active = base + own < length;
-    Segment segment = ofMasks ? loadMasks(k, entry, active)
-                              : loadSegment(k, entry, active, true);
-    k.warpBarrier();
-    segments.store(warp.lane, segment);
-    k.warpBarrier();
+    segments.store(warp.lane, ofMasks ? loadMasks(k, entry, active)
+                                      : loadSegment(k, entry, active, true));
     k.loop(zero, min(longest - base, s.team), streams * unroll, [&](Int first) {
       llvm::SmallVector<Segment> some;
       Int most = zero;
@@ -119,12 +116,8 @@ Int MaskedRow::mark(Bool wanted) const {
     Ints two = (nodes + (own * 4 + i)).loadMany(4);
     length = length + popCount(two[1]) + popCount(two[3]);
   }
-  if (s.team == kWarpSize)
-    length = k.reduce(Reduction::Add, length);
-  else
-    for (int distance = 1; distance < s.team; distance *= 2)
-      length =
-          length + k.shuffle(KernelBuilder::Shuffle::Xor, length, distance);
+  length = s.team == kWarpSize ? k.reduce(Reduction::Add, length)
+                               : sumOverWarp(length, s.team);
   Bool fits = ((k.ballot(table.isFull()) & lanes) == 0) & (length <= s.table);
   return select(wanted & fits, length, k.integer(-1));
 }

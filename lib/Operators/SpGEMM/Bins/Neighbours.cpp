@@ -6,31 +6,8 @@
 
 using namespace sparseditto;
 
-namespace {
-
-class BinMoves {
-public:
-  explicit BinMoves(Moves &m) : m(m), bins(m.w), origin(m.origin) {}
-  void find();
-
-private:
-  void varyNetwork(size_t index);
-  void varyMerge(size_t index);
-  void varyMasks();
-  void toggleMasks();
-  void varyTeam(size_t index);
-  void varySizes(size_t index);
-  void varyBins();
-
-  Moves &m;
-  Bins bins;
-  const Design &origin;
-};
-
-} // namespace
-
-void BinMoves::varyMerge(size_t index) {
-  const Settings &s = origin[index];
+static void varyMerge(Moves &m, const Bins &bins, size_t index) {
+  const Settings &s = m.origin[index];
   int step = std::max(1, s.cut / 4);
   if (s.cut < bins.f.maxRow)
     m.set(&Settings::cut, s.cut + step, index);
@@ -38,7 +15,7 @@ void BinMoves::varyMerge(size_t index) {
   m.doubleAndHalve(&Settings::table, index);
   if (s.upto < bins.f.maxProducts)
     m.set(&Settings::upto, 2 * s.upto, index);
-  if (origin.size() > 1)
+  if (m.origin.size() > 1)
     m.set(&Settings::upto, s.upto / 2, index);
   m.doubleAndHalve(&Settings::block, index);
   if (bins.f.rows > 2e5)
@@ -46,8 +23,8 @@ void BinMoves::varyMerge(size_t index) {
       m.set(&Settings::occupancy, std::min(32, threads / s.block), index);
 }
 
-void BinMoves::varyNetwork(size_t index) {
-  const Settings &s = origin[index];
+static void varyNetwork(Moves &m, const Bins &bins, size_t index) {
+  const Settings &s = m.origin[index];
   for (int table : {2 * s.table, s.table / 2})
     m.replace(index, bins.network(table, s.team * table / s.table));
   int step = std::max(1, s.table / s.team / 4) * s.team;
@@ -69,8 +46,8 @@ void BinMoves::varyNetwork(size_t index) {
     m.replace(index, bins.sort(s.table));
 }
 
-void BinMoves::varyMasks() {
-  const Settings &s = origin.front();
+static void varyMasks(Moves &m, const Bins &bins) {
+  const Settings &s = m.origin.front();
   for (int team : {2 * s.team, s.team / 2}) {
     Settings bin = s;
     bin.team = team;
@@ -88,15 +65,8 @@ void BinMoves::varyMasks() {
   m.set(&Settings::streamResult, !s.streamResult);
 }
 
-/// In all bins at once, since they share the masks.
-void BinMoves::toggleMasks() {
-  if (bins.meanSegment >= 16)
-    m.offer(Bins::withMasks(
-        origin, !std::ranges::count(origin, 32, &Settings::blockCols)));
-}
-
-void BinMoves::varyTeam(size_t index) {
-  const Settings &s = origin[index];
+static void varyTeam(Moves &m, const Bins &bins, size_t index) {
+  const Settings &s = m.origin[index];
   for (int team : {2 * s.team, s.team / 2}) {
     if (team < kWarpSize)
       continue;
@@ -138,8 +108,8 @@ void BinMoves::varyTeam(size_t index) {
     m.set(&Settings::occupancy, std::min(32, threads / s.block), index);
 }
 
-void BinMoves::varySizes(size_t index) {
-  const Settings &s = origin[index];
+static void varySizes(Moves &m, const Bins &bins, size_t index) {
+  const Settings &s = m.origin[index];
   bool sorts =
       s.accumulator == Accumulator::Sort || s.accumulator == Accumulator::Hash;
   for (int table : {2 * s.table, s.table / 2}) {
@@ -163,7 +133,8 @@ void BinMoves::varySizes(size_t index) {
 }
 
 /// Takes a bin away, adds one, or changes the last one's accumulator.
-void BinMoves::varyBins() {
+static void varyBins(Moves &m, const Bins &bins) {
+  const Design &origin = m.origin;
   const Features &f = bins.f;
   auto insert = [&](size_t index, const Settings &bin) {
     Design design = origin;
@@ -208,35 +179,35 @@ void BinMoves::varyBins() {
   }
 }
 
-void BinMoves::find() {
+void BinFormat::move(Moves &m) const {
+  Bins bins(m.w);
+  const Design &origin = m.origin;
   m.found.push_back(bins.finish(origin, !origin.front().stash));
   // The bins behind masks with room for every row are a safeguard.
   if (origin.front().accumulator == Accumulator::Masks &&
       origin.front().table >= bins.f.maxResultRow)
-    return varyMasks();
-  toggleMasks();
+    return varyMasks(m, bins);
+  // In all bins at once, since they share the masks.
+  if (bins.meanSegment >= 16)
+    m.offer(Bins::withMasks(
+        origin, !std::ranges::count(origin, 32, &Settings::blockCols)));
   for (size_t i = 0; i < origin.size(); ++i)
     if (origin[i].accumulator == Accumulator::Merge)
-      varyMerge(i);
+      varyMerge(m, bins, i);
     else if (origin[i].accumulator == Accumulator::Masks)
-      varyMasks();
+      varyMasks(m, bins);
     else if (origin[i].isNetwork())
-      varyNetwork(i);
+      varyNetwork(m, bins, i);
     else
-      varyTeam(i);
-  varyBins();
+      varyTeam(m, bins, i);
+  varyBins(m, bins);
   for (size_t i = 0; i < origin.size(); ++i)
     if (!origin[i].isNarrow())
-      varySizes(i);
-  if (bins.f.resultEntries() > 2e6) {
-    Design design = origin;
-    for (Settings &bin : design)
-      bin.streamResult = !bin.streamResult;
-    m.offer(design);
-  }
+      varySizes(m, bins, i);
+  if (bins.f.resultEntries() > 2e6)
+    m.vary([](Settings &bin) { bin.streamResult = !bin.streamResult; },
+           Moves::kEveryPart);
 }
-
-void BinFormat::move(Moves &moves) const { BinMoves(moves).find(); }
 
 Design BinFormat::repair(const Workload &w, const Design &origin,
                          Design moved) const {

@@ -1,6 +1,6 @@
 //===- RowClasses.cpp - A product's rows, from its features ---------------===//
 
-#include "RowClasses.h"
+#include "Bins.h"
 
 #include <algorithm>
 #include <cmath>

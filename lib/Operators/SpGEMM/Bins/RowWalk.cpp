@@ -250,13 +250,15 @@ static Buffer<Int> placeIn(const SegmentTable &table, Int index) {
   return table.words + index * SegmentTable::kWords;
 }
 
-void SegmentTable::store(Int index, const Segment &segment) const {
+void SegmentTable::store(Int lane, const Segment &segment) const {
+  lane.k->warpBarrier();
   Ints own = {segment.begin, segment.length};
   if (withValues) {
     Int bits = widen(bitsOf(segment.factor));
     own.append({narrow(bits), narrow(bits >> 32)});
   }
-  placeIn(*this, index).store(own);
+  placeIn(*this, lane).store(own);
+  lane.k->warpBarrier();
 }
 
 Segment SegmentTable::load(Int index) const {
@@ -279,9 +281,7 @@ static void visitInOrder(const Team &team, const Segment &own, Int count,
   SegmentTable table{team.ints(Region::Walk) +
                          team.warp * (kWarpSize * SegmentTable::kWords),
                      own.factor.exists()};
-  k.warpBarrier();
   table.store(team.lane, own);
-  k.warpBarrier();
   k.loop(k.integer(0), count, unroll * streams, [&](Int first) {
     llvm::SmallVector<Segment> segments;
     Int longest = k.integer(0);

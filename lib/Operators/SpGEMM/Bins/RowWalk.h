@@ -70,7 +70,8 @@ void addTerms(const Team &team, const Terms &terms,
 /// Segments in shared memory, each of which a warp gets with one load.
 struct SegmentTable {
   static constexpr int kWords = 4;
-  void store(Int index, const Segment &segment) const;
+  /// The warp meets before and after its lanes store one each.
+  void store(Int lane, const Segment &segment) const;
   Segment load(Int index) const;
 
   Buffer<Int> words;

@@ -13,13 +13,6 @@ Int spgemm::scanWarp(KernelBuilder &k, Int value, int width) {
   return value;
 }
 
-Real spgemm::sumOverWarp(Real value) {
-  for (int distance = 1; distance < kWarpSize; distance *= 2)
-    value =
-        value + value.k->shuffle(KernelBuilder::Shuffle::Xor, value, distance);
-  return value;
-}
-
 Team::Team(KernelBuilder &k, const Bin &bin)
     : k(k), bin(bin), size(std::max(bin.settings.team, kWarpSize)),
       index(k.integer(0)), rank(k.threadId()), warp(k.warpId()), lane(k.lane()),

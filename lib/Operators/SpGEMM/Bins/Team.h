@@ -11,8 +11,15 @@ namespace sparseditto::spgemm {
 /// `width`.
 Int scanWarp(KernelBuilder &k, Int value, int width = kWarpSize);
 
-/// The sum of `value` over the warp, with the same bits in every lane.
-Real sumOverWarp(Real value);
+/// The sum of `value` over a group of `width` lanes, with the same bits in
+/// each.
+template <typename T>
+T sumOverWarp(T value, int width = kWarpSize) {
+  for (int distance = 1; distance < width; distance *= 2)
+    value =
+        value + value.k->shuffle(KernelBuilder::Shuffle::Xor, value, distance);
+  return value;
+}
 
 /// The masks that get a base.
 enum class Ranks : uint8_t { None, OfSet, OfAll };

@@ -93,11 +93,8 @@ Result<Program> spgemm::buildPlaces(Plan &plan, const Settings &s) {
     k.gridWait();
   Int longest = k.reduce(Reduction::Max, length);
   k.loop(k.integer(0), longest, s.lanes, [&](Int base) {
-    Segment segment =
-        loadSegment(k, begin + base + own, base + own < length, true);
-    k.warpBarrier();
-    table.store(lane, segment);
-    k.warpBarrier();
+    table.store(lane,
+                loadSegment(k, begin + base + own, base + own < length, true));
     k.loop(k.integer(0), min(longest - base, s.lanes), s.unroll, [&](Int i) {
       addSegments(k, s, table, lane - own + i, next, sums + before);
     });
