@@ -329,21 +329,6 @@ Finding SpGEMMGate::checkCount(int64_t entries) const {
                 summary.entries());
 }
 
-Result<Finding> SpGEMMGate::multiply(SpGEMM &product) {
-  DeviceCsr c = result();
-  SD_ASSIGN(int64_t entries,
-            product.count(left(), right(), c.rowPtr, device.stream()));
-  if (entries == c.entries)
-    SD_TRY(product.fill(c.colIdx, c.values, device.stream()));
-  return checkCount(entries);
-}
-
-Result<Finding> SpGEMMGate::multiply(BoundSpGEMM &product) {
-  SD_TRY(product.multiply(a.values.address(), b.values.address(),
-                          result().values, device.stream()));
-  return Finding();
-}
-
 Result<Finding> SpGEMMGate::checkRepeatable(const Call &call) {
   int64_t bytes = summary.entries() * sizeOf(type);
   SD_TRY(tally(result().values, bytes, 1, Fault::ChangedBits));

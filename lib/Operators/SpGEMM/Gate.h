@@ -54,9 +54,6 @@ public:
   /// subnormal terms, and may rely neither on an earlier result nor on what
   /// `scrub` overwrites.
   Result<Finding> crossExamine(const Call &call, const Work &scrub);
-  /// Calls for the two modes. The first finds a wrong number of entries.
-  Result<Finding> multiply(SpGEMM &product);
-  Result<Finding> multiply(BoundSpGEMM &product);
 
   /// Draws new values of A and B, and fills the result with the word `filler`.
   Status draw(Values kind, uint32_t filler = ~0U);

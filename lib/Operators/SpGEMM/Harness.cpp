@@ -122,10 +122,14 @@ Result<Finding> SpGEMMHarness::enterFull(const Plan &plan, Trial &trial,
   SD_TRY(gate->reserveResult());
   SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
   auto call = [&]() -> Result<Finding> {
-    SD_ASSIGN(Finding finding, gate->multiply(product));
+    DeviceCsr c = gate->result();
+    SD_ASSIGN(int64_t entries, product.count(gate->left(), gate->right(),
+                                             c.rowPtr, device.stream()));
+    if (entries == c.entries)
+      SD_TRY(product.fill(c.colIdx, c.values, device.stream()));
     if (!product.fallbackReason().empty())
       return fail(product.fallbackReason());
-    return finding;
+    return gate->checkCount(entries);
   };
   return judge(entrantOf(
       plan, trial, call, [&] { return product.workspaceBytes(); },
@@ -165,9 +169,13 @@ Result<Finding> SpGEMMHarness::enterValues(const Plan &plan, Trial &trial,
     return fail(product.fallbackReason());
   trial.packSeconds =
       plan.source.empty() ? product.packSeconds() : binding.seconds();
+  auto call = [&]() -> Result<Finding> {
+    SD_TRY(product.multiply(gate->left().values, gate->right().values,
+                            gate->result().values, device.stream()));
+    return Finding();
+  };
   return judge(entrantOf(
-      plan, trial, [&] { return gate->multiply(product); },
-      [&] { return product.workspaceBytes(); }, ok));
+      plan, trial, call, [&] { return product.workspaceBytes(); }, ok));
 }
 
 Result<Finding> SpGEMMHarness::enter(const Plan &plan, Trial &trial,

@@ -299,9 +299,8 @@ Status BinFormat::checkMode(const Design &design,
     // The first bin can still pass a row on.
     if (!isKnown && &s != &design.front() &&
         s.accumulator == Accumulator::Hash && (!s.upto || s.upto > s.table))
-      return fail(
-          "after the first bin, accumulator = hash needs an upto within "
-          "its table");
+      return fail("after the first bin, accumulator = hash needs an upto "
+                  "within its table");
   }
   return ok();
 }

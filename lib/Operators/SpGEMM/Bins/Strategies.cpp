@@ -11,6 +11,7 @@
 #include <cmath>
 
 using namespace sparseditto;
+
 /// Also without the stash, whose copy is a gain only if it is short beside the
 /// pass that it saves.
 static void offer(const Bins &bins, Designs &designs, const Design &design) {
@@ -136,12 +137,11 @@ static void proposeDense(const Workload &w, Designs &designs) {
                              Combine::Ordered)});
   if (span > 24000)
     offer(bins, designs, {bins.dense(512, std::min(span / 2, 18000.0))});
-  if (bins.meanProducts < span / 2)
-    offer(bins, designs, [&] {
-      Design design = withSorts(bins, {bins.network(64, 8)});
-      design.push_back(bins.dense(team, span));
-      return design;
-    }());
+  if (bins.meanProducts < span / 2) {
+    Design design = withSorts(bins, {bins.network(64, 8)});
+    design.push_back(bins.dense(team, span));
+    offer(bins, designs, design);
+  }
 }
 
 /// Whether some rows are too heavy for one multiprocessor to keep up.
