@@ -185,12 +185,19 @@ static void emitWrite(Operation *op, const std::string &opcode, Value address,
                   listOf(registers), ";"));
 }
 
-static Value remoteAddress(Operation *op, Value address, Value rank) {
+/// An instruction with the result $0, whose `operands` are $1 and so on.
+static Value emitRead(Operation *op, Type type, const std::string &text,
+                      ValueRange operands, bool isPure = false) {
   InlinePtx ptx(op);
-  ptx.result(ptx.builder.getI32Type());
-  ptx.address(address);
-  ptx.operand(rank);
-  return ptx.emit("mapa.shared::cluster.u32 $0, $1, $2;", /*isPure=*/true)[0];
+  ptx.result(type);
+  for (Value value : operands)
+    value.getType().isIntOrFloat() ? ptx.operand(value) : ptx.address(value);
+  return ptx.emit(text, isPure)[0];
+}
+
+static Value remoteAddress(Operation *op, Value address, Value rank) {
+  return emitRead(op, rank.getType(), "mapa.shared::cluster.u32 $0, $1, $2;",
+                  {address, rank}, /*isPure=*/true);
 }
 
 static void lower(AtomicAddOp op, int sm) {
@@ -239,6 +246,11 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
       return;
     InlinePtx ptx(op);
     SmallVector<Value> results;
+    // For an op whose operands are in the instruction's order.
+    auto read = [&](const auto &...text) {
+      results = {emitRead(op, op->getResultTypes()[0], concat(text...),
+                          op->getOperands())};
+    };
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](LoadOp load) { results = lower(load, overlaps); })
         .Case([&](StoreOp store) {
@@ -253,18 +265,15 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                     store.getValues());
         })
         .Case([&](LoadRemoteOp load) {
-          ptx.result(load.getType());
-          ptx.address(remoteAddress(op, load.getAddress(), load.getRank()));
-          results = ptx.emit(concat("ld.shared::cluster",
-                                    suffixOf(load.getType()), " $0, [$1];"));
+          results = {
+              emitRead(op, load.getType(),
+                       concat("ld.shared::cluster", suffixOf(load.getType()),
+                              " $0, [$1];"),
+                       remoteAddress(op, load.getAddress(), load.getRank()))};
         })
         .Case([&](ExchangeOp exchange) {
-          ptx.result(exchange.getType());
-          ptx.address(exchange.getAddress());
-          ptx.operand(exchange.getValue());
-          results = ptx.emit(concat(
-              "atom", spaceOf(exchange.getAddress()), ".exch.b",
-              exchange.getType().getIntOrFloatBitWidth(), " $0, [$1], $2;"));
+          read("atom", spaceOf(exchange.getAddress()), ".exch.b",
+               exchange.getType().getIntOrFloatBitWidth(), " $0, [$1], $2;");
         })
         .Case([&](ClusterBarrierOp) {
           NVVM::ClusterArriveOp::create(ptx.builder, ptx.loc, UnitAttr());
@@ -276,32 +285,18 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
         })
         .Case([&](AtomicAddOp add) { lower(add, sm); })
         .Case([&](FetchOp fetch) {
-          ptx.result(fetch.getType());
-          ptx.address(fetch.getAddress());
-          ptx.operand(fetch.getValue());
-          results =
-              ptx.emit(concat("atom", spaceOf(fetch.getAddress()),
-                              suffixOf(fetch.getKind()), " $0, [$1], $2;"));
+          read("atom", spaceOf(fetch.getAddress()), suffixOf(fetch.getKind()),
+               " $0, [$1], $2;");
         })
         .Case([&](CompareAndSwapOp swap) {
-          ptx.result(swap.getType());
-          ptx.address(swap.getAddress());
-          ptx.operand(swap.getExpected());
-          ptx.operand(swap.getValue());
-          results = ptx.emit(concat("atom", spaceOf(swap.getAddress()),
-                                    ".cas.b32 $0, [$1], $2, $3;"));
+          read("atom", spaceOf(swap.getAddress()),
+               ".cas.b32 $0, [$1], $2, $3;");
         })
         .Case([&](WarpReduceOp reduce) {
-          ptx.result(reduce.getType());
-          ptx.operand(reduce.getValue());
-          results = ptx.emit(
-              concat("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;"));
+          read("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");
         })
-        .Case([&](TicketOp ticket) {
-          ptx.result(ticket.getType());
-          ptx.address(ticket.getAddress());
-          ptx.operand(ticket.getLast());
-          results = ptx.emit("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
+        .Case([&](TicketOp) {
+          read("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
         })
         .Case([&](CopyAsyncOp copy) {
           ptx.address(copy.getTarget());
