@@ -9,7 +9,6 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -46,9 +45,12 @@ private:
     return LLVM::CallOp::create(b, type, operands).getResult();
   }
 
-  Value hostAddress(Value address, unsigned bytes, Hooks::Use use) {
-    return call(Hooks::address, pointerType(),
-                {integerOf(address), constant(bytes), constant(use)});
+  /// With a `rank`, the address is in the shared memory of that block.
+  Value hostAddress(Value address, unsigned bytes, Hooks::Use use,
+                    Value rank = {}) {
+    return call(
+        rank ? Hooks::remoteAddress : Hooks::address, pointerType(),
+        {integerOf(address), constant(bytes), rank ? rank : constant(use)});
   }
   Value element(Value host, Type type, size_t i) {
     return LLVM::GEPOp::create(b, pointerType(), type, host,
@@ -72,8 +74,6 @@ private:
   /// Replaces an integer with a function of it, and returns it.
   Value update(Value address, function_ref<Value(Value)> change);
   Value combine(Reduction kind, Value left, Value right);
-  Value lowerTicket(TicketOp op);
-  Value lowerShuffle(gpu::ShuffleOp op);
   /// Between f32 and a type of 16 bits. Null for any other conversion.
   Value lowerConversion(Value source, Type target);
 
@@ -122,10 +122,8 @@ Value HostLowering::flush(Value value) {
 /// One thread runs at a time, so a plain addition is atomic.
 void HostLowering::write(Value address, ValueRange values, bool add,
                          Value rank) {
-  unsigned bytes = bytesOf(values.getTypes());
-  Value host = rank ? call(Hooks::remoteAddress, pointerType(),
-                           {integerOf(address), constant(bytes), rank})
-                    : hostAddress(address, bytes, Hooks::Write);
+  Value host =
+      hostAddress(address, bytesOf(values.getTypes()), Hooks::Write, rank);
   for (size_t i = 0; i < values.size(); ++i) {
     Value value = values[i], place = element(host, value.getType(), i);
     if (add) {
@@ -160,24 +158,6 @@ Value HostLowering::combine(Reduction kind, Value left, Value right) {
     return arith::MaxSIOp::create(b, left, right);
   }
   llvm_unreachable("unknown reduction");
-}
-
-Value HostLowering::lowerTicket(TicketOp op) {
-  return update(op.getAddress(), [&](Value old) -> Value {
-    Value isLast =
-        arith::CmpIOp::create(b, arith::CmpIPredicate::uge, old, op.getLast());
-    Value next = arith::AddIOp::create(b, old, constant(1));
-    return arith::SelectOp::create(b, isLast, constant(0), next);
-  });
-}
-
-Value HostLowering::lowerShuffle(gpu::ShuffleOp op) {
-  Hooks::Exchange kind = op.getMode() == gpu::ShuffleMode::XOR  ? Hooks::Xor
-                         : op.getMode() == gpu::ShuffleMode::UP ? Hooks::Up
-                                                                : Hooks::From;
-  Value word = arith::BitcastOp::create(b, b.getI32Type(), op.getValue());
-  return arith::BitcastOp::create(b, op.getValue().getType(),
-                                  exchange(kind, word, op.getOffset()));
 }
 
 /// LLVM would call functions that the process may lack.
@@ -221,9 +201,8 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
         write(store.getAddress(), store.getValues(), false, store.getRank());
       })
       .Case([&](LoadRemoteOp load) {
-        Value host = call(Hooks::remoteAddress, pointerType(),
-                          {integerOf(load.getAddress()),
-                           constant(bytesOf(load.getType())), load.getRank()});
+        Value host = hostAddress(load.getAddress(), bytesOf(load.getType()),
+                                 Hooks::Read, load.getRank());
         results = {LLVM::LoadOp::create(b, load.getType(), host)};
       })
       .Case([&](ExchangeOp swap) {
@@ -236,7 +215,14 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
       .Case([&](PrefetchOp prefetch) {
         hostAddress(prefetch.getAddress(), 1, Hooks::ReadConstant);
       })
-      .Case([&](TicketOp ticket) { results = {lowerTicket(ticket)}; })
+      .Case([&](TicketOp ticket) {
+        results = {update(ticket.getAddress(), [&](Value old) -> Value {
+          Value isLast = arith::CmpIOp::create(b, arith::CmpIPredicate::uge,
+                                               old, ticket.getLast());
+          Value next = arith::AddIOp::create(b, old, constant(1));
+          return arith::SelectOp::create(b, isLast, constant(0), next);
+        })};
+      })
       .Case([&](FetchOp fetch) {
         results = {update(fetch.getAddress(), [&](Value old) {
           return combine(fetch.getKind(), old, fetch.getValue());
@@ -276,7 +262,15 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
       .Case([&](GridReleaseOp) {})
       .Case<GridWaitOp, GridDetachOp>([&](auto) { call(Hooks::gridWait, {}); })
       .Case([&](gpu::ShuffleOp shuffle) {
-        results = {lowerShuffle(shuffle), constant(-1, 1)};
+        using enum gpu::ShuffleMode;
+        Hooks::Exchange kind = shuffle.getMode() == XOR  ? Hooks::Xor
+                               : shuffle.getMode() == UP ? Hooks::Up
+                                                         : Hooks::From;
+        Value word =
+            arith::BitcastOp::create(b, b.getI32Type(), shuffle.getValue());
+        word = exchange(kind, word, shuffle.getOffset());
+        results = {arith::BitcastOp::create(b, shuffle.getType(0), word),
+                   constant(-1, 1)};
       })
       .Case<arith::ExtFOp, arith::TruncFOp>([&](auto conversion) {
         results = {lowerConversion(conversion.getIn(), conversion.getType())};

@@ -12,7 +12,6 @@
 #include "sparseditto/Runtime/Device.h"
 #include "sparseditto/Support/Pages.h"
 
-#include <cstdlib>
 #include <deque>
 #include <vector>
 

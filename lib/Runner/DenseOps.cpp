@@ -13,18 +13,6 @@
 using namespace mlir;
 using namespace sparseditto;
 
-static SmallVector<Value> wordsOf(CallBuilder &calls, Value value) {
-  if (isa<MemRefType>(value.getType()))
-    return calls.describe(value);
-  ImplicitLocOpBuilder &builder = calls.builder;
-  unsigned width = value.getType().getIntOrFloatBitWidth();
-  Value bits =
-      arith::BitcastOp::create(builder, builder.getIntegerType(width), value);
-  if (width < 64)
-    bits = arith::ExtUIOp::create(builder, builder.getI64Type(), bits);
-  return {bits};
-}
-
 LogicalResult sparseditto::lowerDenseOps(ModuleOp module,
                                          const DeviceInfo &target,
                                          std::vector<DenseKernel> &kernels) {
@@ -44,10 +32,11 @@ LogicalResult sparseditto::lowerDenseOps(ModuleOp module,
       return emitError(op->getLoc())
              << op->getName()
              << " cannot run on the device: " << kernel.message();
-    calls.builder.setLoc(op->getLoc());
-    calls.builder.setInsertionPoint(op);
+    calls.moveTo(op);
     for (Value value : values)
-      for (Value word : wordsOf(calls, value))
+      for (Value word : isa<MemRefType>(value.getType())
+                            ? calls.describe(value)
+                            : CallBuilder::Values{calls.toBits(value)})
         calls.callFunction(DenseKernel::kAddArgument, word);
     calls.callFunction(DenseKernel::kLaunch,
                        calls.integer(int64_t(kernels.size())));

@@ -50,7 +50,18 @@
 
 using namespace mlir;
 
-static void registerBufferization(DialectRegistry &registry) {
+void sparseditto::registerProgramDialects(DialectRegistry &registry) {
+  // The LLVM dialect comes with its translation.
+  registry
+      .insert<SparseDittoDialect, affine::AffineDialect, arith::ArithDialect,
+              bufferization::BufferizationDialect, cf::ControlFlowDialect,
+              complex::ComplexDialect, func::FuncDialect, gpu::GPUDialect,
+              index::IndexDialect, linalg::LinalgDialect, math::MathDialect,
+              memref::MemRefDialect, scf::SCFDialect,
+              sparse_tensor::SparseTensorDialect, tensor::TensorDialect,
+              ub::UBDialect, vector::VectorDialect>();
+  func::registerInlinerExtension(registry);
+  // Bufferization.
   arith::registerBufferizableOpInterfaceExternalModels(registry);
   bufferization::func_ext::registerBufferizableOpInterfaceExternalModels(
       registry);
@@ -64,18 +75,14 @@ static void registerBufferization(DialectRegistry &registry) {
   tensor::registerSubsetOpInterfaceExternalModels(registry);
   vector::registerBufferizableOpInterfaceExternalModels(registry);
   vector::registerSubsetOpInterfaceExternalModels(registry);
-}
-
-static void registerShapeInference(DialectRegistry &registry) {
+  // Shape inference.
   affine::registerValueBoundsOpInterfaceExternalModels(registry);
   arith::registerValueBoundsOpInterfaceExternalModels(registry);
   memref::registerValueBoundsOpInterfaceExternalModels(registry);
   scf::registerValueBoundsOpInterfaceExternalModels(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   tensor::registerValueBoundsOpInterfaceExternalModels(registry);
-}
-
-static void registerLoweringToLLVM(DialectRegistry &registry) {
+  // Lowering to LLVM.
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   index::registerConvertIndexToLLVMInterface(registry);
@@ -87,20 +94,4 @@ static void registerLoweringToLLVM(DialectRegistry &registry) {
   vector::registerConvertVectorToLLVMInterface(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-}
-
-void sparseditto::registerProgramDialects(DialectRegistry &registry) {
-  // The LLVM dialect comes with its translation.
-  registry
-      .insert<SparseDittoDialect, affine::AffineDialect, arith::ArithDialect,
-              bufferization::BufferizationDialect, cf::ControlFlowDialect,
-              complex::ComplexDialect, func::FuncDialect, gpu::GPUDialect,
-              index::IndexDialect, linalg::LinalgDialect, math::MathDialect,
-              memref::MemRefDialect, scf::SCFDialect,
-              sparse_tensor::SparseTensorDialect, tensor::TensorDialect,
-              ub::UBDialect, vector::VectorDialect>();
-  func::registerInlinerExtension(registry);
-  registerBufferization(registry);
-  registerShapeInference(registry);
-  registerLoweringToLLVM(registry);
 }

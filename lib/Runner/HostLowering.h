@@ -4,7 +4,6 @@
 #define SPARSEDITTO_LIB_RUNNER_HOSTLOWERING_H
 
 #include "DenseKernel.h"
-#include "sparseditto/Runtime/Device.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

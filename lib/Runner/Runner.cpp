@@ -9,7 +9,6 @@
 #include "sparseditto/Support/Interrupt.h"
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
-#include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
@@ -62,7 +61,7 @@ static Result<std::unique_ptr<ExecutionEngine>> compile(ModuleOp module) {
     return fail("cannot compile the program: ", toString(engine.takeError()));
   (*engine)->registerSymbols([](llvm::orc::MangleAndInterner mangle) {
     llvm::orc::SymbolMap symbols;
-    for (auto [name, address] : Services::functions())
+    for (auto [name, address] : serviceFunctions())
       symbols[mangle(name)] = {llvm::orc::ExecutorAddr::fromPtr(address),
                                llvm::JITSymbolFlags::Exported};
     return symbols;
@@ -79,13 +78,9 @@ static Status execute(ModuleOp module, const std::string &entry, Device &device,
     llvm::consumeError(function.takeError());
     return fail("cannot link the program");
   }
-  Services services(device);
-  SD_TRY(services.load(kernels));
   int32_t status = 0;
   void *result = &status;
-  (*function)(&result);
-  std::fflush(stdout);
-  SD_TRY(device.synchronize(device.stream()));
+  SD_TRY(runWithServices(device, kernels, [&] { (*function)(&result); }));
   if (status != 0)
     return fail("@", entry, " returned ", status);
   return ok();

@@ -1,18 +1,31 @@
 //===- Services.cpp - What a running program may call ---------------------===//
 
 #include "Services.h"
+#include "sparseditto/Runtime/Compiled/EntryPoints.h"
 #include "sparseditto/Runtime/Compiled/EntryPointsV1.h"
 #include "sparseditto/Support/Stopwatch.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace sparseditto;
 
-Services *Services::current = nullptr;
+namespace {
+struct Services {
+  Device &device;
+  std::span<const DenseKernel> denseKernels;
+  std::map<DeviceAddress, DeviceBuffer> buffers;
+  std::vector<std::unique_ptr<Instance>> instances;
+  /// For the next launch.
+  std::vector<int64_t> arguments;
+  ProgramDevice programDevice{device};
+};
+} // namespace
 
-Services::Services(Device &device) : device(device), programDevice(device) {
-  current = this;
+static Services *current;
+
+static void waitForDevice() {
+  orStop(current->device.synchronize(current->device.stream()));
 }
-
-Services::~Services() { current = nullptr; }
 
 /// Unlike upstream's, it names the variable that is missing.
 static const char *tensorFilename(uint64_t number) {
@@ -24,7 +37,7 @@ static const char *tensorFilename(uint64_t number) {
   return name;
 }
 
-void *Services::allocate(uint64_t bytes, void *, bool) {
+static void *allocateBuffer(uint64_t bytes, void *, bool) {
   // Even an empty buffer needs an address of its own.
   DeviceBuffer buffer =
       orStop(current->device.allocate(std::max<uint64_t>(bytes, 1)));
@@ -33,16 +46,16 @@ void *Services::allocate(uint64_t bytes, void *, bool) {
   return reinterpret_cast<void *>(address);
 }
 
-void Services::release(void *address, void *) {
-  orStop(current->device.synchronize(current->device.stream()));
+static void releaseBuffer(void *address, void *) {
+  waitForDevice();
   if (!current->buffers.erase(reinterpret_cast<DeviceAddress>(address)))
     stopProgram("gpu.dealloc of memory that is not allocated");
 }
 
-bool Services::isOnDevice(void *address, uint64_t bytes) const {
+static bool isInBuffer(void *address, uint64_t bytes) {
   auto start = reinterpret_cast<DeviceAddress>(address);
-  auto after = buffers.upper_bound(start);
-  if (after == buffers.begin())
+  auto after = current->buffers.upper_bound(start);
+  if (after == current->buffers.begin())
     return false;
   const DeviceBuffer &buffer = std::prev(after)->second;
   DeviceAddress end = buffer.address() + buffer.size();
@@ -51,12 +64,12 @@ bool Services::isOnDevice(void *address, uint64_t bytes) const {
   return start < end;
 }
 
-void Services::copy(void *to, void *from, uint64_t bytes, void *) {
+static void copyMemory(void *to, void *from, uint64_t bytes, void *) {
   if (bytes == 0)
     return;
   Device &device = current->device;
-  bool toDevice = current->isOnDevice(to, bytes);
-  bool fromDevice = current->isOnDevice(from, bytes);
+  bool toDevice = isInBuffer(to, bytes);
+  bool fromDevice = isInBuffer(from, bytes);
   if (toDevice && fromDevice)
     orStop(device.copy(DeviceAddress(to), DeviceAddress(from), bytes,
                        device.stream()));
@@ -68,17 +81,9 @@ void Services::copy(void *to, void *from, uint64_t bytes, void *) {
     std::memmove(to, from, bytes);
 }
 
-Status Services::load(std::span<const DenseKernel> kernels) {
-  denseKernels = kernels;
-  for (const DenseKernel &kernel : kernels) {
-    SD_ASSIGN(instances.emplace_back(), kernel.load(device));
-  }
-  return ok();
-}
+static void addArgument(int64_t word) { current->arguments.push_back(word); }
 
-void Services::addArgument(int64_t word) { current->arguments.push_back(word); }
-
-void Services::launch(int64_t number) {
+static void launchKernel(int64_t number) {
   std::vector<int64_t> key = {-1 - number};
   llvm::append_range(key, current->arguments);
   Work work = orStop(current->denseKernels[number].bind(
@@ -87,89 +92,83 @@ void Services::launch(int64_t number) {
   orStop(ProgramDevice::enqueue(key, std::move(work)));
 }
 
-std::vector<std::pair<const char *, void *>> Services::functions() {
+Status sparseditto::runWithServices(Device &device,
+                                    std::span<const DenseKernel> kernels,
+                                    llvm::function_ref<void()> program) {
+  Services services{device, kernels};
+  llvm::SaveAndRestore guard(current, &services);
+  for (const DenseKernel &kernel : kernels) {
+    SD_ASSIGN(services.instances.emplace_back(), kernel.load(device));
+  }
+  program();
+  std::fflush(stdout);
+  return device.synchronize(device.stream());
+}
+
+std::vector<std::pair<const char *, void *>> sparseditto::serviceFunctions() {
   auto entry = [](const char *name, auto *function) {
     return std::pair(name, reinterpret_cast<void *>(function));
   };
   // All of a program's streams and events are the device's one stream.
   auto *create = +[]() -> void * { return current->device.stream(); };
   auto *ignore = +[] {};
-  auto *wait =
-      +[] { orStop(current->device.synchronize(current->device.stream())); };
   // A program that times its products must not read the clock before their end.
   auto *clock = +[] {
     static const Stopwatch watch;
-    orStop(current->device.synchronize(current->device.stream()));
+    waitForDevice();
     return watch.seconds();
   };
 #define ENTRY(name) entry("sparseditto" #name, sparseditto##name)
+#define BOTH_VERSIONS(name) ENTRY(V1##name), ENTRY(V2##name)
   return {ENTRY(V2LastError),
           ENTRY(V2Exit),
           ENTRY(V2Identity),
-          ENTRY(V2Describe),
-          ENTRY(V2AddLevel),
-          ENTRY(V2DescribeHalf),
-          ENTRY(V2Pack),
-          ENTRY(V2SetValues),
-          ENTRY(V2Enqueue),
-          ENTRY(V2Wait),
-          ENTRY(V2Allocate),
-          ENTRY(V2Duplicate),
-          ENTRY(V2Free),
-          ENTRY(V2Upload),
-          ENTRY(V2Download),
-          ENTRY(V2Release),
-          ENTRY(V2MultiplySparse),
-          ENTRY(V2KeepSparse),
-          ENTRY(V2DescribeKept),
-          ENTRY(V2FreeKept),
+          BOTH_VERSIONS(Describe),
+          BOTH_VERSIONS(AddLevel),
+          BOTH_VERSIONS(DescribeHalf),
+          BOTH_VERSIONS(Pack),
+          BOTH_VERSIONS(SetValues),
+          BOTH_VERSIONS(Enqueue),
+          BOTH_VERSIONS(Wait),
+          BOTH_VERSIONS(Allocate),
+          BOTH_VERSIONS(Duplicate),
+          BOTH_VERSIONS(Free),
+          BOTH_VERSIONS(Upload),
+          BOTH_VERSIONS(Download),
+          BOTH_VERSIONS(Release),
+          BOTH_VERSIONS(MultiplySparse),
+          BOTH_VERSIONS(KeepSparse),
+          BOTH_VERSIONS(DescribeKept),
+          BOTH_VERSIONS(FreeKept),
           ENTRY(V2ReadList),
           ENTRY(V2StartList),
           ENTRY(V2AddExtent),
           ENTRY(V2AddCoordinate),
           ENTRY(V2AddValue),
           ENTRY(V2Extent),
-          ENTRY(V2AddResultLevel),
+          BOTH_VERSIONS(AddResultLevel),
           ENTRY(V2OrderEntries),
-          ENTRY(V2TakeEntries),
+          BOTH_VERSIONS(TakeEntries),
           ENTRY(V2CheckExtent),
           ENTRY(V2CheckCount),
-          ENTRY(V1Describe),
-          ENTRY(V1AddLevel),
-          ENTRY(V1DescribeHalf),
-          ENTRY(V1Pack),
-          ENTRY(V1SetValues),
-          ENTRY(V1Enqueue),
-          ENTRY(V1Wait),
-          ENTRY(V1Allocate),
-          ENTRY(V1Duplicate),
-          ENTRY(V1Free),
-          ENTRY(V1Upload),
-          ENTRY(V1Download),
-          ENTRY(V1Release),
-          ENTRY(V1MultiplySparse),
-          ENTRY(V1KeepSparse),
-          ENTRY(V1DescribeKept),
-          ENTRY(V1FreeKept),
-          ENTRY(V1AddResultLevel),
           ENTRY(V1CountEntries),
-          ENTRY(V1TakeEntries),
           entry(DenseKernel::kAddArgument, addArgument),
-          entry(DenseKernel::kLaunch, launch),
+          entry(DenseKernel::kLaunch, launchKernel),
           entry("getTensorFilename", tensorFilename),
           entry("rtclock", clock),
           entry("mgpuCreateSparseEnv", ignore),
           entry("mgpuDestroySparseEnv", ignore),
-          entry("mgpuMemAlloc", allocate),
-          entry("mgpuMemFree", release),
-          entry("mgpuMemcpy", copy),
+          entry("mgpuMemAlloc", allocateBuffer),
+          entry("mgpuMemFree", releaseBuffer),
+          entry("mgpuMemcpy", copyMemory),
           entry("mgpuStreamCreate", create),
           entry("mgpuStreamDestroy", ignore),
-          entry("mgpuStreamSynchronize", wait),
+          entry("mgpuStreamSynchronize", waitForDevice),
           entry("mgpuStreamWaitEvent", ignore),
           entry("mgpuEventCreate", create),
           entry("mgpuEventDestroy", ignore),
           entry("mgpuEventRecord", ignore),
-          entry("mgpuEventSynchronize", wait)};
+          entry("mgpuEventSynchronize", waitForDevice)};
+#undef BOTH_VERSIONS
 #undef ENTRY
 }

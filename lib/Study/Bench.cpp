@@ -87,20 +87,9 @@ struct Round {
   }
 };
 
-class Benchmark {
-public:
-  Benchmark(const BenchRequest &request, Tuner &tuner, BenchResults &results,
-            std::vector<BenchRow> earlier)
-      : request(request), tuner(tuner), results(results),
-        earlier(std::move(earlier)) {}
-
+struct Benchmark {
   /// Fails only if the results cannot be saved.
   Status run(std::span<const SuiteTask> tasksOfOneFile);
-
-  /// One bad file does not cost the others their results.
-  std::vector<std::string> unreadFiles;
-
-private:
   bool isDue(const Round &round, Choice choice) const;
   Result<TuneReport> choose(const Round &round, Choice choice, BenchRow &row);
   Status addRow(Round &round, Choice choice);
@@ -112,22 +101,20 @@ private:
   std::vector<BenchRow> earlier;
   /// Read when a task first needs them.
   TaskOperands operands;
+  /// One bad file does not cost the others their results.
+  std::vector<std::string> unreadFiles;
 };
 
 } // namespace
-
-static void noteSkippedTask(const SuiteTask &task, const std::string &reason) {
-  noteSkipped(concat(taskName(task.signature), " of '", task.file.path, "'"),
-              reason);
-}
 
 bool Benchmark::isDue(const Round &round, Choice choice) const {
   if (results.find(round.keyOf(choice)))
     return false;
   if (choice != Choice::Replay || findWinner(earlier, round.task))
     return true;
-  noteSkippedTask(round.task, concat("'", request.earlierFile,
-                                     "' has no design to replay"));
+  noteSkipped(round.task.file.path,
+              concat("'", request.earlierFile, "' has no design to replay"),
+              taskName(round.task.signature));
   return false;
 }
 
@@ -237,7 +224,8 @@ Status Benchmark::run(std::span<const SuiteTask> tasksOfOneFile) {
         }
         if (request.skipsHuge && task.hasSparseRhs() &&
             operands.products() >= kMostProducts) {
-          noteSkippedTask(task, "it has 2^31 multiplications or more");
+          noteSkipped(task.file.path, "it has 2^31 multiplications or more",
+                      taskName(task.signature));
           continue;
         }
         SD_TRY(addRow(round, choice));
@@ -276,7 +264,7 @@ Status sparseditto::runBench(const BenchRequest &request) {
 
   BenchResults results(request, files);
   SD_TRY(results.start(tuner->target()));
-  Benchmark benchmark(request, *tuner, results, std::move(earlier));
+  Benchmark benchmark{request, *tuner, results, std::move(earlier)};
   for (const std::vector<SuiteTask> &group : groups)
     SD_TRY(benchmark.run(group));
   std::vector<std::string> failures = results.failures();

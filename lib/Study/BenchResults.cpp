@@ -3,8 +3,6 @@
 #include "BenchResults.h"
 #include "Ratios.h"
 #include "sparseditto/Agent/Operator.h"
-#include "sparseditto/Study/Tasks.h"
-#include "sparseditto/Study/Tsv.h"
 
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Files.h"
@@ -257,8 +255,7 @@ void BenchResults::printSummary() const {
       summaryStream() << formatv("; {0:F2} x the fastest cuSPARSE (geometric "
                                  "mean), faster on {1} of {2}, worst {3:F2}\n",
                                  speedUps.mean(), speedUps.countAbove(1),
-                                 speedUps.size(),
-                                 speedUps.items().front().value);
+                                 speedUps.size(), speedUps.least());
     else
       summaryStream() << "; not compared with cuSPARSE\n";
   }

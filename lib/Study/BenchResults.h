@@ -3,7 +3,6 @@
 #ifndef SPARSEDITTO_LIB_STUDY_BENCHRESULTS_H
 #define SPARSEDITTO_LIB_STUDY_BENCHRESULTS_H
 
-#include "sparseditto/Study/BenchTable.h"
 #include "sparseditto/Study/Studies.h"
 
 #include "sparseditto/Support/Streams.h"

@@ -2,14 +2,8 @@
 
 #include "sparseditto/Study/BenchTable.h"
 #include "sparseditto/Agent/Operator.h"
-#include "sparseditto/Study/Tsv.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Format.h"
-#include "llvm/Support/raw_ostream.h"
 
 using namespace sparseditto;
-using llvm::StringRef;
 
 const char *sparseditto::nameOf(Choice choice) {
   const char *names[] = {"search", "unmeasured", "replay", "composite",

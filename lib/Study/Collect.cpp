@@ -29,7 +29,8 @@ static std::string keyOf(const std::string &matrix, const Signature &task,
   return concat(matrix, "\n", taskName(task), task.form(), target.name);
 }
 
-static Status collectTask(Tuner &tuner, const CollectRequest &request,
+static Status collectTask(Tuner &tuner, const TaskSet &set,
+                          const std::string &recordFile,
                           const std::string &name, TaskOperands &operands,
                           const Problem &problem) {
   const Features &f = problem.features;
@@ -40,7 +41,7 @@ static Status collectTask(Tuner &tuner, const CollectRequest &request,
     sayProgress(title + " left out: too many multiplications");
     return ok();
   }
-  uint64_t seed = seedFor(request.set.seed, title);
+  uint64_t seed = seedFor(set.seed, title);
   // What the present weights choose shows best where they err.
   SD_ASSIGN(std::vector<Design> starts,
             chooseCandidates(problem, rankStrategies(problem), false));
@@ -67,7 +68,7 @@ static Status collectTask(Tuner &tuner, const CollectRequest &request,
   sayProgress(llvm::formatv("{0} {1,4} trials {2,5:F1} s{3}", title,
                             report->candidates.size(), report->seconds,
                             faults));
-  return appendRecord(request.recordFile,
+  return appendRecord(recordFile,
                       TuningRecord::of(name, problem, report->candidates));
 }
 
@@ -87,14 +88,13 @@ static std::vector<Signature> openTasks(const TaskSet &set,
   return open;
 }
 
-Status sparseditto::runCollect(const CollectRequest &request) {
-  const TaskSet &set = request.set;
+Status sparseditto::runCollect(const TaskSet &set,
+                               const std::string &recordFile) {
   SD_ASSIGN(std::vector<MatrixFile> files, findMatrices(set));
-  SD_TRY(checkRecordFile(request.recordFile));
+  SD_TRY(checkRecordFile(recordFile));
   std::vector<TuningRecord> records;
-  if (!isStream(request.recordFile) &&
-      llvm::sys::fs::exists(request.recordFile)) {
-    SD_ASSIGN(records, readRecords(request.recordFile));
+  if (!isStream(recordFile) && llvm::sys::fs::exists(recordFile)) {
+    SD_ASSIGN(records, readRecords(recordFile));
   }
   std::set<std::string> done;
   // A width depends on the matrix's shape, which its records also have.
@@ -118,8 +118,8 @@ Status sparseditto::runCollect(const CollectRequest &request) {
         if (auto known = extents.find(name);
             known != extents.end() &&
             openTasks(set, name, known->second, target, done).empty()) {
-          noteSkipped(concat("'", path, "'"),
-                      concat("'", request.recordFile,
+          noteSkipped(path,
+                      concat("'", recordFile,
                              "' has the records of a matrix called ", name));
           return ok();
         }
@@ -127,7 +127,7 @@ Status sparseditto::runCollect(const CollectRequest &request) {
         double extent = double(operands.matrix->rows) + operands.matrix->cols;
         std::vector<Status> results;
         for (const Signature &task : openTasks(set, name, extent, target, done))
-          results.push_back(collectTask(tuner, request, name, operands,
+          results.push_back(collectTask(tuner, set, recordFile, name, operands,
                                         operands.problemOf(task, target)));
         return joinFailures(results);
       });

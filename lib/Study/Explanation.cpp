@@ -60,13 +60,12 @@ accountFor(const Problem &problem, std::span<const std::string> names) {
   return accounts;
 }
 
-Result<Explanation> Explanation::of(const std::string &matrixFile,
-                                    const Task &task) {
+Result<Explanation> Explanation::of(const Task &task) {
   const Problem &problem = task.problem;
   SD_ASSIGN(Designs candidates, chooseCandidates(problem, task.ranking, false));
   std::string choice = printDesign(
       candidates.empty() ? genericDesign(problem.signature) : candidates[0]);
-  return Explanation{matrixName(matrixFile), task.patterns.matrix, problem,
+  return Explanation{task.matrix, task.patterns.matrix, problem,
                      accountFor(problem, task.ranking), choice};
 }
 
@@ -77,12 +76,10 @@ std::string sparseditto::shortNumber(double value) {
       value == std::round(value)
           ? 0
           : std::clamp(2 - int(std::floor(std::log10(std::abs(value)))), 0, 6);
-  std::string text;
-  llvm::raw_string_ostream(text) << llvm::format("%.*f", decimals, value);
-  return text;
+  return printNumber(value, decimals);
 }
 
-static void printText(const Explanation &explanation) {
+void sparseditto::printExplanationText(const Explanation &explanation) {
   llvm::raw_ostream &out = summaryStream();
   const Problem &problem = explanation.problem;
   out << explanation.title << ": " << taskName(problem.signature) << " in "
@@ -118,7 +115,7 @@ static void printText(const Explanation &explanation) {
                    report->best.us(), report->best.config);
 }
 
-static void printJson(const Explanation &explanation) {
+void sparseditto::printExplanationJson(const Explanation &explanation) {
   llvm::json::OStream out(llvm::outs(), 2);
   auto orNull = [](double value) {
     return std::isfinite(value) ? llvm::json::Value(value) : nullptr;
@@ -146,9 +143,4 @@ static void printJson(const Explanation &explanation) {
     out.attribute("choice", explanation.choice);
   });
   llvm::outs() << "\n";
-}
-
-void sparseditto::printExplanation(const Explanation &explanation,
-                                   bool asJson) {
-  (asJson ? printJson : printText)(explanation);
 }

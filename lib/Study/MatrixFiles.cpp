@@ -41,9 +41,13 @@ bool sparseditto::hasMatrixExtension(StringRef file) {
   return stripExtensions(file).has_value();
 }
 
-void sparseditto::noteSkipped(StringRef what, const std::string &reason) {
+void sparseditto::noteSkipped(const std::string &file,
+                              const std::string &reason,
+                              const std::string &task) {
   // In one piece, since other threads may be writing too.
-  llvm::errs() << printable(concat("skipped ", what.str(), ": ", reason)) +
+  llvm::errs() << printable(concat("skipped ", task,
+                                   task.empty() ? "'" : " of '", file,
+                                   "': ", reason)) +
                       "\n";
 }
 
@@ -70,7 +74,7 @@ static Result<std::vector<std::string>> matricesIn(const std::string &folder) {
   llvm::erase_if(files, [](const std::string &file) {
     const char *reason = whySkip(file);
     if (reason)
-      noteSkipped(concat("'", file, "'"), reason);
+      noteSkipped(file, reason);
     return reason;
   });
   if (error || files.empty())
@@ -121,8 +125,7 @@ sparseditto::findMatrixFiles(llvm::ArrayRef<std::string> paths) {
         if (auto [first, isNew] = known.try_emplace(
                 {own.name + file.substr(bare.size()), id}, file);
             !isNew) {
-          noteSkipped(concat("'", file, "'"),
-                      concat("it is '", first->second, "' again"));
+          noteSkipped(file, concat("it is '", first->second, "' again"));
           continue;
         }
       found.push_back(std::move(own));

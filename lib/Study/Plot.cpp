@@ -3,7 +3,6 @@
 #include "Plot.h"
 #include "sparseditto/Study/Escape.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -43,10 +42,8 @@ std::string Plot::render() const {
   double low = 0.99, high = 1.01, left = 0;
   for (const auto &[label, ratios] : strips) {
     left = std::clamp(34 + 7.6 * double(label.size()), left, kWidth / 2);
-    if (ratios.size()) {
-      low = std::min(low, ratios.items().front().value);
-      high = std::max(high, ratios.items().back().value);
-    }
+    low = std::fmin(low, ratios.least());
+    high = std::fmax(high, ratios.most());
   }
   double margin = std::pow(high / low, 0.04);
   low /= margin;

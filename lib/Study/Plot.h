@@ -9,7 +9,8 @@ namespace sparseditto {
 
 /// A strip of dots for each set of ratios, on one logarithmic axis.
 struct Plot {
-  std::string title, axis;
+  /// `name` ends the name of its file.
+  std::string name, title, axis;
   std::vector<std::pair<std::string, Ratios>> strips;
 
   bool isEmpty() const;

@@ -47,10 +47,7 @@ std::pair<double, double> Ratios::interval() const {
   }
   if (byMatrix.size() < 2)
     return {NAN, NAN};
-  std::vector<Sum> sums;
-  sums.reserve(byMatrix.size());
-  for (const auto &[matrix, sum] : byMatrix)
-    sums.push_back(sum);
+  auto sums = llvm::to_vector(llvm::make_second_range(byMatrix));
   // The engine's numbers are the same everywhere, but a distribution's are not.
   std::mt19937_64 random(1);
   std::vector<double> means(kDraws);

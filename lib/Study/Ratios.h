@@ -28,6 +28,9 @@ public:
 
   /// From the least up.
   const std::vector<Item> &items() const { return sorted; }
+  /// NaN if there are no items.
+  double least() const { return sorted.empty() ? NAN : sorted.front().value; }
+  double most() const { return sorted.empty() ? NAN : sorted.back().value; }
   size_t size() const { return sorted.size(); }
   size_t countAbove(double bound) const;
   /// Geometric, or NaN if there are no items.

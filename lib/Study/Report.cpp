@@ -5,7 +5,6 @@
 #include "ReportTable.h"
 #include "StudyTable.h"
 #include "sparseditto/Study/Escape.h"
-#include "sparseditto/Study/Tsv.h"
 
 #include "sparseditto/Support/FileUses.h"
 #include "sparseditto/Support/Files.h"
@@ -85,9 +84,9 @@ static Result<Pictures> reportBenchmarks(llvm::raw_ostream &out,
   Pictures pictures;
   for (const auto &[title, own] :
        groupBy(rows, [](R row) { return concat(row.device, ", ", row.dtype); }))
-    for (const auto &[name, plot] : printSection(out, title, own))
+    for (const Plot &plot : printSection(out, title, own))
       if (!plot.isEmpty()) {
-        std::string slug = slugOf(concat(title.substr(0, 200), " ", name));
+        std::string slug = slugOf(concat(title.substr(0, 200), " ", plot.name));
         pictures.insert({freePath(plotFolder, slug, pictures), plot.render()});
       }
   return pictures;
@@ -108,9 +107,10 @@ static Status storePictures(const Pictures &pictures,
   return ok();
 }
 
-Status sparseditto::runReport(const ReportRequest &request) {
+Status sparseditto::runReport(llvm::ArrayRef<std::string> resultFiles,
+                              const std::string &plotFolder) {
   Tables benchmarks, studies;
-  for (const std::string &file : request.resultFiles) {
+  for (const std::string &file : resultFiles) {
     SD_ASSIGN(Tsv table, Tsv::read(file));
     Tables &own = isStudy(table) ? studies : benchmarks;
     own.emplace_back(file, std::move(table));
@@ -120,7 +120,7 @@ Status sparseditto::runReport(const ReportRequest &request) {
   llvm::raw_string_ostream out(text);
   Pictures pictures;
   if (!benchmarks.empty()) {
-    SD_ASSIGN(pictures, reportBenchmarks(out, benchmarks, request.plotFolder));
+    SD_ASSIGN(pictures, reportBenchmarks(out, benchmarks, plotFolder));
   }
   for (const auto &[file, table] : studies) {
     SD_ASSIGN(std::vector<StudyRow> rows, studyRowsOf(table));
@@ -129,7 +129,7 @@ Status sparseditto::runReport(const ReportRequest &request) {
     printStudy(out, rows);
     out << "\n";
   }
-  SD_TRY(storePictures(pictures, request.plotFolder));
+  SD_TRY(storePictures(pictures, plotFolder));
   llvm::outs() << text;
   return ok();
 }

@@ -11,38 +11,27 @@ using namespace sparseditto::report;
 
 namespace {
 
-class Section {
-public:
-  Section(llvm::raw_ostream &out, std::string title, const Rows &all)
-      : title(std::move(title)),
-        rows(
-            where(all, [](R row) { return !(row.products >= kMostProducts); })),
-        beyond(where(all, [](R row) { return row.products >= kMostProducts; })),
-        out(out) {}
-
-  void print();
-
-  Plots plots;
-
-private:
+struct Section {
   void printHeadline();
   void printVariance();
   void printTransfer();
   void printComposites();
   void printCold();
   void printRemarks();
-  void addStrips(Plot &plot, const Groups &groups, const Measure &measure,
-                 const std::string &suffix = "");
+  Plot &addPlot(const char *name, const char *subtitle, const char *axis) {
+    return plots.emplace_back(Plot{name, title + subtitle, axis});
+  }
   /// The row of the same task for which `isWanted` holds, or one without times.
   R partnerOf(R row, llvm::function_ref<bool(R)> isWanted) const;
   R plainOf(R row) const {
     return partnerOf(row, [](R other) { return other.isPlain(); });
   }
 
+  llvm::raw_ostream &out;
   std::string title;
   /// Those within the benchmark's limit on multiplications, and the others.
   Rows rows, beyond;
-  llvm::raw_ostream &out;
+  std::vector<Plot> plots;
 };
 
 } // namespace
@@ -55,8 +44,8 @@ R Section::partnerOf(R row, llvm::function_ref<bool(R)> isWanted) const {
   return none;
 }
 
-void Section::addStrips(Plot &plot, const Groups &groups,
-                        const Measure &measure, const std::string &suffix) {
+static void addStrips(Plot &plot, const Groups &groups, const Measure &measure,
+                      const std::string &suffix = "") {
   for (const auto &[name, own] : groups)
     plot.strips.emplace_back(name + suffix, Ratios(own, measure));
 }
@@ -74,16 +63,23 @@ void Section::printHeadline() {
     return;
   Measure speedUp = &BenchRow::speedUp,
           overFloor = [](R row) { return row.oursUs / row.floorUs; };
+  auto repayPacking = [](R row) {
+    return std::isnan(row.callsToRepay) ? callsToRepay(row, row.packSeconds)
+                                        : row.callsToRepay;
+  };
+  auto repayBoth = [](R row) {
+    return callsToRepay(row, row.packSeconds + row.tuneSeconds);
+  };
   out << "\nRatios are geometric means, with their 95% bootstrap intervals, "
          "and the rest are medians. "
          "Overall leaves out spgemm-values.\n";
-  printTable(out, "Task", groups,
+  printTable(out, groups,
              {countColumn("Tasks"), validColumn(),
               meanColumn("Over the fastest cuSPARSE", speedUp),
               winsColumn(speedUp), extremeColumn(false, speedUp),
               extremeColumn(true, speedUp)});
   printTable(
-      out, "Task", groups,
+      out, groups,
       {meanColumn(
            "Both on a stream",
            [](R row) { return row.cusparseStreamUs / row.oursStreamUs; }),
@@ -91,26 +87,12 @@ void Section::printHeadline() {
                   [](R row) { return row.defaultStreamUs / row.oursStreamUs; }),
        meanColumn("Time over the floor", overFloor),
        medianColumn("Tuning", &BenchRow::tuneSeconds, 1, " s"),
-       medianColumn(
-           "Calls that repay packing",
-           [](R row) {
-             return std::isnan(row.callsToRepay)
-                        ? callsToRepay(row, row.packSeconds)
-                        : row.callsToRepay;
-           },
-           0),
-       medianColumn(
-           "And tuning too",
-           [](R row) {
-             return callsToRepay(row, row.packSeconds + row.tuneSeconds);
-           },
-           0)});
-  plots.emplace_back("speedup",
-                     Plot{title, "Speed-up over the fastest cuSPARSE"});
-  addStrips(plots.back().second, groups, speedUp);
-  plots.emplace_back("floor",
-                     Plot{title, "Time over the floor (less is better)"});
-  addStrips(plots.back().second, groups, overFloor);
+       medianColumn("Calls that repay packing", repayPacking, 0),
+       medianColumn("And tuning too", repayBoth, 0)});
+  addStrips(addPlot("speedup", "", "Speed-up over the fastest cuSPARSE"),
+            groups, speedUp);
+  addStrips(addPlot("floor", "", "Time over the floor (less is better)"),
+            groups, overFloor);
 }
 
 void Section::printVariance() {
@@ -127,7 +109,7 @@ void Section::printVariance() {
   };
   out << "\n### Variance\n\nA spread is by how much the slowest of a task's "
          "searches ended behind the fastest.\n";
-  printTable(out, "Task", tasks,
+  printTable(out, tasks,
              {countColumn("Searches"),
               {"Different winners",
                [](const Rows &own) {
@@ -137,12 +119,8 @@ void Section::printVariance() {
               medianColumn("Median", &BenchRow::oursUs, 2, " us"),
               spreadColumn("Spread", &BenchRow::oursUs),
               spreadColumn("Spread of cuSPARSE", &BenchRow::cusparseUs)});
-  Plot &plot = plots
-                   .emplace_back(
-                       "variance",
-                       Plot{title + ": variance",
-                            "Time of a search's winner over the task's median"})
-                   .second;
+  Plot &plot = addPlot("variance", ": variance",
+                       "Time of a search's winner over the task's median");
   std::vector<double> spreads;
   double widest = NAN;
   for (const auto &[name, own] : tasks) {
@@ -178,10 +156,11 @@ void Section::printTransfer() {
     return;
   Measure kept = [this](R row) { return plainOf(row).oursUs / row.oursUs; };
   out << "\n### Transfer\n";
-  Plot plot{title + ": transfer", "Speed over that of a search on this GPU"};
+  Plot &plot = addPlot("transfer", ": transfer",
+                       "Speed over that of a search on this GPU");
   for (const auto &[name, own] : kinds) {
     out << "\n" << escapeMarkdown(name) << ":\n";
-    printTable(out, "Task", byOperator(own),
+    printTable(out, byOperator(own),
                {countColumn("Tasks"), validColumn(),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
@@ -191,7 +170,6 @@ void Section::printTransfer() {
               own[0]->is(Choice::Replay) ? ", from " + own[0]->origin
                                          : ", unmeasured");
   }
-  plots.emplace_back("transfer", plot);
 }
 
 void Section::printComposites() {
@@ -209,34 +187,27 @@ void Section::printComposites() {
   Measure gain = [&](R row) {
     return row.outcome == "valid" ? singleOf(row).oursUs / row.oursUs : NAN;
   };
-  auto compared = [&](const Rows &own) {
-    return where(own, [&](R row) { return !std::isnan(gain(row)); });
-  };
-  Column trials{"Trials of each",
-                [&](const Rows &own) {
-                  return number(
-                      medianOf(valuesOf(compared(own), &BenchRow::trials)), 0);
-                }},
-      unequal{"Tasks with unequal trials", [&](const Rows &own) {
-                return concat(where(compared(own), [&](R row) {
-                                return row.trials != singleOf(row).trials;
-                              }).size());
-              }};
+  auto isCompared = [&](R row) { return !std::isnan(gain(row)); };
+  auto trials = [&](R row) { return isCompared(row) ? row.trials : NAN; };
+  Column unequal{"Tasks with unequal trials", [&](const Rows &own) {
+                   return concat(where(own, [&](R row) {
+                                   return isCompared(row) &&
+                                          row.trials != singleOf(row).trials;
+                                 }).size());
+                 }};
   out << "\n### Composites\n\nThe speed of the best design of several parts "
          "over that of the best with one, "
          "where a task has both kinds.\n";
-  printTable(out, "Task", byOperator(composites),
+  printTable(out, byOperator(composites),
              {countColumn("Tasks"), meanColumn("Composite over single", gain),
               winsColumn(gain), extremeColumn(false, gain),
               extremeColumn(true, gain),
               meanColumn("The better of the two over single",
                          [&](R row) { return gain(row) < 1 ? 1 : gain(row); }),
-              trials, unequal});
-  plots.emplace_back(
-      "composites",
-      Plot{title + ": composites",
-           "Speed of the best composite over the best single design"});
-  addStrips(plots.back().second, byOperator(composites), gain);
+              medianColumn("Trials of each", trials, 0), unequal});
+  addStrips(addPlot("composites", ": composites",
+                    "Speed of the best composite over the best single design"),
+            byOperator(composites), gain);
 }
 
 void Section::printCold() {
@@ -245,13 +216,13 @@ void Section::printCold() {
   if (kinds.empty())
     return;
   out << "\n### Cold cache\n";
-  Plot plot{
-      title + ": cold cache",
-      "Speed-up over the fastest cuSPARSE, with L2 flushed before each call"};
+  Plot &plot = addPlot(
+      "cold", ": cold cache",
+      "Speed-up over the fastest cuSPARSE, with L2 flushed before each call");
   for (const auto &[name, own] : kinds) {
     out << "\nDesigns by " << escapeMarkdown(name)
         << ", with L2 flushed before each call on both sides:\n";
-    printTable(out, "Task", byOperator(own),
+    printTable(out, byOperator(own),
                {countColumn("Tasks"),
                 meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
@@ -264,7 +235,6 @@ void Section::printCold() {
     addStrips(plot, byOperator(own), &BenchRow::speedUp,
               kinds.size() > 1 ? ", " + name : "");
   }
-  plots.emplace_back("cold", plot);
 }
 
 void Section::printRemarks() {
@@ -281,9 +251,9 @@ void Section::printRemarks() {
   out << "- The gate found " << sumOf(&BenchRow::wrong) << " of "
       << sumOf(&BenchRow::trials) << " candidates wrong.\n";
   if (Ratios clocks(all, &BenchRow::smMhz); clocks.size())
-    out << "- The SM clock was " << number(clocks.items().front().value, 0)
-        << " to " << number(clocks.items().back().value, 0) << " MHz. Of "
-        << clocks.size() << " final times, "
+    out << "- The SM clock was " << number(clocks.least(), 0) << " to "
+        << number(clocks.most(), 0) << " MHz. Of " << clocks.size()
+        << " final times, "
         << where(all, [](R row) { return row.throttle != "-"; }).size()
         << " were throttled, " << Ratios(all, &BenchRow::repeats).size()
         << " were repeated because a clock moved, and in "
@@ -325,20 +295,20 @@ void Section::printRemarks() {
   list("In no figure above, with 2^31 multiplications or more", beyond);
 }
 
-void Section::print() {
+std::vector<Plot> report::printSection(llvm::raw_ostream &out,
+                                       const std::string &title,
+                                       const Rows &rows) {
+  Section section{out, title};
+  for (const BenchRow *row : rows)
+    (row->products >= kMostProducts ? section.beyond : section.rows)
+        .push_back(row);
   out << "## " << escapeMarkdown(title) << "\n";
-  printHeadline();
-  printVariance();
-  printTransfer();
-  printComposites();
-  printCold();
-  printRemarks();
+  section.printHeadline();
+  section.printVariance();
+  section.printTransfer();
+  section.printComposites();
+  section.printCold();
+  section.printRemarks();
   out << "\n";
-}
-
-Plots report::printSection(llvm::raw_ostream &out, const std::string &title,
-                           const Rows &rows) {
-  Section section(out, title, rows);
-  section.print();
   return std::move(section.plots);
 }

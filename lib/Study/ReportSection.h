@@ -9,12 +9,9 @@
 
 namespace sparseditto::report {
 
-/// With the ends of their files' names.
-using Plots = std::vector<std::pair<std::string, Plot>>;
-
 /// Prints all about the rows of one GPU and element type.
-Plots printSection(llvm::raw_ostream &out, const std::string &title,
-                   const Rows &rows);
+std::vector<Plot> printSection(llvm::raw_ostream &out, const std::string &title,
+                               const Rows &rows);
 
 } // namespace sparseditto::report
 

@@ -4,9 +4,7 @@
 #include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/Escape.h"
 
-#include "sparseditto/Runtime/Plan.h"
-
-#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace sparseditto;
 using namespace sparseditto::report;
@@ -20,26 +18,21 @@ Rows report::where(const Rows &rows, llvm::function_ref<bool(R)> isWanted) {
 
 Groups report::groupBy(const Rows &rows,
                        llvm::function_ref<std::string(R)> nameOf) {
-  Groups groups;
-  std::map<std::string, size_t> places;
-  for (const BenchRow *row : rows) {
-    auto [place, isNew] = places.try_emplace(nameOf(*row), groups.size());
-    if (isNew)
-      groups.emplace_back(place->first, Rows());
-    groups[place->second].second.push_back(row);
-  }
-  return groups;
+  llvm::MapVector<std::string, Rows, std::map<std::string, unsigned>, Groups>
+      groups;
+  for (const BenchRow *row : rows)
+    groups[nameOf(*row)].push_back(row);
+  return groups.takeVector();
 }
 
 Groups report::byOperator(const Rows &rows) {
   Groups groups = groupBy(rows, [](R row) { return row.op; });
   Rows overall = where(rows, [](R row) { return row.operation().isOverall; });
-  llvm::sort(groups, [](const auto &a, const auto &b) {
-    auto rank = [](llvm::StringRef op) {
-      return llvm::find(registeredOperators(), *findOperatorOfTask(op));
-    };
-    return std::tuple(rank(a.first), a.first.size(), a.first) <
-           std::tuple(rank(b.first), b.first.size(), b.first);
+  std::ranges::sort(groups, {}, [](const auto &group) {
+    const std::string &op = group.first;
+    return std::tuple(
+        llvm::find(registeredOperators(), *findOperatorOfTask(op)), op.size(),
+        op);
   });
   if (groups.size() > 1)
     groups.emplace_back("Overall", overall);
@@ -60,14 +53,6 @@ static std::string share(size_t part, size_t whole) {
                : "-";
 }
 
-static std::string withInterval(const Ratios &ratios) {
-  auto [from, to] = ratios.interval();
-  return number(ratios.mean()) +
-         (std::isnan(from)
-              ? ""
-              : concat(" (", number(from), " to ", number(to), ")"));
-}
-
 std::vector<double> report::valuesOf(const Rows &rows, const Measure &measure) {
   std::vector<double> values;
   values.reserve(rows.size());
@@ -78,14 +63,17 @@ std::vector<double> report::valuesOf(const Rows &rows, const Measure &measure) {
 
 double report::spreadOf(const Rows &rows, const Measure &measure) {
   Ratios all(rows, measure);
-  return all.size() > 1
-             ? 100 * (all.items().back().value / all.items().front().value - 1)
-             : NAN;
+  return all.size() > 1 ? 100 * (all.most() / all.least() - 1) : NAN;
 }
 
 Column report::meanColumn(const char *title, const Measure &measure) {
   return {title, [=](const Rows &rows) {
-            return withInterval(Ratios(rows, measure));
+            Ratios ratios(rows, measure);
+            auto [from, to] = ratios.interval();
+            return number(ratios.mean()) +
+                   (std::isnan(from)
+                        ? ""
+                        : concat(" (", number(from), " to ", number(to), ")"));
           }};
 }
 
@@ -128,10 +116,9 @@ Column report::countColumn(const char *title) {
   return {title, [](const Rows &rows) { return concat(rows.size()); }};
 }
 
-void report::printTable(llvm::raw_ostream &out, const char *corner,
-                        const Groups &groups,
+void report::printTable(llvm::raw_ostream &out, const Groups &groups,
                         const std::vector<Column> &columns) {
-  out << "\n| " << corner << " |";
+  out << "\n| Task |";
   for (const Column &column : columns)
     out << " " << column.title << " |";
   out << "\n|---|";

@@ -39,8 +39,8 @@ Column validColumn();
 Column countColumn(const char *title);
 
 /// In Markdown, with a line for each group.
-void printTable(llvm::raw_ostream &out, const char *corner,
-                const Groups &groups, const std::vector<Column> &columns);
+void printTable(llvm::raw_ostream &out, const Groups &groups,
+                const std::vector<Column> &columns);
 
 } // namespace sparseditto::report
 

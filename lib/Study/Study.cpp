@@ -207,12 +207,8 @@ Status Examination::runOthers(StudyRow &row, uint64_t seed) {
 namespace {
 
 /// All tasks, and their table.
-class Study {
-public:
-  explicit Study(const StudyRequest &request) : request(request) {}
+struct Study {
   Status run();
-
-private:
   using Group = std::vector<SuiteTask>;
   /// A copy, which is fresh if the table has no such row.
   StudyRow rowOf(const SuiteTask &task);
@@ -340,7 +336,7 @@ Status Study::run() {
     if (llvm::all_of(group, [&](const SuiteTask &own) {
           return rowOf(own).isComplete();
         }))
-      noteSkipped(concat("'", group[0].file.path, "'"),
+      noteSkipped(group[0].file.path,
                   concat("'", request.resultFile,
                          "' has the rows of a matrix called ",
                          group[0].file.name));
@@ -356,5 +352,5 @@ Status Study::run() {
 }
 
 Status sparseditto::runStudy(const StudyRequest &request) {
-  return Study(request).run();
+  return Study{request}.run();
 }

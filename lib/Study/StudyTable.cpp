@@ -3,7 +3,6 @@
 #include "StudyTable.h"
 #include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Study/BenchTable.h"
-#include "sparseditto/Study/Tsv.h"
 
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Streams.h"

@@ -16,10 +16,6 @@ static bool hasSparseResult(const Signature &signature) {
   return operatorOf(signature).operand == Operand::Sparse;
 }
 
-static Value orNull(std::optional<double> number) {
-  return number ? Value(*number) : nullptr;
-}
-
 static void addSizes(Object &object, const Trial &trial) {
   object["result_entries"] = trial.resultEntries;
   object["workspace_bytes"] = trial.layoutBytes;
@@ -100,21 +96,22 @@ void sparseditto::printTuneJson(const TuneReport &report,
                 {"best", jsonOf(report.best, signature)},
                 {"candidates", std::move(candidates)},
                 {"cusparse", nullptr},
-                {"calls_to_repay", orNull(report.callsToRepay())},
-                {"floor_us", orNull(report.floorUs)},
+                {"calls_to_repay", report.callsToRepay()},
+                {"floor_us", report.floorUs},
                 {"tune_s", report.seconds}};
   if (hasSparseResult(signature))
     addSizes(object, report.best.trial);
   if (const std::optional<Baseline> &baseline = report.baseline) {
-    object["cusparse"] = Object{{"config", baseline->config},
-                                {"us", baseline->timing.us},
-                                {"stream_us", baseline->timing.streamUs},
-                                {"default_us", baseline->defaultUs > 0
-                                                   ? Value(baseline->defaultUs)
-                                                   : nullptr}};
+    Object theirs{{"config", baseline->config},
+                  {"us", baseline->timing.us},
+                  {"stream_us", baseline->timing.streamUs},
+                  {"default_us", nullptr}};
+    if (baseline->defaultUs > 0)
+      theirs["default_us"] = baseline->defaultUs;
     if (baseline->version)
-      (*object.getObject("cusparse"))["version"] = *baseline->version;
-    addReadings(*object.getObject("cusparse"), baseline->timing);
+      theirs["version"] = *baseline->version;
+    addReadings(theirs, baseline->timing);
+    object["cusparse"] = std::move(theirs);
   }
   if (report.contest)
     addContest(object, *report.contest, signature, model);
@@ -134,7 +131,8 @@ static void printReadings(const Timing &timing) {
                     << (clocks->moved ? ", and it kept moving\n" : "\n");
 }
 
-static void printTable(const TuneReport &report, const Signature &signature) {
+void sparseditto::printTuneText(const TuneReport &report,
+                                const Signature &signature) {
   llvm::raw_ostream &out = summaryStream();
 
   std::vector<const Candidate *> right;
@@ -151,8 +149,7 @@ static void printTable(const TuneReport &report, const Signature &signature) {
     out << "This result is from the tuning cache; --no-cache searches again.\n";
   if (!report.best.trial.timing)
     out << "Nothing was measured: the times below are predicted.\n";
-  for (const Candidate *candidate :
-       std::span(right).first(std::min<size_t>(right.size(), 3)))
+  for (const Candidate *candidate : llvm::ArrayRef(right).take_front(3))
     out << formatv("{0,-9} {1,9:F2} us  {2}\n",
                    candidate == right[0] ? "best" : "", candidate->us(),
                    candidate->config);
@@ -179,29 +176,20 @@ static void printTable(const TuneReport &report, const Signature &signature) {
                    "peak      {2,9:F2} MB  with the operands and the result\n",
                    best.resultEntries, double(best.layoutBytes) / 1e6,
                    double(best.peakBytes) / 1e6);
-  if (operatorOf(signature).waitsForDevice)
+  if (!operatorOf(signature).waitsForDevice) {
+    out << formatv("packing   {0,9:F2} ms  {1:F2} MB", best.packSeconds * 1e3,
+                   double(best.layoutBytes) / 1e6);
+    if (std::optional<double> calls = report.callsToRepay())
+      out << formatv(", repaid after {0:F0} calls", *calls);
+    out << "\n";
+  }
+  if (!report.contest)
     return;
-  out << formatv("packing   {0,9:F2} ms  {1:F2} MB", best.packSeconds * 1e3,
-                 double(best.layoutBytes) / 1e6);
-  if (std::optional<double> calls = report.callsToRepay())
-    out << formatv(", repaid after {0:F0} calls", *calls);
-  out << "\n";
-}
-
-static void printContest(const llm::ContestReport &contest) {
-  summaryStream() << "The model made " << contest.summary() << "\n";
-  if (const std::optional<llm::Attempt> &winner = contest.winner)
-    summaryStream() << formatv(
-        "winner    {0,9:F2} us  {1}, model-written, {2:F2} "
-        "x over the best above\n",
-        winner->trial.timing->us, winner->config, *winner->speedUp);
-}
-
-void sparseditto::printTuneText(const TuneReport &report,
-                                const Signature &signature) {
-  printTable(report, signature);
-  if (report.contest)
-    printContest(*report.contest);
+  out << "The model made " << report.contest->summary() << "\n";
+  if (const std::optional<llm::Attempt> &winner = report.contest->winner)
+    out << formatv("winner    {0,9:F2} us  {1}, model-written, {2:F2} "
+                   "x over the best above\n",
+                   winner->trial.timing->us, winner->config, *winner->speedUp);
 }
 
 void sparseditto::printVerdicts(const TuneReport &report,

@@ -5,10 +5,10 @@
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Printable.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
-#include <numeric>
 
 using namespace sparseditto;
 using llvm::formatv;
@@ -46,18 +46,18 @@ static void addScore(const TuningRecord &record, const Weights &weights,
 }
 
 /// Judges each matrix by weights that were fitted without it.
-static void crossValidate(std::span<const TuningRecord> records,
-                          const TrainRequest &request) {
+static void crossValidate(std::span<const TuningRecord> records, uint64_t seed,
+                          unsigned folds) {
   std::map<std::string, Score> scores;
-  for (unsigned fold = 0; fold < request.folds; ++fold) {
+  for (unsigned fold = 0; fold < folds; ++fold) {
     std::vector<TuningRecord> sides[2];
     for (const TuningRecord &record : records) {
       const Features &f = record.problem.features;
       uint64_t draw =
-          seedFor(request.seed, concat(f.rows, " ", f.cols, " ", f.entries));
-      sides[draw % request.folds == fold].push_back(record);
+          seedFor(seed, concat(f.rows, " ", f.cols, " ", f.entries));
+      sides[draw % folds == fold].push_back(record);
     }
-    Weights weights = Weights::train(sides[0], request.seed);
+    Weights weights = Weights::train(sides[0], seed);
     for (const TuningRecord &record : sides[1])
       if (const std::string &op = record.problem.signature.op;
           llvm::is_contained(weights.operators(), op))
@@ -84,20 +84,21 @@ static void printImportance(std::span<const TuningRecord> records,
     if (record.problem.signature.op == op)
       examples.push_back(rankingExampleOf(record));
   std::vector<double> shares = featureImportance(weights.ranking(op), examples);
-  std::vector<size_t> order(shares.size());
-  std::iota(order.begin(), order.end(), 0);
+  auto order = llvm::to_vector(llvm::seq(shares.size()));
   std::ranges::stable_sort(order, {}, [&](size_t i) { return -shares[i]; });
   summaryStream() << op << ": " << printable(weights.origin(op)) << "\n  ";
   llvm::ListSeparator comma;
-  for (size_t i : std::span(order).first(8))
+  for (size_t i : llvm::ArrayRef(order).take_front(8))
     summaryStream() << comma
                     << formatv("{0} {1:P0}", featureTable()[i].name, shares[i]);
   summaryStream() << "\n";
 }
 
-Status sparseditto::runTrain(const TrainRequest &request) {
+Status sparseditto::runTrain(llvm::ArrayRef<std::string> recordFiles,
+                             const std::string &weightsFile, uint64_t seed,
+                             unsigned folds) {
   std::vector<TuningRecord> records;
-  for (const std::string &file : request.recordFiles) {
+  for (const std::string &file : recordFiles) {
     SD_ASSIGN(std::vector<TuningRecord> own, readRecords(file));
     llvm::append_range(records, own);
   }
@@ -107,11 +108,11 @@ Status sparseditto::runTrain(const TrainRequest &request) {
   if (records.empty())
     return fail(
         "no record has the times of two designs; they must come from a GPU");
-  Weights weights = Weights::train(records, request.seed);
-  SD_TRY(writeFile(request.weightsFile, {weights.print()}));
+  Weights weights = Weights::train(records, seed);
+  SD_TRY(writeFile(weightsFile, {weights.print()}));
   for (const std::string &op : weights.operators())
     printImportance(records, weights, op);
-  if (request.folds)
-    crossValidate(records, request);
+  if (folds)
+    crossValidate(records, seed, folds);
   return ok();
 }

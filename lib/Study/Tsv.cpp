@@ -83,36 +83,26 @@ Status Tsv::expectColumns(const char *command,
   return ok();
 }
 
-Status Tsv::forEachRow(llvm::function_ref<Status(Row &)> visit) const {
-  for (size_t i = 1; i < lines.size(); ++i) {
-    Row row;
-    row.names = columns();
-    row.cells = lines[i].cells;
-    if (row.cells.size() != row.names.size())
-      return failAt(lines[i], concat("expected ", row.names.size(),
-                                     " fields, found ", row.cells.size()));
-    Status status = visit(row);
-    if (!row.status || !status)
-      return failAt(lines[i], (row.status ? status : row.status).message());
+Status Tsv::forEachRow(llvm::function_ref<Status(const Cells &)> visit) const {
+  for (const Line &line : llvm::ArrayRef(lines).drop_front(!lines.empty())) {
+    if (line.cells.size() != columns().size())
+      return failAt(line, concat("expected ", columns().size(),
+                                 " fields, found ", line.cells.size()));
+    Cells cells;
+    for (auto [name, cell] : llvm::zip_equal(columns(), line.cells))
+      cells.try_emplace(name, cell);
+    if (Status status = visit(cells); !status)
+      return failAt(line, status.message());
   }
   return ok();
 }
 
-const std::string *Tsv::Row::find(const char *column) const {
-  size_t at = llvm::find(names, column) - names.begin();
-  return at < cells.size() ? &cells[at] : nullptr;
-}
-
-void Tsv::Row::read(const char *column, std::string &field) {
-  if (const std::string *cell = find(column))
-    field = *cell;
-}
-
-void Tsv::Row::read(const char *column, double &field) {
-  const std::string *cell = find(column);
-  if (cell && !cell->empty() &&
-      (!llvm::to_float(*cell, field) || field < 0 || std::isinf(field)))
-    status = fail(column, " is '", *cell, "', and not a number like 12.5");
+Status sparseditto::readNumber(const char *column, const std::string &cell,
+                               double &field) {
+  if (!cell.empty() &&
+      (!llvm::to_float(cell, field) || field < 0 || std::isinf(field)))
+    return fail(column, " is '", cell, "', and not a number like 12.5");
+  return ok();
 }
 
 std::string sparseditto::printNumber(double number, int digits) {

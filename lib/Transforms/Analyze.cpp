@@ -27,12 +27,11 @@ static void annotate(TunableOp op, const Sample &sample) {
 
 namespace {
 /// Hands the file of an option to the operands that have no sample.
-class SampleOption {
-public:
-  /// Options that share `given` give a value one sample wherever it is used.
-  SampleOption(std::string file, SampleStore &samples,
-               DenseMap<Value, StringAttr> &given)
-      : file(std::move(file)), samples(samples), given(given) {}
+struct SampleOption {
+  std::string file;
+  SampleStore &samples;
+  /// Options that share it give a value one sample wherever it is used.
+  DenseMap<Value, StringAttr> &given;
 
   /// The attribute that `op` should have for `factor`.
   Result<StringAttr> choose(Operation *op, const Factor &factor) {
@@ -55,23 +54,13 @@ public:
   /// A program may have several matrices, so the file need fit only one.
   Status fitsAny = ok();
   Operation *firstTaker = nullptr;
-
-private:
-  std::string file;
-  SampleStore &samples;
-  DenseMap<Value, StringAttr> &given;
 };
 
-struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
-  using Base::Base;
+struct Analyze : FalliblePass<sparseditto::impl::AnalyzePassBase<Analyze>> {
+  using FalliblePass::FalliblePass;
   std::shared_ptr<SampleStore> sharedSamples;
 
-  void runOnOperation() override {
-    if (failed(run()))
-      signalPassFailure();
-  }
-
-  LogicalResult run() {
+  LogicalResult run() override {
     for (const std::string &file : {sample.getValue(), rhsSample.getValue()})
       if (Status status = FileUses().addInput(fileOfMatrix(file)); !status)
         return refuse(getOperation(), status.message());
@@ -110,7 +99,7 @@ struct Analyze : sparseditto::impl::AnalyzePassBase<Analyze> {
 
   LogicalResult applyOptions(ArrayRef<TunableOp> ops, SampleStore &samples) {
     DenseMap<Value, StringAttr> given;
-    SampleOption left(sample, samples, given), right(rhsSample, samples, given);
+    SampleOption left{sample, samples, given}, right{rhsSample, samples, given};
     for (TunableOp op : ops) {
       Result<StringAttr> name = left.choose(op, Factor::leftOf(op));
       if (!name)

@@ -41,6 +41,15 @@ Value CallBuilder::toIndex(Value integer) {
   return arith::IndexCastOp::create(builder, builder.getIndexType(), integer);
 }
 
+Value CallBuilder::toBits(Value scalar) {
+  unsigned width = scalar.getType().getIntOrFloatBitWidth();
+  Value bits = builder.createOrFold<arith::BitcastOp>(
+      builder.getIntegerType(width), scalar);
+  if (width < 64)
+    bits = arith::ExtUIOp::create(builder, builder.getI64Type(), bits);
+  return bits;
+}
+
 static int64_t bytesOf(Type type) {
   if (auto complex = dyn_cast<ComplexType>(type))
     return 2 * bytesOf(complex.getElementType());

@@ -8,6 +8,7 @@
 
 #include "EntryLists.h"
 #include "TensorFormats.h"
+#include "TensorMemory.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -169,6 +170,7 @@ void Guard::checkCounts(Value tensor, ArrayRef<TensorLevel> levels) {
 }
 
 void Guard::checkInsertion(Value tensor) {
+  builder.setInsertionPointAfterValue(tensor);
   RankedTensorType type = sparseTypeOf(tensor);
   std::vector<TensorLevel> levels = levelsForInsertion(type);
   checkExtents(type, levels,
@@ -241,19 +243,6 @@ Status Guard::computeAs(Value result, RankedTensorType type) {
   return ok();
 }
 
-/// The op that makes `tensor`, if that is known to have no entries.
-static Operation *findEmpty(Value tensor) {
-  Operation *op = tensor.getDefiningOp();
-  if (auto fill = dyn_cast_if_present<linalg::FillOpInterface>(op))
-    return matchPattern(fill.value(), m_AnyZeroFloat()) ||
-                   matchPattern(fill.value(), m_Zero())
-               ? findEmpty(fill.output())
-               : nullptr;
-  if (auto fresh = dyn_cast_if_present<AllocTensorOp>(op))
-    return fresh.getCopy() ? nullptr : op;
-  return dyn_cast_if_present<tensor::EmptyOp>(op);
-}
-
 static Value extentOfEmpty(ImplicitLocOpBuilder &builder, Operation *empty,
                            int64_t dimension) {
   RankedTensorType type = sparseTypeOf(empty->getResult(0));
@@ -311,15 +300,9 @@ Status Guard::guardResult(linalg::LinalgOp op, OpOperand &init) {
     init.set(AllocTensorOp::create(
         builder, plain,
         empty->getOperands().take_front(type.getNumDynamicDims())));
-    while (unused && unused.use_empty()) {
-      Operation *maker = unused.getDefiningOp();
-      auto fill = dyn_cast<linalg::FillOpInterface>(maker);
-      unused = fill ? fill.output() : Value();
-      maker->erase();
-    }
+    eraseUnusedEmpty(unused);
     return computeAs(result, plain);
   }
-  builder.setInsertionPointAfter(op);
   checkInsertion(result);
   // Upstream would merge a conversion that is the only use into the op, and
   // forget that a dense result must start from zeros.
@@ -340,14 +323,12 @@ Status Guard::guardRearrangement(Operation *op) {
   // A result in blocks forgets the size that it should have had.
   if (isDelicate(type) || hasBlocks(type))
     return computeAs(op->getResult(0), plainTypeOf(type));
-  builder.setInsertionPointAfter(op);
   checkInsertion(op->getResult(0));
   return ok();
 }
 
 Status Guard::guard(Operation *op) {
-  builder.setLoc(op->getLoc());
-  builder.setInsertionPoint(op);
+  calls.moveTo(op);
   auto replaceWith = [op](Value value) {
     op->getResult(0).replaceAllUsesWith(value);
     op->erase();
@@ -383,7 +364,6 @@ Status Guard::guard(Operation *op) {
                  [&](int64_t i) { return extentOfEmpty(builder, op, i); });
   } else if (auto load = dyn_cast<sparse::LoadOp>(op);
              load && load.getHasInserts()) {
-    builder.setInsertionPointAfter(op);
     checkInsertion(load.getResult());
   } else if (isa<sparse::ForeachOp, sparse::OutOp, sparse::PrintOp>(op)) {
     RankedTensorType type = sparseTypeOf(op->getOperand(0));

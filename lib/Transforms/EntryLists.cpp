@@ -52,12 +52,8 @@ static void addValue(RuntimeCalls &calls, Value list, Value value) {
   }
   if (value.getType().isIndex())
     value = calls.toInteger(value);
-  unsigned width = value.getType().getIntOrFloatBitWidth();
-  Value bits = builder.createOrFold<arith::BitcastOp>(
-      builder.getIntegerType(width), value);
-  if (width < 64)
-    bits = arith::ExtUIOp::create(builder, builder.getI64Type(), bits);
-  calls.call("AddValue", {list, bits, calls.elementBytes(value)});
+  calls.call("AddValue",
+             {list, calls.toBits(value), calls.elementBytes(value)});
 }
 
 Value sparseditto::listEntries(RuntimeCalls &calls, Value tensor) {

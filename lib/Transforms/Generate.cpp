@@ -57,15 +57,10 @@ static Result<gpu::GPUModuleOp> generateModule(const KernelChoice &choice,
 }
 
 namespace {
-struct Generate : sparseditto::impl::GeneratePassBase<Generate> {
-  using Base::Base;
+struct Generate : FalliblePass<sparseditto::impl::GeneratePassBase<Generate>> {
+  using FalliblePass::FalliblePass;
 
-  void runOnOperation() override {
-    if (failed(run()))
-      signalPassFailure();
-  }
-
-  LogicalResult run() {
+  LogicalResult run() override {
     if (Status named = checkChip(chip); !named)
       return refuse(getOperation(), named.message());
     dropGeneratedKernels(getOperation());

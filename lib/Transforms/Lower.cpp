@@ -4,7 +4,6 @@
 #include "RuntimeCalls.h"
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Passes/Passes.h"
-#include "sparseditto/Transforms/Tunable.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -49,26 +48,12 @@ static TuningAttr writtenFor(TunableOp op, const DeviceInfo &target) {
   return {};
 }
 
-static Result<Plan> buildWritten(TuningAttr record, const Signature &signature,
-                                 const DeviceInfo &target) {
-  Result<Plan> plan = buildWrittenPlan(
-      record.getSource().str(), record.getPattern().str(), signature, target);
-  if (!plan)
-    return fail("cannot build this op's written kernels: ", plan.message());
-  return plan;
-}
-
 namespace {
-struct Lower : sparseditto::impl::LowerPassBase<Lower> {
-  using Base::Base;
+struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
+  using FalliblePass::FalliblePass;
   std::optional<DeviceInfo> givenTarget;
 
-  void runOnOperation() override {
-    if (failed(run()))
-      signalPassFailure();
-  }
-
-  LogicalResult run() {
+  LogicalResult run() override {
     ModuleOp module = getOperation();
     if (Status named = checkChip(chip); !named)
       return refuse(module, named.message());
@@ -123,11 +108,16 @@ struct Lower : sparseditto::impl::LowerPassBase<Lower> {
     TuningAttr written = writtenFor(op, target);
     Operation *&embedded = plans[{choice.key(), written.getAsOpaquePointer(),
                                   SymbolTable::getNearestSymbolTable(op)}];
-    if (!embedded) {
-      SD_ASSIGN(Plan plan, written ? buildWritten(written, signature, target)
-                                   : buildPlan(design, signature, target));
-      embedded = calls.embedPlan(serializePlan(plan), op);
-    }
+    if (embedded)
+      return embedded;
+    Result<Plan> plan = written ? buildWrittenPlan(written.getSource().str(),
+                                                   written.getPattern().str(),
+                                                   signature, target)
+                                : buildPlan(design, signature, target);
+    if (!plan)
+      return fail(written ? "cannot build this op's written kernels: " : "",
+                  plan.message());
+    embedded = calls.embedPlan(serializePlan(*plan), op);
     return embedded;
   }
 };

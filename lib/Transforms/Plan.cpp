@@ -57,7 +57,7 @@ struct PlanCandidates
     : TuningPass<sparseditto::impl::PlanPassBase<PlanCandidates>> {
   using TuningPass::TuningPass;
 
-  LogicalResult run(const std::shared_ptr<Workspace> &workspace) override {
+  LogicalResult tune() override {
     Designs forced;
     for (const std::string &text : workspace->options.configs) {
       Result<Design> design = parseDesign(text);
@@ -68,18 +68,17 @@ struct PlanCandidates
     for (TunableOp op : collectTunableOps(getOperation()))
       if (isTuned(op))
         warnOfIgnoredOptions(op, workspace->options, forced);
-    return forUntuned(
-        [&](TunableOp op) { return plan(op, *workspace, forced); });
+    return forUntuned([&](TunableOp op) { return plan(op, forced); });
   }
 
-  Status plan(TunableOp op, Workspace &workspace, const Designs &forced) {
-    workspace.constrain(op);
+  Status plan(TunableOp op, const Designs &forced) {
+    workspace->constrain(op);
     if (!forced.empty()) {
       setCandidates(op, forced);
       op.setSearchAttr(CoverageAttr::get(&getContext(), Coverage::Only));
     }
     if (op.getCandidatesAttr()) {
-      SD_ASSIGN(const Tuner *tuner, workspace.tuner());
+      SD_ASSIGN(const Tuner *tuner, workspace->tuner());
       for (const Design &given : candidatesOf(op))
         SD_TRY(checkConfig(op, given, tuner->target()));
       return ok();
@@ -89,12 +88,12 @@ struct PlanCandidates
     if (!op.getRankingAttr())
       return fail("this op has no ranking; run --sparseditto-rank first");
     std::vector<std::string> ranking = rankingOf(op);
-    bool everyDesign = workspace.options.search.everyDesign;
-    SD_ASSIGN(Problem problem, workspace.problemOf(op));
+    bool everyDesign = workspace->options.search.everyDesign;
+    SD_ASSIGN(Problem problem, workspace->problemOf(op));
     SD_ASSIGN(Designs designs, chooseCandidates(problem, ranking, everyDesign));
     // Within --sparseditto-tune, the model waits for the measurements.
     if (!llm.empty() && !designs.empty())
-      askPlanner(op, workspace.challenge, {problem, ranking}, designs);
+      askPlanner(op, workspace->challenge, {problem, ranking}, designs);
     setCandidates(op, designs);
     if (everyDesign)
       op.setSearchAttr(CoverageAttr::get(&getContext(), Coverage::All));
@@ -106,5 +105,5 @@ struct PlanCandidates
 
 std::unique_ptr<Pass>
 sparseditto::createPlanPass(std::shared_ptr<Workspace> shared) {
-  return createSharing<PlanCandidates>(std::move(shared));
+  return std::make_unique<PlanCandidates>(std::move(shared));
 }

@@ -14,7 +14,7 @@ namespace {
 struct Rank : TuningPass<sparseditto::impl::RankPassBase<Rank>> {
   using TuningPass::TuningPass;
 
-  LogicalResult run(const std::shared_ptr<Workspace> &workspace) override {
+  LogicalResult tune() override {
     return forUntuned([&](TunableOp op) -> Status {
       workspace->constrain(op);
       if (!featuresOf(op) || op.getRankingAttr())
@@ -33,5 +33,5 @@ struct Rank : TuningPass<sparseditto::impl::RankPassBase<Rank>> {
 
 std::unique_ptr<Pass>
 sparseditto::createRankPass(std::shared_ptr<Workspace> shared) {
-  return createSharing<Rank>(std::move(shared));
+  return std::make_unique<Rank>(std::move(shared));
 }

@@ -66,15 +66,6 @@ static bool isZero(Value tensor) {
   return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
 }
 
-/// Whether a sparse tensor is known to have no entries.
-static bool isEmpty(Value tensor) {
-  if (auto fill = tensor.getDefiningOp<linalg::FillOpInterface>())
-    return isZero(tensor) && isEmpty(fill.output());
-  if (auto fresh = tensor.getDefiningOp<bufferization::AllocTensorOp>())
-    return !fresh.getCopy();
-  return tensor.getDefiningOp<tensor::EmptyOp>();
-}
-
 /// Assigns the operands their roles.
 static Result<Match> matchOperands(LinalgOp op) {
   if (op.getNumDpsInputs() != 2 || op.getNumDpsInits() != 1)
@@ -149,7 +140,7 @@ static Status matchSpGEMM(Match &match) {
     if (Status legal = checkResultType(cast<RankedTensorType>(init.getType()));
         !legal)
       return fail("for its result, ", legal.message());
-    if (!isEmpty(init))
+    if (!findEmpty(init))
       return fail("it adds to a sparse tensor that may have entries");
   }
   // The transpose of A B is the product of the transposes, in reverse.
@@ -254,12 +245,7 @@ static void replaceWithSpGEMM(LinalgOp op, const Match &match) {
   op->replaceAllUsesWith(product);
   op->erase();
   // An empty sparse tensor owns memory, which the result no longer takes over.
-  while (init && init.use_empty()) {
-    Operation *unused = init.getDefiningOp();
-    auto fill = dyn_cast<linalg::FillOpInterface>(unused);
-    init = fill ? fill.output() : Value();
-    unused->erase();
-  }
+  eraseUnusedEmpty(init);
 }
 
 static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {

@@ -229,8 +229,7 @@ RuntimeCalls::Values RuntimeCalls::describePlan(Operation *plan) {
 }
 
 void RuntimeCalls::replace(PackOp op, Operation *plan) {
-  builder.setLoc(op.getLoc());
-  builder.setInsertionPoint(op);
+  moveTo(op);
   Value description = describeMatrix(op.getMatrix());
   Values bytes = describePlan(plan);
   op->getResult(0).replaceAllUsesWith(call(
@@ -239,21 +238,18 @@ void RuntimeCalls::replace(PackOp op, Operation *plan) {
   op.erase();
 }
 
-void RuntimeCalls::setValues(SetValuesOp op) {
-  Value values = borrow(op.getValues(), /*withContents=*/true);
-  Values arguments = {op->getOperand(0), integer(isOnDevice(values.getType()))};
-  arguments.append(describe(values));
-  call("SetValues", arguments);
-  giveBack(values, op.getValues());
-}
-
 void RuntimeCalls::replace(Operation *op) {
-  builder.setLoc(op->getLoc());
-  builder.setInsertionPoint(op);
+  moveTo(op);
   op->getOperand(0).setType(builder.getI64Type());
-  if (auto set = dyn_cast<SetValuesOp>(op))
-    setValues(set);
-  else
+  if (auto set = dyn_cast<SetValuesOp>(op)) {
+    Value values = borrow(set.getValues(), /*withContents=*/true);
+    Values arguments = {op->getOperand(0),
+                        integer(isOnDevice(values.getType()))};
+    arguments.append(describe(values));
+    call("SetValues", arguments);
+    giveBack(values, set.getValues());
+  } else {
     call("Release", op->getOperand(0));
+  }
   op->erase();
 }

@@ -51,7 +51,6 @@ public:
   void giveBack(mlir::Value memref, mlir::Value dense);
 
 private:
-  void setValues(SetValuesOp op);
   /// An IndexArray for the last dimension, or an empty one for null.
   Values describeArray(mlir::Value memref);
   mlir::Value hide(mlir::Value word);

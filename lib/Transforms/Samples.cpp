@@ -53,12 +53,6 @@ Result<FactorSample> SampleStore::load(const std::string &name) {
   return FactorSample{known, name};
 }
 
-/// A file that is nowhere keeps the name that the program gave it.
-static std::string resolve(StringRef name, Location location) {
-  std::string path = locateSample(name, location);
-  return llvm::sys::fs::exists(fileOfMatrix(path)) ? path : name.str();
-}
-
 static bool fits(int64_t rows, int64_t cols, const Factor &factor) {
   return (ShapedType::isDynamic(factor.rows) || factor.rows == rows) &&
          (ShapedType::isDynamic(factor.cols) || factor.cols == cols);
@@ -103,7 +97,10 @@ Result<FactorSample> SampleStore::findFactor(const Factor &factor,
   }
   if (!name)
     return FactorSample();
-  SD_ASSIGN(FactorSample sample, load(resolve(name, factor.location)));
+  // A file that is nowhere keeps the name that the program gave it.
+  std::string path = locateSample(name, factor.location);
+  bool exists = llvm::sys::fs::exists(fileOfMatrix(path));
+  SD_ASSIGN(FactorSample sample, load(exists ? path : name.str()));
   SD_TRY(checkShape(sample, factor));
   return sample;
 }

@@ -80,19 +80,18 @@ struct Question {
 struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
   using TuningPass::TuningPass;
 
-  LogicalResult run(const std::shared_ptr<Workspace> &workspace) override {
-    LogicalResult result =
-        forUntuned([&](TunableOp op) { return select(op, *workspace); });
+  LogicalResult tune() override {
+    LogicalResult result = forUntuned([&](TunableOp op) { return select(op); });
     answered.clear();
     return result;
   }
 
-  Status select(TunableOp op, Workspace &workspace) {
+  Status select(TunableOp op) {
     if (!featuresOf(op))
-      return selectWithoutSample(op, workspace);
+      return selectWithoutSample(op);
     if (!op.getCandidatesAttr())
       return fail("this op has no candidates; run --sparseditto-plan first");
-    SD_ASSIGN(Sample sample, workspace.samples.find(op));
+    SD_ASSIGN(Sample sample, workspace->samples.find(op));
     if (!sample.pattern)
       return fail("this op has features, but no sample to check candidates on");
 
@@ -108,9 +107,9 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
         return ok();
       }
 
-    SD_ASSIGN(Task task, taskOf(op, sample, workspace));
+    SD_ASSIGN(Task task, taskOf(op, sample));
     Result<TuneReport> found =
-        workspace.startedTuner->submit(std::move(task)).wait();
+        workspace->startedTuner->submit(std::move(task)).wait();
     // A failure would lose what the other ops have got.
     if (!found && isInterrupted()) {
       emitRemark(op.getLoc(), "this op stays untuned: " + found.message());
@@ -131,10 +130,9 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
     return ok();
   }
 
-  Result<Task> taskOf(TunableOp op, const Sample &sample,
-                      Workspace &workspace) const {
-    const TuneOptions &options = workspace.options;
-    SD_ASSIGN(Problem problem, workspace.problemOf(op));
+  Result<Task> taskOf(TunableOp op, const Sample &sample) const {
+    const TuneOptions &options = workspace->options;
+    SD_ASSIGN(Problem problem, workspace->problemOf(op));
     Task task{problem,
               {sample.pattern, sample.rhs},
               candidatesOf(op),
@@ -143,7 +141,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
               options.cache,
               options.records,
               llvm::sys::path::stem(sample.file).str(),
-              workspace.challenge};
+              workspace->challenge};
     task.search.everyDesign = bool(op.getSearchAttr());
     task.search.refine &= !allowsOnlyCandidates(op);
     // Each search numbers its plan files from the start.
@@ -172,7 +170,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       op.setTuningAttr(record.withSource(winner.source, result.stamp));
   }
 
-  Status selectWithoutSample(TunableOp op, Workspace &workspace) {
+  Status selectWithoutSample(TunableOp op) {
     if (ArrayAttr given = op.getCandidatesAttr(); given && !given.empty()) {
       emitRemark(op.getLoc(), "there is no sample to check or time candidates "
                               "on, so this op gets the first");
@@ -187,7 +185,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
                 : "name one with sample= or sparseditto.sample");
     if (op.getConfigAttr())
       return ok();
-    SD_ASSIGN(const Tuner *tuner, workspace.tuner());
+    SD_ASSIGN(const Tuner *tuner, workspace->tuner());
     settle(op, ConfigAttr::get(&getContext(), genericDesign(signatureOf(op))),
            TuningAttr::get(&getContext(), Basis::Fallback, tuner->target()));
     return ok();
@@ -199,5 +197,5 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
 
 std::unique_ptr<Pass>
 sparseditto::createSelectPass(std::shared_ptr<Workspace> shared) {
-  return createSharing<Select>(std::move(shared));
+  return std::make_unique<Select>(std::move(shared));
 }

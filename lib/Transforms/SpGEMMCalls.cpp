@@ -115,8 +115,7 @@ void SpGEMMCalls::keep(SpGEMMOp op, const Kept &result) {
 }
 
 void SpGEMMCalls::replace(SpGEMMOp op, Operation *plan) {
-  builder.setLoc(op.getLoc());
-  builder.setInsertionPoint(op);
+  calls.moveTo(op);
   Values shape = shapeOfResult(op);
   Values arguments = {
       describeFactor(op.getMatrix()), calls.integer(op.getTransposed()),

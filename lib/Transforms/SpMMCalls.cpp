@@ -186,8 +186,7 @@ void SpMMCalls::addAddresses(scf::ForOp loop) {
     }
   if (all.empty())
     return;
-  builder.setLoc(loop.getLoc());
-  builder.setInsertionPoint(loop);
+  calls.moveTo(loop);
   IRRewriter rewriter(builder);
   FailureOr<LoopLikeOpInterface> wider = loop.replaceWithAdditionalIterOperands(
       rewriter, Values(all.size(), calls.integer(0)),
@@ -393,8 +392,7 @@ void SpMMCalls::run(ModuleOp module) {
       ops.push_back(op);
   });
   for (Operation *op : ops) {
-    builder.setLoc(op->getLoc());
-    builder.setInsertionPoint(op);
+    calls.moveTo(op);
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       enter(loop);
     } else if (auto product = dyn_cast<SpMMLikeOp>(op)) {

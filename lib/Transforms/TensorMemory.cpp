@@ -4,6 +4,7 @@
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -108,4 +109,25 @@ static bool isCarried(Value tensor) {
 
 bool sparseditto::getsOwnMemory(Value input, Value init) {
   return withoutViews(input) == withoutViews(init) && !isCarried(init);
+}
+
+Operation *sparseditto::findEmpty(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (auto fill = dyn_cast_if_present<linalg::FillOpInterface>(op))
+    return matchPattern(fill.value(), m_AnyZeroFloat()) ||
+                   matchPattern(fill.value(), m_Zero())
+               ? findEmpty(fill.output())
+               : nullptr;
+  if (auto fresh = dyn_cast_if_present<AllocTensorOp>(op))
+    return fresh.getCopy() ? nullptr : op;
+  return dyn_cast_if_present<tensor::EmptyOp>(op);
+}
+
+void sparseditto::eraseUnusedEmpty(Value tensor) {
+  while (tensor && tensor.use_empty()) {
+    Operation *maker = tensor.getDefiningOp();
+    auto fill = dyn_cast<linalg::FillOpInterface>(maker);
+    tensor = fill ? fill.output() : Value();
+    maker->erase();
+  }
 }

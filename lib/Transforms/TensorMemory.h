@@ -23,6 +23,12 @@ bool isWritableMemRef(mlir::Value tensor);
 /// init must.
 bool getsOwnMemory(mlir::Value input, mlir::Value init);
 
+/// The op that makes a sparse `tensor`, if that is known to have no entries.
+mlir::Operation *findEmpty(mlir::Value tensor);
+
+/// Erases `tensor`, and any that it is filled into, as far as they are unused.
+void eraseUnusedEmpty(mlir::Value tensor);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_TRANSFORMS_TENSORMEMORY_H

@@ -33,7 +33,7 @@ struct Tune : TuningPass<sparseditto::impl::TunePassBase<Tune>> {
     createRecognizePass()->getDependentDialects(registry);
   }
 
-  LogicalResult run(const std::shared_ptr<Workspace> &workspace) override {
+  LogicalResult tune() override {
     OpPassManager pipeline(ModuleOp::getOperationName());
     addTuningPasses(pipeline, workspace, retune);
     return runPipeline(pipeline, getOperation());

@@ -80,9 +80,8 @@ Designs sparseditto::candidatesOf(TunableOp op) {
 }
 
 std::vector<std::string> sparseditto::rankingOf(TunableOp op) {
-  std::vector<std::string> ranking;
-  if (mlir::ArrayAttr names = op.getRankingAttr())
-    for (llvm::StringRef name : names.getAsValueRange<mlir::StringAttr>())
-      ranking.push_back(name.str());
-  return ranking;
+  if (!op.getRankingAttr())
+    return {};
+  auto names = op.getRankingAttr().getAsValueRange<StringAttr>();
+  return std::vector<std::string>(names.begin(), names.end());
 }

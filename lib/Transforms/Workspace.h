@@ -10,6 +10,8 @@
 #include "sparseditto/Transforms/Samples.h"
 #include "sparseditto/Transforms/Tunable.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace sparseditto {
 
 /// The options of the tuning passes, and what is costly to set up or cannot be
@@ -43,27 +45,24 @@ Designs candidatesOf(TunableOp op);
 
 /// A pass that has some of the groups of options in Passes.td.
 template <typename Base>
-struct TuningPass : Base {
-  using Base::Base;
+struct TuningPass : FalliblePass<Base> {
+  using FalliblePass<Base>::FalliblePass;
+  /// The options of `shared` stand for the pass's own.
+  explicit TuningPass(std::shared_ptr<Workspace> shared)
+      : workspace(std::move(shared)) {}
 
-  virtual mlir::LogicalResult
-  run(const std::shared_ptr<Workspace> &workspace) = 0;
+  virtual mlir::LogicalResult tune() = 0;
 
-  void runOnOperation() final {
-    std::shared_ptr workspace = shared;
-    if (!workspace) {
-      workspace = std::make_shared<Workspace>(Workspace{this->device});
-      Status status = readOptions(workspace->options);
-      if (status)
-        status = workspace->open(
-            this->getOperation(), /*isPlanner=*/!requires { this->budget; });
-      if (!status) {
-        (void)refuse(this->getOperation(), status.message());
-        return this->signalPassFailure();
-      }
-    }
-    if (mlir::failed(run(workspace)))
-      this->signalPassFailure();
+  mlir::LogicalResult run() final {
+    if (workspace)
+      return tune();
+    llvm::SaveAndRestore own(
+        workspace, std::make_shared<Workspace>(Workspace{this->device}));
+    Status status = readOptions(workspace->options);
+    if (status)
+      status = workspace->open(
+          this->getOperation(), /*isPlanner=*/!requires { this->budget; });
+    return status ? tune() : refuse(this->getOperation(), status.message());
   }
 
   /// Does `work` to each op that is not tuned yet.
@@ -121,8 +120,7 @@ struct TuningPass : Base {
     return ok();
   }
 
-  /// If set, its options stand for the pass's own.
-  std::shared_ptr<Workspace> shared;
+  std::shared_ptr<Workspace> workspace;
 };
 
 /// Adds the five passes of --sparseditto-tune.
@@ -131,13 +129,6 @@ void addTuningPasses(mlir::OpPassManager &pipeline,
 std::unique_ptr<mlir::Pass> createRankPass(std::shared_ptr<Workspace> shared);
 std::unique_ptr<mlir::Pass> createPlanPass(std::shared_ptr<Workspace> shared);
 std::unique_ptr<mlir::Pass> createSelectPass(std::shared_ptr<Workspace> shared);
-
-template <typename Pass>
-std::unique_ptr<mlir::Pass> createSharing(std::shared_ptr<Workspace> shared) {
-  auto pass = std::make_unique<Pass>();
-  pass->shared = std::move(shared);
-  return pass;
-}
 
 } // namespace sparseditto
 

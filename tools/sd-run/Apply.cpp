@@ -1,16 +1,15 @@
 //===- Apply.cpp - The commands that run a plan in this process -----------===//
 
 #include "Commands.h"
+#include "Flags.h"
 #include "sparseditto/Emulator/Emulator.h"
 
 #include "llvm/Support/WithColor.h"
 
 using namespace sparseditto;
 
-Status sparseditto::runApply(const std::string &planFile,
-                             const ApplyFiles &files,
-                             const std::string &deviceName,
-                             int64_t maxWorkspace) {
+Status sparseditto::runApply(const Flags &flags, int64_t maxWorkspace) {
+  const std::string &planFile = flags.files[0];
   SD_ASSIGN(Plan plan, readPlan(planFile));
   Result<const Operator *> op = findOperator(plan.op);
   if (!op)
@@ -21,9 +20,11 @@ Status sparseditto::runApply(const std::string &planFile,
                 "' is a plan for ", plan.op);
   if (maxWorkspace)
     plan.maxWorkspace = maxWorkspace;
-  SD_ASSIGN(auto device, openDevice(deviceName));
-  noteMissingGpu(deviceName, device->info());
-  SD_ASSIGN(std::string fallback, (*op)->apply(*device, plan, files));
+  SD_ASSIGN(auto device, openDevice(flags.device));
+  noteMissingGpu(flags.device, device->info());
+  SD_ASSIGN(std::string fallback,
+            (*op)->apply(*device, plan,
+                         {flags.files[1], flags.output, flags.operand}));
   if (device->info().emulated)
     llvm::WithColor::note(llvm::errs(), "sd-run") << "ran on the emulator\n";
   if (!fallback.empty())
@@ -32,13 +33,12 @@ Status sparseditto::runApply(const std::string &planFile,
   return ok();
 }
 
-Status sparseditto::writeGenericPlan(const Signature &signature,
-                                     const std::string &deviceName,
-                                     const std::string &planFile) {
-  SD_ASSIGN(auto device, openDevice(deviceName));
-  noteMissingGpu(deviceName, device->info());
+Status sparseditto::writeGenericPlan(const Flags &flags,
+                                     const Signature &signature) {
+  SD_ASSIGN(auto device, openDevice(flags.device));
+  noteMissingGpu(flags.device, device->info());
   SD_ASSIGN(Plan plan, buildCheckedPlan(signature, *device));
   plan.origin = {{"device", device->info().name},
                  {"version", SPARSEDITTO_VERSION}};
-  return writePlan(planFile, plan);
+  return writePlan(flags.output, plan);
 }

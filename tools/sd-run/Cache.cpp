@@ -11,8 +11,7 @@
 using namespace sparseditto;
 using llvm::formatv;
 
-Status sparseditto::listCache() {
-  SD_ASSIGN(TuningCache cache, TuningCache::open());
+static Status listCache(TuningCache &cache) {
   std::vector<CacheEntry> entries = cache.list();
   llvm::errs() << formatv("entries in {0}: {1}\n", printable(cache.folder()),
                           entries.size());
@@ -28,20 +27,19 @@ Status sparseditto::listCache() {
   return ok();
 }
 
-Status sparseditto::clearCache() {
+Status sparseditto::runCache(llvm::ArrayRef<std::string> words) {
   SD_ASSIGN(TuningCache cache, TuningCache::open());
-  SD_ASSIGN(int64_t removed, cache.clear());
-  llvm::outs() << formatv("{0} removed from {1}\n", removed,
-                          printable(cache.folder()));
-  return ok();
-}
-
-Status sparseditto::mergeCaches(llvm::ArrayRef<std::string> folders) {
-  SD_ASSIGN(TuningCache cache, TuningCache::open());
-  for (const std::string &folder : folders) {
+  if (words[0] == "list")
+    return listCache(cache);
+  if (words[0] == "clear") {
+    SD_ASSIGN(int64_t removed, cache.clear());
+    llvm::outs() << formatv("{0} removed from {1}\n", removed,
+                            printable(cache.folder()));
+  }
+  for (const std::string &folder : words.drop_front()) {
     SD_ASSIGN(TuningCache::Merged merged, cache.merge(folder));
     for (const std::string &file : merged.skipped)
-      noteSkipped(concat("'", file, "'"),
+      noteSkipped(file,
                   "it is not an entry of a tuning cache that can be read");
     llvm::outs() << formatv(
         "{0}: {1} added, {2} already present, {3} unreadable\n",

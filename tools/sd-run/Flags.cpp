@@ -2,7 +2,6 @@
 
 #include "Flags.h"
 #include "Commands.h"
-#include "sparseditto/Passes/Session.h"
 #include "sparseditto/Study/Escape.h"
 
 #include "sparseditto/Codegen/PlanText.h"
@@ -79,13 +78,14 @@ static Result<const Operator *> operatorOf(const Flags &flags) {
   return op ? op : fail("--op must be ", listOperators(" (with --width)"));
 }
 
-static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
+static Result<Signature> parseSignature(const Flags &flags,
+                                        int64_t maxWorkspace) {
   SD_ASSIGN(const Operator *op, operatorOf(flags));
   std::string subject = concat(flags.sddmm ? "" : "--op ", op->name);
   bool hasWidth = flags.width.getNumOccurrences();
   for (const cl::opt<std::string> *flag : {&flags.operand, &flags.maxWorkspace})
     if (flag->getNumOccurrences() && op->operand != Operand::Sparse)
-      return fail(subject, " takes no --", flag->ArgStr.str());
+      return fail(subject, " takes no ", spell(*flag));
   if (op->operand == Operand::Dense) {
     if (flags.width < 1 || flags.width > kMaxWidth)
       return fail(subject, " needs a --width from 1 to ", kMaxWidth);
@@ -104,21 +104,6 @@ static Result<Signature> signatureOf(const Flags &flags, int64_t maxWorkspace) {
   return signature;
 }
 
-static Result<Command> infoCommand(const Flags &flags) {
-  SD_TRY(expectFiles(flags, 1, "one matrix file"));
-  SD_ASSIGN(Signature signature, signatureOf(flags, 0));
-  InfoRequest request{flags.files[0], flags.operand, signature, flags.json};
-  return [request] { return runInfo(request); };
-}
-
-static Result<Command> genericPlanCommand(const Flags &flags) {
-  SD_TRY(expectFiles(flags, 0, "no file, since a plan serves any matrix"));
-  SD_ASSIGN(Signature signature, signatureOf(flags, 0));
-  return [&flags, signature] {
-    return writeGenericPlan(signature, flags.device, flags.output);
-  };
-}
-
 static Status checkModelFlags(const Flags &flags) {
   std::vector<const cl::Option *> dependent = {
       &flags.model,      &flags.llmBranches,    &flags.llmChanges,
@@ -128,7 +113,7 @@ static Status checkModelFlags(const Flags &flags) {
     dependent.push_back(&flags.trajectories);
   for (const cl::Option *flag : dependent)
     if (flag->getNumOccurrences() && flags.llm.empty())
-      return fail("--", flag->ArgStr.str(), " needs --llm");
+      return fail(spell(*flag), " needs --llm");
   if (!flags.llm.empty() && flags.model.empty() &&
       !flags.llm.starts_with("replay:"))
     return fail("--llm needs --model");
@@ -152,7 +137,7 @@ static std::string tryCommandLine(const Flags &flags) {
   for (const auto *flag : {&flags.op, &flags.operand, &flags.maxWorkspace,
                            &flags.device, &flags.weights, &flags.trajectories})
     if (flag->getNumOccurrences())
-      add(concat("--", flag->ArgStr.str(), "=", flag->getValue()));
+      add(concat(spell(*flag), "=", flag->getValue()));
   for (const std::string &config : flags.configs)
     add("--config=" + config);
   for (const auto &[isSet, word] :
@@ -161,9 +146,8 @@ static std::string tryCommandLine(const Flags &flags) {
         {flags.type != ElementType::F32,
          concat("--dtype=", nameOf(flags.type))},
         {flags.budget >= 0,
-         "--budget=" +
-             llvm::formatv("{0}", llvm::format("%g", flags.budget.getValue()))
-                 .str()},
+         llvm::formatv("--budget={0}",
+                       llvm::format("%g", flags.budget.getValue()))},
         {flags.search == SearchKind::All, "--search=all"},
         {flags.deterministic, "--deterministic"}})
     if (isSet)
@@ -188,8 +172,26 @@ static Result<TaskSet> matrixSet(const Flags &flags) {
   return set;
 }
 
-static Result<Command> tuneManyCommand(const Flags &flags,
-                                       const TuneRequest &request) {
+static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
+  bool hasMany = flags.tune && !flags.files.empty() &&
+                 (flags.files.size() > 1 || flags.shard.getNumOccurrences() ||
+                  llvm::sys::fs::is_directory(flags.files[0]));
+  if (!flags.attempt && !hasMany)
+    SD_TRY(expectFiles(flags, 1, "one matrix file"));
+  else if (flags.attempt && flags.files.size() < 2)
+    return fail("expected a matrix file, and files with designs or CUDA C++");
+  SD_ASSIGN(Signature signature, parseSignature(flags, maxWorkspace));
+  if (flags.explain)
+    return [&flags, signature] { return runExplain(flags, signature); };
+  if (!flags.tune)
+    return [&flags, signature] {
+      return runTry(flags, signature, tryCommandLine(flags));
+    };
+  if (!hasMany)
+    return [&flags, signature] {
+      return runTune(flags, signature, flags.files[0]);
+    };
+  // A list has an operator& of its own.
   const cl::Option &configs = flags.configs;
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
            &flags.output, &flags.page, &flags.json, &flags.keep, &configs,
@@ -199,32 +201,8 @@ static Result<Command> tuneManyCommand(const Flags &flags,
       return fail(spell(*flag), " needs one matrix file; several files, a "
                                 "folder or --shard only fill the tuning cache");
   SD_ASSIGN(TaskSet set, matrixSet(flags));
-  return [request, set] { return runTuneMany(request, set); };
-}
-
-static Result<Command> tuneCommand(const Flags &flags, int64_t maxWorkspace) {
-  bool hasMany = flags.tune && !flags.files.empty() &&
-                 (flags.files.size() > 1 || flags.shard.getNumOccurrences() ||
-                  llvm::sys::fs::is_directory(flags.files[0]));
-  if (!flags.attempt && !hasMany)
-    SD_TRY(expectFiles(flags, 1, "one matrix file"));
-  else if (flags.attempt && flags.files.size() < 2)
-    return fail("expected a matrix file, and files with designs or CUDA C++");
-  SD_ASSIGN(Signature signature, signatureOf(flags, maxWorkspace));
-  TuneRequest request{flags.files[0], flags.device,       flags.output,
-                      signature,      tuneOptions(flags), flags.json,
-                      flags.operand,  flags.page};
-  if (hasMany)
-    return tuneManyCommand(flags, request);
-  if (flags.brief || flags.attempt)
-    return [&flags, request] {
-      std::vector<std::string> files(flags.files.begin() + 1,
-                                     flags.files.end());
-      return runTry(request, tryCommandLine(flags), files);
-    };
-  return [request, run = flags.tune ? runTune : runExplain] {
-    return run(request);
-  };
+  return
+      [&flags, signature, set] { return runTuneMany(flags, signature, set); };
 }
 
 std::vector<std::string> sparseditto::defaultTasks(bool withWidths) {
@@ -305,16 +283,13 @@ static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
 static Result<Command> reportCommand(const Flags &flags) {
   if (flags.files.empty())
     return fail("expected tables from sd-run bench or sd-run study");
-  ReportRequest request{{flags.files.begin(), flags.files.end()}, flags.output};
-  if (flags.output.empty()) {
-    llvm::StringRef folder = llvm::sys::path::parent_path(flags.files[0]);
-    request.plotFolder = folder.empty() || folder == "/dev" ||
-                                 folder == "/dev/fd" ||
-                                 folder.starts_with("/proc/")
-                             ? "."
-                             : folder;
-  }
-  return [request] { return runReport(request); };
+  std::string folder = llvm::sys::path::parent_path(flags.files[0]).str();
+  if (!flags.output.empty())
+    folder = flags.output;
+  else if (llvm::is_contained({"", "/dev", "/dev/fd"}, folder) ||
+           folder.starts_with("/proc/"))
+    folder = ".";
+  return [&flags, folder] { return runReport(flags.files, folder); };
 }
 
 static Result<Command> clocksCommand(const Flags &flags) {
@@ -337,11 +312,9 @@ static Result<Command> trainCommand(const Flags &flags) {
     return fail("expected files of tuning records");
   if (flags.folds == 1 || flags.folds > 100)
     return fail("--folds must be from 2 to 100");
-  TrainRequest request{{flags.files.begin(), flags.files.end()},
-                       flags.output,
-                       flags.seed,
-                       flags.folds};
-  return [request] { return runTrain(request); };
+  return [&flags] {
+    return runTrain(flags.files, flags.output, flags.seed, flags.folds);
+  };
 }
 
 static Result<Command> showCommand(const Flags &flags) {
@@ -359,13 +332,10 @@ static Result<Command> showCommand(const Flags &flags) {
 }
 
 static Result<Command> cacheCommand(const Flags &flags) {
-  std::vector<std::string> words(flags.files.begin(), flags.files.end());
-  if (words.size() == 1 && words[0] == "list")
-    return listCache;
-  if (words.size() == 1 && words[0] == "clear")
-    return clearCache;
-  if (words.size() > 1 && words[0] == "merge")
-    return [words] { return mergeCaches(llvm::ArrayRef(words).drop_front()); };
+  llvm::ArrayRef<std::string> words = flags.files;
+  if (words.size() == 1 ? words[0] == "list" || words[0] == "clear"
+                        : words.size() > 1 && words[0] == "merge")
+    return [words] { return runCache(words); };
   return fail("expected cache list, cache clear or cache merge FOLDER...");
 }
 
@@ -419,12 +389,10 @@ Result<Command> sparseditto::selectCommand(const Flags &flags) {
     return tuneCommand(flags, maxWorkspace);
   if (flags.bench)
     return benchCommand(flags, maxWorkspace);
-  if (flags.collect) {
+  if (flags.collect || flags.study) {
     SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
-    return [&flags, set] { return runCollect({set, flags.output}); };
-  }
-  if (flags.study) {
-    SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
+    if (flags.collect)
+      return [&flags, set] { return runCollect(set, flags.output); };
     return [&flags, set] {
       return runStudy(
           {set, flags.output, flags.weights, flags.earlier, flags.tasks});
@@ -436,21 +404,21 @@ Result<Command> sparseditto::selectCommand(const Flags &flags) {
     return clocksCommand(flags);
   if (flags.train)
     return trainCommand(flags);
-  if (flags.sddmm)
-    return genericPlanCommand(flags);
   if (flags.show)
     return showCommand(flags);
   if (flags.cache)
     return cacheCommand(flags);
-  if (flags.info)
-    return infoCommand(flags);
+  if (flags.info || flags.sddmm) {
+    SD_TRY(flags.info ? expectFiles(flags, 1, "one matrix file")
+                      : expectFiles(flags, 0,
+                                    "no file, since a plan serves any matrix"));
+    SD_ASSIGN(Signature signature, parseSignature(flags, 0));
+    auto run = flags.info ? runInfo : writeGenericPlan;
+    return [&flags, signature, run] { return run(flags, signature); };
+  }
   if (flags.apply) {
     SD_TRY(expectFiles(flags, 2, "a plan and a matrix file"));
-    return [&flags, maxWorkspace] {
-      return runApply(flags.files[0],
-                      {flags.files[1], flags.output, flags.operand},
-                      flags.device, maxWorkspace);
-    };
+    return [&flags, maxWorkspace] { return runApply(flags, maxWorkspace); };
   }
   return programCommand(flags, maxWorkspace);
 }

@@ -22,19 +22,31 @@ enum class SearchKind : uint8_t { Guided, All };
 
 /// Registered only when sd-run runs, so that sd-opt does not list them.
 struct Flags {
+  static cl::OptionCategory &category() {
+    static cl::OptionCategory ours("sd-run options");
+    return ours;
+  }
+  /// The commands that take a flag.
+  struct In {
+    In(auto &...commands) : commands{cl::sub(commands)...} {}
+    void apply(cl::Option &flag) const {
+      for (cl::sub command : commands)
+        command.apply(flag);
+    }
+    std::vector<cl::sub> commands;
+  };
   template <typename Base>
   struct Flag : Base {
-    Flag(Flags &flags, llvm::StringRef name, llvm::StringRef meaning,
+    Flag(llvm::StringRef name, const In &commands, llvm::StringRef meaning,
          const auto &...modifiers)
-        : Base(name, cl::desc(meaning), cl::cat(flags.category), modifiers...) {
-    }
+        : Base(name, commands, cl::desc(meaning), cl::cat(category()),
+               modifiers...) {}
   };
   template <typename T>
   using Opt = Flag<cl::opt<T>>;
   template <typename T>
   using List = Flag<cl::list<T>>;
 
-  cl::OptionCategory category{"sd-run options"};
   std::string operatorNames = listOperators(),
               taskNames = "The tasks; by default " +
                           llvm::join(defaultTasks(/*withWidths=*/true), ",");
@@ -68,145 +80,101 @@ struct Flags {
                &collect, &study, &brief, &attempt, &sddmm};
 
   cl::list<std::string> files{cl::Positional, cl::desc("<files>"), cl::sub(all),
-                              cl::cat(category)};
-  Opt<std::string> output{*this,
-                          "o",
+                              cl::cat(category())};
+  Opt<std::string> output{"o",
+                          In(report, tune, apply, many, train, attempt, sddmm),
                           "The file to write; for report, the folder for plots",
-                          cl::sub(report),
-                          cl::value_desc("file"),
-                          cl::sub(tune),
-                          cl::sub(apply),
-                          cl::sub(many),
-                          cl::sub(train),
-                          cl::sub(attempt),
-                          cl::sub(sddmm)};
-  Opt<bool> json{*this,         "json",           "Print JSON",
-                 cl::sub(info), cl::sub(explain), cl::sub(tune)};
-  Opt<bool> ir{*this, "ir", "Print each kernel's gpu.module", cl::sub(show)};
-  Opt<bool> ptx{*this, "ptx", "Print each kernel's PTX", cl::sub(show)};
-  Opt<std::string> device{*this, "device", "auto, cuda or emulator",
-                          cl::init("auto"), cl::sub(onDevice)};
-  Opt<std::string> entry{*this, "entry", "The function to run",
-                         cl::init("main"), cl::sub(run)};
+                          cl::value_desc("file")};
+  Opt<bool> json{"json", In(info, explain, tune), "Print JSON"};
+  Opt<bool> ir{"ir", In(show), "Print each kernel's gpu.module"};
+  Opt<bool> ptx{"ptx", In(show), "Print each kernel's PTX"};
+  Opt<std::string> device{"device", In(onDevice), "auto, cuda or emulator",
+                          cl::init("auto")};
+  Opt<std::string> entry{"entry", In(run), "The function to run",
+                         cl::init("main")};
   Opt<std::string> sample{
-      *this, "sample",
+      "sample", In(run),
       "The matrix to tune on where the program does not show it",
-      cl::value_desc("file"), cl::sub(run)};
-  Opt<std::string> rhsSample{*this, "rhs-sample",
+      cl::value_desc("file")};
+  Opt<std::string> rhsSample{"rhs-sample", In(run),
                              "Likewise, for the right operand of SpGEMM",
-                             cl::value_desc("file"), cl::sub(run)};
-  Opt<std::string> op{*this, "op", operatorNames, cl::sub(oneTask)};
-  Opt<int64_t> width{*this, "width", "The columns of the dense operand",
-                     cl::sub(oneTask), cl::sub(sddmm)};
+                             cl::value_desc("file")};
+  Opt<std::string> op{"op", In(oneTask), operatorNames};
+  Opt<int64_t> width{"width", In(oneTask, sddmm),
+                     "The columns of the dense operand"};
   Opt<ElementType> type{
-      *this,
-      "dtype",
-      "The element type",
+      "dtype", In(oneTask, many, sddmm), "The element type",
       cl::values(
           clEnumValN(ElementType::F32, "f32", "the default"),
           clEnumValN(ElementType::F64, "f64", "double precision"),
           clEnumValN(ElementType::F16, "f16",
                      "dense operands in f16, with values and sums in f32"),
           clEnumValN(ElementType::BF16, "bf16", "likewise, in bfloat16")),
-      cl::init(ElementType::F32),
-      cl::sub(oneTask),
-      cl::sub(many),
-      cl::sub(sddmm)};
-  Opt<bool> wideResult{*this, "wide-result",
-                       "With f16 or bf16, give the result in f32",
-                       cl::sub(tune), cl::sub(explain)};
-  Opt<bool> epilogue{*this, "epilogue", "Let calls add a bias and apply a ReLU",
-                     cl::sub(tune), cl::sub(explain)};
+      cl::init(ElementType::F32)};
+  Opt<bool> wideResult{"wide-result", In(tune, explain),
+                       "With f16 or bf16, give the result in f32"};
+  Opt<bool> epilogue{"epilogue", In(tune, explain),
+                     "Let calls add a bias and apply a ReLU"};
   Opt<double> budget{
-      *this,
-      "budget",
+      "budget", In(tuning),
       "The time for one search; by default it grows with the task, "
       "and 0 takes the predicted choice unmeasured",
-      cl::value_desc("seconds"),
-      cl::init(-1),
-      cl::sub(tuning)};
+      cl::value_desc("seconds"), cl::init(-1)};
   Opt<SearchKind> search{
-      *this,
-      "search",
-      "What to try",
+      "search", In(tuning), "What to try",
       cl::values(
           clEnumValN(SearchKind::Guided, "guided",
                      "promising designs (the default)"),
           clEnumValN(SearchKind::All, "all", "every design that is legal")),
-      cl::init(SearchKind::Guided),
-      cl::sub(tuning)};
+      cl::init(SearchKind::Guided)};
   List<std::string> configs{
-      *this, "config", "Try only this #sparseditto.config; may be repeated",
-      cl::sub(tuning)};
-  Opt<bool> deterministic{*this, "deterministic",
-                          "Only kernels that give the same bits in every run",
-                          cl::sub(planning)};
-  Opt<bool> noCache{*this, "no-cache",
-                    "Neither read nor write the tuning cache",
-                    cl::sub(planning)};
-  Opt<bool> noBaseline{*this, "no-baseline", "Do not time cuSPARSE",
-                       cl::sub(tune)};
-  Opt<std::string> keep{*this, "keep",
+      "config", In(tuning),
+      "Try only this #sparseditto.config; may be repeated"};
+  Opt<bool> deterministic{"deterministic", In(planning),
+                          "Only kernels that give the same bits in every run"};
+  Opt<bool> noCache{"no-cache", In(planning),
+                    "Neither read nor write the tuning cache"};
+  Opt<bool> noBaseline{"no-baseline", In(tune), "Do not time cuSPARSE"};
+  Opt<std::string> keep{"keep", In(tune),
                         "Write every candidate's plan to this folder",
-                        cl::value_desc("folder"), cl::sub(tune)};
+                        cl::value_desc("folder")};
   Opt<std::string> operand{
-      *this,
-      "rhs",
+      "rhs", In(oneTask, apply),
       "SpGEMM's right matrix, by default the left one, transposed "
       "unless it is square; or apply's dense operand as .npy, by "
       "default all ones",
-      cl::value_desc("file"),
-      cl::sub(oneTask),
-      cl::sub(apply)};
+      cl::value_desc("file")};
   Opt<std::string> maxWorkspace{
-      *this, "max-workspace",
+      "max-workspace", In(onDevice),
       "The most device memory for SpGEMM beside its operands and its "
       "result, such as 256MB or 1GiB",
-      cl::value_desc("size"), cl::sub(onDevice)};
-  List<std::string> ops{*this, "ops", taskNames, cl::CommaSeparated,
-                        cl::sub(many)};
+      cl::value_desc("size")};
+  List<std::string> ops{"ops", In(many), taskNames, cl::CommaSeparated};
   Opt<std::string> shard{
-      *this,
-      "shard",
+      "shard", In(tune, many),
       "Take only share I of N of the matrices, counted from 0",
-      cl::value_desc("I/N"),
-      cl::init("0/1"),
-      cl::sub(tune),
-      cl::sub(many)};
-  Opt<unsigned> jobs{*this,
-                     "jobs",
+      cl::value_desc("I/N"), cl::init("0/1")};
+  Opt<unsigned> jobs{"jobs", In(collect, study),
                      "Searches that compile and pack side by "
                      "side, and take turns on the GPU",
-                     cl::init(std::clamp(coreCount() / 2, 1U, 8U)),
-                     cl::sub(collect),
-                     cl::sub(study)};
-  Opt<uint64_t> seed{
-      *this,       "seed",        "The seed of all that is random",
-      cl::init(1), cl::sub(many), cl::sub(train)};
+                     cl::init(std::clamp(coreCount() / 2, 1U, 8U))};
+  Opt<uint64_t> seed{"seed", In(many, train), "The seed of all that is random",
+                     cl::init(1)};
   Opt<unsigned> folds{
-      *this, "folds",
-      "Also cross-validate, with the matrices in so many groups",
-      cl::sub(train)};
+      "folds", In(train),
+      "Also cross-validate, with the matrices in so many groups"};
   Opt<unsigned> tasks{
-      *this,
-      "tasks",
+      "tasks", In(study, bench),
       "How many tasks to draw; by default 80 for study, and all for bench",
-      cl::init(80),
-      cl::sub(study),
-      cl::sub(bench)};
-  Opt<unsigned> seeds{*this, "seeds",
-                      "Do each task so many times, with different seeds",
-                      cl::sub(bench)};
-  Opt<bool> skipHuge{*this, "skip-huge",
-                     "Leave out SpGEMM with 2^31 multiplications or more",
-                     cl::sub(bench)};
-  Opt<bool> cold{*this, "cold",
-                 "Flush L2 before each timed call, on both sides",
-                 cl::sub(bench)};
+      cl::init(80)};
+  Opt<unsigned> seeds{"seeds", In(bench),
+                      "Do each task so many times, with different seeds"};
+  Opt<bool> skipHuge{"skip-huge", In(bench),
+                     "Leave out SpGEMM with 2^31 multiplications or more"};
+  Opt<bool> cold{"cold", In(bench),
+                 "Flush L2 before each timed call, on both sides"};
   List<Choice> choices{
-      *this,
-      "choices",
-      "How to choose each task's design; a row for each",
+      "choices", In(bench), "How to choose each task's design; a row for each",
       cl::values(
           clEnumValN(Choice::Search, "search",
                      "by the usual search (the default)"),
@@ -216,99 +184,72 @@ struct Flags {
                      "by a short search among designs of several parts"),
           clEnumValN(Choice::Single, "single",
                      "by as many trials of designs with one part")),
-      cl::CommaSeparated,
-      cl::sub(bench)};
+      cl::CommaSeparated};
   Opt<std::string> earlier{
-      *this,
-      "from",
+      "from", In(bench, study),
       "Earlier results of bench: the designs to replay, or for study "
       "the default searches",
-      cl::value_desc("file"),
-      cl::sub(bench),
-      cl::sub(study)};
+      cl::value_desc("file")};
   Opt<Objective> objective{
-      *this,
-      "objective",
-      "What to minimise",
+      "objective", In(run, tune), "What to minimise",
       cl::values(clEnumValN(Objective::Time, "time", "the default"),
                  clEnumValN(Objective::Joules, "energy",
                             "the measured joules of a call")),
-      cl::init(Objective::Time),
-      cl::sub(run),
-      cl::sub(tune)};
-  List<double> at{*this,
-                  "at",
-                  "Predict the time at these SM clocks",
-                  cl::value_desc("MHz"),
-                  cl::CommaSeparated,
-                  cl::sub(clocks)};
-  Opt<double> deadline{*this, "deadline",
+      cl::init(Objective::Time)};
+  List<double> at{"at", In(clocks), "Predict the time at these SM clocks",
+                  cl::value_desc("MHz"), cl::CommaSeparated};
+  Opt<double> deadline{"deadline", In(clocks),
                        "Predict the lowest clock that meets it",
-                       cl::value_desc("microseconds"), cl::sub(clocks)};
-  Opt<std::string> weights{*this,
-                           "weights",
+                       cl::value_desc("microseconds")};
+  Opt<std::string> weights{"weights", In(planning, study),
                            "From sd-run train, in place of the shipped ones",
-                           cl::value_desc("file"),
-                           cl::sub(planning),
-                           cl::sub(study)};
+                           cl::value_desc("file")};
   Opt<std::string> records{
-      *this, "records",
+      "records", In(tuning),
       "Add each search's times to this file, for sd-run train",
-      cl::value_desc("file"), cl::sub(tuning)};
-  Opt<std::string> page{*this,
-                        "html",
+      cl::value_desc("file")};
+  Opt<std::string> page{"html", In(explain, tune),
                         "Also write the explanation as a web page",
-                        cl::value_desc("file"),
-                        cl::sub(explain),
-                        cl::sub(tune)};
-  Opt<std::string> trials{*this, "trials",
+                        cl::value_desc("file")};
+  Opt<std::string> trials{"trials", In(bench),
                           "Also write every candidate's result to this table",
-                          cl::value_desc("file"), cl::sub(bench)};
+                          cl::value_desc("file")};
 
   Opt<std::string> llm{
-      *this, "llm",
+      "llm", In(withModel),
       "Also ask the language model at this URL, or replay:FILE. Its "
       "key is in SPARSEDITTO_LLM_KEY",
-      cl::value_desc("url"), cl::sub(withModel)};
-  Opt<std::string> model{*this, "model", "The name of that model",
-                         cl::sub(withModel)};
-  Opt<int> llmBranches{
-      *this, "llm-branches", "The designs that the model plans",
-      cl::init(llm::LoopOptions().branches), cl::sub(withModel)};
-  Opt<int> llmChanges{*this, "llm-changes",
+      cl::value_desc("url")};
+  Opt<std::string> model{"model", In(withModel), "The name of that model"};
+  Opt<int> llmBranches{"llm-branches", In(withModel),
+                       "The designs that the model plans",
+                       cl::init(llm::LoopOptions().branches)};
+  Opt<int> llmChanges{"llm-changes", In(withModel),
                       "The most changes in each; small models need 1 or 2",
-                      cl::init(llm::LoopOptions().changes), cl::sub(withModel)};
+                      cl::init(llm::LoopOptions().changes)};
   Opt<int> llmRounds{
-      *this, "llm-rounds",
+      "llm-rounds", In(withModel),
       "Its attempts in each branch; the two fastest get twice as many",
-      cl::init(llm::LoopOptions().rounds), cl::sub(withModel)};
-  Opt<int64_t> llmTokens{
-      *this, "llm-tokens", "The most tokens for all requests together",
-      cl::init(llm::Endpoint().tokenBudget), cl::sub(withModel)};
+      cl::init(llm::LoopOptions().rounds)};
+  Opt<int64_t> llmTokens{"llm-tokens", In(withModel),
+                         "The most tokens for all requests together",
+                         cl::init(llm::Endpoint().tokenBudget)};
   Opt<int64_t> llmReplyTokens{
-      *this, "llm-reply-tokens",
+      "llm-reply-tokens", In(withModel),
       "The first cap on a reply's tokens, reasoning included",
-      cl::init(llm::Endpoint().replyTokens), cl::sub(withModel)};
-  Opt<std::string> llmEffort{*this, "llm-effort",
-                             "How hard the model reasons, such as low or high",
-                             cl::sub(withModel)};
-  Opt<double> llmTimeout{*this,
-                         "llm-timeout",
-                         "The time for one request",
-                         cl::value_desc("seconds"),
-                         cl::init(llm::Endpoint().timeout),
-                         cl::sub(withModel)};
-  Opt<std::string> transcript{*this, "transcript",
+      cl::init(llm::Endpoint().replyTokens)};
+  Opt<std::string> llmEffort{"llm-effort", In(withModel),
+                             "How hard the model reasons, such as low or high"};
+  Opt<double> llmTimeout{"llm-timeout", In(withModel),
+                         "The time for one request", cl::value_desc("seconds"),
+                         cl::init(llm::Endpoint().timeout)};
+  Opt<std::string> transcript{"transcript", In(withModel),
                               "Record each request to the model, and its reply",
-                              cl::value_desc("file"), cl::sub(withModel)};
+                              cl::value_desc("file")};
   Opt<std::string> trajectories{
-      *this,
-      "trajectories",
+      "trajectories", In(run, tune, external),
       "The turns and their rewards, as JSON lines; new ones are added",
-      cl::value_desc("file"),
-      cl::sub(run),
-      cl::sub(tune),
-      cl::sub(external)};
+      cl::value_desc("file")};
 };
 
 TuneOptions tuneOptions(const Flags &flags);

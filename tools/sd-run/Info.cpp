@@ -1,6 +1,7 @@
 //===- Info.cpp - sd-run info ---------------------------------------------===//
 
 #include "Commands.h"
+#include "Flags.h"
 
 #include "sparseditto/Study/Tasks.h"
 
@@ -11,15 +12,14 @@
 
 using namespace sparseditto;
 
-Status sparseditto::runInfo(const InfoRequest &request) {
+Status sparseditto::runInfo(const Flags &flags, const Signature &signature) {
   SD_ASSIGN(TaskOperands operands,
-            TaskOperands::read(request.matrixFile, request.rhsFile));
+            TaskOperands::read(flags.files[0], flags.operand));
   const CsrMatrix &matrix = *operands.matrix;
-  Features features =
-      operands.problemOf(request.signature, DeviceInfo()).features;
+  Features features = operands.problemOf(signature, DeviceInfo()).features;
   auto sum =
       double(std::accumulate(matrix.values.begin(), matrix.values.end(), 0.0L));
-  if (!request.json) {
+  if (!flags.json) {
     llvm::outs() << llvm::formatv("{0} x {1}, {2} entries, which sum to ",
                                   matrix.rows, matrix.cols, matrix.entries())
                  << llvm::format("%.15g\n", sum);

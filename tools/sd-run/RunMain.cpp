@@ -39,7 +39,7 @@ int sparseditto::runMain(int argc, char **argv) {
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "SparseDitto " SPARSEDITTO_VERSION "\n";
   });
-  cl::HideUnrelatedOptions(flags.category);
+  cl::HideUnrelatedOptions(Flags::category());
   std::vector<const char *> arguments(argv, argv + argc);
   if (argc < 2 || !helpFor(argv[1]))
     arguments.insert(arguments.begin() + 1, "run");

@@ -1,6 +1,7 @@
 //===- Tune.cpp - The commands for one task on one matrix -----------------===//
 
 #include "Commands.h"
+#include "Flags.h"
 #include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Study/Explanation.h"
 #include "sparseditto/Study/Summary.h"
@@ -21,23 +22,23 @@ struct Commission {
 
 } // namespace
 
-static Result<Commission> prepare(const TuneRequest &request,
-                                  bool announces = true) {
-  const Signature &signature = request.signature;
+static Result<Commission> prepare(const Flags &flags,
+                                  const Signature &signature,
+                                  const std::string &matrixFile) {
   SD_ASSIGN(TaskOperands operands,
-            TaskOperands::read(request.matrixFile, request.rhsFile));
-  SD_ASSIGN(auto tuner, Tuner::create(request.device));
-  if (const CsrMatrix &matrix = *operands.matrix; announces) {
+            TaskOperands::read(matrixFile, flags.operand));
+  SD_ASSIGN(auto tuner, Tuner::create(flags.device));
+  if (const CsrMatrix &matrix = *operands.matrix; !flags.explain) {
     llvm::errs() << llvm::formatv(
         "tuning {0} for {1} ({2} x {3}, {4} entries) on {5}\n", signature.op,
-        matrixName(request.matrixFile), matrix.rows, matrix.cols,
-        matrix.entries(), tuner->target().name);
-    noteMissingGpu(request.device, tuner->target());
+        matrixName(matrixFile), matrix.rows, matrix.cols, matrix.entries(),
+        tuner->target().name);
+    noteMissingGpu(flags.device, tuner->target());
     allowDeferringInterrupts();
   }
   SD_ASSIGN(Task task,
-            operands.taskOf(signature, tuner->target(), request.options));
-  task.matrix = matrixName(request.matrixFile);
+            operands.taskOf(signature, tuner->target(), tuneOptions(flags)));
+  task.matrix = matrixName(matrixFile);
   task.search.progress = [](const std::string &line) {
     llvm::errs() << line << "\n";
   };
@@ -45,9 +46,9 @@ static Result<Commission> prepare(const TuneRequest &request,
 }
 
 /// The plan is that of the contest's winner, if there is one.
-static Status storePlan(const TuneRequest &request, const Task &task,
+static Status storePlan(const Flags &flags, const Task &task,
                         const TuneReport &report) {
-  if (request.planFile.empty())
+  if (flags.output.empty())
     return ok();
   const CsrPattern &matrix = *task.patterns.matrix;
   const llm::Attempt *winner = report.contest && report.contest->winner
@@ -58,45 +59,39 @@ static Status storePlan(const TuneRequest &request, const Task &task,
   const auto &timing = best.trial.timing;
   plan.origin = {{"device", report.device.name},
                  {"measured", timing ? "true" : "false"},
-                 {"matrix", matrixName(request.matrixFile)},
+                 {"matrix", task.matrix},
                  {"shape", concat(matrix.rows, " x ", matrix.cols)},
                  {"entries", concat(matrix.entries())},
                  {"version", SPARSEDITTO_VERSION}};
-  if (!request.rhsFile.empty())
-    plan.origin["rhs"] = matrixName(request.rhsFile);
+  if (!flags.operand.empty())
+    plan.origin["rhs"] = matrixName(flags.operand);
   if (timing)
     plan.origin["us"] = llvm::formatv("{0:F2}", timing->us);
   if (winner)
     plan.origin["origin"] = winner->origin;
-  if (winner && !request.options.llm.endpoint.model.empty())
-    plan.origin["model"] = request.options.llm.endpoint.model;
-  return writePlan(request.planFile, plan);
+  if (winner && !flags.model.empty())
+    plan.origin["model"] = flags.model;
+  return writePlan(flags.output, plan);
 }
 
-static Status storePage(const TuneRequest &request,
-                        const Explanation &explanation) {
-  return writeFile(request.pageFile, {renderPage(explanation)});
-}
-
-Status sparseditto::runTune(const TuneRequest &request) {
-  SD_ASSIGN(Commission own, prepare(request));
+Status sparseditto::runTune(const Flags &flags, const Signature &signature,
+                            const std::string &matrixFile) {
+  SD_ASSIGN(Commission own, prepare(flags, signature, matrixFile));
   SD_ASSIGN(TuneReport report, own.tuner->submit(own.task).wait());
-  SD_TRY(storePlan(request, own.task, report));
-  if (!request.pageFile.empty()) {
-    SD_ASSIGN(Explanation explanation,
-              Explanation::of(request.matrixFile, own.task));
+  SD_TRY(storePlan(flags, own.task, report));
+  if (!flags.page.empty()) {
+    SD_ASSIGN(Explanation explanation, Explanation::of(own.task));
     explanation.report = report;
-    SD_TRY(storePage(request, explanation));
+    SD_TRY(writeFile(flags.page, {renderPage(explanation)}));
   }
-  if (request.json)
-    printTuneJson(report, request.signature,
-                  request.options.llm.endpoint.model);
+  if (flags.json)
+    printTuneJson(report, signature, flags.model);
   else
-    printTuneText(report, request.signature);
+    printTuneText(report, signature);
   return report.contest ? report.contest->recorded : ok();
 }
 
-Status sparseditto::runTuneMany(const TuneRequest &request,
+Status sparseditto::runTuneMany(const Flags &flags, const Signature &signature,
                                 const TaskSet &set) {
   SD_TRY(TuningCache::open());
   SD_ASSIGN(std::vector<MatrixFile> files, findMatrices(set));
@@ -107,9 +102,7 @@ Status sparseditto::runTuneMany(const TuneRequest &request,
       break;
     // The earlier files' results are stored, so there is nothing to wait for.
     deliverInterrupt();
-    TuneRequest own = request;
-    own.matrixFile = file.path;
-    if (Status status = runTune(own); !status)
+    if (Status status = runTune(flags, signature, file.path); !status)
       failures.push_back(concat(file.name, ": ", status.message()));
     summaryStream().flush();
   }
@@ -119,31 +112,31 @@ Status sparseditto::runTuneMany(const TuneRequest &request,
   return ok();
 }
 
-Status sparseditto::runExplain(const TuneRequest &request) {
-  SD_ASSIGN(Commission own, prepare(request, /*announces=*/false));
+Status sparseditto::runExplain(const Flags &flags, const Signature &signature) {
+  SD_ASSIGN(Commission own, prepare(flags, signature, flags.files[0]));
   const Task &task = own.task;
-  SD_ASSIGN(Explanation explanation, Explanation::of(request.matrixFile, task));
+  SD_ASSIGN(Explanation explanation, Explanation::of(task));
   if (Result<TuningCache> cache = TuningCache::open(); cache && task.cache)
     explanation.report =
         cache->find({task.problem, task.patterns, task.candidates}, 0);
-  if (!request.pageFile.empty())
-    SD_TRY(storePage(request, explanation));
-  printExplanation(explanation, request.json);
+  if (!flags.page.empty())
+    SD_TRY(writeFile(flags.page, {renderPage(explanation)}));
+  (flags.json ? printExplanationJson : printExplanationText)(explanation);
   return ok();
 }
 
-Status sparseditto::runTry(const TuneRequest &request,
-                           const std::string &command,
-                           std::span<const std::string> files) {
+Status sparseditto::runTry(const Flags &flags, const Signature &signature,
+                           const std::string &command) {
+  std::vector<std::string> files(flags.files.begin() + 1, flags.files.end());
   std::vector<std::string> replies;
   for (const std::string &file : files) {
     SD_ASSIGN(replies.emplace_back(), readFile(file));
   }
-  SD_ASSIGN(Commission own, prepare(request));
+  SD_ASSIGN(Commission own, prepare(flags, signature, flags.files[0]));
   own.task.challenge.command = command;
   own.task.challenge.replies = std::move(replies);
   SD_ASSIGN(TuneReport report, own.tuner->submit(own.task).wait());
-  SD_TRY(storePlan(request, own.task, report));
+  SD_TRY(storePlan(flags, own.task, report));
   if (files.empty())
     llvm::outs() << report.contest->brief << "\n";
   else

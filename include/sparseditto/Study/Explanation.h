@@ -23,8 +23,7 @@ struct StrategyAccount {
 };
 
 struct Explanation {
-  static Result<Explanation> of(const std::string &matrixFile,
-                                const Task &task);
+  static Result<Explanation> of(const Task &task);
 
   std::string title;
   std::shared_ptr<const CsrPattern> pattern;
@@ -39,7 +38,8 @@ struct Explanation {
 /// With three digits or more, and no exponent.
 std::string shortNumber(double value);
 
-void printExplanation(const Explanation &explanation, bool asJson);
+void printExplanationText(const Explanation &explanation);
+void printExplanationJson(const Explanation &explanation);
 
 /// One HTML page that needs no other file and runs no script.
 std::string renderPage(const Explanation &explanation);

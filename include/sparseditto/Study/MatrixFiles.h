@@ -28,7 +28,9 @@ struct MatrixFile {
 Result<std::vector<MatrixFile>>
 findMatrixFiles(llvm::ArrayRef<std::string> paths);
 
-void noteSkipped(llvm::StringRef what, const std::string &reason);
+/// Of the whole file, unless `task` names one of its tasks.
+void noteSkipped(const std::string &file, const std::string &reason,
+                 const std::string &task = "");
 
 } // namespace sparseditto
 

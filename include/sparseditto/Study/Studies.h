@@ -37,11 +37,8 @@ struct BenchRequest {
 };
 Status runBench(const BenchRequest &request);
 
-struct ReportRequest {
-  std::vector<std::string> resultFiles;
-  std::string plotFolder;
-};
-Status runReport(const ReportRequest &request);
+Status runReport(llvm::ArrayRef<std::string> resultFiles,
+                 const std::string &plotFolder);
 
 struct ClocksRequest {
   std::string planFile;
@@ -52,21 +49,12 @@ struct ClocksRequest {
 };
 Status runClocks(const ClocksRequest &request);
 
-struct CollectRequest {
-  /// An SpMM of width 0 gets a random width.
-  TaskSet set;
-  std::string recordFile;
-};
-Status runCollect(const CollectRequest &request);
+/// An SpMM of width 0 gets a random width.
+Status runCollect(const TaskSet &set, const std::string &recordFile);
 
-struct TrainRequest {
-  std::vector<std::string> recordFiles;
-  std::string weightsFile;
-  uint64_t seed = 1;
-  /// Unless it is 0, it also cross-validates.
-  unsigned folds = 0;
-};
-Status runTrain(const TrainRequest &request);
+/// Unless `folds` is 0, it also cross-validates.
+Status runTrain(llvm::ArrayRef<std::string> recordFiles,
+                const std::string &weightsFile, uint64_t seed, unsigned folds);
 
 struct StudyRequest {
   TaskSet set;

@@ -7,7 +7,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringMap.h"
 
 #include <vector>
 
@@ -20,19 +20,8 @@ std::string tsvLine(llvm::ArrayRef<std::string> cells);
 /// A table under a header, as we wrote it or as a spreadsheet saved it again.
 class Tsv {
 public:
-  class Row {
-  public:
-    /// Leaves `field` alone if there is no such column, or no number in it.
-    void read(const char *column, std::string &field);
-    void read(const char *column, double &field);
-    /// Whether all that has been read was well formed.
-    Status status = ok();
-
-  private:
-    friend Tsv;
-    const std::string *find(const char *column) const;
-    llvm::ArrayRef<std::string> names, cells;
-  };
+  /// Cells by the names of their columns.
+  using Cells = llvm::StringMap<std::string>;
 
   /// `source` starts the messages.
   Tsv(llvm::StringRef text, std::string source);
@@ -44,7 +33,7 @@ public:
   Status expectColumns(const char *command,
                        llvm::ArrayRef<const char *> required) const;
   /// Ends at the first failure, and names its line.
-  Status forEachRow(llvm::function_ref<Status(Row &)> visit) const;
+  Status forEachRow(llvm::function_ref<Status(const Cells &)> visit) const;
 
 private:
   struct Line {
@@ -61,6 +50,9 @@ private:
 /// `digits` follow the point. With -1 there are three, or none for a whole
 /// number.
 std::string printNumber(double number, int digits = 2);
+
+/// Leaves `field` alone if the cell is empty.
+Status readNumber(const char *column, const std::string &cell, double &field);
 
 // A `Row` has `visitColumns(visit)`, which calls `visit(name, field, digits)`.
 
@@ -89,14 +81,21 @@ std::string printRows(std::vector<Row> rows) {
   return text;
 }
 
-/// `finish` refuses a row, or completes it.
+/// A field without a column keeps its default. `finish` refuses a row, or
+/// completes it.
 template <typename Row>
 Result<std::vector<Row>> parseRows(const Tsv &table, Status (*finish)(Row &)) {
   std::vector<Row> rows;
-  SD_TRY(table.forEachRow([&](Tsv::Row &cells) {
-    rows.emplace_back().visitColumns(
-        [&](const char *name, auto &field, int) { cells.read(name, field); });
-    return finish(rows.back());
+  SD_TRY(table.forEachRow([&](const Tsv::Cells &cells) {
+    Status status = ok();
+    rows.emplace_back().visitColumns([&]<typename Field>(const char *name,
+                                                         Field &field, int) {
+      if constexpr (!std::is_same_v<Field, double>)
+        field = cells.contains(name) ? cells.at(name) : field;
+      else if (Status read = readNumber(name, cells.lookup(name), field); !read)
+        status = read;
+    });
+    return status ? finish(rows.back()) : status;
   }));
   return rows;
 }

@@ -17,12 +17,16 @@ public:
   explicit CallBuilder(mlir::ModuleOp module)
       : builder(module.getLoc(), module.getContext()) {}
 
+  /// Builds before `op`, and with its location.
+  void moveTo(mlir::Operation *op) { builder = {op->getLoc(), op}; }
   /// Declares the function if the nearest module lacks it.
   mlir::Value callFunction(llvm::StringRef name, mlir::ValueRange arguments,
                            bool returnsInteger = false);
   mlir::Value integer(int64_t value);
   mlir::Value toInteger(mlir::Value index);
   mlir::Value toIndex(mlir::Value integer);
+  /// The bits of an integer or a float.
+  mlir::Value toBits(mlir::Value scalar);
   mlir::Value elementBytes(mlir::Value shaped);
   /// The address of the first element, then the sizes, then the strides.
   Values describe(mlir::Value memref);

@@ -11,6 +11,17 @@ namespace sparseditto {
 /// Emits an error at the location of `op`, without the op itself.
 mlir::LogicalResult refuse(mlir::Operation *op, llvm::StringRef message);
 
+/// A pass that fails if `run` does.
+template <typename Base>
+struct FalliblePass : Base {
+  using Base::Base;
+  virtual mlir::LogicalResult run() = 0;
+  void runOnOperation() final {
+    if (mlir::failed(run()))
+      this->signalPassFailure();
+  }
+};
+
 /// The ops under `root` that take a matrix that is not packed, in order.
 llvm::SmallVector<TunableOp> collectTunableOps(mlir::Operation *root);
 
