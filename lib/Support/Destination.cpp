@@ -62,7 +62,7 @@ int Destination::openStream() const {
              : open(path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
 
-static int writeAll(int descriptor, std::string_view bytes) {
+int sparseditto::writeAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     ssize_t written = write(descriptor, bytes.data(), bytes.size());
     if (written >= 0) {

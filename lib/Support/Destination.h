@@ -28,7 +28,8 @@ struct Destination {
   int descriptor = -1;
 };
 
-/// Returns the error number, or 0.
+/// Both return the error number, or 0.
+int writeAll(int descriptor, std::string_view bytes);
 int writePieces(int descriptor, const Produce &produce);
 
 Failure cannotWrite(const std::string &path, int error);

@@ -121,7 +121,9 @@ int Draft::copyAccess() const {
 }
 
 int Draft::publish(const Produce &produce) {
-  int error = writePieces(file, produce);
+  int error = open();
+  if (!error)
+    error = writePieces(file, produce);
   if (!error && older)
     error = copyAccess();
   // A crash of the machine must not cost both the older file and this one.

@@ -28,6 +28,7 @@ public:
 
   /// Refuses what could not be published.
   int open();
+  /// Opens it, fills it and puts it in place.
   int publish(const Produce &produce);
 
 private:

@@ -157,14 +157,10 @@ Status FileUses::addOutputFolder(const std::string &path,
 }
 
 Status FileUses::addStandardStreams() {
-  SD_TRY(add({Kind::Printed,
-              "/dev/stdout",
-              "standard output",
-              {"/dev/stdout", true, STDOUT_FILENO}}));
-  return add({Kind::Printed,
-              "/dev/stderr",
-              "standard error",
-              {"/dev/stderr", true, STDERR_FILENO}});
+  Destination output = {"/dev/stdout", true, STDOUT_FILENO},
+              error = {"/dev/stderr", true, STDERR_FILENO};
+  SD_TRY(add({Kind::Printed, output.path, "standard output", output}));
+  return add({Kind::Printed, error.path, "standard error", error});
 }
 
 bool FileUses::takesStandardOutput() const {

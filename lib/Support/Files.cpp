@@ -29,9 +29,8 @@ Result<std::string> sparseditto::readFile(const std::string &path) {
       return fail("cannot read '", path, "': it does not fit in memory");
     contents.append(block, count);
   }
-  int error = std::ferror(file) ? errno : 0;
-  if (error)
-    return fail("cannot read '", path, "': ", std::strerror(error));
+  if (std::ferror(file))
+    return fail("cannot read '", path, "': ", std::strerror(errno));
   return contents;
 }
 
@@ -43,13 +42,6 @@ static int writeStream(const Destination &destination, const Produce &produce) {
     return errno;
   int error = writePieces(stream, produce);
   return close(stream) == 0 || error ? error : errno;
-}
-
-static int replaceFile(const Destination &destination, mode_t mode,
-                       const Produce &produce) {
-  Draft draft(destination, mode);
-  int error = draft.open();
-  return error ? error : draft.publish(produce);
 }
 
 /// It opens nothing, since the reader of a FIFO would take that for the end.
@@ -68,7 +60,7 @@ static Status writeWithMode(const std::string &path, mode_t mode,
   SD_ASSIGN(Destination destination, Destination::of(path));
   if (int error = destination.isStream
                       ? writeStream(destination, produce)
-                      : replaceFile(destination, mode, produce))
+                      : Draft(destination, mode).publish(produce))
     return cannotWrite(path, error);
   return ok();
 }

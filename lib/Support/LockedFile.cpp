@@ -34,7 +34,7 @@ Result<LockedFile> LockedFile::open(const std::string &path) {
 Status LockedFile::append(std::string_view bytes) {
   SignalDelay delay;
   off_t end = lseek(file, 0, SEEK_END);
-  int error = writePieces(file, [&](const Append &add) { add(bytes); });
+  int error = writeAll(file, bytes);
   if (!error)
     return ok();
   (void)ftruncate(file, end);

@@ -16,8 +16,7 @@ Result<ScratchFile> ScratchFile::create(std::string_view contents) {
   if (self.file < 0)
     return fail("cannot create a temporary file: ", std::strerror(errno));
   self.name = concat("/proc/", getpid(), "/fd/", self.file);
-  if (int error = writePieces(self.file,
-                              [&](const Append &append) { append(contents); }))
+  if (int error = writeAll(self.file, contents))
     return cannotWrite(self.name, error);
   return self;
 }

@@ -29,13 +29,9 @@ std::string SharedLibrary::folder() const {
   return origin;
 }
 
-void *SharedLibrary::lookUp(const char *symbol) const {
-  return dlsym(handle, symbol);
-}
-
-void *SharedLibrary::find(const char *symbol) {
-  void *address = lookUp(symbol);
-  if (!address)
+void *SharedLibrary::find(const char *symbol, bool isRequired) {
+  void *address = dlsym(handle, symbol);
+  if (!address && isRequired)
     missing = symbol;
   return address;
 }

@@ -26,7 +26,7 @@ Status sparseditto::continueStream(const std::string &path,
                     .first->second;
     if (fifo < 0 && (fifo = destination.openStream()) < 0)
       return cannotWrite(path, errno);
-    int error = writePieces(fifo, [&](const Append &append) { append(bytes); });
+    int error = writeAll(fifo, bytes);
     return error ? cannotWrite(path, error) : ok();
   }
   return writeFile(path, {bytes});

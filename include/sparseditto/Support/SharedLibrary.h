@@ -20,12 +20,13 @@ public:
   template <typename... Parameters>
   class Function {
   public:
-    Function(SharedLibrary &library, const char *name)
-        : name(name), address(reinterpret_cast<Address>(library.find(name))) {}
-    /// One that older libraries lack, where a call returns `whenAbsent`.
-    Function(SharedLibrary &library, const char *name, int whenAbsent)
-        : name(name), address(reinterpret_cast<Address>(library.lookUp(name))),
-          whenAbsent(whenAbsent) {}
+    /// One with `whenAbsent` may be lacking in older libraries, where a call
+    /// returns that.
+    Function(SharedLibrary &library, const char *name,
+             std::optional<int> whenAbsent = {})
+        : name(name),
+          address(reinterpret_cast<Address>(library.find(name, !whenAbsent))),
+          whenAbsent(whenAbsent.value_or(-1)) {}
     int operator()(Parameters... arguments) const {
       return address ? address(arguments...) : whenAbsent;
     }
@@ -34,7 +35,7 @@ public:
   private:
     using Address = int (*)(Parameters...);
     Address address;
-    int whenAbsent = -1;
+    int whenAbsent;
   };
 
   /// Fails if a Function was not found. None may be called before this.
@@ -43,9 +44,8 @@ public:
   std::string folder() const;
 
 private:
-  void *lookUp(const char *symbol) const;
-  /// Notes a symbol that is missing.
-  void *find(const char *symbol);
+  /// Notes a required symbol that is missing.
+  void *find(const char *symbol, bool isRequired);
 
   void *handle = nullptr;
   std::string name, missing;
