@@ -29,9 +29,7 @@ Result<CsrMatrix> sparseditto::fromTriplets(int64_t rows, int64_t cols,
 }
 
 TransposedPattern sparseditto::transposePattern(const CsrPattern &pattern) {
-  TransposedPattern result;
-  result.rows = pattern.cols;
-  result.cols = pattern.rows;
+  TransposedPattern result = {{pattern.cols, pattern.rows}};
   result.rowPtr.assign(size_t(result.rows) + 1, 0);
   for (int32_t col : pattern.colIdx)
     ++result.rowPtr[col + 1];
@@ -58,31 +56,22 @@ CsrMatrix sparseditto::transpose(const CsrMatrix &matrix) {
   return {std::move(pattern), std::move(values)};
 }
 
-static Result<std::string> convertToHalf(std::span<const double> values,
-                                         ElementType type) {
-  std::string bytes(values.size() * sizeof(uint16_t), '\0');
-  for (size_t i = 0; i < values.size(); ++i) {
-    uint16_t bits = roundToHalf(values[i], type);
-    if (std::isinf(widenHalf(bits, type)) && std::isfinite(values[i]))
-      return fail("value number ", i + 1, " overflows ", nameOf(type));
-    std::memcpy(&bytes[i * sizeof(bits)], &bits, sizeof(bits));
-  }
-  return bytes;
-}
-
 Result<std::string> sparseditto::convertValues(std::span<const double> values,
                                                ElementType type) {
-  if (isHalf(type))
-    return convertToHalf(values, type);
   if (type == ElementType::F64)
     return std::string(reinterpret_cast<const char *>(values.data()),
                        values.size_bytes());
-  std::string bytes(values.size() * sizeof(float), '\0');
+  std::string bytes(values.size() * sizeOf(type), '\0');
   for (size_t i = 0; i < values.size(); ++i) {
-    auto narrow = float(values[i]);
-    if (std::isinf(narrow) && std::isfinite(values[i]))
-      return fail("value number ", i + 1, " overflows f32");
-    std::memcpy(&bytes[i * sizeof(float)], &narrow, sizeof(float));
+    auto store = [&](auto narrow) {
+      std::memcpy(&bytes[i * sizeof(narrow)], &narrow, sizeof(narrow));
+      return narrow;
+    };
+    double stored = isHalf(type)
+                        ? widenHalf(store(roundToHalf(values[i], type)), type)
+                        : store(float(values[i]));
+    if (std::isinf(stored) && std::isfinite(values[i]))
+      return fail("value number ", i + 1, " overflows ", nameOf(type));
   }
   return bytes;
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
+#include <ranges>
 
 using namespace sparseditto;
 
@@ -49,17 +50,11 @@ int64_t sparseditto::countProducts(const CsrPattern &a, const CsrPattern &b) {
 
 std::vector<int32_t> sparseditto::largestIndices(std::span<const int32_t> sizes,
                                                  int count) {
-  std::vector<int32_t> largest;
-  auto sizeAt = [&](int32_t index) { return sizes[index]; };
-  for (int32_t i = 0; count > 0 && i < std::ssize(sizes); ++i) {
-    if (std::ssize(largest) == count) {
-      if (sizes[i] <= sizes[largest.back()])
-        continue;
-      largest.pop_back();
-    }
-    largest.insert(
-        std::ranges::upper_bound(largest, sizes[i], std::greater(), sizeAt), i);
-  }
+  auto total = int32_t(sizes.size());
+  std::vector<int32_t> largest(std::clamp(count, 0, total));
+  auto rank = [&](int32_t index) { return std::pair(-sizes[index], index); };
+  std::ranges::partial_sort_copy(std::views::iota(0, total), largest, {}, rank,
+                                 rank);
   return largest;
 }
 
