@@ -26,24 +26,22 @@ static uint64_t dictionaryLimit() {
 
 namespace {
 
+struct Step {
+  size_t inputLeft, outputLeft;
+  bool endsFrame;
+};
+
 /// Drives a codec over one frame or more, as `cat a.gz b.gz` and parallel
-/// compressors write them.
-class Decompressor : public Stream {
-protected:
-  struct Step {
-    size_t inputLeft, outputLeft;
-    bool endsFrame;
-  };
-
-  Decompressor(StreamPtr packed, const char *codec)
-      : Stream(packed.get()), packed(std::move(packed)), codec(codec) {}
-
-  /// Returns false if the codec cannot get its memory.
-  virtual bool startFrame() = 0;
-  virtual Result<Step> step(std::span<char> input, std::span<char> output) = 0;
+/// compressors write them. Codec::startFrame returns false if it cannot get its
+/// memory.
+template <typename Codec>
+class Decompressor final : public Stream {
+public:
+  explicit Decompressor(StreamPtr packed)
+      : Stream(packed.get()), packed(std::move(packed)) {}
 
 private:
-  Result<size_t> produce(std::span<char> output) final {
+  Result<size_t> produce(std::span<char> output) override {
     // zlib and bzip2 count in 32 bits.
     output = output.first(std::min<size_t>(output.size(), kMiB));
     while (true) {
@@ -59,24 +57,24 @@ private:
           pending = pending.subspan(1);
           continue;
         }
-        if (!startFrame())
-          return fail("not enough memory to unpack ", codec, " data");
+        if (!codec.startFrame())
+          return fail("not enough memory to unpack ", Codec::kName, " data");
       }
       bool starved = pending.empty();
-      Result<Step> done = step(pending, output);
+      Result<Step> done = codec.step(pending, output);
       if (!done)
-        return fail("the ", codec, " data is damaged: ", done.message());
+        return fail("the ", Codec::kName, " data is damaged: ", done.message());
       pending = pending.last(done->inputLeft);
       inFrame = !done->endsFrame;
       if (done->outputLeft < output.size())
         return output.size() - done->outputLeft;
       if (starved && inFrame)
-        return fail("the ", codec, " data is truncated");
+        return fail("the ", Codec::kName, " data is truncated");
     }
   }
 
   StreamPtr packed;
-  const char *codec;
+  Codec codec;
   char buffer[1 << 15];
   std::span<char> pending;
   bool inFrame = false;
@@ -91,18 +89,15 @@ void setBuffers(State &state, std::span<char> input, std::span<char> output) {
   state.avail_out = output.size();
 }
 
-class Gzip final : public Decompressor {
-public:
-  explicit Gzip(StreamPtr packed) : Decompressor(std::move(packed), "gzip") {}
-  ~Gzip() override { inflateEnd(&state); }
-
-private:
-  bool startFrame() override {
+struct Gzip {
+  static constexpr char kName[] = "gzip";
+  ~Gzip() { inflateEnd(&state); }
+  bool startFrame() {
     constexpr int kExpectGzipHeader = 16;
     inflateEnd(&state);
     return inflateInit2(&state, MAX_WBITS + kExpectGzipHeader) == Z_OK;
   }
-  Result<Step> step(std::span<char> input, std::span<char> output) override {
+  Result<Step> step(std::span<char> input, std::span<char> output) {
     setBuffers(state, input, output);
     int code = inflate(&state, Z_NO_FLUSH);
     if (code != Z_OK && code != Z_STREAM_END && code != Z_BUF_ERROR)
@@ -113,17 +108,14 @@ private:
   z_stream state = {};
 };
 
-class Bzip2 final : public Decompressor {
-public:
-  explicit Bzip2(StreamPtr packed) : Decompressor(std::move(packed), "bzip2") {}
-  ~Bzip2() override { BZ2_bzDecompressEnd(&state); }
-
-private:
-  bool startFrame() override {
+struct Bzip2 {
+  static constexpr char kName[] = "bzip2";
+  ~Bzip2() { BZ2_bzDecompressEnd(&state); }
+  bool startFrame() {
     BZ2_bzDecompressEnd(&state);
     return BZ2_bzDecompressInit(&state, /*verbosity=*/0, /*small=*/0) == BZ_OK;
   }
-  Result<Step> step(std::span<char> input, std::span<char> output) override {
+  Result<Step> step(std::span<char> input, std::span<char> output) {
     setBuffers(state, input, output);
     int code = BZ2_bzDecompress(&state);
     if (code != BZ_OK && code != BZ_STREAM_END)
@@ -134,16 +126,13 @@ private:
   bz_stream state = {};
 };
 
-class Xz final : public Decompressor {
-public:
-  explicit Xz(StreamPtr packed) : Decompressor(std::move(packed), "xz") {}
-  ~Xz() override { lzma_end(&state); }
-
-private:
-  bool startFrame() override {
+struct Xz {
+  static constexpr char kName[] = "xz";
+  ~Xz() { lzma_end(&state); }
+  bool startFrame() {
     return lzma_stream_decoder(&state, limit, /*flags=*/0) == LZMA_OK;
   }
-  Result<Step> step(std::span<char> input, std::span<char> output) override {
+  Result<Step> step(std::span<char> input, std::span<char> output) {
     setBuffers(state, input, output);
     lzma_ret code = lzma_code(&state, LZMA_RUN);
     if (code == LZMA_MEM_ERROR || code == LZMA_MEMLIMIT_ERROR)
@@ -157,18 +146,15 @@ private:
   uint64_t limit = dictionaryLimit();
 };
 
-class Zstd final : public Decompressor {
-public:
-  explicit Zstd(StreamPtr packed) : Decompressor(std::move(packed), "zstd") {}
-  ~Zstd() override { ZSTD_freeDCtx(state); }
-
-private:
-  bool startFrame() override {
+struct Zstd {
+  static constexpr char kName[] = "zstd";
+  ~Zstd() { ZSTD_freeDCtx(state); }
+  bool startFrame() {
     // The default refuses what `zstd --long=31` writes.
     return state && !ZSTD_isError(ZSTD_DCtx_setParameter(
                         state, ZSTD_d_windowLogMax, windowBits));
   }
-  Result<Step> step(std::span<char> input, std::span<char> output) override {
+  Result<Step> step(std::span<char> input, std::span<char> output) {
     ZSTD_inBuffer in = {input.data(), input.size(), 0};
     ZSTD_outBuffer out = {output.data(), output.size(), 0};
     size_t code = ZSTD_decompressStream(state, &out, &in);
@@ -187,15 +173,15 @@ Result<StreamPtr> io::decompress(StreamPtr stream) {
   for (int layers = 0; layers <= kMaxNesting; ++layers) {
     SD_ASSIGN(std::string_view head, stream->peek(10));
     if (head.starts_with("\x1f\x8b"))
-      stream = std::make_unique<Gzip>(std::move(stream));
+      stream = std::make_unique<Decompressor<Gzip>>(std::move(stream));
     else if (head.starts_with("BZh") && head.ends_with("1AY&SY"))
-      stream = std::make_unique<Bzip2>(std::move(stream));
+      stream = std::make_unique<Decompressor<Bzip2>>(std::move(stream));
     else if (head.starts_with("\xfd\x37zXZ\0"sv))
-      stream = std::make_unique<Xz>(std::move(stream));
+      stream = std::make_unique<Decompressor<Xz>>(std::move(stream));
     // pzstd starts with a skippable frame.
     else if (head.starts_with("\x28\xb5\x2f\xfd") ||
              head.starts_with("\x50\x2a\x4d\x18"))
-      stream = std::make_unique<Zstd>(std::move(stream));
+      stream = std::make_unique<Decompressor<Zstd>>(std::move(stream));
     else
       return stream;
   }
