@@ -310,11 +310,9 @@ Result<Declarations> io::readDeclarations(std::string_view head) {
 }
 
 Status io::readSizes(const LineReader &reader, Declarations &declared) {
-  std::vector<int64_t> sizes;
-  for (std::string_view field : splitFields(
-           reader.line(), delimiterOfData(reader.line()).value_or(' '))) {
-    SD_ASSIGN(sizes.emplace_back(), reader.locate(parseCount(field, "size")));
-  }
+  Fields fields =
+      splitFields(reader.line(), delimiterOfData(reader.line()).value_or(' '));
+  SD_ASSIGN(std::vector<int64_t> sizes, reader.locate(parseSizes(fields)));
   if (sizes.empty() || sizes.size() > 3)
     return reader.failHere("expected the counts of nodes and edges, or of "
                            "rows, columns and entries");

@@ -11,13 +11,6 @@
 using namespace sparseditto;
 using namespace sparseditto::io;
 
-template <typename T>
-static Result<T> inFile(const std::string &path, Result<T> result) {
-  if (result)
-    return result;
-  return fail("'", path, "': ", result.message());
-}
-
 Result<CsrMatrix> sparseditto::readMatrix(const std::string &name) {
   std::string path = fileOfMatrix(name);
   SD_ASSIGN(StreamPtr file, openFile(path));
@@ -46,36 +39,28 @@ Status sparseditto::writeMatrix(const std::string &path,
   });
 }
 
-static Result<std::string> readToEnd(StreamPtr stream) {
-  SD_ASSIGN(stream, decompress(std::move(stream)));
-  std::string bytes, piece(1 << 16, '\0');
-  while (true) {
-    SD_ASSIGN(size_t count, stream->read(piece));
-    if (!count)
-      return bytes;
-    bytes.append(piece, 0, count);
-  }
-}
-
 Result<std::string> sparseditto::readUnpacked(const std::string &path) {
-  SD_ASSIGN(StreamPtr file, openFile(path));
-  return inFile(path, readToEnd(std::move(file)));
-}
-
-static Result<DenseMatrix> readDenseArray(StreamPtr stream) {
-  SD_ASSIGN(stream, decompress(std::move(stream)));
-  SD_ASSIGN(NpyArray<double> array, readNpyValues(*stream));
-  if (array.shape.size() != 1 && array.shape.size() != 2)
-    return fail("expected a vector or a matrix, found ", array.shape.size(),
-                " dimensions");
-  bool isVector = array.shape.size() == 1;
-  return DenseMatrix{array.shape[0], isVector ? 1 : array.shape[1], isVector,
-                     std::move(array.elements)};
+  return withUnpacked(path, [](StreamPtr stream) -> Result<std::string> {
+    std::string bytes, piece(1 << 16, '\0');
+    while (true) {
+      SD_ASSIGN(size_t count, stream->read(piece));
+      if (!count)
+        return bytes;
+      bytes.append(piece, 0, count);
+    }
+  });
 }
 
 Result<DenseMatrix> sparseditto::readDense(const std::string &path) {
-  SD_ASSIGN(StreamPtr file, openFile(path));
-  return inFile(path, readDenseArray(std::move(file)));
+  return withUnpacked(path, [](StreamPtr stream) -> Result<DenseMatrix> {
+    SD_ASSIGN(NpyArray<double> array, readNpy<double>(*stream));
+    if (array.shape.size() != 1 && array.shape.size() != 2)
+      return fail("expected a vector or a matrix, found ", array.shape.size(),
+                  " dimensions");
+    bool isVector = array.shape.size() == 1;
+    return DenseMatrix{array.shape[0], isVector ? 1 : array.shape[1], isVector,
+                       std::move(array.elements)};
+  });
 }
 
 Status sparseditto::writeDense(const std::string &path,

@@ -87,7 +87,7 @@ static Result<Header> parseBanner(std::string_view banner) {
   return header;
 }
 
-static Status parseSizes(std::string_view line, Header &header) {
+static Status parseSizeLine(std::string_view line, Header &header) {
   std::vector<std::string_view> words = splitWords(line);
   if (words.size() != (header.isArray ? 2 : 3))
     return fail("expected the counts of ",
@@ -125,7 +125,7 @@ static Result<Header> readHeader(LineReader &reader) {
   SD_ASSIGN(bool found, reader.nextData());
   if (!found)
     return reader.failHere("the file ends before the matrix's size");
-  SD_TRY(reader.locate(parseSizes(reader.line(), header)));
+  SD_TRY(reader.locate(parseSizeLine(reader.line(), header)));
   return header;
 }
 

@@ -213,7 +213,7 @@ static std::vector<T> toRowMajor(const std::vector<T> &elements,
 }
 
 template <typename T>
-static Result<NpyArray<T>> readArray(Stream &stream) {
+Result<NpyArray<T>> io::readNpy(Stream &stream) {
   SD_ASSIGN(Header header, readHeader(stream));
   NpyArray<T> array = {.shape = header.shape, .isBoolean = header.kind == 'b'};
   SD_TRY(readElements(stream, header, array.elements));
@@ -222,13 +222,8 @@ static Result<NpyArray<T>> readArray(Stream &stream) {
   return array;
 }
 
-Result<NpyArray<double>> io::readNpyValues(Stream &stream) {
-  return readArray<double>(stream);
-}
-
-Result<NpyArray<int32_t>> io::readNpyIndices(Stream &stream) {
-  return readArray<int32_t>(stream);
-}
+template Result<NpyArray<double>> io::readNpy(Stream &);
+template Result<NpyArray<int32_t>> io::readNpy(Stream &);
 
 Result<std::string> io::readNpyString(Stream &stream) {
   SD_ASSIGN(Header header, readHeader(stream));

@@ -19,11 +19,10 @@ struct NpyArray {
   bool isBoolean = false;
 };
 
-/// Reads an array of any real type.
-Result<NpyArray<double>> readNpyValues(Stream &stream);
-
-/// Reads an array of whole numbers that fit in 32 bits.
-Result<NpyArray<int32_t>> readNpyIndices(Stream &stream);
+/// Reads an array of any real type. T is double, or int32_t if the elements
+/// must be whole numbers that fit in it.
+template <typename T>
+Result<NpyArray<T>> readNpy(Stream &stream);
 
 /// Reads one short ASCII string.
 Result<std::string> readNpyString(Stream &stream);

@@ -45,10 +45,10 @@ Status SavedMatrix::load(const std::string &name, Stream &stream) {
   if (name == "format.npy") {
     SD_ASSIGN(format, readNpyString(stream));
   } else if (name == "data.npy") {
-    SD_ASSIGN(data, readNpyValues(stream));
+    SD_ASSIGN(data, readNpy<double>(stream));
   } else if (isOneOf(name, {"shape.npy", "indptr.npy", "indices.npy", "row.npy",
                             "col.npy", "coords.npy", "offsets.npy"})) {
-    SD_ASSIGN(NpyArray<int32_t> array, readNpyIndices(stream));
+    SD_ASSIGN(NpyArray<int32_t> array, readNpy<int32_t>(stream));
     indexArrays[name] = std::move(array.elements);
   }
   return ok();

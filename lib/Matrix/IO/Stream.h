@@ -78,6 +78,23 @@ Result<StreamPtr> decompress(StreamPtr stream);
 /// Turns text that starts with the byte-order mark of UTF-16 into UTF-8.
 Result<StreamPtr> decodeText(StreamPtr stream);
 
+/// Adds the file's name to a failure.
+template <typename T>
+Result<T> inFile(const std::string &path, Result<T> result) {
+  if (result)
+    return result;
+  return fail("'", path, "': ", result.message());
+}
+
+/// Returns the Result of `body(stream)` for the unpacked file.
+template <typename Body>
+auto withUnpacked(const std::string &path, const Body &body)
+    -> decltype(body(StreamPtr())) {
+  SD_ASSIGN(StreamPtr stream, openFile(path));
+  SD_ASSIGN(stream, inFile(path, decompress(std::move(stream))));
+  return inFile(path, body(std::move(stream)));
+}
+
 } // namespace sparseditto::io
 
 #endif // SPARSEDITTO_LIB_MATRIX_IO_STREAM_H

@@ -7,6 +7,7 @@
 #include "sparseditto/Matrix/IO.h"
 
 #include <filesystem>
+#include <functional>
 
 using namespace sparseditto;
 using namespace sparseditto::io;
@@ -22,14 +23,6 @@ struct Header {
 };
 } // namespace
 
-static Result<std::vector<int64_t>> parseSizes(std::string_view line) {
-  std::vector<int64_t> sizes;
-  for (std::string_view word : splitWords(line)) {
-    SD_ASSIGN(sizes.emplace_back(), parseCount(word, "size"));
-  }
-  return sizes;
-}
-
 /// Looks ahead for the header of a Matrix Market file in coordinate format.
 static std::optional<Header> findBanner(std::string_view text) {
   std::string banner = toLower(trim(takeLine(text)));
@@ -40,10 +33,7 @@ static std::optional<Header> findBanner(std::string_view text) {
   Header header;
   header.field = takeWord(rest);
   header.symmetry = takeWord(rest);
-  std::string_view line;
-  while (!text.empty() && isFiller(line))
-    line = takeLine(text);
-  Result<std::vector<int64_t>> sizes = parseSizes(line);
+  Result<std::vector<int64_t>> sizes = parseSizes(splitWords(takeData(text)));
   if (!sizes || sizes->size() != 3 ||
       !isOneOf(header.field, {"real", "double", "integer", "unsigned-integer",
                               "pattern", "complex"}) ||
@@ -59,18 +49,12 @@ static std::optional<Header> findBanner(std::string_view text) {
 /// Looks ahead for the two lines that MLIR puts before a FROSTT file's entries:
 /// the rank and the count of entries, and then the shape.
 static std::optional<Header> findSizes(std::string_view text) {
-  std::vector<std::vector<int64_t>> lines;
-  while (!text.empty() && lines.size() < 2)
-    if (std::string_view line = takeLine(text); !isFiller(line)) {
-      Result<std::vector<int64_t>> sizes = parseSizes(line);
-      if (!sizes)
-        return std::nullopt;
-      lines.push_back(*sizes);
-    }
-  if (lines.size() != 2 || lines[0].size() != 2 ||
-      lines[0][0] != std::ssize(lines[1]))
+  Result<std::vector<int64_t>> counts = parseSizes(splitWords(takeData(text)));
+  Result<std::vector<int64_t>> shape = parseSizes(splitWords(takeData(text)));
+  if (!counts || !shape || counts->size() != 2 || shape->empty() ||
+      counts->front() != std::ssize(*shape))
     return std::nullopt;
-  return Header{lines[1], lines[0][1]};
+  return Header{*shape, counts->back()};
 }
 
 static bool isNamedFrostt(const std::string &path) {
@@ -78,22 +62,18 @@ static bool isNamedFrostt(const std::string &path) {
   return name.extension() == ".tns" || name.stem().extension() == ".tns";
 }
 
-/// The header of a matrix that is not for readMatrix.
-static std::optional<Header> findUnusualMatrix(std::string_view text,
-                                               const std::string &path,
-                                               bool mayBeComplex) {
+/// Whether the header is that of a matrix that is not for readMatrix.
+static bool startsUnusualMatrix(std::string_view text, const std::string &path,
+                                bool mayBeComplex) {
   std::optional<Header> header = findBanner(text);
   if (!header && isNamedFrostt(path))
     header = findSizes(text);
   if (!header)
-    return std::nullopt;
+    return false;
   if (header->field == "complex")
-    return mayBeComplex ? header : std::nullopt;
-  if (header->field.empty() && mayBeComplex)
-    return header;
-  return isHypersparse(std::ranges::max(header->shape), *header->count)
-             ? header
-             : std::nullopt;
+    return mayBeComplex;
+  return (header->field.empty() && mayBeComplex) ||
+         isHypersparse(std::ranges::max(header->shape), *header->count);
 }
 
 static Status addEntry(std::span<const std::string_view> words,
@@ -149,8 +129,24 @@ static Status addOtherTriangle(TensorEntries &matrix,
   return ok();
 }
 
-static Result<TensorEntries> readLines(LineReader &reader, const Header &header,
-                                       int64_t rank, bool mayBeComplex) {
+static Result<Header> findHeader(std::string_view text, const std::string &path,
+                                 int64_t rank) {
+  if (std::optional<Header> header = findBanner(text))
+    return *header;
+  // A vector's first entries can look like the header of a matrix.
+  if (std::optional<Header> header = findSizes(text);
+      header && (rank != 1 || header->shape.size() != 2))
+    return *header;
+  if (!isNamedFrostt(path))
+    return fail("a tensor of rank ", rank,
+                " needs a FROSTT file, with a header or a name in .tns");
+  return Header();
+}
+
+static Result<TensorEntries> readLines(LineReader &reader,
+                                       const std::string &path, int64_t rank,
+                                       bool mayBeComplex) {
+  SD_ASSIGN(const Header header, findHeader(reader.ahead(), path, rank));
   if (header.count && std::ssize(header.shape) != rank)
     return fail("it holds a tensor of rank ", header.shape.size(), ", not ",
                 rank);
@@ -182,19 +178,14 @@ static Result<TensorEntries> readLines(LineReader &reader, const Header &header,
 }
 
 /// Returns what `body` makes of the file's text.
-template <typename Body>
-static auto withText(const std::string &path, const Body &body)
-    -> decltype(body(std::declval<LineReader &>())) {
-  SD_ASSIGN(StreamPtr stream, openFile(path));
-  auto result = [&]() -> decltype(body(std::declval<LineReader &>())) {
-    SD_ASSIGN(stream, decompress(std::move(stream)));
+template <typename T>
+static Result<T> withText(const std::string &path,
+                          const std::function<Result<T>(LineReader &)> &body) {
+  return withUnpacked(path, [&](StreamPtr stream) -> Result<T> {
     SD_ASSIGN(stream, decodeText(std::move(stream)));
     SD_ASSIGN(LineReader reader, LineReader::open(*stream));
     return body(reader);
-  }();
-  if (!result)
-    return fail("'", path, "': ", result.message());
-  return result;
+  });
 }
 
 static bool isRegularFile(const std::string &path) {
@@ -209,8 +200,8 @@ static bool isUnusualMatrix(const std::string &path, bool mayBeComplex) {
   // To look into a pipe would take bytes from its reader.
   if (!isRegularFile(path))
     return mayBeComplex;
-  Result<bool> found = withText(path, [&](LineReader &reader) -> Result<bool> {
-    return findUnusualMatrix(reader.ahead(), path, mayBeComplex).has_value();
+  Result<bool> found = withText<bool>(path, [&](LineReader &reader) {
+    return startsUnusualMatrix(reader.ahead(), path, mayBeComplex);
   });
   return found && *found;
 }
@@ -236,17 +227,7 @@ Result<TensorEntries> sparseditto::readTensor(const std::string &path,
     SD_ASSIGN(CsrMatrix matrix, readMatrix(path));
     return listEntries(std::move(matrix));
   }
-  return withText(path, [&](LineReader &reader) -> Result<TensorEntries> {
-    std::optional<Header> header = findBanner(reader.ahead());
-    if (!header) {
-      header = findSizes(reader.ahead());
-      // A vector's first entries can look like the header of a matrix.
-      if (header && rank == 1 && header->shape.size() == 2)
-        header.reset();
-    }
-    if (!header && !isNamedFrostt(path))
-      return fail("a tensor of rank ", rank,
-                  " needs a FROSTT file, with a header or a name in .tns");
-    return readLines(reader, header.value_or(Header()), rank, mayBeComplex);
+  return withText<TensorEntries>(path, [&](LineReader &reader) {
+    return readLines(reader, path, rank, mayBeComplex);
   });
 }

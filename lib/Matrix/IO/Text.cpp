@@ -112,6 +112,15 @@ Result<int64_t> io::parseCount(std::string_view word, std::string_view what) {
   return int64_t(*number);
 }
 
+Result<std::vector<int64_t>>
+io::parseSizes(const std::vector<std::string_view> &words) {
+  std::vector<int64_t> sizes;
+  for (std::string_view word : words) {
+    SD_ASSIGN(sizes.emplace_back(), parseCount(word, "size"));
+  }
+  return sizes;
+}
+
 Result<int32_t> io::parseIndex(std::string_view word, std::string_view what,
                                int base, int64_t extent) {
   int32_t index;

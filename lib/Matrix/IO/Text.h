@@ -65,6 +65,15 @@ inline std::string_view takeLine(std::string_view &text) {
   return line;
 }
 
+/// Like takeLine, but passes over blank lines and comments. It is empty at the
+/// end.
+inline std::string_view takeData(std::string_view &text) {
+  while (!text.empty())
+    if (std::string_view line = takeLine(text); !isFiller(line))
+      return line;
+  return "";
+}
+
 /// The words of a line, up to a comment.
 std::vector<std::string_view> splitWords(std::string_view line);
 
@@ -93,6 +102,10 @@ Result<double> parseWholeValue(std::string_view word);
 
 /// Parses a whole number that is not negative; `what` names it in messages.
 Result<int64_t> parseCount(std::string_view word, std::string_view what);
+
+/// Parses each word as a count.
+Result<std::vector<int64_t>>
+parseSizes(const std::vector<std::string_view> &words);
 
 /// Parses one of `extent` indices that count from `base`, and subtracts that.
 Result<int32_t> parseIndex(std::string_view word, std::string_view what,
