@@ -10,12 +10,10 @@ using namespace sparseditto;
 using namespace sparseditto::io;
 
 bool io::isDimacs(std::string_view head) {
-  while (!head.empty()) {
-    std::string_view line = takeLine(head);
-    std::vector<std::string_view> words = splitWords(line);
-    if (!isFiller(line) && !words.empty() && words[0] != "c")
+  while (!head.empty())
+    if (std::vector<std::string_view> words = splitWords(takeData(head));
+        !words.empty() && words[0] != "c")
       return words.size() >= 4 && words[0] == "p" && isDigit(words[2][0]);
-  }
   return false;
 }
 
@@ -73,6 +71,5 @@ Result<CsrMatrix> io::readDimacs(LineReader &reader, const Options &options) {
       SD_TRY(checkSize(declared.rows, declared.cols, 2 * std::ssize(edges)));
     SD_ASSIGN(edges.emplace_back(), reader.locate(parseEdge(words, declared)));
   }
-  return assembleGraph({.pieces = {edges}, .count = std::ssize(edges)},
-                       declared, options);
+  return assembleGraph(std::move(edges), declared, options);
 }

@@ -32,7 +32,6 @@ private:
   std::vector<Fields> firstRows(int64_t firstLine, char delimiter) const;
   Status checkUnnamedColumns(const Entries &entries, const Columns &columns,
                              int64_t firstLine) const;
-  Result<CsrMatrix> readEdges(const Columns &columns);
 
   LineReader &reader;
   const Options &options;
@@ -342,7 +341,13 @@ Status EdgeListReader::checkUnnamedColumns(const Entries &entries,
   return ok();
 }
 
-Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
+Result<CsrMatrix> EdgeListReader::read() {
+  SD_ASSIGN(bool found, findFirstEdge());
+  if (!found)
+    return assembleGraph({}, declared, options);
+  SD_ASSIGN(const Columns columns,
+            headerLine ? findNamedColumns() : findUnnamedColumns());
+
   int64_t firstLine = reader.lineNumber();
   bool hasValues = columns.roles.size() == 3;
   CoordinateSyntax plain = {.base = 0,
@@ -356,7 +361,7 @@ Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
   bool isPlain = columns.arePlain() && columns.weightKey.empty();
   reader.putBack();
   SD_ASSIGN(Entries entries,
-            readEntries(reader, kMaxExtent, parse, isPlain ? &plain : nullptr));
+            readEntries(reader, kMaxExtent, isPlain ? &plain : nullptr, parse));
 
   if (isPlain && options.first.empty() && declared.edges < 0)
     SD_TRY(checkFirstEntry(entries, hasValues, /*base=*/0, firstLine,
@@ -365,18 +370,9 @@ Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
   return assembleGraph(std::move(entries), declared, options);
 }
 
-Result<CsrMatrix> EdgeListReader::read() {
-  if (declared.dense && options.format.empty())
-    return readTable(reader, options);
-  SD_ASSIGN(bool found, findFirstEdge());
-  if (!found)
-    return assembleGraph({}, declared, options);
-  SD_ASSIGN(Columns columns,
-            headerLine ? findNamedColumns() : findUnnamedColumns());
-  return readEdges(columns);
-}
-
 Result<CsrMatrix> io::readEdgeList(LineReader &reader, const Options &options) {
   SD_ASSIGN(Declarations declared, readDeclarations(reader.ahead()));
+  if (declared.dense && options.format.empty())
+    return readTable(reader, options);
   return EdgeListReader(reader, options, std::move(declared)).read();
 }

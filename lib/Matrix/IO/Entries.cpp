@@ -2,6 +2,8 @@
 
 #include "Entries.h"
 
+#include "Text.h"
+
 #include "sparseditto/Support/Parallel.h"
 
 #include <algorithm>
@@ -194,57 +196,36 @@ Result<Entries> ParallelParser::run() {
 }
 
 Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
-                                const EntryParser &parse,
-                                const CoordinateSyntax *plain) {
+                                const CoordinateSyntax *plain,
+                                const EntryParser &parse) {
   return ParallelParser(reader, maxCount, parse, plain).run();
-}
-
-Result<Entries> io::readEntries(LineReader &reader, int64_t maxCount,
-                                const CoordinateSyntax &syntax) {
-  EntryParser parse = [&](std::string_view line, Triplet &entry) {
-    return parseAnyLine(line, syntax, entry);
-  };
-  return readEntries(reader, maxCount, parse, &syntax);
-}
-
-static Result<CsrMatrix> assembleWithin(int64_t rows, int64_t cols,
-                                        Pieces pieces, Symmetry symmetry,
-                                        const std::function<void()> &release) {
-  int64_t count = 0;
-  for (std::span<const Triplet> piece : pieces)
-    count += std::ssize(piece) * (symmetry == Symmetry::General ? 1 : 2);
-  SD_TRY(checkMemory(
-      4 * rows + kAssemblyBytesPerEntry * count,
-      concat("a ", rows, " x ", cols, " matrix of ", count, " entries")));
-  return assembleEntries(int32_t(rows), int32_t(cols), pieces, symmetry,
-                         release);
 }
 
 Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols, Entries entries,
                                Symmetry symmetry) {
+  int64_t count = entries.count * (symmetry == Symmetry::General ? 1 : 2);
+  SD_TRY(checkMemory(
+      4 * rows + kAssemblyBytesPerEntry * count,
+      concat("a ", rows, " x ", cols, " matrix of ", count, " entries")));
   std::vector<std::span<const Triplet>> pieces(entries.pieces.begin(),
                                                entries.pieces.end());
-  return assembleWithin(rows, cols, pieces, symmetry,
-                        [&] { Pages::release(std::move(entries.slabs)); });
+  return assembleEntries(int32_t(rows), int32_t(cols), pieces, symmetry, [&] {
+    Pages::release(std::move(entries.slabs));
+    entries = {};
+  });
 }
 
-Result<CsrMatrix> io::assemble(int64_t rows, int64_t cols,
-                               std::vector<Triplet> entries,
-                               Symmetry symmetry) {
-  std::span<const Triplet> piece = entries;
-  return assembleWithin(rows, cols, {&piece, 1}, symmetry,
-                        [&] { entries = std::vector<Triplet>(); });
-}
-
-Status io::checkOffset(int64_t offset, std::span<const int32_t> earlier,
-                       int base, int64_t outer, int64_t entries) {
-  if (earlier.empty() && offset != base)
+Status io::addOffset(std::string_view word, std::vector<int32_t> &offsets,
+                     int base, int64_t outer, int64_t entries) {
+  SD_ASSIGN(int64_t offset, parseCount(word, "offset"));
+  if (offsets.empty() && offset != base)
     return fail("the first offset is ", offset, ", not ", base);
-  if (!earlier.empty() && offset - base < earlier.back())
+  if (!offsets.empty() && offset - base < offsets.back())
     return fail("the offset ", offset, " is below the one before it");
   if (offset - base > entries ||
-      (int64_t(earlier.size()) == outer && offset - base != entries))
+      (std::ssize(offsets) == outer && offset - base != entries))
     return fail("the offset ", offset, " does not agree with the header's ",
                 entries, " entries");
+  offsets.push_back(int32_t(offset - base));
   return ok();
 }

@@ -12,9 +12,14 @@ namespace sparseditto::io {
 
 /// A file's entries, in its order.
 struct Entries {
-  std::vector<std::span<Triplet>> pieces;
-  /// The memory of the pieces.
+  Entries() = default;
+  Entries(std::vector<Triplet> all)
+      : list(std::move(all)), pieces{list}, count(std::ssize(list)) {}
+
+  /// The memory of the pieces is in one of these.
+  std::vector<Triplet> list;
   std::vector<Pages> slabs;
+  std::vector<std::span<Triplet>> pieces;
   int64_t count = 0;
   /// False if reading stopped early because there were too many.
   bool complete = true;
@@ -27,21 +32,17 @@ struct Entries {
 /// Parses the remaining lines on all cores, and reports the first bad one. It
 /// may stop once there are more than `maxCount` entries. See parseBlock.
 Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
-                            const EntryParser &parse,
-                            const CoordinateSyntax *plain = nullptr);
-Result<Entries> readEntries(LineReader &reader, int64_t maxCount,
-                            const CoordinateSyntax &syntax);
+                            const CoordinateSyntax *plain,
+                            const EntryParser &parse = {});
 
 /// Builds the matrix. The entries must lie inside the shape.
 Result<CsrMatrix> assemble(int64_t rows, int64_t cols, Entries entries,
-                           Symmetry symmetry);
-Result<CsrMatrix> assemble(int64_t rows, int64_t cols,
-                           std::vector<Triplet> entries, Symmetry symmetry);
+                           Symmetry symmetry = Symmetry::General);
 
-/// Checks the next offset, counting from `base`, at which one of `outer` rows
-/// or columns starts. The `earlier` ones count from 0.
-Status checkOffset(int64_t offset, std::span<const int32_t> earlier, int base,
-                   int64_t outer, int64_t entries);
+/// Parses the next offset, counting from `base`, at which one of `outer` rows
+/// or columns starts, and adds it to `offsets`, which count from 0.
+Status addOffset(std::string_view word, std::vector<int32_t> &offsets, int base,
+                 int64_t outer, int64_t entries);
 
 } // namespace sparseditto::io
 

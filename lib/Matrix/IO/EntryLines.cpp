@@ -85,8 +85,9 @@ static const char *parsePlainLine(const char *p, const char *end,
   return *p == '\n' ? p + 1 : nullptr;
 }
 
-Status io::parseAnyLine(std::string_view line, const CoordinateSyntax &syntax,
-                        Triplet &entry) {
+/// Takes every spelling, and names what is wrong with a line.
+static Status parseAnyLine(std::string_view line,
+                           const CoordinateSyntax &syntax, Triplet &entry) {
   SD_ASSIGN(entry.row,
             parseIndex(takeWord(line), "row index", syntax.base, syntax.rows));
   SD_ASSIGN(entry.col, parseIndex(takeWord(line), "column index", syntax.base,
@@ -130,7 +131,9 @@ ParsedBlock io::parseBlock(const std::string &whole,
         scratch.pop_back();
         continue;
       }
-      if (Status parsed = parse(line, entry); !parsed) {
+      Status parsed =
+          parse ? parse(line, entry) : parseAnyLine(line, *plain, entry);
+      if (!parsed) {
         block.failure = parsed.failure();
         break;
       }

@@ -25,10 +25,6 @@ struct CoordinateSyntax {
   char separator = ' ';
 };
 
-/// Takes every spelling, and names what is wrong with a line.
-Status parseAnyLine(std::string_view line, const CoordinateSyntax &syntax,
-                    Triplet &entry);
-
 /// What a block of lines held. Line numbers count from the block's start.
 struct ParsedBlock {
   std::vector<std::span<Triplet>> pieces;
@@ -39,7 +35,8 @@ struct ParsedBlock {
 };
 
 /// Leaves the entries in `scratch`, and `pieces` empty. Lines that plainly
-/// follow `plain`, if it is given, take a faster path than `parse`.
+/// follow `plain`, if it is given, take a faster path than `parse`. Without
+/// `parse`, the others must follow it in some other spelling.
 ParsedBlock parseBlock(const std::string &whole, const CoordinateSyntax *plain,
                        const EntryParser &parse, std::vector<Triplet> &scratch);
 

@@ -219,9 +219,10 @@ Result<CsrMatrix> io::assembleGraph(Entries entries, Declarations declared,
   if (hasSurplus || direction == Direction::Undirected ||
       direction == Direction::Doubtful) {
     // The copy owns no memory, so the entries outlive this assembly.
-    SD_ASSIGN(CsrMatrix listed,
-              assemble(rows, cols, Entries{.pieces = entries.pieces},
-                       Symmetry::General));
+    Entries copy;
+    copy.pieces = entries.pieces;
+    copy.count = count;
+    SD_ASSIGN(CsrMatrix listed, assemble(rows, cols, std::move(copy)));
     Pairing pairing = pairingOf(listed);
     if (pairing == Pairing::All && direction != Direction::Mirrored)
       return listed;

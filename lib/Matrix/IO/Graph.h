@@ -1,5 +1,4 @@
-//===- Graph.h - From edges, and what a file says of them, to a matrix -*- C++
-//-*-===//
+//===- Graph.h - From edges and their declarations to CSR -------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_LIB_MATRIX_IO_GRAPH_H
 #define SPARSEDITTO_LIB_MATRIX_IO_GRAPH_H

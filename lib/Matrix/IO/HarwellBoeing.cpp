@@ -39,14 +39,11 @@ static bool isTypeCode(std::string_view word) {
 bool io::isHarwellBoeing(std::string_view head) {
   // The title may be anything, even blank, so the type code is the landmark.
   bool afterType = false;
-  for (int dataLines = 0; dataLines < 4 && !head.empty();) {
-    std::string_view line = trimLeft(takeLine(head));
-    if (isFiller(line))
-      continue;
+  for (int dataLines = 0; dataLines < 4; ++dataLines) {
+    std::string_view line = trimLeft(takeData(head));
     if (afterType && line.starts_with('('))
       return true;
     afterType = isTypeCode(takeWord(line));
-    ++dataLines;
   }
   return false;
 }
@@ -238,12 +235,9 @@ static Result<std::vector<Triplet>> readPattern(LineReader &reader,
   std::vector<int32_t> offsets;
   offsets.reserve(header.cols + 1);
   SD_TRY(readSection(reader, header.offsets, header.cols + 1, "column offsets",
-                     [&](std::string_view field) -> Status {
-                       SD_ASSIGN(int64_t offset, parseCount(field, "offset"));
-                       SD_TRY(checkOffset(offset, offsets, 1, header.cols,
-                                          header.stored));
-                       offsets.push_back(int32_t(offset - 1));
-                       return ok();
+                     [&](std::string_view field) {
+                       return addOffset(field, offsets, 1, header.cols,
+                                        header.stored);
                      }));
 
   std::vector<Triplet> entries;

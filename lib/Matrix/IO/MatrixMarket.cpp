@@ -131,15 +131,14 @@ static Result<Header> readHeader(LineReader &reader) {
 
 static Result<Entries> readBody(LineReader &reader, const Header &header) {
   bool whole = header.field == Field::Integer;
+  CoordinateSyntax syntax = {.base = 1,
+                             .rows = header.rows,
+                             .cols = header.cols,
+                             .hasValue = header.field != Field::Pattern,
+                             .wholeValues = whole,
+                             .zeroDiagonal = header.symmetry == Symmetry::Skew};
   if (!header.isArray)
-    return readEntries(
-        reader, header.stored,
-        CoordinateSyntax{.base = 1,
-                         .rows = header.rows,
-                         .cols = header.cols,
-                         .hasValue = header.field != Field::Pattern,
-                         .wholeValues = whole,
-                         .zeroDiagonal = header.symmetry == Symmetry::Skew});
+    return readEntries(reader, header.stored, &syntax);
   auto parse = [whole](std::string_view line, Triplet &entry) -> Status {
     entry.row = entry.col = kNoIndex;
     std::string_view word = takeWord(line);
@@ -148,7 +147,7 @@ static Result<Entries> readBody(LineReader &reader, const Header &header) {
       return fail("expected one value, found ", 1 + extra);
     return ok();
   };
-  return readEntries(reader, header.stored, parse);
+  return readEntries(reader, header.stored, /*plain=*/nullptr, parse);
 }
 
 /// An array lists its columns in turn; a symmetric one, their lower parts.

@@ -82,8 +82,8 @@ Result<CsrMatrix> io::readMetis(LineReader &reader) {
     return fail("the header promises ", header.edges,
                 " edges in both directions, but the file has ", entries.size(),
                 " neighbours");
-  SD_ASSIGN(CsrMatrix matrix, assemble(header.nodes, header.nodes,
-                                       std::move(entries), Symmetry::General));
+  SD_ASSIGN(CsrMatrix matrix,
+            assemble(header.nodes, header.nodes, std::move(entries)));
   if (pairingOf(matrix) != Pairing::All)
     return fail("not every edge is listed alike in both directions");
   return matrix;

@@ -25,10 +25,9 @@ private:
   Result<CsrPattern> takeCompressed(int32_t outer, int32_t inner);
 
   Result<CsrMatrix> fromCsr(int32_t outer, int32_t inner);
-  Result<CsrMatrix> fromCsc();
-  Result<CsrMatrix> fromCoo();
-  Result<CsrMatrix> fromBsr();
-  Result<CsrMatrix> fromDia();
+  Result<std::vector<Triplet>> listCoo();
+  Result<std::vector<Triplet>> listBsr();
+  Result<std::vector<Triplet>> listDia();
 
   std::set<std::string> loaded;
   std::string format;
@@ -116,42 +115,32 @@ Result<CsrMatrix> SavedMatrix::fromCsr(int32_t outer, int32_t inner) {
   return matrix;
 }
 
-Result<CsrMatrix> SavedMatrix::fromCsc() {
-  SD_ASSIGN(CsrMatrix transposed, fromCsr(cols, rows));
-  SD_TRY(checkMemory(8 * int64_t(rows) + 12 * transposed.entries(),
-                     concat("a matrix of ", rows, " rows")));
-  return transpose(transposed);
-}
-
-Result<CsrMatrix> SavedMatrix::fromCoo() {
+Result<std::vector<Triplet>> SavedMatrix::listCoo() {
   SD_TRY(expectDataDimensions(1));
   size_t count = data.elements.size();
   SD_TRY(checkSize(rows, cols, int64_t(count)));
-  std::vector<Triplet> entries;
-  {
-    std::vector<int32_t> row, col;
-    if (loaded.contains("coords.npy")) {
-      SD_ASSIGN(row, take("coords.npy"));
-      col.assign(row.begin() + int64_t(row.size() / 2), row.end());
-      row.resize(row.size() / 2);
-    } else {
-      SD_ASSIGN(row, take("row.npy"));
-      SD_ASSIGN(col, take("col.npy"));
-    }
-    if (row.size() != count || col.size() != count)
-      return fail("row, col and data differ in length: ", row.size(), ", ",
-                  col.size(), " and ", count);
-    SD_TRY(checkIndices("row", row, rows));
-    SD_TRY(checkIndices("col", col, cols));
-    entries.reserve(count);
-    for (size_t i = 0; i < count; ++i)
-      entries.push_back({row[i], col[i], data.elements[i]});
-    data = {};
+  std::vector<int32_t> row, col;
+  if (loaded.contains("coords.npy")) {
+    SD_ASSIGN(row, take("coords.npy"));
+    col.assign(row.begin() + int64_t(row.size() / 2), row.end());
+    row.resize(row.size() / 2);
+  } else {
+    SD_ASSIGN(row, take("row.npy"));
+    SD_ASSIGN(col, take("col.npy"));
   }
-  return assemble(rows, cols, std::move(entries), Symmetry::General);
+  if (row.size() != count || col.size() != count)
+    return fail("row, col and data differ in length: ", row.size(), ", ",
+                col.size(), " and ", count);
+  SD_TRY(checkIndices("row", row, rows));
+  SD_TRY(checkIndices("col", col, cols));
+  std::vector<Triplet> entries;
+  entries.reserve(count);
+  for (size_t i = 0; i < count; ++i)
+    entries.push_back({row[i], col[i], data.elements[i]});
+  return entries;
 }
 
-Result<CsrMatrix> SavedMatrix::fromBsr() {
+Result<std::vector<Triplet>> SavedMatrix::listBsr() {
   SD_TRY(expectDataDimensions(3));
   int64_t height = data.shape[1], width = data.shape[2];
   if (height == 0 || width == 0 || rows % height != 0 || cols % width != 0)
@@ -170,11 +159,10 @@ Result<CsrMatrix> SavedMatrix::fromBsr() {
           entries.push_back({int32_t(blockRow * height + i),
                              int32_t(blockCol * width + j),
                              data.elements[entries.size()]});
-  data = {};
-  return assemble(rows, cols, std::move(entries), Symmetry::General);
+  return entries;
 }
 
-Result<CsrMatrix> SavedMatrix::fromDia() {
+Result<std::vector<Triplet>> SavedMatrix::listDia() {
   SD_TRY(expectDataDimensions(2));
   SD_ASSIGN(std::vector<int32_t> offsets, take("offsets.npy"));
   if (int64_t(offsets.size()) != data.shape[0])
@@ -194,8 +182,7 @@ Result<CsrMatrix> SavedMatrix::fromDia() {
       if (double value = data.elements[diagonal * length + col]; value != 0)
         entries.push_back({int32_t(col - offset), int32_t(col), value});
   }
-  data = {};
-  return assemble(rows, cols, std::move(entries), Symmetry::General);
+  return entries;
 }
 
 Result<CsrMatrix> SavedMatrix::convert() {
@@ -212,16 +199,20 @@ Result<CsrMatrix> SavedMatrix::convert() {
   SD_TRY(checkSize(rows, cols, 0));
   if (format == "csr")
     return fromCsr(rows, cols);
-  if (format == "csc")
-    return fromCsc();
-  if (format == "coo")
-    return fromCoo();
-  if (format == "bsr")
-    return fromBsr();
-  if (format == "dia")
-    return fromDia();
-  return fail("unknown layout ", quote(format),
-              "; expected csr, csc, coo, bsr or dia");
+  if (format == "csc") {
+    SD_ASSIGN(CsrMatrix transposed, fromCsr(cols, rows));
+    SD_TRY(checkMemory(8 * int64_t(rows) + 12 * transposed.entries(),
+                       concat("a matrix of ", rows, " rows")));
+    return transpose(transposed);
+  }
+  if (!isOneOf(format, {"coo", "bsr", "dia"}))
+    return fail("unknown layout ", quote(format),
+                "; expected csr, csc, coo, bsr or dia");
+  SD_ASSIGN(std::vector<Triplet> entries, format == "coo"   ? listCoo()
+                                          : format == "bsr" ? listBsr()
+                                                            : listDia());
+  data = {};
+  return assemble(rows, cols, std::move(entries));
 }
 
 Result<CsrMatrix> io::readNpz(Archive &archive) {

@@ -22,15 +22,9 @@ static std::vector<std::string> sizeWords(std::string_view line) {
 }
 
 bool io::isSmtx(std::string_view head) {
-  auto takeData = [&head] {
-    std::string_view line;
-    while (!head.empty() && isFiller(line = takeLine(head)))
-      line = {};
-    return line;
-  };
-  std::vector<std::string> sizes = sizeWords(takeData());
+  std::vector<std::string> sizes = sizeWords(takeData(head));
   // In a CSV file the second line has commas too.
-  std::string_view offsets = takeData();
+  std::string_view offsets = takeData(head);
   return !sizes.empty() && isDigit(sizes[0][0]) &&
          offsets.find(',') == std::string::npos && takeWord(offsets) == "0";
 }
@@ -70,13 +64,9 @@ Result<CsrMatrix> io::readSmtx(LineReader &reader) {
 
   CsrMatrix matrix = {
       {.rows = int32_t(rows), .cols = int32_t(cols), .rowPtr = {}}};
-  SD_TRY(readList(reader, rows + 1, "row offsets",
-                  [&](std::string_view word) -> Status {
-                    SD_ASSIGN(int64_t offset, parseCount(word, "offset"));
-                    SD_TRY(checkOffset(offset, matrix.rowPtr, 0, rows, count));
-                    matrix.rowPtr.push_back(int32_t(offset));
-                    return ok();
-                  }));
+  SD_TRY(readList(reader, rows + 1, "row offsets", [&](std::string_view word) {
+    return addOffset(word, matrix.rowPtr, 0, rows, count);
+  }));
   matrix.colIdx.reserve(count);
   SD_TRY(readList(reader, count, "column indices",
                   [&](std::string_view word) -> Status {

@@ -142,5 +142,5 @@ Result<CsrMatrix> io::readTable(LineReader &reader, const Options &options) {
     return fail("column 1 may be an index that numbers the rows",
                 eitherOr(concat("the ", cols - 1, " columns after it"),
                          "source=1", concat("all ", cols), "source=none"));
-  return assemble(rows, cols, std::move(entries), Symmetry::General);
+  return assemble(rows, cols, std::move(entries));
 }

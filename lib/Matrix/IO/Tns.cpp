@@ -55,7 +55,7 @@ Result<CsrMatrix> io::readTns(LineReader &reader, const Options &options) {
   CoordinateSyntax syntax = {1, hasShape ? declared.rows : kMaxExtent,
                              hasShape ? declared.cols : kMaxExtent,
                              /*hasValue=*/true};
-  SD_ASSIGN(Entries entries, readEntries(reader, kMaxExtent, syntax));
+  SD_ASSIGN(Entries entries, readEntries(reader, kMaxExtent, &syntax));
   if (declared.edges >= 0 && entries.count != declared.edges)
     return fail("line ", declared.edgesLine, ": the header promises ",
                 declared.edges, " entries, but the file has ", entries.count);
@@ -63,5 +63,5 @@ Result<CsrMatrix> io::readTns(LineReader &reader, const Options &options) {
     SD_TRY(checkFirstEntry(entries, /*hasValues=*/true, /*base=*/1, firstLine));
   int64_t rows = hasShape ? declared.rows : entries.rows,
           cols = hasShape ? declared.cols : entries.cols;
-  return assemble(rows, cols, std::move(entries), Symmetry::General);
+  return assemble(rows, cols, std::move(entries));
 }
