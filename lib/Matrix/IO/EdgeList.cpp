@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <ranges>
+#include <set>
 
 using namespace sparseditto;
 using namespace sparseditto::io;
@@ -222,8 +223,8 @@ static bool mustBeWeights(const Entries &entries, bool mayBeTimes) {
          ((hasFraction || (hasNegative && !hasLarge)) && !mayBeTimes);
 }
 
-static bool joinSameNodes(const Triplet &a, const Triplet &b) {
-  return a.row == b.row && a.col == b.col;
+static std::pair<int32_t, int32_t> nodesOf(const Triplet &edge) {
+  return {edge.row, edge.col};
 }
 
 /// Whether there are as many lines as `columns`, with something that is common
@@ -232,15 +233,10 @@ static bool resemblesTable(const Entries &entries,
                            const std::vector<Fields> &rows, size_t columns) {
   if (columns > 3 || size_t(entries.count) != columns || rows.size() != columns)
     return false;
-  std::vector<Triplet> seen;
-  for (const Triplet &entry : entries.pieces | std::views::join) {
-    if (entry.value == 0 ||
-        std::ranges::any_of(seen, [&](const Triplet &other) {
-          return joinSameNodes(entry, other);
-        }))
+  std::set<std::pair<int32_t, int32_t>> seen;
+  for (const Triplet &entry : entries.pieces | std::views::join)
+    if (entry.value == 0 || !seen.insert(nodesOf(entry)).second)
       return true;
-    seen.push_back(entry);
-  }
   return std::ranges::all_of(rows, [](const Fields &row) {
     return row[0].find_first_of(".eE") != std::string::npos;
   });
@@ -253,15 +249,10 @@ constexpr int64_t kFewEdges = 3;
 static bool startsWithStray(const Entries &entries) {
   auto all = entries.pieces | std::views::join;
   auto rest = all | std::views::drop(1);
-  auto nodes = [](const Triplet &edge) {
-    return std::pair(edge.row, edge.col);
-  };
-  const Triplet &first = all.front();
-  return std::ranges::any_of(
-             rest,
-             [&](const Triplet &edge) { return joinSameNodes(first, edge); }) ||
-         (entries.count > kFewEdges && nodes(rest.front()) < nodes(first) &&
-          std::ranges::is_sorted(rest, {}, nodes));
+  std::pair first = nodesOf(all.front());
+  return std::ranges::find(rest, first, nodesOf) != rest.end() ||
+         (entries.count > kFewEdges && nodesOf(rest.front()) < first &&
+          std::ranges::is_sorted(rest, {}, nodesOf));
 }
 
 /// Whether the sources count the lines, and the third column could be nodes.

@@ -9,11 +9,8 @@ using namespace sparseditto::io;
 
 namespace {
 
-enum class Field : uint8_t { Real, Integer, Pattern };
-
 struct Header {
-  bool isArray = false;
-  Field field = Field::Real;
+  bool isArray = false, isPattern = false, isInteger = false;
   Symmetry symmetry = Symmetry::General;
   int64_t rows = 0, cols = 0, stored = 0;
 };
@@ -59,15 +56,14 @@ static Result<Header> parseBanner(std::string_view banner) {
   if (!isOneOf(format, {"coordinate", "array"}))
     return fail("unknown format ", quote(format),
                 " in the banner; expected coordinate or array");
-  Header header = {.isArray = format == "array"};
+  Header header = {.isArray = format == "array",
+                   .isPattern = field == "pattern",
+                   .isInteger =
+                       isOneOf(field, {"integer", "unsigned-integer"})};
 
   if (field == "complex")
     return fail("complex values are not supported");
-  if (field == "pattern")
-    header.field = Field::Pattern;
-  else if (isOneOf(field, {"integer", "unsigned-integer"}))
-    header.field = Field::Integer;
-  else if (!isOneOf(field, {"real", "double"}))
+  if (!header.isInteger && !isOneOf(field, {"real", "double", "pattern"}))
     return fail("unknown field ", quote(field),
                 " in the banner; expected real, integer or pattern");
 
@@ -80,8 +76,7 @@ static Result<Header> parseBanner(std::string_view banner) {
                 " in the banner; expected general, symmetric, skew-symmetric "
                 "or hermitian");
 
-  if (header.field == Field::Pattern &&
-      (header.isArray || header.symmetry == Symmetry::Skew))
+  if (header.isPattern && (header.isArray || header.symmetry == Symmetry::Skew))
     return fail("a pattern has no values, so it cannot be ",
                 header.isArray ? "an array" : "skew-symmetric");
   return header;
@@ -130,11 +125,11 @@ static Result<Header> readHeader(LineReader &reader) {
 }
 
 static Result<Entries> readBody(LineReader &reader, const Header &header) {
-  bool whole = header.field == Field::Integer;
+  bool whole = header.isInteger;
   CoordinateSyntax syntax = {.base = 1,
                              .rows = header.rows,
                              .cols = header.cols,
-                             .hasValue = header.field != Field::Pattern,
+                             .hasValue = !header.isPattern,
                              .wholeValues = whole,
                              .zeroDiagonal = header.symmetry == Symmetry::Skew};
   if (!header.isArray)
