@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <ranges>
+#include <set>
 
 using namespace sparseditto;
 using namespace sparseditto::io;
@@ -32,7 +33,6 @@ private:
   std::vector<Fields> firstRows(int64_t firstLine, char delimiter) const;
   Status checkUnnamedColumns(const Entries &entries, const Columns &columns,
                              int64_t firstLine) const;
-  Result<CsrMatrix> readEdges(const Columns &columns);
 
   LineReader &reader;
   const Options &options;
@@ -223,8 +223,8 @@ static bool mustBeWeights(const Entries &entries, bool mayBeTimes) {
          ((hasFraction || (hasNegative && !hasLarge)) && !mayBeTimes);
 }
 
-static bool joinSameNodes(const Triplet &a, const Triplet &b) {
-  return a.row == b.row && a.col == b.col;
+static std::pair<int32_t, int32_t> nodesOf(const Triplet &edge) {
+  return {edge.row, edge.col};
 }
 
 /// Whether there are as many lines as `columns`, with something that is common
@@ -233,15 +233,10 @@ static bool resemblesTable(const Entries &entries,
                            const std::vector<Fields> &rows, size_t columns) {
   if (columns > 3 || size_t(entries.count) != columns || rows.size() != columns)
     return false;
-  std::vector<Triplet> seen;
-  for (const Triplet &entry : entries.pieces | std::views::join) {
-    if (entry.value == 0 ||
-        std::ranges::any_of(seen, [&](const Triplet &other) {
-          return joinSameNodes(entry, other);
-        }))
+  std::set<std::pair<int32_t, int32_t>> seen;
+  for (const Triplet &entry : entries.pieces | std::views::join)
+    if (entry.value == 0 || !seen.insert(nodesOf(entry)).second)
       return true;
-    seen.push_back(entry);
-  }
   return std::ranges::all_of(rows, [](const Fields &row) {
     return row[0].find_first_of(".eE") != std::string::npos;
   });
@@ -254,15 +249,10 @@ constexpr int64_t kFewEdges = 3;
 static bool startsWithStray(const Entries &entries) {
   auto all = entries.pieces | std::views::join;
   auto rest = all | std::views::drop(1);
-  auto nodes = [](const Triplet &edge) {
-    return std::pair(edge.row, edge.col);
-  };
-  const Triplet &first = all.front();
-  return std::ranges::any_of(
-             rest,
-             [&](const Triplet &edge) { return joinSameNodes(first, edge); }) ||
-         (entries.count > kFewEdges && nodes(rest.front()) < nodes(first) &&
-          std::ranges::is_sorted(rest, {}, nodes));
+  std::pair first = nodesOf(all.front());
+  return std::ranges::find(rest, first, nodesOf) != rest.end() ||
+         (entries.count > kFewEdges && nodesOf(rest.front()) < first &&
+          std::ranges::is_sorted(rest, {}, nodesOf));
 }
 
 /// Whether the sources count the lines, and the third column could be nodes.
@@ -342,7 +332,13 @@ Status EdgeListReader::checkUnnamedColumns(const Entries &entries,
   return ok();
 }
 
-Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
+Result<CsrMatrix> EdgeListReader::read() {
+  SD_ASSIGN(bool found, findFirstEdge());
+  if (!found)
+    return assembleGraph({}, declared, options);
+  SD_ASSIGN(const Columns columns,
+            headerLine ? findNamedColumns() : findUnnamedColumns());
+
   int64_t firstLine = reader.lineNumber();
   bool hasValues = columns.roles.size() == 3;
   CoordinateSyntax plain = {.base = 0,
@@ -356,7 +352,7 @@ Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
   bool isPlain = columns.arePlain() && columns.weightKey.empty();
   reader.putBack();
   SD_ASSIGN(Entries entries,
-            readEntries(reader, kMaxExtent, parse, isPlain ? &plain : nullptr));
+            readEntries(reader, kMaxExtent, isPlain ? &plain : nullptr, parse));
 
   if (isPlain && options.first.empty() && declared.edges < 0)
     SD_TRY(checkFirstEntry(entries, hasValues, /*base=*/0, firstLine,
@@ -365,18 +361,9 @@ Result<CsrMatrix> EdgeListReader::readEdges(const Columns &columns) {
   return assembleGraph(std::move(entries), declared, options);
 }
 
-Result<CsrMatrix> EdgeListReader::read() {
-  if (declared.dense && options.format.empty())
-    return readTable(reader, options);
-  SD_ASSIGN(bool found, findFirstEdge());
-  if (!found)
-    return assembleGraph({}, declared, options);
-  SD_ASSIGN(Columns columns,
-            headerLine ? findNamedColumns() : findUnnamedColumns());
-  return readEdges(columns);
-}
-
 Result<CsrMatrix> io::readEdgeList(LineReader &reader, const Options &options) {
   SD_ASSIGN(Declarations declared, readDeclarations(reader.ahead()));
+  if (declared.dense && options.format.empty())
+    return readTable(reader, options);
   return EdgeListReader(reader, options, std::move(declared)).read();
 }

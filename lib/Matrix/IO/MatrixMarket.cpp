@@ -9,11 +9,8 @@ using namespace sparseditto::io;
 
 namespace {
 
-enum class Field : uint8_t { Real, Integer, Pattern };
-
 struct Header {
-  bool isArray = false;
-  Field field = Field::Real;
+  bool isArray = false, isPattern = false, isInteger = false;
   Symmetry symmetry = Symmetry::General;
   int64_t rows = 0, cols = 0, stored = 0;
 };
@@ -59,15 +56,14 @@ static Result<Header> parseBanner(std::string_view banner) {
   if (!isOneOf(format, {"coordinate", "array"}))
     return fail("unknown format ", quote(format),
                 " in the banner; expected coordinate or array");
-  Header header = {.isArray = format == "array"};
+  Header header = {.isArray = format == "array",
+                   .isPattern = field == "pattern",
+                   .isInteger =
+                       isOneOf(field, {"integer", "unsigned-integer"})};
 
   if (field == "complex")
     return fail("complex values are not supported");
-  if (field == "pattern")
-    header.field = Field::Pattern;
-  else if (isOneOf(field, {"integer", "unsigned-integer"}))
-    header.field = Field::Integer;
-  else if (!isOneOf(field, {"real", "double"}))
+  if (!header.isInteger && !isOneOf(field, {"real", "double", "pattern"}))
     return fail("unknown field ", quote(field),
                 " in the banner; expected real, integer or pattern");
 
@@ -80,14 +76,13 @@ static Result<Header> parseBanner(std::string_view banner) {
                 " in the banner; expected general, symmetric, skew-symmetric "
                 "or hermitian");
 
-  if (header.field == Field::Pattern &&
-      (header.isArray || header.symmetry == Symmetry::Skew))
+  if (header.isPattern && (header.isArray || header.symmetry == Symmetry::Skew))
     return fail("a pattern has no values, so it cannot be ",
                 header.isArray ? "an array" : "skew-symmetric");
   return header;
 }
 
-static Status parseSizes(std::string_view line, Header &header) {
+static Status parseSizeLine(std::string_view line, Header &header) {
   std::vector<std::string_view> words = splitWords(line);
   if (words.size() != (header.isArray ? 2 : 3))
     return fail("expected the counts of ",
@@ -125,21 +120,20 @@ static Result<Header> readHeader(LineReader &reader) {
   SD_ASSIGN(bool found, reader.nextData());
   if (!found)
     return reader.failHere("the file ends before the matrix's size");
-  SD_TRY(reader.locate(parseSizes(reader.line(), header)));
+  SD_TRY(reader.locate(parseSizeLine(reader.line(), header)));
   return header;
 }
 
 static Result<Entries> readBody(LineReader &reader, const Header &header) {
-  bool whole = header.field == Field::Integer;
+  bool whole = header.isInteger;
+  CoordinateSyntax syntax = {.base = 1,
+                             .rows = header.rows,
+                             .cols = header.cols,
+                             .hasValue = !header.isPattern,
+                             .wholeValues = whole,
+                             .zeroDiagonal = header.symmetry == Symmetry::Skew};
   if (!header.isArray)
-    return readEntries(
-        reader, header.stored,
-        CoordinateSyntax{.base = 1,
-                         .rows = header.rows,
-                         .cols = header.cols,
-                         .hasValue = header.field != Field::Pattern,
-                         .wholeValues = whole,
-                         .zeroDiagonal = header.symmetry == Symmetry::Skew});
+    return readEntries(reader, header.stored, &syntax);
   auto parse = [whole](std::string_view line, Triplet &entry) -> Status {
     entry.row = entry.col = kNoIndex;
     std::string_view word = takeWord(line);
@@ -148,7 +142,7 @@ static Result<Entries> readBody(LineReader &reader, const Header &header) {
       return fail("expected one value, found ", 1 + extra);
     return ok();
   };
-  return readEntries(reader, header.stored, parse);
+  return readEntries(reader, header.stored, /*plain=*/nullptr, parse);
 }
 
 /// An array lists its columns in turn; a symmetric one, their lower parts.
