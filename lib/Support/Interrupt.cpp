@@ -12,7 +12,6 @@
 #include <string_view>
 #include <thread>
 #include <unistd.h>
-#include <utility>
 
 /// `timeout` signals both its child and its group, and people press keys twice.
 static constexpr time_t kEchoSeconds = 3;

@@ -85,9 +85,11 @@ static const char *parsePlainLine(const char *p, const char *end,
   return *p == '\n' ? p + 1 : nullptr;
 }
 
-/// Takes every spelling, and names what is wrong with a line.
-static Status parseAnyLine(std::string_view line,
-                           const CoordinateSyntax &syntax, Triplet &entry) {
+/// Takes every spelling, and names what is wrong with a line. It is rarely
+/// needed, so it stays out of the loop over plain lines.
+[[gnu::noinline]] static Status parseAnyLine(std::string_view line,
+                                             const CoordinateSyntax &syntax,
+                                             Triplet &entry) {
   SD_ASSIGN(entry.row,
             parseIndex(takeWord(line), "row index", syntax.base, syntax.rows));
   SD_ASSIGN(entry.col, parseIndex(takeWord(line), "column index", syntax.base,
