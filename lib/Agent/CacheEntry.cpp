@@ -53,9 +53,9 @@ Result<CacheEntry> sparseditto::parseEntry(llvm::StringRef bytes) {
   auto [header, body] = bytes.split('\n');
   if (header != headerOf(body))
     return fail("the entry is damaged, or of another format version");
-  llvm::Expected<json::Value> value = parseJson(body);
+  Result<json::Value> value = parseJson(body);
   if (!value)
-    return fail("the entry is damaged: ", llvm::toString(value.takeError()));
+    return fail("the entry is damaged: ", value.message());
   Result<CacheEntry> entry = fromJson<CacheEntry>(*value);
   return entry ? entry : fail("the entry is damaged: ", entry.message());
 }

@@ -206,11 +206,10 @@ sparseditto::readRecords(const std::string &path) {
     ++number;
     if (line.trim().empty())
       continue;
-    llvm::Expected<json::Value> value = parseJson(line);
-    Result<TuningRecord> record = value
-                                      ? parseRecord(*value, parser)
-                                      : fail("this is not a tuning record: ",
-                                             llvm::toString(value.takeError()));
+    Result<json::Value> value = parseJson(line);
+    Result<TuningRecord> record =
+        value ? parseRecord(*value, parser)
+              : fail("this is not a tuning record: ", value.message());
     if (record)
       records.push_back(std::move(*record));
     else if (line.end() != text.end() || !isCutShort(line))

@@ -94,7 +94,8 @@ Status BenchResults::start(const DeviceInfo &device) {
 
 static Result<json::Value> readProgress(const std::string &file) {
   SD_ASSIGN(std::string text, readFile(file));
-  return llvm::expectedToOptional(parseJson(text)).value_or(nullptr);
+  Result<json::Value> value = parseJson(text);
+  return value ? std::move(*value) : json::Value(nullptr);
 }
 
 bool BenchResults::isUnfinished(const std::string &file) {

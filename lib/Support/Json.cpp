@@ -8,6 +8,7 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
+using namespace sparseditto;
 using llvm::StringRef;
 namespace json = llvm::json;
 
@@ -33,7 +34,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   }
   bool String(const char *start, size_t size, bool) {
     // An escape may stand for half of a surrogate pair.
-    return add(sparseditto::validUtf8({start, size}));
+    return add(validUtf8({start, size}));
   }
   bool StartObject() { return ++depth <= kDeepest; }
   bool StartArray() { return ++depth <= kDeepest; }
@@ -68,7 +69,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
 
 } // namespace
 
-llvm::Expected<json::Value> sparseditto::parseJson(StringRef text) {
+Result<json::Value> sparseditto::parseJson(StringRef text) {
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
                               rapidjson::kParseValidateEncodingFlag |
                               rapidjson::kParseNumbersAsStringsFlag;
@@ -77,13 +78,13 @@ llvm::Expected<json::Value> sparseditto::parseJson(StringRef text) {
   rapidjson::ParseResult result =
       rapidjson::Reader().Parse<kFlags>(stream, builder);
   if (builder.depth > kDeepest)
-    return llvm::createStringError("it is nested over %zu deep", kDeepest);
+    return fail("it is nested over ", kDeepest, " deep");
   // RapidJSON takes a NUL for the end.
   if (result && stream.Tell() != text.size())
     result.Set(rapidjson::kParseErrorDocumentRootNotSingular, stream.Tell());
   if (!result)
-    return llvm::createStringError(
-        "at byte " + llvm::Twine(result.Offset()) + ": " +
-        StringRef(rapidjson::GetParseError_En(result.Code())).rtrim('.'));
+    return fail(
+        "at byte ", result.Offset(), ": ",
+        StringRef(rapidjson::GetParseError_En(result.Code())).rtrim('.').str());
   return std::move(builder.values.back());
 }

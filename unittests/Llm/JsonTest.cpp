@@ -8,9 +8,7 @@ using namespace sparseditto;
 
 namespace {
 
-bool parses(llvm::StringRef text) {
-  return llvm::expectedToOptional(parseJson(text)).has_value();
-}
+bool parses(llvm::StringRef text) { return bool(parseJson(text)); }
 
 TEST(Json, ReadsWhatLlvmReads) {
   for (const char *text :
@@ -18,8 +16,7 @@ TEST(Json, ReadsWhatLlvmReads) {
         R"("\udc00")", R"({"a": [1, {"b": []}, true], "c": {}, "c": "last"})",
         "[-9223372036854775808, 18446744073709551615, 1e22, -0.0, 0]",
         "[0.1, 0.30000000000000004, 5e-324, 1.7976931348623157e308]"}) {
-    std::optional<llvm::json::Value> ours =
-        llvm::expectedToOptional(parseJson(text));
+    Result<llvm::json::Value> ours = parseJson(text);
     ASSERT_TRUE(ours) << text;
     if (!llvm::StringRef(text).contains("udc00"))
       EXPECT_TRUE(*ours == llvm::cantFail(llvm::json::parse(text))) << text;

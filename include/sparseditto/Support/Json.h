@@ -7,12 +7,14 @@
 #ifndef SPARSEDITTO_SUPPORT_JSON_H
 #define SPARSEDITTO_SUPPORT_JSON_H
 
+#include "sparseditto/Support/Result.h"
+
 #include "llvm/Support/JSON.h"
 
 namespace sparseditto {
 
 /// Unlike LLVM's recursive parser, it is safe on any nesting.
-llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef text);
+Result<llvm::json::Value> parseJson(llvm::StringRef text);
 
 /// With what is not UTF-8 replaced, as LLVM's values need it.
 inline std::string validUtf8(llvm::StringRef text) {

@@ -209,10 +209,9 @@ static Result<OperatorWeights> parseOperator(const std::string &op,
 Result<Weights> Weights::parse(std::string_view text) {
   llvm::StringRef rest = text;
   rest.consume_front("\xEF\xBB\xBF");
-  llvm::Expected<json::Value> value = parseJson(rest);
+  Result<json::Value> value = parseJson(rest);
   if (!value)
-    return fail("these are not SparseDitto's weights: ",
-                llvm::toString(value.takeError()));
+    return fail("these are not SparseDitto's weights: ", value.message());
   const json::Object *object = value->getAsObject();
   std::optional<int64_t> version =
       object ? object->getInteger("sparseditto_weights") : std::nullopt;

@@ -3,7 +3,6 @@
 #include "Json.h"
 
 #include "sparseditto/Support/Files.h"
-#include "sparseditto/Support/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,9 +11,9 @@ using namespace sparseditto::llm;
 using llvm::StringRef;
 
 Result<json::Object> llm::parseObject(StringRef text) {
-  llvm::Expected<json::Value> value = parseJson(text);
+  Result<json::Value> value = parseJson(text);
   if (!value)
-    return fail("bad JSON: ", llvm::toString(value.takeError()));
+    return fail("bad JSON: ", value.message());
   if (!value->getAsObject())
     return fail("bad JSON: expected an object");
   return std::move(*value->getAsObject());

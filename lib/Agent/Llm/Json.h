@@ -4,9 +4,6 @@
 #define SPARSEDITTO_LIB_AGENT_LLM_JSON_H
 
 #include "sparseditto/Support/Json.h"
-#include "sparseditto/Support/Result.h"
-
-#include "llvm/Support/JSON.h"
 
 namespace sparseditto::llm {
 
