@@ -8,7 +8,7 @@
 #include "sd-opt/OptMain.h"
 #include "sd-run/Commands.h"
 
-#include "sparseditto/Agent/Llm/HiddenUrls.h"
+#include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Measure/Worker.h"
 #include "sparseditto/Support/Interrupt.h"
 

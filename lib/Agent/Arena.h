@@ -8,6 +8,8 @@
 
 namespace sparseditto {
 
+class Worker;
+
 class Arena {
 public:
   /// `observe` sees the candidates after each trial.
@@ -43,6 +45,11 @@ private:
 
 /// The built-in search on the arena's task.
 Result<TuneReport> search(Arena &arena);
+
+namespace llm {
+/// Gives the task's challenger its turns against the winner in `report`.
+Result<ContestReport> holdContest(Arena &arena, const TuneReport &report);
+} // namespace llm
 
 } // namespace sparseditto
 

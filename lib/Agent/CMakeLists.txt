@@ -6,7 +6,6 @@ sparseditto_library(LlmClient MLIR
   Llm/Http.cpp
   Llm/Json.cpp
   Llm/Reply.cpp
-  Llm/ReplyCap.cpp
   Llm/Secrets.cpp
   Llm/Transcript.cpp
   LINK SparseDittoJson SparseDittoSupport)

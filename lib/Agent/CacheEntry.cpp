@@ -1,7 +1,6 @@
 //===- CacheEntry.cpp - The file format of the tuning cache ---------------===//
 
-#include "CacheEntry.h"
-
+#include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Measure/Fields.h"
 
 #include "llvm/Support/BLAKE3.h"

@@ -1,7 +1,6 @@
 //===- Tuner.cpp - Finding the fastest right candidate --------------------===//
 
 #include "Arena.h"
-#include "Llm/Contest.h"
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Measure/Worker.h"
@@ -162,8 +161,8 @@ Job Tuner::submit(Task task) {
         // What a challenger finds never enters the tuning cache, from where it
         // could reach a run that has asked for none.
         if (task.challenge) {
-          SD_ASSIGN(report.contest,
-                    llm::holdContest(*shared->worker, task, report));
+          Arena arena(*shared->worker, task);
+          SD_ASSIGN(report.contest, llm::holdContest(arena, report));
           if (report.contest->winner)
             progress->setBest(*report.contest->winner);
         }

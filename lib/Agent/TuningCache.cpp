@@ -1,7 +1,6 @@
 //===- TuningCache.cpp - Results of earlier searches, on disk -------------===//
 
-#include "CacheEntry.h"
-
+#include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Support/ByteSize.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Stopwatch.h"

@@ -1,6 +1,5 @@
 //===- TuningCacheTest.cpp - What the tuning cache answers ----------------===//
 
-#include "Agent/CacheEntry.h"
 #include "TestSupport.h"
 
 #include "sparseditto/Agent/TuningCache.h"

@@ -4,7 +4,6 @@
 #include "TestSupport.h"
 
 #include "Agent/Llm/Json.h"
-#include "Agent/Llm/Schema.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Interrupt.h"
 

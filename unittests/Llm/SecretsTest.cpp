@@ -2,7 +2,7 @@
 
 #include "Agent/Llm/Secrets.h"
 
-#include "sparseditto/Agent/Llm/HiddenUrls.h"
+#include "sparseditto/Agent/Llm/Model.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"

@@ -11,8 +11,6 @@
 
 namespace sparseditto {
 
-class Worker;
-
 struct TuneReport {
   DeviceInfo device;
   /// In the order of their trials.

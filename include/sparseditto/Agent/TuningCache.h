@@ -34,6 +34,16 @@ struct CacheEntry {
   TuneReport report;
 };
 
+/// Raise it when an entry or a key changes its meaning.
+constexpr int kCacheFormatVersion = 1;
+
+/// BLAKE3, in hexadecimal.
+std::string hashOf(llvm::StringRef bytes);
+
+std::string serializeEntry(const CacheEntry &entry);
+/// Leaves the candidates' designs empty: only their configs are stored.
+Result<CacheEntry> parseEntry(llvm::StringRef bytes);
+
 class TuningCache {
 public:
   /// The cache that the environment names. Fails, and says why, if it is off.

@@ -1,6 +1,6 @@
 //===- EnergyModel.cpp - The additive model that ranks strategies ---------===//
 
-#include "sparseditto/Agent/EnergyModel.h"
+#include "sparseditto/Agent/Weights.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -5,7 +5,7 @@
 
 #include "Forest.h"
 
-#include "sparseditto/Agent/Weights.h"
+#include "sparseditto/Agent/DesignSpace.h"
 
 namespace sparseditto {
 
@@ -17,6 +17,13 @@ struct OperatorWeights {
   /// From traitsOf to the logarithm of a time over baseTime.
   Forest correction;
 };
+
+/// The problem's features, the design's fields, and how the two relate. The
+/// order is that of traitNames.
+std::vector<float> traitsOf(const Problem &problem, const Design &design);
+
+/// Stored weights refer to these, so a name may never change its meaning.
+std::vector<std::string> traitNames(const Operator &op);
 
 } // namespace sparseditto
 

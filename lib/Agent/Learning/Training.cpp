@@ -1,7 +1,6 @@
 //===- Training.cpp - From records to weights -----------------------------===//
 
 #include "OperatorWeights.h"
-#include "Traits.h"
 
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Support/Parallel.h"

@@ -1,6 +1,6 @@
 //===- Traits.cpp - What the trees know of a design -----------------------===//
 
-#include "Traits.h"
+#include "OperatorWeights.h"
 
 using namespace sparseditto;
 

@@ -1,7 +1,6 @@
 //===- Weights.cpp - The shipped weights, and predictions -----------------===//
 
 #include "OperatorWeights.h"
-#include "Traits.h"
 
 #include <cmath>
 

@@ -6,7 +6,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "OperatorWeights.h"
-#include "Traits.h"
 
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Json.h"

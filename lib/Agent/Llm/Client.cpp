@@ -2,26 +2,29 @@
 
 #include "Http.h"
 #include "Json.h"
-#include "ReplyCap.h"
 #include "Secrets.h"
-#include "Transcript.h"
 
-#include "sparseditto/Agent/Llm/HiddenUrls.h"
+#include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Regex.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
+using llvm::Regex;
 using llvm::StringRef;
 
 static constexpr int kMostTries = 5, kMostTimeouts = 2;
 /// For the retries of one request together. Rate limits are by the minute.
 static constexpr double kMostWaitingSeconds = 120;
 static constexpr double kLongestBackOffSeconds = 16;
+/// A shorter reply would only be cut off.
+static constexpr int64_t kFewestReplyTokens = 256;
 
 static constexpr const char *kOpenAiHost = "api.openai.com",
                             *kAnthropicHost = "api.anthropic.com";
@@ -30,6 +33,27 @@ static constexpr const char *kOpenAiHost = "api.openai.com",
 static int64_t estimateTokens(size_t bytes) { return int64_t(bytes / 3 + 1); }
 
 namespace {
+
+/// How long a reply may be. Reasoning counts against the cap, so too small a
+/// one leaves no answer. Too large a one is refused, and no API says beforehand
+/// what it takes.
+struct ReplyCap {
+  /// For a prompt of `input` tokens.
+  int64_t tokens(int64_t input) const {
+    // The estimate of the input is high, so the server may still have room.
+    return std::min(wanted, std::max(context - input, kFewestReplyTokens));
+  }
+  /// After a reply that was cut off.
+  void raise() {
+    wanted = std::min(2 * wanted, std::midpoint(wanted, refused));
+  }
+  /// After a refusal of `sent`. False if no smaller cap is of use.
+  bool lower(StringRef complaint, int64_t input, int64_t sent);
+
+  int64_t wanted;
+  /// The least cap that was refused, and the room for a prompt and its reply.
+  int64_t refused = INT32_MAX, context = INT32_MAX;
+};
 
 class Client final : public Model {
 public:
@@ -152,6 +176,35 @@ bool Client::adaptTo(StringRef complaint, const Request &request) {
          std::exchange(sendsSchema, false);
 }
 
+/// Whether `complaint` says that the prompt and the cap are too large.
+static bool refusesCap(StringRef complaint) {
+  static const Regex sum(
+      "context[ _](length|limit|window)|max_model_len|request too large",
+      Regex::IgnoreCase),
+      name("max(imum)?[ _]?(completion|new|output)?[ _]?tokens|token limit",
+           Regex::IgnoreCase),
+      excess("too (large|high|big)|exceed|maximum|at most|range|less "
+             "than|fewer|[<>]",
+             Regex::IgnoreCase);
+  return sum.match(complaint) ||
+         (name.match(complaint) && excess.match(complaint));
+}
+
+bool ReplyCap::lower(StringRef complaint, int64_t input, int64_t sent) {
+  static const Regex size(
+      "(context length|max_model_len)[ a-z_=(]{1,24}([0-9]+)");
+  llvm::SmallVector<StringRef> parts;
+  if (int64_t told; size.match(complaint, &parts) &&
+                    !parts[2].getAsInteger(10, told) &&
+                    told - input >= kFewestReplyTokens && told - input < sent) {
+    context = told;
+    return true;
+  }
+  refused = sent;
+  wanted = sent / 2;
+  return wanted >= kFewestReplyTokens;
+}
+
 static bool isWorthRetrying(const HttpResponse &response) {
   if (mentionsAny(response.body,
                   {"exceed_context_size_error", "insufficient_quota",
@@ -242,7 +295,7 @@ Result<Reply> Client::askWithRetries(const Request &request) {
     // Prepaid credit and a limit on tokens by the minute count the cap, and
     // waiting cannot help.
     if (llvm::is_contained({400, 402, 413, 422}, status)
-            ? ReplyCap::isRefusedBy(complaint)
+            ? refusesCap(complaint)
             : status == 429 && mentionsAny(complaint, {"request too large"})) {
       if (cap.lower(complaint, input, most))
         continue;

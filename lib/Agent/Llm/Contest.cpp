@@ -1,6 +1,5 @@
 //===- Contest.cpp - Challenging the built-in search's winner -------------===//
 
-#include "Contest.h"
 #include "../Arena.h"
 #include "sparseditto/Agent/Llm/Proposers.h"
 #include "sparseditto/Support/Interrupt.h"
@@ -85,11 +84,10 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
   return briefing;
 }
 
-Result<ContestReport> llm::holdContest(Worker &worker, const Task &task,
-                                       const TuneReport &report) {
+Result<ContestReport> llm::holdContest(Arena &arena, const TuneReport &report) {
+  const Task &task = arena.task;
   const Challenge &challenge = task.challenge;
   const Signature &signature = task.problem.signature;
-  Arena arena(worker, task);
   ContestReport contest;
   contest.stamp = arena.stamp();
   std::optional<TrajectoryFile> file;

@@ -1,9 +1,12 @@
 //===- HiddenUrls.cpp - Keeping URLs' secrets off a command line ----------===//
+//
+// Usage errors, crash reports, printed pipelines and `ps` all quote the command
+// line, and a model's URL may hold a key.
+//
+//===----------------------------------------------------------------------===//
 
-#include "sparseditto/Agent/Llm/HiddenUrls.h"
 #include "Secrets.h"
-
-#include "sparseditto/Support/Result.h"
+#include "sparseditto/Agent/Llm/Model.h"
 
 #include "llvm/ADT/StringExtras.h"
 

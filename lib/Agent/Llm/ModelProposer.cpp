@@ -1,6 +1,5 @@
 //===- ModelProposer.cpp - A model's turns at a task ----------------------===//
 
-#include "Schema.h"
 #include "sparseditto/Agent/Llm/Proposers.h"
 #include "sparseditto/Support/Interrupt.h"
 

@@ -1,11 +1,13 @@
 //===- Schema.cpp - Designs, as a planner sees it -------------------------===//
+//
+// A planner changes known designs instead of writing whole ones. The APIs want
+// every field of an object filled in, and few combinations of all are legal.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Schema.h"
 #include "Json.h"
+#include "sparseditto/Agent/Llm/Brief.h"
 
-#include "sparseditto/Dialect/SparseDitto/Config.h"
-
-#include <map>
 #include <set>
 
 using namespace sparseditto;

@@ -1,9 +1,9 @@
 //===- Transcript.cpp - Recording and replaying a model -------------------===//
 
-#include "Transcript.h"
 #include "Json.h"
 #include "Secrets.h"
 
+#include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Streams.h"
 

@@ -1,6 +1,5 @@
 //===- TurnTaker.cpp - From replies to candidates, and to turns -----------===//
 
-#include "Schema.h"
 #include "sparseditto/Agent/Llm/Proposers.h"
 #include "sparseditto/Support/Interrupt.h"
 

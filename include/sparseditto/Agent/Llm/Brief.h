@@ -10,6 +10,7 @@
 
 #include "sparseditto/Agent/DesignSpace.h"
 #include "sparseditto/Agent/Llm/Attempt.h"
+#include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Agent/Llm/Trajectory.h"
 
 namespace sparseditto::llm {
@@ -50,6 +51,13 @@ Prompt promptCoder(const Briefing &task, const Trajectory &earlier,
 /// For another program, which submits its attempts with `command`.
 std::string writeBrief(const Briefing &task, const Trajectory &earlier,
                        const std::string &command);
+
+/// For up to `count` variations of `bases` designs, with up to `changes` each.
+std::string plannerSchema(int bases, int count, int changes);
+
+/// The config `base` with the changes, as text. It may be illegal.
+Result<std::string> applyChanges(const std::string &base,
+                                 const std::vector<Change> &changes);
 
 } // namespace sparseditto::llm
 

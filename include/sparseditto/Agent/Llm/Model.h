@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 namespace sparseditto::llm {
 
@@ -52,6 +53,22 @@ struct Endpoint {
 
 /// Sends nothing yet. The key comes from the environment.
 Result<std::unique_ptr<Model>> openModel(const Endpoint &endpoint);
+
+/// Passes requests on to `model`, and writes the transcript after each.
+Result<std::unique_ptr<Model>> record(std::unique_ptr<Model> model,
+                                      const Endpoint &endpoint);
+
+/// Gives the replies of a transcript in their order, whatever it is asked:
+/// prompts hold measured times, and so never repeat exactly.
+Result<std::unique_ptr<Model>> replay(const std::string &path);
+
+/// Puts a stand-in in place of the user, the password, the query and the long
+/// parts of the path of each URL in `arguments`, and overwrites them in the
+/// original strings.
+void hideUrlSecrets(std::span<char *> arguments);
+
+/// `url` with what its stand-ins stand for.
+std::string revealUrlSecrets(std::string url);
 
 } // namespace sparseditto::llm
 
