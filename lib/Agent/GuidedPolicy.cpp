@@ -22,8 +22,18 @@ public:
   std::vector<Design> operator()(std::span<const Candidate> tried);
 
 private:
-  const std::vector<Design> &knownNeighbours(const Design &design);
-  double predictionFor(const Design &design);
+  template <typename T>
+  const T &remember(std::map<Design, T> &known,
+                    T (*find)(const Problem &, const Design &),
+                    const Design &design) {
+    auto [found, isNew] = known.try_emplace(design);
+    if (isNew)
+      found->second = find(problem, design);
+    return found->second;
+  }
+  const Designs &knownNeighbours(const Design &design) {
+    return remember(neighbours, neighboursOf, design);
+  }
 
   const Problem &problem;
   /// With the other proposals of their strategies.
@@ -34,27 +44,12 @@ private:
 
 } // namespace
 
-const std::vector<Design> &GuidedPolicy::knownNeighbours(const Design &design) {
-  auto [found, isNew] = neighbours.try_emplace(design);
-  if (isNew)
-    found->second = neighboursOf(problem, design);
-  return found->second;
-}
-
-double GuidedPolicy::predictionFor(const Design &design) {
-  auto [found, isNew] = predictions.try_emplace(design);
-  if (isNew)
-    found->second = predictTime(problem, design);
-  return found->second;
-}
-
 /// The trials since the last clear gain.
 static std::span<const Candidate> idleTrials(std::span<const Candidate> tried) {
   double best = INFINITY;
   size_t first = 0;
   for (auto [number, candidate] : llvm::enumerate(tried))
-    if (candidate.trial.verdict == Verdict::Ok &&
-        candidate.us() < 0.985 * best) {
+    if (candidate.isRight() && candidate.us() < 0.985 * best) {
       best = candidate.us();
       first = number + 1;
     }
@@ -114,10 +109,10 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
                       problem.op().waitsForDevice ? 0.03 : 0.01);
   std::vector<std::pair<double, const Design *>> gains;
   for (auto [index, design] : llvm::enumerate(pool.designs))
-    gains.emplace_back(
-        -surrogate.expectedGain(design, predictionFor(design) *
-                                            (index < remedies ? kRemedy : 1)),
-        &design);
+    gains.emplace_back(-surrogate.expectedGain(
+                           design, remember(predictions, predictTime, design) *
+                                       (index < remedies ? kRemedy : 1)),
+                       &design);
   std::ranges::sort(gains);
   // Where the predictions have stopped paying, every other trial is a step from
   // the leader that they had spurned.

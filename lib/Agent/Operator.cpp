@@ -2,8 +2,6 @@
 
 #include "sparseditto/Agent/Problem.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 using namespace sparseditto;
 
 static std::vector<const Operator *> &allOperators() {

@@ -3,7 +3,6 @@
 #include "Branches.h"
 
 #include <algorithm>
-#include <cmath>
 #include <random>
 
 using namespace sparseditto;
@@ -13,7 +12,7 @@ sparseditto::standingsOf(const Problem &problem,
                          std::span<const Candidate> candidates) {
   std::vector<size_t> right;
   for (auto [number, candidate] : llvm::enumerate(candidates))
-    if (candidate.trial.verdict == Verdict::Ok)
+    if (candidate.isRight())
       right.push_back(number);
   std::ranges::stable_sort(right, {}, [&](size_t number) {
     const Candidate &candidate = candidates[number];

@@ -15,37 +15,23 @@ struct Guess {
   auto operator<=>(const Guess &) const = default;
 };
 
-/// The proposals of each strategy, best predicted first.
-using Branches = std::map<std::string_view, std::vector<Guess>>;
-
 } // namespace
-
-static Branches branchesOf(const Problem &problem) {
-  Branches branches;
-  for (Design &design : proposeDesigns(problem))
-    branches[strategyOf(design)].push_back(
-        {predictTime(problem, design), design});
-  for (auto &[name, guesses] : branches)
-    std::ranges::sort(guesses);
-  return branches;
-}
 
 std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
   const EnergyModel &model = problem.weights.ranking(problem.signature.op);
-  std::set<std::pair<double, std::string>> ranked;
-  for (const Design &design : proposeDesigns(problem, /*evenHopeless=*/true))
-    ranked.emplace(model.energy(strategyOf(design), problem.features),
-                   strategyOf(design));
   std::set<std::string_view> hopeful;
   for (const Design &design : proposeDesigns(problem))
     hopeful.insert(strategyOf(design));
-  std::vector<std::string> names;
-  names.reserve(ranked.size());
-  for (const auto &[energy, name] : ranked)
-    names.push_back(name);
-  std::ranges::stable_partition(
-      names, [&](const std::string &name) { return hopeful.contains(name); });
-  return names;
+  // The hopeless ones come last.
+  std::set<std::pair<std::pair<bool, double>, std::string>> ranked;
+  for (const Design &design : proposeDesigns(problem, /*evenHopeless=*/true)) {
+    std::string_view name = strategyOf(design);
+    ranked.emplace(std::pair(!hopeful.contains(name),
+                             model.energy(name, problem.features)),
+                   name);
+  }
+  auto names = llvm::make_second_range(ranked);
+  return {names.begin(), names.end()};
 }
 
 /// Changes a design within its strategy while the prediction clearly gains.
@@ -88,7 +74,13 @@ sparseditto::chooseCandidates(const Problem &problem,
   // A later rank needs a prediction that is not further behind than this.
   constexpr double kContender = 1.4;
 
-  Branches proposals = branchesOf(problem);
+  // The proposals of each strategy, best predicted first.
+  std::map<std::string_view, std::vector<Guess>> proposals;
+  for (const Design &design : proposeDesigns(problem))
+    proposals[strategyOf(design)].push_back(
+        {predictTime(problem, design), design});
+  for (auto &[name, guesses] : proposals)
+    std::ranges::sort(guesses);
   std::vector<std::vector<Guess>> branches;
   for (const std::string &name : ranking) {
     if (!std::ranges::count(strategiesOf(problem.op()), name, &Strategy::name))

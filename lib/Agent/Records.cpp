@@ -24,7 +24,7 @@ TuningRecord TuningRecord::of(std::string matrix, const Problem &problem,
                               std::span<const Candidate> candidates) {
   TuningRecord record{std::move(matrix), problem};
   for (const Candidate &candidate : candidates)
-    if (candidate.trial.verdict == Verdict::Ok && candidate.trial.timing) {
+    if (candidate.isRight() && candidate.trial.timing) {
       record.times.emplace_back(candidate.design, candidate.us());
       record.clocks.push_back(
           candidate.trial.timing->clocks.value_or(Clocks()));
@@ -78,20 +78,6 @@ static std::string printRecord(const TuningRecord &record) {
   return line + "\n";
 }
 
-namespace {
-/// Most designs recur in many records, and parsing takes most of the time.
-struct DesignParser {
-  Result<Design> parse(llvm::StringRef text) {
-    if (auto found = known.find(text); found != known.end())
-      return found->second;
-    SD_ASSIGN(Design design, parseDesign(text));
-    return known[text] = design;
-  }
-
-  llvm::StringMap<Design> known;
-};
-} // namespace
-
 /// The inverse of Signature::form.
 static Status readForm(const std::string &text, Signature &signature) {
   using enum ElementType;
@@ -128,8 +114,10 @@ static Result<std::vector<Clocks>> parseClocks(const json::Value &value,
   return all;
 }
 
+/// Most designs recur in many records, and parsing takes most of the time, so
+/// they are kept in `known`.
 static Result<TuningRecord> parseRecord(const json::Value &value,
-                                        DesignParser &parser) {
+                                        llvm::StringMap<Design> &known) {
   const json::Object *object = value.getAsObject();
   std::optional<int64_t> version =
       object ? object->getInteger("sparseditto_record") : std::nullopt;
@@ -176,10 +164,12 @@ static Result<TuningRecord> parseRecord(const json::Value &value,
         pair && pair->size() == 2 ? (*pair)[1].getAsNumber().value_or(0) : 0;
     if (!(us > 0 && us < 1e30))
       return fail("a time must be a config and its microseconds, above 0");
-    SD_ASSIGN(Design design,
-              parser.parse((*pair)[0].getAsString().value_or("")));
-    SD_TRY(checkDesign(design, signature, target));
-    record.times.emplace_back(std::move(design), us);
+    llvm::StringRef config = (*pair)[0].getAsString().value_or("");
+    if (!known.contains(config)) {
+      SD_ASSIGN(known[config], parseDesign(config));
+    }
+    SD_TRY(checkDesign(known[config], signature, target));
+    record.times.emplace_back(known[config], us);
   }
   if (const json::Value *clocks = object->get("clocks")) {
     SD_ASSIGN(record.clocks, parseClocks(*clocks, times->size()));
@@ -199,7 +189,7 @@ sparseditto::readRecords(const std::string &path) {
   SD_ASSIGN(std::string bytes, readUnpacked(path));
   llvm::StringRef text = bytes;
   text.consume_front("\xEF\xBB\xBF");
-  DesignParser parser;
+  llvm::StringMap<Design> known;
   std::vector<TuningRecord> records;
   int64_t number = 0;
   for (llvm::StringRef line : llvm::split(text, '\n')) {
@@ -208,7 +198,7 @@ sparseditto::readRecords(const std::string &path) {
       continue;
     Result<json::Value> value = parseJson(line);
     Result<TuningRecord> record =
-        value ? parseRecord(*value, parser)
+        value ? parseRecord(*value, known)
               : fail("this is not a tuning record: ", value.message());
     if (record)
       records.push_back(std::move(*record));

@@ -118,9 +118,9 @@ Status Search::note(std::span<Candidate>) {
     SD_TRY(writePlan(candidate.planFile, *candidate.plan));
   }
   if (!candidate.isRight()) {
-    options.say(llvm::formatv("{0,4}  {1}: {2}: {3}", count,
-                              nameOf(candidate.trial.verdict),
-                              candidate.trial.message, candidate.config));
+    options.progress(llvm::formatv("{0,4}  {1}: {2}: {3}", count,
+                                   nameOf(candidate.trial.verdict),
+                                   candidate.trial.message, candidate.config));
     return ok();
   }
   size_t leader = standings()[0];
@@ -128,9 +128,9 @@ Status Search::note(std::span<Candidate>) {
   if (measures && !options.everyDesign)
     hopelessUs = *bestUs;
   if (options.everyDesign || leader == count - 1)
-    options.say(llvm::formatv("{0,4}  {1,9:F2} us{2}  {3}", count,
-                              candidate.us(), measures ? "" : " predicted",
-                              candidate.config));
+    options.progress(llvm::formatv("{0,4}  {1,9:F2} us{2}  {3}", count,
+                                   candidate.us(), measures ? "" : " predicted",
+                                   candidate.config));
   return ok();
 }
 
@@ -152,7 +152,7 @@ Status Search::chooseWinner() {
     Candidate &candidate = tried[number];
     if (measures)
       repeat(number);
-    if (candidate.trial.verdict == Verdict::Ok) {
+    if (candidate.isRight()) {
       report.best = candidate;
       return ok();
     }
@@ -187,8 +187,8 @@ Status Search::chooseByJoules() {
       cause = candidate.trial.message;
       continue;
     }
-    options.say(llvm::formatv("{0,4}  {1,9:F2} us  {2:F4} mJ", number + 1,
-                              timeOf(number), 1e3 * *joules));
+    options.progress(llvm::formatv("{0,4}  {1,9:F2} us  {2:F4} mJ", number + 1,
+                                   timeOf(number), 1e3 * *joules));
     if (!least || joules < least) {
       least = joules;
       report.best = candidate;

@@ -29,6 +29,13 @@ std::vector<double> Surrogate::whiten(std::vector<double> values) const {
   return values;
 }
 
+std::vector<double> Surrogate::likenessOf(const Design &design) const {
+  std::vector<double> row(known.size());
+  for (auto [value, other] : llvm::zip_equal(row, known))
+    value = covariance(design, *other);
+  return whiten(std::move(row));
+}
+
 Surrogate::Surrogate(std::span<const Candidate> candidates,
                      std::span<const size_t> standings, double noise)
     : logBest(std::log(candidates[standings[0]].us())) {
@@ -36,11 +43,7 @@ Surrogate::Surrogate(std::span<const Candidate> candidates,
   for (size_t number :
        standings.first(std::min(standings.size(), kMostKnown))) {
     const Candidate &candidate = candidates[number];
-    std::vector<double> row;
-    row.reserve(known.size() + 1);
-    for (const Design *other : known)
-      row.push_back(covariance(candidate.design, *other));
-    row = whiten(std::move(row));
+    std::vector<double> row = likenessOf(candidate.design);
     // A design that fell off a cliff says little about the ground above it.
     double behind = std::log(candidate.us()) - logBest;
     double own = noise + 0.3 * std::max(0.0, behind - 0.2);
@@ -61,11 +64,7 @@ Surrogate::Surrogate(std::span<const Candidate> candidates,
 }
 
 double Surrogate::expectedGain(const Design &design, double predictedUs) const {
-  std::vector<double> likeness;
-  likeness.reserve(known.size());
-  for (const Design *other : known)
-    likeness.push_back(covariance(design, *other));
-  likeness = whiten(std::move(likeness));
+  std::vector<double> likeness = likenessOf(design);
   double gain =
       logBest - std::log(predictedUs) - offset - dot(likeness, errors);
   double deviation = std::sqrt(

@@ -24,6 +24,8 @@ public:
 private:
   /// Multiplies by the inverse of `factor`.
   std::vector<double> whiten(std::vector<double> values) const;
+  /// Its covariance with each known design, whitened.
+  std::vector<double> likenessOf(const Design &design) const;
 
   std::vector<const Design *> known;
   /// The rows of the Cholesky factor of their covariance.

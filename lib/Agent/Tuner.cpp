@@ -78,7 +78,7 @@ static Result<TuneReport> searchOrRecall(Worker &worker, const Task &task,
     return searchAnew();
   Result<TuningCache> cache = TuningCache::open();
   if (!cache) {
-    task.search.say(cache.message());
+    task.search.progress(cache.message());
     return searchAnew();
   }
   CacheKey key(task.problem, task.patterns, task.candidates);
@@ -92,7 +92,7 @@ static Result<TuneReport> searchOrRecall(Worker &worker, const Task &task,
   if (isInterrupted())
     return report;
   if (Status stored = cache->store(key, task.search.budget, report); !stored)
-    task.search.say("the result was not cached: " + stored.message());
+    task.search.progress("the result was not cached: " + stored.message());
   return report;
 }
 

@@ -164,11 +164,9 @@ Result<TuningCache> TuningCache::open() {
 std::optional<TuneReport> TuningCache::find(const CacheKey &task,
                                             double budget) const {
   Stopwatch stopwatch;
-  std::vector<CacheEntry> entries;
-  for (const CacheFile &file : filesIn(root, task.key))
-    if (auto entry = readEntry(file.path);
-        entry && covers(entry->budget, budget))
-      entries.push_back(std::move(*entry));
+  std::vector<CacheEntry> entries = list(task.key);
+  std::erase_if(entries,
+                [&](const CacheEntry &e) { return !covers(e.budget, budget); });
   std::ranges::stable_sort(entries, std::greater(), [](const CacheEntry &e) {
     return leastSeconds(e.budget);
   });
@@ -210,9 +208,9 @@ void TuningCache::prune() const {
       fs::remove(file.path, ignored);
 }
 
-std::vector<CacheEntry> TuningCache::list() const {
+std::vector<CacheEntry> TuningCache::list(llvm::StringRef key) const {
   std::vector<CacheEntry> entries;
-  for (const CacheFile &file : filesIn(root))
+  for (const CacheFile &file : filesIn(root, key))
     if (Result<CacheEntry> entry = readEntry(file.path))
       entries.push_back(std::move(*entry));
   return entries;

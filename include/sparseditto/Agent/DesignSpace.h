@@ -1,5 +1,4 @@
-//===- DesignSpace.h - The designs of a problem, in order -*- C++
-//-*-===//
+//===- DesignSpace.h - The designs of a problem, in order -------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_AGENT_DESIGNSPACE_H
 #define SPARSEDITTO_AGENT_DESIGNSPACE_H

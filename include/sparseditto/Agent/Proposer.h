@@ -15,8 +15,11 @@ enum class Stage : uint8_t { Contract, Compile, Unsupported, Gate };
 
 /// A design or a written source, and what became of it.
 struct Candidate {
+  std::optional<double> measuredUs() const {
+    return trial.timing ? std::optional(trial.timing->us) : std::nullopt;
+  }
   /// The measured time if there is one, and else the predicted.
-  double us() const { return trial.timing ? trial.timing->us : predictedUs; }
+  double us() const { return measuredUs().value_or(predictedUs); }
   bool isRight() const { return trial.verdict == Verdict::Ok; }
 
   Design design;

@@ -39,7 +39,7 @@ struct SearchOptions {
   /// If not empty, the folder that receives every candidate's plan.
   std::string keep;
   /// Receives one line of text for each step.
-  std::function<void(const std::string &)> progress;
+  std::function<void(const std::string &)> progress = [](const auto &) {};
   Objective objective = Objective::Time;
   /// Flush L2 before each timed call, cuSPARSE's too.
   bool isCold = false;
@@ -48,10 +48,6 @@ struct SearchOptions {
   /// If set, only designs with so many parts are tried.
   std::optional<Parts> parts;
 
-  void say(const std::string &line) const {
-    if (progress)
-      progress(line);
-  }
   /// Whether it asks what the tuning cache's entries answer.
   bool isUsual() const {
     return !everyDesign && refine && keep.empty() &&

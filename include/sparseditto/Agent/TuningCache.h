@@ -56,8 +56,8 @@ public:
   Status store(const CacheKey &task, double budget,
                const TuneReport &report) const;
 
-  /// The entries that can be read, the most recently used first.
-  std::vector<CacheEntry> list() const;
+  /// The readable entries, or those of one key, the most recently used first.
+  std::vector<CacheEntry> list(llvm::StringRef key = "") const;
   /// Returns the number of files that it removed.
   Result<int64_t> clear() const;
 

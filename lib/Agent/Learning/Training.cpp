@@ -53,14 +53,11 @@ static Forest fitCorrection(std::span<const TuningRecord *const> records,
     level.inputs.resize(featureTable().size());
     levels.push_back({level});
   }
-  llvm::append_range(forest.trees, fitForest(levels,
-                                             {.trees = 150,
-                                              .depth = 3,
-                                              .rate = 0.15,
-                                              .leaf = 8,
-                                              .relative = false},
-                                             seed)
-                                       .trees);
+  Forest common = fitForest(
+      levels,
+      {.trees = 150, .depth = 3, .rate = 0.15, .leaf = 8, .relative = false},
+      seed);
+  llvm::append_range(forest.trees, common.trees);
   return forest;
 }
 

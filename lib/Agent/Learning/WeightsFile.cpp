@@ -11,12 +11,14 @@
 #include "sparseditto/Support/Json.h"
 
 #include "llvm/Support/Format.h"
+#include "llvm/Support/InterleavedRange.h"
 #include "llvm/Support/Process.h"
 
 #include <cmath>
 
 using namespace sparseditto;
 namespace json = llvm::json;
+using Lists = std::vector<std::vector<double>>;
 
 static constexpr int kVersion = 1;
 static constexpr double kLeafUnit = 1e-4;
@@ -24,38 +26,27 @@ static constexpr double kLeafUnit = 1e-4;
 static constexpr double kLargestTerm = 1e4;
 static constexpr int kDeepestTree = 64;
 
-static void printList(json::OStream &out, std::span<const double> numbers,
-                      const char *format) {
-  out.rawValue([&](llvm::raw_ostream &raw) {
-    llvm::ListSeparator comma(",");
-    raw << '[';
-    for (double number : numbers)
-      raw << comma << llvm::format(format, number);
-    raw << ']';
-  });
-}
-
 static void printRanking(json::OStream &out, const EnergyModel &model) {
-  auto byFeature = [&](const char *name, const auto &lists,
+  auto attribute = [&](const char *name, const auto &text) {
+    out.attributeBegin(name);
+    out.rawValue([&](llvm::raw_ostream &raw) { raw << text; });
+    out.attributeEnd();
+  };
+  auto byFeature = [&](const char *name, const Lists &lists,
                        const char *format) {
+    auto spell = [&](double number) { return llvm::format(format, number); };
     out.attributeObject(name, [&] {
       for (auto [feature, list] : llvm::zip(featureTable(), lists))
-        if (!list.empty()) {
-          out.attributeBegin(feature.name);
-          printList(out, list, format);
-          out.attributeEnd();
-        }
+        if (!list.empty())
+          attribute(feature.name,
+                    llvm::interleaved_array(llvm::map_range(list, spell), ","));
     });
   };
   byFeature("knots", model.knots, "%.5g");
   out.attributeObject("strategies", [&] {
     for (const auto &[name, terms] : model.strategies)
       out.attributeObject(name, [&] {
-        out.attributeBegin("bias");
-        out.rawValue([&](llvm::raw_ostream &raw) {
-          raw << llvm::format("%.3f", terms.bias);
-        });
-        out.attributeEnd();
+        attribute("bias", llvm::format("%.3f", terms.bias));
         byFeature("heights", terms.heights, "%.3f");
       });
   });
@@ -97,8 +88,6 @@ std::string Weights::print() const {
   });
   return text + "\n";
 }
-
-using Lists = std::vector<std::vector<double>>;
 
 static Result<Lists> parseByFeature(const json::Object &parent,
                                     const char *key) {

@@ -50,22 +50,12 @@ static void readCounters(const Counters &c, double bytes, double dramBusy,
             "independent loads in flight.");
 }
 
-static void readResources(const KernelResources &kernel, Sentences &advice) {
-  advice.push_back(concat(
-      "Kernel ", kernel.name, " has ", kernel.registers, " registers and ",
-      kernel.block, " threads a block",
-      kernel.localBytes
-          ? concat(", and ", kernel.localBytes,
-                   " bytes of slow local memory: spills or indexed arrays.")
-          : "."));
-}
-
-static void advise(const Problem &problem, int64_t rhsEntries,
-                   Attempt &attempt) {
+static void advise(const Briefing &task, Attempt &attempt) {
+  const Problem &problem = task.problem;
   const Profile &profile = *attempt.profile;
   Sentences &advice = attempt.advice;
   double us = attempt.trial.timing->us;
-  Measured measured{rhsEntries, attempt.trial.resultEntries,
+  Measured measured{task.rhsEntries, attempt.trial.resultEntries,
                     profile.bytesPerUs};
   double bytes = problem.op().floorBytes(problem, measured);
   if (profile.bytesPerUs > 0) {
@@ -92,7 +82,13 @@ static void advise(const Problem &problem, int64_t rhsEntries,
         concat("There are no counters (", profile.counterFailure,
                "), so go by the time and the kernels' resources."));
   for (const KernelResources &kernel : profile.kernels)
-    readResources(kernel, advice);
+    advice.push_back(concat(
+        "Kernel ", kernel.name, " has ", kernel.registers, " registers and ",
+        kernel.block, " threads a block",
+        kernel.localBytes
+            ? concat(", and ", kernel.localBytes,
+                     " bytes of slow local memory: spills or indexed arrays.")
+            : "."));
 }
 
 Attempt llm::assess(const Briefing &task, Candidate candidate) {
@@ -116,6 +112,6 @@ Attempt llm::assess(const Briefing &task, Candidate candidate) {
   if (trial.timing && reference && reference->timing)
     attempt.speedUp = reference->timing->us / trial.timing->us;
   if (attempt.profile)
-    advise(task.problem, task.rhsEntries, attempt);
+    advise(task, attempt);
   return attempt;
 }

@@ -56,17 +56,16 @@ std::string Attempt::feedback() const {
 }
 
 json::Object Attempt::toJson() const {
-  json::Object object{
-      {"config", config},
-      {"origin", origin},
-      {"status", sparseditto::nameOf(trial.verdict)},
-      {"kind", nameOf(outcome)},
-      {"us", trial.timing ? json::Value(trial.timing->us) : nullptr},
-      {"speedup", speedUp},
-      {"score", score()},
-      {"floor_us", floorUs},
-      {"counters", nullptr},
-      {"advice", json::Array(advice)}};
+  json::Object object{{"config", config},
+                      {"origin", origin},
+                      {"status", sparseditto::nameOf(trial.verdict)},
+                      {"kind", nameOf(outcome)},
+                      {"us", measuredUs()},
+                      {"speedup", speedUp},
+                      {"score", score()},
+                      {"floor_us", floorUs},
+                      {"counters", nullptr},
+                      {"advice", json::Array(advice)}};
   if (isRight()) {
     object["pack_s"] = trial.packSeconds;
     object["packed_bytes"] = trial.layoutBytes;

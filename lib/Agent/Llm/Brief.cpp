@@ -111,8 +111,8 @@ static std::string describeContract(const Problem &problem) {
                {"example", StringRef(contract.example).rtrim().str()}});
 }
 
-Prompt llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
-                          int count) {
+Request llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
+                           int count, int changes) {
   return {
       fill("planner.md", {{"designs", describeDesigns()}}),
       fill("planner-turn.md",
@@ -120,11 +120,12 @@ Prompt llm::promptPlanner(const Briefing &task, const Trajectory &earlier,
             // Only a right turn's advice adds to its summary.
             {"history", describeTurns(earlier, !earlier.empty() &&
                                                    earlier.back().score > 0)},
-            {"count", concat(count)}})};
+            {"count", concat(count)}}),
+      plannerSchema(int(task.designs.size()), count, changes)};
 }
 
-Prompt llm::promptCoder(const Briefing &task, const Trajectory &earlier,
-                        const std::string &seed) {
+Request llm::promptCoder(const Briefing &task, const Trajectory &earlier,
+                         const std::string &seed) {
   return {fill("coder.md", {{"designs", describeDesigns()},
                             {"contract", describeContract(task.problem)}}),
           fill("coder-turn.md", {{"task", describeTask(task)},

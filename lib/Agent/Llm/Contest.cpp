@@ -9,6 +9,33 @@
 using namespace sparseditto;
 using namespace sparseditto::llm;
 
+namespace {
+
+/// Another program, which has made `replies` to `prompt`.
+class AgentProposer final : public TurnTaker {
+public:
+  AgentProposer(std::string prompt, std::span<const std::string> replies,
+                Briefing task)
+      : TurnTaker(std::move(task), {}), prompt(std::move(prompt)),
+        replies(replies) {
+    result.trajectories.emplace_back();
+  }
+
+private:
+  std::optional<Exchange> next() override {
+    if (taken == replies.size() || isInterrupted())
+      return std::nullopt;
+    return Exchange{
+        &result.trajectories[0], kExternal, {"", prompt}, {replies[taken++]}};
+  }
+
+  std::string prompt;
+  std::span<const std::string> replies;
+  size_t taken = 0;
+};
+
+} // namespace
+
 Result<Challenge> Challenge::open(const Options &options) {
   const auto &[endpoint, loop, trajectories] = options;
   if (loop.changes < 1 || loop.changes > 256)
@@ -33,18 +60,15 @@ Result<Challenge> Challenge::open(const Options &options) {
 static std::vector<KnownDesign> leadersOf(const TuneReport &report,
                                           const Attempt &reference) {
   constexpr size_t kMostShown = 6;
-  auto timeOf = [](const Trial &trial) {
-    return trial.timing ? std::optional(trial.timing->us) : std::nullopt;
-  };
   std::vector<Candidate> candidates = report.candidates;
   std::ranges::stable_sort(candidates, {}, &Candidate::us);
   std::vector<KnownDesign> leaders = {
-      {reference.config, timeOf(reference.trial)}};
+      {reference.config, reference.measuredUs()}};
   std::set strategies = {strategyOf(reference.design)};
   for (const Candidate &candidate : candidates)
-    if (candidate.trial.verdict == Verdict::Ok && leaders.size() < kMostShown &&
+    if (candidate.isRight() && leaders.size() < kMostShown &&
         strategies.insert(strategyOf(candidate.design)).second)
-      leaders.push_back({candidate.config, timeOf(candidate.trial)});
+      leaders.push_back({candidate.config, candidate.measuredUs()});
   return leaders;
 }
 
@@ -103,15 +127,15 @@ Result<ContestReport> llm::holdContest(Arena &arena, const TuneReport &report) {
     Designs known;
     for (const Candidate &candidate : report.candidates)
       known.push_back(candidate.design);
-    proposer = modelProposer(*challenge.model, challenge.loop, briefing, known,
-                             task.search.progress);
+    proposer = modelProposer(*challenge.model, challenge.loop, briefing, known);
   } else {
     contest.brief =
         writeBrief(briefing, file ? file->externalTurns() : Trajectory(),
                    challenge.command);
-    proposer = agentProposer(contest.brief, challenge.replies, briefing,
-                             task.search.progress);
+    proposer = std::make_unique<AgentProposer>(contest.brief, challenge.replies,
+                                               briefing);
   }
+  proposer->progress = task.search.progress;
   SD_TRY(arena.run(*proposer));
   static_cast<Consultation &>(contest) = proposer->finish();
 

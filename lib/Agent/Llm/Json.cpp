@@ -5,6 +5,7 @@
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
@@ -20,9 +21,7 @@ Result<json::Object> llm::parseObject(StringRef text) {
 }
 
 std::string llm::print(const json::Value &value) {
-  std::string text;
-  llvm::raw_string_ostream(text) << value;
-  return text;
+  return llvm::to_string(value);
 }
 
 StringRef llm::textOf(const json::Object *object, StringRef key) {

@@ -32,9 +32,8 @@ struct Branch {
 class ModelProposer final : public TurnTaker {
 public:
   ModelProposer(Model &model, const LoopOptions &options, Briefing task,
-                std::span<const Design> known, Progress progress)
-      : TurnTaker(std::move(task), known, std::move(progress)), model(model),
-        options(options) {}
+                std::span<const Design> known)
+      : TurnTaker(std::move(task), known), model(model), options(options) {}
 
   Consultation finish() override;
 
@@ -42,8 +41,12 @@ private:
   std::optional<Exchange> next() override;
   /// Nothing once the planner has had its turns.
   std::optional<Exchange> plan();
-  std::optional<Exchange> askPlanner(Trajectory &turns, int count);
-  std::optional<Exchange> ask(Exchange exchange);
+  std::optional<Exchange> ask(Trajectory &turns, const char *origin,
+                              Request request, size_t most);
+  std::optional<Exchange> askPlanner(Trajectory &turns, int count) {
+    return ask(turns, kPlanner,
+               promptPlanner(task, turns, count, options.changes), count);
+  }
   void rankBranches() {
     std::ranges::stable_sort(branches, std::greater(), &Branch::score);
   }
@@ -60,29 +63,20 @@ private:
 
 } // namespace
 
-std::optional<ModelProposer::Exchange> ModelProposer::ask(Exchange exchange) {
+std::optional<ModelProposer::Exchange> ModelProposer::ask(Trajectory &turns,
+                                                          const char *origin,
+                                                          Request request,
+                                                          size_t most) {
   Result<Reply> reply =
-      isInterrupted() ? fail(kInterrupted) : model.ask(exchange.request);
+      isInterrupted() ? fail(kInterrupted) : model.ask(request);
   if (!reply) {
     result.stopped = reply.message();
-    say("the model is not asked again: " + result.stopped);
+    progress("the model is not asked again: " + result.stopped);
     return std::nullopt;
   }
   if (reply->isPromptCut && std::exchange(result.warning, kPromptCut).empty())
-    say("warning: " + result.warning);
-  exchange.reply = std::move(*reply);
-  return exchange;
-}
-
-std::optional<ModelProposer::Exchange>
-ModelProposer::askPlanner(Trajectory &turns, int count) {
-  Prompt prompt = promptPlanner(task, turns, count);
-  return ask({&turns,
-              kPlanner,
-              {prompt.system, prompt.user,
-               plannerSchema(int(task.designs.size()), count, options.changes)},
-              {},
-              size_t(count)});
+    progress("warning: " + result.warning);
+  return Exchange{&turns, origin, std::move(request), std::move(*reply), most};
 }
 
 std::optional<ModelProposer::Exchange> ModelProposer::plan() {
@@ -100,7 +94,8 @@ std::optional<ModelProposer::Exchange> ModelProposer::plan() {
   for (int i = 0; i < missing; ++i)
     branches.push_back({task.designs[i % builtIn].config});
   if (!task.admitsSource)
-    say("the model may propose only designs: " + task.admitsSource.message());
+    progress("the model may propose only designs: " +
+             task.admitsSource.message());
   return std::nullopt;
 }
 
@@ -119,8 +114,8 @@ std::optional<ModelProposer::Exchange> ModelProposer::next() {
   Branch &branch = branches[place % count];
   if (!task.admitsSource)
     return askPlanner(branch.turns, 1);
-  Prompt prompt = promptCoder(task, branch.turns, branch.seed);
-  return ask({&branch.turns, kCoder, {prompt.system, prompt.user}, {}, 1});
+  return ask(branch.turns, kCoder, promptCoder(task, branch.turns, branch.seed),
+             1);
 }
 
 Consultation ModelProposer::finish() {
@@ -136,9 +131,10 @@ Consultation ModelProposer::finish() {
   return std::move(result);
 }
 
-std::unique_ptr<TurnTaker>
-llm::modelProposer(Model &model, const LoopOptions &options, Briefing task,
-                   std::span<const Design> known, Progress progress) {
-  return std::make_unique<ModelProposer>(model, options, std::move(task), known,
-                                         std::move(progress));
+std::unique_ptr<TurnTaker> llm::modelProposer(Model &model,
+                                              const LoopOptions &options,
+                                              Briefing task,
+                                              std::span<const Design> known) {
+  return std::make_unique<ModelProposer>(model, options, std::move(task),
+                                         known);
 }

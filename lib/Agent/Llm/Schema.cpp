@@ -27,10 +27,6 @@ static json::Value oneOf(const char *type, json::Array values) {
   return json::Object{{"type", type}, {"enum", std::move(values)}};
 }
 
-static json::Value below(int limit) {
-  return oneOf("integer", json::Array(llvm::seq(limit)));
-}
-
 static json::Value listOf(json::Value item, int most) {
   return json::Object{{"type", "array"},
                       {"items", std::move(item)},
@@ -69,8 +65,9 @@ static json::Value changeSchema() {
 
 std::string llm::plannerSchema(int bases, int count, int changes) {
   static const json::Value change = changeSchema();
-  json::Value design = closedObject(json::Object{
-      {"base", below(bases)}, {"changes", listOf(change, changes)}});
+  json::Value design = closedObject(
+      json::Object{{"base", oneOf("integer", json::Array(llvm::seq(bases)))},
+                   {"changes", listOf(change, changes)}});
   return print(closedObject(
       json::Object{{"designs", listOf(std::move(design), count)}}));
 }

@@ -25,15 +25,6 @@ static constexpr std::pair<const char *, std::string Turn::*> kTexts[] = {
     {"candidate", &Turn::candidate}, {"summary", &Turn::summary},
     {"feedback", &Turn::feedback}};
 
-void Turn::conclude(const Attempt &attempt, const std::string &idea) {
-  candidate = attempt.source.empty() ? attempt.config : attempt.source;
-  verdict = print(attempt.toJson());
-  summary =
-      idea.empty() ? attempt.summary() : idea + " -> " + attempt.summary();
-  feedback = attempt.feedback();
-  score = attempt.score();
-}
-
 static Result<std::vector<json::Object>> readLines(const std::string &path) {
   if (isStream(path) || !llvm::sys::fs::exists(path))
     return std::vector<json::Object>();

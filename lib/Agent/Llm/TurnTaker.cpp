@@ -1,5 +1,6 @@
 //===- TurnTaker.cpp - From replies to candidates, and to turns -----------===//
 
+#include "Json.h"
 #include "sparseditto/Agent/Llm/Proposers.h"
 #include "sparseditto/Support/Interrupt.h"
 
@@ -108,19 +109,19 @@ void TurnTaker::endTurn(std::span<const Candidate> trials) {
     summaries.push_back(attempt.config.empty()
                             ? attempt.summary()
                             : attempt.config + " -> " + attempt.summary());
-    say(concat(origin, ": ", summaries.back()));
-    if (attempt.outcome == Outcome::Ok && attempt.source.empty()) {
-      const std::optional<Timing> &timing = attempt.trial.timing;
-      task.designs.push_back(
-          {attempt.config, timing ? std::optional(timing->us) : std::nullopt});
-    }
+    progress(concat(origin, ": ", summaries.back()));
+    if (attempt.outcome == Outcome::Ok && attempt.source.empty())
+      task.designs.push_back({attempt.config, attempt.measuredUs()});
   }
-  Turn &turn = turns->emplace_back(
-      Turn{origin, request.system, request.user, reply.text});
-  turn.conclude(*std::ranges::max_element(judged, {}, &Attempt::score),
-                proposal ? proposal->summary : "");
-  if (!proposal || proposal->source.empty())
-    turn.summary = llvm::join(summaries, "\n   ");
+  const Attempt &best = *std::ranges::max_element(judged, {}, &Attempt::score);
+  std::string summary = llvm::join(summaries, "\n   ");
+  if (proposal && !proposal->source.empty())
+    summary = concat(proposal->summary, proposal->summary.empty() ? "" : " -> ",
+                     best.summary());
+  turns->push_back({origin, request.system, request.user, reply.text,
+                    best.source.empty() ? best.config : best.source,
+                    print(best.toJson()), summary, best.feedback(),
+                    best.score()});
   llvm::append_range(result.attempts, judged);
 }
 
@@ -140,40 +141,4 @@ std::vector<Candidate> TurnTaker::propose(std::span<const Candidate> tried) {
                           .source = attempt.source});
   }
   return wanted;
-}
-
-namespace {
-
-class AgentProposer final : public TurnTaker {
-public:
-  AgentProposer(std::string prompt, std::vector<std::string> replies,
-                Briefing task, Progress progress)
-      : TurnTaker(std::move(task), {}, std::move(progress)),
-        prompt(std::move(prompt)), replies(std::move(replies)) {
-    result.trajectories.emplace_back();
-  }
-
-private:
-  std::optional<Exchange> next() override {
-    if (taken == replies.size() || isInterrupted())
-      return std::nullopt;
-    return Exchange{&result.trajectories[0],
-                    kExternal,
-                    {.user = prompt},
-                    {replies[taken++]}};
-  }
-
-  std::string prompt;
-  std::vector<std::string> replies;
-  size_t taken = 0;
-};
-
-} // namespace
-
-std::unique_ptr<TurnTaker> llm::agentProposer(std::string prompt,
-                                              std::vector<std::string> replies,
-                                              Briefing task,
-                                              Progress progress) {
-  return std::make_unique<AgentProposer>(std::move(prompt), std::move(replies),
-                                         std::move(task), std::move(progress));
 }

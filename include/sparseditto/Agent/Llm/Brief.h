@@ -38,16 +38,12 @@ struct Briefing {
 /// A candidate after its trial, with its outcome, speed-up and advice.
 Attempt assess(const Briefing &task, Candidate candidate);
 
-struct Prompt {
-  std::string system, user;
-};
-
-/// Asks for `count` variations of the task's designs.
-Prompt promptPlanner(const Briefing &task, const Trajectory &earlier,
-                     int count);
+/// Asks for `count` variations of the task's designs, of up to `changes` each.
+Request promptPlanner(const Briefing &task, const Trajectory &earlier,
+                      int count, int changes);
 /// Asks for a source or a design, in the branch that starts from `seed`.
-Prompt promptCoder(const Briefing &task, const Trajectory &earlier,
-                   const std::string &seed);
+Request promptCoder(const Briefing &task, const Trajectory &earlier,
+                    const std::string &seed);
 /// For another program, which submits its attempts with `command`.
 std::string writeBrief(const Briefing &task, const Trajectory &earlier,
                        const std::string &command);

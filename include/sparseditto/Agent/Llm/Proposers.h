@@ -10,8 +10,6 @@
 
 namespace sparseditto::llm {
 
-using Progress = std::function<void(const std::string &)>;
-
 /// It turns each reply into candidates, and their trials into a turn.
 class TurnTaker : public Proposer {
 public:
@@ -19,12 +17,13 @@ public:
   /// Once it has proposed nothing.
   virtual Consultation finish() { return std::move(result); }
 
+  /// Gets a line for each attempt.
+  std::function<void(const std::string &)> progress = [](const auto &) {};
+
 protected:
-  /// `known` has the designs that are not worth repeating. `progress` gets a
-  /// line for each attempt.
-  TurnTaker(Briefing task, std::span<const Design> known, Progress progress)
-      : task(std::move(task)), progress(std::move(progress)),
-        triedDesigns(known.begin(), known.end()) {}
+  /// `known` has the designs that are not worth repeating.
+  TurnTaker(Briefing task, std::span<const Design> known)
+      : task(std::move(task)), triedDesigns(known.begin(), known.end()) {}
 
   struct Exchange {
     /// What the turn is added to.
@@ -37,10 +36,6 @@ protected:
   };
   /// Nothing ends its turns.
   virtual std::optional<Exchange> next() = 0;
-  void say(const std::string &line) const {
-    if (progress)
-      progress(line);
-  }
 
   Briefing task;
   Consultation result;
@@ -51,7 +46,6 @@ private:
   Attempt readDesign(const Result<std::string> &config);
   Attempt readSource(const std::string &source);
 
-  Progress progress;
   std::set<Design> triedDesigns;
   std::set<std::string> triedSources;
   /// The turn in progress. The attempts that are Ok await their trials.
@@ -64,14 +58,10 @@ private:
 
 /// A language model. Where nothing is measured, only its planner has turns. No
 /// failure of the model is an error.
-std::unique_ptr<TurnTaker>
-modelProposer(Model &model, const LoopOptions &options, Briefing task,
-              std::span<const Design> known, Progress progress = {});
-
-/// Another program, which has made `replies` to `prompt`.
-std::unique_ptr<TurnTaker> agentProposer(std::string prompt,
-                                         std::vector<std::string> replies,
-                                         Briefing task, Progress progress = {});
+std::unique_ptr<TurnTaker> modelProposer(Model &model,
+                                         const LoopOptions &options,
+                                         Briefing task,
+                                         std::span<const Design> known);
 
 /// The least of many noisy times is too low, so the fastest attempts race
 /// `reference` afresh, and get the results. Returns one that is clearly faster.

@@ -13,13 +13,7 @@
 
 namespace sparseditto::llm {
 
-struct Attempt;
-
 struct Turn {
-  /// Fills in the rest from the best of a reply's attempts. `idea` is what the
-  /// reply says of itself.
-  void conclude(const Attempt &attempt, const std::string &idea);
-
   std::string origin, system, prompt, reply;
   /// The design or the source that the reply held.
   std::string candidate;
