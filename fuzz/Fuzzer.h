@@ -15,7 +15,7 @@ namespace sparseditto {
 /// Each target defines this.
 void fuzz(std::string_view input);
 
-inline void require(bool holds, const char *property) {
+inline void expect(bool holds, const char *property) {
   if (holds)
     return;
   std::fprintf(stderr, "expected that %s\n", property);
@@ -25,10 +25,10 @@ inline void require(bool holds, const char *property) {
 /// The path of a file in memory that has `bytes`, until the next call.
 inline std::string fileWith(std::string_view bytes) {
   static const int descriptor = memfd_create("input", 0);
-  require(ftruncate(descriptor, 0) == 0 &&
-              pwrite(descriptor, bytes.data(), bytes.size(), 0) ==
-                  std::ssize(bytes),
-          "the input can be stored");
+  expect(ftruncate(descriptor, 0) == 0 &&
+             pwrite(descriptor, bytes.data(), bytes.size(), 0) ==
+                 std::ssize(bytes),
+         "the input can be stored");
   return concat("/proc/self/fd/", descriptor);
 }
 

@@ -11,10 +11,10 @@ using namespace sparseditto;
 
 /// A message may show a file's text, but never its raw bytes.
 static void requirePrintable(std::string_view message) {
-  require(!message.empty() &&
-              std::ranges::all_of(message,
-                                  [](char c) { return c >= ' ' && c <= '~'; }),
-          "a refusal is one printable line");
+  expect(!message.empty() &&
+             std::ranges::all_of(message,
+                                 [](char c) { return c >= ' ' && c <= '~'; }),
+         "a refusal is one printable line");
 }
 
 void sparseditto::fuzz(std::string_view input) {
@@ -25,14 +25,14 @@ void sparseditto::fuzz(std::string_view input) {
   Result<CsrMatrix> matrix = io::readAnyFormat(
       std::move(*io::openFile(path)), kNames[input.size() % std::size(kNames)]);
   if (matrix)
-    require(isWellFormed(*matrix), "the matrix is well formed");
+    expect(isWellFormed(*matrix), "the matrix is well formed");
   else
     requirePrintable(matrix.message());
 
   Result<DenseMatrix> dense = readDense(path);
   if (dense)
-    require(dense->rows * dense->cols == std::ssize(dense->values),
-            "the array fills its shape");
+    expect(dense->rows * dense->cols == std::ssize(dense->values),
+           "the array fills its shape");
   else
     requirePrintable(dense.message());
 }

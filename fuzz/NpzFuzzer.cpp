@@ -57,5 +57,5 @@ void sparseditto::fuzz(std::string_view bytes) {
     members.emplace_back(name, takeArray(input));
   }
   if (Result<CsrMatrix> matrix = readMatrix(fileWith(tar(members))))
-    require(isWellFormed(*matrix), "the matrix is well formed");
+    expect(isWellFormed(*matrix), "the matrix is well formed");
 }

@@ -46,11 +46,11 @@ static void requireDistinctPlaces(Device &device, const CsrPattern &pattern,
       (*packed)->buffers.at("destination").address());
   std::vector<int32_t> places(first, first + pattern.entries());
   std::ranges::sort(places);
-  require(places.empty() ||
-              (places.front() >= 0 &&
-               places.back() < (*packed)->scalars.at("valueCount") &&
-               std::ranges::adjacent_find(places) == places.end()),
-          "each entry has a place of its own among the values");
+  expect(places.empty() ||
+             (places.front() >= 0 &&
+              places.back() < (*packed)->scalars.at("valueCount") &&
+              std::ranges::adjacent_find(places) == places.end()),
+         "each entry has a place of its own among the values");
 }
 
 void sparseditto::fuzz(std::string_view input) {
@@ -63,7 +63,7 @@ void sparseditto::fuzz(std::string_view input) {
     return;
   std::string written = serializePlan(*plan);
   Result<Plan> again = parsePlan(written);
-  require(again && serializePlan(*again) == written, "the plan reads back");
+  expect(again && serializePlan(*again) == written, "the plan reads back");
 
   static const CsrMatrix matrices[] = {
       matrixOf(37, 41, 5, 1),

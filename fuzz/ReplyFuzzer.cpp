@@ -13,26 +13,25 @@ static void readProposal(std::string_view text) {
   Result<llm::Proposal> proposal = llm::parseProposal(text);
   if (!proposal)
     return;
-  require(!proposal->variations.empty() || !proposal->configs.empty() ||
-              !proposal->source.empty(),
-          "a proposal holds something");
-  require(llvm::json::isUTF8(proposal->summary) &&
-              proposal->summary.find_first_of("\n\x1b") == std::string::npos,
-          "the summary is one printable line");
-  static for (const std::string &config :
-              proposal->configs) if (Result<Design> design =
-                                         parseDesign(config)) {
-    Result<Design> again = parseDesign(printDesign(*design));
-    require(verifyDesign(*design) && again && *again == *design,
-            "a design that parses is legal and reads back");
-  }
+  expect(!proposal->variations.empty() || !proposal->configs.empty() ||
+             !proposal->source.empty(),
+         "a proposal holds something");
+  expect(llvm::json::isUTF8(proposal->summary) &&
+             proposal->summary.find_first_of("\n\x1b") == std::string::npos,
+         "the summary is one printable line");
+  for (const std::string &config : proposal->configs)
+    if (Result<Design> design = parseDesign(config)) {
+      Result<Design> again = parseDesign(printDesign(*design));
+      expect(verifyDesign(*design) && again && *again == *design,
+             "a design that parses is legal and reads back");
+    }
 }
 
 void sparseditto::fuzz(std::string_view input) {
   readProposal(input);
   if (Result<llm::Reply> reply = llm::parseReply(input)) {
-    require(reply->inputTokens >= 0 && reply->outputTokens >= 0,
-            "no count of tokens is negative");
+    expect(reply->inputTokens >= 0 && reply->outputTokens >= 0,
+           "no count of tokens is negative");
     readProposal(reply->text);
   }
 }
