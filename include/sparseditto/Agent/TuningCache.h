@@ -34,6 +34,16 @@ struct CacheEntry {
   TuneReport report;
 };
 
+/// Raise it when an entry or a key changes its meaning.
+constexpr int kCacheFormatVersion = 1;
+
+/// BLAKE3, in hexadecimal.
+std::string hashOf(llvm::StringRef bytes);
+
+std::string serializeEntry(const CacheEntry &entry);
+/// Leaves the candidates' designs empty: only their configs are stored.
+Result<CacheEntry> parseEntry(llvm::StringRef bytes);
+
 class TuningCache {
 public:
   /// The cache that the environment names. Fails, and says why, if it is off.
@@ -46,8 +56,8 @@ public:
   Status store(const CacheKey &task, double budget,
                const TuneReport &report) const;
 
-  /// The entries that can be read, the most recently used first.
-  std::vector<CacheEntry> list() const;
+  /// The readable entries, or those of one key, the most recently used first.
+  std::vector<CacheEntry> list(llvm::StringRef key = "") const;
   /// Returns the number of files that it removed.
   Result<int64_t> clear() const;
 

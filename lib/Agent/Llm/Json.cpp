@@ -3,27 +3,25 @@
 #include "Json.h"
 
 #include "sparseditto/Support/Files.h"
-#include "sparseditto/Support/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
 using llvm::StringRef;
 
 Result<json::Object> llm::parseObject(StringRef text) {
-  llvm::Expected<json::Value> value = parseJson(text);
+  Result<json::Value> value = parseJson(text);
   if (!value)
-    return fail("bad JSON: ", llvm::toString(value.takeError()));
+    return fail("bad JSON: ", value.message());
   if (!value->getAsObject())
     return fail("bad JSON: expected an object");
   return std::move(*value->getAsObject());
 }
 
 std::string llm::print(const json::Value &value) {
-  std::string text;
-  llvm::raw_string_ostream(text) << value;
-  return text;
+  return llvm::to_string(value);
 }
 
 StringRef llm::textOf(const json::Object *object, StringRef key) {

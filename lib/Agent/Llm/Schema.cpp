@@ -1,11 +1,13 @@
 //===- Schema.cpp - Designs, as a planner sees it -------------------------===//
+//
+// A planner changes known designs instead of writing whole ones. The APIs want
+// every field of an object filled in, and few combinations of all are legal.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Schema.h"
 #include "Json.h"
+#include "sparseditto/Agent/Llm/Brief.h"
 
-#include "sparseditto/Dialect/SparseDitto/Config.h"
-
-#include <map>
 #include <set>
 
 using namespace sparseditto;
@@ -23,10 +25,6 @@ static json::Array roundNumbers(const Domain &domain) {
 
 static json::Value oneOf(const char *type, json::Array values) {
   return json::Object{{"type", type}, {"enum", std::move(values)}};
-}
-
-static json::Value below(int limit) {
-  return oneOf("integer", json::Array(llvm::seq(limit)));
 }
 
 static json::Value listOf(json::Value item, int most) {
@@ -67,8 +65,9 @@ static json::Value changeSchema() {
 
 std::string llm::plannerSchema(int bases, int count, int changes) {
   static const json::Value change = changeSchema();
-  json::Value design = closedObject(json::Object{
-      {"base", below(bases)}, {"changes", listOf(change, changes)}});
+  json::Value design = closedObject(
+      json::Object{{"base", oneOf("integer", json::Array(llvm::seq(bases)))},
+                   {"changes", listOf(change, changes)}});
   return print(closedObject(
       json::Object{{"designs", listOf(std::move(design), count)}}));
 }

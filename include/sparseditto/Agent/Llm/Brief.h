@@ -10,6 +10,7 @@
 
 #include "sparseditto/Agent/DesignSpace.h"
 #include "sparseditto/Agent/Llm/Attempt.h"
+#include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Agent/Llm/Trajectory.h"
 
 namespace sparseditto::llm {
@@ -37,19 +38,22 @@ struct Briefing {
 /// A candidate after its trial, with its outcome, speed-up and advice.
 Attempt assess(const Briefing &task, Candidate candidate);
 
-struct Prompt {
-  std::string system, user;
-};
-
-/// Asks for `count` variations of the task's designs.
-Prompt promptPlanner(const Briefing &task, const Trajectory &earlier,
-                     int count);
+/// Asks for `count` variations of the task's designs, of up to `changes` each.
+Request promptPlanner(const Briefing &task, const Trajectory &earlier,
+                      int count, int changes);
 /// Asks for a source or a design, in the branch that starts from `seed`.
-Prompt promptCoder(const Briefing &task, const Trajectory &earlier,
-                   const std::string &seed);
+Request promptCoder(const Briefing &task, const Trajectory &earlier,
+                    const std::string &seed);
 /// For another program, which submits its attempts with `command`.
 std::string writeBrief(const Briefing &task, const Trajectory &earlier,
                        const std::string &command);
+
+/// For up to `count` variations of `bases` designs, with up to `changes` each.
+std::string plannerSchema(int bases, int count, int changes);
+
+/// The config `base` with the changes, as text. It may be illegal.
+Result<std::string> applyChanges(const std::string &base,
+                                 const std::vector<Change> &changes);
 
 } // namespace sparseditto::llm
 
