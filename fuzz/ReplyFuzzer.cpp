@@ -3,7 +3,7 @@
 #include "Fuzzer.h"
 
 #include "sparseditto/Agent/Llm/Reply.h"
-#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Dialect/SparseDitto/Attributes.h"
 
 #include "llvm/Support/JSON.h"
 

@@ -2,8 +2,6 @@
 
 #include "sparseditto/Codegen/DenseTile.h"
 
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
-
 using namespace sparseditto;
 using llvm::ArrayRef;
 

@@ -2,8 +2,6 @@
 
 #include "sparseditto/Codegen/Part.h"
 
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
-
 #include <numeric>
 
 using namespace sparseditto;

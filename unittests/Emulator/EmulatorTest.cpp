@@ -7,7 +7,6 @@
 #include "TestSupport.h"
 
 #include "sparseditto/Codegen/KernelBuilder.h"
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 #include "sparseditto/Emulator/Emulator.h"
 
 #include <algorithm>

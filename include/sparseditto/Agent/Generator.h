@@ -5,7 +5,7 @@
 
 #include "sparseditto/Agent/Operator.h"
 #include "sparseditto/Codegen/Compile.h"
-#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Dialect/SparseDitto/Attributes.h"
 
 namespace sparseditto {
 

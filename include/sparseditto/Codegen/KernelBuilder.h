@@ -8,6 +8,7 @@
 #ifndef SPARSEDITTO_CODEGEN_KERNELBUILDER_H
 #define SPARSEDITTO_CODEGEN_KERNELBUILDER_H
 
+#include "sparseditto/Dialect/SparseDitto/Enums.h"
 #include "sparseditto/Runtime/Plan.h"
 
 #include "mlir/IR/Builders.h"
@@ -16,8 +17,6 @@
 namespace sparseditto {
 
 class KernelBuilder;
-enum class Access : uint32_t;
-enum class Reduction : uint32_t;
 
 /// An SSA value, with the builder that operators on it use.
 struct Scalar {

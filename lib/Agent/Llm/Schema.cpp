@@ -3,7 +3,7 @@
 #include "Schema.h"
 #include "Json.h"
 
-#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Dialect/SparseDitto/Attributes.h"
 
 #include <map>
 #include <set>

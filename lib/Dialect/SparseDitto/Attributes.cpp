@@ -1,4 +1,4 @@
-//===- Attributes.cpp - What tuning leaves in the IR ----------------------===//
+//===- Attributes.cpp - Designs and records of tuning ---------------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Attributes.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
@@ -38,7 +38,6 @@ static void printNumber(AsmPrinter &printer, FloatAttr number) {
   printer << StringRef(text.data(), end - text.data());
 }
 
-#include "sparseditto/Dialect/SparseDitto/AttributeEnums.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Attributes.cpp.inc"
 
@@ -55,7 +54,7 @@ struct Aliases : OpAsmDialectInterface {
 };
 } // namespace
 
-void SparseDittoDialect::registerTuningAttributes() {
+void SparseDittoDialect::registerAttributes() {
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "sparseditto/Dialect/SparseDitto/Attributes.cpp.inc"
@@ -68,29 +67,14 @@ Attribute SparseDittoDialect::parseAttribute(DialectAsmParser &parser,
   SMLoc start = parser.getCurrentLocation();
   StringRef name;
   Attribute attribute;
-  if (generatedAttributeParser(parser, &name, type, attribute).has_value())
-    return attribute;
-  if (name == ConfigAttr::getMnemonic())
-    return ConfigAttr::parse(parser, type);
-  if (name == ReprAttr::getMnemonic())
-    return ReprAttr::parse(parser, type);
-  if (name == ScheduleAttr::getMnemonic())
-    return ScheduleAttr::parse(parser, type);
-  if (name == HardwareAttr::getMnemonic())
-    return HardwareAttr::parse(parser, type);
-  parser.emitError(start) << "unknown attribute #sparseditto." << name;
-  return {};
+  if (!generatedAttributeParser(parser, &name, type, attribute).has_value())
+    parser.emitError(start) << "unknown attribute #sparseditto." << name;
+  return attribute;
 }
 
 void SparseDittoDialect::printAttribute(Attribute attribute,
                                         DialectAsmPrinter &printer) const {
-  if (succeeded(generatedAttributePrinter(attribute, printer)))
-    return;
-  TypeSwitch<Attribute>(attribute)
-      .Case<ConfigAttr, ReprAttr, ScheduleAttr, HardwareAttr>([&](auto part) {
-        printer << part.getMnemonic();
-        part.print(printer);
-      });
+  (void)generatedAttributePrinter(attribute, printer);
 }
 
 using Diagnose = function_ref<InFlightDiagnostic()>;

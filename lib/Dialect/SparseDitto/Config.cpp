@@ -1,26 +1,13 @@
 //===- Config.cpp - A design as an attribute, and as text -----------------===//
 
-#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Dialect/SparseDitto/Attributes.h"
 
 #include "mlir/AsmParser/AsmParser.h"
-#include "mlir/IR/Builders.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/DialectImplementation.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace sparseditto;
-
-#define GET_ATTRDEF_CLASSES
-#include "sparseditto/Dialect/SparseDitto/Config.cpp.inc"
-
-void SparseDittoDialect::registerConfigAttributes() {
-  addAttributes<
-#define GET_ATTRDEF_LIST
-#include "sparseditto/Dialect/SparseDitto/Config.cpp.inc"
-      >();
-}
 
 static constexpr const char *kGroupNames[] = {"repr", "schedule", "hw"};
 

@@ -1,20 +1,25 @@
 //===- Dialect.cpp - The dialect ------------------------------------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Dialect.h"
-
-#include "mlir/IR/Operation.h"
+#include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+#include "sparseditto/Dialect/SparseDitto/Ops.h"
 
 using namespace mlir;
 using namespace sparseditto;
 
 #include "sparseditto/Dialect/SparseDitto/Dialect.cpp.inc"
+#include "sparseditto/Dialect/SparseDitto/Enums.cpp.inc"
 
 void SparseDittoDialect::initialize() {
-  registerConfigAttributes();
-  registerTuningAttributes();
+  registerAttributes();
   registerTypes();
-  registerHostOps();
-  registerKernelOps();
+  addOperations<
+#define GET_OP_LIST
+#include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
+      ,
+#define GET_OP_LIST
+#include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
+      >();
 }
 
 LogicalResult

@@ -5,16 +5,8 @@
 using namespace mlir;
 using namespace sparseditto;
 
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.cpp.inc"
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
-
-void SparseDittoDialect::registerKernelOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
-      >();
-}
 
 static bool isWholeAccess(unsigned bytes) {
   return bytes == 4 || bytes == 8 || bytes == 16;

@@ -37,13 +37,6 @@ static void printInitType(OpAsmPrinter &, Operation *, Type, Value, Type) {}
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
 
-void SparseDittoDialect::registerHostOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
-      >();
-}
-
 static bool differ(int64_t a, int64_t b) {
   return ShapedType::isStatic(a) && ShapedType::isStatic(b) && a != b;
 }

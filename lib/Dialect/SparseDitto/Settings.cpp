@@ -2,11 +2,7 @@
 
 #include "sparseditto/Dialect/SparseDitto/Settings.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 using namespace sparseditto;
-
-#include "sparseditto/Dialect/SparseDitto/ConfigEnums.cpp.inc"
 
 bool Domain::contains(int value) const {
   return value >= least && value <= most &&
@@ -140,20 +136,17 @@ bool sparseditto::isDeterministic(const Design &design) {
 /// What it counts to add, drop or replace a part.
 static constexpr int kWholePart = 3;
 
-static int countFrom(std::span<const Settings> a, std::span<const Settings> b) {
+int sparseditto::countDifferences(std::span<const Settings> a,
+                                  std::span<const Settings> b) {
   if (a.empty() || b.empty())
     return kWholePart * int(a.size() + b.size());
   int own = 0;
   for (const Setting &setting : settingTable())
     own += setting.get(a[0]) != setting.get(b[0]);
-  int count = own + countFrom(a.subspan(1), b.subspan(1));
+  int count = own + countDifferences(a.subspan(1), b.subspan(1));
   if (a.size() < b.size())
     std::swap(a, b);
   if (own && a.size() > b.size())
-    count = std::min(count, kWholePart + countFrom(a.subspan(1), b));
+    count = std::min(count, kWholePart + countDifferences(a.subspan(1), b));
   return count;
-}
-
-int sparseditto::countDifferences(const Design &a, const Design &b) {
-  return countFrom(a, b);
 }

@@ -1,13 +1,23 @@
-//===- Attributes.h - What tuning leaves in the IR --------------*- C++ -*-===//
+//===- Attributes.h - Designs and records of tuning -------------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_H
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_H
 
-#include "sparseditto/Dialect/SparseDitto/Config.h"
+#include "sparseditto/Dialect/SparseDitto/Dialect.h"
+#include "sparseditto/Dialect/SparseDitto/FormatRules.h"
 #include "sparseditto/Matrix/Features.h"
 #include "sparseditto/Runtime/Device.h"
 
-#include "sparseditto/Dialect/SparseDitto/AttributeEnums.h.inc"
+namespace sparseditto {
+
+/// As `#sparseditto.config<...>`. The design need not be legal.
+std::string printDesign(const Design &design);
+Result<Design> parseDesign(llvm::StringRef text);
+
+/// All formats and settings, as Markdown.
+std::string describeSettings();
+
+} // namespace sparseditto
 
 #define GET_ATTRDEF_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Attributes.h.inc"

@@ -1,23 +1,54 @@
-//===- Attributes.td - What tuning leaves in the IR --------*- tablegen -*-===//
+//===- Attributes.td - Designs and records of tuning -------*- tablegen -*-===//
 
 #ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_TD
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_ATTRIBUTES_TD
 
 include "mlir/IR/AttrTypeBase.td"
-include "mlir/IR/EnumAttr.td"
 include "sparseditto/Dialect/SparseDitto/Dialect.td"
+include "sparseditto/Dialect/SparseDitto/Enums.td"
 
-def Basis : I32Enum<"Basis", "ground for a choice", [
-  I32EnumCase<"Measured", 0, "measured">,
-  I32EnumCase<"Predicted", 1, "predicted">,
-  I32EnumCase<"Fallback", 2, "fallback">]> {
-  let cppNamespace = "::sparseditto";
+class SettingsAttr<string name, string keyword, string meaning>
+    : AttrDef<SparseDitto_Dialect, name> {
+  let mnemonic = keyword;
+  let summary = meaning;
+  let description = [{ [Designs](designs.md) lists its settings. }];
+  let parameters = (ins AttrParameter<"::sparseditto::Settings",
+      "those of other groups have their defaults",
+      "const ::sparseditto::Settings &">:$settings);
+  let hasCustomAssemblyFormat = 1;
 }
 
-def Coverage : I32Enum<"Coverage", "set of candidates to try", [
-  I32EnumCase<"All", 0, "all">,
-  I32EnumCase<"Only", 1, "only">]> {
-  let cppNamespace = "::sparseditto";
+def ReprAttr
+    : SettingsAttr<"Repr", "repr", "R: the value layout and the index metadata">;
+def ScheduleAttr : SettingsAttr<"Schedule", "schedule",
+                                "S: the parallel decomposition and the dataflow">;
+def HardwareAttr
+    : SettingsAttr<"Hardware", "hw", "θH: the mapping to the hardware">;
+
+def ConfigAttr : AttrDef<SparseDitto_Dialect, "Config"> {
+  let mnemonic = "config";
+  let summary = "One design for a sparse product: the tuple ⟨R, S, θH⟩";
+  let description = [{
+    ```mlir
+    #sparseditto.config<
+      repr = <layout = sell, index = delta16, sort = 1024>,
+      schedule = <split = rows, cut = 32>,
+      hw = <block = 128, unroll = 4>>
+    ```
+    A composite gives the rows of at most `upto` entries to this part and the
+    longer ones to `rest`. All parts run in one launch.
+  }];
+  let parameters = (ins
+    "ReprAttr":$repr, "ScheduleAttr":$schedule, "HardwareAttr":$hw,
+    DefaultValuedParameter<"int", "0", "longest row of this part">:$upto,
+    OptionalParameter<"ConfigAttr", "the design of the longer rows">:$rest);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// `design` must be legal.
+    static ConfigAttr get(::mlir::MLIRContext *context, const Design &design);
+    Design getDesign() const;
+  }];
 }
 
 def CoverageAttr : EnumAttr<SparseDitto_Dialect, Coverage, "search"> {

@@ -18,13 +18,10 @@ def SparseDitto_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
   let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
-    void registerConfigAttributes();
-    void registerTuningAttributes();
+    void registerAttributes();
     void registerTypes();
-    void registerHostOps();
-    void registerKernelOps();
 
-    // The attributes come from two files, so no generated parser knows all.
+    // Unlike the generated parser, it spells an unknown attribute as the IR does.
     ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser,
                                      ::mlir::Type type) const override;
     void printAttribute(::mlir::Attribute attribute,

@@ -4,7 +4,7 @@
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_H
 
 #include "sparseditto/Dialect/SparseDitto/Dialect.h"
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
+#include "sparseditto/Dialect/SparseDitto/Enums.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"

@@ -3,40 +3,17 @@
 #ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD
 
-include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Dialect/LLVMIR/LLVMOpBase.td"
 include "sparseditto/Dialect/SparseDitto/Dialect.td"
-
-def Access : I32EnumAttr<"Access", "kind of memory access", [
-  // Cached at all levels.
-  I32EnumAttrCase<"Plain", 0, "plain">,
-  // Sees what other blocks of this launch published with a ticket.
-  I32EnumAttrCase<"Coherent", 1, "coherent">,
-  // Not needed again soon.
-  I32EnumAttrCase<"Streaming", 2, "streaming">,
-  // Seen at once by other blocks and by the host, which may wait for it.
-  I32EnumAttrCase<"Volatile", 3, "volatile">,
-  // The rest read data that neither this launch nor one that it overlaps
-  // writes, with the cache policies of `#sparseditto.hw`.
-  I32EnumAttrCase<"Constant", 4, "constant">,
-  I32EnumAttrCase<"ConstantBypass", 5, "constant_bypass">,
-  I32EnumAttrCase<"ConstantStream", 6, "constant_stream">]> {
-  let cppNamespace = "::sparseditto";
-}
-
-def Reduction : I32EnumAttr<"Reduction", "way to combine integers", [
-  I32EnumAttrCase<"Add", 0, "add">,
-  I32EnumAttrCase<"Or", 1, "or">,
-  I32EnumAttrCase<"Min", 2, "min">,
-  I32EnumAttrCase<"Max", 3, "max">]> {
-  let cppNamespace = "::sparseditto";
-}
+include "sparseditto/Dialect/SparseDitto/Enums.td"
 
 def Word : AnyTypeOf<[I32, I64, F32, F64]>;
 
 class KernelOp<string mnemonic, list<Trait> traits = []>
-    : Op<SparseDitto_Dialect, mnemonic, traits>;
+    : Op<SparseDitto_Dialect, mnemonic, traits> {
+  let assemblyFormat = "attr-dict";
+}
 
 def LoadOp : KernelOp<"load", [AttrSizedOperandSegments]> {
   let summary = "Load neighbouring values in one access, under a predicate";
@@ -127,13 +104,11 @@ def CopyAsyncOp : KernelOp<"copy_async"> {
 
 def CopyWaitOp : KernelOp<"copy_wait"> {
   let summary = "Wait for this thread's asynchronous copies";
-  let assemblyFormat = "attr-dict";
 }
 
 def SharedMemoryOp : KernelOp<"shared_memory"> {
   let summary = "The block's shared memory, which the launch sizes";
   let results = (outs LLVM_PointerInAddressSpace<3>:$address);
-  let assemblyFormat = "attr-dict";
 }
 
 def StoreRemoteOp : KernelOp<"store_remote"> {
@@ -164,7 +139,6 @@ def LoadRemoteOp : KernelOp<"load_remote"> {
 
 def ClusterBarrierOp : KernelOp<"cluster_barrier"> {
   let summary = "Wait for all threads of the cluster, and see their stores";
-  let assemblyFormat = "attr-dict";
 }
 
 def PrefetchOp : KernelOp<"prefetch"> {
@@ -189,12 +163,10 @@ def WarpReduceOp : KernelOp<"warp_reduce"> {
 
 def WarpBarrierOp : KernelOp<"warp_barrier"> {
   let summary = "Order memory accesses among the 32 lanes of the warp";
-  let assemblyFormat = "attr-dict";
 }
 
 def GridReleaseOp : KernelOp<"grid_release"> {
   let summary = "Let the next launch start, if it is an overlapping one";
-  let assemblyFormat = "attr-dict";
 }
 
 def GridWaitOp : KernelOp<"grid_wait"> {
@@ -203,7 +175,6 @@ def GridWaitOp : KernelOp<"grid_wait"> {
     In an overlapping launch every thread must pass this op, and before it may
     access global memory only with `constant` loads.
   }];
-  let assemblyFormat = "attr-dict";
 }
 
 def GridDetachOp : KernelOp<"grid_detach"> {
@@ -212,7 +183,6 @@ def GridDetachOp : KernelOp<"grid_detach"> {
     It stands in for `grid_wait`. One block must still wait before it ends, so
     that the launch after this one finds both finished.
   }];
-  let assemblyFormat = "attr-dict";
 }
 
 #endif // SPARSEDITTO_DIALECT_SPARSEDITTO_KERNELOPS_TD

@@ -5,7 +5,6 @@
 
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "sparseditto/Dialect/SparseDitto/Attributes.td"
-include "sparseditto/Dialect/SparseDitto/Config.td"
 include "sparseditto/Dialect/SparseDitto/TunableOp.td"
 include "sparseditto/Dialect/SparseDitto/Types.td"
 

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_SETTINGS_H
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_SETTINGS_H
 
+#include "sparseditto/Dialect/SparseDitto/Enums.h"
 #include "sparseditto/Support/Result.h"
 
 #include "mlir/IR/OpImplementation.h"
@@ -10,8 +11,6 @@
 #include <map>
 #include <span>
 #include <vector>
-
-#include "sparseditto/Dialect/SparseDitto/ConfigEnums.h.inc"
 
 namespace sparseditto {
 
@@ -125,7 +124,7 @@ bool isDeterministic(const Design &design);
 
 /// The settings in which two designs differ. A part that only one has counts as
 /// several.
-int countDifferences(const Design &a, const Design &b);
+int countDifferences(std::span<const Settings> a, std::span<const Settings> b);
 
 } // namespace sparseditto
 

@@ -2,7 +2,6 @@
 
 #include "LongRows.h"
 
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 #include "sparseditto/Runtime/SliceFormat.h"
 
 using namespace sparseditto;

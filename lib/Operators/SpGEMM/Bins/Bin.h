@@ -5,7 +5,6 @@
 
 #include "Format.h"
 #include "sparseditto/Codegen/KernelBuilder.h"
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
 
 namespace sparseditto::spgemm {
 
