@@ -1,6 +1,6 @@
 //===- AtomicRows.cpp - The launches around atomic additions --------------===//
 
-#include "sparseditto/Codegen/AtomicRows.h"
+#include "sparseditto/Codegen/DenseOperandFormat.h"
 #include "sparseditto/Codegen/DenseTile.h"
 
 using namespace sparseditto;

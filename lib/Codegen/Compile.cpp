@@ -17,7 +17,6 @@
 #include "llvm/Support/Program.h"
 
 #include <mutex>
-#include <unistd.h>
 
 using namespace sparseditto;
 namespace fs = llvm::sys::fs;

@@ -1,7 +1,6 @@
 //===- DenseOperandFormat.cpp - Formats that multiply x -------------------===//
 
 #include "sparseditto/Codegen/DenseOperandFormat.h"
-#include "sparseditto/Codegen/Estimates.h"
 
 using namespace sparseditto;
 

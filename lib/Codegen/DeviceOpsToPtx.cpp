@@ -185,19 +185,23 @@ static void emitWrite(Operation *op, const std::string &opcode, Value address,
                   listOf(registers), ";"));
 }
 
-/// An instruction with the result $0, whose `operands` are $1 and so on.
-static Value emitRead(Operation *op, Type type, const std::string &text,
-                      ValueRange operands, bool isPure = false) {
+/// An instruction whose results, and then its `operands`, are $0 and so on.
+static SmallVector<Value> emitNumbered(Operation *op, TypeRange results,
+                                       const std::string &text,
+                                       ValueRange operands,
+                                       bool isPure = false) {
   InlinePtx ptx(op);
-  ptx.result(type);
+  for (Type type : results)
+    ptx.result(type);
   for (Value value : operands)
     value.getType().isIntOrFloat() ? ptx.operand(value) : ptx.address(value);
-  return ptx.emit(text, isPure)[0];
+  return ptx.emit(text, isPure);
 }
 
 static Value remoteAddress(Operation *op, Value address, Value rank) {
-  return emitRead(op, rank.getType(), "mapa.shared::cluster.u32 $0, $1, $2;",
-                  {address, rank}, /*isPure=*/true);
+  return emitNumbered(op, rank.getType(),
+                      "mapa.shared::cluster.u32 $0, $1, $2;", {address, rank},
+                      /*isPure=*/true)[0];
 }
 
 static void lower(AtomicAddOp op, int sm) {
@@ -231,11 +235,6 @@ static Value sharedMemoryOf(SharedMemoryOp op, Operation *gpuModule) {
   return LLVM::AddressOfOp::create(builder, op.getLoc(), global);
 }
 
-static Value allLanes(InlinePtx &ptx) {
-  return LLVM::ConstantOp::create(ptx.builder, ptx.loc,
-                                  ptx.builder.getI32Type(), -1);
-}
-
 void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
   gpuModule->getContext()->loadDialect<NVVM::NVVMDialect>();
   bool overlaps =
@@ -244,12 +243,16 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
   gpuModule->walk([&](Operation *op) {
     if (!isa_and_nonnull<SparseDittoDialect>(op->getDialect()))
       return;
-    InlinePtx ptx(op);
+    OpBuilder builder(op);
+    Location loc = op->getLoc();
+    auto allLanes = [&]() -> Value {
+      return LLVM::ConstantOp::create(builder, loc, builder.getI32Type(), -1);
+    };
     SmallVector<Value> results;
     // For an op whose operands are in the instruction's order.
-    auto read = [&](const auto &...text) {
-      results = {emitRead(op, op->getResultTypes()[0], concat(text...),
-                          op->getOperands())};
+    auto emit = [&](const auto &...text) {
+      results = emitNumbered(op, op->getResultTypes(), concat(text...),
+                             op->getOperands());
     };
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](LoadOp load) { results = lower(load, overlaps); })
@@ -265,61 +268,54 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                     store.getValues());
         })
         .Case([&](LoadRemoteOp load) {
-          results = {
-              emitRead(op, load.getType(),
-                       concat("ld.shared::cluster", suffixOf(load.getType()),
-                              " $0, [$1];"),
-                       remoteAddress(op, load.getAddress(), load.getRank()))};
+          results = emitNumbered(
+              op, load.getType(),
+              concat("ld.shared::cluster", suffixOf(load.getType()),
+                     " $0, [$1];"),
+              remoteAddress(op, load.getAddress(), load.getRank()));
         })
         .Case([&](ExchangeOp exchange) {
-          read("atom", spaceOf(exchange.getAddress()), ".exch.b",
+          emit("atom", spaceOf(exchange.getAddress()), ".exch.b",
                exchange.getType().getIntOrFloatBitWidth(), " $0, [$1], $2;");
         })
         .Case([&](ClusterBarrierOp) {
-          NVVM::ClusterArriveOp::create(ptx.builder, ptx.loc, UnitAttr());
-          NVVM::ClusterWaitOp::create(ptx.builder, ptx.loc, UnitAttr());
+          NVVM::ClusterArriveOp::create(builder, loc, UnitAttr());
+          NVVM::ClusterWaitOp::create(builder, loc, UnitAttr());
         })
-        .Case([&](PrefetchOp prefetch) {
-          ptx.emit("prefetch.global.L2 " + ptx.address(prefetch.getAddress()) +
-                   ";");
-        })
+        .Case([&](PrefetchOp) { emit("prefetch.global.L2 [$0];"); })
         .Case([&](AtomicAddOp add) { lower(add, sm); })
         .Case([&](FetchOp fetch) {
-          read("atom", spaceOf(fetch.getAddress()), suffixOf(fetch.getKind()),
+          emit("atom", spaceOf(fetch.getAddress()), suffixOf(fetch.getKind()),
                " $0, [$1], $2;");
         })
         .Case([&](CompareAndSwapOp swap) {
-          read("atom", spaceOf(swap.getAddress()),
+          emit("atom", spaceOf(swap.getAddress()),
                ".cas.b32 $0, [$1], $2, $3;");
         })
         .Case([&](WarpReduceOp reduce) {
-          read("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");
+          emit("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");
         })
         .Case([&](TicketOp) {
-          read("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
+          emit("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
         })
         .Case([&](CopyAsyncOp copy) {
-          ptx.address(copy.getTarget());
-          ptx.address(copy.getSource());
-          ptx.emit(concat("cp.async.", copy.getBytes() == 16 ? "cg" : "ca",
-                          ".shared.global [$0], [$1], ", copy.getBytes(), ";"));
+          emit("cp.async.", copy.getBytes() == 16 ? "cg" : "ca",
+               ".shared.global [$0], [$1], ", copy.getBytes(), ";");
         })
-        .Case([&](CopyWaitOp) { ptx.emit("cp.async.wait_all;"); })
+        .Case([&](CopyWaitOp) { emit("cp.async.wait_all;"); })
         .Case([&](SharedMemoryOp shared) {
           results = {sharedMemoryOf(shared, gpuModule)};
         })
         .Case([&](BallotOp ballot) {
-          results = {NVVM::VoteSyncOp::create(
-              ptx.builder, ptx.loc, ballot.getType(), allLanes(ptx),
-              ballot.getVote(), NVVM::VoteSyncKind::ballot)};
+          results = {NVVM::VoteSyncOp::create(builder, loc, ballot.getType(),
+                                              allLanes(), ballot.getVote(),
+                                              NVVM::VoteSyncKind::ballot)};
         })
         .Case([&](WarpBarrierOp) {
-          NVVM::SyncWarpOp::create(ptx.builder, ptx.loc, allLanes(ptx));
+          NVVM::SyncWarpOp::create(builder, loc, allLanes());
         })
-        .Case([&](GridReleaseOp) {
-          ptx.emit("griddepcontrol.launch_dependents;");
-        })
-        .Case([&](GridWaitOp) { ptx.emit("griddepcontrol.wait;"); });
+        .Case([&](GridReleaseOp) { emit("griddepcontrol.launch_dependents;"); })
+        .Case([&](GridWaitOp) { emit("griddepcontrol.wait;"); });
     op->replaceAllUsesWith(results);
     op->erase();
   });

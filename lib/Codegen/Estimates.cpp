@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "sparseditto/Codegen/Estimates.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
 
 using namespace sparseditto;

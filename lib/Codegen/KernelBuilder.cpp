@@ -2,6 +2,7 @@
 
 #include "sparseditto/Codegen/KernelBuilder.h"
 #include "sparseditto/Dialect/SparseDitto/KernelOps.h"
+#include "sparseditto/Dialect/SparseDitto/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -63,8 +64,6 @@ KernelBuilder::KernelBuilder(StringRef name, int block, ElementType type)
   launch.block = block;
 }
 
-KernelBuilder::~KernelBuilder() = default;
-
 Result<LaunchStep> KernelBuilder::finish(Plan &plan) {
   create<gpu::ReturnOp>();
   cast<gpu::GPUFuncOp>(entry->getParentOp())
@@ -97,9 +96,7 @@ Value KernelBuilder::parameter(const Twine &name, Type parameterType) {
 }
 
 Type KernelBuilder::typeOf(ElementType elementType) {
-  Type types[] = {builder.getF32Type(), builder.getF64Type(),
-                  builder.getF16Type(), builder.getBF16Type()};
-  return types[int(elementType)];
+  return floatTypeOf(&context, elementType);
 }
 
 Int KernelBuilder::scalar(const Twine &name) {
@@ -111,10 +108,6 @@ Int KernelBuilder::wideScalar(const Twine &name) {
 Real KernelBuilder::realScalar(const Twine &name) {
   return {{this, parameter(name, typeOf(type))}};
 }
-Buffer<Int> KernelBuilder::ints(const Twine &name) {
-  return {*this, parameter(name, LLVM::LLVMPointerType::get(&context)),
-          builder.getI32Type()};
-}
 Buffer<Real> KernelBuilder::reals(const Twine &name) {
   return {*this, parameter(name, LLVM::LLVMPointerType::get(&context)),
           typeOf(type)};
@@ -124,12 +117,6 @@ KernelBuilder::sharedReals(std::optional<ElementType> elementType) {
   return {*this,
           create<SharedMemoryOp>(LLVM::LLVMPointerType::get(&context, 3)),
           typeOf(elementType.value_or(type))};
-}
-
-Buffer<Int> KernelBuilder::sharedInts() {
-  return {*this,
-          create<SharedMemoryOp>(LLVM::LLVMPointerType::get(&context, 3)),
-          builder.getI32Type()};
 }
 
 Int KernelBuilder::integer(int64_t value, unsigned bits) {

@@ -10,12 +10,13 @@ using namespace mlir;
 
 namespace sparseditto {
 
+/// Calls `write` with the offset and the values of each access.
 template <typename T>
-static SmallVector<Value> valuesOf(ArrayRef<T> scalars) {
-  SmallVector<Value> values;
-  for (const T &scalar : scalars)
-    values.push_back(scalar.value);
-  return values;
+static void forEachAccess(ArrayRef<T> scalars, int elementBytes, auto write) {
+  size_t piece = std::min<size_t>(scalars.size(), 16 / elementBytes);
+  for (size_t i = 0; i < scalars.size(); i += piece)
+    write(i,
+          llvm::map_to_vector(scalars.slice(i, piece), std::mem_fn(&T::value)));
 }
 
 template <typename T>
@@ -62,9 +63,8 @@ SmallVector<T, 4> Buffer<T>::loadBytes(int bytes,
                                        LoadOptions<T> options) const {
   if (elementBytes() == 2) {
     assert(!options.otherwise.exists() && "inactive loads give zeros");
-    Buffer<Int> words(*k, address, IntegerType::get(element.getContext(), 32));
     SmallVector<T, 4> halves;
-    for (Int word : words.loadBytes(
+    for (Int word : asInts().loadBytes(
              bytes, {options.access, options.active, {}, options.keep})) {
       for (int shift = 0; shift < std::min(32, 8 * bytes); shift += 16) {
         Value bits = k->create<arith::TruncIOp>(
@@ -99,29 +99,11 @@ SmallVector<T, 4> Buffer<T>::loadMany(int count, LoadOptions<T> options) const {
 
 template <typename T>
 void Buffer<T>::store(ArrayRef<T> values, Access access) const {
-  size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
-  for (size_t i = 0; i < values.size(); i += piece) {
-    SmallVector<Value> words = valuesOf(values.slice(i, piece));
+  forEachAccess(values, elementBytes(), [&](int64_t i, auto words) {
     if (elementBytes() == 2)
       words = packHalves(k, words);
     k->create<StoreOp>((*this + i).address, words, access);
-  }
-}
-
-template <typename T>
-Int Buffer<T>::loadWide(LoadOptions<T> options) const
-  requires std::is_same_v<T, Int>
-{
-  if (options.otherwise.exists())
-    options.otherwise = widen(options.otherwise);
-  return asWide().load(options);
-}
-
-template <typename T>
-void Buffer<T>::storeWide(Int value, Access access) const
-  requires std::is_same_v<T, Int>
-{
-  asWide().store(widen(value), access);
+  });
 }
 
 template <typename T>
@@ -131,20 +113,9 @@ Buffer<Real> Buffer<T>::asReals(ElementType type) const {
 
 template <typename T>
 void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values) const {
-  size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
-  for (size_t i = 0; i < values.size(); i += piece)
-    k->create<StoreRemoteOp>((*this + i).address, rank.value,
-                             valuesOf(values.slice(i, piece)));
-}
-
-template <typename T>
-Buffer<Int> Buffer<T>::asInts() const {
-  return {*k, address, IntegerType::get(element.getContext(), 32)};
-}
-
-template <typename T>
-Buffer<Int> Buffer<T>::asWide() const {
-  return {*k, address, IntegerType::get(element.getContext(), 64)};
+  forEachAccess(values, elementBytes(), [&](int64_t i, auto words) {
+    k->create<StoreRemoteOp>((*this + i).address, rank.value, words);
+  });
 }
 
 template <typename T>
@@ -164,21 +135,14 @@ void Buffer<T>::prefetch() const {
 
 template <typename T>
 void Buffer<T>::addAtomically(ArrayRef<T> values) const {
-  size_t piece = std::min<size_t>(values.size(), 16 / elementBytes());
-  for (size_t i = 0; i < values.size(); i += piece)
-    k->create<AtomicAddOp>((*this + i).address,
-                           valuesOf(values.slice(i, piece)));
+  forEachAccess(values, elementBytes(), [&](int64_t i, auto words) {
+    k->create<AtomicAddOp>((*this + i).address, words);
+  });
 }
 
 template <typename T>
-Int Buffer<T>::fetchAdd(Int value) const {
-  return {{k, k->create<FetchOp>(value.value.getType(), Reduction::Add, address,
-                                 value.value)}};
-}
-
-template <typename T>
-Int Buffer<T>::fetchOr(Int value) const {
-  return {{k, k->create<FetchOp>(value.value.getType(), Reduction::Or, address,
+Int Buffer<T>::fetch(Reduction kind, Int value) const {
+  return {{k, k->create<FetchOp>(value.value.getType(), kind, address,
                                  value.value)}};
 }
 

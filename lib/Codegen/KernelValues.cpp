@@ -18,6 +18,12 @@ static T build(KernelBuilder *k, Arguments... arguments) {
   return {{k, k->create<Op>(arguments...)}};
 }
 
+/// An op whose operands and result all have one type.
+template <typename Op, typename T, typename... Rest>
+static T uniform(T first, Rest... rest) {
+  return build<T, Op>(first.k, first.value, rest.value...);
+}
+
 static std::pair<Value, Value> unify(Int a, IntLike b) {
   if (!b.value.exists())
     return {a.value, a.k->integer(b.literal, bitWidth(a)).value};
@@ -62,7 +68,7 @@ static Type integerType(Scalar beside, unsigned bits) {
   return IntegerType::get(beside.value.getContext(), bits);
 }
 
-Int popCount(Int a) { return build<Int, LLVM::CtPopOp>(a.k, a.value); }
+Int popCount(Int a) { return uniform<LLVM::CtPopOp>(a); }
 Int leadingZeros(Int a) {
   return build<Int, LLVM::CountLeadingZerosOp>(a.k, a.value.getType(), a.value,
                                                /*is_zero_poison=*/false);
@@ -81,36 +87,24 @@ Int narrow(Int a) {
 Bool operator&(Bool a, Bool b) {
   if (!a.exists() || !b.exists())
     return a.exists() ? a : b;
-  return build<Bool, arith::AndIOp>(a.k, a.value, b.value);
+  return uniform<arith::AndIOp>(a, b);
 }
 Bool operator|(Bool a, Bool b) {
   if (!a.exists() || !b.exists())
     return {};
-  return build<Bool, arith::OrIOp>(a.k, a.value, b.value);
+  return uniform<arith::OrIOp>(a, b);
 }
 Bool operator!(Bool a) {
   return build<Bool, arith::XOrIOp>(a.k, a.value, a.k->integer(-1, 1).value);
 }
 
-Real operator+(Real a, Real b) {
-  return build<Real, arith::AddFOp>(a.k, a.value, b.value);
-}
-Real operator-(Real a, Real b) {
-  return build<Real, arith::SubFOp>(a.k, a.value, b.value);
-}
-Real operator*(Real a, Real b) {
-  return build<Real, arith::MulFOp>(a.k, a.value, b.value);
-}
-Real fma(Real a, Real b, Real c) {
-  return build<Real, LLVM::FMAOp>(a.k, a.value, b.value, c.value);
-}
-Real operator-(Real a) { return build<Real, LLVM::FNegOp>(a.k, a.value); }
-Real min(Real a, Real b) {
-  return build<Real, LLVM::MinimumOp>(a.k, a.value, b.value);
-}
-Real max(Real a, Real b) {
-  return build<Real, LLVM::MaximumOp>(a.k, a.value, b.value);
-}
+Real operator+(Real a, Real b) { return uniform<arith::AddFOp>(a, b); }
+Real operator-(Real a, Real b) { return uniform<arith::SubFOp>(a, b); }
+Real operator*(Real a, Real b) { return uniform<arith::MulFOp>(a, b); }
+Real fma(Real a, Real b, Real c) { return uniform<LLVM::FMAOp>(a, b, c); }
+Real operator-(Real a) { return uniform<LLVM::FNegOp>(a); }
+Real min(Real a, Real b) { return uniform<LLVM::MinimumOp>(a, b); }
+Real max(Real a, Real b) { return uniform<LLVM::MaximumOp>(a, b); }
 Real abs(Real a) {
   // The NVVM lowering refuses llvm.intr.fabs, in favour of libdevice.
   Int magnitude = bitsOf(a) & (INT64_MAX >> (64 - bitWidth(a)));

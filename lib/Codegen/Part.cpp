@@ -13,14 +13,6 @@ int Part::accessWidth() const {
                       std::min(settings.vector, 16 / operandBytes())));
 }
 
-std::string Part::tiles() const {
-  return ceilDivText("width", settings.tile());
-}
-
-LoadOptions<Int> Part::descriptorLoad(Bool active, Int otherwise) {
-  return {Access::Constant, active, otherwise};
-}
-
 Access Part::matrixAccess() const {
   switch (settings.cache) {
   case CachePolicy::Normal:
@@ -38,10 +30,6 @@ void sparseditto::beginKernel(KernelBuilder &k, const Settings &settings) {
     k.setOccupancy(settings.occupancy);
   if (settings.overlap)
     k.gridRelease();
-}
-
-Access sparseditto::resultAccess(const Settings &settings) {
-  return settings.streamResult ? Access::Streaming : Access::Plain;
 }
 
 void sparseditto::addAlignmentGuards(Program &program, const char *operand,

@@ -2,7 +2,7 @@
 
 #include "Ptx.h"
 
-#include "sparseditto/Codegen/Chips.h"
+#include "sparseditto/Codegen/Compile.h"
 #include "sparseditto/Codegen/KernelBuilder.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"

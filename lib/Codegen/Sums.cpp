@@ -11,10 +11,7 @@ Sums::Sums(KernelBuilder &k, int count) : k(&k) {
 }
 
 Reals Sums::get() const {
-  Reals values;
-  for (const Var<Real> &sum : sums)
-    values.push_back(sum.get());
-  return values;
+  return llvm::map_to_vector<4>(sums, std::mem_fn(&Var<Real>::get));
 }
 
 void Sums::set(ArrayRef<Real> values) const {

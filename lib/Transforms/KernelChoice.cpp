@@ -1,7 +1,7 @@
 //===- KernelChoice.cpp - Which kernels an op gets ------------------------===//
 
 #include "KernelChoice.h"
-#include "sparseditto/Codegen/Chips.h"
+#include "sparseditto/Codegen/Compile.h"
 
 using namespace mlir;
 using namespace sparseditto;

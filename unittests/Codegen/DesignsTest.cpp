@@ -3,7 +3,7 @@
 #include "Designs.h"
 
 #include "Operators/SpMM/Gate.h"
-#include "sparseditto/Codegen/Chips.h"
+#include "sparseditto/Codegen/Compile.h"
 
 using namespace sparseditto;
 using namespace sparseditto::designs;

@@ -71,6 +71,34 @@ inline const DenseOperandFormat &denseFormatOf(const Settings &part) {
   return *formatOf<DenseOperandFormat>(part);
 }
 
+/// Completes `program` for a part with `combine = atomic`, whose packer was
+/// added last. Adds the workspace, and the launch that sets y to beta * y where
+/// atomics add to it. Returns the launch that must follow the product, which
+/// stores the rows that were summed in the workspace.
+Result<LaunchStep> addAtomicRows(const Part &part, Plan &plan,
+                                 Program &program);
+
+// Guesses about the kernels of such formats.
+
+/// The entries in a cell of a layout.
+double entriesPerCell(const Workload &w, const Settings &s);
+
+/// The bytes of a column index, on average.
+double indexBytes(const Workload &w, const Settings &s);
+
+/// A guess at the registers of a thread.
+int registersOf(const Workload &w, const Settings &s);
+
+/// The most blocks on a multiprocessor that should not spill. Left to itself
+/// ptxas takes more registers, and SpMM then has too few gathers in flight.
+int fittingOccupancy(const Workload &w, const Design &design);
+
+/// Reordering takes seconds on a large matrix, and has never won a large SpMV.
+inline bool mayReorder(const Workload &w) {
+  return w.f.entries * w.width > 1e5 && w.f.meanRow > 2 &&
+         (w.width > 1 || w.fitsL2());
+}
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_CODEGEN_DENSEOPERANDFORMAT_H

@@ -12,6 +12,7 @@
 #include "sparseditto/Runtime/Plan.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace sparseditto {
@@ -136,9 +137,17 @@ public:
   void store(llvm::ArrayRef<T> values, Access access = {}) const;
   /// A 64-bit integer in two words of a buffer of Ints, at an even offset.
   Int loadWide(LoadOptions<T> options = {}) const
-    requires std::is_same_v<T, Int>;
+    requires std::is_same_v<T, Int>
+  {
+    if (options.otherwise.exists())
+      options.otherwise = widen(options.otherwise);
+    return asWide().load(options);
+  }
   void storeWide(Int value, Access access = {}) const
-    requires std::is_same_v<T, Int>;
+    requires std::is_same_v<T, Int>
+  {
+    asWide().store(widen(value), access);
+  }
   /// See sparseditto.store_remote.
   void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
   T loadRemote(Int rank) const;
@@ -147,8 +156,8 @@ public:
   void addAtomically(llvm::ArrayRef<T> values) const;
   /// These are atomic, and return what was there.
   T exchange(T value) const;
-  Int fetchAdd(Int value) const;
-  Int fetchOr(Int value) const;
+  Int fetchAdd(Int value) const { return fetch(Reduction::Add, value); }
+  Int fetchOr(Int value) const { return fetch(Reduction::Or, value); }
   Int compareAndSwap(Int expected, Int value) const;
   /// See sparseditto.ticket.
   Int ticket(Int last) const;
@@ -158,12 +167,16 @@ public:
   /// The same memory as floating-point numbers.
   Buffer<Real> asReals(ElementType type) const;
   /// The same memory as 32-bit or 64-bit integers.
-  Buffer<Int> asInts() const;
-  Buffer<Int> asWide() const;
+  Buffer<Int> asInts(unsigned bits = 32) const {
+    return {*k, address, mlir::IntegerType::get(element.getContext(), bits)};
+  }
+  Buffer<Int> asWide() const { return asInts(64); }
 
   int elementBytes() const { return int(element.getIntOrFloatBitWidth()) / 8; }
 
 private:
+  Int fetch(Reduction kind, Int value) const;
+
   KernelBuilder *k = nullptr;
   mlir::Value address;
   mlir::Type element;
@@ -204,7 +217,6 @@ private:
 class KernelBuilder {
 public:
   KernelBuilder(llvm::StringRef name, int block, ElementType type);
-  ~KernelBuilder();
 
   /// Adds the kernel to `plan`, and returns a launch that lacks only its grid
   /// and shared memory.
@@ -216,11 +228,11 @@ public:
   Int scalar(const llvm::Twine &name);
   Int wideScalar(const llvm::Twine &name);
   Real realScalar(const llvm::Twine &name);
-  Buffer<Int> ints(const llvm::Twine &name);
+  Buffer<Int> ints(const llvm::Twine &name) { return reals(name).asInts(); }
   Buffer<Real> reals(const llvm::Twine &name);
   /// The start of the block's shared memory.
   Buffer<Real> sharedReals(std::optional<ElementType> elementType = {});
-  Buffer<Int> sharedInts();
+  Buffer<Int> sharedInts() { return sharedReals().asInts(); }
 
   Int integer(int64_t value, unsigned bits = 32);
   Real real(double value, std::optional<ElementType> elementType = {});

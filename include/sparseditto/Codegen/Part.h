@@ -9,6 +9,11 @@
 
 namespace sparseditto {
 
+/// An expression for `count / size`, rounded up.
+inline std::string ceilDivText(const std::string &count, int64_t size) {
+  return concat("(", count, " + ", size - 1, ") / ", size);
+}
+
 struct Part {
   Settings settings;
   Signature signature;
@@ -37,7 +42,7 @@ struct Part {
     return signature.width ? signature.width : 1024;
   }
   /// An expression for the number of column tiles.
-  std::string tiles() const;
+  std::string tiles() const { return ceilDivText("width", settings.tile()); }
 
   /// How the part loads the matrix.
   template <typename T>
@@ -45,7 +50,9 @@ struct Part {
     return {matrixAccess(), active, otherwise, settings.keep};
   }
   /// The same for descriptors, which neighbouring warps share a line of.
-  static LoadOptions<Int> descriptorLoad(Bool active = {}, Int otherwise = {});
+  static LoadOptions<Int> descriptorLoad(Bool active = {}, Int otherwise = {}) {
+    return {Access::Constant, active, otherwise};
+  }
 
   /// Waits for the launch before, if this one may overlap it.
   void awaitOperands(KernelBuilder &k) const {
@@ -62,16 +69,13 @@ private:
 void beginKernel(KernelBuilder &k, const Settings &settings);
 
 /// How the result is stored.
-Access resultAccess(const Settings &settings);
+inline Access resultAccess(const Settings &settings) {
+  return settings.streamResult ? Access::Streaming : Access::Plain;
+}
 
 /// The guards for accesses to `count` elements of x or y, of `bytes` each.
 void addAlignmentGuards(Program &program, const char *operand, int count,
                         int64_t bytes);
-
-/// An expression for `count / size`, rounded up.
-inline std::string ceilDivText(const std::string &count, int64_t size) {
-  return concat("(", count, " + ", size - 1, ") / ", size);
-}
 
 } // namespace sparseditto
 

@@ -20,6 +20,10 @@ struct CompiledCuda {
   std::string log;
 };
 
+/// The texts of <cstdint> and its like, by their names. NVRTC has none, and the
+/// host's are not device code.
+const std::map<std::string, std::string> &standardHeaders();
+
 /// Fails if NVRTC is not installed.
 Status findCudaCompiler();
 
@@ -65,6 +69,11 @@ public:
   /// Its part of prompts/contract.md, and a right but slow source.
   std::string_view text, example;
 };
+
+/// Reads the comment of `source` that starts with `/* plan`. Its steps get only
+/// names that are valid when they run. Names that start with `sd.` are ours.
+Result<Program> parseScript(llvm::StringRef source, const Signature &signature,
+                            const Contract &contract);
 
 /// The name of a source in reports, where a design has its config.
 std::string nameSource(const std::string &source);

@@ -7,7 +7,6 @@
 
 #include "SliceReader.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
-#include "sparseditto/Codegen/DenseTile.h"
 #include "sparseditto/Codegen/Mappings.h"
 
 using namespace sparseditto;

@@ -32,20 +32,16 @@ private:
     return w.f.entries * std::max(32.0, w.width * w.elementBytes);
   }
 
-  static int columnsPerBlock(const Settings &s) {
-    return s.block / (s.team * s.lanes);
-  }
-
   PartLaunch prepare(const Part &part, const DeviceInfo &,
                      Program &program) const override {
     program.packers.push_back({"csc", part.prefix});
-    return {"cols", columnsPerBlock(part.settings)};
+    return {"cols", part.settings.teams()};
   }
 
   void emit(KernelBuilder &k, const Part &part, Int block) const override {
     const Settings &s = part.settings;
     DenseTile tile(k, part);
-    Int column = block * columnsPerBlock(s);
+    Int column = block * s.teams();
     column = column + k.threadId() / (int64_t(s.team) * s.lanes);
     Bool exists = column < k.scalar("cols");
     Buffer<Int> bounds = k.ints(part.name("colPtr")) + column;

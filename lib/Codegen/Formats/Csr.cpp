@@ -30,20 +30,16 @@ private:
              }}};
   }
 
-  static int rowsPerBlock(const Settings &s) {
-    return s.block / (s.team * s.lanes);
-  }
-
   PartLaunch prepare(const Part &part, const DeviceInfo &,
                      Program &program) const override {
     program.packers.push_back({"csr", part.prefix});
-    return {"rows", rowsPerBlock(part.settings)};
+    return {"rows", part.settings.teams()};
   }
 
   void emit(KernelBuilder &k, const Part &part, Int block) const override {
     const Settings &s = part.settings;
     DenseTile tile(k, part);
-    Int member = tile.slot % s.team, row = block * rowsPerBlock(s);
+    Int member = tile.slot % s.team, row = block * s.teams();
     row = row + k.threadId() / (s.team * s.lanes);
     Bool hasRow = row < k.scalar("rows");
     Buffer<Int> bounds = k.ints(part.name("rowPtr")) + row;

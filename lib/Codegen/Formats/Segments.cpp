@@ -8,7 +8,6 @@
 #include "Sell/Sell.h"
 #include "SliceReader.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
-#include "sparseditto/Codegen/DenseTile.h"
 #include "sparseditto/Codegen/Mappings.h"
 
 using namespace sparseditto;

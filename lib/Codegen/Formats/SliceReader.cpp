@@ -2,24 +2,14 @@
 
 #include "SliceReader.h"
 #include "Sell/Sell.h"
-#include "sparseditto/Dialect/SparseDitto/FormatRules.h"
 
 using namespace sparseditto;
 
+/// The runtime cannot use the dialect's enum, so it has a twin in the same
+/// order.
 static SliceIndex sliceIndexOf(IndexCode code) {
-  switch (code) {
-  case IndexCode::I32:
-    return SliceIndex::I32;
-  case IndexCode::I16:
-    return SliceIndex::I16;
-  case IndexCode::Delta16:
-    return SliceIndex::Delta16;
-  case IndexCode::Delta8:
-    return SliceIndex::Delta8;
-  case IndexCode::Diagonal:
-    return SliceIndex::Diagonal;
-  }
-  llvm_unreachable("unknown index code");
+  static_assert(int(SliceIndex::Diagonal) == int(IndexCode::Diagonal));
+  return SliceIndex(code);
 }
 
 bool SliceReader::hasImplicitRows(const Part &part) {

@@ -1,7 +1,5 @@
 //===- Nvrtc.cpp - Compiling CUDA C++ -------------------------------------===//
 
-#include "StandardHeaders.h"
-
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Runtime/CudaToolkit.h"
 

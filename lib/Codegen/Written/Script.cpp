@@ -1,7 +1,6 @@
 //===- Script.cpp - The steps of a written plan ---------------------------===//
 
-#include "Script.h"
-
+#include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Runtime/Expression.h"
 
 #include "llvm/Support/Regex.h"

@@ -5,9 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "StandardHeaders.h"
-
-#include "sparseditto/Support/Result.h"
+#include "sparseditto/Codegen/Written.h"
 
 using namespace sparseditto;
 

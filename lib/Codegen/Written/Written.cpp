@@ -1,8 +1,7 @@
 //===- Written.cpp - From CUDA C++ to a plan ------------------------------===//
 
-#include "Script.h"
+#include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Codegen/Compile.h"
-
 #include "sparseditto/Runtime/PatternHash.h"
 
 #include "llvm/Support/BLAKE3.h"

@@ -19,17 +19,10 @@ llvm::hash_code sparseditto::hash_value(const DenseForm &form) {
 }
 
 Type sparseditto::floatTypeOf(MLIRContext *context, ElementType type) {
-  switch (type) {
-  case ElementType::F32:
-    return Float32Type::get(context);
-  case ElementType::F64:
-    return Float64Type::get(context);
-  case ElementType::F16:
-    return Float16Type::get(context);
-  case ElementType::BF16:
-    return BFloat16Type::get(context);
-  }
-  llvm_unreachable("unknown element type");
+  // In the order of ElementType.
+  Type types[] = {Float32Type::get(context), Float64Type::get(context),
+                  Float16Type::get(context), BFloat16Type::get(context)};
+  return types[int(type)];
 }
 
 std::optional<ElementType> sparseditto::elementTypeOf(Type type) {

@@ -2,7 +2,6 @@
 
 #include "SpMM.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
-#include "sparseditto/Codegen/Estimates.h"
 
 using namespace sparseditto;
 

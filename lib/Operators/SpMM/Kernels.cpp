@@ -1,7 +1,6 @@
 //===- Kernels.cpp - The program of an SpMV or SpMM -----------------------===//
 
 #include "SpMM.h"
-#include "sparseditto/Codegen/AtomicRows.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
 
 using namespace sparseditto;

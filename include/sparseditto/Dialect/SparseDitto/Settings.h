@@ -29,6 +29,8 @@ struct Settings {
   /// The slots in a warp.
   int slots() const { return kWarpSize / lanes; }
   int warps() const { return block / kWarpSize; }
+  /// The teams in a block.
+  int teams() const { return block / (team * lanes); }
   /// The width of a column tile.
   int tile() const { return lanes * vector; }
   /// Whether it is a bin that sorts in a network of shuffles.

@@ -6,7 +6,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Sell.h"
-#include "sparseditto/Codegen/Estimates.h"
 #include "sparseditto/Codegen/Mappings.h"
 
 using namespace sparseditto;
