@@ -2,8 +2,6 @@
 
 #include "sparseditto/Codegen/Part.h"
 
-#include "sparseditto/Dialect/SparseDitto/KernelEnums.h"
-
 #include <numeric>
 
 using namespace sparseditto;
@@ -13,14 +11,6 @@ int Part::accessWidth() const {
     return 1;
   return int(std::gcd(signature.width,
                       std::min(settings.vector, 16 / operandBytes())));
-}
-
-std::string Part::tiles() const {
-  return ceilDivText("width", settings.tile());
-}
-
-LoadOptions<Int> Part::descriptorLoad(Bool active, Int otherwise) {
-  return {Access::Constant, active, otherwise};
 }
 
 Access Part::matrixAccess() const {
@@ -40,10 +30,6 @@ void sparseditto::beginKernel(KernelBuilder &k, const Settings &settings) {
     k.setOccupancy(settings.occupancy);
   if (settings.overlap)
     k.gridRelease();
-}
-
-Access sparseditto::resultAccess(const Settings &settings) {
-  return settings.streamResult ? Access::Streaming : Access::Plain;
 }
 
 void sparseditto::addAlignmentGuards(Program &program, const char *operand,

@@ -1,4 +1,4 @@
-//===- Schema.cpp - Designs, as a planner sees it -------------------------===//
+//===- Schema.cpp - Designs, as a planner sees them -----------------------===//
 //
 // A planner changes known designs instead of writing whole ones. The APIs want
 // every field of an object filled in, and few combinations of all are legal.
