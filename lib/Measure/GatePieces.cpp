@@ -1,7 +1,6 @@
 //===- GatePieces.cpp - What all gates share ------------------------------===//
 
 #include "sparseditto/Measure/GatePieces.h"
-#include "sparseditto/Measure/Scramble.h"
 
 #include "sparseditto/Codegen/Compile.h"
 #include "sparseditto/Runtime/Accuracy.h"

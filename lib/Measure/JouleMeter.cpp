@@ -1,6 +1,6 @@
 //===- JouleMeter.cpp - The energy of repeated work -----------------------===//
 
-#include "JouleMeter.h"
+#include "Monitor.h"
 
 #include <algorithm>
 #include <atomic>

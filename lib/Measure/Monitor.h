@@ -4,10 +4,9 @@
 #define SPARSEDITTO_LIB_MEASURE_MONITOR_H
 
 #include "sparseditto/Measure/Trial.h"
+#include "sparseditto/Runtime/Device.h"
 #include "sparseditto/Support/SharedLibrary.h"
 #include "sparseditto/Support/Stopwatch.h"
-
-#include <memory>
 
 namespace sparseditto {
 
@@ -47,6 +46,11 @@ private:
   double keptUntil = -1;
   std::optional<Clocks> last;
 };
+
+/// The joules for one run of `work`, which takes about `us`. It keeps the GPU
+/// busy with that for most of a second.
+Result<double> meterJoules(Device &device, const Monitor &monitor,
+                           const Work &work, double us);
 
 } // namespace sparseditto
 

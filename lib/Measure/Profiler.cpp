@@ -1,6 +1,5 @@
 //===- Profiler.cpp - Profiling a call ------------------------------------===//
 
-#include "Profiler.h"
 #include "CounterReader.h"
 #include "sparseditto/Measure/Timer.h"
 #include "sparseditto/Runtime/CudaDriver.h"

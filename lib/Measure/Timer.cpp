@@ -1,7 +1,7 @@
 //===- Timer.cpp - Timing back-to-back calls ------------------------------===//
 
 #include "sparseditto/Measure/Timer.h"
-#include "JouleMeter.h"
+#include "Monitor.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 //===- Vendor.cpp - cuSPARSE, opened on a device --------------------------===//
 
-#include "sparseditto/Measure/Vendor.h"
+#include "sparseditto/Measure/Cusparse.h"
 #include "sparseditto/Runtime/CudaToolkit.h"
 
 using namespace sparseditto;

@@ -1,7 +1,6 @@
 //===- Workbench.cpp - Checking and timing, within one process ------------===//
 
 #include "sparseditto/Measure/Workbench.h"
-#include "Profiler.h"
 #include "sparseditto/Measure/Timer.h"
 
 using namespace sparseditto;

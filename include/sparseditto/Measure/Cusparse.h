@@ -12,7 +12,8 @@
 #include "sparseditto/Support/SharedLibrary.h"
 #include <utility>
 
-namespace sparseditto::cusparse {
+namespace sparseditto {
+namespace cusparse {
 
 using Handle = void *;
 
@@ -114,6 +115,26 @@ private:
   Handle handle = nullptr;
 };
 
-} // namespace sparseditto::cusparse
+} // namespace cusparse
+
+/// cuSPARSE, opened on a device.
+class Vendor {
+public:
+  static Result<std::unique_ptr<Vendor>> open(Device &device);
+  static Result<std::unique_ptr<Vendor>> open(Device &device,
+                                              SharedLibrary library);
+  ~Vendor();
+
+  std::optional<std::string> version() const;
+
+  const cusparse::Api api;
+  /// It works on the device's own stream.
+  cusparse::Handle handle = nullptr;
+
+private:
+  explicit Vendor(SharedLibrary library) : api{std::move(library)} {}
+};
+
+} // namespace sparseditto
 
 #endif // SPARSEDITTO_MEASURE_CUSPARSE_H

@@ -5,7 +5,18 @@
 
 #include "sparseditto/Codegen/KernelBuilder.h"
 
-namespace sparseditto::gate {
+namespace sparseditto {
+
+/// SplitMix64, on the host's uint64_t or on a kernel's Int of 64 bits.
+template <typename Word>
+Word scramble(Word index, Word seed) {
+  Word h = (index + 1) * int64_t(0x9e3779b97f4a7c15) + seed;
+  h = (h ^ h >> 30) * int64_t(0xbf58476d1ce4e5b9);
+  h = (h ^ h >> 27) * int64_t(0x94d049bb133111eb);
+  return h ^ h >> 31;
+}
+
+namespace gate {
 
 /// The type of references.
 constexpr ElementType kWide = ElementType::F64;
@@ -40,7 +51,8 @@ struct Recipe {
 Status buildKernels(llvm::ArrayRef<Recipe> recipes, int block, ElementType type,
                     const DeviceInfo &target, Plan &plan);
 
-} // namespace sparseditto::gate
+} // namespace gate
+} // namespace sparseditto
 
 /// SD_TRY for a Result<Finding>. It also returns a finding that is not empty.
 #define SD_PASS(...)                                                           \

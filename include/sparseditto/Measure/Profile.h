@@ -3,10 +3,7 @@
 #ifndef SPARSEDITTO_MEASURE_PROFILE_H
 #define SPARSEDITTO_MEASURE_PROFILE_H
 
-#include "sparseditto/Support/Result.h"
-
-#include <cstdint>
-#include <vector>
+#include "sparseditto/Runtime/Plan.h"
 
 namespace sparseditto {
 
@@ -59,6 +56,10 @@ struct Profile {
   /// Why there are no counters.
   std::string counterFailure;
 };
+
+/// `call` runs the tuned program of `plan` on a GPU. See CounterReader for what
+/// this does to the process.
+Result<Profile> profileCall(Device &device, const Plan &plan, const Work &call);
 
 } // namespace sparseditto
 

@@ -3,9 +3,9 @@
 #ifndef SPARSEDITTO_MEASURE_WORKBENCH_H
 #define SPARSEDITTO_MEASURE_WORKBENCH_H
 
+#include "sparseditto/Measure/Cusparse.h"
 #include "sparseditto/Measure/Harness.h"
 #include "sparseditto/Measure/Profile.h"
-#include "sparseditto/Measure/Vendor.h"
 
 namespace sparseditto {
 

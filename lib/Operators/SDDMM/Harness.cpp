@@ -1,9 +1,9 @@
 //===- Harness.cpp - Checking and timing SDDMM ----------------------------===//
 
 #include "Harness.h"
+#include "sparseditto/Measure/Cusparse.h"
 #include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"
-#include "sparseditto/Measure/Vendor.h"
 #include "sparseditto/Runtime/Accuracy.h"
 #include "sparseditto/Runtime/SDDMM.h"
 #include "sparseditto/Support/Memory.h"

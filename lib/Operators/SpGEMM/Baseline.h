@@ -8,7 +8,7 @@
 #ifndef SPARSEDITTO_LIB_OPERATORS_SPGEMM_BASELINE_H
 #define SPARSEDITTO_LIB_OPERATORS_SPGEMM_BASELINE_H
 
-#include "sparseditto/Measure/Vendor.h"
+#include "sparseditto/Measure/Cusparse.h"
 
 #include "Gate.h"
 

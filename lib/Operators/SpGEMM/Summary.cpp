@@ -1,7 +1,7 @@
 //===- Summary.cpp - What the host knows of A B ---------------------------===//
 
 #include "Summary.h"
-#include "sparseditto/Measure/Scramble.h"
+#include "sparseditto/Measure/GatePieces.h"
 
 #include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Matrix/SpGEMMRows.h"

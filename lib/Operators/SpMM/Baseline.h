@@ -4,7 +4,7 @@
 #define SPARSEDITTO_LIB_OPERATORS_SPMM_BASELINE_H
 
 #include "Gate.h"
-#include "sparseditto/Measure/Vendor.h"
+#include "sparseditto/Measure/Cusparse.h"
 
 namespace sparseditto {
 
