@@ -51,8 +51,7 @@ Status CounterReader::configure(const char *chip, const uint8_t *availability) {
 }
 
 Status CounterReader::configureForDevice(Handle context) {
-  Initialize initialization;
-  SD_TRY(api.call(api.initialize, initialization));
+  SD_TRY(api.call(api.initialize, Initialize{}));
   ChipName chip;
   SD_TRY(api.call(api.chipName, chip));
   Availability availability{.context = context};
@@ -64,7 +63,8 @@ Status CounterReader::configureForDevice(Handle context) {
 }
 
 /// The GPU counts only some things at a time, so the calls are repeated.
-Result<std::vector<uint8_t>> CounterReader::collect(const Work &calls) {
+Result<std::vector<uint8_t>> CounterReader::collect(Device &device,
+                                                    const Work &call) {
   DataSize size{.profiler = profiler.object,
                 .names = metrics.data(),
                 .count = metrics.size()};
@@ -80,16 +80,16 @@ Result<std::vector<uint8_t>> CounterReader::collect(const Work &calls) {
                     .data = data.data()};
   SD_TRY(api.call(api.setConfig, setting));
   for (int pass = 0; pass < kMostPasses; ++pass) {
-    PushRange range{.profiler = profiler.object};
     Stop stop{.profiler = profiler.object};
     SD_TRY(api.call(api.start, profiler));
-    SD_TRY(api.call(api.push, range));
-    SD_TRY(calls());
+    SD_TRY(api.call(api.push, PushRange{.profiler = profiler.object}));
+    for (int i = 0; i < kCallsInRange; ++i)
+      SD_TRY(call());
+    SD_TRY(device.synchronize(device.stream()));
     SD_TRY(api.call(api.pop, profiler));
     SD_TRY(api.call(api.stop, stop));
     if (stop.isLastPass) {
-      Count dropped{.object = profiler.object};
-      SD_TRY(api.call(api.decode, dropped));
+      SD_TRY(api.call(api.decode, Count{.object = profiler.object}));
       return data;
     }
   }
@@ -102,11 +102,7 @@ Result<Counters> CounterReader::read(Device &device, Handle context,
   Enable enabled{.context = context};
   SD_TRY(api.call(api.enable, enabled));
   profiler.object = enabled.profiler;
-  SD_ASSIGN(std::vector<uint8_t> data, collect([&]() -> Status {
-              for (int i = 0; i < kCallsInRange; ++i)
-                SD_TRY(call());
-              return device.synchronize(device.stream());
-            }));
+  SD_ASSIGN(std::vector<uint8_t> data, collect(device, call));
   std::vector<double> values(metrics.size());
   Evaluate evaluation{.host = host.object,
                       .data = data.data(),

@@ -6,7 +6,6 @@
 #include "Cupti.h"
 
 #include "sparseditto/Measure/Profile.h"
-#include "sparseditto/Runtime/Device.h"
 
 namespace sparseditto {
 
@@ -26,7 +25,7 @@ public:
 private:
   explicit CounterReader(SharedLibrary library);
   Status configureForDevice(cupti::Handle context);
-  Result<std::vector<uint8_t>> collect(const Work &calls);
+  Result<std::vector<uint8_t>> collect(Device &device, const Work &call);
 
   cupti::Api api;
   std::vector<const char *> metrics;

@@ -20,67 +20,53 @@ using Handle = void *;
 constexpr int kUserRange = 2, kUserReplay = 3;
 constexpr int kNotPermitted = 35, kNotPermittedInVirtualMachine = 40;
 
-struct Initialize {
-  size_t size = sizeof(Initialize);
+/// The first two fields of a structure `Self` that has no padding at its end.
+template <typename Self>
+struct Prefix {
+  size_t size = sizeof(Self);
   void *unused = nullptr;
 };
-struct ChipName {
-  size_t size = sizeof(ChipName);
-  void *unused = nullptr;
+
+struct Initialize : Prefix<Initialize> {};
+struct ChipName : Prefix<ChipName> {
   size_t device = 0;
   const char *name = nullptr;
 };
-struct Availability {
-  size_t size = sizeof(Availability);
-  void *unused = nullptr;
+struct Availability : Prefix<Availability> {
   Handle context = nullptr;
   size_t bytes = 0;
   uint8_t *image = nullptr;
 };
-struct HostInitialize {
-  size_t size = sizeof(HostInitialize);
-  void *unused = nullptr;
+struct HostInitialize : Prefix<HostInitialize> {
   int profilerType = 0;
   const char *chip = nullptr;
   const uint8_t *availability = nullptr;
   Handle host = nullptr;
 };
 /// For the functions that take only a host or a profiler.
-struct ObjectOnly {
-  size_t size = sizeof(ObjectOnly);
-  void *unused = nullptr;
+struct ObjectOnly : Prefix<ObjectOnly> {
   Handle object = nullptr;
 };
-struct AddMetrics {
-  size_t size = sizeof(AddMetrics);
-  void *unused = nullptr;
+struct AddMetrics : Prefix<AddMetrics> {
   Handle host = nullptr;
   const char **names = nullptr;
   size_t count = 0;
 };
 /// For the size of a config, and the ranges that decoding dropped.
-struct Count {
-  size_t size = sizeof(Count);
-  void *unused = nullptr;
+struct Count : Prefix<Count> {
   Handle object = nullptr;
   size_t count = 0;
 };
 /// For a config, and for counter data.
-struct Image {
-  size_t size = sizeof(Image);
-  void *unused = nullptr;
+struct Image : Prefix<Image> {
   Handle object = nullptr;
   size_t bytes = 0;
   uint8_t *image = nullptr;
 };
-struct Enable {
-  size_t size = sizeof(Enable);
-  void *unused = nullptr;
+struct Enable : Prefix<Enable> {
   Handle context = nullptr, profiler = nullptr;
 };
-struct DataSize {
-  size_t size = sizeof(DataSize);
-  void *unused = nullptr;
+struct DataSize : Prefix<DataSize> {
   Handle profiler = nullptr;
   const char **names = nullptr;
   size_t count = 0, mostRanges = 4;
@@ -101,9 +87,7 @@ struct SetConfig {
   size_t pass = 0;
   uint16_t targetLevel = 1;
 };
-struct PushRange {
-  size_t size = sizeof(PushRange);
-  void *unused = nullptr;
+struct PushRange : Prefix<PushRange> {
   Handle profiler = nullptr;
   const char *name = "calls";
 };
@@ -114,9 +98,7 @@ struct Stop {
   size_t pass = 0, targetLevel = 0;
   uint8_t isLastPass = 0;
 };
-struct Evaluate {
-  size_t size = sizeof(Evaluate);
-  void *unused = nullptr;
+struct Evaluate : Prefix<Evaluate> {
   Handle host = nullptr;
   const uint8_t *data = nullptr;
   size_t dataBytes = 0, range = 0;
@@ -153,8 +135,7 @@ struct Api {
       destroyHost{library, "cuptiProfilerHostDeinitialize"};
 
   /// Calls `function` and turns its status code into a message.
-  template <typename Parameters>
-  Status call(const Fn<Parameters *> &function, Parameters &parameters) const {
+  Status call(const auto &function, auto &&parameters) const {
     int code = function(&parameters);
     if (code == 0)
       return ok();
