@@ -33,10 +33,8 @@ class Csr:
         """The entries' rows and their columns, in the caller's order."""
         rows = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(self.offsets))
         result = np.empty((2, self.entries), np.int32)
-        result[:, slice(None) if self.order is None else self.order] = (
-            rows,
-            self.columns,
-        )
+        places = slice(None) if self.order is None else self.order
+        result[:, places] = rows, self.columns
         return result
 
     @cached_property
@@ -78,9 +76,11 @@ def scipy_csr(
 
 
 def from_compressed(
-    shape: tuple[int, int], offsets: Array, indices: Array, values: Array, name: str
+    shape: tuple[int, int], arrays: list[Array], by_column: bool
 ) -> Csr:
-    """`name` says what the indices are: "column" or "row"."""
+    """Takes offsets, indices and values. With `by_column` it gives the transpose."""
+    offsets, indices, values = arrays
+    shape, name = (shape[::-1], "row") if by_column else (shape, "column")
     if offsets.shape != (shape[0] + 1,):
         raise ValueError(f"expected {shape[0] + 1} offsets, and got {offsets.size}")
     if offsets[0] != 0:

@@ -1,6 +1,9 @@
 """What has been prepared for one matrix, shared by all views of it."""
 
+import contextlib
+import operator
 import secrets
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -9,7 +12,6 @@ from typing import Any, TypeVar
 from . import _order
 from ._binding import Binding, SampledBinding
 from ._csr import Csr
-from ._dynamo import reflect_matmul
 from ._error import Error
 from ._tuner import Options, Task, find_plan, sampled_plan
 
@@ -34,7 +36,7 @@ class Kernels:
         self._lock = threading.RLock()
         self._prepared: dict[Hashable, Any] = {}
         _by_key[self.key] = self
-        reflect_matmul()
+        _reflect_matmul()
 
     def __reduce__(self) -> tuple[Any, ...]:
         csr, options = self.csr, self.options
@@ -88,7 +90,10 @@ class Kernels:
             plain = task._replace(transposed=False)
             if same_values and own_values:
                 return self.binding(plain, own_values, stream, capturing)
-            plan = self._plan(plain if same_pattern else task)
+            tuned = plain if same_pattern else task
+            plan = self.prepared(
+                ("plan", tuned), False, lambda: find_plan(self.csr, tuned, self.options)
+            )
             return Binding(self.csr, plan, task, own_values, stream)
 
         return self.prepared(("binding", task, own_values), capturing, bind)
@@ -102,10 +107,20 @@ class Kernels:
             lambda: SampledBinding(self.csr, sampled_plan(task), task, stream),
         )
 
-    def _plan(self, task: Task) -> bytes:
-        return self.prepared(
-            ("plan", task), False, lambda: find_plan(self.csr, task, self.options)
-        )
+
+def _reflect_matmul() -> None:
+    """Lets torch.compile tell `A @ X` from `X @ A`.
+
+    It swaps the operands of `A @ X` so that the tensor comes first. Without `@` in its
+    table of reflected operators it then calls Tensor.matmul, just as for `X @ A`. The
+    table is private: where it is missing both are refused, and so end the graph.
+    """
+    if (torch := sys.modules.get("torch")) is None:
+        return
+    with contextlib.suppress(ImportError):
+        from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP
+
+        BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, torch.Tensor.__rmatmul__)
 
 
 def restore(version: int, *state: Any) -> Kernels:

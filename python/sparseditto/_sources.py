@@ -35,10 +35,11 @@ def _read_scipy_like(matrix: Any, host: Callable[[Any], Array]) -> tuple[Csr, bo
     if matrix.format == "coo":
         arrays = map(host, (matrix.row, matrix.col, matrix.data))
         return from_coordinates(shape, *arrays), False
-    if matrix.format != "csc":
+    by_column = matrix.format == "csc"
+    if not by_column:
         matrix = matrix.tocsr()
     compressed = [host(a) for a in (matrix.indptr, matrix.indices, matrix.data)]
-    return _read_compressed(shape, compressed, matrix.format == "csc")
+    return from_compressed(shape, compressed, by_column), by_column
 
 
 def _read_torch(matrix: Any, torch: Any) -> tuple[Csr, bool]:
@@ -69,13 +70,4 @@ def _read_torch(matrix: Any, torch: Any) -> tuple[Csr, bool]:
         arrays = host(matrix.ccol_indices(), matrix.row_indices(), matrix.values())
     else:
         arrays = host(matrix.crow_indices(), matrix.col_indices(), matrix.values())
-    return _read_compressed(shape, arrays, by_column)
-
-
-def _read_compressed(
-    shape: tuple[int, int], arrays: list[Array], by_column: bool
-) -> tuple[Csr, bool]:
-    offsets, indices, values = arrays
-    if by_column:
-        return from_compressed(shape[::-1], offsets, indices, values, "row"), True
-    return from_compressed(shape, offsets, indices, values, "column"), False
+    return from_compressed(shape, arrays, by_column), by_column

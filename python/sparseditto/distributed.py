@@ -67,36 +67,28 @@ class RowPartitioned:
         if self._own < most:
             filler = operand.new_zeros((most - self._own, *operand.shape[1:]))
             operand = torch.cat([operand, filler])
-        whole: Tensor = _AllGather.apply(operand, self._group)  # type: ignore[no-untyped-call]
+        whole: Tensor = _Exchange.apply(operand, self._group, True)  # type: ignore[no-untyped-call]
         if min(self._shares) < most:
             blocks = zip(whole.split(most), self._shares, strict=True)  # type: ignore[no-untyped-call]
             whole = torch.cat([block[:share] for block, share in blocks])
         return self._part.matmul(whole)
 
 
-class _AllGather(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, share: Tensor, group: dist.ProcessGroup | None) -> Tensor:
-        ctx.group = group
-        rows = len(share) * dist.get_world_size(group)
-        whole = share.new_empty((rows, *share.shape[1:]))
-        dist.all_gather_into_tensor(whole, share.contiguous(), group)
-        return whole
+class _Exchange(torch.autograd.Function):
+    """All-gather or reduce-scatter. Each is the other's derivative."""
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _ReduceScatter.apply(gradient, ctx.group), None  # type: ignore[no-untyped-call]
-
-
-class _ReduceScatter(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, whole: Tensor, group: dist.ProcessGroup | None) -> Tensor:
-        ctx.group = group
-        rows = len(whole) // dist.get_world_size(group)
-        share = whole.new_empty((rows, *whole.shape[1:]))
-        dist.reduce_scatter_tensor(share, whole.contiguous(), group=group)
-        return share
+    def forward(
+        ctx: Any, given: Tensor, group: dist.ProcessGroup | None, gathers: bool
+    ) -> Tensor:
+        ctx.inverse = group, not gathers
+        ranks = dist.get_world_size(group)
+        rows = len(given) * ranks if gathers else len(given) // ranks
+        result = given.new_empty((rows, *given.shape[1:]))
+        call = dist.all_gather_into_tensor if gathers else dist.reduce_scatter_tensor
+        call(result, given.contiguous(), group=group)
+        return result
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _AllGather.apply(gradient, ctx.group), None  # type: ignore[no-untyped-call]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Exchange.apply(gradient, *ctx.inverse), None, None  # type: ignore[no-untyped-call]
