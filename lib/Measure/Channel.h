@@ -5,8 +5,6 @@
 
 #include "sparseditto/Measure/Fields.h"
 
-#include "llvm/Support/JSON.h"
-
 namespace sparseditto {
 
 /// The worker's end of the socket has this descriptor.

@@ -21,7 +21,7 @@ TimingMode TimingScope::currentMode() {
 
 /// `prepare` goes before each sample, and is not timed.
 static Result<double> median(Device &device, const Work &work, int samples,
-                             const Work &prepare = ok) {
+                             const Work &prepare) {
   std::vector<double> times(samples);
   for (double &time : times) {
     SD_TRY(prepare());
@@ -44,22 +44,27 @@ static Work batchOf(const Work &call, int calls) {
   };
 }
 
+/// On a stream, and then from a graph. Not every library call can be in one.
+static Result<Timing> timeBothWays(Device &device, const Work &work,
+                                   int samples, bool mayRecord,
+                                   const Work &prepare = ok) {
+  SD_ASSIGN(double onStream, median(device, work, samples, prepare));
+  Result<Work> graph = mayRecord ? device.record(work) : fail("");
+  if (!graph)
+    return Timing{onStream, onStream};
+  SD_TRY((*graph)());
+  SD_ASSIGN(double replayed, median(device, *graph, samples, prepare));
+  return Timing{std::min(onStream, replayed), onStream};
+}
+
 static Result<Timing> timeColdCalls(Device &device, const Work &call,
                                     double once, bool mayRecord) {
   // Filling this also takes long enough for the host to enqueue the call.
   SD_ASSIGN(DeviceBuffer other, device.allocate(4 * device.info().l2Bytes));
-  Work flush = [&] {
+  return timeBothWays(device, call, once > 5000 ? 3 : 15, mayRecord, [&] {
     return device.fill(other.address(), 0x9e3779b9, other.size() / 4,
                        device.stream());
-  };
-  int samples = once > 5000 ? 3 : 15;
-  SD_ASSIGN(double onStream, median(device, call, samples, flush));
-  Result<Work> graph = mayRecord ? device.record(call) : fail("");
-  if (!graph)
-    return Timing{onStream, onStream};
-  SD_TRY((*graph)());
-  SD_ASSIGN(double replayed, median(device, *graph, samples, flush));
-  return Timing{std::min(onStream, replayed), onStream};
+  });
 }
 
 static Result<Timing> timeBatches(Device &device, const Work &call,
@@ -84,20 +89,10 @@ static Result<Timing> timeBatches(Device &device, const Work &call,
   // Calls that wait for the device always fill their batches. While a search
   // ranks them, three are enough.
   int samples = once > 5000 || (!mayRecord && hopelessUs > 0) ? 3 : 5;
-  Work batch = batchOf(call, calls);
-  SD_ASSIGN(double onStream, median(device, batch, samples));
-  Timing timing{onStream / calls, onStream / calls};
-  // A graph saves only launch overhead, and not every library call can be in
-  // one.
-  if (!mayRecord || once > 2000)
-    return timing;
-  Result<Work> graph = device.record(batch);
-  if (!graph)
-    return timing;
-  SD_TRY((*graph)());
-  SD_ASSIGN(double replayed, median(device, *graph, samples));
-  timing.us = std::min(timing.us, replayed / calls);
-  return timing;
+  // A graph saves only launch overhead.
+  SD_ASSIGN(Timing batch, timeBothWays(device, batchOf(call, calls), samples,
+                                       mayRecord && once <= 2000));
+  return Timing{batch.us / calls, batch.streamUs / calls};
 }
 
 static bool haveMoved(const Clocks &before, const Clocks &after) {

@@ -171,8 +171,9 @@ double Worker::defaultTimeLimit(int64_t width) const {
                         : 3e-9 * double(products));
 }
 
-Result<llvm::json::Value> Worker::request(Object message, int64_t width,
-                                          std::string_view attachment) {
+template <typename Reply>
+Result<Reply> Worker::request(Object message, int64_t width,
+                              std::string_view attachment) {
   timedOut = false;
   if (isInterrupted())
     return fail(kInterrupted);
@@ -191,15 +192,15 @@ Result<llvm::json::Value> Worker::request(Object message, int64_t width,
   if (!channel.send(std::move(message)) ||
       !channel.sendBytes(std::as_bytes(std::span(attachment))))
     return fail("the worker died: ", stop());
-  return awaitReply(timeLimit.value_or(defaultTimeLimit(width)));
+  SD_ASSIGN(llvm::json::Value reply,
+            awaitReply(timeLimit.value_or(defaultTimeLimit(width))));
+  return fromJson<Reply>(reply);
 }
 
 template <typename Reply>
 Result<Reply> Worker::request(Object message, const Plan &plan) {
-  SD_ASSIGN(llvm::json::Value reply,
-            request(std::move(message), measuredWidth(signatureOf(plan)),
-                    serializePlan(plan)));
-  return fromJson<Reply>(reply);
+  return request<Reply>(std::move(message), measuredWidth(signatureOf(plan)),
+                        serializePlan(plan));
 }
 
 Status Worker::prepare(const Signature &signature) {
@@ -226,9 +227,9 @@ Result<Profile> Worker::profile(const Plan &plan) {
 }
 
 Result<CompiledCuda> Worker::compile(const std::string &source, int sm) {
-  SD_ASSIGN(llvm::json::Value reply,
-            request(Object{{"request", "compile"}, {"sm", sm}}, 1, source));
-  SD_ASSIGN(auto hex, fromJson<std::vector<std::string>>(reply));
+  SD_ASSIGN(auto hex,
+            request<std::vector<std::string>>(
+                Object{{"request", "compile"}, {"sm", sm}}, 1, source));
   hex.resize(3);
   return CompiledCuda{llvm::fromHex(hex[0]), llvm::fromHex(hex[1]),
                       llvm::fromHex(hex[2])};
@@ -241,9 +242,7 @@ Result<Baseline> Worker::measureBaseline(const Signature &signature) {
 
 Result<Survey> Worker::survey() {
   if (!surveyed) {
-    SD_ASSIGN(llvm::json::Value reply,
-              request(Object{{"request", "survey"}}, 1));
-    SD_ASSIGN(surveyed, fromJson<Survey>(reply));
+    SD_ASSIGN(surveyed, request<Survey>(Object{{"request", "survey"}}, 1));
   }
   return *surveyed;
 }

@@ -25,25 +25,17 @@ static void watchTuner() {
   _exit(0);
 }
 
-static Result<CsrPattern> receivePattern(const Channel &channel,
-                                         const Object &request) {
-  CsrPattern pattern;
-  pattern.rows = int32_t(request.getInteger("rows").value_or(0));
-  pattern.cols = int32_t(request.getInteger("cols").value_or(0));
-  pattern.rowPtr.resize(size_t(pattern.rows) + 1);
-  pattern.colIdx.resize(request.getInteger("entries").value_or(0));
-  SD_TRY(
-      channel.receiveBytes(std::as_writable_bytes(std::span(pattern.rowPtr))));
-  SD_TRY(
-      channel.receiveBytes(std::as_writable_bytes(std::span(pattern.colIdx))));
-  return pattern;
-}
-
-static Status receiveOperand(const Channel &channel, const Object &request,
+static Status receivePattern(const Channel &channel, const Object &request,
                              Workbench &workbench) {
   std::shared_ptr matrix = workbench.currentPatterns().matrix, given = matrix;
   if (request.get("rows")) {
-    SD_ASSIGN(CsrPattern pattern, receivePattern(channel, request));
+    CsrPattern pattern;
+    pattern.rows = int32_t(request.getInteger("rows").value_or(0));
+    pattern.cols = int32_t(request.getInteger("cols").value_or(0));
+    pattern.rowPtr.resize(size_t(pattern.rows) + 1);
+    pattern.colIdx.resize(request.getInteger("entries").value_or(0));
+    for (auto *array : {&pattern.rowPtr, &pattern.colIdx})
+      SD_TRY(channel.receiveBytes(std::as_writable_bytes(std::span(*array))));
     given = std::make_shared<CsrPattern>(std::move(pattern));
   }
   workbench.setPatterns(request.getBoolean("isRhs").value_or(false)
@@ -105,7 +97,7 @@ static Status serve(const Channel &channel, Device &device,
   while (true) {
     SD_ASSIGN(Object request, channel.receive());
     if (request.getString("request") == "pattern") {
-      SD_TRY(receiveOperand(channel, request, workbench));
+      SD_TRY(receivePattern(channel, request, workbench));
       continue;
     }
     TimingScope scope(TimingMode(request.getInteger("mode").value_or(0)),

@@ -66,8 +66,9 @@ private:
   Status sendPatterns();
   Result<llvm::json::Value> awaitReply(double seconds);
   double defaultTimeLimit(int64_t width) const;
-  Result<llvm::json::Value> request(llvm::json::Object message, int64_t width,
-                                    std::string_view attachment = "");
+  template <typename Reply>
+  Result<Reply> request(llvm::json::Object message, int64_t width,
+                        std::string_view attachment = "");
   template <typename Reply>
   Result<Reply> request(llvm::json::Object message, const Plan &plan);
 
