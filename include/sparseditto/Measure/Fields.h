@@ -82,94 +82,57 @@ void visitFields(auto &io, Profile &v) {
 }
 
 template <typename T>
-concept JsonScalar = std::is_arithmetic_v<T> || std::is_same_v<T, std::string>;
+concept HasFields = requires(int io, T value) { visitFields(io, value); };
 
-struct FieldWriter {
-  void operator()(const char *name, auto &field) {
-    object[name] = write(field);
-  }
+// LLVM finds toJSON and fromJSON by their names, and has those for scalars,
+// optionals and vectors.
 
-  static llvm::json::Value write(Verdict &verdict) { return nameOf(verdict); }
-  static llvm::json::Value write(std::string &text) { return validUtf8(text); }
-  template <typename T>
-  static llvm::json::Value write(std::optional<T> &value) {
-    return value ? write(*value) : nullptr;
-  }
-  template <typename T>
-  static llvm::json::Value write(std::vector<T> &items) {
-    llvm::json::Array array;
-    for (T &item : items)
-      array.push_back(write(item));
-    return array;
-  }
-  template <typename T>
-  static llvm::json::Value write(T &value) {
-    if constexpr (JsonScalar<T>) {
-      return value;
-    } else {
-      FieldWriter fields;
-      visitFields(fields, value);
-      return std::move(fields.object);
-    }
-  }
+inline llvm::json::Value toJSON(Verdict verdict) { return nameOf(verdict); }
 
+llvm::json::Value toJSON(HasFields auto value) {
   llvm::json::Object object;
-};
+  auto write = [&]<typename Field>(const char *name, Field &field) {
+    if constexpr (std::is_same_v<Field, std::string>)
+      object[name] = validUtf8(field);
+    else
+      object[name] = field;
+  };
+  visitFields(write, value);
+  return object;
+}
 
-struct FieldReader {
-  void operator()(const char *name, auto &field) {
-    const llvm::json::Value *value = object ? object->get(name) : nullptr;
-    complete = complete && value && read(*value, field);
-  }
-  /// Older entries lack some of these.
-  template <typename T>
-  void operator()(const char *name, std::optional<T> &field) {
-    const llvm::json::Value *value = object ? object->get(name) : nullptr;
-    complete = complete && (!value || read(*value, field));
-  }
+inline bool fromJSON(const llvm::json::Value &from, Verdict &verdict,
+                     llvm::json::Path) {
+  using enum Verdict;
+  for (Verdict known : {Ok, Wrong, Failed, Timeout})
+    if (from.getAsString() == nameOf(verdict = known))
+      return true;
+  return false;
+}
 
-  static bool read(const llvm::json::Value &from, Verdict &verdict) {
-    using enum Verdict;
-    for (Verdict known : {Ok, Wrong, Failed, Timeout})
-      if (from.getAsString() == nameOf(verdict = known))
-        return true;
-    return false;
-  }
-  template <typename T>
-  static bool read(const llvm::json::Value &from, std::optional<T> &value) {
-    return from.getAsNull() || read(from, value.emplace());
-  }
-  template <typename T>
-  static bool read(const llvm::json::Value &from, std::vector<T> &items) {
-    const llvm::json::Array *array = from.getAsArray();
-    return array && llvm::all_of(*array, [&](const llvm::json::Value &item) {
-             return read(item, items.emplace_back());
-           });
-  }
-  template <typename T>
-  static bool read(const llvm::json::Value &from, T &value) {
-    if constexpr (JsonScalar<T>) {
-      llvm::json::Path::Root root;
-      return llvm::json::fromJSON(from, value, root);
-    } else {
-      FieldReader fields{from.getAsObject()};
-      visitFields(fields, value);
-      return fields.complete;
-    }
-  }
-
-  const llvm::json::Object *object;
-  bool complete = true;
-};
+bool fromJSON(const llvm::json::Value &from, HasFields auto &value,
+              llvm::json::Path path) {
+  const llvm::json::Object *object = from.getAsObject();
+  bool complete = object != nullptr;
+  auto read = [&](const char *name, auto &field) {
+    // Older entries lack some optional fields. Only those may be null.
+    const llvm::json::Value null = nullptr,
+                            *found = complete ? object->get(name) : nullptr;
+    complete = complete && fromJSON(found ? *found : null, field, path);
+  };
+  visitFields(read, value);
+  return complete;
+}
 
 template <typename T>
-llvm::json::Value toJson(T value) {
-  return FieldWriter::write(value);
+llvm::json::Value toJson(const T &value) {
+  return value;
 }
 
 template <typename T>
 Result<T> fromJson(const llvm::json::Value &from) {
-  if (T value{}; FieldReader::read(from, value))
+  llvm::json::Path::Root root;
+  if (T value{}; fromJSON(from, value, root))
     return value;
   return fail("a field is missing or of a wrong type");
 }
