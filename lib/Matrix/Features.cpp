@@ -1,6 +1,6 @@
 //===- Features.cpp - What the tuner knows of a pattern -------------------===//
 
-#include "RowLoads.h"
+#include "sparseditto/Matrix/Features.h"
 
 #include "sparseditto/Support/Parallel.h"
 

@@ -2,8 +2,6 @@
 
 #include "sparseditto/Matrix/Narrowing.h"
 
-#include "sparseditto/Matrix/Half.h"
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -55,22 +53,6 @@ static std::string show(double value) {
   char text[32];
   std::snprintf(text, sizeof(text), "%g", value);
   return text;
-}
-
-Status sparseditto::checkNarrowing(std::span<const double> values,
-                                   ElementType type) {
-  if (type == ElementType::F64)
-    return ok();
-  // Seven digits, as f32 is printed, do not give a subnormal number exactly.
-  double allowed = std::max(rangeOf(type).rounding, 1e-6);
-  for (double value : values) {
-    double narrow =
-        isHalf(type) ? widenHalf(roundToHalf(value, type), type) : float(value);
-    if (std::abs(narrow - value) > allowed * std::abs(value))
-      return fail("the value ", show(value), " would be ", show(narrow), " in ",
-                  nameOf(type));
-  }
-  return ok();
 }
 
 /// Whether all factors, terms and sums are normal numbers of their types.

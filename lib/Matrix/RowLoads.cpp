@@ -1,6 +1,6 @@
 //===- RowLoads.cpp - How multiplications spread over rows ----------------===//
 
-#include "RowLoads.h"
+#include "sparseditto/Matrix/Features.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 //===- SpGEMMFeatures.cpp - What the tuner knows of A B -------------------===//
 
-#include "RowLoads.h"
+#include "sparseditto/Matrix/Features.h"
 
 #include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Matrix/SpGEMMRows.h"

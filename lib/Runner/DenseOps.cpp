@@ -1,6 +1,6 @@
 //===- DenseOps.cpp - Linalg ops on device memrefs ------------------------===//
 
-#include "DenseOps.h"
+#include "HostLowering.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Passes/Passes.h"
 #include "sparseditto/Transforms/CallBuilder.h"

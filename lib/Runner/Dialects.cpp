@@ -1,7 +1,7 @@
 //===- Dialects.cpp - The dialects of a host program ----------------------===//
 
-#include "sparseditto/Runner/Dialects.h"
 #include "sparseditto/Dialect/SparseDitto/Dialect.h"
+#include "sparseditto/Runner/Runner.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"

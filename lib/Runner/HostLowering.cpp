@@ -1,7 +1,6 @@
 //===- HostLowering.cpp - From a tuned program to LLVM IR -----------------===//
 
 #include "HostLowering.h"
-#include "DenseOps.h"
 #include "sparseditto/Dialect/SparseDitto/Dialect.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Passes/Passes.h"

@@ -13,6 +13,12 @@ namespace sparseditto {
 mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module, const DeviceInfo &target,
                                 std::vector<DenseKernel> &kernels);
 
+/// Replaces each linalg op that has a device memref with the launch of a
+/// kernel, which it adds to `kernels`.
+mlir::LogicalResult lowerDenseOps(mlir::ModuleOp module,
+                                  const DeviceInfo &target,
+                                  std::vector<DenseKernel> &kernels);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_RUNNER_HOSTLOWERING_H

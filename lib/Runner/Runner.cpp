@@ -4,7 +4,6 @@
 #include "HostLowering.h"
 #include "Services.h"
 #include "sparseditto/Emulator/Emulator.h"
-#include "sparseditto/Runner/Dialects.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Interrupt.h"
 

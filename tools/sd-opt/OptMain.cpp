@@ -3,7 +3,7 @@
 #include "OptMain.h"
 #include "OptFiles.h"
 #include "sparseditto/Passes/Passes.h"
-#include "sparseditto/Runner/Dialects.h"
+#include "sparseditto/Runner/Runner.h"
 #include "sparseditto/Support/Printable.h"
 
 #include "mlir/Dialect/Linalg/Passes.h"

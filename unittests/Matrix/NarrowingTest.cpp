@@ -10,21 +10,6 @@ using namespace sparseditto;
 using enum ElementType;
 using Values = std::vector<double>;
 
-TEST(Narrowing, RefusesValuesOutsideTheRange) {
-  EXPECT_TRUE(succeeds(checkNarrowing(
-      Values{0, 0.1, 16777217, 3e38, 0x1p-149, INFINITY, NAN}, F32)));
-  EXPECT_TRUE(succeeds(checkNarrowing(Values{0.1, 65504, 0x1p-24}, F16)));
-  EXPECT_TRUE(succeeds(checkNarrowing(Values{1e-320, 1e308}, F64)));
-  EXPECT_TRUE(failsWith(checkNarrowing(Values{1, 1e-50}, F32),
-                        "the value 1e-50 would be 0 in f32"));
-  for (auto [value, type] : {std::pair(1e40, F32),
-                             {1e-44, F32},
-                             {7e4, F16},
-                             {1e-7, F16},
-                             {1e-40, BF16}})
-    EXPECT_TRUE(failsWith(checkNarrowing(Values{value}, type), nameOf(type)));
-}
-
 static CsrMatrix rowOf(double first, double second) {
   return {{1, 2, {0, 2}, {0, 1}}, {first, second}};
 }

@@ -46,6 +46,9 @@ Features analyze(const CsrPattern &pattern);
 /// The features of A B in place of those of A x. The shapes must match.
 Features analyzeSpGEMM(const CsrPattern &a, const CsrPattern &b, Features ofA);
 
+/// Sets the features that follow from the multiplications of each row.
+void describeRowLoads(std::span<const int32_t> products, Features &features);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_MATRIX_FEATURES_H

@@ -7,15 +7,10 @@
 
 namespace sparseditto {
 
-/// Refuses a value that `type` holds less exactly than an ordinary one: too
-/// large, or so small that it becomes zero or loses digits.
-Status checkNarrowing(std::span<const double> values, ElementType type);
-
 /// Refuses the `result` of a product, computed in f32 from narrowed factors,
 /// if a value, a term or a sum outside its type's range has made it wrong. A
-/// tiny value is harmless beside larger terms, so this can pass where
-/// checkNarrowing would not. Unless the factors come near the end of a range,
-/// it only scans them.
+/// tiny value is harmless beside larger terms. Unless the factors come near the
+/// end of a range, it only scans them.
 Status checkProductRange(const CsrMatrix &a, const DenseMatrix &x,
                          std::span<const double> result,
                          ElementType operandType, ElementType resultType);

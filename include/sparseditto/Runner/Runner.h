@@ -13,6 +13,10 @@ namespace sparseditto {
 Status runModule(const std::string &path, const std::string &entry,
                  Session &session, const TuneOptions &options);
 
+/// Adds the dialects that programs may use, with what upstream's sparsifier
+/// needs to lower them. All of MLIR's would make the tools far larger.
+void registerProgramDialects(mlir::DialectRegistry &registry);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_RUNNER_RUNNER_H

@@ -62,21 +62,6 @@ void SparseDittoDialect::registerAttributes() {
   addInterfaces<Aliases>();
 }
 
-Attribute SparseDittoDialect::parseAttribute(DialectAsmParser &parser,
-                                             Type type) const {
-  SMLoc start = parser.getCurrentLocation();
-  StringRef name;
-  Attribute attribute;
-  if (!generatedAttributeParser(parser, &name, type, attribute).has_value())
-    parser.emitError(start) << "unknown attribute #sparseditto." << name;
-  return attribute;
-}
-
-void SparseDittoDialect::printAttribute(Attribute attribute,
-                                        DialectAsmPrinter &printer) const {
-  (void)generatedAttributePrinter(attribute, printer);
-}
-
 using Diagnose = function_ref<InFlightDiagnostic()>;
 
 FeaturesAttr FeaturesAttr::get(MLIRContext *context, const Features &features) {

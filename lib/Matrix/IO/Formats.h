@@ -1,4 +1,4 @@
-//===- Formats.h - One reader for each matrix format ------------*- C++ -*-===//
+//===- Formats.h - The readers and writers of matrix formats ----*- C++ -*-===//
 
 #ifndef SPARSEDITTO_LIB_MATRIX_IO_FORMATS_H
 #define SPARSEDITTO_LIB_MATRIX_IO_FORMATS_H
@@ -7,6 +7,7 @@
 #include "LineReader.h"
 #include "Options.h"
 #include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Support/Files.h"
 
 namespace sparseditto::io {
 
@@ -42,6 +43,14 @@ Result<CsrMatrix> readNpz(Archive &archive);
 /// it.
 Result<CsrMatrix> readAnyFormat(StreamPtr stream, std::string_view name,
                                 const Options &options = {}, int depth = 0);
+
+/// The general coordinate form.
+void writeMatrixMarket(const Append &append, const CsrPattern &pattern,
+                       std::string_view values, ElementType type);
+
+/// CSR, as scipy.sparse.save_npz writes it without compression.
+void writeNpz(const Append &append, const CsrPattern &pattern,
+              std::string_view values, ElementType type);
 
 } // namespace sparseditto::io
 

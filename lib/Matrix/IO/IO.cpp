@@ -4,7 +4,6 @@
 
 #include "Formats.h"
 #include "Npy.h"
-#include "Writers.h"
 
 #include "sparseditto/Support/Streams.h"
 

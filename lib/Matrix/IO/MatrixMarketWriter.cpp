@@ -1,6 +1,6 @@
 //===- MatrixMarketWriter.cpp - Saving as Matrix Market -------------------===//
 
-#include "Writers.h"
+#include "Formats.h"
 
 #include <charconv>
 

@@ -1,7 +1,7 @@
 //===- NpzWriter.cpp - Saving for scipy.sparse.load_npz -------------------===//
 
+#include "Formats.h"
 #include "Npy.h"
-#include "Writers.h"
 
 #include <zlib.h>
 

@@ -224,7 +224,7 @@ func.func @f(%p: !sparseditto.packed<8x6xf32>, %v: memref<?xf64>) {
 
 // -----
 
-// expected-error @below {{unknown attribute #sparseditto.confg}}
+// expected-error @below {{unknown attribute `confg` in dialect `sparseditto`}}
 #a = #sparseditto.confg<>
 
 // -----

@@ -15,17 +15,12 @@ def SparseDitto_Dialect : Dialect {
     the device ops that generated kernels use for what differs between a GPU and
     the emulator.
   }];
+  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
     void registerAttributes();
     void registerTypes();
-
-    // Unlike the generated parser, it spells an unknown attribute as the IR does.
-    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser,
-                                     ::mlir::Type type) const override;
-    void printAttribute(::mlir::Attribute attribute,
-                        ::mlir::DialectAsmPrinter &printer) const override;
 
     /// The attribute of a function's argument that names a typical matrix.
     static constexpr ::llvm::StringLiteral kSampleAttrName = "sparseditto.sample";
