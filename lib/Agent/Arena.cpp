@@ -9,7 +9,7 @@ using namespace sparseditto;
 
 Arena::Arena(Worker &worker, const Task &task, Observer observe)
     : worker(worker), task(task),
-      queue([this](const Design &design) { return compile(design); },
+      queue(std::bind_front(&Arena::compile, this),
             task.measures() ? std::max(1U, coreCount() - 1) : 1,
             /*yields=*/worker.sharesDevice()),
       observe(std::move(observe)) {
@@ -25,13 +25,14 @@ const std::string &Arena::stamp() {
   return patternStamp;
 }
 
-Result<Plan> Arena::compile(const Design &design) const {
+Result<Plan> Arena::compile(const Design &design,
+                            const std::stop_token &stop) const {
   const Problem &problem = task.problem;
   if (!task.search.keep.empty())
     return buildPlan(design, problem.signature, problem.target);
   SD_ASSIGN(Plan plan, generatePlan(design, problem.signature, problem.target));
   if (!problem.target.emulated)
-    SD_TRY(compilePlan(plan, problem.target.sm));
+    SD_TRY(compilePlan(plan, problem.target.sm, stop));
   return plan;
 }
 
@@ -39,7 +40,7 @@ Result<Plan> Arena::build(Candidate &candidate) {
   if (isInterrupted())
     return fail(kInterrupted);
   if (candidate.source.empty())
-    return compile(candidate.design);
+    return compile(candidate.design, {});
   auto compileInWorker = [&](const std::string &text, int sm) {
     Result<CompiledCuda> code = worker.compile(text, sm);
     if (code)
@@ -141,6 +142,7 @@ Status Arena::run(Proposer &proposer) {
       break;
     SD_TRY(tryBatch(proposer, std::move(wanted)));
   }
-  queue.want({});
+  // What follows is timed on a quiet host, and need not wait for spare kernels.
+  queue.abandon();
   return ok();
 }

@@ -17,6 +17,7 @@ public:
   Arena(Worker &worker, const Task &task, Observer observe = {});
 
   /// Builds, checks and times what `proposer` wants, until it wants nothing.
+  /// An arena runs once.
   Status run(Proposer &proposer);
   /// The same for one candidate, which is not added to `tried`.
   Candidate examine(Candidate candidate);
@@ -31,7 +32,7 @@ public:
   CompileQueue queue;
 
 private:
-  Result<Plan> compile(const Design &design) const;
+  Result<Plan> compile(const Design &design, const std::stop_token &stop) const;
   Result<Plan> build(Candidate &candidate);
   Status tryBatch(Proposer &proposer, std::vector<Candidate> wanted);
   void judge(Candidate &candidate, Result<Plan> plan, double hopelessUs);

@@ -25,7 +25,7 @@ void CompileQueue::work(const std::stop_token &stop) {
     waiting.pop_front();
     if (isNew) {
       lock.unlock();
-      Result<Plan> plan = compile(job->first);
+      Result<Plan> plan = compile(job->first, stop);
       lock.lock();
       job->second = std::move(plan);
     }
@@ -58,4 +58,10 @@ void CompileQueue::wait() {
              return job.second.has_value();
            });
   });
+}
+
+void CompileQueue::abandon() {
+  for (std::jthread &worker : workers)
+    worker.request_stop();
+  workers.clear();
 }

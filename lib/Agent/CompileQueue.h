@@ -13,7 +13,8 @@ namespace sparseditto {
 
 class CompileQueue {
 public:
-  using Compile = std::function<Result<Plan>(const Design &)>;
+  using Compile =
+      std::function<Result<Plan>(const Design &, const std::stop_token &)>;
 
   /// With `yields` its threads get the cores only when others leave them.
   CompileQueue(Compile compile, unsigned threads, bool yields);
@@ -26,6 +27,8 @@ public:
   std::pair<size_t, Result<Plan>> takeAny(std::span<const Design> designs);
   /// Waits until nothing is being compiled.
   void wait();
+  /// Ends all compiling, for good.
+  void abandon();
 
 private:
   void work(const std::stop_token &stop);

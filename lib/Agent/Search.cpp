@@ -251,7 +251,6 @@ Result<TuneReport> Search::run() {
   SD_TRY(arena.run(*this));
   if (!bestUs && isInterrupted())
     return fail(kInterrupted);
-  arena.queue.wait();
   SD_TRY(chooseWinner());
   if (options.objective == Objective::Joules)
     SD_TRY(chooseByJoules());

@@ -11,12 +11,14 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"
+#include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
 #include <mutex>
+#include <sys/wait.h>
 
 using namespace sparseditto;
 namespace fs = llvm::sys::fs;
@@ -55,15 +57,27 @@ static const Assembler &assembler() {
 
 /// Machine code, or nothing if ptxas is missing or refuses, as one that is
 /// older than the chip does. The driver then compiles the PTX, more slowly.
-static std::string assemble(const std::string &ptx, int sm) {
+static std::string assemble(const std::string &ptx, int sm,
+                            const std::stop_token &stop) {
   Result<ScratchFile> input = ScratchFile::create(ptx),
                       output = ScratchFile::create();
+  if (assembler().path.empty() || !input || !output || stop.stop_requested())
+    return "";
   std::optional<llvm::StringRef> nowhere[] = {"", "", ""};
-  if (assembler().path.empty() || !input || !output ||
-      llvm::sys::ExecuteAndWait(assembler().path,
-                                {"ptxas", concat("-arch=sm_", sm),
-                                 input->path(), "-o", output->path()},
-                                std::nullopt, nowhere) != 0)
+  llvm::sys::ProcessInfo ptxas = llvm::sys::ExecuteNoWait(
+      assembler().path,
+      {"ptxas", concat("-arch=sm_", sm), input->path(), "-o", output->path()},
+      std::nullopt, nowhere);
+  if (ptxas.Pid == llvm::sys::ProcessInfo::InvalidPid)
+    return "";
+  {
+    // Until it is reaped, no other process can get its number.
+    std::stop_callback end(stop, [&] { kill(ptxas.Pid, SIGKILL); });
+    siginfo_t ending;
+    llvm::sys::RetryAfterSignal(-1, waitid, P_PID, ptxas.Pid, &ending,
+                                WEXITED | WNOWAIT);
+  }
+  if (llvm::sys::Wait(ptxas, std::nullopt).ReturnCode != 0)
     return "";
   Result<std::string> binary = readFile(output->path());
   return binary ? std::move(*binary) : "";
@@ -103,13 +117,16 @@ static std::string cacheFile(const Kernel &kernel, int sm) {
       llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(key))));
 }
 
-static Status compile(Kernel &kernel, int sm) {
+static Status compile(Kernel &kernel, int sm, const std::stop_token &stop) {
   // An entry is a plan with one kernel, for that format's version and checksum.
   std::string file = cacheFile(kernel, sm);
   Result<Plan> entry = readPlan(file);
   if (!entry || entry->kernels.size() != 1) {
     SD_ASSIGN(std::string ptx, translateToPtx(kernel, sm));
-    entry = Plan{.kernels = {{kernel.name, "", ptx, sm, assemble(ptx, sm)}}};
+    entry =
+        Plan{.kernels = {{kernel.name, "", ptx, sm, assemble(ptx, sm, stop)}}};
+    if (stop.stop_requested())
+      return fail("it is no longer wanted");
     // Ctrl-C may have ended ptxas too.
     if (!file.empty() && !isInterrupted())
       (void)writePlan(file, *entry);
@@ -121,7 +138,8 @@ static Status compile(Kernel &kernel, int sm) {
 
 /// Threads that want one kernel take turns, so that all but the first find it
 /// in the cache. A thread waits only when it has nothing else left to compile.
-Status sparseditto::compilePlan(Plan &plan, int sm) {
+Status sparseditto::compilePlan(Plan &plan, int sm,
+                                const std::stop_token &stop) {
   static std::array<std::mutex, 1024> turns;
   for (bool waits : {false, true})
     for (Kernel &kernel : plan.kernels) {
@@ -133,7 +151,7 @@ Status sparseditto::compilePlan(Plan &plan, int sm) {
       if (waits)
         turn.lock();
       if (waits || turn.try_lock())
-        SD_TRY(compile(kernel, sm));
+        SD_TRY(compile(kernel, sm, stop));
     }
   return ok();
 }

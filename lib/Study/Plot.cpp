@@ -1,6 +1,6 @@
 //===- Plot.cpp - Ratios as an SVG picture --------------------------------===//
 
-#include "Plot.h"
+#include "Ratios.h"
 #include "sparseditto/Study/Escape.h"
 
 #include "llvm/Support/Format.h"

@@ -43,6 +43,16 @@ private:
   std::vector<Item> sorted;
 };
 
+/// A strip of dots for each set of ratios, on one logarithmic axis.
+struct Plot {
+  /// `name` ends the name of its file.
+  std::string name, title, axis;
+  std::vector<std::pair<std::string, Ratios>> strips;
+
+  bool isEmpty() const;
+  std::string render() const;
+};
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_STUDY_RATIOS_H

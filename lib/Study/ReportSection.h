@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_STUDY_REPORTSECTION_H
 #define SPARSEDITTO_LIB_STUDY_REPORTSECTION_H
 
-#include "Plot.h"
+#include "Ratios.h"
 
 #include "llvm/Support/raw_ostream.h"
 

@@ -1,6 +1,5 @@
 //===- Summary.cpp - What a tuning job found, as text and as JSON ---------===//
 
-#include "sparseditto/Study/Summary.h"
 #include "sparseditto/Measure/Fields.h"
 #include "sparseditto/Study/Console.h"
 

@@ -46,6 +46,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   }
   bool EndArray(size_t items) {
     json::Array array;
+    array.reserve(items);
     for (json::Value &item : llvm::MutableArrayRef(values).take_back(items))
       array.push_back(std::move(item));
     return close(items, std::move(array));

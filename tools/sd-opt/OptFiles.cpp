@@ -1,6 +1,6 @@
 //===- OptFiles.cpp - The files of sd-opt ---------------------------------===//
 
-#include "OptFiles.h"
+#include "OptMain.h"
 
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Streams.h"

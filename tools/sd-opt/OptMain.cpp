@@ -1,7 +1,6 @@
 //===- OptMain.cpp - The sd-opt command -----------------------------------===//
 
 #include "OptMain.h"
-#include "OptFiles.h"
 #include "sparseditto/Passes/Passes.h"
 #include "sparseditto/Runner/Runner.h"
 #include "sparseditto/Support/Printable.h"

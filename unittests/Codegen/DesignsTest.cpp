@@ -135,6 +135,26 @@ TEST(Transposed, TakesValuesInTheOriginalOrder) {
   }
 }
 
+TEST(Ptx, StoppedCompilingLeavesNothingBehind) {
+  ASSERT_ASSIGN(Design design, designOf(kCases[0]));
+  ASSERT_ASSIGN(Plan plan,
+                generatePlan(design, signatureOf(kCases[0].width), {}));
+  ASSERT_OK(compilePlan(plan, 90));
+  // No cache has this kernel.
+  Plan fresh{
+      .kernels = {
+          {plan.kernels[0].name,
+           concat(
+               plan.kernels[0].ir, "// ",
+               std::chrono::system_clock::now().time_since_epoch().count())}}};
+  std::stop_source source;
+  source.request_stop();
+  EXPECT_TRUE(failsWith(compilePlan(fresh, 90, source.get_token()),
+                        "no longer wanted"));
+  ASSERT_OK(compilePlan(fresh, 90));
+  EXPECT_EQ(fresh.kernels[0].binary, plan.kernels[0].binary);
+}
+
 TEST(Ptx, BuildsForEveryChip) {
   for (auto [i, c] : llvm::enumerate(kCases)) {
     DeviceInfo target{.sm = kChips[i % std::size(kChips)].sm};

@@ -5,6 +5,8 @@
 
 #include "sparseditto/Runtime/Plan.h"
 
+#include <stop_token>
+
 namespace sparseditto {
 
 struct Chip {
@@ -32,8 +34,8 @@ inline const Chip *nearestChip(int sm) {
 
 /// Gives PTX for chip `sm` to every kernel that has none, and machine code too
 /// where ptxas is installed. Results are cached on disk. It may be called from
-/// several threads.
-Status compilePlan(Plan &plan, int sm);
+/// several threads. A request to `stop` ends ptxas, and makes it fail.
+Status compilePlan(Plan &plan, int sm, const std::stop_token &stop = {});
 
 } // namespace sparseditto
 

@@ -140,9 +140,13 @@ int sparseditto::countDifferences(std::span<const Settings> a,
                                   std::span<const Settings> b) {
   if (a.empty() || b.empty())
     return kWholePart * int(a.size() + b.size());
-  int own = 0;
-  for (const Setting &setting : settingTable())
-    own += setting.get(a[0]) != setting.get(b[0]);
+  // A search spends much of its own time here, so members are read directly.
+  int own = a[0].layout != b[0].layout;
+#define SETTING(type, member, ...) own += a[0].member != b[0].member;
+#include "sparseditto/Dialect/SparseDitto/Settings.def"
+  if (a[0].declared != b[0].declared)
+    for (const Setting &setting : settingTable())
+      own += !setting.read && setting.get(a[0]) != setting.get(b[0]);
   int count = own + countDifferences(a.subspan(1), b.subspan(1));
   if (a.size() < b.size())
     std::swap(a, b);
