@@ -14,9 +14,8 @@ add_subdirectory(Runner)
 add_subdirectory(Study)
 add_subdirectory(Plugin)
 
-# A new source changes a CMakeLists.txt, which renews this list.
-file(GLOB_RECURSE sources *.cpp *.h ${PROJECT_SOURCE_DIR}/include/*.h
-  ${PROJECT_SOURCE_DIR}/tools/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h
+  ${PROJECT_SOURCE_DIR}/include/*.h ${PROJECT_SOURCE_DIR}/tools/*.cpp)
 set(check ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
 add_custom_command(OUTPUT layers.checked
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${check}
