@@ -15,8 +15,8 @@ Status sparseditto::checkDesign(const Design &design,
     if ((s.overlap || s.cluster > 1) && target.sm < 90)
       return fail(s.overlap ? "overlap" : "cluster",
                   " needs sm_90, and the target is sm_", target.sm);
-  if (const Format &format = *formatOf(design.front()); !op->takes(format))
-    return fail(op->name, " takes no ", format.subject(design.front()));
+  if (!op->takes(*formatOf(design.front())))
+    return fail("it is a design for another operator than ", op->name);
   SD_TRY(op->checkDesign(design, signature, target));
   return require(!deterministic || isDeterministic(design),
                  "it adds atomically, so it is not deterministic");

@@ -114,7 +114,7 @@ TEST(Lookahead, StaysWithinTheMatrix) {
 }
 
 TEST(Operands, MayNotBeTheResult) {
-  ASSERT_ASSIGN(Plan plan, testPlan(genericDesign({}), {}));
+  ASSERT_ASSIGN(Plan plan, testPlan(genericDesign({"spmv"}), {"spmv"}));
   ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, bandedMatrix()));
   ASSERT_ASSIGN(DeviceBuffer both, testDevice().allocate(1024));
   EXPECT_TRUE(failsWith(

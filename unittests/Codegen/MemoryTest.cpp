@@ -15,7 +15,7 @@ protected:
   ~LittleMemory() override { assumeAvailableMemory(-1); }
 
   Status pack(const Settings &settings, const CsrPattern &pattern) {
-    SD_ASSIGN(Plan plan, generatePlan({settings}, {}, {}));
+    SD_ASSIGN(Plan plan, generatePlan({settings}, {"spmv"}, {}));
     SD_TRY(packPattern(device, pattern, plan.tuned.packers));
     return ok();
   }

@@ -406,10 +406,11 @@ TEST(SpGEMM, RefusesWhatItCannotMultiply) {
   EXPECT_TRUE(failsWith(BoundMatrix::bind(testDevice(), plan, filled(2, 2)),
                         "the plan is for spgemm"));
   DeviceInfo target;
-  EXPECT_TRUE(failsWith(checkDesign({kMerge}, {"spmv"}, target), "for SpGEMM"));
+  EXPECT_TRUE(failsWith(checkDesign({kMerge}, {"spmv"}, target),
+                        "another operator than spmv"));
   EXPECT_TRUE(
       failsWith(checkDesign(genericDesign({"spmv"}), {"spgemm"}, target),
-                "needs an accumulator"));
+                "another operator than spgemm"));
   EXPECT_TRUE(failsWith(checkDesign({kMerge, teamOf(Accumulator::Hash, 32,
                                                     kEntries, kAtomic, 128, 0)},
                                     {"spgemm"}, target),
