@@ -10,6 +10,9 @@ sparseditto_library(LlmClient MLIR
   Llm/Transcript.cpp
   LINK SparseDittoJson SparseDittoSupport)
 target_include_directories(SparseDittoLlmClient SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+# The fuzzer links its own copies of these two in their place.
+set_source_files_properties(Llm/Json.cpp Llm/Reply.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 sparseditto_embed(ShippedWeights.inc ${PROJECT_SOURCE_DIR}/weights h100.json)
 sparseditto_embed(Prompts.inc ${PROJECT_SOURCE_DIR}/prompts brief.md coder.md
