@@ -402,9 +402,9 @@ TEST(SpGEMM, RefusesWhatItCannotMultiply) {
       failsWith(run(plan, filled(2, 3), filled(2, 3)), "shape mismatch"));
   EXPECT_TRUE(failsWith(
       BoundSpGEMM::bind(testDevice(), plan, filled(2, 2), filled(2, 2)),
-      "the plan is for spgemm, not for spgemm-values"));
+      "the plan has no symbolic program"));
   EXPECT_TRUE(failsWith(BoundMatrix::bind(testDevice(), plan, filled(2, 2)),
-                        "the plan is for spgemm"));
+                        "no packer of the plan takes 4 of the entries"));
   DeviceInfo target;
   EXPECT_TRUE(failsWith(checkDesign({kMerge}, {"spmv"}, target),
                         "another operator than spmv"));

@@ -65,7 +65,12 @@ def answer(request: dict[str, Any], plan: bytes) -> Any:
 
 
 sm = int(os.environ.get("MOCK_SM", 90))
-gpu = {"sm": sm, "multiprocessors": 132, "shared_bytes": 227 << 10, "l2_bytes": 50 << 20}
+gpu = {
+    "sm": sm,
+    "multiprocessors": 132,
+    "shared_bytes": 227 << 10,
+    "l2_bytes": 50 << 20,
+}
 name = os.environ.get("MOCK_GPU", "Mock GPU")
 send({"version": os.environ["MOCK_VERSION"], "name": name, "emulated": False, **gpu})
 while size := channel.read(4):
