@@ -106,7 +106,8 @@ TEST(Lookahead, StaysWithinTheMatrix) {
                   .lanes = 32,
                   .lookahead = true};
   CsrMatrix even = randomMatrix(9000, 300, 300, 2, [](int) { return 5; });
-  for (auto [settings, matrix] : {std::pair(sell, &a), {shares, &even}}) {
+  for (const auto &[settings, matrix] :
+       {std::pair(sell, &a), {shares, &even}}) {
     ASSERT_ASSIGN(Plan plan, testPlan({settings}, signatureOf(17)));
     ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, *matrix));
     ASSERT_OK(checkAgainstHost(bound, *matrix, 17, 0, false));

@@ -46,7 +46,7 @@ TEST_F(LittleMemory, RefusesWhatGrowsWithTheRowsOrThePadding) {
 
 TEST_F(LittleMemory, ListsNoProducts) {
   CsrPattern a = randomMatrix(100, 100, 100, 1, [](int) { return 300; });
-  for (Settings settings :
+  for (const Settings &settings :
        {Settings{.layout = "pairs", .split = Split::Entries, .cut = 4},
         Settings{.layout = "places", .lanes = 4, .table = 256}}) {
     ASSERT_ASSIGN(Plan plan, generatePlan({settings}, {"spgemm-values"}, {}));

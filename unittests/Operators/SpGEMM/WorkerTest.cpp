@@ -10,7 +10,6 @@
 #include <gmock/gmock.h>
 
 using namespace sparseditto;
-using testing::HasSubstr;
 using testing::MatchesRegex;
 
 namespace {
