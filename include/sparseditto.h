@@ -1,6 +1,7 @@
 //===- sparseditto.h - The C API of libsparseditto ----------------*- C -*-===//
 //
-// Runs the plans that `sd-run` writes. It is C99 and needs no CUDA header.
+// Multiplies sparse matrices, at once or with the plans that `sd-run` writes.
+// It is C99 and needs no CUDA header.
 //
 // Errors. A function that can fail returns a status, and sparsedittoLastError
 // then says why. None ends the process, even without memory, and the handles
@@ -41,7 +42,7 @@ extern "C" {
 #endif
 
 /** Rises whenever this header gains something. */
-#define SPARSEDITTO_API_VERSION 2
+#define SPARSEDITTO_API_VERSION 3
 
 /** The loaded library's SPARSEDITTO_API_VERSION. */
 int32_t sparsedittoApiVersion(void);
@@ -88,7 +89,8 @@ enum {
   /** Use the transpose. Values still come in the order of `columns`. */
   SPARSEDITTO_TRANSPOSE = 1,
   /** A promise that all indices are valid and that each row's columns strictly
-   * increase. It lets sparsedittoSpgemmCount use the arrays unchecked. */
+   * increase. It lets sparsedittoSpgemmCount use the arrays unchecked, and
+   * sparsedittoMatrixCreate the columns. */
   SPARSEDITTO_CANONICAL = 2,
   /** The dense operands to come have this type, and not `valueType`. These
    * three flags must agree with the plan. */
@@ -113,7 +115,7 @@ typedef struct SparsedittoCsr {
   /** SPARSEDITTO_I32 or SPARSEDITTO_I64. */
   int32_t offsetType, columnType;
   /** The type of the values to come, and of operands and results unless `flags`
-   * names another. It must be sparsedittoPlanValueType. */
+   * names another. With a plan it must be sparsedittoPlanValueType. */
   int32_t valueType;
   /** Of both index arrays: SPARSEDITTO_HOST or SPARSEDITTO_DEVICE. */
   int32_t memory;
@@ -162,6 +164,17 @@ SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
 
 typedef struct SparsedittoMatrix SparsedittoMatrix;
 
+/** Makes a matrix with no plan, for operands of its value type and any width.
+ * It checks the indices on the GPU, after the work on `stream`, and is finished
+ * on return. Nothing is packed or compiled.
+ *
+ * The arrays are in device memory, and every product reads them there: keep
+ * them until the matrix is destroyed. The values may change between products,
+ * and the indices may not. The only flag is SPARSEDITTO_CANONICAL. */
+SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
+                                          const void *values, void *stream,
+                                          SparsedittoMatrix **matrix);
+
 /** Checks and packs any pattern for a plan of "spmv" or "spmm". Indices in
  * device memory are read after the work on `stream`. They are not needed
  * afterwards. The matrix has no values yet. */
@@ -171,8 +184,9 @@ SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
                                         SparsedittoMatrix **matrix);
 void sparsedittoMatrixDestroy(SparsedittoMatrix *matrix);
 
-/** Copies one value for each entry, in the order of the bound `columns`.
- * Asynchronous if `memory` is SPARSEDITTO_DEVICE, and else finished on return.
+/** For a matrix from sparsedittoMatrixBind: copies one value for each entry, in
+ * the order of `columns`. Asynchronous if `memory` is SPARSEDITTO_DEVICE, and
+ * else finished on return.
  */
 SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
                                              const void *values, int32_t memory,

@@ -1,5 +1,6 @@
 add_subdirectory(sd-opt)
 add_subdirectory(sd-run)
+sparseditto_program(sd-precompile sd-precompile/Precompile.cpp LINK SparseDittoOperators)
 
 add_library(SparseDittoMain OBJECT Main.cpp OlderGlibc.cpp)
 target_link_libraries(SparseDittoMain PUBLIC SparseDittoOpt SparseDittoRun)

@@ -114,7 +114,7 @@ inline CsrMatrix bandedMatrix(int rows = 203, int cols = 197) {
 }
 
 /// y = alpha A x + beta y through `bound`, which has the values of A.
-inline Result<std::vector<double>> multiply(BoundMatrix &bound,
+inline Result<std::vector<double>> multiply(DeviceMatrix &bound,
                                             std::span<const double> x,
                                             std::span<const double> y,
                                             Operands call,
@@ -139,7 +139,7 @@ inline Result<BoundMatrix> bindWithValues(const Plan &plan,
 enum class Bias : uint8_t { None, Columns, Rows };
 
 /// Compares with a plain loop on the host, which shares nothing with the gate.
-inline Status checkAgainstHost(BoundMatrix &bound, const CsrMatrix &a,
+inline Status checkAgainstHost(DeviceMatrix &bound, const CsrMatrix &a,
                                int64_t width, double beta, bool withInfinity,
                                Bias kind = Bias::None, bool relu = false) {
   auto rounded = [](ElementType type, long double value) {

@@ -7,9 +7,7 @@
 using namespace sparseditto;
 
 int Part::accessWidth() const {
-  if (!signature.width)
-    return 1;
-  return int(std::gcd(signature.width,
+  return int(std::gcd(signature.width ? signature.width : widthMultiple,
                       std::min(settings.vector, 16 / operandBytes())));
 }
 

@@ -18,6 +18,7 @@ static void registerAll() {
   SD_REGISTER_FORMAT(pairs);
   SD_REGISTER_FORMAT(places);
   SD_REGISTER_FORMAT(bins);
+  SD_REGISTER_FORMAT(spans);
 }
 
 } // namespace sparseditto::formats

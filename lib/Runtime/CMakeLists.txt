@@ -1,11 +1,13 @@
 find_package(ZLIB REQUIRED)
 
 sparseditto_library(Runtime
+  BorrowedMatrix.cpp
   BoundMatrix.cpp
   CudaDevice.cpp
   CudaToolkit.cpp
   DenseForm.cpp
   Device.cpp
+  DeviceMatrix.cpp
   Expression.cpp
   Instance.cpp
   Overlap.cpp
@@ -23,6 +25,16 @@ sparseditto_library(Runtime
   Packers/SliceWriter.cpp
   PatternHash.cpp
   PlanFile.cpp
+  Precompiled.cpp
   SDDMM.cpp
   SpGEMM.cpp
   LINK SparseDittoMatrix ZLIB::ZLIB -l:libmd.a)
+
+set(SPARSEDITTO_CHIPS 80 90 100 120 CACHE STRING
+  "The chips that the precompiled kernels have machine code for")
+add_custom_command(OUTPUT PrecompiledPlans.cpp
+  COMMAND ${CMAKE_COMMAND} -E env SPARSEDITTO_CACHE=${PROJECT_BINARY_DIR}/precompiled
+    $<TARGET_FILE:sd-precompile> PrecompiledPlans.cpp ${SPARSEDITTO_CHIPS}
+  DEPENDS sd-precompile COMMENT "Generating the precompiled kernels")
+add_library(SparseDittoPrecompiled STATIC PrecompiledPlans.cpp)
+target_link_libraries(SparseDittoPrecompiled PUBLIC SparseDittoRuntime)

@@ -109,6 +109,8 @@ public:
     return DeviceBuffer(*this, address, bytes);
   }
 
+  Result<DeviceBuffer> allocateOn(Stream stream, int64_t bytes) override;
+
   Result<int64_t> freeBytes() override {
     SD_TRY(makeCurrent());
     size_t free, total;
@@ -176,6 +178,9 @@ private:
   bool releasesContext = false;
   Handle context = nullptr, start = nullptr, stop = nullptr;
   Stream ownStream = nullptr;
+  /// It is made when it is first needed. Some virtual GPUs have none.
+  Handle pool = nullptr;
+  std::once_flag poolCreation;
   /// Their places in host memory.
   std::map<DeviceAddress, int64_t *> mailboxes;
   std::mutex mailboxMutex;
@@ -223,10 +228,30 @@ CudaDevice::~CudaDevice() {
   for (Handle event : {start, stop})
     if (event)
       driver.eventDestroy(event);
+  if (pool)
+    driver.poolDestroy(pool);
   if (ownStream)
     driver.streamDestroy(ownStream);
   if (releasesContext)
     driver.contextRelease(ordinal);
+}
+
+Result<DeviceBuffer> CudaDevice::allocateOn(Stream stream, int64_t bytes) {
+  SD_TRY(makeCurrent());
+  std::call_once(poolCreation, [&] {
+    // What the pool keeps when it is not in use: its smallest piece.
+    uint64_t kept = 32 << 20;
+    PoolProperties properties{.ordinal = ordinal};
+    if (Handle made = nullptr; driver.poolCreate(&made, &properties) == 0)
+      pool = made;
+    if (pool)
+      driver.poolSetAttribute(pool, kPoolReleaseThreshold, &kept);
+  });
+  if (DeviceAddress address;
+      pool && driver.poolAllocate(&address, std::max<int64_t>(bytes, 1), pool,
+                                  stream) == 0)
+    return DeviceBuffer(*this, address, bytes);
+  return allocate(bytes);
 }
 
 Result<std::unique_ptr<LoadedKernel>> CudaDevice::load(const Kernel &kernel) {
@@ -261,8 +286,9 @@ Result<std::shared_ptr<Module>> CudaDevice::loadModule(const Kernel &kernel) {
     return fail("kernel ", kernel.name, " was built for sm_", kernel.sm,
                 ", but ", description.name, " is sm_", description.sm);
   Handle module;
-  // A driver that is older than the ptxas which made the binary refuses it.
-  if (kernel.binary.empty() || kernel.sm != description.sm ||
+  // Machine code runs on the later chips of its family. A driver that is older
+  // than the ptxas which made it refuses it.
+  if (kernel.binary.empty() || kernel.sm / 10 != description.sm / 10 ||
       driver.moduleLoad(&module, kernel.binary.data()) != 0)
     SD_TRY(driver.call(driver.moduleLoad, &module, kernel.ptx.c_str()));
   auto loaded = std::make_shared<Module>(driver, module);
@@ -362,4 +388,13 @@ Result<std::unique_ptr<Device>> sparseditto::openCudaDevice() {
 
 Result<std::shared_ptr<CallerDevice>> sparseditto::openCallersCudaDevice() {
   return openIn<std::shared_ptr<CallerDevice>>(ContextChoice::Callers);
+}
+
+std::optional<uint64_t> sparseditto::currentCudaContextId() {
+  // Never destroyed, since handles may be made during exit.
+  static const Result<Driver> &driver = *new Result(openDriver());
+  uint64_t id = 0;
+  if (!driver || driver->contextId(nullptr, &id) != 0)
+    return std::nullopt;
+  return id;
 }

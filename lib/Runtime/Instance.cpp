@@ -3,6 +3,7 @@
 #include "sparseditto/Runtime/Instance.h"
 
 #include <algorithm>
+#include <cassert>
 
 using namespace sparseditto;
 
@@ -46,10 +47,11 @@ Instance::~Instance() = default;
 Result<std::unique_ptr<Instance>>
 Instance::create(Device &device, const Plan &plan, const Program &program,
                  std::shared_ptr<const PackedPattern> packed,
-                 const Inputs &inputs) {
+                 const Inputs &inputs, Kernels loaded) {
   std::unique_ptr<Instance> self(
       new Instance(device, plan.type, std::move(packed)));
   self->variables.insert(inputs.begin(), inputs.end());
+  self->kernels = std::move(loaded);
   if (plan.dense.epilogue) {
     self->bias = &self->variables["bias"];
     self->hasColumnBias = &self->variables["hasColumnBias"];
@@ -80,8 +82,32 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
     SD_ASSIGN(self->callGuards.emplace_back(), self->expression(text));
   }
   SD_TRY(run(self->onBind, device.stream()));
-  SD_TRY(device.synchronize(device.stream()));
+  if (!program.onBind.empty())
+    SD_TRY(device.synchronize(device.stream()));
+  if (auto strip = self->variables.find(kStripName);
+      strip != self->variables.end())
+    self->stripWidth = &strip->second;
   return self;
+}
+
+int64_t Instance::strip() const {
+  // A grid has fewer than 2^16 column tiles, and a tile may be one column.
+  constexpr int64_t kWidest = 1 << 15;
+  return stripWidth ? std::clamp<int64_t>(*stripWidth, 1, kWidest) : kWidest;
+}
+
+std::vector<int64_t> Instance::save() const {
+  std::vector<int64_t> saved;
+  saved.reserve(variables.size());
+  for (const auto &[name, value] : variables)
+    saved.push_back(value);
+  return saved;
+}
+
+void Instance::restore(std::span<const int64_t> saved) {
+  assert(saved.size() == variables.size() && "it has other names");
+  for (auto next = saved.begin(); auto &[name, value] : variables)
+    value = *next++;
 }
 
 Status Instance::setValues(DeviceAddress values, Stream stream, bool fences) {
@@ -202,7 +228,7 @@ Result<Instance::Actions> Instance::prepare(const Plan &plan,
 
 Result<Instance::Action> Instance::prepare(const Plan &plan,
                                            const LaunchStep &step) {
-  std::unique_ptr<LoadedKernel> &kernel = kernels[step.kernel];
+  std::shared_ptr<LoadedKernel> &kernel = kernels[step.kernel];
   if (!kernel) {
     auto code = std::ranges::find(plan.kernels, step.kernel, &Kernel::name);
     if (code == plan.kernels.end())

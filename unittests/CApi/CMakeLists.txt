@@ -1,4 +1,5 @@
 sparseditto_unittest(CApi
+  CreateTest.cpp
   MatrixTest.cpp
   SpGEMMTest.cpp
   SDDMMTest.cpp

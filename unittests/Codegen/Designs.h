@@ -106,7 +106,13 @@ constexpr Case kCases[] = {
      "64, lanes = 2, vector = 4",
      ", upto = 16, rest = <repr = <layout = sell, block_rows = 2>, schedule = "
      "<split = rows, "
-     "cut = 8, combine = atomic>, hw = <block = 64, vector = 8>>"}};
+     "cut = 8, combine = atomic>, hw = <block = 64, vector = 8>>"},
+    {"Spans", 1, AnyPattern, "spans", "entries",
+     "64, unroll = 3, overlap = true"},
+    {"SpansNarrow", 6, AnyPattern, "spans", "entries",
+     "64, lanes = 2, vector = 2, unroll = 4"},
+    {"SpansWide", 72, AnyPattern, "spans", "entries, span = 128",
+     "128, lanes = 32, vector = 2, unroll = 2, overlap = true"}};
 
 inline Result<Design> designOf(const Case &c) {
   return parseDesign(configText(c.repr, c.schedule, c.hardware, c.rest));

@@ -33,6 +33,10 @@ public:
   /// Adds the part's packer call, guards and workspace.
   virtual PartLaunch prepare(const Part &part, const DeviceInfo &target,
                              Program &program) const = 0;
+  /// Adds the steps that finish on the device what its packer has begun.
+  virtual Status addBindSteps(const Part &, Plan &, Program &) const {
+    return ok();
+  }
   /// Emits the work of the part's block number `block`. Every thread must call
   /// Part::awaitOperands, and touch no operand before.
   virtual void emit(KernelBuilder &k, const Part &part, Int block) const = 0;

@@ -21,6 +21,8 @@ struct Part {
   std::string prefix;
   /// The lengths of its rows.
   int shortest = 0, longest = INT32_MAX;
+  /// Where only a call tells the width: what that must be a multiple of.
+  int widthMultiple = 1;
 
   std::string name(llvm::StringRef local) const {
     return prefix + "." + local.str();

@@ -8,9 +8,20 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <cmath>
+
 namespace sparseditto {
 
+class PrecompiledKernels;
 class Vendor;
+
+/// The microseconds from a matrix on the device to the end of some products,
+/// with all set-up. They are NaN where nothing was measured.
+struct Startup {
+  double oursUs = NAN, cusparseUs = NAN;
+  /// Its fastest right algorithm for that many.
+  std::string cusparse;
+};
 
 /// What is wrong with a result. Empty if nothing is. A fault of the device or
 /// of a launch is a failure instead.
@@ -55,6 +66,13 @@ public:
   virtual Result<Baseline> measureBaseline(const Vendor &,
                                            const Signature &signature) {
     return fail("cuSPARSE has no ", signature.op);
+  }
+  /// For an operator that starts at once. It fails if our result is wrong, and
+  /// without a vendor it checks only that.
+  virtual Result<Startup> measureStartup(PrecompiledKernels &, const Vendor *,
+                                         const Signature &signature,
+                                         int64_t calls) {
+    return fail(signature.op, " has no precompiled kernels");
   }
   /// Frees all device memory, and keeps what the host has computed.
   virtual void release() = 0;

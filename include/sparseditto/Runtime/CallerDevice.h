@@ -40,6 +40,10 @@ private:
 /// GPU's primary context becomes current and stays so.
 Result<std::shared_ptr<CallerDevice>> openCallersCudaDevice();
 
+/// Of this thread's CUDA context. No later context gets the same. There is none
+/// without a context, or with a driver before CUDA 12.
+std::optional<uint64_t> currentCudaContextId();
+
 /// For tests: new handles of the C API get `device`, unless it is null. No
 /// other thread may be in the C API.
 void overrideCallerDevice(std::shared_ptr<CallerDevice> device);

@@ -41,13 +41,15 @@ struct Operands {
 class Instance {
 public:
   /// Names that the caller gives values to, beside those of Operands.
-  using Inputs = std::map<std::string, int64_t>;
+  using Inputs = std::map<std::string, int64_t, std::less<>>;
+  using Kernels = std::map<std::string, std::shared_ptr<LoadedKernel>>;
 
-  /// Checks the bind guards and runs the bind steps.
+  /// Checks the bind guards and runs the bind steps. It loads the kernels that
+  /// are not among those `loaded`.
   static Result<std::unique_ptr<Instance>>
   create(Device &device, const Plan &plan, const Program &program,
-         std::shared_ptr<const PackedPattern> packed,
-         const Inputs &inputs = {});
+         std::shared_ptr<const PackedPattern> packed, const Inputs &inputs = {},
+         Kernels loaded = {});
   ~Instance();
 
   /// `values` holds one element for each entry, in CSR order.
@@ -78,6 +80,13 @@ public:
 
   /// A scalar's value or a buffer's address.
   Result<int64_t> lookUp(std::string_view name) const;
+  /// All of them, as inputs for a program that goes on from this one.
+  const Inputs &names() const { return variables; }
+  /// Their values, which another instance with just these names can `restore`.
+  std::vector<int64_t> save() const;
+  void restore(std::span<const int64_t> saved);
+  /// The most columns that a program for any width takes in one call.
+  int64_t strip() const;
   const PackedPattern &pattern() const { return *packed; }
   /// The memory of the packed pattern and of all that the program has sized.
   int64_t workspaceBytes() const;
@@ -112,9 +121,11 @@ private:
   ElementType type;
   std::shared_ptr<const PackedPattern> packed;
   /// Map nodes never move, so actions and kernel arguments point into them.
-  std::map<std::string, int64_t, std::less<>> variables;
+  Inputs variables;
   std::map<std::string, OwnedBuffer> buffers;
-  std::map<std::string, std::unique_ptr<LoadedKernel>> kernels;
+  Kernels kernels;
+  /// Null if the program has no such scalar.
+  const int64_t *stripWidth = nullptr;
   int64_t &input, &x, &y, &width, &ldx, &ldy, &alpha, &beta;
   /// Null if the plan has no epilogue.
   int64_t *bias = nullptr, *hasColumnBias = nullptr, *hasRowBias = nullptr,

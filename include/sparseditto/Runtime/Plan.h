@@ -71,6 +71,10 @@ struct AssignStep {
 using Step = std::variant<LaunchStep, ClearStep, ReadStep, SizeStep,
                           ReceiveStep, GuardStep, AssignStep>;
 
+/// A program for any width may assign this scalar when it is bound. It then
+/// gets the operands in strips of at most so many columns.
+constexpr const char *kStripName = "strip";
+
 struct Program {
   std::vector<PackerCall> packers;
   /// Expressions that must not be zero, after packing and at each call.

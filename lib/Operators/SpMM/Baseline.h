@@ -35,6 +35,12 @@ Result<Baseline> measureSpMM(Device &device, const Vendor &vendor, Gate &gate,
                              const Signature &signature,
                              std::vector<VendorFormat> &formats);
 
+/// See Harness::measureStartup. The gate is for `signature`.
+Result<Startup> timeSpMMStartup(PrecompiledKernels &kernels,
+                                const Vendor *vendor, Gate &gate,
+                                const CsrPattern &pattern,
+                                const Signature &signature, int64_t calls);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_OPERATORS_SPMM_BASELINE_H

@@ -20,6 +20,13 @@ public:
   Result<Finding> enter(const Plan &plan, Trial &trial, Judge judge) override;
   Result<Baseline> measureBaseline(const Vendor &vendor,
                                    const Signature &signature) override;
+  Result<Startup> measureStartup(PrecompiledKernels &kernels,
+                                 const Vendor *vendor,
+                                 const Signature &signature,
+                                 int64_t calls) override {
+    SD_TRY(select(signature));
+    return timeSpMMStartup(kernels, vendor, *gate, *pattern, signature, calls);
+  }
   void release() override;
 
 private:

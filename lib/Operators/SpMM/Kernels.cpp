@@ -7,13 +7,14 @@ using namespace sparseditto;
 
 /// The longest rows come first, so that their blocks start first.
 static std::vector<Part> partsOf(const Design &design,
-                                 const Signature &signature) {
+                                 const Signature &signature,
+                                 int widthMultiple = 1) {
   std::vector<Part> parts;
   int shortest = 0;
   for (const Settings &settings : design) {
     parts.insert(parts.begin(),
                  {settings, signature, concat("p", parts.size()), shortest,
-                  settings.upto ? settings.upto : INT32_MAX});
+                  settings.upto ? settings.upto : INT32_MAX, widthMultiple});
     shortest = settings.upto < INT32_MAX ? settings.upto + 1 : INT32_MAX;
   }
   return parts;
@@ -47,9 +48,12 @@ Status SpMMOperator::checkDesign(const Design &design,
 }
 
 Design SpMMOperator::genericDesign(const Signature &signature) const {
-  if (signature.width == 1)
-    return {{.team = 8, .unroll = 4}};
-  return {{.team = 2, .lanes = 16, .vector = 2, .unroll = 4}};
+  if (!signature.width)
+    return spansDesign(16, 2);
+  int tile =
+      int(std::bit_ceil(unsigned(std::min<int64_t>(signature.width, 128))));
+  int vector = std::min(tile, 4);
+  return spansDesign(tile / vector, vector);
 }
 
 /// A kernel with one thread for each of `count` items.
@@ -95,6 +99,8 @@ static void addOperandGuards(const std::vector<Part> &parts, Program &program) {
   const Part &first = parts.front();
   if (int64_t width = first.signature.width)
     guards.push_back(concat("width == ", width));
+  else if (access > 1)
+    guards.push_back(concat("width % ", access, " == 0"));
   if (access == 1)
     return;
   int ofResult = std::min(access, 16 / first.resultBytes());
@@ -121,20 +127,18 @@ static void emitParts(KernelBuilder &k, llvm::ArrayRef<Part> parts,
       });
 }
 
-/// Adds the kernels that it launches to `plan`.
-static Result<Program> generateProgram(Plan &plan, const char *kernelName,
-                                       const Design &design,
-                                       const Signature &signature,
-                                       const DeviceInfo &target) {
-  std::vector<Part> parts = partsOf(design, signature);
-  Program program;
-  SD_TRY(addValueSteps(plan, program));
+Status sparseditto::addProduct(Plan &plan, Program &program,
+                               const char *kernelName, const Design &design,
+                               const Signature &signature,
+                               const DeviceInfo &target, int widthMultiple) {
+  std::vector<Part> parts = partsOf(design, signature, widthMultiple);
   addOperandGuards(parts, program);
   std::vector<PartLaunch> launches;
   std::vector<Step> finishing;
   for (const Part &part : parts) {
-    launches.push_back(
-        denseFormatOf(part.settings).prepare(part, target, program));
+    const DenseOperandFormat &format = denseFormatOf(part.settings);
+    launches.push_back(format.prepare(part, target, program));
+    SD_TRY(format.addBindSteps(part, plan, program));
     if (part.settings.combine == Combine::Atomic) {
       SD_ASSIGN(finishing.emplace_back(), addAtomicRows(part, plan, program));
     }
@@ -157,6 +161,16 @@ static Result<Program> generateProgram(Plan &plan, const char *kernelName,
   launch.overlap = s.overlap;
   program.onCall.emplace_back(launch);
   llvm::append_range(program.onCall, finishing);
+  return ok();
+}
+
+static Result<Program> generateProgram(Plan &plan, const char *kernelName,
+                                       const Design &design,
+                                       const Signature &signature,
+                                       const DeviceInfo &target) {
+  Program program;
+  SD_TRY(addValueSteps(plan, program));
+  SD_TRY(addProduct(plan, program, kernelName, design, signature, target));
   return program;
 }
 
@@ -168,7 +182,9 @@ Result<Program> SpMMOperator::generate(Plan &plan, const Design &design,
 /// It takes any width, stride and alignment too.
 Result<Program> SpMMOperator::generateGeneric(Plan &plan,
                                               const DeviceInfo &target) const {
-  return generateProgram(plan, "generic_product",
-                         genericDesign(signatureOf(plan)),
-                         {plan.op, plan.type, 0, 0, plan.dense}, target);
+  Signature anyWidth{plan.op, plan.type, 0, 0, plan.dense};
+  return generateProgram(
+      plan, "generic_product",
+      genericDesign(plan.width == 1 ? signatureOf(plan) : anyWidth), anyWidth,
+      target);
 }

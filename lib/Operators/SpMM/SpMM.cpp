@@ -7,7 +7,7 @@ using namespace sparseditto;
 
 SpMMOperator::SpMMOperator(OperatorInfo info)
     : Operator(std::move(info), makeSpMMHarness) {
-  takesHalf = finishesResult = true;
+  takesHalf = finishesResult = startsAtOnce = true;
 }
 
 std::string SpMMOperator::describe(const Signature &signature) const {
@@ -38,10 +38,11 @@ struct SpMMContract final : Contract {
     if (written.packers.empty())
       return fail("the plan packs no matrix; start it with 'bind:' and 'a = "
                   "pack(csr)'");
-    for (auto steps : {&Program::onBind, &Program::onValues})
-      (written.*steps)
-          .insert((written.*steps).begin(), (generated.*steps).begin(),
-                  (generated.*steps).end());
+    written.onBind.insert(written.onBind.begin(), generated.onBind.begin(),
+                          generated.onBind.begin() + kStepsThatMakeValues);
+    written.onValues.insert(written.onValues.begin(),
+                            generated.onValues.begin(),
+                            generated.onValues.end());
     // The gate has seen no other operands.
     written.callGuards = {concat("width == ", signature.width), "ldx == width",
                           "ldy == width", "x % 256 == 0", "y % 256 == 0"};

@@ -10,6 +10,19 @@ namespace sparseditto {
 std::unique_ptr<Harness> makeSpMMHarness(Device &device,
                                          const Patterns &patterns);
 
+/// The first bind steps of a generated program size `values`, and fill its
+/// holes.
+constexpr int kStepsThatMakeValues = 2;
+
+/// Adds all to `program` but the steps that fill `values`, and the kernels that
+/// it launches to `plan`. `widthMultiple` is that of Part.
+Status addProduct(Plan &plan, Program &program, const char *kernelName,
+                  const Design &design, const Signature &signature,
+                  const DeviceInfo &target, int widthMultiple = 1);
+
+/// The design for any pattern, with this tile of columns.
+Design spansDesign(int lanes, int vector);
+
 /// It is SpMV too, where x is a vector.
 class SpMMOperator final : public Operator {
 public:

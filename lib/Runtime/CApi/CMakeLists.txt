@@ -1,9 +1,10 @@
 sparseditto_library(CApi
   Calls.cpp
+  Contexts.cpp
   Matrices.cpp
   Patterns.cpp
   Plans.cpp
   SDDMM.cpp
   SpGEMM.cpp
   ValueGather.cpp
-  LINK SparseDittoRuntime)
+  LINK SparseDittoPrecompiled)

@@ -97,6 +97,8 @@ void sparseditto::overrideCallerDevice(std::shared_ptr<CallerDevice> device) {
                               : nullptr);
 }
 
+bool capi::isCallerDeviceOverridden() { return overridingDevice; }
+
 Result<std::shared_ptr<CallerDevice>> capi::Call::open() {
   auto caller = overridingDevice ? *overridingDevice : openCallersCudaDevice();
   SD_ASSIGN(opened, blame(SPARSEDITTO_NO_DEVICE, std::move(caller)));

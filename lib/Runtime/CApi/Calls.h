@@ -18,6 +18,8 @@ namespace sparseditto::capi {
 /// message shows that memory or the driver is to blame. It never throws.
 SparsedittoStatus report(SparsedittoStatus code, const Failure &failure);
 
+bool isCallerDeviceOverridden();
+
 /// A function of the C API in progress. It stays in a device's context from
 /// `open` or `enter` to its end.
 class Call {

@@ -1,7 +1,9 @@
 //===- Matrices.cpp - SpMV and SpMM in the C API --------------------------===//
 
+#include "Contexts.h"
 #include "ValueGather.h"
 
+#include "sparseditto/Runtime/BorrowedMatrix.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/Overlap.h"
 
@@ -12,9 +14,68 @@ using namespace sparseditto::capi;
 
 struct SparsedittoMatrix {
   std::shared_ptr<CallerDevice> caller;
+  /// It has either these, from sparsedittoMatrixBind,
   ValueGather gather;
-  BoundMatrix bound;
+  std::optional<BoundMatrix> bound;
+  /// or these, from sparsedittoMatrixCreate.
+  std::shared_ptr<SharedContext> context;
+  std::optional<BorrowedMatrix> borrowed;
+
+  DeviceMatrix &get() {
+    return bound ? static_cast<DeviceMatrix &>(*bound) : borrowed.value();
+  }
 };
+
+static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
+                                  const void *values) {
+  SD_TRY(checkStructure(csr));
+  if (csr->valueType != SPARSEDITTO_F32 && csr->valueType != SPARSEDITTO_F64)
+    return fail("valueType is ", csr->valueType,
+                "; expected SPARSEDITTO_F32 or SPARSEDITTO_F64");
+  if (csr->flags & (kTypeFlags | SPARSEDITTO_TRANSPOSE))
+    return fail("a transpose or 16-bit operands need a plan, and "
+                "sparsedittoMatrixBind");
+  ElementType type =
+      csr->valueType == SPARSEDITTO_F32 ? ElementType::F32 : ElementType::F64;
+  SD_TRY(checkDescription(csr, type));
+  if (csr->memory != SPARSEDITTO_DEVICE)
+    return fail("the arrays are used where they are, so they must be in device "
+                "memory");
+  SD_TRY(checkArray(values, csr->entries, sizeOf(type), "values"));
+  return CsrArrays{csr->rows,
+                   csr->cols,
+                   csr->entries,
+                   addressOf(csr->rowOffsets),
+                   addressOf(csr->columns),
+                   addressOf(values),
+                   type,
+                   csr->offsetType == SPARSEDITTO_I64,
+                   csr->columnType == SPARSEDITTO_I64,
+                   bool(csr->flags & SPARSEDITTO_CANONICAL)};
+}
+
+SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
+                                          const void *values, void *stream,
+                                          SparsedittoMatrix **matrix) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(matrix));
+    SD_ASSIGN(CsrArrays arrays, arraysOf(pattern, values));
+    SD_ASSIGN(auto context, openSharedContext(call));
+    SD_TRY(checkNotCapturing(*context->caller, stream));
+    auto made = BorrowedMatrix::create(context->kernels, arrays, stream);
+    // The host finds out which one it is.
+    if (!made && made.message() == BorrowedMatrix::kBadIndex)
+      SD_TRY(
+          call.blame(SPARSEDITTO_BAD_MATRIX,
+                     copyPattern(context->kernels.device, *pattern, stream)));
+    SD_ASSIGN(auto borrowed,
+              call.blame(SPARSEDITTO_DEVICE_ERROR, std::move(made)));
+    *matrix = new SparsedittoMatrix{.caller = context->caller,
+                                    .context = context,
+                                    .borrowed = std::move(borrowed)};
+    return ok();
+  });
+}
 
 SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
                                         const SparsedittoCsr *pattern,
@@ -53,7 +114,7 @@ void sparsedittoMatrixDestroy(SparsedittoMatrix *matrix) { destroy(matrix); }
 static Status setValues(SparsedittoMatrix &matrix, DeviceAddress values,
                         Stream stream) {
   SD_ASSIGN(DeviceAddress ordered, matrix.gather.apply(values, stream));
-  return matrix.bound.setValues(ordered, stream);
+  return matrix.bound.value().setValues(ordered, stream);
 }
 
 SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
@@ -61,6 +122,9 @@ SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
                                              void *stream) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(checkGiven(matrix, "the matrix"));
+    if (!matrix->bound)
+      return fail("this matrix reads the values that it was created with; "
+                  "change them there");
     SD_TRY(checkLocation(memory));
     SD_TRY(matrix->gather.check(values, "values"));
     SD_TRY(call.enter(*matrix->caller));
@@ -84,8 +148,8 @@ static Status checkFitsF32(double scalar, const char *name) {
   return ok();
 }
 
-/// What BoundMatrix leaves to its caller.
-static Status checkOperands(const BoundMatrix &bound, const Operands &o) {
+/// What DeviceMatrix leaves to its caller.
+static Status checkOperands(const DeviceMatrix &bound, const Operands &o) {
   if (bound.elementType() == ElementType::F32) {
     SD_TRY(checkFitsF32(o.alpha, "alpha"));
     SD_TRY(checkFitsF32(o.beta, "beta"));
@@ -109,9 +173,9 @@ static SparsedittoStatus multiply(SparsedittoMatrix *matrix,
                                   const Operands &operands, Stream stream) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(checkGiven(matrix, "the matrix"));
-    SD_TRY(checkOperands(matrix->bound, operands));
+    SD_TRY(checkOperands(matrix->get(), operands));
     SD_TRY(call.enter(*matrix->caller));
-    return matrix->bound.multiply(operands, stream);
+    return matrix->get().multiply(operands, stream);
   });
 }
 
@@ -148,5 +212,6 @@ SparsedittoStatus sparsedittoSpmmFused(SparsedittoMatrix *matrix, int64_t width,
 }
 
 const char *sparsedittoMatrixFallbackReason(const SparsedittoMatrix *matrix) {
-  return matrix ? textOrNull(matrix->bound.fallbackReason()) : nullptr;
+  return matrix && matrix->bound ? textOrNull(matrix->bound->fallbackReason())
+                                 : nullptr;
 }

@@ -15,10 +15,6 @@ static int64_t bytesOf(int32_t indexType) {
   return indexType == SPARSEDITTO_I32 ? 4 : 8;
 }
 
-static constexpr uint64_t kTypeFlags = SPARSEDITTO_F16_OPERANDS |
-                                       SPARSEDITTO_BF16_OPERANDS |
-                                       SPARSEDITTO_NARROW_RESULT;
-
 /// Pointers have no types, so nothing later could notice a difference.
 static Status checkTypeFlags(uint64_t flags, ElementType type,
                              const DenseForm &dense) {
@@ -38,12 +34,17 @@ static Status checkTypeFlags(uint64_t flags, ElementType type,
               ", which takes ", names);
 }
 
-Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
-                              const DenseForm &dense) {
+Status capi::checkStructure(const SparsedittoCsr *csr) {
   SD_TRY(checkObject(csr, "the pattern"));
   if (csr->structSize != sizeof(SparsedittoCsr))
     return fail("structSize is ", csr->structSize, ", and this library knows ",
                 sizeof(SparsedittoCsr));
+  return ok();
+}
+
+Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
+                              const DenseForm &dense) {
+  SD_TRY(checkStructure(csr));
   for (int32_t indexType : {csr->offsetType, csr->columnType})
     if (indexType != SPARSEDITTO_I32 && indexType != SPARSEDITTO_I64)
       return fail("an index type is ", indexType,

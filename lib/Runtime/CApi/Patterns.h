@@ -16,10 +16,16 @@ struct ImportedPattern : CsrPattern {
   std::vector<int32_t> starts, sources;
 };
 
+constexpr uint64_t kTypeFlags = SPARSEDITTO_F16_OPERANDS |
+                                SPARSEDITTO_BF16_OPERANDS |
+                                SPARSEDITTO_NARROW_RESULT;
+
 inline bool isTransposed(const SparsedittoCsr &csr) {
   return csr.flags & SPARSEDITTO_TRANSPOSE;
 }
 
+/// Checks that its fields may be read.
+Status checkStructure(const SparsedittoCsr *csr);
 /// Checks all but the contents of the arrays.
 Status checkDescription(const SparsedittoCsr *csr, ElementType type,
                         const DenseForm &dense = {});

@@ -133,6 +133,12 @@ SAME(kStreamNonBlocking, CU_STREAM_NON_BLOCKING);
 SAME(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
 SAME(kHostMemoryMapped, CU_MEMHOSTALLOC_DEVICEMAP);
 SAME(kNotReady, CUDA_ERROR_NOT_READY);
+SAME(kNotSupported, CUDA_ERROR_NOT_SUPPORTED);
+SAME(kPoolReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+SAME(PoolProperties::Pinned, CU_MEM_ALLOCATION_TYPE_PINNED);
+SAME(PoolProperties::OnDevice, CU_MEM_LOCATION_TYPE_DEVICE);
+SAME_PLACE(PoolProperties, location, CUmemPoolProps, location.type);
+SAME_PLACE(PoolProperties, ordinal, CUmemPoolProps, location.id);
 SAME(LaunchAttribute::ClusterDimension, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 SAME(LaunchAttribute::ProgrammaticSerialization,
      CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);

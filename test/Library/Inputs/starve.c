@@ -178,10 +178,36 @@ static long raiseLimitUntilItFits(const char *path) {
   return 0;
 }
 
+/// Fails ever later allocations, until a product with no plan works. The first
+/// one also loads the kernels.
+static long createDespiteFailures(long step) {
+  SparsedittoCsr pattern = makePattern(8);
+  pattern.memory = SPARSEDITTO_DEVICE;
+  pattern.flags = 0;
+  for (firstFailure = 0;; firstFailure += step) {
+    allocations = 0;
+    lastFailure = INT32_MAX;
+    SparsedittoMatrix *matrix;
+    SparsedittoStatus status =
+        sparsedittoMatrixCreate(&pattern, onDevice(3), NULL, &matrix);
+    if (!status)
+      status = sparsedittoSpmm(matrix, 3, 1, onDevice(1), 3, 0, onDevice(2), 3,
+                               NULL);
+    sparsedittoMatrixDestroy(matrix);
+    lastFailure = -1;
+    if (!status)
+      return firstFailure / step;
+    require(status == SPARSEDITTO_OUT_OF_MEMORY, "another status");
+  }
+}
+
 int main(int count, char **paths) {
   for (int i = 1; i < count; ++i) {
     long failed = failEachAllocation(paths[i]);
     printf("%s: %ld allocations failed in turn, and %ld limits were too low\n",
            paths[i], failed, raiseLimitUntilItFits(paths[i]));
   }
+  long first = createDespiteFailures(7);
+  printf("no plan: %ld refusals at first, and %ld later\n", first,
+         createDespiteFailures(1));
 }

@@ -1,0 +1,120 @@
+//===- GivenIndices.cpp - Taking over a caller's CSR indices --------------===//
+
+#include "sparseditto/Codegen/GivenIndices.h"
+
+#include "sparseditto/Codegen/Part.h"
+
+using namespace sparseditto;
+
+static constexpr int kIndexBlock = 256, kIndicesInFlight = 8;
+
+Status sparseditto::addNarrowing(Plan &plan, Program &program,
+                                 const std::string &name,
+                                 const std::string &array,
+                                 const std::string &count,
+                                 const std::string &place) {
+  std::string given = "given" + array, isWide = "hasWide" + array,
+              copied = "copied" + array;
+  KernelBuilder k("narrow" + array, kIndexBlock, plan.type);
+  k.gridLoop(k.scalar(copied),
+             [&](Int i) { (k.ints(name) + i).store(k.ints(given)[i * 2]); });
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = ceilDivText(copied, int64_t(kIndexBlock) * kIndicesInFlight);
+  program.onCall.insert(program.onCall.end(),
+                        {AssignStep{name, concat(given, " + ", isWide, " * (",
+                                                 place, " - ", given, ")")},
+                         AssignStep{copied, concat(isWide, " * (", count, ")")},
+                         launch});
+  return ok();
+}
+
+/// Element `i` of a given array, or a negative number if it is beyond 31 bits.
+static Int givenIndex(const std::string &array, bool isWide, Int i,
+                      Bool active = {}) {
+  KernelBuilder &k = *i.k;
+  Ints words = k.ints("given" + array)
+                   .stride(i, isWide ? 8 : 4)
+                   .loadMany(isWide ? 2 : 1, {.active = active});
+  return isWide ? select(words[1] == 0, words[0], k.integer(-1)) : words[0];
+}
+
+/// Emits `body` for both widths of a given array.
+static void withWidthOf(KernelBuilder &k, const std::string &array,
+                        llvm::function_ref<void(bool)> body) {
+  k.when(
+      k.scalar("hasWide" + array) != 0, [&] { body(true); },
+      [&] { body(false); });
+}
+
+/// Calls `isBad` for 0..count, and tells it which of its indices are beyond
+/// that.
+static void findBad(Int count, const Var<Int> &found,
+                    llvm::function_ref<Bool(Int, Bool)> isBad) {
+  KernelBuilder &k = *count.k;
+  constexpr int64_t kChunk = int64_t(kIndexBlock) * kIndicesInFlight;
+  // From the last block on, since the first ones have other work.
+  k.loop(widen(k.blockCount() - 1 - k.blockId()) * kChunk + k.threadId(),
+         widen(count), widen(k.blockCount()) * kChunk, [&](Int first) {
+           for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock) {
+             Bool exists = first + offset < count;
+             found.set(select(exists & isBad(first + offset, exists),
+                              k.integer(1), found.get()));
+           }
+         });
+}
+
+Status
+sparseditto::addIndexCheck(Plan &plan, Program &program,
+                           llvm::function_ref<void(KernelBuilder &)> other,
+                           const std::string &otherThreads) {
+  KernelBuilder k("check_indices", kIndexBlock, plan.type);
+  other(k);
+  Int rows = k.scalar("rows"), entries = k.scalar("entries");
+  Var<Int> found(k.integer(0)), used(k.integer(0));
+  withWidthOf(k, "RowPtr", [&](bool isWide) {
+    auto pointer = [&](Int row, Bool exists = {}) {
+      return givenIndex("RowPtr", isWide, row, exists);
+    };
+    Int first = pointer(k.integer(0));
+    used.set(pointer(rows));
+    findBad(rows, found, [&](Int row, Bool exists) {
+      Int begin = pointer(row, exists);
+      return pointer(row + 1, exists) < begin;
+    });
+    k.when((first != 0) | (used.get() > entries),
+           [&] { found.set(k.integer(1)); });
+  });
+  withWidthOf(k, "ColIdx", [&](bool isWide) {
+    findBad(max(min(used.get(), entries), 0) * k.scalar("checksColumns"), found,
+            [&](Int entry, Bool exists) {
+              Int column = givenIndex("ColIdx", isWide, entry, exists);
+              return (column < 0) | (column >= k.scalar("cols"));
+            });
+  });
+
+  // Both words are zero between calls.
+  Buffer<Int> arrivals = k.ints("checkState"), verdict = arrivals + 1;
+  Int finders = k.ballot(found.get() != 0);
+  k.when((finders != 0) & (k.lane() == 0),
+         [&] { verdict.fetchOr(k.integer(1)); });
+  k.barrier();
+  k.when(k.threadId() == 0, [&] {
+    Int last = k.blockCount() - 1;
+    k.when(arrivals.ticket(last) == last, [&] {
+      k.ints("mailbox").storeWide(verdict.exchange(k.integer(0)),
+                                  Access::Volatile);
+    });
+  });
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  // Blocks take turns at the counter, so there are no more than fit on a GPU.
+  launch.gridX = "checkers - (checkers > 1024) * (checkers - 1024)";
+  program.onBind.insert(program.onBind.end(),
+                        {SizeStep{"checkState", "8"}, ClearStep{"checkState"}});
+  program.onCall.insert(
+      program.onCall.end(),
+      {AssignStep{"checkers", concat("(rows + checksColumns * entries) / ",
+                                     kIndexBlock * kIndicesInFlight, " + 1 + ",
+                                     ceilDivText(otherThreads, kIndexBlock))},
+       launch, ReceiveStep{{"isBad"}}});
+  return ok();
+}
