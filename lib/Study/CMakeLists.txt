@@ -14,10 +14,11 @@ sparseditto_library(Study MLIR
   Report.cpp
   ReportSection.cpp
   ReportTable.cpp
+  Startup.cpp
   Study.cpp
   StudyTable.cpp
   Summary.cpp
   Tasks.cpp
   Train.cpp
   Tsv.cpp
-  LINK SparseDittoOperators)
+  LINK SparseDittoOperators SparseDittoPrecompiled)

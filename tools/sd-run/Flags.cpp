@@ -255,8 +255,41 @@ static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
   return set;
 }
 
+static Result<Command> startupCommand(const Flags &flags, TaskSet set) {
+  for (const cl::Option &flag :
+       std::initializer_list<std::reference_wrapper<const cl::Option>>{
+           flags.choices, flags.earlier, flags.seeds, flags.cold, flags.trials,
+           flags.records, flags.budget, flags.search, flags.configs,
+           flags.weights})
+    if (flag.getNumOccurrences())
+      return fail("--startup takes no ", spell(flag));
+  if (isHalf(flags.type))
+    return fail("--startup takes f32 or f64");
+  auto waits = [](const Signature &task) {
+    return !operatorOf(task).startsAtOnce;
+  };
+  if (auto task = llvm::find_if(set.tasks, waits);
+      task != set.tasks.end() && !flags.ops.empty())
+    return fail("--startup takes no ", task->op, ", which needs a plan");
+  llvm::erase_if(set.tasks, waits);
+  StartupRequest request{set,
+                         flags.output,
+                         {flags.calls.begin(), flags.calls.end()},
+                         flags.tasks.getNumOccurrences() ? flags.tasks : 0U};
+  if (request.calls.empty())
+    request.calls = {1, 100, 10'000};
+  for (int64_t calls : request.calls)
+    if (calls < 1 || calls > 10'000'000)
+      return fail("--calls must be from 1 to 10000000");
+  return [request] { return runStartup(request); };
+}
+
 static Result<Command> benchCommand(const Flags &flags, int64_t maxWorkspace) {
   SD_ASSIGN(TaskSet set, taskSet(flags, maxWorkspace));
+  if (flags.startup)
+    return startupCommand(flags, std::move(set));
+  if (!flags.calls.empty())
+    return fail("--calls needs --startup");
   std::set<Choice> choices(flags.choices.begin(), flags.choices.end());
   if (choices.empty())
     choices = {Choice::Search};

@@ -171,6 +171,12 @@ struct Flags {
                       "Do each task so many times, with different seeds"};
   Opt<bool> skipHuge{"skip-huge", In(bench),
                      "Leave out SpGEMM with 2^31 multiplications or more"};
+  Opt<bool> startup{"startup", In(bench),
+                    "Time products from the first one on, with all set-up"};
+  List<int64_t> calls{"calls", In(bench),
+                      "With --startup, the numbers of products; by default "
+                      "1,100,10000",
+                      cl::CommaSeparated};
   Opt<bool> cold{"cold", In(bench),
                  "Flush L2 before each timed call, on both sides"};
   List<Choice> choices{

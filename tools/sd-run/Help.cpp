@@ -36,6 +36,7 @@ static constexpr Help kHelps[] = {{"run", R"(
   sd-run sddmm --width 32 -o S.plan        a plan for the gradient of the values)"},
                                   {"bench", R"(
   sd-run bench FOLDER -o results.tsv       compare with cuSPARSE
+  sd-run bench FOLDER --startup -o startup.tsv
   sd-run bench FOLDER --tasks 12 --seeds 5 -o variance.tsv
   sd-run bench FOLDER --choices search,unmeasured,replay --from results.tsv -o other.tsv
   sd-run bench FOLDER --choices composite,single -o composites.tsv

@@ -37,6 +37,16 @@ struct BenchRequest {
 };
 Status runBench(const BenchRequest &request);
 
+struct StartupRequest {
+  TaskSet set;
+  std::string resultFile;
+  /// The numbers of products to time.
+  std::vector<int64_t> calls;
+  /// Unless it is 0: the tasks to draw.
+  unsigned sample = 0;
+};
+Status runStartup(const StartupRequest &request);
+
 Status runReport(llvm::ArrayRef<std::string> resultFiles,
                  const std::string &plotFolder);
 

@@ -1,0 +1,109 @@
+//===- Startup.cpp - sd-run bench --startup -------------------------------===//
+
+#include "sparseditto/Study/Tasks.h"
+#include "sparseditto/Study/Tsv.h"
+
+#include "sparseditto/Emulator/Emulator.h"
+#include "sparseditto/Measure/Cusparse.h"
+#include "sparseditto/Runtime/Precompiled.h"
+#include "sparseditto/Support/Files.h"
+#include "sparseditto/Support/Printable.h"
+#include "sparseditto/Support/Streams.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace sparseditto;
+
+namespace {
+
+struct StartupRow {
+  void visitColumns(auto visit) {
+    visit("matrix", matrix, -1);
+    visit("op", op, -1);
+    visit("calls", calls, -1);
+    visit("cusparse_us", times.cusparseUs, 1);
+    visit("ours_us", times.oursUs, 1);
+    visit("cusparse", times.cusparse, -1);
+    visit("cusparse_version", version, -1);
+    visit("dtype", dtype, -1);
+    visit("device", device, -1);
+  }
+
+  std::string matrix, op, dtype, device, version;
+  double calls = 0;
+  Startup times;
+};
+
+} // namespace
+
+static void printStartup(llvm::ArrayRef<StartupRow> rows,
+                         llvm::ArrayRef<int64_t> counts) {
+  for (int64_t calls : counts) {
+    double logs = 0, least = INFINITY, tasks = 0;
+    for (const StartupRow &row : rows)
+      if (double ratio = row.times.cusparseUs / row.times.oursUs;
+          row.calls == double(calls) && ratio > 0) {
+        logs += std::log(ratio);
+        least = std::min(least, ratio);
+        ++tasks;
+      }
+    if (tasks > 0)
+      summaryStream() << llvm::formatv(
+          "{0,7} calls: {1:F2} times cuSPARSE's speed over {2:F0} tasks, and "
+          "{3:F2} at least\n",
+          calls, std::exp(logs / tasks), tasks, least);
+  }
+}
+
+static Status measureFile(const StartupRequest &request,
+                          llvm::ArrayRef<SuiteTask> tasks,
+                          PrecompiledKernels &kernels, const Vendor *vendor,
+                          std::vector<StartupRow> &rows) {
+  SD_ASSIGN(TaskOperands operands, TaskOperands::read(tasks[0].file.path));
+  for (const auto &[file, task] : tasks) {
+    auto harness =
+        operatorOf(task).makeHarness(kernels.device, operands.patternsOf(task));
+    for (int64_t calls : request.calls) {
+      Result<Startup> times =
+          harness->measureStartup(kernels, vendor, task, calls);
+      if (!times)
+        return fail(printable(file.name), " ", taskName(task), ": ",
+                    times.message());
+      rows.push_back({file.name, taskName(task), task.form(),
+                      kernels.device.info().name,
+                      vendor ? vendor->version().value_or("-") : "-",
+                      double(calls), *times});
+    }
+  }
+  sayProgress(printable(tasks[0].file.name));
+  return ok();
+}
+
+Status sparseditto::runStartup(const StartupRequest &request) {
+  SD_ASSIGN(std::vector<MatrixFile> files, findMatrices(request.set));
+  SD_TRY(checkWritable(request.resultFile));
+  SD_ASSIGN(auto device, openDevice(request.set.device));
+  noteMissingGpu(request.set.device, device->info());
+  std::unique_ptr<Vendor> vendor;
+  if (device->info().emulated) {
+    sayProgress("on the emulator kernels are checked, but nothing is measured");
+  } else {
+    SD_ASSIGN(vendor, Vendor::open(*device));
+  }
+  PrecompiledKernels kernels(*device, precompiledPlans());
+  std::vector<StartupRow> rows;
+  std::vector<Status> outcomes;
+  for (const std::vector<SuiteTask> &tasks :
+       request.sample ? drawTasks(request.set, files, request.sample)
+                      : listTasks(request.set, files)) {
+    outcomes.push_back(
+        measureFile(request, tasks, kernels, vendor.get(), rows));
+    // So that a run which is cut short leaves what it has measured.
+    if (!rows.empty() && !isStream(request.resultFile))
+      SD_TRY(writeFile(request.resultFile, {printRows(rows)}));
+  }
+  if (isStream(request.resultFile))
+    SD_TRY(writeFile(request.resultFile, {printRows(rows)}));
+  printStartup(rows, request.calls);
+  return joinFailures(outcomes);
+}
