@@ -18,8 +18,10 @@ Status sparseditto::addNarrowing(Plan &plan, Program &program,
   KernelBuilder k("narrow" + array, kIndexBlock, plan.type);
   k.gridLoop(k.scalar(copied),
              [&](Int i) { (k.ints(name) + i).store(k.ints(given)[i * 2]); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText(copied, int64_t(kIndexBlock) * kIndicesInFlight);
+  SD_ASSIGN(LaunchStep launch,
+            finishLaunch(
+                k, plan,
+                ceilDivText(copied, int64_t(kIndexBlock) * kIndicesInFlight)));
   program.onCall.insert(program.onCall.end(),
                         {AssignStep{name, concat(given, " + ", isWide, " * (",
                                                  place, " - ", given, ")")},
@@ -105,9 +107,10 @@ sparseditto::addIndexCheck(Plan &plan, Program &program,
                                   Access::Volatile);
     });
   });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
   // Blocks take turns at the counter, so there are no more than fit on a GPU.
-  launch.gridX = "checkers - (checkers > 1024) * (checkers - 1024)";
+  SD_ASSIGN(LaunchStep launch,
+            finishLaunch(k, plan,
+                         "checkers - (checkers > 1024) * (checkers - 1024)"));
   program.onBind.insert(program.onBind.end(),
                         {SizeStep{"checkState", "8"}, ClearStep{"checkState"}});
   program.onCall.insert(

@@ -14,6 +14,18 @@ inline std::string ceilDivText(const std::string &count, int64_t size) {
   return concat("(", count, " + ", size - 1, ") / ", size);
 }
 
+/// KernelBuilder::finish, with all that its launch lacks.
+inline Result<LaunchStep> finishLaunch(KernelBuilder &k, Plan &plan,
+                                       std::string gridX,
+                                       int64_t sharedBytes = 0,
+                                       bool overlaps = false) {
+  SD_ASSIGN(LaunchStep launch, k.finish(plan));
+  launch.gridX = std::move(gridX);
+  launch.sharedBytes = concat(sharedBytes);
+  launch.overlap = overlaps;
+  return launch;
+}
+
 struct Part {
   Settings settings;
   Signature signature;

@@ -49,12 +49,8 @@ public:
   virtual ~Contract() = default;
   /// What binds a written plan to these patterns. By default it is their hash.
   virtual std::string stamp(const Patterns &patterns) const;
-  /// Refuses the source's steps, or adds to them. `generated` is the program
-  /// that they replace.
-  virtual Status complete(Program &written, const Program &generated,
-                          const Signature &signature) const {
-    return ok();
-  }
+  /// Refuses the source's steps, or adds to them and their kernels to `plan`.
+  virtual Status complete(Program &written, Plan &plan) const { return ok(); }
   /// Makes a finished plan run its generic program on other patterns.
   virtual Status bind(Plan &plan, const std::string &stamp,
                       const DeviceInfo &target) const {

@@ -124,7 +124,7 @@ Result<Plan> sparseditto::replaceWithSource(Plan plan,
   Signature signature = signatureOf(plan);
   SD_ASSIGN(const Program written, parseScript(source, signature, contract));
   Program completed = written;
-  SD_TRY(contract.complete(completed, plan.tuned, signature));
+  SD_TRY(contract.complete(completed, plan));
   SD_ASSIGN(CompiledCuda code,
             compile(preludeFor(signature) + source, target.sm));
   SD_TRY(checkModule(code.ptx));

@@ -80,8 +80,10 @@ static Result<Program> generateDots(Plan &plan, const char *name,
                                     const Settings &s, int64_t width) {
   KernelBuilder k(name, s.block, plan.type);
   emitDots(k, s, plan.operandType(), width);
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText("entries", int64_t(s.block / s.lanes) * s.cut);
+  SD_ASSIGN(
+      LaunchStep launch,
+      finishLaunch(k, plan,
+                   ceilDivText("entries", int64_t(s.block / s.lanes) * s.cut)));
   Program program{.onCall = {launch}};
   if (width)
     program.callGuards = {concat("width == ", width)};

@@ -63,13 +63,11 @@ buildElementwise(Plan &plan, const char *name, const char *count,
   constexpr int kBlock = 256, kItemsPerThread = 4;
   KernelBuilder k(name, kBlock, plan.type);
   k.gridLoop(k.scalar(count), [&](Int i) { body(k, i); });
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = ceilDivText(count, int64_t(kBlock) * kItemsPerThread);
-  return launch;
+  return finishLaunch(k, plan,
+                      ceilDivText(count, int64_t(kBlock) * kItemsPerThread));
 }
 
-/// Adds the buffer of packed values, and the steps that fill it.
-static Status addValueSteps(Plan &plan, Program &program) {
+Status sparseditto::addValueSteps(Plan &plan, Program &program) {
   SD_ASSIGN(LaunchStep fillHoles,
             buildElementwise(plan, "fill_holes", "valueCount",
                              [](KernelBuilder &k, Int i) {
@@ -84,10 +82,11 @@ static Status addValueSteps(Plan &plan, Program &program) {
                   value = select(k.isEntry(value), value, k.real(0));
                   (k.reals("values") + place).store(value);
                 }));
-  program.onBind = {
-      SizeStep{"values", concat("valueCount * ", sizeOf(plan.type))},
-      fillHoles};
-  program.onValues = {scatter};
+  program.onBind.insert(
+      program.onBind.begin(),
+      {SizeStep{"values", concat("valueCount * ", sizeOf(plan.type))},
+       fillHoles});
+  program.onValues.insert(program.onValues.begin(), scatter);
   return ok();
 }
 

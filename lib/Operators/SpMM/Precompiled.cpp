@@ -85,13 +85,14 @@ static Result<Plan> generatePreparer(const Plan &product,
 
 Result<std::vector<PlanForOperands>>
 sparseditto::generatePrecompiled(ElementType type) {
+  std::vector<Tiling> tilings = tilingsOf(type);
+  // The workspace of the widest tile has room for all others.
+  const Tiling &widest = *std::ranges::max_element(
+      tilings, {}, [](const Tiling &own) { return own.lanes * own.vector; });
   std::vector<PlanForOperands> set(1);
-  int widestTile = 0;
-  for (const Tiling &tiling : tilingsOf(type)) {
+  for (const Tiling &tiling : tilings) {
     SD_ASSIGN(Plan plan, generateProduct(type, tiling));
-    // The workspace of the widest tile has room for all others.
-    if (int tile = tiling.lanes * tiling.vector; tile > widestTile) {
-      widestTile = tile;
+    if (&tiling == &widest) {
       SD_ASSIGN(set[0].plan, generatePreparer(plan, tiling));
     }
     plan.tuned.onBind.clear();

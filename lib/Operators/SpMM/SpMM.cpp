@@ -32,19 +32,13 @@ struct SpMMContract final : Contract {
     example = operatorText("SpMM/example.cu");
   }
 
-  /// The generated steps that fill `values` stay.
-  Status complete(Program &written, const Program &generated,
-                  const Signature &signature) const override {
+  Status complete(Program &written, Plan &plan) const override {
     if (written.packers.empty())
       return fail("the plan packs no matrix; start it with 'bind:' and 'a = "
                   "pack(csr)'");
-    written.onBind.insert(written.onBind.begin(), generated.onBind.begin(),
-                          generated.onBind.begin() + kStepsThatMakeValues);
-    written.onValues.insert(written.onValues.begin(),
-                            generated.onValues.begin(),
-                            generated.onValues.end());
+    SD_TRY(addValueSteps(plan, written));
     // The gate has seen no other operands.
-    written.callGuards = {concat("width == ", signature.width), "ldx == width",
+    written.callGuards = {concat("width == ", plan.width), "ldx == width",
                           "ldy == width", "x % 256 == 0", "y % 256 == 0"};
     return ok();
   }

@@ -10,9 +10,9 @@ namespace sparseditto {
 std::unique_ptr<Harness> makeSpMMHarness(Device &device,
                                          const Patterns &patterns);
 
-/// The first bind steps of a generated program size `values`, and fill its
-/// holes.
-constexpr int kStepsThatMakeValues = 2;
+/// Starts `program` with the buffer of packed values, and the steps that fill
+/// it.
+Status addValueSteps(Plan &plan, Program &program);
 
 /// Adds all to `program` but the steps that fill `values`, and the kernels that
 /// it launches to `plan`. `widthMultiple` is that of Part.

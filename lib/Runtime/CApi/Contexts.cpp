@@ -15,15 +15,11 @@ Result<std::shared_ptr<SharedContext>> capi::openSharedContext(Call &call) {
   static auto &known = *new std::map<uint64_t, std::shared_ptr<SharedContext>>;
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
+  if (std::optional<uint64_t> id = contextId(); id && known.contains(*id))
+    return known.at(*id);
+  SD_ASSIGN(auto caller, call.open());
+  auto opened = std::make_shared<SharedContext>(std::move(caller));
+  // Opening may have made a context current, and that may be a known one.
   std::optional<uint64_t> id = contextId();
-  if (!id || !known.contains(*id)) {
-    SD_ASSIGN(auto caller, call.open());
-    // Opening may have made a context current.
-    id = contextId();
-    if (!id)
-      return std::make_shared<SharedContext>(std::move(caller));
-    if (!known.contains(*id))
-      known.emplace(*id, std::make_shared<SharedContext>(std::move(caller)));
-  }
-  return known.at(*id);
+  return id ? known.try_emplace(*id, opened).first->second : opened;
 }

@@ -82,9 +82,8 @@ private:
     constexpr int kBlock = 64;
     KernelBuilder k(concat("cut_spans_", recordBytes(part)), kBlock, plan.type);
     emitCuts(k, part);
-    SD_ASSIGN(LaunchStep cuts, k.finish(plan));
-    cuts.gridX = concat(count, " / ", kBlock, " + 1");
-    program.onBind.emplace_back(cuts);
+    SD_ASSIGN(program.onBind.emplace_back(),
+              finishLaunch(k, plan, concat(count, " / ", kBlock, " + 1")));
     return ok();
   }
 

@@ -14,18 +14,6 @@
 
 namespace sparseditto::spgemm {
 
-/// KernelBuilder::finish, with all that its launch lacks.
-inline Result<LaunchStep> finishLaunch(KernelBuilder &k, Plan &plan,
-                                       std::string gridX,
-                                       int64_t sharedBytes = 0,
-                                       bool overlaps = false) {
-  SD_ASSIGN(LaunchStep launch, k.finish(plan));
-  launch.gridX = std::move(gridX);
-  launch.sharedBytes = concat(sharedBytes);
-  launch.overlap = overlaps;
-  return launch;
-}
-
 /// How a kernel relates to the launch before it, where launches overlap.
 enum class Link : uint8_t {
   /// It waits for that launch, and lets the next start at once.
