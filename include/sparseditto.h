@@ -63,7 +63,9 @@ enum {
   /** Of the device, of the host, or of an SpGEMM's workspace. */
   SPARSEDITTO_OUT_OF_MEMORY = 5,
   /** The CUDA driver reported an error. */
-  SPARSEDITTO_DEVICE_ERROR = 6
+  SPARSEDITTO_DEVICE_ERROR = 6,
+  /** A search that was asked for could not start, or found nothing. */
+  SPARSEDITTO_SEARCH_FAILED = 7
 };
 
 /** Why this thread's last failed call failed. Never NULL, and valid until the
@@ -97,7 +99,13 @@ enum {
   SPARSEDITTO_F16_OPERANDS = 4,
   SPARSEDITTO_BF16_OPERANDS = 8,
   /** The result of SpMV or SpMM has that 16-bit type too. */
-  SPARSEDITTO_NARROW_RESULT = 16
+  SPARSEDITTO_NARROW_RESULT = 16,
+  /** These two are only for sparsedittoMatrixCreate. A promise to call
+   * sparsedittoMatrixSetValues after each change of the values, so that a
+   * packed copy of them can be kept. Most of the speed needs it. */
+  SPARSEDITTO_FIXED_VALUES = 32,
+  /** Equal inputs give equal bits in every product and every run. */
+  SPARSEDITTO_DETERMINISTIC = 64
 };
 
 /** A CSR pattern with indices from 0. A row's columns may come in any order,
@@ -164,16 +172,35 @@ SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
 
 typedef struct SparsedittoMatrix SparsedittoMatrix;
 
-/** Makes a matrix with no plan, for operands of its value type and any width.
- * It checks the indices on the GPU, after the work on `stream`, and is finished
- * on return. Nothing is packed or compiled.
+/** Makes a matrix with no plan, for operands of any width. It checks the
+ * indices on the GPU, after the work on `stream`, and is finished on return.
+ * The arrays are in device memory. Keep them until the matrix is destroyed, and
+ * never change the indices. 16-bit operands need SPARSEDITTO_NARROW_RESULT.
  *
- * The arrays are in device memory, and every product reads them there: keep
- * them until the matrix is destroyed. The values may change between products,
- * and the indices may not. The only flag is SPARSEDITTO_CANONICAL. */
+ * It gets faster as it is used, in three steps for each width: kernels on these
+ * arrays, kernels on a packed copy, and the winner of a search in another
+ * process. A step is taken once the products so far, or `expectedCalls` if that
+ * is more, pay for it. Pass 0 if you do not know.
+ *
+ * Its products never wait for `stream` and can be captured. But one that takes
+ * a step allocates device memory, and waits for the packing. */
 SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
-                                          const void *values, void *stream,
+                                          const void *values,
+                                          int64_t expectedCalls, void *stream,
                                           SparsedittoMatrix **matrix);
+
+/** For such a matrix: starts the search for `width` now, and does not wait.
+ * `budget` is in seconds, or negative for the default. */
+SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
+                                          int64_t width, double budget);
+/** Waits at most `seconds` for each search that is running, and turns to the
+ * winners after the work on `stream`. `*isOver` becomes 1 if all have ended. It
+ * fails if one from sparsedittoMatrixSearch has, and the matrix still works. */
+SparsedittoStatus sparsedittoMatrixWait(SparsedittoMatrix *matrix,
+                                        double seconds, void *stream,
+                                        int32_t *isOver);
+/** The step from 1 to 3 that it has reached, or 0 for a matrix with a plan. */
+int32_t sparsedittoMatrixStep(const SparsedittoMatrix *matrix, int64_t width);
 
 /** Checks and packs any pattern for a plan of "spmv" or "spmm". Indices in
  * device memory are read after the work on `stream`. They are not needed
@@ -184,10 +211,12 @@ SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
                                         SparsedittoMatrix **matrix);
 void sparsedittoMatrixDestroy(SparsedittoMatrix *matrix);
 
-/** For a matrix from sparsedittoMatrixBind: copies one value for each entry, in
- * the order of `columns`. Asynchronous if `memory` is SPARSEDITTO_DEVICE, and
- * else finished on return.
- */
+/** Copies one value for each entry, in the order of `columns`. Asynchronous if
+ * `memory` is SPARSEDITTO_DEVICE, and else finished on return.
+ *
+ * A matrix from sparsedittoMatrixCreate instead takes `values`, in device
+ * memory, as the array that it reads from now on. With SPARSEDITTO_FIXED_VALUES
+ * that must be the one that it was created with. */
 SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
                                              const void *values, int32_t memory,
                                              void *stream);

@@ -10,6 +10,7 @@
 
 #include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Measure/Worker.h"
+#include "sparseditto/Operators/Precompiled.h"
 #include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -39,6 +40,9 @@ int main(int argc, char **argv) {
   }
   if (name.starts_with("sd-run"))
     return sparseditto::runMain(argc, argv);
+  if (name.starts_with("sd-worker") && argc > 1 &&
+      argv[1] == llvm::StringRef("--search"))
+    return sparseditto::searchMain(argc, argv);
   if (name.starts_with("sd-worker"))
     return sparseditto::workerMain(argc, argv, sparseditto::findHarness);
   llvm::errs()

@@ -230,7 +230,9 @@ Result<TuneReport> Search::run() {
 
   SD_TRY(arrange());
   SD_TRY(checkObjective());
-  worker.setTimingMode(options.isCold ? TimingMode::Cold : TimingMode::Warm);
+  worker.setTimingMode(options.isCold         ? TimingMode::Cold
+                       : options.sharesDevice ? TimingMode::Shared
+                                              : TimingMode::Warm);
   // Only as many as compile at once, since the baseline waits for them.
   if (measures && !problem.op().waitsForDevice)
     arena.queue.want(llvm::ArrayRef(starts).take_front(coreCount() - 1));

@@ -107,6 +107,13 @@ void Buffer<T>::store(ArrayRef<T> values, Access access) const {
 }
 
 template <typename T>
+void Buffer<T>::storeShort(Int value) const {
+  Value bits = k->create<arith::TruncIOp>(
+      IntegerType::get(element.getContext(), 16), value.value);
+  k->create<StoreOp>(address, ValueRange(bits), Access{});
+}
+
+template <typename T>
 Buffer<Real> Buffer<T>::asReals(ElementType type) const {
   return {*k, address, k->typeOf(type)};
 }

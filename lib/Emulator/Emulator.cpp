@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <mutex>
 
 using namespace sparseditto;
 using namespace sparseditto::emulator;
@@ -16,14 +17,17 @@ namespace {
 
 class EmulatedKernel final : public LoadedKernel {
 public:
-  EmulatedKernel(Scheduler &scheduler, std::string name, HostKernel code)
-      : scheduler(scheduler), name(std::move(name)), code(std::move(code)) {}
+  EmulatedKernel(Scheduler &scheduler, std::mutex &turn, std::string name,
+                 HostKernel code)
+      : scheduler(scheduler), turn(turn), name(std::move(name)),
+        code(std::move(code)) {}
 
   Status launch(const LaunchShape &shape, std::span<void *> arguments,
                 Stream) override {
     if (arguments.size() != code.parameters)
       return fail("kernel ", name, " takes ", code.parameters,
                   " arguments, not ", arguments.size());
+    std::scoped_lock lock(turn);
     if (Status status = scheduler.run(code.function, shape, arguments.data());
         !status)
       return fail("kernel ", name, ", ", status.message());
@@ -32,11 +36,13 @@ public:
 
 private:
   Scheduler &scheduler;
+  std::mutex &turn;
   std::string name;
   HostKernel code;
 };
 
-/// Everything has finished by the time that it has been enqueued.
+/// Everything has finished by the time that it has been enqueued. Threads take
+/// turns.
 class Emulator final : public Device {
 public:
   Emulator(uint64_t seed, bool isLazy)
@@ -51,6 +57,7 @@ public:
   }
 
   Result<DeviceBuffer> allocate(int64_t bytes) override {
+    std::scoped_lock lock(turn);
     SD_ASSIGN(DeviceAddress address, memory.allocate(bytes));
     return DeviceBuffer(*this, address, bytes);
   }
@@ -85,22 +92,27 @@ public:
   }
 
   Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) override {
+    std::scoped_lock lock(turn);
     if (compiled.size() > 256)
       compiled.clear();
     HostKernel &code = compiled[{kernel.name, kernel.ir}];
     if (!code.function) {
       SD_ASSIGN(code, compileForHost(kernel));
     }
-    return std::make_unique<EmulatedKernel>(scheduler, kernel.name, code);
+    return std::make_unique<EmulatedKernel>(scheduler, turn, kernel.name, code);
   }
 
 private:
-  void release(DeviceAddress address) override { memory.release(address); }
+  void release(DeviceAddress address) override {
+    std::scoped_lock lock(turn);
+    memory.release(address);
+  }
 
   Status access(DeviceAddress address, int64_t bytes,
                 const std::function<void(char *)> &use) {
     if (!bytes)
       return ok();
+    std::scoped_lock lock(turn);
     char *host = memory.find(address, bytes);
     if (!host)
       return memory.describeMiss(address, bytes);
@@ -109,6 +121,7 @@ private:
   }
 
   DeviceInfo description;
+  std::mutex turn;
   Memory memory;
   Scheduler scheduler;
   /// Most plans share their small kernels, and are bound many times.

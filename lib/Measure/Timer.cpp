@@ -19,21 +19,25 @@ TimingMode TimingScope::currentMode() {
   return scope ? scope->mode : TimingMode::Warm;
 }
 
+static bool isShared() {
+  return TimingScope::currentMode() == TimingMode::Shared;
+}
+
 /// `prepare` goes before each sample, and is not timed.
-static Result<double> median(Device &device, const Work &work, int samples,
-                             const Work &prepare) {
+static Result<double> typicalTime(Device &device, const Work &work, int samples,
+                                  const Work &prepare) {
   std::vector<double> times(samples);
   for (double &time : times) {
     SD_TRY(prepare());
     SD_ASSIGN(time, device.time(work));
   }
   std::ranges::sort(times);
-  return times[samples / 2];
+  return times[isShared() ? 0 : samples / 2];
 }
 
 static int callsInBatch(double us) {
-  constexpr double kBatchUs = 1500;
-  return int(std::clamp(kBatchUs / us, 1.0, 50.0));
+  double batchUs = isShared() ? 500 : 1500;
+  return int(std::clamp(batchUs / us, 1.0, 50.0));
 }
 
 static Work batchOf(const Work &call, int calls) {
@@ -48,12 +52,12 @@ static Work batchOf(const Work &call, int calls) {
 static Result<Timing> timeBothWays(Device &device, const Work &work,
                                    int samples, bool mayRecord,
                                    const Work &prepare = ok) {
-  SD_ASSIGN(double onStream, median(device, work, samples, prepare));
+  SD_ASSIGN(double onStream, typicalTime(device, work, samples, prepare));
   Result<Work> graph = mayRecord ? device.record(work) : fail("");
   if (!graph)
     return Timing{onStream, onStream};
   SD_TRY((*graph)());
-  SD_ASSIGN(double replayed, median(device, *graph, samples, prepare));
+  SD_ASSIGN(double replayed, typicalTime(device, *graph, samples, prepare));
   return Timing{std::min(onStream, replayed), onStream};
 }
 

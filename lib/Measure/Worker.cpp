@@ -7,15 +7,10 @@
 #include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/Parallel.h"
-
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
-#include "llvm/Support/Process.h"
-#include "llvm/Support/Program.h"
+#include "sparseditto/Support/Programs.h"
 
 #include <csignal>
 #include <cstring>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -24,26 +19,6 @@
 
 using namespace sparseditto;
 using llvm::json::Object;
-
-static Result<std::string> findWorker() {
-  if (auto chosen = llvm::sys::Process::GetEnv("SPARSEDITTO_WORKER"))
-    return *chosen;
-  std::vector<std::string> binaries = {
-      llvm::sys::fs::getMainExecutable("", nullptr)};
-  // In a plugin, the main program is somebody else's.
-  if (Dl_info self; dladdr(reinterpret_cast<void *>(findWorker), &self) &&
-                    llvm::StringRef(self.dli_fname).contains(".so"))
-    binaries.emplace(binaries.begin(), self.dli_fname);
-  for (const std::string &binary : binaries)
-    for (const char *relative : {"/sd-worker", "/../bin/sd-worker"})
-      if (std::string path =
-              llvm::sys::path::parent_path(binary).str() + relative;
-          llvm::sys::fs::can_execute(path))
-        return path;
-  if (auto onPath = llvm::sys::findProgramByName("sd-worker"))
-    return *onPath;
-  return fail("cannot find sd-worker; set SPARSEDITTO_WORKER to its path");
-}
 
 Result<std::unique_ptr<Worker>> Worker::start(const std::string &device) {
   std::unique_ptr<Worker> self(new Worker);

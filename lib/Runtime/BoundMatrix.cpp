@@ -70,17 +70,17 @@ Status BoundMatrix::multiply(const Operands &operands, Stream stream) {
     return ok();
   if (tuned) {
     const std::string *guard = isTunedForAnyWidth
-                                   ? failedGuardOfStrip(*tuned, operands)
+                                   ? tuned->failedGuardOfStrip(operands)
                                    : tuned->failedGuard(operands);
     if (!guard)
-      return isTunedForAnyWidth ? callInStrips(*tuned, operands, stream)
+      return isTunedForAnyWidth ? tuned->callInStrips(operands, stream)
                                 : tuned->call(operands, stream);
     reason.append("the guard '").append(*guard).append("' does not hold");
   }
   if (!generic)
     return fail(reason, ", and the plan has no generic program");
-  if (const std::string *guard = failedGuardOfStrip(*generic, operands))
+  if (const std::string *guard = generic->failedGuardOfStrip(operands))
     return fail("the plan cannot take these operands: the guard '", *guard,
                 "' does not hold");
-  return callInStrips(*generic, operands, stream);
+  return generic->callInStrips(operands, stream);
 }

@@ -1,7 +1,6 @@
 find_package(ZLIB REQUIRED)
 
 sparseditto_library(Runtime
-  BorrowedMatrix.cpp
   BoundMatrix.cpp
   CudaDevice.cpp
   CudaToolkit.cpp
@@ -9,7 +8,17 @@ sparseditto_library(Runtime
   Device.cpp
   DeviceMatrix.cpp
   Expression.cpp
+  ImportedPattern.cpp
   Instance.cpp
+  Ladder/BorrowedMatrix.cpp
+  Ladder/Climb.cpp
+  Ladder/Ladder.cpp
+  Ladder/Portfolio.cpp
+  Ladder/Rung.cpp
+  Ladder/Search.cpp
+  Ladder/SearchProcess.cpp
+  Ladder/Slices.cpp
+  Ladder/Transpose.cpp
   Overlap.cpp
   Packers/AtomicRows.cpp
   Packers/BlockRows.cpp
@@ -28,6 +37,7 @@ sparseditto_library(Runtime
   Precompiled.cpp
   SDDMM.cpp
   SpGEMM.cpp
+  ValueGather.cpp
   LINK SparseDittoMatrix ZLIB::ZLIB -l:libmd.a)
 
 set(SPARSEDITTO_CHIPS 80 90 100 120 CACHE STRING

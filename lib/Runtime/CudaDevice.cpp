@@ -68,6 +68,24 @@ private:
   std::shared_ptr<Module> code;
 };
 
+struct CudaStamp final : Stamp {
+  explicit CudaStamp(const Driver &driver) : driver(driver) {}
+  ~CudaStamp() override {
+    if (event)
+      driver.eventDestroy(event);
+  }
+  bool hasPassed() override { return driver.eventQuery(event) == 0; }
+  double usSince(Stamp &earlier) override {
+    float milliseconds = 0;
+    driver.eventElapsed(&milliseconds, static_cast<CudaStamp &>(earlier).event,
+                        event);
+    return milliseconds * 1e3;
+  }
+
+  const Driver &driver;
+  Handle event = nullptr;
+};
+
 enum class ContextChoice : uint8_t { Primary, Callers };
 
 class CudaDevice final : public Device, public CallerDevice {
@@ -94,7 +112,17 @@ public:
     SD_TRY(driver.call(driver.isCapturing, stream, &state));
     return state != 0;
   }
+  void exchangeCaptureMode(int &mode) override {
+    driver.exchangeCaptureMode(&mode);
+  }
+  Result<std::unique_ptr<Stamp>> stamp(Stream stream) override {
+    auto own = std::make_unique<CudaStamp>(driver);
+    SD_TRY(driver.call(driver.eventCreate, &own->event, 0U));
+    SD_TRY(driver.call(driver.eventRecord, own->event, stream));
+    return own;
+  }
 
+  int ordinal() const override { return number; }
   const DeviceInfo &info() const override { return description; }
   Stream stream() const override { return ownStream; }
 
@@ -131,6 +159,7 @@ public:
 
   Status download(void *to, DeviceAddress from, int64_t bytes,
                   Stream stream) override {
+    SD_TRY(makeCurrent());
     if (bytes)
       SD_TRY(driver.call(driver.download, to, from, size_t(bytes), stream));
     return synchronize(stream);
@@ -174,7 +203,7 @@ private:
 
   Driver driver;
   DeviceInfo description;
-  int ordinal = 0;
+  int number = 0;
   bool releasesContext = false;
   Handle context = nullptr, start = nullptr, stop = nullptr;
   Stream ownStream = nullptr;
@@ -196,24 +225,24 @@ Status CudaDevice::initialize(ContextChoice choice) {
   SD_TRY(driver.call(driver.init, 0U));
   if (choice == ContextChoice::Callers)
     SD_TRY(driver.call(driver.contextGetCurrent, &context));
-  SD_TRY(context ? driver.call(driver.contextGetDevice, &ordinal)
-                 : driver.call(driver.deviceGet, &ordinal, 0));
+  SD_TRY(context ? driver.call(driver.contextGetDevice, &number)
+                 : driver.call(driver.deviceGet, &number, 0));
   char name[256] = {};
-  SD_TRY(driver.call(driver.deviceName, name, int(sizeof(name) - 1), ordinal));
+  SD_TRY(driver.call(driver.deviceName, name, int(sizeof(name) - 1), number));
   int major, minor, multiprocessors, shared, l2;
   for (auto [value, attribute] : {std::pair(&major, CapabilityMajor),
                                   {&minor, CapabilityMinor},
                                   {&multiprocessors, MultiprocessorCount},
                                   {&shared, SharedMemoryOptIn},
                                   {&l2, L2CacheSize}})
-    SD_TRY(driver.call(driver.deviceAttribute, value, attribute, ordinal));
+    SD_TRY(driver.call(driver.deviceAttribute, value, attribute, number));
   description = {name, false, 10 * major + minor, multiprocessors, shared, l2};
   if (description.sm < 80)
     return fail(name, " is sm_", description.sm,
                 ", and sm_80 or later is needed");
 
   if (!context) {
-    SD_TRY(driver.call(driver.contextRetain, &context, ordinal));
+    SD_TRY(driver.call(driver.contextRetain, &context, number));
     // A caller goes on to allocate in it, and the last release would free that.
     releasesContext = choice == ContextChoice::Primary;
   }
@@ -233,7 +262,7 @@ CudaDevice::~CudaDevice() {
   if (ownStream)
     driver.streamDestroy(ownStream);
   if (releasesContext)
-    driver.contextRelease(ordinal);
+    driver.contextRelease(number);
 }
 
 Result<DeviceBuffer> CudaDevice::allocateOn(Stream stream, int64_t bytes) {
@@ -241,7 +270,7 @@ Result<DeviceBuffer> CudaDevice::allocateOn(Stream stream, int64_t bytes) {
   std::call_once(poolCreation, [&] {
     // What the pool keeps when it is not in use: its smallest piece.
     uint64_t kept = 32 << 20;
-    PoolProperties properties{.ordinal = ordinal};
+    PoolProperties properties{.ordinal = number};
     if (Handle made = nullptr; driver.poolCreate(&made, &properties) == 0)
       pool = made;
     if (pool)
@@ -340,7 +369,7 @@ Status CudaDevice::receive(DeviceAddress mailbox, std::span<int64_t> words,
 }
 
 Result<Work> CudaDevice::record(const Work &work) {
-  SD_TRY(driver.call(driver.beginCapture, ownStream, kCaptureRelaxed));
+  SD_TRY(driver.call(driver.beginCapture, ownStream, RelaxedCapture::kMode));
   Status status = work();
   Handle graph = nullptr, executable = nullptr;
   Status captured = driver.call(driver.endCapture, ownStream, &graph);

@@ -34,27 +34,6 @@ Status DeviceMatrix::checkOperands(const Operands &operands) const {
   return ok();
 }
 
-const std::string *DeviceMatrix::failedGuardOfStrip(Instance &program,
-                                                    Operands operands) {
-  operands.width = std::min(operands.width, program.strip());
-  return program.failedGuard(operands);
-}
-
-Status DeviceMatrix::callInStrips(Instance &program, const Operands &operands,
-                                  Stream stream) const {
-  int64_t most = program.strip();
-  Operands strip = operands;
-  for (int64_t left = operands.width; left > 0; left -= most) {
-    strip.width = std::min(left, most);
-    SD_TRY(program.call(strip, stream));
-    strip.x += most * sizeOf(operandType());
-    strip.y += most * sizeOf(resultType());
-    if (strip.bias && !strip.biasPerRow)
-      strip.bias += most * sizeOf(resultType());
-  }
-  return ok();
-}
-
 Status DeviceMatrix::multiplyOnHost(const void *x, void *y, Operands operands) {
   SD_TRY(checkStrides(operands, type));
   int64_t yBytes = extent(rowCount, operands.ldy, operands.width, resultType());

@@ -47,11 +47,13 @@ Instance::~Instance() = default;
 Result<std::unique_ptr<Instance>>
 Instance::create(Device &device, const Plan &plan, const Program &program,
                  std::shared_ptr<const PackedPattern> packed,
-                 const Inputs &inputs, Kernels loaded) {
+                 const Inputs &inputs, Kernels loaded, Memory memory) {
   std::unique_ptr<Instance> self(
       new Instance(device, plan.type, std::move(packed)));
   self->variables.insert(inputs.begin(), inputs.end());
   self->kernels = std::move(loaded);
+  self->memory = memory;
+  self->dense = plan.dense;
   if (plan.dense.epilogue) {
     self->bias = &self->variables["bias"];
     self->hasColumnBias = &self->variables["hasColumnBias"];
@@ -76,7 +78,7 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
   };
   if (!program.onValues.empty() &&
       std::ranges::any_of(program.onCall, overlaps)) {
-    SD_ASSIGN(self->fence, device.allocate(4));
+    SD_ASSIGN(self->fence, self->allocate(4, device.stream()));
   }
   for (const std::string &text : program.callGuards) {
     SD_ASSIGN(self->callGuards.emplace_back(), self->expression(text));
@@ -144,6 +146,25 @@ Status Instance::call(const Operands &operands, Stream stream) {
   return call(stream);
 }
 
+const std::string *Instance::failedGuardOfStrip(Operands operands) {
+  operands.width = std::min(operands.width, strip());
+  return failedGuard(operands);
+}
+
+Status Instance::callInStrips(const Operands &operands, Stream stream) {
+  int64_t most = strip(), resultBytes = most * sizeOf(dense.resultType(type));
+  Operands own = operands;
+  for (int64_t left = operands.width; left > 0; left -= most) {
+    own.width = std::min(left, most);
+    SD_TRY(call(own, stream));
+    own.x += most * sizeOf(dense.operandType(type));
+    own.y += resultBytes;
+    if (own.bias && !own.biasPerRow)
+      own.bias += resultBytes;
+  }
+  return ok();
+}
+
 Status Instance::count(Stream stream) {
   refused = false;
   if (isSpoilt)
@@ -157,11 +178,24 @@ Status Instance::count(Stream stream) {
 
 Status Instance::call(Stream stream) { return run(onCall, stream); }
 
-void Instance::releaseCountBuffers() {
+Result<DeviceBuffer> Instance::allocate(int64_t bytes, Stream stream) {
+  return memory == Memory::Pooled ? device.allocateOn(stream, bytes)
+                                  : device.allocate(bytes);
+}
+
+Status Instance::release(OwnedBuffer &buffer, Stream stream) {
+  if (memory == Memory::Pooled && buffer.memory.address())
+    SD_TRY(device.synchronize(stream));
+  buffer = {};
+  return ok();
+}
+
+Status Instance::releaseCountBuffers(Stream stream) {
   for (const std::string &name : countBuffers) {
-    buffers[name] = {};
+    SD_TRY(release(buffers[name], stream));
     variables[name] = 0;
   }
+  return ok();
 }
 
 Status Instance::scrubCountBuffers(Stream stream) {
@@ -295,15 +329,15 @@ Result<Instance::Action> Instance::prepare(const Plan &, const SizeStep &step) {
     return fail("the plan sizes '", step.buffer, "', which it does not own");
   SD_ASSIGN(Expression size, expression(step.bytes));
   return [this, size, &buffer = buffers[step.buffer],
-          &address = variables[step.buffer]](Stream) -> Status {
+          &address = variables[step.buffer]](Stream stream) -> Status {
     SD_ASSIGN(int64_t bytes, evaluateWithin(size, INT64_MAX / 2));
     // Whole words, since that is what a clear writes.
     bytes = (bytes + 3) / 4 * 4;
     if (!address || bytes > buffer.memory.size()) {
       // First, so that the old and the new memory are never both held.
-      buffer = {};
+      SD_TRY(release(buffer, stream));
       address = 0;
-      SD_ASSIGN(buffer.memory, device.allocate(bytes));
+      SD_ASSIGN(buffer.memory, allocate(bytes, stream));
       address = int64_t(buffer.memory.address());
     }
     buffer.bytes = bytes;

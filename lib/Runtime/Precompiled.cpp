@@ -2,22 +2,14 @@
 
 #include "sparseditto/Runtime/Precompiled.h"
 
+#include "sparseditto/Runtime/Portfolio.h"
+
+#include <algorithm>
 #include <zlib.h>
 
 using namespace sparseditto;
 
-static Result<Plan> unpack(const PrecompiledPlan &own) {
-  std::string file(own.bytes, '\0');
-  uLongf size = own.bytes;
-  // It can only fail for a lack of memory.
-  if (uncompress(reinterpret_cast<Bytef *>(file.data()), &size,
-                 reinterpret_cast<const Bytef *>(own.compressed.data()),
-                 own.compressed.size()) != Z_OK)
-    return fail("not enough memory for the precompiled kernels");
-  return parsePlan(file);
-}
-
-Result<LoadedPlan::Instances> LoadedPlan::take(Device &device) {
+Result<LoadedPlan::Instances> LoadedPlan::take() {
   Instances own;
   if (std::scoped_lock lock(mutex); !idle.empty())
     own.splice(own.begin(), idle, idle.begin());
@@ -25,48 +17,86 @@ Result<LoadedPlan::Instances> LoadedPlan::take(Device &device) {
     SD_ASSIGN(own.emplace_back(),
               Instance::create(device, plan, plan.tuned,
                                std::make_shared<PackedPattern>(), inputs,
-                               kernels));
+                               kernels, Instance::Memory::Pooled));
   }
   return own;
 }
 
-Result<PrecompiledKernels::Set> PrecompiledKernels::load(ElementType type) {
+const LaunchStep &KernelCalls::stepOf(std::string_view kernel) const {
+  return std::get<LaunchStep>(
+      *std::ranges::find(loaded.plan.tuned.onCall, kernel,
+                         [](const Step &step) -> std::string_view {
+                           return std::get<LaunchStep>(step).kernel;
+                         }));
+}
+
+Status KernelCalls::run(std::string_view kernel, int64_t threads,
+                        const Instance::Inputs &changes) {
+  for (const auto &[name, value] : changes)
+    names[name] = value;
+  const LaunchStep &step = stepOf(kernel);
+  std::vector<void *> arguments;
+  for (const std::string &name : step.arguments)
+    arguments.push_back(&names[name]);
+  LaunchShape shape{.gridX = uint32_t((threads + step.block - 1) / step.block),
+                    .block = uint32_t(step.block),
+                    .sharedBytes = uint32_t(std::stoi(step.sharedBytes))};
+  return threads
+             ? loaded.kernels.at(step.kernel)->launch(shape, arguments, stream)
+             : ok();
+}
+
+Result<DeviceBuffer> KernelCalls::allocate(const std::string &name,
+                                           int64_t bytes) {
+  SD_ASSIGN(DeviceBuffer buffer, loaded.device.allocateOn(stream, bytes));
+  names[name] = int64_t(buffer.address());
+  return buffer;
+}
+
+Result<Plan> PrecompiledKernels::unpack(const PlanKey &key) const {
   const DeviceInfo &target = device.info();
-  int sm = -1;
+  const PrecompiledPlan *best = nullptr;
   for (const PrecompiledPlan &own : table)
-    if (target.emulated ? own.sm == 0 : own.sm && own.sm <= target.sm)
-      sm = own.sm;
+    if (own.key == key &&
+        (target.emulated ? own.sm == 0 : own.sm && own.sm <= target.sm))
+      best = &own;
+  if (!best)
+    return fail("this build has no ", nameOf(key.type), " kernels for ",
+                target.name);
+  std::string file(best->bytes, '\0');
+  uLongf size = best->bytes;
+  // It can only fail for a lack of memory.
+  if (uncompress(reinterpret_cast<Bytef *>(file.data()), &size,
+                 reinterpret_cast<const Bytef *>(best->compressed.data()),
+                 best->compressed.size()) != Z_OK)
+    return fail("not enough memory for the precompiled kernels");
+  return parsePlan(file);
+}
+
+Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
+  std::scoped_lock lock(mutex);
+  if (auto known = plans.find(key); known != plans.end())
+    return &known->second;
+  RelaxedCapture relaxed(device);
   Instance::Inputs inputs;
-  for (const char *name :
-       {"rows", "cols", "entries", "values", "givenRowPtr", "givenColIdx",
-        "hasWideRowPtr", "hasWideColIdx", "checksColumns", "workspace"})
-    inputs[name] = 0;
-  Set set;
-  for (const PrecompiledPlan &own : table) {
-    if (own.sm != sm || own.type != type)
-      continue;
-    SD_ASSIGN(Plan plan, unpack(own));
-    Instance::Kernels kernels;
-    for (const Kernel &kernel : std::exchange(plan.kernels, {})) {
-      SD_ASSIGN(kernels[kernel.name], device.load(kernel));
-    }
-    set.emplace_back(own.operands, std::move(plan), std::move(kernels), inputs);
-    SD_TRY(set.back().use(device, [&](const Instance &instance) {
+  if (key.role == Role::Prepare)
+    for (const char *name : kGivenNames)
+      inputs[name] = 0;
+  if (key.role == Role::MultiplySpans) {
+    SD_ASSIGN(LoadedPlan *const preparer,
+              find({Role::Prepare, sumTypeOf(key.type)}));
+    SD_TRY(preparer->use([&](const Instance &instance) {
       inputs = instance.names();
       return ok();
     }));
   }
-  if (set.empty())
-    return fail("this build has no ", nameOf(type), " kernels for ",
-                target.name);
-  return set;
-}
-
-Result<PrecompiledKernels::Set *> PrecompiledKernels::setFor(ElementType type) {
-  std::scoped_lock lock(mutex);
-  Set &set = sets[type];
-  if (set.empty()) {
-    SD_ASSIGN(set, load(type));
+  SD_ASSIGN(Plan plan, unpack(key));
+  Instance::Kernels kernels;
+  for (const Kernel &kernel : std::exchange(plan.kernels, {})) {
+    SD_ASSIGN(kernels[kernel.name], device.load(kernel));
   }
-  return &set;
+  return &plans
+              .try_emplace(key, device, std::move(plan), std::move(kernels),
+                           std::move(inputs))
+              .first->second;
 }

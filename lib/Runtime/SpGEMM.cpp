@@ -114,12 +114,12 @@ Result<int64_t> SpGEMM::count(const DeviceCsr &a, const DeviceCsr &b,
   // Buffers of two sizes might exceed the limit together.
   if (std::array own{a.rows, b.rows, b.entries};
       std::exchange(sizes, own) != own)
-    tuned->releaseCountBuffers();
+    SD_TRY(tuned->releaseCountBuffers(stream));
   int64_t limit = maxWorkspace ? maxWorkspace : kDefaultWorkspace + 4 * a.rows;
   auto attempt = [&](Instance &own, Instance *other) -> Result<int64_t> {
     bool isNew = std::exchange(described, &own) != &own;
     if (isNew && other) {
-      other->releaseCountBuffers();
+      SD_TRY(other->releaseCountBuffers(stream));
       idleBytes = other->workspaceBytes();
     }
     size_t next = 0;

@@ -23,6 +23,9 @@ struct StartupRow {
     visit("calls", calls, -1);
     visit("cusparse_us", times.cusparseUs, 1);
     visit("ours_us", times.oursUs, 1);
+    visit("step", times.step, 0);
+    visit("bytes", times.bytes, 0);
+    visit("csr_bytes", times.csrBytes, 0);
     visit("cusparse", times.cusparse, -1);
     visit("cusparse_version", version, -1);
     visit("dtype", dtype, -1);
@@ -90,6 +93,9 @@ Status sparseditto::runStartup(const StartupRequest &request) {
   } else {
     SD_ASSIGN(vendor, Vendor::open(*device));
   }
+  // Every search starts from empty caches.
+  for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
+    setenv(name, "", /*replace=*/1);
   PrecompiledKernels kernels(*device, precompiledPlans());
   std::vector<StartupRow> rows;
   std::vector<Status> outcomes;

@@ -9,6 +9,7 @@ sparseditto_library(Support
   Memory.cpp
   Pages.cpp
   Parallel.cpp
+  Programs.cpp
   ScratchFile.cpp
   SharedLibrary.cpp
   Streams.cpp

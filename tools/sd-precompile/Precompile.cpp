@@ -18,21 +18,22 @@
 using namespace sparseditto;
 
 /// The initialiser of a PrecompiledPlan.
-static Result<std::string> embed(PlanForOperands own, int sm) {
+static Result<std::string> embed(const PlanKey &key, int sm) {
+  SD_ASSIGN(Plan plan, generatePrecompiled(key, sm));
   if (sm) {
-    SD_TRY(compilePlan(own.plan, sm));
-    for (Kernel &kernel : own.plan.kernels)
+    SD_TRY(compilePlan(plan, sm));
+    for (Kernel &kernel : plan.kernels)
       kernel.ir.clear();
   }
-  std::string file = serializePlan(own.plan), literal;
+  std::string file = serializePlan(plan), literal;
   llvm::SmallVector<uint8_t> compressed;
   llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(file),
                                     compressed);
   for (uint8_t byte : compressed)
     literal += "\\x" + llvm::utohexstr(byte);
-  return concat("{", sm, ", ElementType(", int(own.plan.type), "), {",
-                own.operands.widest, ", ", own.operands.multiple, "}, {\"",
-                literal, "\", ", compressed.size(), "}, ", file.size(), "},\n");
+  return concat("{", sm, ", {Role(", int(key.role), "), ElementType(",
+                int(key.type), "), ", key.design, "}, {\"", literal, "\", ",
+                compressed.size(), "}, ", file.size(), "},\n");
 }
 
 static Status precompile(const std::string &path,
@@ -44,17 +45,14 @@ static Status precompile(const std::string &path,
       return fail("'", name, "' is no chip such as 80 or 90");
     chips.insert(nearestChip(sm)->sm);
   }
-  std::vector<std::pair<PlanForOperands, int>> jobs;
-  for (ElementType type : {ElementType::F32, ElementType::F64}) {
-    SD_ASSIGN(auto set, generatePrecompiled(type));
-    for (int sm : chips)
-      for (const PlanForOperands &own : set)
-        jobs.emplace_back(own, sm);
-  }
+  std::vector<std::pair<PlanKey, int>> jobs;
+  for (int sm : chips)
+    for (const PlanKey &key : precompiledKeys())
+      jobs.emplace_back(key, sm);
   std::vector<Result<std::string>> lines(jobs.size(), std::string());
   parallelFor(std::ssize(jobs), 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
-      lines[i] = embed(std::move(jobs[i].first), jobs[i].second);
+      lines[i] = embed(jobs[i].first, jobs[i].second);
   });
   std::string table;
   for (Result<std::string> &line : lines) {

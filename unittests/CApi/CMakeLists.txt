@@ -1,6 +1,8 @@
 sparseditto_unittest(CApi
   CreateTest.cpp
+  LadderTest.cpp
   MatrixTest.cpp
+  PrecompiledTest.cpp
   SpGEMMTest.cpp
   SDDMMTest.cpp
   LINK SparseDittoCApi SparseDittoOperators)

@@ -2,8 +2,6 @@
 
 #include "Fixture.h"
 
-#include "sparseditto/Runtime/BorrowedMatrix.h"
-
 #include <thread>
 
 using namespace sparseditto;
@@ -15,7 +13,7 @@ protected:
   SparsedittoStatus tryCreate(const SparsedittoCsr &pattern,
                               const void *values) {
     SparsedittoStatus status =
-        sparsedittoMatrixCreate(&pattern, values, stream, &last);
+        sparsedittoMatrixCreate(&pattern, values, 0, stream, &last);
     EXPECT_EQ(!last, status != SPARSEDITTO_OK);
     cleanUps.emplace_back(
         [matrix = last] { sparsedittoMatrixDestroy(matrix); });
@@ -73,9 +71,73 @@ TEST_F(Create, ReadsTheValuesInEachProductAndReplay) {
   fill(values, 2.0F, 4);
   ASSERT_OK(replay());
   EXPECT_EQ(get(y, 3), (Floats{202, 0, 220}));
+  ASSERT_CALL(sparsedittoMatrixSetValues(last, put(smallValues),
+                                         SPARSEDITTO_DEVICE, stream));
+  EXPECT_EQ(timesX(), mx);
+}
+
+TEST_F(Create, TakesTheTranspose) {
+  Ints columns = {2, 0, 2, 1, 2, -7, 9};
+  Floats values = untidyValues;
+  values.resize(7, NAN);
+  for (uint64_t fixed : {0, int(SPARSEDITTO_FIXED_VALUES)}) {
+    float *own = put(values);
+    ASSERT_CALL(tryCreate(
+        with(SPARSEDITTO_TRANSPOSE | fixed, csr(3, {0, 2, 2, 5}, columns)),
+        own));
+    EXPECT_EQ(timesX(), (Floats{1, 300, 402}));
+    fill(own, 1.0F, 5);
+    if (fixed)
+      ASSERT_CALL(
+          sparsedittoMatrixSetValues(last, own, SPARSEDITTO_DEVICE, stream));
+    EXPECT_EQ(timesX(), (Floats{1, 100, 201}));
+  }
+  ASSERT_CALL(tryCreate(with(SPARSEDITTO_TRANSPOSE, csr(3, {0, 0, 0, 0}, {})),
+                        nullptr));
+  EXPECT_EQ(timesX(), Floats(3, 0));
   EXPECT_REFUSED(
-      sparsedittoMatrixSetValues(last, values, SPARSEDITTO_DEVICE, stream),
-      INVALID_ARGUMENT, "this matrix reads the values that it was created");
+      tryCreate(with(SPARSEDITTO_TRANSPOSE, csr(3, {0, 2, 2, 4}, {0, 3, 1, 2})),
+                put(values)),
+      BAD_MATRIX, "entry 1, in row 0, has column 3");
+}
+
+TEST_F(Create, SearchesWhenAsked) {
+  ASSERT_CALL(
+      tryCreate(with(SPARSEDITTO_FIXED_VALUES, untidy()), put(untidyValues)));
+  EXPECT_EQ(sparsedittoMatrixStep(last, 1), 1);
+  ASSERT_CALL(sparsedittoMatrixSearch(last, 1, 0));
+  int32_t isOver = 0;
+  ASSERT_CALL(sparsedittoMatrixWait(last, INFINITY, stream, &isOver));
+  EXPECT_EQ(isOver, 1);
+  EXPECT_EQ(sparsedittoMatrixStep(last, 1), 3);
+  EXPECT_EQ(sparsedittoMatrixStep(last, 2), 1);
+  EXPECT_EQ(timesX(), mx);
+}
+
+TEST_F(Create, RefusesBadRequests) {
+  SparsedittoCsr fixed = with(SPARSEDITTO_FIXED_VALUES, small());
+  SparsedittoMatrix *other;
+  EXPECT_REFUSED(
+      sparsedittoMatrixCreate(&fixed, put(smallValues), -1, stream, &other),
+      INVALID_ARGUMENT, "expectedCalls is -1");
+  EXPECT_REFUSED(
+      sparsedittoMatrixBind(load(signatureOf(1)), &fixed, stream, &other),
+      INVALID_ARGUMENT, "SPARSEDITTO_FIXED_VALUES and");
+  ASSERT_CALL(tryCreate(fixed, put(smallValues)));
+  EXPECT_REFUSED(sparsedittoMatrixSetValues(last, put(smallValues),
+                                            SPARSEDITTO_DEVICE, stream),
+                 INVALID_ARGUMENT, "fixed values must stay in the array");
+  EXPECT_REFUSED(sparsedittoMatrixSetValues(last, smallValues.data(),
+                                            SPARSEDITTO_HOST, stream),
+                 INVALID_ARGUMENT, "the arrays are used where they are");
+  EXPECT_REFUSED(sparsedittoMatrixSearch(last, 0, 1), INVALID_ARGUMENT,
+                 "the width 0");
+  EXPECT_REFUSED(sparsedittoMatrixSearch(last, 1, NAN), INVALID_ARGUMENT,
+                 "the budget");
+  int32_t isOver;
+  EXPECT_REFUSED(sparsedittoMatrixWait(last, -1, stream, &isOver),
+                 INVALID_ARGUMENT, "the time to wait");
+  EXPECT_EQ(timesX(), mx);
 }
 
 TEST_F(Create, ReadsTheIndicesAfterTheWorkOnItsStream) {
@@ -112,9 +174,9 @@ TEST_F(Create, RefusesWhatNeedsAPlan) {
   float *values = put(untidyValues);
   EXPECT_REFUSED(tryCreate(untidy(SPARSEDITTO_HOST), values), INVALID_ARGUMENT,
                  "the arrays are used where they are");
-  for (uint64_t flag : {SPARSEDITTO_TRANSPOSE, SPARSEDITTO_BF16_OPERANDS})
+  for (uint64_t flag : {SPARSEDITTO_NARROW_RESULT, SPARSEDITTO_BF16_OPERANDS})
     EXPECT_REFUSED(tryCreate(with(flag, small()), values), INVALID_ARGUMENT,
-                   "a transpose or 16-bit operands need a plan");
+                   "without a plan, 16-bit operands take");
   EXPECT_REFUSED(tryCreate(small(), nullptr), INVALID_ARGUMENT,
                  "values is null");
   ASSERT_CALL(tryCreate(small(), values));
@@ -133,7 +195,7 @@ TEST_F(Create, RefusesAResultWithinTheMatrix) {
 
 TEST_F(Create, WorksInManyThreadsAtOnce) {
   if (!onGpu())
-    GTEST_SKIP() << "the emulator serves one thread";
+    GTEST_SKIP() << "the emulated stream serves one thread";
   SparsedittoCsr good = small(), bad = csr(3, {0, 2, 2, 4}, {0, 3, 1, 2});
   float *values = put(smallValues), *operand = put(x), *y = room<float>(24);
   std::vector<std::jthread> threads;
@@ -141,46 +203,14 @@ TEST_F(Create, WorksInManyThreadsAtOnce) {
     threads.emplace_back([&, own] {
       for (int turn = 0; turn < 50; ++turn) {
         SparsedittoMatrix *matrix;
-        EXPECT_EQ(sparsedittoMatrixCreate(&bad, values, stream, &matrix),
+        EXPECT_EQ(sparsedittoMatrixCreate(&bad, values, 0, stream, &matrix),
                   SPARSEDITTO_BAD_MATRIX);
-        ASSERT_CALL(sparsedittoMatrixCreate(&good, values, stream, &matrix));
+        ASSERT_CALL(sparsedittoMatrixCreate(&good, values, 0, stream, &matrix));
         ASSERT_CALL(sparsedittoSpmv(matrix, 1, operand, 1, 0, own, 1, stream));
         EXPECT_EQ(get(own, 3), mx);
         sparsedittoMatrixDestroy(matrix);
       }
     });
-}
-
-/// Rows of every length around a span's, between runs of empty rows.
-CsrMatrix awkwardMatrix(unsigned seed) {
-  std::mt19937 random(seed);
-  return randomMatrix(400, 3001, 3000, seed, [&](int row) {
-    return row > 100 && row < 350 ? 0
-           : random() % 6         ? int(random() % 5)
-                                  : int(random() % 700);
-  });
-}
-
-TEST(BorrowedMatrix, IsRightForEveryPrecompiledKernel) {
-  Device &device = testDevice();
-  PrecompiledKernels kernels(device, precompiledPlans());
-  for (ElementType type : {ElementType::F32, ElementType::F64}) {
-    CsrMatrix a = awkwardMatrix(unsigned(type));
-    ASSERT_ASSIGN(std::string bytes, convertValues(a.values, type));
-    ASSERT_ASSIGN(DeviceBuffer rowPtr, device.copyToDevice(a.rowPtr));
-    ASSERT_ASSIGN(DeviceBuffer colIdx, device.copyToDevice(a.colIdx));
-    ASSERT_ASSIGN(DeviceBuffer values, device.copyToDevice(bytes));
-    ASSERT_ASSIGN(
-        BorrowedMatrix matrix,
-        BorrowedMatrix::create(kernels,
-                               {a.rows, a.cols, a.entries(), rowPtr.address(),
-                                colIdx.address(), values.address(), type},
-                               device.stream()));
-    for (int width : {1, 3, 4, 12, 13, 32, 40, 260, 259}) {
-      SCOPED_TRACE(concat(nameOf(type), " at width ", width));
-      ASSERT_OK(checkAgainstHost(matrix, a, width, 0.75, true));
-    }
-  }
 }
 
 } // namespace

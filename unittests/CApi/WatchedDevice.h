@@ -5,13 +5,15 @@
 
 #include "sparseditto/Runtime/CallerDevice.h"
 
+#include <atomic>
 #include <vector>
 
 namespace sparseditto {
 
 /// Adds a caller's stream to an emulator. Work on it is held back until that
 /// stream is waited for, so whatever goes to another stream runs too early.
-/// While it is captured, nothing may allocate or wait.
+/// While it is captured, only a thread in the relaxed mode may allocate, or
+/// wait for another stream.
 class WatchedDevice final : public Device, public CallerDevice {
 public:
   explicit WatchedDevice(Device &inner) : inner(inner) {}
@@ -20,7 +22,18 @@ public:
   Device &device() override { return *this; }
   Result<bool> enter() override { return false; }
   void leave() override {}
-  Result<bool> isCapturing(Stream) override { return capturing; }
+  Result<bool> isCapturing(Stream) override { return capturing.load(); }
+  void exchangeCaptureMode(int &other) override { std::swap(mode, other); }
+  Result<std::unique_ptr<Stamp>> stamp(Stream stream) override {
+    if (capturing)
+      return fail("stamped during a capture");
+    auto own = std::make_unique<QueuedStamp>();
+    SD_TRY(enqueue(stream, [this, us = own->us] {
+      *us = clock.load();
+      return ok();
+    }));
+    return own;
+  }
 
   const DeviceInfo &info() const override { return inner.info(); }
   Stream stream() const override { return nullptr; }
@@ -31,6 +44,8 @@ public:
   }
   Result<DeviceBuffer> allocate(int64_t bytes) override {
     SD_TRY(synchronize(nullptr));
+    if (bytes > largestAllocation.value_or(bytes))
+      return fail("cannot allocate ", bytes, " bytes");
     return inner.allocate(bytes);
   }
   Status upload(DeviceAddress to, const void *from, int64_t bytes) override {
@@ -53,7 +68,7 @@ public:
                    [=, this] { return inner.fill(to, word, words, nullptr); });
   }
   Status synchronize(Stream stream) override {
-    if (capturing)
+    if (capturing && (stream || mode != RelaxedCapture::kMode))
       return fail("allocated or waited during a capture");
     return stream ? runAll(std::exchange(queue, {})) : ok();
   }
@@ -76,7 +91,20 @@ public:
     return [this, replay] { return enqueue(callersStream(), replay); };
   }
 
+  /// What stamps see of a launch, in microseconds.
+  std::function<int(const LaunchShape &)> timeOf = [](auto &) { return 0; };
+  /// If it is set, allocations of more bytes fail.
+  std::optional<int64_t> largestAllocation;
+
 private:
+  struct QueuedStamp final : Stamp {
+    bool hasPassed() override { return *us >= 0; }
+    double usSince(Stamp &earlier) override {
+      return *us - *static_cast<QueuedStamp &>(earlier).us;
+    }
+    std::shared_ptr<int> us = std::make_shared<int>(-1);
+  };
+
   struct QueuedKernel final : LoadedKernel {
     QueuedKernel(WatchedDevice &owner, std::shared_ptr<LoadedKernel> kernel)
         : owner(owner), kernel(std::move(kernel)) {}
@@ -86,12 +114,14 @@ private:
       std::vector<int64_t> words;
       for (void *argument : arguments)
         words.push_back(*static_cast<int64_t *>(argument));
-      return owner.enqueue(stream, [kernel = kernel, shape, words]() mutable {
-        std::vector<void *> copies;
-        for (int64_t &word : words)
-          copies.push_back(&word);
-        return kernel->launch(shape, copies, nullptr);
-      });
+      return owner.enqueue(
+          stream, [&owner = owner, kernel = kernel, shape, words]() mutable {
+            owner.clock += owner.timeOf(shape);
+            std::vector<void *> copies;
+            for (int64_t &word : words)
+              copies.push_back(&word);
+            return kernel->launch(shape, copies, nullptr);
+          });
     }
     WatchedDevice &owner;
     std::shared_ptr<LoadedKernel> kernel;
@@ -112,7 +142,9 @@ private:
 
   Device &inner;
   std::vector<Work> queue;
-  bool capturing = false;
+  std::atomic<bool> capturing = false;
+  std::atomic<int> clock = 0;
+  static inline thread_local int mode = 0;
 };
 
 } // namespace sparseditto

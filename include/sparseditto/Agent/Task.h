@@ -43,6 +43,8 @@ struct SearchOptions {
   Objective objective = Objective::Time;
   /// Flush L2 before each timed call, cuSPARSE's too.
   bool isCold = false;
+  /// Whether a program is running on the GPU meanwhile.
+  bool sharesDevice = false;
   /// Unless it is 0, it shuffles the given candidates after the first.
   uint64_t seed = 0;
   /// If set, only designs with so many parts are tried.
@@ -51,7 +53,8 @@ struct SearchOptions {
   /// Whether it asks what the tuning cache's entries answer.
   bool isUsual() const {
     return !everyDesign && refine && keep.empty() &&
-           objective == Objective::Time && !isCold && !seed && !parts;
+           objective == Objective::Time && !isCold && !sharesDevice && !seed &&
+           !parts;
   }
 };
 

@@ -148,6 +148,8 @@ public:
   {
     asWide().store(widen(value), access);
   }
+  /// The low 16 bits of `value`, at an address that is a multiple of two.
+  void storeShort(Int value) const;
   /// See sparseditto.store_remote.
   void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
   T loadRemote(Int rank) const;

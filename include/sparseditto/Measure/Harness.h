@@ -21,6 +21,9 @@ struct Startup {
   double oursUs = NAN, cusparseUs = NAN;
   /// Its fastest right algorithm for that many.
   std::string cusparse;
+  /// At the end: our step on the ladder, and the device memory that we hold
+  /// beside the CSR arrays.
+  double step = 1, bytes = NAN, csrBytes = NAN;
 };
 
 /// What is wrong with a result. Empty if nothing is. A fault of the device or

@@ -25,7 +25,10 @@ enum class TimingMode : uint8_t {
   /// Each call is timed alone, after L2 has been flushed.
   Cold,
   /// Like Warm, and then the calls go on for long enough to meter their energy.
-  Joules
+  Joules,
+  /// Like Warm, while another process has the GPU for some of the time. So
+  /// batches are short, and the least of their times counts.
+  Shared
 };
 
 /// What a worker finds out about its GPU, once.

@@ -7,13 +7,15 @@
 
 namespace sparseditto {
 
-struct PlanForOperands {
-  OperandClass operands;
-  Plan plan;
-};
+/// All that the runtime asks for.
+std::vector<PlanKey> precompiledKeys();
 
-/// A set of plans as Runtime/Precompiled.h describes it, not yet compiled.
-Result<std::vector<PlanForOperands>> generatePrecompiled(ElementType type);
+/// A plan as Runtime/Precompiled.h describes it, not yet compiled. `sm` is 0
+/// for the emulator.
+Result<Plan> generatePrecompiled(const PlanKey &key, int sm);
+
+/// `sd-worker --search`; see Runtime/SearchFiles.h.
+int searchMain(int argc, char **argv);
 
 } // namespace sparseditto
 

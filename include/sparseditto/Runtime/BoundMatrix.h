@@ -27,6 +27,7 @@ public:
   /// The same from host memory, finished on return.
   Status setHostValues(const void *values);
 
+  /// It allocates no device memory.
   Status multiply(const Operands &operands, Stream stream) override;
 
   /// Why the last call ran the generic program. Empty if it ran the tuned one.

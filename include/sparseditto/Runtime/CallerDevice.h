@@ -17,7 +17,6 @@ public:
   /// Makes the device's context current. Returns whether `leave` must follow.
   virtual Result<bool> enter() = 0;
   virtual void leave() = 0;
-  virtual Result<bool> isCapturing(Stream stream) = 0;
 };
 
 /// Leaves, at its end, the context that it has entered.

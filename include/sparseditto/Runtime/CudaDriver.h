@@ -24,7 +24,6 @@ enum DeviceAttribute : int {
 enum FunctionAttribute : int { SharedBytes = 1, LocalBytes = 3, Registers = 4 };
 constexpr int kMaxDynamicSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
-constexpr int kCaptureRelaxed = 2;
 constexpr unsigned kHostMemoryMapped = 2;
 constexpr int kNotReady = 600, kNotSupported = 801;
 constexpr int kPoolReleaseThreshold = 4;
@@ -104,6 +103,7 @@ struct Driver {
   Fn<Stream> streamSynchronize{library, "cuStreamSynchronize"};
   Fn<Stream> streamQuery{library, "cuStreamQuery"};
   Fn<Stream, int *> isCapturing{library, "cuStreamIsCapturing"};
+  Fn<int *> exchangeCaptureMode{library, "cuThreadExchangeStreamCaptureMode"};
   Fn<Stream, int> beginCapture{library, "cuStreamBeginCapture_v2"};
   Fn<Stream, Handle *> endCapture{library, "cuStreamEndCapture"};
   Fn<Handle *, Handle, uint64_t> graphInstantiate{
@@ -116,6 +116,7 @@ struct Driver {
   Fn<Handle *, unsigned> eventCreate{library, "cuEventCreate"};
   Fn<Handle> eventDestroy{library, "cuEventDestroy_v2"};
   Fn<Handle, Stream> eventRecord{library, "cuEventRecord"};
+  Fn<Handle> eventQuery{library, "cuEventQuery"};
   Fn<Handle> eventSynchronize{library, "cuEventSynchronize"};
   Fn<float *, Handle, Handle> eventElapsed{library, "cuEventElapsedTime"};
 

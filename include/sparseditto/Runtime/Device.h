@@ -74,6 +74,16 @@ private:
   int64_t bytes = 0;
 };
 
+/// A place in a stream.
+class Stamp {
+public:
+  virtual ~Stamp() = default;
+  /// Whether the work before it has ended. It does not wait.
+  virtual bool hasPassed() { return true; }
+  /// Both must have passed. It is 0 on a device that times nothing.
+  virtual double usSince(Stamp &earlier) { return 0; }
+};
+
 /// Enqueues work on a device's own stream.
 using Work = std::function<Status()>;
 
@@ -112,6 +122,15 @@ public:
   virtual Status synchronize(Stream stream) = 0;
   virtual Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) = 0;
 
+  virtual Result<std::unique_ptr<Stamp>> stamp(Stream) {
+    return std::make_unique<Stamp>();
+  }
+  /// Its number among the GPUs that this process sees.
+  virtual int ordinal() const { return 0; }
+
+  virtual Result<bool> isCapturing(Stream) { return false; }
+  /// See RelaxedCapture.
+  virtual void exchangeCaptureMode(int &mode) {}
   /// Captures `work` in a graph, and returns the work of replaying it.
   virtual Result<Work> record(const Work &work) = 0;
   /// Runs `work` to its end and returns the device time in microseconds.
@@ -130,6 +149,23 @@ public:
 private:
   friend class DeviceBuffer;
   virtual void release(DeviceAddress address) = 0;
+};
+
+/// While it lives, this thread may allocate, free and wait for a stream that is
+/// not being captured, without spoiling the capture of another.
+class RelaxedCapture {
+public:
+  static constexpr int kMode = 2;
+
+  explicit RelaxedCapture(Device &device) : device(device) {
+    device.exchangeCaptureMode(mode);
+  }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  ~RelaxedCapture() { device.exchangeCaptureMode(mode); }
+
+private:
+  Device &device;
+  int mode = kMode;
 };
 
 /// Opens the first GPU through the CUDA driver, in its primary context.

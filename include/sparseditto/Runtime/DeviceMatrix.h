@@ -13,7 +13,7 @@ class DeviceMatrix {
 public:
   virtual ~DeviceMatrix() = default;
 
-  /// Allocates no device memory and does not synchronise.
+  /// It does not wait for `stream`, and can be captured in a graph.
   virtual Status multiply(const Operands &operands, Stream stream) = 0;
   /// The same for operands in host memory, finished on return. `x` and `y`
   /// replace the addresses in `operands`.
@@ -32,11 +32,6 @@ protected:
   bool hasResult(const Operands &operands) const {
     return rowCount && operands.width;
   }
-  // For a program that takes any width.
-  static const std::string *failedGuardOfStrip(Instance &program,
-                                               Operands operands);
-  Status callInStrips(Instance &program, const Operands &operands,
-                      Stream stream) const;
 
   Device *device = nullptr;
   ElementType type = ElementType::F32;

@@ -44,12 +44,16 @@ public:
   using Inputs = std::map<std::string, int64_t, std::less<>>;
   using Kernels = std::map<std::string, std::shared_ptr<LoadedKernel>>;
 
+  /// Pooled memory comes from Device::allocateOn, so the instance must outlive
+  /// its work.
+  enum class Memory : uint8_t { Plain, Pooled };
+
   /// Checks the bind guards and runs the bind steps. It loads the kernels that
   /// are not among those `loaded`.
   static Result<std::unique_ptr<Instance>>
   create(Device &device, const Plan &plan, const Program &program,
          std::shared_ptr<const PackedPattern> packed, const Inputs &inputs = {},
-         Kernels loaded = {});
+         Kernels loaded = {}, Memory memory = Memory::Plain);
   ~Instance();
 
   /// `values` holds one element for each entry, in CSR order.
@@ -63,6 +67,9 @@ public:
   const std::string *failedGuard(const Operands &operands);
   /// Runs the call steps. The caller has checked the guards.
   Status call(const Operands &operands, Stream stream);
+  /// The same two for a program of any width, which gets the columns in strips.
+  const std::string *failedGuardOfStrip(Operands operands);
+  Status callInStrips(const Operands &operands, Stream stream);
 
   /// Changes one of the inputs.
   void set(std::string_view name, int64_t value) {
@@ -73,8 +80,9 @@ public:
   Status call(Stream stream);
   /// Whether the last failure was that of a guard step.
   bool hasRefused() const { return refused; }
-  /// Frees the buffers that the count steps have sized.
-  void releaseCountBuffers();
+  /// Frees the buffers that the count steps have sized, after the work on
+  /// `stream`.
+  Status releaseCountBuffers(Stream stream);
   /// Sets all of their bits.
   Status scrubCountBuffers(Stream stream);
 
@@ -85,8 +93,6 @@ public:
   /// Their values, which another instance with just these names can `restore`.
   std::vector<int64_t> save() const;
   void restore(std::span<const int64_t> saved);
-  /// The most columns that a program for any width takes in one call.
-  int64_t strip() const;
   const PackedPattern &pattern() const { return *packed; }
   /// The memory of the packed pattern and of all that the program has sized.
   int64_t workspaceBytes() const;
@@ -103,6 +109,10 @@ private:
 
   Instance(Device &device, ElementType type,
            std::shared_ptr<const PackedPattern> packed);
+  Result<DeviceBuffer> allocate(int64_t bytes, Stream stream);
+  Status release(OwnedBuffer &buffer, Stream stream);
+  /// The most columns in one call.
+  int64_t strip() const;
   void setOperands(const Operands &operands);
   Result<int64_t *> variable(const std::string &name);
   Result<Expression> expression(const std::string &text);
@@ -119,6 +129,8 @@ private:
 
   Device &device;
   ElementType type;
+  DenseForm dense;
+  Memory memory = Memory::Plain;
   std::shared_ptr<const PackedPattern> packed;
   /// Map nodes never move, so actions and kernel arguments point into them.
   Inputs variables;

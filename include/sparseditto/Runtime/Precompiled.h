@@ -1,14 +1,7 @@
 //===- Precompiled.h - Plans that are built into the runtime ----*- C++ -*-===//
 //
-// They multiply a caller's CSR arrays where they are. The build generates them
-// with `sd-precompile`, for each value type and family of chips.
-//
-// The first plan of a set prepares a matrix. Its inputs are `rows`, `cols`,
-// `entries`, `values`, `givenRowPtr` and `givenColIdx`, and the flags
-// `hasWideRowPtr`, `hasWideColIdx` and `checksColumns`. Its count steps assign
-// `workspaceBytes`. Its call steps get `workspace`, wait for the device, and
-// set `isBad` if an index is out of range. The other plans start from its
-// names, and have only call steps.
+// The build generates them with `sd-precompile`, for each type and family of
+// chips.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,82 +15,118 @@
 
 namespace sparseditto {
 
-/// The operands that a plan is for.
-struct OperandClass {
-  int64_t widest = 0;
-  /// Of the width, the strides and the addresses, in elements.
-  int64_t multiple = 1;
+/// What a plan does. See Portfolio.h for those with several designs.
+enum class Role : uint8_t {
+  /// Takes over a caller's CSR arrays, which are among `kGivenNames`. Its count
+  /// steps assign `workspaceBytes`. Its call steps get `workspace`, wait for
+  /// the
+  /// device, and set `isBad` if an index is out of range.
+  Prepare,
+  /// Starts from the names of that plan, and has only call steps.
+  MultiplySpans,
+  /// The call steps of these two are launches without grids; see KernelCalls.
+  Transpose,
+  PackSlices,
+  /// Its bind steps need the width, as `widest`.
+  MultiplySlices,
+  /// A full SpGEMM.
+  MultiplySparse
+};
+
+constexpr const char *kGivenNames[] = {
+    "rows",          "cols",        "entries",       "values",
+    "givenRowPtr",   "givenColIdx", "hasWideRowPtr", "hasWideColIdx",
+    "checksColumns", "workspace"};
+
+struct PlanKey {
+  Role role;
+  /// Of the dense operands if it has any, and else of the values.
+  ElementType type;
+  int design = 0;
+  auto operator<=>(const PlanKey &) const = default;
 };
 
 struct PrecompiledPlan {
   /// 0 for the emulator.
   int sm;
-  ElementType type;
-  /// Of a set's plans, the first that takes them is the best.
-  OperandClass operands;
+  PlanKey key;
   /// The plan's file, compressed with zlib, and its size before that.
   std::string_view compressed;
   size_t bytes;
 };
 
-/// Those of a type are ordered by chip. The library SparseDittoPrecompiled
-/// defines it.
+/// They are ordered by chip. The library SparseDittoPrecompiled defines it.
 std::span<const PrecompiledPlan> precompiledPlans();
 
-/// A plan whose kernels are loaded. Making an instance takes as long as several
-/// products, so all matrices share them.
+/// A plan whose kernels are loaded.
 class LoadedPlan {
 public:
-  /// `inputs` has the names that its instances start with.
-  LoadedPlan(OperandClass operands, Plan plan, Instance::Kernels kernels,
+  /// `inputs` has the names that the instances of `use` start with.
+  LoadedPlan(Device &device, Plan plan, Instance::Kernels kernels,
              Instance::Inputs inputs)
-      : operands(operands), plan(std::move(plan)), kernels(std::move(kernels)),
+      : device(device), plan(std::move(plan)), kernels(std::move(kernels)),
         inputs(std::move(inputs)) {}
 
-  /// Calls `work` with an instance that no other thread has meanwhile. One
-  /// whose work fails is not used again.
+  /// Making an instance takes as long as several products, so all matrices
+  /// share them. This calls `work` with one that no other thread has meanwhile.
+  /// One whose work fails is not used again.
   template <typename Use>
-  Status use(Device &device, const Use &work) {
-    SD_ASSIGN(Instances own, take(device));
+  Status use(const Use &work) {
+    SD_ASSIGN(Instances own, take());
     SD_TRY(work(*own.front()));
     std::scoped_lock lock(mutex);
     idle.splice(idle.begin(), own);
     return ok();
   }
 
-  const OperandClass operands;
+  Device &device;
+  /// Without its kernels' code.
+  const Plan plan;
+  const Instance::Kernels kernels;
 
 private:
   /// A list, so that moving one allocates nothing.
   using Instances = std::list<std::unique_ptr<Instance>>;
-  Result<Instances> take(Device &device);
+  Result<Instances> take();
 
-  const Plan plan;
-  const Instance::Kernels kernels;
   const Instance::Inputs inputs;
   std::mutex mutex;
   Instances idle;
 };
 
+/// Launches a plan's kernels one by one, for work whose order C++ decides.
+struct KernelCalls {
+  /// The launch of a kernel that the plan has.
+  const LaunchStep &stepOf(std::string_view kernel) const;
+  /// With enough blocks for so many threads. It takes its arguments from
+  /// `names`, which gets those in `changes` first.
+  Status run(std::string_view kernel, int64_t threads,
+             const Instance::Inputs &changes = {});
+  /// Gives `name` to new memory from the device's pool.
+  Result<DeviceBuffer> allocate(const std::string &name, int64_t bytes);
+
+  const LoadedPlan &loaded;
+  Stream stream;
+  Instance::Inputs names;
+};
+
 /// The plans for one device. Any number of threads may share them.
 class PrecompiledKernels {
 public:
-  using Set = std::list<LoadedPlan>;
-
   PrecompiledKernels(Device &device, std::span<const PrecompiledPlan> table)
       : device(device), table(table) {}
 
-  /// It is loaded when it is first asked for.
-  Result<Set *> setFor(ElementType type);
+  /// It is loaded when it is first asked for, even during a capture.
+  Result<LoadedPlan *> find(const PlanKey &key);
 
   Device &device;
 
 private:
-  Result<Set> load(ElementType type);
+  Result<Plan> unpack(const PlanKey &key) const;
 
   std::span<const PrecompiledPlan> table;
-  std::mutex mutex;
-  std::map<ElementType, Set> sets;
+  std::recursive_mutex mutex;
+  std::map<PlanKey, LoadedPlan> plans;
 };
 
 } // namespace sparseditto

@@ -1,10 +1,14 @@
-//===- Precompiled.cpp - Products on a caller's CSR arrays ----------------===//
+//===- Precompiled.cpp - The plans of a matrix that has none --------------===//
 
 #include "sparseditto/Operators/Precompiled.h"
 
 #include "SpMM.h"
+#include "sparseditto/Agent/Generator.h"
+#include "sparseditto/Codegen/DevicePacking.h"
 #include "sparseditto/Codegen/GivenIndices.h"
 #include "sparseditto/Codegen/SpanCuts.h"
+#include "sparseditto/Runtime/DevicePacking.h"
+#include "sparseditto/Runtime/Portfolio.h"
 
 using namespace sparseditto;
 
@@ -18,42 +22,34 @@ Design sparseditto::spansDesign(int lanes, int vector) {
            .unroll = 4}};
 }
 
-namespace {
-struct Tiling {
-  OperandClass operands;
-  int lanes, vector;
-};
-} // namespace
-
-static std::vector<Tiling> tilingsOf(ElementType type) {
-  int access = 16 / int(sizeOf(type));
-  std::vector<Tiling> all = {{{1}, 1, 1}};
-  for (int width : {8, 16, 32, 64})
-    all.push_back({{width, access}, width / access, access});
-  all.insert(all.end(), {{{INT64_MAX, access}, 32, 4},
-                         {{4}, 4, 1},
-                         {{16}, 8, 2},
-                         {{INT64_MAX}, 32, 2}});
-  return all;
-}
-
-/// Its bind steps are still in it.
-static Result<Plan> generateProduct(ElementType type, const Tiling &tiling) {
-  bool isVector = tiling.operands.widest == 1;
-  Signature signature{isVector ? "spmv" : "spmm", type, isVector};
-  Design design = spansDesign(tiling.lanes, tiling.vector);
-  SD_TRY(operatorOf(signature).checkDesign(design, signature, {}));
+/// It has no packer, and no steps that fill the values.
+static Result<Plan> generateProduct(ElementType type, const Tiling &tiling,
+                                    const Design &design,
+                                    const DeviceInfo &target = {}) {
+  bool isVector = tiling.tile() == 1;
+  Signature signature =
+      Signature::of(isVector ? "spmv" : "spmm", type, isVector);
+  SD_TRY(checkDesign(design, signature, target));
   Plan plan = emptyPlan(signature);
   plan.config = printDesign(design);
-  SD_TRY(addProduct(plan, plan.tuned, "product", design, signature, {},
-                    int(tiling.operands.multiple)));
+  SD_TRY(addProduct(plan, plan.tuned, "product", design, signature, target,
+                    tiling.multiple));
   plan.tuned.packers.clear();
+  std::erase_if(plan.kernels,
+                [](const Kernel &kernel) { return kernel.name != "product"; });
   return plan;
 }
 
-/// Does the bind steps of `product` on the caller's arrays and stream.
-static Result<Plan> generatePreparer(const Plan &product,
-                                     const Tiling &tiling) {
+static Result<Plan> generateSpans(ElementType type, const Tiling &tiling) {
+  return generateProduct(type, tiling,
+                         spansDesign(tiling.lanes, tiling.vector));
+}
+
+/// Does the bind steps of a product on the caller's arrays and stream.
+static Result<Plan> generatePreparer(ElementType type) {
+  // The workspace of the widest tile has room for all others.
+  Tiling tiling = std::ranges::max(spanDesigns(type), {}, &Tiling::tile);
+  SD_ASSIGN(Plan product, generateSpans(type, tiling));
   Plan plan = emptyPlan(signatureOf(product));
   Program &program = plan.tuned;
   std::string ownBytes;
@@ -83,23 +79,78 @@ static Result<Plan> generatePreparer(const Plan &product,
   return plan;
 }
 
-Result<std::vector<PlanForOperands>>
-sparseditto::generatePrecompiled(ElementType type) {
-  std::vector<Tiling> tilings = tilingsOf(type);
-  // The workspace of the widest tile has room for all others.
-  const Tiling &widest = *std::ranges::max_element(
-      tilings, {}, [](const Tiling &own) { return own.lanes * own.vector; });
-  std::vector<PlanForOperands> set(1);
-  for (const Tiling &tiling : tilings) {
-    SD_ASSIGN(Plan plan, generateProduct(type, tiling));
-    if (&tiling == &widest) {
-      SD_ASSIGN(set[0].plan, generatePreparer(plan, tiling));
-    }
+static Result<Plan> generateSlices(ElementType type, const SliceDesign &own,
+                                   int sm) {
+  bool isVector = own.tile() == 1;
+  // The runtime chooses the cut and the sort. The kernel depends only on
+  // whether there is one.
+  Settings s{.layout = "sell",
+             .index = IndexCode(own.index),
+             .sort = !own.hasImplicitRows,
+             .run = own.run,
+             .cut = own.run,
+             .streams = own.streams,
+             .block = kSliceWarps * kWarpSize,
+             .lanes = own.lanes,
+             .vector = own.vector,
+             .unroll = own.unroll,
+             .cache =
+                 own.isStreamed ? CachePolicy::Stream : CachePolicy::Normal,
+             .keep = own.isStreamed,
+             .streamResult = !isVector,
+             .lookahead = !isVector,
+             .overlap = sm >= 90};
+  SD_ASSIGN(Plan plan,
+            generateProduct(type, own, {s}, {.sm = std::max(sm, 80)}));
+  int64_t bytes = sizeOf(plan.type);
+  std::string sums =
+      "p0.partialCount * (" + ceilDivText("widest", own.tile()) + ")";
+  plan.tuned.onBind = {
+      AssignStep{kStripName, "1024"},
+      SizeStep{"values", concat("valueCount * ", bytes)},
+      SizeStep{"p0.partials", concat(sums, " * ", own.tile() * bytes)},
+      SizeStep{"p0.arrivals", sums + " * 4"}, ClearStep{"p0.arrivals"}};
+  return plan;
+}
+
+Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
+  Plan plan = emptyPlan({"spmm", key.type, 0});
+  switch (key.role) {
+  case Role::Prepare:
+    return generatePreparer(key.type);
+  case Role::MultiplySpans: {
+    SD_ASSIGN(plan, generateSpans(key.type, spanDesigns(key.type)[key.design]));
     plan.tuned.onBind.clear();
-    std::erase_if(plan.kernels, [](const Kernel &kernel) {
-      return kernel.name != "product";
-    });
-    set.push_back({tiling.operands, std::move(plan)});
+    return plan;
   }
-  return set;
+  case Role::Transpose:
+    SD_TRY(addTransposing(plan));
+    return plan;
+  case Role::PackSlices:
+    SD_TRY(addSliceArranging(plan));
+    SD_TRY(addSliceFilling(plan));
+    return plan;
+  case Role::MultiplySlices:
+    return generateSlices(key.type, sliceDesigns(key.type)[key.design], sm);
+  case Role::MultiplySparse:
+    return fail("todo");
+  }
+  llvm_unreachable("unknown role");
+}
+
+std::vector<PlanKey> sparseditto::precompiledKeys() {
+  std::vector<PlanKey> keys;
+  for (ElementType type : {ElementType::F32, ElementType::F64, ElementType::F16,
+                           ElementType::BF16}) {
+    size_t ofValues = !isHalf(type);
+    for (auto [role, designs] :
+         {std::pair(Role::Prepare, ofValues),
+          {Role::MultiplySpans, spanDesigns(type).size()},
+          {Role::Transpose, ofValues},
+          {Role::PackSlices, ofValues},
+          {Role::MultiplySlices, sliceDesigns(type).size()}})
+      for (size_t design = 0; design < designs; ++design)
+        keys.push_back({role, type, int(design)});
+  }
+  return keys;
 }

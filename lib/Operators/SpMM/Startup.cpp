@@ -4,7 +4,8 @@
 #include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"
 
-#include "sparseditto/Runtime/BorrowedMatrix.h"
+#include "sparseditto/Runtime/Ladder.h"
+#include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
@@ -29,24 +30,24 @@ namespace {
 class StartupLoop {
 public:
   /// Sets the matrix up and enqueues the first product. It returns the work of
-  /// each later one, which owns all that it needs.
+  /// each later one.
   using Start = llvm::function_ref<Result<Work>()>;
 
-  StartupLoop(Device &device, Gate &gate, int64_t calls)
-      : device(device), gate(gate), calls(calls) {}
+  StartupLoop(Device &device, Gate &gate) : device(device), gate(gate) {}
   Status prepare(const CsrPattern &pattern, const Signature &signature);
   /// The median of some runs, in microseconds. It fails if a result is wrong.
-  Result<double> time(Start start);
+  /// Before each, `clear` frees what the last start has made.
+  Result<double> time(Start start, int64_t calls,
+                      llvm::function_ref<void()> clear);
 
   Operands operands;
 
 private:
   Status feedBack();
-  Result<double> runOnce(Start start);
+  Result<double> runOnce(Start start, int64_t calls);
 
   Device &device;
   Gate &gate;
-  int64_t calls;
   std::unique_ptr<LoadedKernel> kernel;
   LaunchShape shape;
   std::map<std::string, int64_t> names;
@@ -88,7 +89,7 @@ Status StartupLoop::feedBack() {
   return kernel->launch(shape, arguments, device.stream());
 }
 
-Result<double> StartupLoop::runOnce(Start start) {
+Result<double> StartupLoop::runOnce(Start start, int64_t calls) {
   SD_TRY(gate.drawOperands());
   SD_TRY(device.synchronize(device.stream()));
   Stopwatch stopwatch;
@@ -103,13 +104,16 @@ Result<double> StartupLoop::runOnce(Start start) {
   return stopwatch.seconds() * 1e6 - double(calls) * feedBackUs;
 }
 
-Result<double> StartupLoop::time(Start start) {
+Result<double> StartupLoop::time(Start start, int64_t calls,
+                                 llvm::function_ref<void()> clear) {
   constexpr size_t kMostRuns = 5;
   constexpr double kEnoughSeconds = 0.02;
   std::vector<double> runs;
   for (Stopwatch all; runs.empty() || (runs.size() < kMostRuns &&
                                        all.seconds() < kEnoughSeconds);) {
-    SD_ASSIGN(runs.emplace_back(), runOnce(start));
+    SD_TRY(device.synchronize(device.stream()));
+    clear();
+    SD_ASSIGN(runs.emplace_back(), runOnce(start, calls));
   }
   SD_ASSIGN(Finding finding, gate.checkProduct());
   if (!finding.empty())
@@ -125,52 +129,74 @@ Result<Startup> sparseditto::timeSpMMStartup(PrecompiledKernels &kernels,
                                              int64_t calls) {
   Device &device = kernels.device;
   SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
-  StartupLoop loop(device, gate, calls);
+  StartupLoop loop(device, gate);
   SD_TRY(loop.prepare(pattern, signature));
-  // Each side runs once before, since a library loads its kernels on first use.
-  auto timeWarm = [&](StartupLoop::Start start) -> Result<double> {
-    SD_ASSIGN(Work first, start());
-    SD_TRY(device.synchronize(device.stream()));
-    first = nullptr;
-    return loop.time(start);
-  };
-
   CsrArrays arrays{pattern.rows,       pattern.cols,         pattern.entries(),
                    gate.rowPointers(), gate.columnIndices(), values,
                    signature.type};
-  SD_ASSIGN(
-      double ours, timeWarm([&]() -> Result<Work> {
-        SD_ASSIGN(BorrowedMatrix made,
-                  BorrowedMatrix::create(kernels, arrays, device.stream()));
-        Work product =
-            [&, matrix = std::make_shared<BorrowedMatrix>(std::move(made))] {
-              return matrix->multiply(loop.operands, device.stream());
-            };
-        SD_TRY(product());
-        return product;
-      }));
-  if (!vendor)
-    return Startup();
-
-  Startup times{.oursUs = ours};
-  VendorFormat csr{VendorFormat::Csr, "csr", 1, pattern.rows, pattern.cols};
-  auto race = [&](int algorithm, const char *name) {
-    Result<double> us = timeWarm([&]() -> Result<Work> {
-      std::shared_ptr<VendorCall> call(new VendorCall{
-          vendor->api, vendor->handle, signature, algorithm, true});
-      SD_TRY(call->prepare(device, csr, gate, pattern.entries(), values,
-                           loop.operands, /*preprocess=*/algorithm != 0));
-      return [call] { return call->run(); };
-    });
-    if (us && (times.cusparse.empty() || *us < times.cusparseUs)) {
-      times.cusparse = name;
-      times.cusparseUs = *us;
-    }
+  Startup times;
+  std::shared_ptr<Ladder> matrix;
+  auto startWith = [&](int64_t expectedCalls) -> Result<Work> {
+    SD_ASSIGN(matrix, Ladder::create(kernels, arrays,
+                                     {expectedCalls, /*hasFixedValues=*/true},
+                                     device.stream()));
+    SD_TRY(matrix->multiply(loop.operands, device.stream()));
+    return [&] { return matrix->multiply(loop.operands, device.stream()); };
   };
-  race(0, "default");
+  // Enough for the second step's kernels, and too few for a search.
+  SD_TRY(startWith(1000));
+  SD_ASSIGN(double ours, loop.time([&] { return startWith(0); }, calls,
+                                   [&] { matrix = nullptr; }));
+  times.step = matrix->stepOf(signature.width);
+  times.bytes = double(matrix->deviceBytes());
+  times.csrBytes = double(4 * (pattern.rows + int64_t(1)) +
+                          pattern.entries() * (4 + sizeOf(signature.type)));
+  matrix = nullptr;
+  if (!vendor)
+    return times;
+
+  times.oursUs = ours;
+  VendorFormat csr{VendorFormat::Csr, "csr", 1, pattern.rows, pattern.cols};
+  auto timeVendor = [&](int algorithm, int64_t count) -> Result<double> {
+    std::unique_ptr<VendorCall> call;
+    auto start = [&]() -> Result<Work> {
+      call.reset(new VendorCall{vendor->api, vendor->handle, signature,
+                                algorithm, true});
+      SD_TRY(call->prepare(device, csr, gate, pattern.entries(), values,
+                           loop.operands,
+                           /*preprocess=*/algorithm != 0));
+      return [&] { return call->run(); };
+    };
+    // It too loads its kernels on first use.
+    SD_TRY(start());
+    return loop.time(start, count, [&] { call = nullptr; });
+  };
+  std::vector<std::pair<int, const char *>> algorithms = {{0, "default"}};
   for (const VendorAlgorithm &algorithm : kVendorAlgorithms)
     if (algorithm.kind == VendorFormat::Csr &&
         algorithm.forVectors == (signature.width == 1))
-      race(algorithm.number, algorithm.name);
+      algorithms.emplace_back(algorithm.number, algorithm.name);
+  // Over many calls, only the algorithm with the fastest ones can win.
+  if (constexpr int64_t kTrialCalls = 100; calls >= 100 * kTrialCalls) {
+    algorithms = {std::ranges::min(
+        algorithms, {},
+        [&, known = std::map<int, double>()](const auto &own) mutable {
+          if (!known.contains(own.first)) {
+            Result<double> few = timeVendor(own.first, 1),
+                           many = timeVendor(own.first, kTrialCalls);
+            known[own.first] =
+                few && many
+                    ? *few + (*many - *few) * double(calls) / kTrialCalls
+                    : INFINITY;
+          }
+          return known[own.first];
+        })};
+  }
+  for (auto [algorithm, name] : algorithms)
+    if (Result<double> us = timeVendor(algorithm, calls);
+        us && (times.cusparse.empty() || *us < times.cusparseUs)) {
+      times.cusparse = name;
+      times.cusparseUs = *us;
+    }
   return times;
 }

@@ -6,5 +6,4 @@ sparseditto_library(CApi
   Plans.cpp
   SDDMM.cpp
   SpGEMM.cpp
-  ValueGather.cpp
   LINK SparseDittoPrecompiled)

@@ -87,7 +87,7 @@ Status capi::checkOperator(const SparsedittoPlan *plan,
 }
 
 Status capi::checkNotCapturing(CallerDevice &caller, Stream stream) {
-  SD_ASSIGN(bool capturing, caller.isCapturing(stream));
+  SD_ASSIGN(bool capturing, caller.device().isCapturing(stream));
   return capturing ? fail("this call cannot be captured in a graph") : ok();
 }
 

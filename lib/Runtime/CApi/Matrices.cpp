@@ -1,10 +1,10 @@
 //===- Matrices.cpp - SpMV and SpMM in the C API --------------------------===//
 
 #include "Contexts.h"
-#include "ValueGather.h"
+#include "Patterns.h"
 
-#include "sparseditto/Runtime/BorrowedMatrix.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
+#include "sparseditto/Runtime/Ladder.h"
 #include "sparseditto/Runtime/Overlap.h"
 
 #include <cmath>
@@ -19,12 +19,15 @@ struct SparsedittoMatrix {
   std::optional<BoundMatrix> bound;
   /// or these, from sparsedittoMatrixCreate.
   std::shared_ptr<SharedContext> context;
-  std::optional<BorrowedMatrix> borrowed;
+  std::unique_ptr<Ladder> ladder;
 
   DeviceMatrix &get() {
-    return bound ? static_cast<DeviceMatrix &>(*bound) : borrowed.value();
+    return bound ? static_cast<DeviceMatrix &>(*bound) : *ladder;
   }
 };
+
+static constexpr const char *kMustBeOnDevice =
+    "the arrays are used where they are, so they must be in device memory";
 
 static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
                                   const void *values) {
@@ -32,15 +35,24 @@ static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
   if (csr->valueType != SPARSEDITTO_F32 && csr->valueType != SPARSEDITTO_F64)
     return fail("valueType is ", csr->valueType,
                 "; expected SPARSEDITTO_F32 or SPARSEDITTO_F64");
-  if (csr->flags & (kTypeFlags | SPARSEDITTO_TRANSPOSE))
-    return fail("a transpose or 16-bit operands need a plan, and "
-                "sparsedittoMatrixBind");
   ElementType type =
       csr->valueType == SPARSEDITTO_F32 ? ElementType::F32 : ElementType::F64;
-  SD_TRY(checkDescription(csr, type));
+  DenseForm dense;
+  if (uint64_t flags = csr->flags & kTypeFlags) {
+    dense = {flags & SPARSEDITTO_F16_OPERANDS ? ElementType::F16
+                                              : ElementType::BF16,
+             true};
+    if (type != ElementType::F32 || std::popcount(flags) != 2 ||
+        !(flags & SPARSEDITTO_NARROW_RESULT))
+      return fail("without a plan, 16-bit operands take values of f32, the "
+                  "flag of their type, and "
+                  "SPARSEDITTO_NARROW_RESULT");
+  }
+  SparsedittoCsr plain = *csr;
+  plain.flags &= ~kLadderFlags;
+  SD_TRY(checkDescription(&plain, type, dense));
   if (csr->memory != SPARSEDITTO_DEVICE)
-    return fail("the arrays are used where they are, so they must be in device "
-                "memory");
+    return fail(kMustBeOnDevice);
   SD_TRY(checkArray(values, csr->entries, sizeOf(type), "values"));
   return CsrArrays{csr->rows,
                    csr->cols,
@@ -48,33 +60,77 @@ static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
                    addressOf(csr->rowOffsets),
                    addressOf(csr->columns),
                    addressOf(values),
-                   type,
+                   dense.operandType(type),
                    csr->offsetType == SPARSEDITTO_I64,
                    csr->columnType == SPARSEDITTO_I64,
                    bool(csr->flags & SPARSEDITTO_CANONICAL)};
 }
 
 SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
-                                          const void *values, void *stream,
+                                          const void *values,
+                                          int64_t expectedCalls, void *stream,
                                           SparsedittoMatrix **matrix) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(clearResult(matrix));
     SD_ASSIGN(CsrArrays arrays, arraysOf(pattern, values));
+    if (expectedCalls < 0)
+      return fail("expectedCalls is ", expectedCalls, ", which is negative");
     SD_ASSIGN(auto context, openSharedContext(call));
     SD_TRY(checkNotCapturing(*context->caller, stream));
-    auto made = BorrowedMatrix::create(context->kernels, arrays, stream);
+    auto made = Ladder::create(
+        context->kernels, arrays,
+        {expectedCalls, bool(pattern->flags & SPARSEDITTO_FIXED_VALUES),
+         bool(pattern->flags & SPARSEDITTO_DETERMINISTIC),
+         isTransposed(*pattern)},
+        stream);
     // The host finds out which one it is.
-    if (!made && made.message() == BorrowedMatrix::kBadIndex)
+    if (!made && made.message() == Ladder::kBadIndex)
       SD_TRY(
           call.blame(SPARSEDITTO_BAD_MATRIX,
                      copyPattern(context->kernels.device, *pattern, stream)));
-    SD_ASSIGN(auto borrowed,
+    SD_ASSIGN(auto ladder,
               call.blame(SPARSEDITTO_DEVICE_ERROR, std::move(made)));
     *matrix = new SparsedittoMatrix{.caller = context->caller,
                                     .context = context,
-                                    .borrowed = std::move(borrowed)};
+                                    .ladder = std::move(ladder)};
     return ok();
   });
+}
+
+static Status enterLadder(Call &call, SparsedittoMatrix *matrix) {
+  SD_TRY(checkGiven(matrix, "the matrix"));
+  if (!matrix->ladder)
+    return fail("this matrix has a plan, and makes no search");
+  return call.enter(*matrix->caller);
+}
+
+SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
+                                          int64_t width, double budget) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(enterLadder(call, matrix));
+    if (!std::isfinite(budget))
+      return fail("the budget is not a number of seconds");
+    return matrix->ladder->search(width, budget);
+  });
+}
+
+SparsedittoStatus sparsedittoMatrixWait(SparsedittoMatrix *matrix,
+                                        double seconds, void *stream,
+                                        int32_t *isOver) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(enterLadder(call, matrix));
+    SD_TRY(checkObject(isOver, "isOver"));
+    if (std::isnan(seconds) || seconds < 0)
+      return fail("the time to wait is negative or not a number");
+    SD_TRY(checkNotCapturing(*matrix->caller, stream));
+    SD_ASSIGN(*isOver, call.blame(SPARSEDITTO_SEARCH_FAILED,
+                                  matrix->ladder->wait(seconds, stream)));
+    return ok();
+  });
+}
+
+int32_t sparsedittoMatrixStep(const SparsedittoMatrix *matrix, int64_t width) {
+  return matrix && matrix->ladder ? matrix->ladder->stepOf(width) : 0;
 }
 
 SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
@@ -122,11 +178,16 @@ SparsedittoStatus sparsedittoMatrixSetValues(SparsedittoMatrix *matrix,
                                              void *stream) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(checkGiven(matrix, "the matrix"));
-    if (!matrix->bound)
-      return fail("this matrix reads the values that it was created with; "
-                  "change them there");
     SD_TRY(checkLocation(memory));
-    SD_TRY(matrix->gather.check(values, "values"));
+    if (Ladder *ladder = matrix->ladder.get()) {
+      if (memory != SPARSEDITTO_DEVICE)
+        return fail(kMustBeOnDevice);
+      SD_TRY(checkArray(values, ladder->entries(),
+                        sizeOf(ladder->elementType()), "values"));
+      SD_TRY(call.enter(*matrix->caller));
+      return ladder->setValues(addressOf(values), stream);
+    }
+    SD_TRY(checkValues(matrix->gather, values, "values"));
     SD_TRY(call.enter(*matrix->caller));
     if (memory == SPARSEDITTO_DEVICE)
       return setValues(*matrix, addressOf(values), stream);

@@ -3,10 +3,6 @@
 #include "Patterns.h"
 
 #include "sparseditto/Support/Memory.h"
-#include "sparseditto/Support/Parallel.h"
-
-#include <algorithm>
-#include <numeric>
 
 using namespace sparseditto;
 using namespace sparseditto::capi;
@@ -53,9 +49,12 @@ Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
     return fail("the plan is for ", nameOf(type),
                 " values, and valueType is not");
   SD_TRY(checkLocation(csr->memory));
-  if (csr->flags &
-      ~(kTypeFlags | SPARSEDITTO_TRANSPOSE | SPARSEDITTO_CANONICAL))
+  if (csr->flags & ~(kTypeFlags | kLadderFlags | SPARSEDITTO_TRANSPOSE |
+                     SPARSEDITTO_CANONICAL))
     return fail("flags is ", csr->flags, ", which has an unknown flag");
+  if (csr->flags & kLadderFlags)
+    return fail("SPARSEDITTO_FIXED_VALUES and SPARSEDITTO_DETERMINISTIC are "
+                "only for sparsedittoMatrixCreate");
   SD_TRY(checkTypeFlags(csr->flags, type, dense));
   for (auto [size, name] : {std::pair(csr->rows, "rows"),
                             {csr->cols, "cols"},
@@ -147,37 +146,6 @@ static Result<bool> readColumns(Device &device, const SparsedittoCsr &csr,
   return isCanonical;
 }
 
-/// The entries' numbers, in each row by column and then in the caller's order.
-static std::vector<int32_t> sortedOrder(const CsrPattern &pattern) {
-  std::vector<int32_t> order(pattern.entries());
-  std::iota(order.begin(), order.end(), 0);
-  parallelFor(pattern.rows, 4096, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row)
-      std::ranges::sort(
-          order.begin() + pattern.rowPtr[row],
-          order.begin() + pattern.rowPtr[row + 1], {},
-          [&](int32_t p) { return std::pair(pattern.colIdx[p], p); });
-  });
-  return order;
-}
-
-/// Takes sorted rows, in which entry p is the caller's sources[p].
-static ImportedPattern mergeDuplicates(const CsrPattern &sorted,
-                                       std::vector<int32_t> sources) {
-  ImportedPattern merged{
-      {sorted.rows, sorted.cols}, sorted.entries(), {}, std::move(sources)};
-  for (int32_t row = 0; row < sorted.rows; ++row) {
-    for (int32_t p = sorted.rowPtr[row]; p < sorted.rowPtr[row + 1]; ++p)
-      if (p == sorted.rowPtr[row] || sorted.colIdx[p] != sorted.colIdx[p - 1]) {
-        merged.colIdx.push_back(sorted.colIdx[p]);
-        merged.starts.push_back(p);
-      }
-    merged.rowPtr.push_back(int32_t(merged.entries()));
-  }
-  merged.starts.push_back(int32_t(sorted.entries()));
-  return merged;
-}
-
 Status capi::checkTransposable(const CsrPattern &pattern) {
   return checkMemory(12 * int64_t(pattern.cols) + 8 * pattern.entries(),
                      concat("the transpose of ", pattern.cols, " columns with ",
@@ -209,10 +177,6 @@ Result<ImportedPattern> capi::importPattern(Device &device,
     return mergeDuplicates(sorted, std::move(sources));
   }
   if (isCanonical)
-    return ImportedPattern{std::move(given), count};
-  std::vector<int32_t> order = sortedOrder(given), columns(count);
-  for (int64_t p = 0; p < count; ++p)
-    columns[p] = given.colIdx[order[p]];
-  given.colIdx = std::move(columns);
-  return mergeDuplicates(given, std::move(order));
+    return ImportedPattern{std::move(given), {count}};
+  return sortAndMerge(std::move(given));
 }

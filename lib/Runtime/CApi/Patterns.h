@@ -5,23 +5,24 @@
 
 #include "Calls.h"
 
-namespace sparseditto::capi {
+#include "sparseditto/Runtime/ValueGather.h"
 
-/// A caller's pattern with its rows sorted and its duplicates merged.
-struct ImportedPattern : CsrPattern {
-  /// The number of values that the caller gives.
-  int64_t valueCount = 0;
-  /// Entry i is the sum of the caller's values sources[starts[i]..starts[i+1]).
-  /// Both are empty if it is just value i.
-  std::vector<int32_t> starts, sources;
-};
+namespace sparseditto::capi {
 
 constexpr uint64_t kTypeFlags = SPARSEDITTO_F16_OPERANDS |
                                 SPARSEDITTO_BF16_OPERANDS |
                                 SPARSEDITTO_NARROW_RESULT;
+constexpr uint64_t kLadderFlags =
+    SPARSEDITTO_FIXED_VALUES | SPARSEDITTO_DETERMINISTIC;
 
 inline bool isTransposed(const SparsedittoCsr &csr) {
   return csr.flags & SPARSEDITTO_TRANSPOSE;
+}
+
+/// Refuses what cannot be the caller's array of values.
+inline Status checkValues(const ValueGather &gather, const void *values,
+                          const char *name) {
+  return checkArray(values, gather.givenCount, gather.elementBytes, name);
 }
 
 /// Checks that its fields may be read.

@@ -1,6 +1,6 @@
 //===- SpGEMM.cpp - SpGEMM in the C API -----------------------------------===//
 
-#include "ValueGather.h"
+#include "Patterns.h"
 
 #include "sparseditto/Runtime/Overlap.h"
 #include "sparseditto/Runtime/SpGEMM.h"
@@ -244,8 +244,8 @@ SparsedittoStatus sparsedittoProductMultiply(SparsedittoProduct *product,
   return guarded([&](Call &call) -> Status {
     SD_TRY(checkGiven(product, "the product"));
     SD_TRY(call.enter(*product->caller));
-    SD_TRY(product->a.check(aValues, "aValues"));
-    SD_TRY(product->b.check(bValues, "bValues"));
+    SD_TRY(checkValues(product->a, aValues, "aValues"));
+    SD_TRY(checkValues(product->b, bValues, "bValues"));
     int64_t entries = product->pattern.entries, size = sizeOf(product->type);
     SD_TRY(checkArray(cValues, entries, size, "cValues"));
     StridedArray result{addressOf(cValues), size, entries};

@@ -20,11 +20,6 @@ static Process &process() {
   return *only;
 }
 
-bool sparseditto::isTracing() {
-  static const bool tracing = std::getenv("SPARSEDITTO_TRACE");
-  return tracing;
-}
-
 void sparseditto::stopProgram(std::string_view message) {
   std::fflush(stdout);
   std::fprintf(stderr, "sparseditto: error: %.*s\n", int(message.size()),

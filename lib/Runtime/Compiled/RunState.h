@@ -5,8 +5,8 @@
 
 #include "DeviceCopies.h"
 #include "sparseditto/Runtime/CallerDevice.h"
+#include "sparseditto/Runtime/Trace.h"
 
-#include <cstdio>
 #include <mutex>
 
 namespace sparseditto {
@@ -49,14 +49,6 @@ private:
   RunState *state = nullptr;
   ContextScope context;
 };
-
-bool isTracing();
-
-template <typename... Parts>
-void trace(const Parts &...parts) {
-  if (isTracing())
-    std::fprintf(stderr, "sparseditto: %s\n", concat(parts...).c_str());
-}
 
 } // namespace sparseditto
 

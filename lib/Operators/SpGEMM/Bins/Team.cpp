@@ -5,14 +5,6 @@
 using namespace sparseditto;
 using namespace sparseditto::spgemm;
 
-Int spgemm::scanWarp(KernelBuilder &k, Int value, int width) {
-  for (int distance = 1; distance < width; distance *= 2) {
-    Int below = k.shuffle(KernelBuilder::Shuffle::Up, value, distance);
-    value = select(k.lane() % width >= distance, value + below, value);
-  }
-  return value;
-}
-
 Team::Team(KernelBuilder &k, const Bin &bin)
     : k(k), bin(bin), size(std::max(bin.settings.team, kWarpSize)),
       index(k.integer(0)), rank(k.threadId()), warp(k.warpId()), lane(k.lane()),

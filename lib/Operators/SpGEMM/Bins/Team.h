@@ -4,12 +4,9 @@
 #define SPARSEDITTO_LIB_OPERATORS_SPGEMM_BINS_TEAM_H
 
 #include "Bin.h"
+#include "sparseditto/Codegen/Scans.h"
 
 namespace sparseditto::spgemm {
-
-/// The sum of `value` over this lane and those below it in its group of
-/// `width`.
-Int scanWarp(KernelBuilder &k, Int value, int width = kWarpSize);
 
 /// The sum of `value` over a group of `width` lanes, with the same bits in
 /// each.

@@ -18,10 +18,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ValueGather.h"
+#include "sparseditto/Runtime/ValueGather.h"
 
 using namespace sparseditto;
-using namespace sparseditto::capi;
 
 static constexpr int kBlock = 256;
 
@@ -143,17 +142,17 @@ static std::string instantiate(std::string text, ElementType type) {
 }
 
 Result<ValueGather> ValueGather::create(Device &device, ElementType type,
-                                        const ImportedPattern &pattern) {
+                                        const ValueSources &order) {
   ValueGather self;
-  self.givenCount = pattern.valueCount;
-  self.count = pattern.entries();
+  self.givenCount = order.valueCount;
   self.elementBytes = sizeOf(type);
-  if (pattern.sources.empty())
+  if (order.sources.empty())
     return self;
+  self.count = std::ssize(order.starts) - 1;
   SD_ASSIGN(self.kernel, device.load({"gather_values", instantiate(kIr, type),
                                       instantiate(kPtx, type), 80}));
-  SD_ASSIGN(self.starts, device.copyToDevice(pattern.starts));
-  SD_ASSIGN(self.sources, device.copyToDevice(pattern.sources));
+  SD_ASSIGN(self.starts, device.copyToDevice(order.starts));
+  SD_ASSIGN(self.sources, device.copyToDevice(order.sources));
   SD_ASSIGN(self.gathered, device.allocate(self.count * self.elementBytes));
   return self;
 }

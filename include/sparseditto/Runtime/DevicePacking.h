@@ -1,0 +1,36 @@
+//===- DevicePacking.h - What packing kernels and host agree on -*- C++ -*-===//
+//
+// The kernels are in Codegen/SlicePacking.cpp and Codegen/Transposing.cpp.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_RUNTIME_DEVICEPACKING_H
+#define SPARSEDITTO_RUNTIME_DEVICEPACKING_H
+
+#include <cstdint>
+
+namespace sparseditto {
+
+/// One block arranges so many rows in slices, and sorts them within that.
+constexpr int kRowsArrangedTogether = 1024;
+/// The warps in a block of the product. Long rows get 8, 4, 2 or 1 of them.
+constexpr int kSliceWarps = 8, kLongRowClasses = 4;
+/// The most cells of a slice with delta indices, all of which may be far.
+constexpr int kMostFarCells = 8192;
+
+/// What the kernels have counted. They get two, both zeros at first: one for
+/// the totals, and one for the places that they have given out.
+struct SliceTallies {
+  /// Of long rows, by class.
+  int32_t longSlices[kLongRowClasses];
+  int32_t longSteps, partials, farCells;
+  /// Of all other rows.
+  int32_t slices, steps;
+};
+
+/// Entries are sorted by so many bits of their columns at a time.
+constexpr int kDigitBits = 8, kDigits = 1 << kDigitBits;
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_DEVICEPACKING_H

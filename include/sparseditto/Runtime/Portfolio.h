@@ -1,0 +1,72 @@
+//===- Portfolio.h - The designs that are precompiled -----------*- C++ -*-===//
+//
+// The build generates a plan for each element of these lists, and the runtime
+// asks for one by its place there. `type` is that of the dense operands.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSEDITTO_RUNTIME_PORTFOLIO_H
+#define SPARSEDITTO_RUNTIME_PORTFOLIO_H
+
+#include "sparseditto/Matrix/Csr.h"
+#include "sparseditto/Runtime/Device.h"
+#include "sparseditto/Runtime/SliceFormat.h"
+
+namespace sparseditto {
+
+/// The type of a matrix's values and of all sums.
+inline ElementType sumTypeOf(ElementType type) {
+  return isHalf(type) ? ElementType::F32 : type;
+}
+
+/// How a kernel shares the columns of the operands out.
+struct Tiling {
+  int lanes = 1, vector = 1;
+  /// What the width, the strides and the addresses are multiples of, in
+  /// elements.
+  int multiple = 1;
+
+  int tile() const { return lanes * vector; }
+  bool operator==(const Tiling &) const = default;
+};
+
+/// For the caller's CSR arrays. The first whose `widest` and `multiple` fit the
+/// operands is the best.
+struct SpanDesign : Tiling {
+  int64_t widest = 1;
+};
+std::span<const SpanDesign> spanDesigns(ElementType type);
+
+/// For sliced ELL. The members are the settings of those names.
+struct SliceDesign : Tiling {
+  SliceIndex index = SliceIndex::I32;
+  int streams = 1, run = 2, unroll = 2;
+  /// Whether the rows keep their order and none is long, so none is listed.
+  bool hasImplicitRows = false;
+  /// Whether the matrix is too large to stay in the L2 cache.
+  bool isStreamed = false;
+
+  bool operator==(const SliceDesign &) const = default;
+};
+std::span<const SliceDesign> sliceDesigns(ElementType type);
+
+/// One of those, with the settings that its kernel does not depend on.
+struct SliceChoice {
+  int design, cut, sort;
+  bool operator==(const SliceChoice &) const = default;
+};
+
+struct ProductShape {
+  int64_t rows, cols, entries, width;
+  ElementType type;
+  /// Whether all rows of the operands start at multiples of 16 bytes.
+  bool isAligned;
+};
+
+/// The most promising first. A packer may still find that one does not suit.
+std::vector<SliceChoice> chooseSlices(const ProductShape &shape,
+                                      const DeviceInfo &device);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_PORTFOLIO_H

@@ -1,0 +1,149 @@
+//===- SearchMain.cpp - The search of a running program -------------------===//
+
+#include "sparseditto/Operators/Precompiled.h"
+
+#include "sparseditto/Agent/Generator.h"
+#include "sparseditto/Agent/TuningCache.h"
+#include "sparseditto/Codegen/Compile.h"
+#include "sparseditto/Emulator/Emulator.h"
+#include "sparseditto/Runtime/SearchFiles.h"
+#include "sparseditto/Runtime/ValueGather.h"
+
+#include "llvm/Support/Process.h"
+
+#include <csignal>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+using namespace sparseditto;
+
+/// The budget under which the tuning cache keeps a search that shared its GPU.
+/// It is below any default, so no undisturbed search is answered with one.
+static constexpr double kSharedBudget = kShortestDefaultBudget / 2;
+
+/// Its worker takes the first GPU that it sees.
+static void showOnlyGpu(int ordinal) {
+  std::string visible =
+      llvm::sys::Process::GetEnv("CUDA_VISIBLE_DEVICES").value_or("");
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::StringRef(visible).split(names, ',', -1, /*KeepEmpty=*/false);
+  std::string own = size_t(ordinal) < names.size() ? names[ordinal].trim().str()
+                                                   : concat(ordinal);
+  setenv("CUDA_VISIBLE_DEVICES", own.c_str(), /*replace=*/1);
+}
+
+static Result<ImportedPattern> readPatternOf(SearchFile &file,
+                                             const SearchRequest &request) {
+  CsrPattern given{int32_t(request.rows), int32_t(request.cols)};
+  SD_ASSIGN(given.rowPtr, file.take<std::vector<int32_t>>());
+  SD_ASSIGN(given.colIdx, file.take<std::vector<int32_t>>());
+  if (given.rowPtr.front() || given.rowPtr.back() != given.entries() ||
+      !llvm::is_sorted(given.rowPtr) ||
+      llvm::any_of(given.colIdx, [&](int32_t column) {
+        return column < 0 || column >= given.cols;
+      }))
+    return fail("the matrix's indices have changed");
+  SD_TRY(checkMemory(24 * given.entries(), "sorting the rows"));
+  return sortAndMerge(std::move(given));
+}
+
+static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
+  Result<TuningCache> cache = TuningCache::open();
+  std::optional<CacheKey> key;
+  if (cache && request.kind != SearchKind::Blocking) {
+    key.emplace(task.problem, task.patterns, task.candidates);
+    if (std::optional<TuneReport> earlier = cache->find(*key, kSharedBudget))
+      return earlier->best;
+  }
+  if (request.kind == SearchKind::Recall)
+    return fail("the tuning cache has no entry");
+  task.search.budget = request.budget;
+  task.cache = true;
+  if (request.kind == SearchKind::Background) {
+    task.search.sharesDevice = true;
+    task.search.maxTrials = task.problem.op().effort(task.problem).trials;
+  }
+  showOnlyGpu(request.ordinal);
+  SD_ASSIGN(auto tuner, Tuner::create(request.emulated ? "emulator" : "cuda"));
+  SD_ASSIGN(TuneReport report, tuner->submit(std::move(task)).wait());
+  if (key)
+    (void)cache->store(*key, kSharedBudget, report);
+  return report.best;
+}
+
+static Status writeWinner(SearchFile &file, const Plan &plan,
+                          ImportedPattern &pattern) {
+  // Without duplicates, the packer's map can do the sorting too.
+  std::vector<int32_t> valueOrder;
+  if (pattern.valueCount == pattern.entries()) {
+    valueOrder = std::exchange(pattern.sources, {});
+    pattern.starts.clear();
+  }
+  std::unique_ptr<Device> host = createLazyEmulator();
+  SD_ASSIGN(auto packed, packPattern(*host, pattern, plan.tuned.packers,
+                                     nullptr, valueOrder));
+  file.put(std::string());
+  file.put(serializePlan(plan));
+  file.putOne(int64_t(packed->scalars.size()));
+  for (const auto &[name, value] : packed->scalars) {
+    file.put(name);
+    file.putOne(value);
+  }
+  file.putOne(int64_t(packed->buffers.size()));
+  for (const auto &[name, buffer] : packed->buffers) {
+    std::string bytes(buffer.size(), 0);
+    SD_TRY(host->copyToHost(bytes.data(), buffer));
+    file.put(name);
+    file.put(bytes);
+  }
+  file.put(pattern.starts);
+  file.put(pattern.sources);
+  return file.finish();
+}
+
+static Status answerSearch(const std::string &requestPath,
+                           const std::string &replyPath) {
+  SearchFile file(requestPath, std::ios::in);
+  SD_ASSIGN(std::string version, file.take());
+  if (version != SPARSEDITTO_VERSION)
+    return fail("sd-worker is of SparseDitto ", SPARSEDITTO_VERSION,
+                ", and the library of ", version);
+  SD_ASSIGN(auto request, file.takeOne<SearchRequest>());
+  if (request.kind != SearchKind::Blocking) {
+    // The program keeps its cores, and its memory if that runs out.
+    setpriority(PRIO_PROCESS, 0, PRIO_MAX);
+    std::ofstream("/proc/self/oom_score_adj") << 1000;
+  }
+  SD_ASSIGN(std::string name, file.take());
+  DeviceInfo target{name,
+                    request.emulated,
+                    request.sm,
+                    request.multiprocessors,
+                    request.sharedBytesPerBlock,
+                    request.l2Bytes};
+  SD_ASSIGN(ImportedPattern read, readPatternOf(file, request));
+  auto pattern = std::make_shared<ImportedPattern>(std::move(read));
+  Problem problem{Signature::of(request.width == 1 ? "spmv" : "spmm",
+                                request.type, request.width),
+                  analyze(*pattern), target};
+  SD_ASSIGN(Task task, Task::of(problem, {pattern}, {}));
+  SD_ASSIGN(Candidate winner, findWinner(std::move(task), request));
+  SD_ASSIGN(Plan plan, generatePlan(winner.design, problem.signature, target));
+  if (!target.emulated)
+    SD_TRY(compilePlan(plan, target.sm));
+  SearchFile reply(replyPath, std::ios::out);
+  return writeWinner(reply, plan, *pattern);
+}
+
+int sparseditto::searchMain(int argc, char **argv) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (argc != 5 || concat(getppid()) != argv[2]) {
+    llvm::errs() << "sd-worker is started by the library, not by hand\n";
+    return 2;
+  }
+  Status status = answerSearch(argv[3], argv[4]);
+  if (!status)
+    SearchFile(argv[4], std::ios::out).put(status.message());
+  return status ? 0 : 1;
+}

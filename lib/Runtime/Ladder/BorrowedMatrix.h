@@ -1,0 +1,46 @@
+//===- BorrowedMatrix.h - A caller's CSR arrays, as they are ----*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H
+#define SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H
+
+#include "sparseditto/Runtime/Ladder.h"
+#include "sparseditto/Runtime/Precompiled.h"
+
+namespace sparseditto::ladder {
+
+/// The first step: nothing is packed or compiled, and every product reads the
+/// arrays.
+class BorrowedMatrix {
+public:
+  /// Checks the indices after the work on `stream`, and is finished on return.
+  static Result<BorrowedMatrix> create(PrecompiledKernels &kernels,
+                                       const CsrArrays &given, Stream stream);
+
+  /// The operands have been checked.
+  Status multiply(const Operands &operands, Stream stream);
+  int64_t deviceBytes() const { return workspace.size(); }
+
+  /// Its indices have 32 bits. The values may be replaced.
+  CsrArrays arrays;
+
+private:
+  BorrowedMatrix() = default;
+  Status prepare(Instance &preparer, Stream stream);
+
+  PrecompiledKernels *kernels = nullptr;
+  /// The values of the names that the preparer has left.
+  std::vector<int64_t> prepared;
+  DeviceBuffer workspace;
+};
+
+/// The largest power of two that divides the width, the strides and the
+/// addresses, in elements of `type`.
+inline int64_t multipleOf(const Operands &operands, ElementType type) {
+  int64_t sizes = operands.width | operands.ldx | operands.ldy |
+                  int64_t(operands.x | operands.y) / sizeOf(type);
+  return sizes & -sizes;
+}
+
+} // namespace sparseditto::ladder
+
+#endif // SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H

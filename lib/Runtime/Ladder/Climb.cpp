@@ -1,0 +1,281 @@
+//===- Climb.cpp - The steps for one kind of operands ---------------------===//
+//
+// The estimates are for an H100. They decide only when a step is tried, and a
+// race decides whether it stays.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Climb.h"
+
+#include "sparseditto/Runtime/Trace.h"
+#include "sparseditto/Support/OutOfMemory.h"
+#include "sparseditto/Support/Stopwatch.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+using namespace sparseditto::ladder;
+
+static constexpr double kBytesPerUs = 2.5e6, kLaunchUs = 3;
+/// Packing takes the host so long, and the GPU so many readings of the matrix.
+static constexpr double kPackingUs = 400, kPackingReads = 8;
+/// The shares of a product's time that the first layout, another layout and a
+/// search are expected to save.
+static constexpr double kFirstGain = 0.25, kLaterGain = 0.05, kSearchGain = 0.2;
+/// Stamps cannot tell kernels apart that take less.
+static constexpr double kLeastRacedUs = 9;
+static constexpr int kMostLayouts = 6;
+
+template <typename... Parts>
+void Climb::note(const Parts &...parts) const {
+  trace("width ", width, ", call ", calls, ": ", parts...);
+}
+
+Climb::Climb(Ground &ground, int64_t width, bool isAligned)
+    : ground(ground), width(width) {
+  const CsrArrays &a = ground.first.arrays;
+  readUs = double(a.entries * (4 + sizeOf(sumTypeOf(a.type))) + 4 * a.rows) /
+           kBytesPerUs;
+  // Three in four gathers find their row of the operand in a cache.
+  double denseRows = double(a.rows + a.cols) + double(a.entries) / 4;
+  productUs = kLaunchUs + readUs +
+              denseRows * double(width * sizeOf(a.type)) / kBytesPerUs;
+  gainUs = kFirstGain * productUs;
+  if (!ground.options.hasFixedValues)
+    gainUs -= 2 * (kLaunchUs + readUs);
+  if (gainUs <= 0 || !a.entries)
+    nextReview = INT64_MAX;
+  else
+    untried = chooseSlices(
+        {a.rows, a.cols, a.entries, width, a.type, isAligned}, device.info());
+}
+
+Status Climb::run(Rung *rung, const Operands &operands, Stream stream) {
+  if (!rung || !rung->accepts(operands))
+    return ground.first.multiply(operands, stream);
+  if (!rung->isCaptured) {
+    SD_ASSIGN(rung->isCaptured, device.isCapturing(stream));
+  }
+  if (!ground.options.hasFixedValues)
+    SD_TRY(rung->setValues(device, ground.first.arrays.values, stream));
+  return rung->multiply(operands, stream);
+}
+
+Status Climb::advance(const Operands &operands, Stream stream) {
+  SD_ASSIGN(bool isCapturing, device.isCapturing(stream));
+  if (ground.options.isDeterministic) {
+    // The first product decides for all, from what every run knows alike.
+    RelaxedCapture relaxed(device);
+    if (!isCapturing && !ground.isFrozen &&
+        double(ground.options.expectedCalls) >= callsForNextLayout())
+      SD_TRY(packNext(stream));
+    nextReview = INT64_MAX;
+    return multiply(operands, stream);
+  }
+  if (isCapturing || ground.isFrozen)
+    return multiply(operands, stream);
+  RelaxedCapture relaxed(device);
+  if (Status status = catchOutOfMemory([&] { return review(stream); }); !status)
+    note(status.message());
+  if (!race || !race->wantsCalls())
+    return multiply(operands, stream);
+  nextReview = 0;
+  Rung *rung = (race->isChallengersTurn() ? challenger : holder).get();
+  return race->time(device, stream,
+                    [&] { return run(rung, operands, stream); });
+}
+
+double Climb::callsForNextLayout() const {
+  double packUs = kPackingUs + kPackingReads * readUs;
+  if (untried.empty() || !mayPack)
+    return INFINITY;
+  if (!layouts)
+    return packUs / gainUs;
+  return layouts * (packUs + productUs) / (kLaterGain * productUs);
+}
+
+Status Climb::review(Stream stream) {
+  // A look costs some microseconds, so looks get rarer.
+  nextReview =
+      calls + 1 + std::min<int64_t>(calls / 8, int64_t(5e4 / productUs));
+  freeRetired();
+  if (race && race->isDecided())
+    judge(stream);
+  if (race)
+    return ok();
+  if (paidCalls() >= callsForNextLayout())
+    return packNext(stream);
+  return searchNext(stream);
+}
+
+Status Climb::packNext(Stream stream) {
+  while (!untried.empty()) {
+    Stopwatch stopwatch;
+    SliceChoice choice = untried.front();
+    auto rung = packSlices(ground.kernels, ground.first.arrays, width, choice);
+    // The bits must not depend on the memory that happens to be free.
+    if (!rung && ground.options.isDeterministic)
+      return rung.failure();
+    untried.erase(untried.begin());
+    if (rung && !*rung)
+      continue;
+    if (!rung || ++layouts == kMostLayouts)
+      untried.clear();
+    if (!rung)
+      return rung.failure();
+    note("packed in ", int64_t(1e6 * stopwatch.seconds()), " us for ",
+         (*rung)->config);
+    return challenge(std::move(*rung), stream);
+  }
+  return ok();
+}
+
+Status Climb::searchNext(Stream stream) {
+  if (running) {
+    if (!running->wait(0))
+      return ok();
+    SD_ASSIGN(auto rung, std::exchange(running, nullptr)->take());
+    note("the search found ", rung->config);
+    searched = Searched::Fully;
+    untried.clear();
+    return challenge(std::move(rung), stream);
+  }
+  if (searched == Searched::Fully || !mayPack)
+    return ok();
+  // A recall starts a process and copies the indices. A search opens the GPU,
+  // and checks and times a hundred candidates with some twenty calls each.
+  bool recalls = searched == Searched::Not;
+  double seconds =
+      recalls ? 0.05 + 3e-4 * readUs : 1 + std::min(7.0, 2e-3 * productUs);
+  double promised = double(ground.options.expectedCalls) * productUs * 1e-6;
+  if (paidCalls() * productUs * 1e-6 * kSearchGain < seconds ||
+      !Search::isAffordable(seconds, promised))
+    return ok();
+  searched = recalls ? Searched::Cache : Searched::Fully;
+  note(recalls ? "looking into the tuning cache"
+               : "searching in the background");
+  SD_ASSIGN(running,
+            Search::start(device, ground.first.arrays, width,
+                          recalls ? SearchKind::Recall : SearchKind::Background,
+                          2 * seconds));
+  return ok();
+}
+
+Status Climb::challenge(std::unique_ptr<Rung> rung, Stream stream) {
+  // Retiring it must not fail for a lack of memory, once it has work.
+  retired.emplace_back();
+  challenger = std::move(rung);
+  ++ground.changes;
+  if (ground.options.hasFixedValues) {
+    Status status = catchOutOfMemory([&] {
+      return challenger->setValues(device, ground.first.arrays.values, stream);
+    });
+    if (!status) {
+      settle(/*hasWon=*/false, stream);
+      return status;
+    }
+  }
+  if (ground.options.isDeterministic)
+    settle(/*hasWon=*/true, stream);
+  else
+    race.emplace();
+  return ok();
+}
+
+void Climb::judge(Stream stream) {
+  double held = race->holderUs(), challenged = race->challengerUs();
+  // Within the noise, the higher step is the likelier to be faster.
+  double noise = 0.02 * held + 0.5;
+  bool hasWon =
+      challenged < held + (serving() == challenger.get() ? noise : -noise);
+  note(int64_t(1e3 * challenged), " ns against ", int64_t(1e3 * held),
+       hasWon ? ": step " : ": not step ", challenger->step);
+  if (double best = std::min(held, challenged); best > 0)
+    productUs = best;
+  if (productUs < kLeastRacedUs)
+    untried.clear();
+  if (ground.options.hasFixedValues && !ground.valuesChange)
+    challenger->map = {};
+  settle(hasWon, stream);
+}
+
+void Climb::settle(bool hasWon, Stream stream) {
+  race.reset();
+  ++ground.changes;
+  if (hasWon)
+    std::swap(holder, challenger);
+  if (!challenger)
+    return retired.pop_back();
+  Retired &loser = retired.back();
+  loser.rung = std::move(challenger);
+  if (auto stamp = device.stamp(stream); stamp && !loser.rung->isCaptured)
+    loser.stamp = std::move(*stamp);
+}
+
+void Climb::freeRetired() {
+  retired.remove_if(
+      [](const Retired &own) { return own.stamp && own.stamp->hasPassed(); });
+}
+
+Status Climb::setValues(Stream stream) {
+  std::vector<Rung *> rungs = {holder.get(), challenger.get()};
+  for (const Retired &own : retired)
+    if (!own.stamp)
+      rungs.push_back(own.rung.get());
+  for (Rung *rung : rungs)
+    if (rung)
+      SD_TRY(rung->setValues(device, ground.first.arrays.values, stream));
+  return ok();
+}
+
+Status Climb::search(double budget) {
+  if ((holder && holder->step == 3) ||
+      (running && running->kind == SearchKind::Blocking))
+    return ok();
+  running = nullptr;
+  searched = Searched::Fully;
+  SD_ASSIGN(running, Search::start(device, ground.first.arrays, width,
+                                   SearchKind::Blocking, budget));
+  return ok();
+}
+
+Result<bool> Climb::wait(double seconds, Stream stream) {
+  if (!running)
+    return true;
+  if (!running->wait(seconds))
+    return false;
+  std::unique_ptr<Search> ended = std::move(running);
+  auto rung = ended->take();
+  // Nobody has asked for the others.
+  if (!rung && ended->kind == SearchKind::Blocking)
+    return rung.failure();
+  if (!rung || ground.isFrozen)
+    return true;
+  note("the search found ", (*rung)->config);
+  searched = Searched::Fully;
+  untried.clear();
+  if (challenger)
+    settle(serving() == challenger.get(), stream);
+  SD_TRY(challenge(std::move(*rung), stream));
+  // Values that every product copies may cost more than the search has saved.
+  if (!ground.options.hasFixedValues) {
+    nextReview = 0;
+    return true;
+  }
+  settle(/*hasWon=*/true, stream);
+  SD_TRY(device.synchronize(stream));
+  freeRetired();
+  if (!ground.valuesChange)
+    holder->map = {};
+  return true;
+}
+
+int64_t Climb::deviceBytes() const {
+  auto bytesOfRung = [](const std::unique_ptr<Rung> &rung) {
+    return rung ? rung->deviceBytes() : 0;
+  };
+  int64_t bytes = bytesOfRung(holder) + bytesOfRung(challenger);
+  for (const Retired &own : retired)
+    bytes += bytesOfRung(own.rung);
+  return bytes;
+}

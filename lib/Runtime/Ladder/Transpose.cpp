@@ -1,0 +1,98 @@
+//===- Transpose.cpp - Transposing on the GPU -----------------------------===//
+//
+// A stable radix sort orders the entries' numbers by column. Slots after the
+// last row get the column `cols`, and so end up after the last row again.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transpose.h"
+
+#include "sparseditto/Runtime/DevicePacking.h"
+#include "sparseditto/Runtime/Portfolio.h"
+
+#include <algorithm>
+
+using namespace sparseditto;
+using namespace sparseditto::ladder;
+
+Status Transpose::sort(KernelCalls &calls, const CsrArrays &of,
+                       std::span<DeviceBuffer, 3> scratch) {
+  auto &otherKeys = scratch[0], &otherSources = scratch[1], &table = scratch[2];
+  // A warp takes a chunk. Long ones keep the table small and fill whole
+  // sectors.
+  int64_t count = of.entries,
+          chunk = std::clamp<int64_t>(count / 8192 / 32, 8, 128) * 32;
+  int64_t chunks = (count + chunk - 1) / chunk;
+  for (DeviceBuffer *buffer : {&colIdx, &sources, &otherKeys, &otherSources}) {
+    SD_ASSIGN(*buffer, calls.allocate("to", 4 * count));
+  }
+  SD_ASSIGN(table, calls.allocate("table", (chunks + 1) * kDigits * 4));
+  calls.names.insert({{"rows", of.rows},
+                      {"cols", of.cols},
+                      {"count", count},
+                      {"rowPtr", of.rowPtr},
+                      {"keys", of.colIdx},
+                      {"chunk", chunk},
+                      {"tableWidth", chunks},
+                      {"totals", table.address() + chunks * kDigits * 4}});
+  for (int shift = 0; !shift || of.cols >> shift; shift += kDigitBits) {
+    SD_TRY(calls.run("count_digits", 32 * chunks, {{"shift", shift}}));
+    SD_TRY(calls.run("scan_table", kDigits * calls.stepOf("scan_table").block));
+    SD_TRY(calls.run("move_by_digit", 32 * chunks,
+                     {{"newKeys", otherKeys.address()},
+                      {"newSources", otherSources.address()}}));
+    std::swap(colIdx, otherKeys);
+    std::swap(sources, otherSources);
+    calls.names["keys"] = int64_t(colIdx.address());
+    calls.names["sources"] = int64_t(sources.address());
+  }
+  SD_ASSIGN(rowPtr, calls.allocate("to", 4 * (of.cols + 1)));
+  SD_TRY(calls.run("count_below", of.cols + 1,
+                   {{"sorted", colIdx.address()},
+                    {"length", count},
+                    {"count", of.cols + 1},
+                    {"offset", 0}}));
+  // An entry's row is the number of rows that end no later than it starts.
+  SD_TRY(calls.run("count_below", count,
+                   {{"sorted", of.rowPtr + 4},
+                    {"length", of.rows},
+                    {"count", count},
+                    {"offset", 1},
+                    {"to", otherKeys.address()}}));
+  return calls.run("gather_indices", count,
+                   {{"from", otherKeys.address()}, {"to", colIdx.address()}});
+}
+
+Result<Transpose> Transpose::create(PrecompiledKernels &kernels,
+                                    const CsrArrays &of, Stream stream) {
+  Transpose self;
+  ElementType valueType = sumTypeOf(of.type);
+  SD_ASSIGN(self.loaded, kernels.find({Role::Transpose, valueType}));
+  KernelCalls calls{*self.loaded, stream};
+  {
+    DeviceBuffer scratch[3];
+    Status sorted = self.sort(calls, of, scratch);
+    SD_TRY(kernels.device.synchronize(stream));
+    if (!sorted)
+      return sorted.failure();
+  }
+  SD_ASSIGN(self.values,
+            kernels.device.allocateOn(stream, of.entries * sizeOf(valueType)));
+  self.arrays = {of.cols,
+                 of.rows,
+                 of.entries,
+                 self.rowPtr.address(),
+                 self.colIdx.address(),
+                 self.values.address(),
+                 of.type};
+  self.arrays.hasValidColumns = true;
+  return self;
+}
+
+Status Transpose::setValues(DeviceAddress given, Stream stream) {
+  return KernelCalls{*loaded, stream}.run("gather_values", arrays.entries,
+                                          {{"count", arrays.entries},
+                                           {"sources", sources.address()},
+                                           {"from", given},
+                                           {"to", values.address()}});
+}

@@ -1,0 +1,198 @@
+//===- PrecompiledTest.cpp - Every kernel that the runtime embeds ---------===//
+
+#include "OnDevice.h"
+
+#include "Runtime/Ladder/Rung.h"
+#include "Runtime/Ladder/Transpose.h"
+
+#include <set>
+
+using namespace sparseditto;
+
+namespace {
+
+constexpr ElementType kTypes[] = {ElementType::F32, ElementType::F64,
+                                  ElementType::F16, ElementType::BF16};
+
+PrecompiledKernels &embedded() {
+  static auto *kernels =
+      new PrecompiledKernels(testDevice(), precompiledPlans());
+  return *kernels;
+}
+
+/// Rows of every length around a span's, between runs of empty rows.
+CsrMatrix awkwardMatrix(unsigned seed) {
+  std::mt19937 random(seed);
+  return randomMatrix(400, 3001, 3000, seed, [&](int row) {
+    return row > 100 && row < 350 ? 0
+           : random() % 6         ? int(random() % 5)
+                                  : int(random() % 700);
+  });
+}
+
+TEST(Precompiled, SpansAreRight) {
+  for (ElementType type : kTypes) {
+    CsrMatrix a = awkwardMatrix(unsigned(type));
+    OnDevice own(testDevice(), a, type);
+    ASSERT_ASSIGN(auto matrix, Ladder::create(embedded(), own.arrays, {},
+                                              testDevice().stream()));
+    for (int width : {1, 3, 4, 8, 13, 16, 32, 40, 264, 259}) {
+      SCOPED_TRACE(concat(nameOf(type), " at width ", width));
+      ASSERT_OK(checkAgainstHost(*matrix, a, width, 0.75, true));
+    }
+  }
+}
+
+/// The second step alone.
+struct Sliced final : DeviceMatrix {
+  Sliced(std::unique_ptr<ladder::Rung> packed, const CsrArrays &arrays)
+      : rung(std::move(packed)) {
+    device = &testDevice();
+    type = sumTypeOf(arrays.type);
+    if (isHalf(arrays.type))
+      dense = {arrays.type, true};
+    rowCount = arrays.rows;
+    colCount = arrays.cols;
+    orAbort(rung->setValues(*device, arrays.values, device->stream()));
+  }
+  Status multiply(const Operands &operands, Stream stream) override {
+    return rung->accepts(operands) ? rung->multiply(operands, stream)
+                                   : fail("a guard does not hold");
+  }
+  std::unique_ptr<ladder::Rung> rung;
+};
+
+Status checkSlices(const CsrMatrix &a, ElementType type, int width,
+                   const SliceChoice &choice) {
+  OnDevice own(testDevice(), a, type);
+  SD_ASSIGN(auto rung,
+            ladder::packSlices(embedded(), own.arrays, width, choice));
+  if (!rung)
+    return fail("it does not suit");
+  Sliced matrix(std::move(rung), own.arrays);
+  SD_TRY(checkAgainstHost(matrix, a, width, 0.75, true));
+  // The counters of long rows are ready for another call.
+  return checkAgainstHost(matrix, a, width, 0, false);
+}
+
+/// Two groups of rows. A few entries are too far away for a delta.
+CsrMatrix matrixFor(const SliceDesign &design) {
+  int cols = isDelta(design.index) ? 200'000 : 2503;
+  return randomMatrix(1100, cols, 2400, 5, [&](int row) {
+    if (design.hasImplicitRows)
+      return 8 - (row % 7 == 0);
+    return row == 7 || row == 1090 ? 6000
+           : row % 97 == 3         ? row
+           : row % 5               ? row * 7 % 11
+                                   : 0;
+  });
+}
+
+TEST(Precompiled, SlicesAreRight) {
+  for (ElementType type : kTypes)
+    for (auto [number, design] : llvm::enumerate(sliceDesigns(type))) {
+      SCOPED_TRACE(concat(nameOf(type), " design ", number));
+      // Two tiles, of which the second is not full.
+      int width = design.tile() == 1 ? 1 : design.tile() + design.multiple;
+      EXPECT_TRUE(succeeds(checkSlices(
+          matrixFor(design), type, width,
+          {int(number), 4, design.hasImplicitRows ? 1 : 1024 / design.lanes})));
+    }
+}
+
+TEST(Precompiled, SlicesAreRightWithAnyCutAndSort) {
+  std::span<const SliceDesign> designs = sliceDesigns(ElementType::F32);
+  std::mt19937 random(3);
+  for (int turn = 0; turn < 16; ++turn) {
+    SliceChoice choice{int(random() % designs.size()), 1 << random() % 10,
+                       1 << random() % 11};
+    const SliceDesign &design = designs[choice.design];
+    if (design.hasImplicitRows)
+      choice = {choice.design, std::max(choice.cut, 8), 1};
+    SCOPED_TRACE(concat(choice.design, " ", choice.cut, " ", choice.sort));
+    CsrMatrix a =
+        design.hasImplicitRows ? matrixFor(design) : awkwardMatrix(turn);
+    EXPECT_TRUE(succeeds(
+        checkSlices(a, ElementType::F32, design.tile() == 1 ? 1 : 4, choice)));
+  }
+}
+
+TEST(Precompiled, SlicesTakeMoreColumnsThanOneLaunch) {
+  CsrMatrix a = randomMatrix(3, 200, 200, 1, [](int row) { return 150 * row; });
+  int widest = int(sliceDesigns(ElementType::F32).size()) - 1;
+  ASSERT_OK(checkSlices(a, ElementType::F32, 1027, {widest, 2, 1}));
+}
+
+TEST(Precompiled, SlicesKeepLongSumsAccurate) {
+  CsrMatrix a = randomMatrix(2, 60'000, 60'000, 1, [](int) { return 100'000; });
+  std::ranges::fill(a.values, double(0.1F));
+  OnDevice own(testDevice(), a);
+  for (int cut : {2, 64, 1 << 16}) {
+    ASSERT_ASSIGN(auto rung,
+                  ladder::packSlices(embedded(), own.arrays, 1, {0, cut, 1}));
+    Sliced matrix(std::move(rung), own.arrays);
+    ASSERT_ASSIGN(auto y, multiply(matrix, std::vector<double>(a.cols, 1),
+                                   std::vector<double>(2), {}));
+    EXPECT_NEAR(y[0], 0.1 * a.rowLength(0), 1e-6 * a.rowLength(0));
+  }
+}
+
+TEST(Precompiled, SlicesRefuseWhatDoesNotSuit) {
+  CsrMatrix scattered = randomMatrix(200, 1'000'000, 1'000'000, 1,
+                                     [](int row) { return row ? 8 : 999; });
+  for (auto [number, design] : llvm::enumerate(sliceDesigns(ElementType::F32)))
+    if (design.hasImplicitRows || isDelta(design.index))
+      EXPECT_TRUE(failsWith(
+          checkSlices(scattered, ElementType::F32, 1, {int(number), 8, 1}),
+          "it does not suit"));
+}
+
+TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
+  for (ElementType type : kTypes) {
+    std::span<const SliceDesign> designs = sliceDesigns(type);
+    std::set<int> chosen;
+    for (int64_t cols : {100, 65'536, 65'537, 10'000'000})
+      for (int64_t entries : {100, 100'000'000})
+        for (int64_t width = 1; width < 600; ++width) {
+          bool isAligned = width * sizeOf(type) % 16 == 0;
+          for (const SliceChoice &choice : chooseSlices(
+                   {cols, cols, entries, width, type, isAligned}, {})) {
+            ASSERT_LT(choice.design, std::ssize(designs));
+            const SliceDesign &design = designs[choice.design];
+            EXPECT_EQ(width % design.multiple, 0);
+            EXPECT_EQ(width == 1, design.tile() == 1);
+            EXPECT_TRUE(design.index != SliceIndex::I16 || cols <= 65'536);
+            EXPECT_TRUE(!design.hasImplicitRows || choice.sort == 1);
+            chosen.insert(choice.design);
+          }
+        }
+    EXPECT_EQ(chosen.size(), designs.size());
+  }
+}
+
+TEST(Precompiled, TransposesAsTheHostDoes) {
+  Device &device = testDevice();
+  for (int cols : {1, 255, 256, 70'000}) {
+    CsrMatrix a = randomMatrix(
+        700, cols, 300, cols, [](int row) { return row % 50 ? row % 9 : 200; });
+    OnDevice own(device, a, ElementType::F64);
+    ASSERT_ASSIGN(auto found, ladder::Transpose::create(embedded(), own.arrays,
+                                                        device.stream()));
+    ASSERT_OK(found.setValues(own.arrays.values, device.stream()));
+    CsrMatrix want = transpose(a), got = want;
+    auto read = [&](auto &items, DeviceAddress from) {
+      std::ranges::fill(items, -1);
+      orAbort(device.download(items.data(), from,
+                              std::ssize(items) * sizeof(items[0]),
+                              device.stream()));
+    };
+    read(got.rowPtr, found.arrays.rowPtr);
+    read(got.colIdx, found.arrays.colIdx);
+    read(got.values, found.arrays.values);
+    EXPECT_EQ(got.rowPtr, want.rowPtr);
+    EXPECT_EQ(got.colIdx, want.colIdx);
+    EXPECT_EQ(got.values, want.values);
+  }
+}
+
+} // namespace
