@@ -1,11 +1,15 @@
 //===- cg.cu - Conjugate gradients in f64, through the C API --------------===//
 //
-// Solves a diffusion problem with one solver and two products: SparseDitto's,
-// and preprocessed cuSPARSE's. With sd-run on the PATH:
+// Solves a diffusion problem once with each product: SparseDitto's, and those
+// of preprocessed cuSPARSE. Each time counts all from the matrix being on the
+// GPU.
 //
 //   flags=$(pkg-config --cflags --libs sparseditto)
 //   nvcc -O2 -arch=native cg.cu $flags -lcublas -lcusparse -o cg
 //   ./cg 128
+//
+// The first solve also loads cuBLAS's kernels. To compare fairly, name one
+// product for each run: ./cg 128 sparseditto, cusparse-alg1 or cusparse-alg2.
 //
 //===----------------------------------------------------------------------===//
 
@@ -65,24 +69,13 @@ public:
   }
   ~Solver() { cublasDestroy(blas); }
 
-  /// `multiply` enqueues q = A p. Returns the least time of five solves.
-  double race(const char *name, const std::function<void()> &multiply) {
-    double least = INFINITY;
-    int steps = 0;
-    for (int run = 0; run < 5; ++run)
-      least = std::min(least, timeOf(stream, [&] { steps = solve(multiply); }));
-    double residual =
-        relativeError(a.times(download<double>(x, n, stream)), hostB);
-    std::printf("%-14s %5d steps %9.2f ms   residual %.1e\n", name, steps,
-                least, residual);
-    if (!(residual < 10 * kTolerance))
+  void checkSolution() {
+    if (!(relativeError(a.times(download<double>(x, n, stream)), hostB) <
+          10 * kTolerance))
       die("the solution is wrong");
-    return least;
   }
 
-  DeviceArray<double> p, q;
-
-private:
+  /// `multiply` enqueues q = A p. Returns the number of steps.
   int solve(const std::function<void()> &multiply) {
     double *rr = scalars, *oldRr = rr + 1, *pq = rr + 2;
     size_t bytes = n * sizeof(double);
@@ -109,6 +102,9 @@ private:
     return kMaxSteps;
   }
 
+  DeviceArray<double> p, q;
+
+private:
   const HostMatrix &a;
   int n;
   cudaStream_t stream;
@@ -117,76 +113,94 @@ private:
   DeviceArray<double> b, x, r, scalars;
 };
 
+struct Job {
+  Job(const HostMatrix &a, cudaStream_t stream)
+      : a(a), stream(stream), offsets(a.offsets, stream),
+        columns(a.columns, stream), values(a.values, stream),
+        solver(a, stream) {}
+
+  int solveWithSparseditto();
+  int solveWithCusparse(cusparseSpMVAlg_t algorithm);
+
+  const HostMatrix &a;
+  cudaStream_t stream;
+  DeviceArray<int32_t> offsets, columns;
+  DeviceArray<double> values;
+  Solver solver;
+};
+
 } // namespace
 
-static double raceSparseditto(Solver &solver, const HostMatrix &a,
-                              cudaStream_t stream) {
-  Plan plan = tune("spmv", a);
-  SparsedittoCsr pattern = a.pattern();
+int Job::solveWithSparseditto() {
+  SparsedittoCsr pattern = a.pattern(SPARSEDITTO_FIXED_VALUES);
+  pattern.rowOffsets = offsets;
+  pattern.columns = columns;
+  pattern.memory = SPARSEDITTO_DEVICE;
   SparsedittoMatrix *matrix;
-  double binding = timeOf(stream, [&] {
-    check(sparsedittoMatrixBind(plan.get(), &pattern, stream, &matrix));
-    check(sparsedittoMatrixSetValues(matrix, a.values.data(), SPARSEDITTO_HOST,
-                                     stream));
-  });
-  std::printf("binding took %.0f ms, once\n", binding);
-  double time = solver.race("SparseDitto", [&] {
+  check(sparsedittoMatrixCreate(&pattern, values, /*expectedCalls=*/0, stream,
+                                &matrix));
+  int steps = solver.solve([&] {
     check(sparsedittoSpmv(matrix, 1, solver.p, 1, 0, solver.q, 1, stream));
   });
   sparsedittoMatrixDestroy(matrix);
-  return time;
+  return steps;
 }
 
-/// Returns the time of the faster CSR algorithm.
-static double raceCusparse(Solver &solver, const HostMatrix &a,
-                           cudaStream_t stream) {
-  DeviceArray<int32_t> offsets(a.offsets, stream), columns(a.columns, stream);
-  DeviceArray<double> values(a.values, stream);
+int Job::solveWithCusparse(cusparseSpMVAlg_t algorithm) {
   cusparseHandle_t handle;
   cusparseDnVecDescr_t p, q;
+  cusparseSpMatDescr_t matrix;
   check(cusparseCreate(&handle));
   check(cusparseSetStream(handle, stream));
   check(cusparseCreateDnVec(&p, a.cols, solver.p, CUDA_R_64F));
   check(cusparseCreateDnVec(&q, a.cols, solver.q, CUDA_R_64F));
-  double least = INFINITY, one = 1, zero = 0;
-  for (cusparseSpMVAlg_t algorithm :
-       {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2}) {
-    cusparseSpMatDescr_t matrix;
-    check(cusparseCreateCsr(&matrix, a.rows(), a.cols, a.values.size(), offsets,
-                            columns, values, CUSPARSE_INDEX_32I,
-                            CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                            CUDA_R_64F));
-    auto call = [&](auto function, auto last) {
-      return function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, p,
-                      &zero, q, CUDA_R_64F, algorithm, last);
-    };
-    size_t bytes;
-    check(call(cusparseSpMV_bufferSize, &bytes));
-    DeviceArray<char> workspace(bytes + 1);
-    char *buffer = workspace;
-    // An algorithm that has no preprocessing refuses it.
-    if (cusparseStatus_t status = call(cusparseSpMV_preprocess, buffer);
-        status != CUSPARSE_STATUS_NOT_SUPPORTED)
-      check(status);
-    const char *name =
-        algorithm == CUSPARSE_SPMV_CSR_ALG1 ? "cuSPARSE ALG1" : "cuSPARSE ALG2";
-    least = std::min(
-        least, solver.race(name, [&] { check(call(cusparseSpMV, buffer)); }));
-    check(cusparseDestroySpMat(matrix));
-  }
+  check(cusparseCreateCsr(&matrix, a.rows(), a.cols, a.values.size(), offsets,
+                          columns, values, CUSPARSE_INDEX_32I,
+                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
+                          CUDA_R_64F));
+  double one = 1, zero = 0;
+  auto call = [&](auto function, auto last) {
+    return function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, p,
+                    &zero, q, CUDA_R_64F, algorithm, last);
+  };
+  size_t bytes;
+  check(call(cusparseSpMV_bufferSize, &bytes));
+  DeviceArray<char> workspace(bytes + 1);
+  char *buffer = workspace;
+  // An algorithm that has no preprocessing refuses it.
+  if (cusparseStatus_t status = call(cusparseSpMV_preprocess, buffer);
+      status != CUSPARSE_STATUS_NOT_SUPPORTED)
+    check(status);
+  int steps = solver.solve([&] { check(call(cusparseSpMV, buffer)); });
+  check(cusparseDestroySpMat(matrix));
   check(cusparseDestroyDnVec(p));
   check(cusparseDestroyDnVec(q));
   check(cusparseDestroy(handle));
-  return least;
+  return steps;
 }
 
 int main(int argc, char **argv) {
+  std::vector<std::string> products = {"sparseditto", "cusparse-alg1",
+                                       "cusparse-alg2"};
+  if (argc == 3 && std::count(products.begin(), products.end(), argv[2]))
+    products = {argv[--argc]};
   int n = gridSize(argc, argv, 128);
   cudaStream_t stream;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   HostMatrix a = diffusion(n, 1);
   std::printf("%d unknowns, %zu entries\n", a.rows(), a.values.size());
-  Solver solver(a, stream);
-  double ours = raceSparseditto(solver, a, stream);
-  std::printf("speed-up %.2f\n", raceCusparse(solver, a, stream) / ours);
+  Job job(a, stream);
+  for (const std::string &product : products) {
+    int steps = 0;
+    double milliseconds = timeOf(stream, [&] {
+      steps = product == "sparseditto"
+                  ? job.solveWithSparseditto()
+                  : job.solveWithCusparse(product == "cusparse-alg1"
+                                              ? CUSPARSE_SPMV_CSR_ALG1
+                                              : CUSPARSE_SPMV_CSR_ALG2);
+    });
+    job.solver.checkSolution();
+    std::printf("%-14s %5d steps %9.2f ms\n", product.c_str(), steps,
+                milliseconds);
+  }
 }

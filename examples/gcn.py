@@ -3,6 +3,7 @@
     python gcn.py                   # a generated graph of Reddit's size
     python gcn.py --reddit FOLDER   # Reddit itself, through PyG
     python gcn.py --vertices 2000 --entries 40000 --hidden 16
+    python gcn.py --job sparseditto --hidden 64 --epochs 200   # with all set-up
 
 The model, its first weights and the optimiser are the same for every product.
 """
@@ -14,6 +15,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -153,14 +155,14 @@ class Gcn(torch.nn.Module):
 def train(
     graph: Graph, hidden: int, propagate: Product, epochs: int
 ) -> tuple[float, Tensor]:
-    """Returns an epoch's median time in milliseconds, and every epoch's loss."""
+    """Returns the later epochs' median time in milliseconds, and every loss."""
     device = graph.features.device
     torch.manual_seed(1)
     model = Gcn(graph.features.shape[1], hidden, propagate).to(device)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01, fused=True)
     labels = graph.labels[graph.trained]
     times, losses = [], []
-    for _ in range(WARM_UP + epochs):
+    for _ in range(epochs):
         start = time.perf_counter()
         optimiser.zero_grad()
         scores = model(graph.features).index_select(0, graph.trained)
@@ -173,7 +175,7 @@ def train(
         # Reading the loss waits for the whole epoch.
         losses.append(loss.item())
         times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[WARM_UP:]), torch.tensor(losses)
+    return statistics.median(times[WARM_UP:] or times), torch.tensor(losses)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -186,7 +188,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--entries", type=int, default=114_848_857, help="with the self-loops")
     add("--reddit", metavar="FOLDER", help="where PyG has, or downloads, the data set")
     add("--epochs", type=int, default=10, help=f"timed, after {WARM_UP} that are not")
-    add("--budget", type=float, help="the seconds for each search")
+    add("--budget", type=float, help="wait for a search of so many seconds")
+    add(
+        "--job",
+        choices=["sparseditto", "torch", "torch-symmetric", "pyg"],
+        help="only train with this product, and print the seconds that it all took",
+    )
     arguments = parser.parse_args()
     n = arguments.vertices
     if n < 1 or not n <= arguments.entries <= n * n / 10:
@@ -194,6 +201,23 @@ def parse_arguments() -> argparse.Namespace:
     if min(arguments.epochs, *arguments.hidden) < 1:
         parser.error("--epochs and --hidden must be positive")
     return arguments
+
+
+def run_job(graph: Graph, arguments: argparse.Namespace) -> float:
+    others = {} if arguments.job == "sparseditto" else baselines(graph.adjacency)
+    # Whichever is first would import this, for the optimiser too.
+    import_module("torch._dynamo")
+    # Reading a number waits for the graph.
+    graph.adjacency.values()[-1].item()
+    start = time.perf_counter()
+    product: Product
+    if arguments.job == "sparseditto":
+        product = sparseditto.tune(graph.adjacency, budget=arguments.budget).matmul
+    else:
+        product = others[arguments.job]
+    for hidden in arguments.hidden:
+        train(graph, hidden, product, arguments.epochs)
+    return time.perf_counter() - start
 
 
 def main() -> int:
@@ -204,6 +228,9 @@ def main() -> int:
         graph = load_reddit(arguments.reddit, device)
     else:
         graph = generate(arguments.vertices, arguments.entries, device)
+    if arguments.job:
+        print(f"{run_job(graph, arguments):.3f}")
+        return 0
     ours = sparseditto.tune(graph.adjacency, budget=arguments.budget)
     others = baselines(graph.adjacency)
 
@@ -215,12 +242,12 @@ def main() -> int:
     )
     columns = ["hidden", "sparseditto", *others, "speedup", "over_symmetric"]
     print(*columns, "first_loss", "last_loss", "loss_error", sep="\t", flush=True)
-    matches = True
+    matches, epochs = True, WARM_UP + arguments.epochs
     for hidden in arguments.hidden:
-        own, losses = train(graph, hidden, ours.matmul, arguments.epochs)
+        own, losses = train(graph, hidden, ours.matmul, epochs)
         times, error = {}, torch.zeros(())
         for label, product in others.items():
-            times[label], reference = train(graph, hidden, product, arguments.epochs)
+            times[label], reference = train(graph, hidden, product, epochs)
             error = error.maximum((losses - reference).abs().max() / reference[0])
         stock = min(times["torch"], times.get("pyg", times["torch"]))
         figures = [own, *times.values(), stock / own, times["torch-symmetric"] / own]

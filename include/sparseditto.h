@@ -297,6 +297,11 @@ typedef struct SparsedittoSpgemm SparsedittoSpgemm;
 /** Takes a plan of "spgemm". */
 SparsedittoStatus sparsedittoSpgemmCreate(const SparsedittoPlan *plan,
                                           SparsedittoSpgemm **spgemm);
+/** The same with kernels that are built in, for SPARSEDITTO_F32 or
+ * SPARSEDITTO_F64. Their sums' last bits may differ between runs. */
+SparsedittoStatus
+sparsedittoSpgemmCreateWithoutPlan(int32_t valueType,
+                                   SparsedittoSpgemm **spgemm);
 void sparsedittoSpgemmDestroy(SparsedittoSpgemm *spgemm);
 
 /** Waits for the number of C's entries. C's rows + 1 offsets are written to the

@@ -160,6 +160,27 @@ Result<Timing> sparseditto::timeOnStream(Device &device, const Work &call,
   return measure(device, call, hopelessUs, /*mayRecord=*/false);
 }
 
+Result<double> sparseditto::timeFromScratch(Device &device, const Work &clear,
+                                            const Work &work) {
+  constexpr size_t kMostRuns = 5;
+  constexpr double kEnoughSeconds = 0.02;
+  std::vector<double> runs;
+  for (Stopwatch all; runs.empty() || (runs.size() < kMostRuns &&
+                                       all.seconds() < kEnoughSeconds);) {
+    SD_TRY(device.synchronize(device.stream()));
+    SD_TRY(clear());
+    SD_TRY(device.synchronize(device.stream()));
+    Stopwatch stopwatch;
+    Status status = work();
+    SD_TRY(device.synchronize(device.stream()));
+    if (!status)
+      return status.failure();
+    runs.push_back(stopwatch.seconds() * 1e6);
+  }
+  std::ranges::sort(runs);
+  return runs[(runs.size() - 1) / 2];
+}
+
 Result<double> sparseditto::measureBandwidth(Device &device) {
   SD_ASSIGN(DeviceBuffer memory, device.allocate(16 * device.info().l2Bytes));
   double best = 0;

@@ -1,5 +1,7 @@
 //===- CudaDevice.cpp - The GPU, through the CUDA driver ------------------===//
 
+#include "Slab.h"
+
 #include "sparseditto/Runtime/CallerDevice.h"
 #include "sparseditto/Runtime/CudaDriver.h"
 
@@ -137,7 +139,7 @@ public:
     return DeviceBuffer(*this, address, bytes);
   }
 
-  Result<DeviceBuffer> allocateOn(Stream stream, int64_t bytes) override;
+  Result<DeviceBuffer> allocatePooled(int64_t bytes) override;
 
   Result<int64_t> freeBytes() override {
     SD_TRY(makeCurrent());
@@ -190,8 +192,12 @@ private:
     // Destructors call this, so it must not allocate a message.
     if (driver.contextSetCurrent(context) != 0)
       return;
-    std::scoped_lock lock(mailboxMutex);
-    if (auto mailbox = mailboxes.extract(address))
+    std::unique_lock lock(memoryMutex);
+    if (slab && slab->giveBack(address))
+      return;
+    auto mailbox = mailboxes.extract(address);
+    lock.unlock();
+    if (mailbox)
       driver.freeHost(mailbox.mapped());
     else
       driver.free(address);
@@ -207,12 +213,11 @@ private:
   bool releasesContext = false;
   Handle context = nullptr, start = nullptr, stop = nullptr;
   Stream ownStream = nullptr;
-  /// It is made when it is first needed. Some virtual GPUs have none.
-  Handle pool = nullptr;
-  std::once_flag poolCreation;
+  /// It is made when it is first needed.
+  std::optional<Slab> slab;
   /// Their places in host memory.
   std::map<DeviceAddress, int64_t *> mailboxes;
-  std::mutex mailboxMutex;
+  std::mutex memoryMutex;
   /// The one that was asked for last comes first.
   std::list<std::shared_ptr<Module>> modules;
   std::mutex moduleMutex;
@@ -257,29 +262,25 @@ CudaDevice::~CudaDevice() {
   for (Handle event : {start, stop})
     if (event)
       driver.eventDestroy(event);
-  if (pool)
-    driver.poolDestroy(pool);
+  if (slab)
+    driver.free(slab->start);
   if (ownStream)
     driver.streamDestroy(ownStream);
   if (releasesContext)
     driver.contextRelease(number);
 }
 
-Result<DeviceBuffer> CudaDevice::allocateOn(Stream stream, int64_t bytes) {
+Result<DeviceBuffer> CudaDevice::allocatePooled(int64_t bytes) {
   SD_TRY(makeCurrent());
-  std::call_once(poolCreation, [&] {
-    // What the pool keeps when it is not in use: its smallest piece.
-    uint64_t kept = 32 << 20;
-    PoolProperties properties{.ordinal = number};
-    if (Handle made = nullptr; driver.poolCreate(&made, &properties) == 0)
-      pool = made;
-    if (pool)
-      driver.poolSetAttribute(pool, kPoolReleaseThreshold, &kept);
-  });
-  if (DeviceAddress address;
-      pool && driver.poolAllocate(&address, std::max<int64_t>(bytes, 1), pool,
-                                  stream) == 0)
-    return DeviceBuffer(*this, address, bytes);
+  {
+    std::scoped_lock lock(memoryMutex);
+    if (DeviceAddress start;
+        !slab && driver.allocate(&start, Slab::kBytes) == 0)
+      slab.emplace(start);
+    if (std::optional<DeviceAddress> address =
+            slab ? slab->take(bytes) : std::nullopt)
+      return DeviceBuffer(*this, *address, bytes);
+  }
   return allocate(bytes);
 }
 
@@ -337,7 +338,7 @@ Result<DeviceBuffer> CudaDevice::allocateMailbox(int64_t words) {
     driver.freeHost(host);
     return mapped.failure();
   }
-  std::scoped_lock lock(mailboxMutex);
+  std::scoped_lock lock(memoryMutex);
   std::fill_n(mailboxes[address] = static_cast<int64_t *>(host), words, -1);
   return DeviceBuffer(*this, address, 8 * words);
 }
@@ -348,7 +349,7 @@ Status CudaDevice::receive(DeviceAddress mailbox, std::span<int64_t> words,
   constexpr unsigned kPollsPerQuery = 1 << 20;
   int64_t *host;
   {
-    std::scoped_lock lock(mailboxMutex);
+    std::scoped_lock lock(memoryMutex);
     host = mailboxes.at(mailbox);
   }
   bool isIdle = false;

@@ -78,7 +78,7 @@ Instance::create(Device &device, const Plan &plan, const Program &program,
   };
   if (!program.onValues.empty() &&
       std::ranges::any_of(program.onCall, overlaps)) {
-    SD_ASSIGN(self->fence, self->allocate(4, device.stream()));
+    SD_ASSIGN(self->fence, self->allocate(4));
   }
   for (const std::string &text : program.callGuards) {
     SD_ASSIGN(self->callGuards.emplace_back(), self->expression(text));
@@ -178,8 +178,8 @@ Status Instance::count(Stream stream) {
 
 Status Instance::call(Stream stream) { return run(onCall, stream); }
 
-Result<DeviceBuffer> Instance::allocate(int64_t bytes, Stream stream) {
-  return memory == Memory::Pooled ? device.allocateOn(stream, bytes)
+Result<DeviceBuffer> Instance::allocate(int64_t bytes) {
+  return memory == Memory::Pooled ? device.allocatePooled(bytes)
                                   : device.allocate(bytes);
 }
 
@@ -337,7 +337,7 @@ Result<Instance::Action> Instance::prepare(const Plan &, const SizeStep &step) {
       // First, so that the old and the new memory are never both held.
       SD_TRY(release(buffer, stream));
       address = 0;
-      SD_ASSIGN(buffer.memory, allocate(bytes, stream));
+      SD_ASSIGN(buffer.memory, allocate(bytes));
       address = int64_t(buffer.memory.address());
     }
     buffer.bytes = bytes;

@@ -3,6 +3,8 @@
 #include "sparseditto/Runtime/Precompiled.h"
 
 #include "sparseditto/Runtime/Portfolio.h"
+#include "sparseditto/Runtime/SpGEMM.h"
+#include "sparseditto/Support/OutOfMemory.h"
 
 #include <algorithm>
 #include <zlib.h>
@@ -20,6 +22,24 @@ Result<LoadedPlan::Instances> LoadedPlan::take() {
                                kernels, Instance::Memory::Pooled));
   }
   return own;
+}
+
+Result<std::shared_ptr<Instance>> LoadedPlan::borrow() {
+  struct Loan {
+    ~Loan() {
+      if (own.empty() || !catchOutOfMemory([&] {
+            return own.front()->releaseCountBuffers(lender.device.stream());
+          }))
+        return;
+      std::scoped_lock lock(lender.mutex);
+      lender.idle.splice(lender.idle.begin(), own);
+    }
+    LoadedPlan &lender;
+    Instances own;
+  };
+  std::shared_ptr<Loan> loan(new Loan{*this});
+  SD_ASSIGN(loan->own, take());
+  return std::shared_ptr<Instance>(loan, loan->own.front().get());
 }
 
 const LaunchStep &KernelCalls::stepOf(std::string_view kernel) const {
@@ -48,9 +68,20 @@ Status KernelCalls::run(std::string_view kernel, int64_t threads,
 
 Result<DeviceBuffer> KernelCalls::allocate(const std::string &name,
                                            int64_t bytes) {
-  SD_ASSIGN(DeviceBuffer buffer, loaded.device.allocateOn(stream, bytes));
+  SD_ASSIGN(DeviceBuffer buffer, loaded.device.allocatePooled(bytes));
   names[name] = int64_t(buffer.address());
   return buffer;
+}
+
+Result<std::unique_ptr<PrecompiledKernels>>
+PrecompiledKernels::beside(Device &other,
+                           std::span<const PrecompiledPlan> table) {
+  if (other.info().emulated)
+    return std::make_unique<PrecompiledKernels>(other, table);
+  SD_ASSIGN(auto second, openCallersCudaDevice());
+  auto self = std::make_unique<PrecompiledKernels>(second->device(), table);
+  self->owned = std::move(second);
+  return self;
 }
 
 Result<Plan> PrecompiledKernels::unpack(const PlanKey &key) const {
@@ -82,6 +113,8 @@ Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
   if (key.role == Role::Prepare)
     for (const char *name : kGivenNames)
       inputs[name] = 0;
+  if (key.role == Role::MultiplySparse)
+    inputs = SpGEMM::inputNames();
   if (key.role == Role::MultiplySpans) {
     SD_ASSIGN(LoadedPlan *const preparer,
               find({Role::Prepare, sumTypeOf(key.type)}));

@@ -5,6 +5,8 @@
 
 #include "sparseditto/Matrix/SpGEMM.h"
 #include "sparseditto/Runtime/PatternHash.h"
+#include "sparseditto/Runtime/Portfolio.h"
+#include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Support/Memory.h"
 #include "sparseditto/Support/Stopwatch.h"
 
@@ -83,7 +85,7 @@ Result<SpGEMM> SpGEMM::load(Device &device, const Plan &plan,
                             const std::optional<Program> &second) {
   auto instantiate = [&](const Program &program) {
     return Instance::create(device, plan, program,
-                            std::make_shared<PackedPattern>(), inputsOf({}, 0));
+                            std::make_shared<PackedPattern>(), inputNames());
   };
   SpGEMM self;
   self.maxWorkspace = plan.maxWorkspace;
@@ -92,6 +94,37 @@ Result<SpGEMM> SpGEMM::load(Device &device, const Plan &plan,
     SD_ASSIGN(self.generic, instantiate(*second));
   }
   return self;
+}
+
+Instance::Inputs SpGEMM::inputNames() { return inputsOf({}, 0); }
+
+SpGEMM SpGEMM::precompiled(PrecompiledKernels &kernels, ElementType type) {
+  SpGEMM self;
+  self.kernels = &kernels;
+  self.type = type;
+  return self;
+}
+
+Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
+  auto meanRow = [](const DeviceCsr &own) {
+    return double(own.entries) / double(std::max<int64_t>(own.rows, 1));
+  };
+  int wanted = int(chooseSparse(b.cols, meanRow(a) * meanRow(b)));
+  if (wanted == design)
+    return ok();
+  if (tuned)
+    SD_TRY(kernels->device.synchronize(stream));
+  design = -1;
+  described = nullptr;
+  for (auto [own, number] :
+       {std::pair(&generic, int(SparseDesign::Generic)), {&tuned, wanted}}) {
+    *own = nullptr;
+    SD_ASSIGN(LoadedPlan *const plan,
+              kernels->find({Role::MultiplySparse, type, number}));
+    SD_ASSIGN(*own, plan->borrow());
+  }
+  design = wanted;
+  return ok();
 }
 
 int64_t SpGEMM::workspaceBytes() const {
@@ -111,6 +144,8 @@ Result<int64_t> SpGEMM::count(const DeviceCsr &a, const DeviceCsr &b,
                            {.rows = int32_t(b.rows), .rowPtr = {}}));
   if (rowPtr % 8)
     return fail("the result's row pointers are not aligned to 8 bytes");
+  if (kernels)
+    SD_TRY(choose(a, b, stream));
   // Buffers of two sizes might exceed the limit together.
   if (std::array own{a.rows, b.rows, b.entries};
       std::exchange(sizes, own) != own)

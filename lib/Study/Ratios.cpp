@@ -28,11 +28,15 @@ size_t Ratios::countAbove(double bound) const {
          std::ranges::upper_bound(sorted, bound, {}, &Item::value);
 }
 
-double Ratios::mean() const {
+double sparseditto::geometricMean(std::span<const double> values) {
   double sum = 0;
-  for (const Item &item : sorted)
-    sum += std::log(item.value);
-  return sorted.empty() ? NAN : std::exp(sum / double(size()));
+  for (double value : values)
+    sum += std::log(value);
+  return values.empty() ? NAN : std::exp(sum / double(values.size()));
+}
+
+double Ratios::mean() const {
+  return geometricMean(llvm::map_to_vector(sorted, std::mem_fn(&Item::value)));
 }
 
 std::pair<double, double> Ratios::interval() const {

@@ -14,6 +14,8 @@ using Measure = std::function<double(const BenchRow &)>;
 
 /// NaN if there are none. It passes over NaNs.
 double medianOf(std::vector<double> values);
+/// NaN if there are none.
+double geometricMean(std::span<const double> values);
 
 /// One ratio for each of some tasks.
 class Ratios {

@@ -1,5 +1,6 @@
 //===- Startup.cpp - sd-run bench --startup -------------------------------===//
 
+#include "Ratios.h"
 #include "sparseditto/Study/Tasks.h"
 #include "sparseditto/Study/Tsv.h"
 
@@ -35,47 +36,44 @@ struct StartupRow {
   std::string matrix, op, dtype, device, version;
   double calls = 0;
   Startup times;
+  bool isDense = true;
 };
 
 } // namespace
 
-static void printStartup(llvm::ArrayRef<StartupRow> rows,
-                         llvm::ArrayRef<int64_t> counts) {
-  for (int64_t calls : counts) {
-    double logs = 0, least = INFINITY, tasks = 0;
-    for (const StartupRow &row : rows)
-      if (double ratio = row.times.cusparseUs / row.times.oursUs;
-          row.calls == double(calls) && ratio > 0) {
-        logs += std::log(ratio);
-        least = std::min(least, ratio);
-        ++tasks;
-      }
-    if (tasks > 0)
-      summaryStream() << llvm::formatv(
-          "{0,7} calls: {1:F2} times cuSPARSE's speed over {2:F0} tasks, and "
-          "{3:F2} at least\n",
-          calls, std::exp(logs / tasks), tasks, least);
-  }
+static void printStartup(llvm::ArrayRef<StartupRow> rows) {
+  std::map<std::pair<std::string, double>, std::vector<double>> groups;
+  for (const StartupRow &row : rows)
+    if (double ratio = row.times.cusparseUs / row.times.oursUs; ratio > 0)
+      groups[{row.isDense ? "dense operands" : row.op, row.calls}].push_back(
+          ratio);
+  for (const auto &[group, ratios] : groups)
+    summaryStream() << llvm::formatv(
+        "{0,7:F0} calls, {1}: {2:F2} times cuSPARSE's speed over {3} tasks, "
+        "and {4:F2} at least\n",
+        group.second, group.first, geometricMean(ratios), ratios.size(),
+        std::ranges::min(ratios));
 }
 
 static Status measureFile(const StartupRequest &request,
-                          llvm::ArrayRef<SuiteTask> tasks,
+                          llvm::ArrayRef<SuiteTask> tasks, Device &device,
                           PrecompiledKernels &kernels, const Vendor *vendor,
                           std::vector<StartupRow> &rows) {
   SD_ASSIGN(TaskOperands operands, TaskOperands::read(tasks[0].file.path));
   for (const auto &[file, task] : tasks) {
     auto harness =
-        operatorOf(task).makeHarness(kernels.device, operands.patternsOf(task));
-    for (int64_t calls : request.calls) {
+        operatorOf(task).makeHarness(device, operands.patternsOf(task));
+    bool isDense = operatorOf(task).operand != Operand::Sparse;
+    for (int64_t calls : isDense ? request.calls : std::vector<int64_t>{1}) {
       Result<Startup> times =
           harness->measureStartup(kernels, vendor, task, calls);
       if (!times)
         return fail(printable(file.name), " ", taskName(task), ": ",
                     times.message());
       rows.push_back({file.name, taskName(task), task.form(),
-                      kernels.device.info().name,
+                      device.info().name,
                       vendor ? vendor->version().value_or("-") : "-",
-                      double(calls), *times});
+                      double(calls), *times, isDense});
     }
   }
   sayProgress(printable(tasks[0].file.name));
@@ -96,20 +94,21 @@ Status sparseditto::runStartup(const StartupRequest &request) {
   // Every search starts from empty caches.
   for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
     setenv(name, "", /*replace=*/1);
-  PrecompiledKernels kernels(*device, precompiledPlans());
+  SD_ASSIGN(auto kernels,
+            PrecompiledKernels::beside(*device, precompiledPlans()));
   std::vector<StartupRow> rows;
   std::vector<Status> outcomes;
   for (const std::vector<SuiteTask> &tasks :
        request.sample ? drawTasks(request.set, files, request.sample)
                       : listTasks(request.set, files)) {
     outcomes.push_back(
-        measureFile(request, tasks, kernels, vendor.get(), rows));
+        measureFile(request, tasks, *device, *kernels, vendor.get(), rows));
     // So that a run which is cut short leaves what it has measured.
     if (!rows.empty() && !isStream(request.resultFile))
       SD_TRY(writeFile(request.resultFile, {printRows(rows)}));
   }
   if (isStream(request.resultFile))
     SD_TRY(writeFile(request.resultFile, {printRows(rows)}));
-  printStartup(rows, request.calls);
+  printStartup(rows);
   return joinFailures(outcomes);
 }

@@ -48,6 +48,16 @@ static TuningAttr writtenFor(TunableOp op, const DeviceInfo &target) {
   return {};
 }
 
+/// Such an op's plan has no program, and the runtime chooses its kernels.
+static bool getsLadder(TunableOp op, const KernelChoice &choice) {
+  const Signature &signature = choice.signature;
+  const Operator &kind = operatorOf(signature);
+  return !isTuned(op) && choice.design == genericDesign(signature) &&
+         !op.getDeterministicAttr() && kind.startsAtOnce &&
+         kind.operand != Operand::Sparse && !signature.dense.epilogue &&
+         signature.operandType() == signature.resultType();
+}
+
 namespace {
 struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
   using FalliblePass::FalliblePass;
@@ -64,7 +74,7 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
       return failure();
 
     RuntimeCalls calls(module, onFailure);
-    std::map<PlanKey, Operation *> plans;
+    std::map<EmbeddedKey, Operation *> plans;
     SmallVector<std::pair<PackOp, Operation *>> packs;
     SmallVector<std::pair<SpGEMMOp, Operation *>> spgemms;
     for (TunableOp op : collectTunableOps(module)) {
@@ -98,22 +108,26 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
     return success();
   }
 
-  /// With the record of any written kernels, and a module.
-  using PlanKey = std::tuple<KernelChoice::Key, const void *, Operation *>;
+  /// With the record of any written kernels, a module, and whether it climbs.
+  using EmbeddedKey =
+      std::tuple<KernelChoice::Key, const void *, Operation *, bool>;
 
   Result<Operation *> planOf(TunableOp op, RuntimeCalls &calls,
-                             std::map<PlanKey, Operation *> &plans) {
+                             std::map<EmbeddedKey, Operation *> &plans) {
     SD_ASSIGN(KernelChoice choice, choiceOf(op, chip, givenTarget));
     const auto &[design, signature, target] = choice;
     TuningAttr written = writtenFor(op, target);
-    Operation *&embedded = plans[{choice.key(), written.getAsOpaquePointer(),
-                                  SymbolTable::getNearestSymbolTable(op)}];
+    bool climbs = !written && getsLadder(op, choice);
+    Operation *&embedded =
+        plans[{choice.key(), written.getAsOpaquePointer(),
+               SymbolTable::getNearestSymbolTable(op), climbs}];
     if (embedded)
       return embedded;
-    Result<Plan> plan = written ? buildWrittenPlan(written.getSource().str(),
-                                                   written.getPattern().str(),
-                                                   signature, target)
-                                : buildPlan(design, signature, target);
+    Result<Plan> plan = written  ? buildWrittenPlan(written.getSource().str(),
+                                                    written.getPattern().str(),
+                                                    signature, target)
+                        : climbs ? emptyPlan(signature)
+                                 : buildPlan(design, signature, target);
     if (!plan)
       return fail(written ? "cannot build this op's written kernels: " : "",
                   plan.message());

@@ -1,17 +1,22 @@
-"""A matrix that is packed for one plan on one GPU."""
+"""A matrix's handles of the C API, each on one GPU."""
 
 import contextlib
 import os
 import threading
+import time
 import warnings
 import weakref
-from collections.abc import Callable
-from ctypes import CDLL, byref, c_void_p, sizeof
+from collections.abc import Callable, Sequence
+from ctypes import CDLL, byref, c_int32, c_void_p
+from typing import Any
 
 from . import _capi, _cuda
 from ._csr import Csr
 from ._error import Error
 from ._tuner import Task
+
+# A deterministic matrix never changes its kernel, so it packs before it starts.
+_DETERMINISTIC_CALLS = 10**6
 
 
 class _Handle:
@@ -20,17 +25,11 @@ class _Handle:
     The GPU's context must be current when it is made and when it is used.
     """
 
-    def __init__(
-        self, kind: str, csr: Csr, plan: bytes, task: Task, stream: int
-    ) -> None:
-        """`kind` is what the names of its functions start with."""
-        self._kind, self._width = kind, task.width
-        self._lock = threading.Lock()
-        self._is_new = True
-        self._handle = _bind(kind, csr, plan, task, stream)
-        self._turns = _cuda.Turns()
+    def __init__(self, kind: str, handle: c_void_p, gpu: int, arrays: Any = ()) -> None:
+        """`kind` is what the names of its functions start with. It reads `arrays`."""
+        self._handle, self._lock, self._turns = handle, threading.Lock(), _cuda.Turns()
         release = weakref.finalize(
-            self, _release, kind, self._handle, self._turns, task.gpu, os.getpid()
+            self, _release, kind, handle, self._turns, gpu, os.getpid(), arrays
         )
         # At exit the driver frees it all, and may be gone already.
         release.atexit = False
@@ -43,38 +42,55 @@ class _Handle:
             self._turns.begin(stream, capture)
             work(library)
             self._turns.end(stream, capture)
-            if not self._is_new:
-                return
-            self._is_new = False
-            reason = getattr(library, f"{self._kind}FallbackReason")(self._handle)
-        if reason:
-            message = f"a slower generic kernel runs: {reason.decode()}"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 class Binding(_Handle):
-    """For products with dense operands."""
+    """For products with dense operands of any width."""
 
     def __init__(
-        self, csr: Csr, plan: bytes, task: Task, own_values: bool, stream: int
+        self,
+        shape: tuple[int, int],
+        arrays: Sequence[Any],
+        addresses: Sequence[int],
+        task: Task,
+        stream: int,
     ) -> None:
-        super().__init__("sparsedittoMatrix", csr, plan, task, stream)
-        if own_values:
-            values = csr.values.astype(task.value_type, copy=False)
-            _capi.library().sparsedittoMatrixSetValues(
-                self._handle, values.ctypes.data, _capi.HOST, stream
-            )
+        """The arrays are the offsets, the columns and any values of its own. The
+        last address is that of the first values."""
+        offsets, columns, values = addresses
+        flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
+        for flag, is_set in (
+            (_capi.NARROW_RESULT, bool(flags)),
+            (_capi.TRANSPOSE, task.transposed),
+            (_capi.FIXED_VALUES, len(arrays) == 3),
+            (_capi.DETERMINISTIC, task.deterministic),
+        ):
+            flags |= flag * is_set
+        indices = [(offsets, 4), (columns, 4)]
+        pattern = _capi.describe(
+            shape, len(arrays[1]), indices, task.value_type, _capi.DEVICE, flags
+        )
+        handle, calls = c_void_p(), _DETERMINISTIC_CALLS * task.deterministic
+        _capi.library().sparsedittoMatrixCreate(
+            byref(pattern), values, calls, stream, byref(handle)
+        )
+        super().__init__("sparsedittoMatrix", handle, task.gpu, arrays)
+        self.task = task
+        # For each that it has had, whether somebody has waited for its search.
+        self.widths: dict[int, bool] = {}
 
     def multiply(
         self,
         values: int | None,
         operand: int,
         result: int,
+        width: int,
         stream: int,
         capture: int | None,
     ) -> None:
         """Takes the addresses of contiguous arrays."""
-        handle, width = self._handle, self._width
+        handle = self._handle
+        self.widths.setdefault(width, False)
 
         def work(library: CDLL) -> None:
             if values is not None:
@@ -85,55 +101,65 @@ class Binding(_Handle):
 
         self._in_turn(stream, capture, work)
 
+    def search(self, width: int, budget: float | None, stream: int) -> None:
+        """Returns when its winner serves. Other threads may multiply meanwhile."""
+        handle, is_over = self._handle, c_int32()
+        with self._lock:
+            seconds = -1 if budget is None else budget
+            _capi.library().sparsedittoMatrixSearch(handle, width, seconds)
+
+        def look(library: CDLL) -> None:
+            library.sparsedittoMatrixWait(handle, 0, stream, byref(is_over))
+
+        while not is_over:
+            time.sleep(0.01)
+            self._in_turn(stream, None, look)
+        self.widths[width] = True
+
 
 class SampledBinding(_Handle):
     """For dot products at the matrix's entries."""
 
-    def __init__(self, csr: Csr, plan: bytes, task: Task, stream: int) -> None:
-        super().__init__("sparsedittoSddmm", csr, plan, task, stream)
+    def __init__(
+        self, csr: Csr, plan: bytes, task: Task, width: int, stream: int
+    ) -> None:
+        indices = [(array.ctypes.data, 4) for array in (csr.offsets, csr.columns)]
+        flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
+        pattern = _capi.describe(
+            csr.shape, csr.entries, indices, task.value_type, _capi.HOST, flags
+        )
+        library, loaded, handle = _capi.library(), c_void_p(), c_void_p()
+        library.sparsedittoPlanLoadMemory(plan, len(plan), byref(loaded))
+        try:
+            library.sparsedittoSddmmBind(loaded, byref(pattern), stream, byref(handle))
+        finally:
+            library.sparsedittoPlanDestroy(loaded)
+        super().__init__("sparsedittoSddmm", handle, task.gpu)
+        self._width, self._is_new = width, True
 
     def multiply(
         self, left: int, right: int, result: int, stream: int, capture: int | None
     ) -> None:
         """Takes the addresses of contiguous arrays."""
         handle, width = self._handle, self._width
-        self._in_turn(
-            stream,
-            capture,
-            lambda library: library.sparsedittoSddmmMultiply(
+
+        def work(library: CDLL) -> None:
+            library.sparsedittoSddmmMultiply(
                 handle, width, left, width, right, width, result, stream
-            ),
-        )
+            )
+            is_new, self._is_new = self._is_new, False
+            if is_new and (reason := library.sparsedittoSddmmFallbackReason(handle)):
+                reasons.append(reason.decode())
 
-
-def _bind(kind: str, csr: Csr, plan: bytes, task: Task, stream: int) -> c_void_p:
-    flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
-    if flags and kind == "sparsedittoMatrix":
-        flags |= _capi.NARROW_RESULT
-    pattern = _capi.Pattern(
-        structSize=sizeof(_capi.Pattern),
-        rows=csr.shape[0],
-        cols=csr.shape[1],
-        entries=csr.entries,
-        rowOffsets=csr.offsets.ctypes.data,
-        columns=csr.columns.ctypes.data,
-        offsetType=_capi.I32,
-        columnType=_capi.I32,
-        valueType=_capi.VALUE_TYPES[task.value_type],
-        memory=_capi.HOST,
-        flags=flags | (_capi.TRANSPOSE if task.transposed else 0),
-    )
-    library, loaded, handle = _capi.library(), c_void_p(), c_void_p()
-    library.sparsedittoPlanLoadMemory(plan, len(plan), byref(loaded))
-    try:
-        getattr(library, f"{kind}Bind")(loaded, byref(pattern), stream, byref(handle))
-    finally:
-        library.sparsedittoPlanDestroy(loaded)
-    return handle
+        reasons: list[str] = []
+        self._in_turn(stream, capture, work)
+        for reason in reasons:
+            message = f"a slower generic kernel runs: {reason}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def _release(
-    kind: str, handle: c_void_p, turns: _cuda.Turns, gpu: int, owner: int
+    kind: str, handle: c_void_p, turns: _cuda.Turns, gpu: int, owner: int, _: Any
 ) -> None:
     # A forked child has the object, but no context.
     if os.getpid() != owner:

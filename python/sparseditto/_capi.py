@@ -10,9 +10,10 @@ from . import _native
 from ._error import Error
 
 VALUE_TYPES = {"float32": 1, "float64": 2}
-I32 = 3
+I32, I64 = 3, 4
 HOST, DEVICE = 1, 2
 TRANSPOSE, NARROW_RESULT = 1, 16
+FIXED_VALUES, DETERMINISTIC = 32, 64
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
 
 
@@ -34,16 +35,32 @@ class Pattern(ctypes.Structure):
     )
 
 
+def describe(
+    shape: tuple[int, int],
+    entries: int,
+    indices: list[tuple[int, int]],
+    value_type: str,
+    memory: int,
+    flags: int = 0,
+) -> Pattern:
+    """`indices` has the address and the item size of the offsets and the columns."""
+    addresses = [address for address, _ in indices]
+    types = [I32 if size == 4 else I64 for _, size in indices]
+    fields = *shape, entries, *addresses, *types, VALUE_TYPES[value_type], memory, flags
+    return Pattern(ctypes.sizeof(Pattern), *fields)
+
+
 _DENSE = [c_double, c_void_p, c_int64]
 # The result and the parameters. A result of c_int32 is a status.
 _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "LastError": (c_char_p, []),
     "PlanLoadMemory": (c_int32, [c_char_p, c_size_t, c_void_p]),
     "PlanDestroy": (None, [c_void_p]),
-    "MatrixBind": (c_int32, [c_void_p] * 4),
+    "MatrixCreate": (c_int32, [c_void_p, c_void_p, c_int64, c_void_p, c_void_p]),
+    "MatrixSearch": (c_int32, [c_void_p, c_int64, c_double]),
+    "MatrixWait": (c_int32, [c_void_p, c_double, c_void_p, c_void_p]),
     "MatrixDestroy": (None, [c_void_p]),
     "MatrixSetValues": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
-    "MatrixFallbackReason": (c_char_p, [c_void_p]),
     "Spmm": (c_int32, [c_void_p, c_int64, *_DENSE, *_DENSE, c_void_p]),
     "SddmmBind": (c_int32, [c_void_p] * 4),
     "SddmmDestroy": (None, [c_void_p]),

@@ -24,7 +24,7 @@ def multiply(
     is_derivative: bool = False,
 ) -> Array:
     """The result is in f64. `values` are in the caller's order."""
-    csr = kernels.csr
+    csr = kernels.csr.host
     if values is None:
         values = csr.values
     elif csr.order is not None:

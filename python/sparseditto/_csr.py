@@ -11,7 +11,7 @@ from . import _narrowing
 
 Array = NDArray[Any]
 
-_MAX_EXTENT = 2**31 - 2**24
+MAX_EXTENT = 2**31 - 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,10 @@ class Csr:
     @property
     def entries(self) -> int:
         return len(self.columns)
+
+    @property
+    def host(self) -> "Csr":
+        return self
 
     def coordinates(self) -> Array:
         """The entries' rows and their columns, in the caller's order."""
@@ -53,17 +57,6 @@ class Csr:
         matrix = scipy_csr(marks, self.columns.copy(), self.offsets.copy(), self.shape)
         matrix.sum_duplicates()
         return bool(matrix.nnz < self.entries)
-
-    @cached_property
-    def symmetry(self) -> tuple[bool, bool]:
-        """Whether the transpose has the same index arrays, and values too."""
-        if self.shape[0] != self.shape[1]:
-            return False, False
-        mirror = scipy_csr(self.values, self.columns, self.offsets, self.shape).tocsc()
-        same = np.array_equal(mirror.indptr, self.offsets) and np.array_equal(
-            mirror.indices, self.columns
-        )
-        return same, same and np.array_equal(mirror.data, self.values)
 
 
 def scipy_csr(
@@ -123,10 +116,10 @@ def from_coordinates(
 
 
 def _check_size(shape: tuple[int, int], entries: int) -> None:
-    if max(*shape, entries) > _MAX_EXTENT:
+    if max(*shape, entries) > MAX_EXTENT:
         raise ValueError(
             f"the matrix has {shape[0]} rows, {shape[1]} columns and {entries} "
-            f"entries, and each must be at most {_MAX_EXTENT}"
+            f"entries, and each must be at most {MAX_EXTENT}"
         )
 
 

@@ -25,7 +25,7 @@ _FUNCTIONS: dict[str, list[Any]] = {
 }
 _EVENT_DISABLE_TIMING = 2
 _CAPTURE_MODE_RELAXED = 2
-_STREAM_PER_THREAD = 2
+STREAM_PER_THREAD = 2
 
 
 @cache
@@ -104,7 +104,7 @@ class Turns:
         if (last := self._places[inside]) is None or last[1] != capture:
             return
         # Every thread has its own stream behind that one handle.
-        if last[0] != stream or stream == _STREAM_PER_THREAD:
+        if last[0] != stream or stream == STREAM_PER_THREAD:
             driver().cuStreamWaitEvent(stream, self._events[inside], 0)
 
     def end(self, stream: int, capture: int | None) -> None:

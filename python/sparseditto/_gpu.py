@@ -1,37 +1,17 @@
 """The product on a GPU, for the arrays of any library."""
 
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Any
 
 from . import _cuda, _narrowing
-from ._csr import Array, Csr
+from ._binding import Binding
+from ._csr import Csr
 from ._kernels import Kernels
+from ._resident import Arrays, Resident, type_name
 from ._tuner import Task
 
 # What the tuned kernels' vector loads need.
 _ALIGNMENT = 16
 _SECTOR = 32
-
-
-class Arrays(Protocol):
-    """What differs between libraries. New arrays go where `like` is."""
-
-    def place(self, array: Any) -> tuple[int, int]:
-        """The array's GPU, and the current stream there."""
-
-    def address(self, array: Any) -> int: ...
-
-    def contiguous(self, array: Any) -> Any: ...
-
-    def convert(self, array: Any, dtype: str) -> Any: ...
-
-    def empty(self, like: Any, shape: tuple[int, int]) -> Any: ...
-
-    def zeros(self, like: Any, shape: tuple[int, int]) -> Any: ...
-
-    def upload(self, like: Any, array: Array) -> Any:
-        """A copy that may be kept, and used on any stream."""
 
 
 def multiply(
@@ -72,7 +52,7 @@ def multiply(
     if not _is_capturing(arrays, operand):
         narrow = arrays.convert(result, "float32")
         _narrowing.check_result(result, narrow, is_derivative)
-    return arrays.convert(result, _type_name(operand))
+    return arrays.convert(result, type_name(operand))
 
 
 def _is_capturing(arrays: Arrays, array: Any) -> bool:
@@ -98,21 +78,46 @@ def _launch(
 
     gpu, stream = arrays.place(operand)
     deterministic = deterministic or kernels.options.deterministic
-    task = Task(gpu, transposed, _type_name(operand), padded, deterministic)
+    task = Task(gpu, transposed, type_name(operand), deterministic)
     with _cuda.context(gpu):
         capture = _cuda.capture_of(stream)
         capturing = capture is not None
-        binding = kernels.binding(task, values is None, stream, capturing)
         if values is not None:
             values = _in_row_order(arrays, kernels, values, gpu, capturing)
+        # Products with the caller's values get a binding apart. Otherwise they would
+        # change what a graph of the others computes.
+        name = "binding", task, values is None
+        binding = kernels.prepared(
+            name, capturing, lambda: _bind(arrays, kernels, values, operand, task)
+        )
+        if kernels.options.budget is not None and not capturing:
+            kernels.search(binding, padded, stream)
         binding.multiply(
             None if values is None else arrays.address(values),
             arrays.address(operand),
             arrays.address(result),
+            padded,
             stream,
             capture,
         )
     return result if padded == width else arrays.contiguous(result[:, :width])
+
+
+def _bind(
+    arrays: Arrays, kernels: Kernels, values: Any, like: Any, task: Task
+) -> Binding:
+    def shared(name: str, dtype: str) -> Any:
+        return kernels.prepared(
+            (name, dtype, type(arrays), task.gpu),
+            False,
+            lambda: arrays.upload(like, getattr(kernels.csr, name), dtype),
+        )
+
+    own = [shared("offsets", "int32"), shared("columns", "int32")]
+    if values is None:
+        own.append(values := shared("values", task.value_type))
+    addresses = [arrays.address(array) for array in (*own[:2], values)]
+    return Binding(kernels.csr.shape, own, addresses, task, arrays.place(like)[1])
 
 
 def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any) -> Any:
@@ -123,30 +128,20 @@ def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any)
     padded = _padded_width(kernels.csr, left.shape[1], left.itemsize)
     left, right = _aligned(arrays, left, padded), _aligned(arrays, right, padded)
     gpu, stream = arrays.place(left)
-    task = Task(gpu, False, _type_name(left), padded, True)
+    task = Task(gpu, False, type_name(left), True)
     with _cuda.context(gpu):
         capture = _cuda.capture_of(stream)
-        binding = kernels.sampled_binding(task, stream, capture is not None)
+        binding = kernels.sampled_binding(task, padded, stream, capture is not None)
         addresses = arrays.address(left), arrays.address(right), arrays.address(result)
         binding.multiply(*addresses, stream, capture)
-    if (order := kernels.csr.order) is None:
+    if (order := kernels.csr.host.order) is None:
         return result
     places = kernels.prepared(
         ("places", type(arrays), gpu),
         capture is not None,
-        lambda: arrays.upload(result, _inverse(order)),
+        lambda: arrays.upload(result, order.argsort(), "int32"),
     )
     return result[places]
-
-
-def _inverse(order: Array) -> Array:
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order), dtype=order.dtype)
-    return places
-
-
-def _type_name(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.")
 
 
 def _aligned(arrays: Arrays, operand: Any, padded: int) -> Any:
@@ -161,7 +156,7 @@ def _aligned(arrays: Arrays, operand: Any, padded: int) -> Any:
     return copy
 
 
-def _padded_width(csr: Csr, width: int, itemsize: int) -> int:
+def _padded_width(csr: Csr | Resident, width: int, itemsize: int) -> int:
     """Kernels read misaligned rows one element at a time. Where each row is read
     dozens of times, copying the operand and the result costs little beside that."""
     row_bytes = width * itemsize
@@ -177,6 +172,7 @@ def _in_row_order(
     if (order := kernels.csr.order) is None:
         return arrays.contiguous(values)
     name = ("order", type(arrays), gpu)
-    return values[
-        kernels.prepared(name, capturing, lambda: arrays.upload(values, order))
-    ]
+    places = kernels.prepared(
+        name, capturing, lambda: arrays.upload(values, order, "int32")
+    )
+    return values[places]

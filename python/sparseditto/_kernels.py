@@ -5,15 +5,17 @@ import operator
 import secrets
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from . import _order
+from . import _cuda, _order
 from ._binding import Binding, SampledBinding
 from ._csr import Csr
 from ._error import Error
-from ._tuner import Options, Task, find_plan, sampled_plan
+from ._resident import Resident
+from ._tuner import Options, Task, sampled_plan
 
 T = TypeVar("T")
 
@@ -26,7 +28,9 @@ _captured: "set[Kernels]" = set()
 
 
 class Kernels:
-    def __init__(self, csr: Csr, options: Options, order: _order.Order) -> None:
+    def __init__(
+        self, csr: Csr | Resident, options: Options, order: _order.Order
+    ) -> None:
         self.csr, self.options, self.order = csr, options, order
         # A number, since torch.compile would take an array for an input.
         self.entries = csr.entries
@@ -39,7 +43,7 @@ class Kernels:
         _reflect_matmul()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        csr, options = self.csr, self.options
+        csr, options = self.csr.host, self.options
         return restore, (
             _PICKLE_VERSION,
             (csr.shape, csr.offsets, csr.columns, csr.values, csr.order),
@@ -77,35 +81,44 @@ class Kernels:
             _captured.add(self)
         return found
 
-    def binding(
-        self, task: Task, own_values: bool, stream: int, capturing: bool
-    ) -> Binding:
-        """Products with the caller's values get a binding apart. Otherwise they
-        would change what a graph of the others computes."""
+    def wait(self) -> None:
+        with self._lock:
+            bindings = [b for b in self._prepared.values() if isinstance(b, Binding)]
+        for binding in bindings:
+            with _cuda.context(binding.task.gpu):
+                for width in list(binding.widths):
+                    self.search(binding, width, _cuda.STREAM_PER_THREAD)
 
-        def bind() -> Binding:
-            same_pattern, same_values = (
-                self.csr.symmetry if task.transposed else (False, False)
-            )
-            plain = task._replace(transposed=False)
-            if same_values and own_values:
-                return self.binding(plain, own_values, stream, capturing)
-            tuned = plain if same_pattern else task
-            plan = self.prepared(
-                ("plan", tuned), False, lambda: find_plan(self.csr, tuned, self.options)
-            )
-            return Binding(self.csr, plan, task, own_values, stream)
+    def search(self, binding: Binding, width: int, stream: int) -> None:
+        task = binding.task
+        if task.deterministic or binding.widths.get(width):
+            return
+        rows, cols = self.csr.shape[::-1] if task.transposed else self.csr.shape
+        self._say(
+            f"sparseditto: tuning {rows} x {cols}, {self.entries} entries, "
+            f"{task.dtype}, width {width} ... "
+        )
+        start, outcome = time.monotonic(), "failed"
+        try:
+            binding.search(width, self.options.budget, stream)
+            outcome = "done"
+        except Error as error:
+            raise Error(f"cannot tune: {error}") from None
+        finally:
+            self._say(f"{outcome} ({time.monotonic() - start:.1f} s)\n")
 
-        return self.prepared(("binding", task, own_values), capturing, bind)
+    def _say(self, text: str) -> None:
+        if self.options.progress:
+            print(text, end="", file=sys.stderr, flush=True)
 
     def sampled_binding(
-        self, task: Task, stream: int, capturing: bool
+        self, task: Task, width: int, stream: int, capturing: bool
     ) -> SampledBinding:
-        return self.prepared(
-            ("sampled", task),
-            capturing,
-            lambda: SampledBinding(self.csr, sampled_plan(task), task, stream),
-        )
+        def bind() -> SampledBinding:
+            plan = sampled_plan(task, width)
+            return SampledBinding(self.csr.host, plan, task, width, stream)
+
+        return self.prepared(("sampled", task, width), capturing, bind)
 
 
 def _reflect_matmul() -> None:

@@ -103,6 +103,12 @@ class Matrix:
             result = _numpy.multiply(self._kernels, values, matrix, self._transposed)
         return cast(Dense, result.reshape(rows) if x.ndim == 1 else result)
 
+    def wait(self) -> "Matrix":
+        """Waits for a search for each kind of product that has run on a GPU so far,
+        also with other views of the matrix. Later ones then have the top speed."""
+        self._kernels.wait()
+        return self
+
     def __matmul__(self, operand: Dense) -> Dense:
         return self.matmul(operand)
 
@@ -177,13 +183,14 @@ def tune(
 ) -> Matrix:
     """Copies a sparse matrix of SciPy, CuPy or PyTorch, for products with `@`.
 
-    The first product of each width on a GPU searches for the fastest kernel.
+    Products on a GPU start at once, and get faster as the matrix is used.
 
     Args:
-        budget: The seconds for one search. By default it grows with the matrix,
-            from 1 to 8. With 0 there is no search.
-        deterministic: Use only kernels that give the same bits in every run.
-        progress: Print a line on standard error for each search.
+        budget: If it is given, the first product of each width waits for a search
+            of so many seconds. With 0 it waits only for the predicted best kernel.
+        deterministic: Give the same bits in every product and every run. There is
+            then no search.
+        progress: Print a line on standard error for each search that is waited for.
     """
     if budget is not None:
         if not 0 <= budget < 1e9:

@@ -8,9 +8,10 @@ import numpy as np
 from . import _cpu, _gpu
 from ._csr import Array
 from ._kernels import Kernels
+from ._resident import Arrays
 
 
-class _CupyArrays:
+class _CupyArrays(Arrays):
     """The operand's device is current."""
 
     def place(self, array: Any) -> tuple[int, int]:
@@ -22,8 +23,9 @@ class _CupyArrays:
     def contiguous(self, array: Any) -> Any:
         return sys.modules["cupy"].ascontiguousarray(array)
 
-    def convert(self, array: Any, dtype: str) -> Any:
-        return array.astype(dtype, copy=False)
+    def convert(self, array: Any, dtype: str, copy: bool = False) -> Any:
+        with array.device:
+            return array.astype(dtype, order="C" if copy else "K", copy=copy)
 
     def empty(self, like: Any, shape: tuple[int, int]) -> Any:
         return sys.modules["cupy"].empty(shape, like.dtype)
@@ -31,13 +33,23 @@ class _CupyArrays:
     def zeros(self, like: Any, shape: tuple[int, int]) -> Any:
         return sys.modules["cupy"].zeros(shape, like.dtype)
 
-    def upload(self, like: Any, array: Array) -> Any:
-        copy = sys.modules["cupy"].asarray(array)
+    def upload(self, like: Any, array: Any, dtype: str) -> Any:
+        copy = sys.modules["cupy"].asarray(array).astype(dtype, copy=False)
         sys.modules["cupy"].cuda.get_current_stream().synchronize()
         return copy
 
+    def download(self, array: Any) -> Array:
+        copy: Array = array.get()
+        return copy
 
-_CUPY = _CupyArrays()
+    def stable_order(self, keys: Any) -> Any:
+        return keys.argsort()
+
+    def count_below(self, keys: Any, bounds: int) -> Any:
+        return keys.searchsorted(sys.modules["cupy"].arange(bounds, dtype=keys.dtype))
+
+
+CUPY = _CupyArrays()
 
 
 def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> Any:
@@ -61,4 +73,4 @@ def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> A
             f"and the operand is on GPU {operand.device.id}"
         )
     with operand.device:
-        return _gpu.multiply(_CUPY, kernels, values, operand, transposed)
+        return _gpu.multiply(CUPY, kernels, values, operand, transposed)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._csr import Csr
+from ._resident import Resident
 
 
 class Order:
@@ -89,7 +90,7 @@ class _OfScipyLike(Order):
         return self._source, self._fall, self._mark
 
 
-def watch(matrix: Any, csr: Csr) -> Order:
+def watch(matrix: Any, csr: Csr | Resident) -> Order:
     """`csr` is a copy of `matrix`."""
     if hasattr(matrix, "is_coalesced"):
         is_open = matrix.is_sparse and not matrix.is_coalesced()

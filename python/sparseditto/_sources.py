@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from . import _numpy, _resident
 from ._csr import Array, Csr, from_compressed, from_coordinates
+from ._resident import Resident
 
 
-def read(matrix: Any) -> tuple[Csr, bool]:
+def read(matrix: Any) -> tuple[Csr | Resident, bool]:
     """Returns a copy, and whether that is the transpose of `matrix`."""
     # A library that is not imported cannot have made the matrix.
     if (scipy := sys.modules.get("scipy.sparse")) and scipy.issparse(matrix):
         return _read_scipy_like(matrix, np.asarray)
     if (cupyx := sys.modules.get("cupyx.scipy.sparse")) and cupyx.issparse(matrix):
-        return _read_scipy_like(matrix, sys.modules["cupy"].asnumpy)
+        return _read_cupy(matrix)
     if (torch := sys.modules.get("torch")) and isinstance(matrix, torch.Tensor):
         return _read_torch(matrix, torch)
     raise TypeError(
@@ -42,7 +44,25 @@ def _read_scipy_like(matrix: Any, host: Callable[[Any], Array]) -> tuple[Csr, bo
     return from_compressed(shape, compressed, by_column), by_column
 
 
-def _read_torch(matrix: Any, torch: Any) -> tuple[Csr, bool]:
+def _read_cupy(matrix: Any) -> tuple[Csr | Resident, bool]:
+    shape, by_column = _shape(matrix), matrix.format == "csc"
+    with matrix.data.device:
+        if matrix.format == "coo":
+            arrays = matrix.row, matrix.col, matrix.data
+            copy = _resident.from_coordinates(_numpy.CUPY, shape, *arrays)
+        else:
+            own = matrix if by_column else matrix.tocsr()
+            arrays = own.indptr, own.indices, own.data
+            shape = shape[::-1] if by_column else shape
+            copy = _resident.from_compressed(_numpy.CUPY, shape, *arrays)
+    if copy is None:
+        return _read_scipy_like(matrix, sys.modules["cupy"].asnumpy)
+    return copy, by_column
+
+
+def _read_torch(matrix: Any, torch: Any) -> tuple[Csr | Resident, bool]:
+    from ._torch import TENSORS, on_gpu
+
     def host(*tensors: Any) -> list[Array]:
         # NumPy has no bfloat16.
         return [
@@ -62,12 +82,18 @@ def _read_torch(matrix: Any, torch: Any) -> tuple[Csr, bool]:
             "the matrix requires a gradient, which a copy would lose; "
             "use tune(matrix.detach()).with_values(values)"
         )
+    copy = None
     if matrix.layout == torch.sparse_coo:
         # indices() and values() refuse a tensor that is not coalesced.
-        arrays = host(*matrix._indices(), matrix._values())
-        return from_coordinates(shape, *arrays), False
+        (rows, columns), values = matrix._indices(), matrix._values()
+        if on_gpu(matrix):
+            copy = _resident.from_coordinates(TENSORS, shape, rows, columns, values)
+        return copy or from_coordinates(shape, *host(rows, columns, values)), False
     if by_column := matrix.layout == torch.sparse_csc:
-        arrays = host(matrix.ccol_indices(), matrix.row_indices(), matrix.values())
+        arrays = matrix.ccol_indices(), matrix.row_indices(), matrix.values()
     else:
-        arrays = host(matrix.crow_indices(), matrix.col_indices(), matrix.values())
-    return from_compressed(shape, arrays, by_column), by_column
+        arrays = matrix.crow_indices(), matrix.col_indices(), matrix.values()
+    if on_gpu(matrix):
+        stored = shape[::-1] if by_column else shape
+        copy = _resident.from_compressed(TENSORS, stored, *arrays)
+    return copy or from_compressed(shape, host(*arrays), by_column), by_column

@@ -13,13 +13,14 @@ from torch import Tensor
 from . import _autograd, _cpu, _gpu
 from ._csr import Array
 from ._kernels import Kernels
+from ._resident import Arrays
 
 _TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # The elements that the gradient of the values gathers at once on the CPU.
 _CHUNK = 1 << 22
 
 
-class _Tensors:
+class _Tensors(Arrays):
     def place(self, array: Tensor) -> tuple[int, int]:
         return array.get_device(), torch.cuda.current_stream(array.device).cuda_stream
 
@@ -29,8 +30,9 @@ class _Tensors:
     def contiguous(self, array: Tensor) -> Tensor:
         return array.contiguous()
 
-    def convert(self, array: Tensor, dtype: str) -> Tensor:
-        return array.to(getattr(torch, dtype))
+    def convert(self, array: Tensor, dtype: str, copy: bool = False) -> Tensor:
+        converted = array.to(getattr(torch, dtype), copy=copy)
+        return converted.contiguous() if copy else converted
 
     def empty(self, like: Tensor, shape: tuple[int, int]) -> Tensor:
         return like.new_empty(shape)
@@ -38,14 +40,30 @@ class _Tensors:
     def zeros(self, like: Tensor, shape: tuple[int, int]) -> Tensor:
         return like.new_zeros(shape)
 
-    def upload(self, like: Tensor, array: Array) -> Tensor:
+    def upload(self, like: Tensor, array: Any, dtype: str) -> Tensor:
+        def work() -> Tensor:
+            own = torch.as_tensor(array, device=like.device).to(getattr(torch, dtype))
+            if own is not array and own.is_cuda:
+                torch.cuda.current_stream(own.device).synchronize()
+            return own
+
         # While torch.compile warms a CUDA graph up, this thread allocates in the
         # graph's pool, where nothing may outlive the call.
         with ThreadPoolExecutor(1) as other:
-            return other.submit(torch.as_tensor, array, device=like.device).result()
+            return other.submit(work).result()
+
+    def download(self, array: Tensor) -> Array:
+        return array.numpy(force=True)
+
+    def stable_order(self, keys: Tensor) -> Tensor:
+        return keys.argsort(stable=True)
+
+    def count_below(self, keys: Tensor, bounds: int) -> Tensor:
+        numbers = torch.arange(bounds, dtype=keys.dtype, device=keys.device)
+        return torch.searchsorted(keys, numbers)
 
 
-_TENSORS = _Tensors()
+TENSORS = _Tensors()
 
 
 def multiply(
@@ -81,7 +99,7 @@ def _sum_type(operand: Tensor) -> torch.dtype:
     return torch.float64 if operand.dtype == torch.float64 else torch.float32
 
 
-def _on_gpu(tensor: Tensor) -> bool:
+def on_gpu(tensor: Tensor) -> bool:
     return tensor.is_cuda
 
 
@@ -104,10 +122,10 @@ def _matmul(
     # Values of f64 are narrowed later, once it is seen that nothing is lost.
     if values is not None and values.dtype != torch.float64:
         values = values.to(_sum_type(operand))
-    if _on_gpu(operand):
+    if on_gpu(operand):
         deterministic = torch.are_deterministic_algorithms_enabled()
         result: Tensor = _gpu.multiply(
-            _TENSORS, kernels, values, operand, transposed, deterministic, is_derivative
+            TENSORS, kernels, values, operand, transposed, deterministic, is_derivative
         )
         return result
     on_host = None if values is None else values.numpy(force=True)
@@ -125,11 +143,11 @@ def _sampled_matmul(left: Tensor, right: Tensor, key: int, entries: int) -> Tens
     result = left.new_empty(entries, dtype=_sum_type(left))
     if not entries or not left.shape[1]:
         return result.zero_()
-    if _on_gpu(left):
-        ordered: Tensor = _gpu.sample(_TENSORS, kernels, left, right, result)
+    if on_gpu(left):
+        ordered: Tensor = _gpu.sample(TENSORS, kernels, left, right, result)
         return ordered
     rows, columns = kernels.prepared(
-        "coordinates", False, lambda: torch.from_numpy(kernels.csr.coordinates())
+        "coordinates", False, lambda: torch.from_numpy(kernels.csr.host.coordinates())
     )
     step = max(1, _CHUNK // left.shape[1])
     for start in range(0, entries, step):

@@ -14,7 +14,7 @@ from sparseditto import _binding, _capi, _cuda, _torch, _tuner
 
 LIBRARY = Path(__file__).parents[2] / "build/unittests/libSparseDittoEmulated.so"
 # By the type codes of sparseditto.h.
-_BYTES = {1: 4, 2: 8, 5: 2, 6: 2}
+_BYTES = {1: 4, 2: 8, 3: 4, 4: 8}
 
 
 @cache
@@ -35,13 +35,15 @@ class EmulatedGpu:
     def __init__(self, monkeypatch):
         self.stream, self.capture, self.log = 0, None, []
         self._real, self._sizes, self._contexts = _load(), {}, Counter()
+        # For each matrix, its arrays on the emulator.
+        self._copies = {}
         self._library = lambda: self
         monkeypatch.setattr(_capi, "library", self._library)
         monkeypatch.setattr(_cuda, "driver", lambda: self)
         monkeypatch.setattr(_cuda, "context", _cuda.Context)
         monkeypatch.setattr(_tuner, "_DEVICE", "emulator")
-        monkeypatch.setattr(_torch, "_on_gpu", lambda tensor: True)
-        monkeypatch.setattr(_torch._TENSORS, "place", lambda array: (0, self.stream))
+        monkeypatch.setattr(_torch, "on_gpu", lambda tensor: True)
+        monkeypatch.setattr(_torch.TENSORS, "place", lambda array: (0, self.stream))
         self._release = _binding._release
         monkeypatch.setattr(_binding, "_release", self._release_while_patched)
 
@@ -70,17 +72,24 @@ class EmulatedGpu:
     def cuStreamWaitEvent(self, stream, event, flags):
         self._note("wait", stream)
 
-    def sparsedittoMatrixBind(self, *arguments):
-        self._bind(self._real.sparsedittoMatrixBind, *arguments)
-
-    def sparsedittoSddmmBind(self, *arguments):
-        self._bind(self._real.sparsedittoSddmmBind, *arguments)
-
-    def _bind(self, bind, plan, pattern, stream, handle):
+    def sparsedittoSddmmBind(self, plan, pattern, stream, handle):
         self._note("bind", stream)
-        bind(plan, pattern, None, handle)
-        p = pattern._obj
-        size = _BYTES[self._real.sparsedittoPlanOperandType(plan)]
+        self._real.sparsedittoSddmmBind(plan, pattern, None, handle)
+        self._measure(pattern._obj, handle)
+
+    def sparsedittoMatrixCreate(self, pattern, values, calls, stream, handle):
+        self._note("create", stream)
+        p = _capi.Pattern.from_buffer_copy(pattern._obj)
+        p.rowOffsets = self._upload(p.rowOffsets, (p.rows + 1) * _BYTES[p.offsetType])
+        p.columns = self._upload(p.columns, p.entries * _BYTES[p.columnType])
+        copy = self._upload(values, p.entries * _BYTES[p.valueType])
+        self._real.sparsedittoMatrixCreate(ctypes.byref(p), copy, calls, None, handle)
+        self._measure(p, handle)
+        self._copies[handle._obj.value] = p.rowOffsets, p.columns, copy
+
+    def _measure(self, p, handle):
+        is_half = any(p.flags & flag for flag in _capi.OPERAND_FLAGS.values())
+        size = 2 if is_half else _BYTES[p.valueType]
         rows, cols = (p.cols, p.rows) if p.flags & _capi.TRANSPOSE else (p.rows, p.cols)
         of_values = p.entries * _BYTES[p.valueType]
         self._sizes[handle._obj.value] = rows * size, cols * size, of_values
@@ -88,14 +97,26 @@ class EmulatedGpu:
     def sparsedittoMatrixDestroy(self, handle):
         self._note("destroy", None)
         self._real.sparsedittoMatrixDestroy(handle)
+        for copy in self._copies.pop(handle.value):
+            self._real.sparsedittoTestFree(copy)
+
+    def sparsedittoMatrixSearch(self, handle, width, budget):
+        self._note("search", width)
+        self._real.sparsedittoMatrixSearch(handle, width, budget)
+
+    def sparsedittoMatrixWait(self, handle, seconds, stream, is_over):
+        self._real.sparsedittoMatrixWait(handle, seconds, None, is_over)
 
     def sparsedittoMatrixSetValues(self, handle, values, memory, stream):
         self._note("values", stream)
-        if memory == _capi.HOST:
-            return self._real.sparsedittoMatrixSetValues(handle, values, memory, None)
-        copy = self._upload(values, self._sizes[handle.value][2])
+        copy, size = self._copies[handle.value][2], self._sizes[handle.value][2]
+        assert self._real.sparsedittoTestUpload(copy, values, size)
         self._real.sparsedittoMatrixSetValues(handle, copy, memory, None)
-        self._real.sparsedittoTestFree(copy)
+
+    def steps(self, width):
+        """Of each matrix, in the order in which they were made."""
+        step = self._real.sparsedittoMatrixStep
+        return [step(c_void_p(handle), c_int64(width)) for handle in self._copies]
 
     def sparsedittoSpmm(self, handle, width, alpha, b, ldb, beta, c, ldc, stream):
         self._note("multiply", stream)

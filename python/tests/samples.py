@@ -11,7 +11,7 @@ MX = [201, 0, 430]
 
 
 def tune(matrix, **options):
-    return sparseditto.tune(matrix, **{"budget": 0, "progress": False, **options})
+    return sparseditto.tune(matrix, **{"progress": False, **options})
 
 
 def small():

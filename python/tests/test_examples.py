@@ -49,8 +49,17 @@ def test_gcn(device, monkeypatch, capsys):
         assert figures["loss_error"] < 1e-4
 
 
+@pytest.mark.parametrize("product", ["sparseditto", "torch"])
+def test_gcn_as_a_whole_job(product, monkeypatch, capsys):
+    flags = f"--vertices=300 --entries=3000 --hidden=8 --epochs=2 --job={product}"
+    monkeypatch.setattr(sys, "argv", ["gcn.py", *flags.split()])
+    with pytest.raises(SystemExit, match="^0$"):
+        runpy.run_path(str(ROOT / "examples/gcn.py"), run_name="__main__")
+    assert float(capsys.readouterr().out) > 0
+
+
 @pytest.mark.parametrize(
-    ("name", "result"), [("cg", "speed-up"), ("multigrid", "values 2")]
+    ("name", "result"), [("cg", "cusparse-alg2"), ("multigrid", "values 2")]
 )
 def test_cuda_programs_build_and_run(name, result, tmp_path):
     if not shutil.which("nvcc"):

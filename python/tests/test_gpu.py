@@ -23,7 +23,37 @@ def test_a_measured_search_on_a_matrix_from_the_gpu(capsys):
     x = integers(4000, 32)
     result = tune(on_gpu, budget=0.5, progress=True) @ torch.tensor(x, device="cuda")
     assert np.array_equal(result.cpu(), source @ x)
-    assert " us" in capsys.readouterr().err
+    assert "done" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_a_matrix_climbs_without_going_to_the_host(library):
+    source = untidy(5000, 4000, 100_000)
+    if library == "cupy":
+        on_gpu = pytest.importorskip("cupyx.scipy.sparse").coo_matrix(source)
+    else:
+        indices = np.stack([source.row, source.col])
+        on_gpu = torch.sparse_coo_tensor(indices, source.data, source.shape).cuda()
+    a, x = tune(on_gpu), integers(5000, 32)
+    operand = torch.tensor(x, device="cuda")
+    results = [a.T @ operand for _ in range(500)]
+    assert all(torch.equal(result, results[0]) for result in results)
+    assert np.array_equal(results[0].cpu(), source.T @ x)
+    assert torch.equal(a.wait().T @ operand, results[0])
+    assert "host" not in vars(a._kernels.csr)
+
+
+def test_a_graph_keeps_its_kernel_through_a_search():
+    a, x = small(), torch.tensor(X, device="cuda")
+    for _ in range(1000):
+        a @ x
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = a @ x
+    a.wait()
+    x *= 2
+    graph.replay()
+    assert result.tolist() == (a @ x).tolist() == [402, 0, 860]
 
 
 def test_follows_the_current_stream():

@@ -1,17 +1,21 @@
 """What is tuned, bound, ordered and released, as seen from the emulator."""
 
+import contextlib
 import gc
 import os
 import pickle
 import re
-import tempfile
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from samples import MX, M, X, integers, small, tune
+from samples import MX, M, X, integers, small, tune, untidy
 
 import sparseditto
 from sparseditto import _native, _tuner
@@ -19,50 +23,46 @@ from sparseditto import _native, _tuner
 x = torch.tensor(X)
 
 
-@pytest.fixture
-def searches(emulated, monkeypatch):
-    """The arguments of each run of the tuner."""
-    seen, run = [], _tuner._run
-    monkeypatch.setattr(
-        _tuner, "_run", lambda words, task: seen.append(words) or run(words, task)
-    )
-    return seen
+def searched(emulated):
+    return [width for name, width in emulated.log if name == "search"]
 
 
-def test_each_width_is_tuned_once_and_says_so(emulated, capsys):
-    a = tune(sp.csr_array(M), progress=True)
+def test_products_start_no_process_and_say_nothing(emulated, monkeypatch, capsys):
+    monkeypatch.setenv("SPARSEDITTO_WORKER", "/absent")
+    a = sparseditto.tune(sp.csr_array(M))
+    assert (a @ x).tolist() == (a @ torch.stack([x, x], 1))[:, 1].tolist() == MX
+    assert (a.T @ x).tolist() == (M.T @ X).tolist()
+    assert (emulated.count("create"), emulated.steps(1)) == (2, [1, 1])
+    assert not capsys.readouterr().err
+
+
+def test_a_matrix_gets_faster_as_it_is_used(emulated):
+    a = small()
+    assert all((a @ x).tolist() == MX for _ in range(500))
+    assert (emulated.steps(1), emulated.steps(2)) == ([2], [1])
+
+
+def test_a_budget_waits_once_for_each_width_and_says_so(emulated, capsys):
+    a = tune(sp.csr_array(M), budget=1, progress=True)
     for _ in range(2):
         assert (a @ x).tolist() == (a @ torch.stack([x, x], 1))[:, 1].tolist() == MX
-    line = r"sparseditto: tuning 3 x 3, 4 entries, float32, width {} \.\.\. not measured.*\n"  # noqa: E501
+    line = r"sparseditto: tuning 3 x 3, 4 entries, float32, width {} \.\.\. done.*\n"
     assert re.fullmatch(line.format(1) + line.format(2), capsys.readouterr().err)
-    assert (emulated.count("bind"), emulated.count("values")) == (2, 2)
+    assert emulated.steps(1) == emulated.steps(2) == [3]
 
 
-def test_a_search_is_cached_for_the_next_matrix(emulated, capsys):
-    for _ in range(2):
-        assert (tune(sp.csr_array(M), budget=1, progress=True) @ x).tolist() == MX
-    assert "from the cache" in capsys.readouterr().err.splitlines()[1]
+def test_wait_searches_for_the_products_so_far(emulated, monkeypatch, tmp_path):
+    monkeypatch.setenv("SPARSEDITTO_TUNING_CACHE", str(tmp_path))
+    a = small().wait()
+    assert not searched(emulated)
+    a.T @ x.bfloat16()
+    a.wait().wait()
+    assert (searched(emulated), emulated.steps(1)) == ([1], [3])
+    assert (a.T @ x.bfloat16()).tolist() == torch.tensor(M.T @ X).bfloat16().tolist()
+    assert len(list(tmp_path.iterdir())) == 1
 
 
-@pytest.mark.parametrize(
-    ("matrix", "tuned", "bound"),
-    [(M, 2, 2), (M + 2 * M.T, 1, 2), (M + M.T, 1, 1)],
-    ids=["general", "symmetric pattern", "symmetric"],
-)
-def test_the_transpose_shares_what_it_can(emulated, searches, matrix, tuned, bound):
-    a = tune(sp.csr_array(matrix))
-    for _ in range(2):
-        assert (a @ x).tolist() == (matrix @ X).tolist()
-        assert (a.T @ x).tolist() == (matrix.T @ X).tolist()
-    assert (len(searches), emulated.count("bind")) == (tuned, bound)
-    # New values need not be symmetric.
-    other = sp.csr_array(matrix)
-    other.data[:] = np.arange(a.nnz)
-    assert (a.with_values(torch.tensor(other.data)).T @ x).tolist() == list(other.T @ X)
-    assert len(searches) == tuned
-
-
-def test_deterministic_algorithms_get_their_own_plan(searches):
+def test_deterministic_products_never_change_their_kernel(emulated):
     a = small()
     a @ x
     torch.use_deterministic_algorithms(True)
@@ -70,35 +70,76 @@ def test_deterministic_algorithms_get_their_own_plan(searches):
         a @ x
     finally:
         torch.use_deterministic_algorithms(False)
-    tune(sp.csr_array(M), deterministic=True) @ x
-    assert ["--deterministic" in words for words in searches] == [False, True, True]
+    b = tune(sp.csr_array(M), deterministic=True, budget=1)
+    b @ x
+    assert emulated.steps(1) == [1, 2, 2]
+    a.wait(), b.wait()
+    assert emulated.steps(1) == [3, 2, 2]
 
 
-def test_an_odd_width_is_padded_for_a_heavy_matrix(searches):
+def test_an_odd_width_is_padded_for_a_heavy_matrix(emulated):
     matrix, operand = integers(1024, 1024) + 5, integers(1024, 9)
-    result = tune(sp.csr_array(matrix)) @ torch.tensor(operand)
+    a = tune(sp.csr_array(matrix), deterministic=True)
+    result = a @ torch.tensor(operand)
     assert result.is_contiguous() and np.array_equal(result, matrix @ operand)
-    assert "--width=16" in searches[0]
+    assert (emulated.steps(9), emulated.steps(16)) == ([1], [2])
 
 
-def test_narrow_operands_and_value_gradients_have_their_kernels(emulated, searches):
+def test_value_gradients_have_their_kernel(emulated):
     values = torch.ones(4, requires_grad=True)
     a = small().with_values(values)
     for _ in range(2):
         (a @ x.bfloat16()).sum().backward()
     assert values.grad.tolist() == [2, 200, 20, 200]
-    assert [words[0] for words in searches] == ["tune", "sddmm"]
-    assert all("--dtype=bf16" in words for words in searches)
-    assert "--no-baseline" in searches[0]
-    assert emulated.count("sample") == 2
+    assert (emulated.count("bind"), emulated.count("sample")) == (1, 2)
 
 
-def test_threads_share_one_search(searches):
+def test_threads_multiply_while_one_waits(emulated):
     a = small()
+    a @ x
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda k: (a @ (k * x)).tolist(), range(4)))
-    assert results == [[k * value for value in MX] for k in range(4)]
-    assert len(searches) == 1
+        waited = pool.submit(a.wait)
+        results = list(pool.map(lambda k: (a @ (k * x)).tolist(), range(300)))
+        waited.result()
+    assert results == [[k * value for value in MX] for k in range(300)]
+    assert (emulated.count("create"), emulated.steps(1)) == (1, [3])
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+def test_a_matrix_on_the_device_is_copied_and_stays_there(emulated, form):
+    source = untidy()
+    indices = np.stack([source.row, source.col])
+    tensor = torch.sparse_coo_tensor(indices, source.data.copy(), source.shape)
+    if form != "coo":
+        tensor = getattr(tensor.coalesce(), f"to_sparse_{form}")()
+    a, operand = tune(tensor), integers(13, 3)
+    (tensor._values() if form == "coo" else tensor.values()).zero_()
+    assert np.array_equal(a.T @ torch.tensor(operand), source.T @ operand)
+    assert np.array_equal(a.T @ torch.tensor(operand).double(), source.T @ operand)
+    assert "host" not in vars(a._kernels.csr)
+    assert np.array_equal(pickle.loads(pickle.dumps(a)).T @ operand, source.T @ operand)
+
+
+def test_a_copy_on_the_device_knows_its_order(emulated):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        indices = random.integers(0, 5, (2, 1 + seed % 6))
+        tensor = torch.sparse_coo_tensor(indices, torch.ones(len(indices.T)), (5, 5))
+        copy = tune(tensor)._kernels.csr
+        assert np.array_equal(copy.host.coordinates(), indices)
+        assert copy.first_fall() == copy.host.first_fall()
+        assert copy.has_duplicates() == copy.host.has_duplicates()
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [((3, 0), "row 3"), ((-1, 0), "row -1"), ((0, 2**32), f"column {2**32}")],
+)
+def test_a_bad_index_on_the_device_is_named(emulated, entry, cause):
+    indices = torch.tensor([(1, 1), entry]).T
+    tensor = torch.sparse_coo_tensor(indices, [1.0, 2], (3, 3), check_invariants=False)
+    with pytest.raises(ValueError, match=f"entry 1 has {cause},"):
+        tune(tensor)
 
 
 def test_a_stream_waits_only_for_another(emulated):
@@ -155,21 +196,48 @@ def test_a_used_matrix_can_be_pickled(emulated):
     assert (pickle.loads(pickle.dumps(a)) @ x).tolist() == MX
 
 
-def test_the_tuner_gets_no_file_with_a_name(emulated, monkeypatch, tmp_path):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    seen, run = [], _tuner._run
+def test_a_search_ends_with_its_process_and_leaves_nothing(emulated, tmp_path):
+    # The real search, whose own worker never answers.
+    script = tmp_path / "worker"
+    script.write_text(
+        f'#!/bin/sh\n[ "$1" = --search ] || {{ echo > {tmp_path}/on; exec cat <&3; }}\n'
+        f'echo $$ > {tmp_path}/pid; exec {_native.PROGRAM} "$@"\n'
+    )
+    script.chmod(0o755)
+    (temporary := tmp_path / "temporary").mkdir()
+    places = ["SPARSEDITTO_TUNING_CACHE", "TMPDIR"]
+    own = dict.fromkeys(places, str(temporary)) | {"SPARSEDITTO_WORKER": str(script)}
+    child = subprocess.Popen([sys.executable, "-c", _WAITING], env=os.environ | own)
+    while not (tmp_path / "on").exists():
+        assert child.poll() is None
+        time.sleep(0.01)
+    search = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")
+    assert b"--search" in search.read_bytes()
+    child.kill()
+    child.wait()
+    # Its worker would keep it waiting for two minutes. The dead have no arguments.
+    with contextlib.suppress(OSError):
+        for _ in range(6000):
+            time.sleep(0.01 * bool(search.read_bytes()))
+        assert not search.read_bytes()
+    assert not [path for path in temporary.iterdir() if "torch" not in path.name]
 
-    def watched(words, task):
-        seen.append((os.stat(words[1]).st_mode & 0o077, list(tmp_path.iterdir())))
-        return run(words, task)
 
-    monkeypatch.setattr(_tuner, "_run", watched)
-    assert (small() @ x).tolist() == MX
-    assert seen == [(0, [])]
+_WAITING = f"""
+import sys
+sys.path.append({str(Path(__file__).parent)!r})
+import pytest, torch
+from emulated_gpu import EmulatedGpu
+from samples import X, small
+EmulatedGpu(pytest.MonkeyPatch())
+a = small()
+a @ torch.tensor(X)
+a.wait()
+"""
 
 
 def test_the_tuners_failure_is_reported(emulated, monkeypatch):
-    a = small()
+    a = tune(sp.csr_array(M), budget=1)
     with monkeypatch.context() as broken:
         broken.setenv("SPARSEDITTO_WORKER", "/absent")
         with pytest.raises(sparseditto.Error, match="cannot tune: .*'/absent'"):
@@ -186,4 +254,4 @@ def test_the_tuner_sees_the_operands_gpu(visible, chosen, tmp_path, monkeypatch)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert _tuner._run([], _tuner.Task(1, False, "float32", 1, False)) == chosen
+    assert _tuner.sampled_plan(_tuner.Task(1, False, "float32", False), 1) == chosen.encode()

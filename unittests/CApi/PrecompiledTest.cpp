@@ -4,6 +4,7 @@
 
 #include "Runtime/Ladder/Rung.h"
 #include "Runtime/Ladder/Transpose.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 #include <set>
 
@@ -78,6 +79,10 @@ Status checkSlices(const CsrMatrix &a, ElementType type, int width,
 /// Two groups of rows. A few entries are too far away for a delta.
 CsrMatrix matrixFor(const SliceDesign &design) {
   int cols = isDelta(design.index) ? 200'000 : 2503;
+  if (design.blockRows > 1)
+    return randomMatrix(1030 * design.blockRows + 1, 1500, 6, 5, [](int row) {
+      return row % 1000 == 8 ? 20'000 : row % 997 == 3 ? 200 : row % 5;
+    });
   return randomMatrix(1100, cols, 2400, 5, [&](int row) {
     if (design.hasImplicitRows)
       return 8 - (row % 7 == 0);
@@ -110,8 +115,9 @@ TEST(Precompiled, SlicesAreRightWithAnyCutAndSort) {
     if (design.hasImplicitRows)
       choice = {choice.design, std::max(choice.cut, 8), 1};
     SCOPED_TRACE(concat(choice.design, " ", choice.cut, " ", choice.sort));
-    CsrMatrix a =
-        design.hasImplicitRows ? matrixFor(design) : awkwardMatrix(turn);
+    CsrMatrix a = design.hasImplicitRows || design.blockRows > 1
+                      ? matrixFor(design)
+                      : awkwardMatrix(turn);
     EXPECT_TRUE(succeeds(
         checkSlices(a, ElementType::F32, design.tile() == 1 ? 1 : 4, choice)));
   }
@@ -120,7 +126,7 @@ TEST(Precompiled, SlicesAreRightWithAnyCutAndSort) {
 TEST(Precompiled, SlicesTakeMoreColumnsThanOneLaunch) {
   CsrMatrix a = randomMatrix(3, 200, 200, 1, [](int row) { return 150 * row; });
   int widest = int(sliceDesigns(ElementType::F32).size()) - 1;
-  ASSERT_OK(checkSlices(a, ElementType::F32, 1027, {widest, 2, 1}));
+  ASSERT_OK(checkSlices(a, ElementType::F32, 1032, {widest, 2, 1}));
 }
 
 TEST(Precompiled, SlicesKeepLongSumsAccurate) {
@@ -147,16 +153,45 @@ TEST(Precompiled, SlicesRefuseWhatDoesNotSuit) {
           "it does not suit"));
 }
 
+TEST(Precompiled, WindowsAreSampledAndNeedSortedRows) {
+  std::vector<Triplet> entries;
+  for (int row = 0; row < 1200; ++row)
+    for (int column : {0, 5, 9})
+      entries.push_back({row, row / 3 * 10 + column, 1});
+  ASSERT_ASSIGN(CsrMatrix a, fromTriplets(1200, 4000, entries));
+  ASSERT_ASSIGN(
+      WindowReuse reuse,
+      ladder::sampleWindows(embedded(), OnDevice(testDevice(), a).arrays));
+  EXPECT_EQ(reuse, (WindowReuse{1, 1, 1.5, 3, 2}));
+  SliceChoice choice =
+      chooseSlices({1200, 4000, 3600, 8, ElementType::F32, true, reuse}, {})[0];
+  EXPECT_EQ(sliceDesigns(ElementType::F32)[choice.design].blockRows, 3);
+  ASSERT_OK(checkSlices(a, ElementType::F32, 8, choice));
+  for (int32_t last : {a.colIdx[3598], 0}) {
+    a.colIdx.back() = last;
+    EXPECT_TRUE(failsWith(checkSlices(a, ElementType::F32, 8, choice),
+                          "it does not suit"));
+  }
+}
+
 TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
   for (ElementType type : kTypes) {
     std::span<const SliceDesign> designs = sliceDesigns(type);
     std::set<int> chosen;
     for (int64_t cols : {100, 65'536, 65'537, 10'000'000})
-      for (int64_t entries : {100, 100'000'000})
+      for (int64_t entries : {100, 20'000'000, 100'000'000})
         for (int64_t width = 1; width < 600; ++width) {
           bool isAligned = width * sizeOf(type) % 16 == 0;
-          for (const SliceChoice &choice : chooseSlices(
-                   {cols, cols, entries, width, type, isAligned}, {})) {
+          for (const SliceChoice &choice :
+               chooseSlices({cols,
+                             cols,
+                             entries,
+                             width,
+                             type,
+                             isAligned,
+                             {1, 1, 1, 3,
+                              double(width / 4 % 2 + cols % 2 * 3 + 1) * 0.8}},
+                            {})) {
             ASSERT_LT(choice.design, std::ssize(designs));
             const SliceDesign &design = designs[choice.design];
             EXPECT_EQ(width % design.multiple, 0);
@@ -168,6 +203,60 @@ TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
         }
     EXPECT_EQ(chosen.size(), designs.size());
   }
+}
+
+TEST(Precompiled, SparseProductsAreRight) {
+  Device &device = testDevice();
+  std::set<SparseDesign> chosen;
+  for (ElementType type : {ElementType::F32, ElementType::F64}) {
+    // One handle takes them all in turn.
+    SpGEMM product = SpGEMM::precompiled(embedded(), type);
+    for (auto [cols, length] : {std::pair(30'000, 2),
+                                {30'000, 12},
+                                {900, 3},
+                                {7000, 12},
+                                {900, 90}}) {
+      auto lengths = [&](int row) {
+        return row == 5 ? 50 * length : row % 4 ? 2 * length : 0;
+      };
+      CsrMatrix a = randomMatrix(24, 400, 400, 1, lengths),
+                b = randomMatrix(400, cols, cols, 2, lengths);
+      std::ranges::fill(a.values, 2);
+      std::ranges::fill(b.values, 3);
+      chosen.insert(chooseSparse(cols, double(a.entries() * b.entries()) /
+                                           a.rows / b.rows));
+      std::vector<Triplet> terms;
+      for (int32_t row = 0; row < a.rows; ++row)
+        for (int32_t inner : a.row(row))
+          for (int32_t column : b.row(inner))
+            terms.push_back({row, column, 6});
+      ASSERT_ASSIGN(CsrMatrix want, fromTriplets(a.rows, cols, terms));
+      OnDevice left(device, a, type), right(device, b, type);
+      auto csrOf = [](const CsrArrays &m) {
+        return DeviceCsr{m.rows,   m.cols,   m.entries,
+                         m.rowPtr, m.colIdx, m.values};
+      };
+      ASSERT_ASSIGN(DeviceBuffer rowPtr,
+                    device.allocate(8 * int64_t(a.rows + 1)));
+      ASSERT_ASSIGN(int64_t entries,
+                    product.count(csrOf(left.arrays), csrOf(right.arrays),
+                                  rowPtr.address(), device.stream()));
+      ASSERT_EQ(entries, want.entries());
+      EXPECT_EQ(product.fallbackReason(), "");
+      ASSERT_ASSIGN(DeviceBuffer colIdx, device.allocate(4 * entries));
+      ASSERT_ASSIGN(DeviceBuffer values,
+                    device.allocate(sizeOf(type) * entries));
+      ASSERT_OK(
+          product.fill(colIdx.address(), values.address(), device.stream()));
+      Ints columns(entries);
+      std::string bytes(values.size(), 0);
+      ASSERT_OK(device.copyToHost(columns.data(), colIdx));
+      ASSERT_OK(device.copyToHost(bytes.data(), values));
+      EXPECT_EQ(columns, want.colIdx);
+      EXPECT_EQ(widenValues(bytes, type), want.values);
+    }
+  }
+  EXPECT_EQ(chosen.size(), size_t(SparseDesign::Generic));
 }
 
 TEST(Precompiled, TransposesAsTheHostDoes) {

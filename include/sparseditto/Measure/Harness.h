@@ -18,6 +18,14 @@ class Vendor;
 /// The microseconds from a matrix on the device to the end of some products,
 /// with all set-up. They are NaN where nothing was measured.
 struct Startup {
+  /// Keeps the fastest of cuSPARSE's algorithms.
+  void note(const std::string &algorithm, double us) {
+    if (cusparse.empty() || us < cusparseUs) {
+      cusparse = algorithm;
+      cusparseUs = us;
+    }
+  }
+
   double oursUs = NAN, cusparseUs = NAN;
   /// Its fastest right algorithm for that many.
   std::string cusparse;

@@ -53,6 +53,11 @@ Result<std::string> findShortcut(Device &device, const Work &call,
                                  const Work &repeat, const Work &renew,
                                  double slackUs);
 
+/// The host's time from an idle device until `work` has ended there, in
+/// microseconds. It is the median of up to five runs, each after `clear`.
+Result<double> timeFromScratch(Device &device, const Work &clear,
+                               const Work &work);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_MEASURE_TIMER_H

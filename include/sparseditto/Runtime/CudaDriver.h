@@ -26,15 +26,6 @@ constexpr int kMaxDynamicSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kHostMemoryMapped = 2;
 constexpr int kNotReady = 600, kNotSupported = 801;
-constexpr int kPoolReleaseThreshold = 4;
-
-struct PoolProperties {
-  enum : int { Pinned = 1 } allocation = Pinned;
-  int handleTypes = 0;
-  enum : int { OnDevice = 1 } location = OnDevice;
-  int ordinal = 0;
-  uint64_t reserved[9] = {};
-};
 
 struct LaunchAttribute {
   enum Id : int { ClusterDimension = 4, ProgrammaticSerialization = 6 } id;
@@ -71,11 +62,6 @@ struct Driver {
 
   Fn<DeviceAddress *, size_t> allocate{library, "cuMemAlloc_v2"};
   Fn<DeviceAddress> free{library, "cuMemFree_v2"};
-  Fn<Handle *, const PoolProperties *> poolCreate{library, "cuMemPoolCreate"};
-  Fn<Handle, int, void *> poolSetAttribute{library, "cuMemPoolSetAttribute"};
-  Fn<Handle> poolDestroy{library, "cuMemPoolDestroy"};
-  Fn<DeviceAddress *, size_t, Handle, Stream> poolAllocate{
-      library, "cuMemAllocFromPoolAsync"};
   Fn<size_t *, size_t *> memoryInfo{library, "cuMemGetInfo_v2"};
   Fn<void **, size_t, unsigned> allocateHost{library, "cuMemHostAlloc"};
   Fn<DeviceAddress *, void *, unsigned> mapHost{library,

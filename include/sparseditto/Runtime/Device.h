@@ -96,9 +96,9 @@ public:
 
   /// The memory is aligned to 256 bytes and its contents are undefined.
   virtual Result<DeviceBuffer> allocate(int64_t bytes) = 0;
-  /// The same in a few microseconds, for work that is ordered after `stream`.
-  /// Unlike other memory, it is freed without waiting for any work.
-  virtual Result<DeviceBuffer> allocateOn(Stream stream, int64_t bytes) {
+  /// The same, at once if it is small. Unlike other memory, it may be freed
+  /// without waiting for any work.
+  virtual Result<DeviceBuffer> allocatePooled(int64_t bytes) {
     return allocate(bytes);
   }
   /// The memory that can still be allocated, at most.

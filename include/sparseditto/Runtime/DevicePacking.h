@@ -1,6 +1,6 @@
 //===- DevicePacking.h - What packing kernels and host agree on -*- C++ -*-===//
 //
-// The kernels are in Codegen/SlicePacking.cpp and Codegen/Transposing.cpp.
+// The kernels are declared in Codegen/DevicePacking.h.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,6 +26,13 @@ struct SliceTallies {
   int32_t longSteps, partials, farCells;
   /// Of all other rows.
   int32_t slices, steps;
+};
+
+/// What `merge_windows` has found in the windows that it looked at.
+struct WindowTallies {
+  int32_t entries, columns;
+  /// Not 0 if a row is unsorted, repeats a column, or is too long for one warp.
+  int32_t isUnfit;
 };
 
 /// Entries are sorted by so many bits of their columns at a time.

@@ -44,8 +44,8 @@ public:
   using Inputs = std::map<std::string, int64_t, std::less<>>;
   using Kernels = std::map<std::string, std::shared_ptr<LoadedKernel>>;
 
-  /// Pooled memory comes from Device::allocateOn, so the instance must outlive
-  /// its work.
+  /// Pooled memory comes from Device::allocatePooled, so the instance must
+  /// outlive its work.
   enum class Memory : uint8_t { Plain, Pooled };
 
   /// Checks the bind guards and runs the bind steps. It loads the kernels that
@@ -109,7 +109,7 @@ private:
 
   Instance(Device &device, ElementType type,
            std::shared_ptr<const PackedPattern> packed);
-  Result<DeviceBuffer> allocate(int64_t bytes, Stream stream);
+  Result<DeviceBuffer> allocate(int64_t bytes);
   Status release(OwnedBuffer &buffer, Stream stream);
   /// The most columns in one call.
   int64_t strip() const;

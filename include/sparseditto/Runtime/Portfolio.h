@@ -12,6 +12,8 @@
 #include "sparseditto/Runtime/Device.h"
 #include "sparseditto/Runtime/SliceFormat.h"
 
+#include <array>
+
 namespace sparseditto {
 
 /// The type of a matrix's values and of all sums.
@@ -40,7 +42,7 @@ std::span<const SpanDesign> spanDesigns(ElementType type);
 /// For sliced ELL. The members are the settings of those names.
 struct SliceDesign : Tiling {
   SliceIndex index = SliceIndex::I32;
-  int streams = 1, run = 2, unroll = 2;
+  int blockRows = 1, streams = 1, run = 2, unroll = 2, occupancy = 0;
   /// Whether the rows keep their order and none is long, so none is listed.
   bool hasImplicitRows = false;
   /// Whether the matrix is too large to stay in the L2 cache.
@@ -56,16 +58,33 @@ struct SliceChoice {
   bool operator==(const SliceChoice &) const = default;
 };
 
+/// By the number of neighbouring rows: their entries for each column that they
+/// use.
+using WindowReuse = std::array<double, 5>;
+
 struct ProductShape {
   int64_t rows, cols, entries, width;
   ElementType type;
   /// Whether all rows of the operands start at multiples of 16 bytes.
   bool isAligned;
+  WindowReuse windowReuse = {1, 1, 1, 1, 1};
 };
 
 /// The most promising first. A packer may still find that one does not suit.
 std::vector<SliceChoice> chooseSlices(const ProductShape &shape,
                                       const DeviceInfo &device);
+
+/// The designs of a full SpGEMM. The last takes what the others refuse.
+enum class SparseDesign : uint8_t {
+  ShortRows,
+  Small,
+  Narrow,
+  Tiny,
+  Wide,
+  Generic
+};
+/// From the columns of the result, and an estimate of a row's multiplications.
+SparseDesign chooseSparse(int64_t cols, double products);
 
 } // namespace sparseditto
 

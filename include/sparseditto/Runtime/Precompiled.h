@@ -8,6 +8,7 @@
 #ifndef SPARSEDITTO_RUNTIME_PRECOMPILED_H
 #define SPARSEDITTO_RUNTIME_PRECOMPILED_H
 
+#include "sparseditto/Runtime/CallerDevice.h"
 #include "sparseditto/Runtime/Instance.h"
 
 #include <list>
@@ -79,6 +80,9 @@ public:
     return ok();
   }
 
+  /// The same until its last owner lets go, after its work has ended.
+  Result<std::shared_ptr<Instance>> borrow();
+
   Device &device;
   /// Without its kernels' code.
   const Plan plan;
@@ -116,6 +120,11 @@ public:
   PrecompiledKernels(Device &device, std::span<const PrecompiledPlan> table)
       : device(device), table(table) {}
 
+  /// For products on the stream of `other`. Steps are taken on a stream of
+  /// their own, which a second device in the current context has.
+  static Result<std::unique_ptr<PrecompiledKernels>>
+  beside(Device &other, std::span<const PrecompiledPlan> table);
+
   /// It is loaded when it is first asked for, even during a capture.
   Result<LoadedPlan *> find(const PlanKey &key);
 
@@ -124,6 +133,7 @@ public:
 private:
   Result<Plan> unpack(const PlanKey &key) const;
 
+  std::shared_ptr<CallerDevice> owned;
   std::span<const PrecompiledPlan> table;
   std::recursive_mutex mutex;
   std::map<PlanKey, LoadedPlan> plans;

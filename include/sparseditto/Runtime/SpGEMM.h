@@ -14,6 +14,8 @@
 
 namespace sparseditto {
 
+class PrecompiledKernels;
+
 /// A CsrPattern and its values in device memory.
 struct DeviceCsr {
   int64_t rows = 0, cols = 0, entries = 0;
@@ -49,6 +51,11 @@ class SpGEMM {
 public:
   /// `plan` is not needed afterwards.
   static Result<SpGEMM> load(Device &device, const Plan &plan);
+  /// With no plan, each count takes the precompiled design that suits the sizes
+  /// of its operands. `kernels` must outlive it, and it must outlive its work.
+  static SpGEMM precompiled(PrecompiledKernels &kernels, ElementType type);
+  /// What its programs are given.
+  static Instance::Inputs inputNames();
 
   /// Returns the number of C's entries, for which it waits, and writes the
   /// `a.rows + 1` row pointers on `stream`. It allocates only if the operands'
@@ -72,7 +79,13 @@ private:
                              const Program &first,
                              const std::optional<Program> &second);
 
-  std::unique_ptr<Instance> tuned, generic;
+  Status choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream);
+
+  std::shared_ptr<Instance> tuned, generic;
+  /// Null if there is a plan. Else `tuned` is of that design.
+  PrecompiledKernels *kernels = nullptr;
+  ElementType type = ElementType::F32;
+  int design = -1;
   /// The one that counted last.
   Instance *current = nullptr;
   int64_t maxWorkspace = 0;

@@ -21,13 +21,14 @@ namespace {
 /// One of the buffers that cuSPARSE asks for.
 struct Scratch {
   /// Allocates only if `bytes` has grown. Null would mean a query for the size.
-  Status provide(Device &device) {
+  Status provide(Device &device, bool isPooled = false) {
     if (bytes > size_t(INT64_MAX))
       return fail("it asks for ", bytes, " bytes of device memory");
     if (int64_t wanted = std::max<int64_t>(int64_t(bytes), 1);
         wanted > memory.size()) {
       memory = DeviceBuffer();
-      SD_ASSIGN(memory, device.allocate(wanted));
+      SD_ASSIGN(memory, isPooled ? device.allocatePooled(wanted)
+                                 : device.allocate(wanted));
     }
     return ok();
   }
@@ -48,6 +49,7 @@ public:
 
   Result<Timing> measureFull(double hopelessUs);
   Result<Timing> measureValues();
+  Result<double> measureFirst();
 
 private:
   Status describe(Descriptor &descriptor, const DeviceCsr &matrix) {
@@ -81,6 +83,8 @@ private:
   Handle handle;
   int algorithm, dataType;
   int64_t one, zero = 0;
+  /// Whether its buffers come as quickly as ours.
+  bool isPooled = false;
   /// In the order of cuSPARSE's externalBuffer1 to externalBuffer5.
   Scratch buffers[5];
   Descriptor a{api.destroySparse}, b{api.destroySparse}, c{api.destroySparse},
@@ -117,18 +121,18 @@ Status VendorSpGEMM::multiply() {
   work.bytes = products.bytes = estimate.bytes = 0;
   SD_TRY(beginProduct());
   SD_TRY(numeric(full.estimateWork, &work.bytes, kQuery));
-  SD_TRY(work.provide(device));
+  SD_TRY(work.provide(device, isPooled));
   SD_TRY(numeric(full.estimateWork, &work.bytes, work.address()));
   if (algorithm == kSpGEMMAlg1) {
     SD_TRY(numeric(full.compute, &products.bytes, kQuery));
   } else {
     SD_TRY(numeric(full.estimateMemory, kChunkFraction, &estimate.bytes, kQuery,
                    nullptr));
-    SD_TRY(estimate.provide(device));
+    SD_TRY(estimate.provide(device, isPooled));
     SD_TRY(numeric(full.estimateMemory, kChunkFraction, &estimate.bytes,
                    estimate.address(), &products.bytes));
   }
-  SD_TRY(products.provide(device));
+  SD_TRY(products.provide(device, isPooled));
   SD_TRY(numeric(full.compute, &products.bytes, products.address()));
   SD_TRY(attachResult());
   return numeric(full.copy);
@@ -164,6 +168,29 @@ Result<Timing> VendorSpGEMM::measureFull(double hopelessUs) {
             timeOnStream(device, [&] { return multiply(); }, hopelessUs));
   SD_TRY(checkResult());
   return timing;
+}
+
+Result<double> VendorSpGEMM::measureFirst() {
+  isPooled = true;
+  SD_TRY(setOperands());
+  SD_TRY(multiply());
+  auto clear = [&] {
+    std::ranges::generate(buffers, [] { return Scratch(); });
+    return ok();
+  };
+  SD_ASSIGN(double us,
+            timeFromScratch(device, clear, [&] { return multiply(); }));
+  SD_TRY(checkResult());
+  return us;
+}
+
+void sparseditto::measureFirstSpGEMM(Device &device, const Vendor &vendor,
+                                     SpGEMMGate &gate, Startup &times) {
+  for (int algorithm : {kSpGEMMAlg1, kSpGEMMAlg2, kSpGEMMAlg3})
+    if (algorithm != kSpGEMMAlg3 || times.cusparse.empty())
+      if (Result<double> us =
+              VendorSpGEMM(device, vendor, gate, algorithm).measureFirst())
+        times.note(concat("alg", algorithm - kSpGEMMAlg1 + 1), *us);
 }
 
 Result<Timing> VendorSpGEMM::measureValues() {

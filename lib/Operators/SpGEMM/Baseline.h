@@ -19,6 +19,11 @@ namespace sparseditto {
 Result<Baseline> measureFullSpGEMM(Device &device, const Vendor &vendor,
                                    SpGEMMGate &gate);
 
+/// One product by the same algorithms, with its descriptors and buffers. It
+/// leaves `times` as it is if none can run.
+void measureFirstSpGEMM(Device &device, const Vendor &vendor, SpGEMMGate &gate,
+                        Startup &times);
+
 /// cusparseSpGEMMreuse_compute alone.
 Result<Timing> measureSpGEMMValues(Device &device, const Vendor &vendor,
                                    SpGEMMGate &gate);

@@ -20,6 +20,10 @@ public:
   Result<Finding> enter(const Plan &plan, Trial &trial, Judge judge) override;
   Result<Baseline> measureBaseline(const Vendor &vendor,
                                    const Signature &signature) override;
+  Result<Startup> measureStartup(PrecompiledKernels &kernels,
+                                 const Vendor *vendor,
+                                 const Signature &signature,
+                                 int64_t calls) override;
   void release() override;
 
 private:
@@ -214,6 +218,49 @@ Result<Baseline> SpGEMMHarness::measureBaseline(const Vendor &vendor,
   SD_ASSIGN(Timing timing, measureSpGEMMValues(device, vendor, *gate));
   return Baseline{"reuse", timing, full ? full->timing.us : 0,
                   vendor.version()};
+}
+
+Result<Startup> SpGEMMHarness::measureStartup(PrecompiledKernels &kernels,
+                                              const Vendor *vendor,
+                                              const Signature &signature,
+                                              int64_t calls) {
+  assert(calls == 1 && "later products are like the first");
+  // A result that cannot fit is nobody's to make.
+  if (!prepare(emptyPlan(signature)))
+    return Startup();
+  forgetPattern();
+  SD_TRY(gate->reserveResult());
+  std::optional<SpGEMM> product;
+  auto multiply = [&]() -> Result<Finding> {
+    DeviceCsr c = gate->result();
+    if (!product)
+      product = SpGEMM::precompiled(kernels, signature.type);
+    SD_ASSIGN(int64_t entries, product->count(gate->left(), gate->right(),
+                                              c.rowPtr, device.stream()));
+    if (entries == c.entries)
+      SD_TRY(product->fill(c.colIdx, c.values, device.stream()));
+    return gate->checkCount(entries);
+  };
+  SD_ASSIGN(Finding finding, gate->admit(multiply, /*deterministic=*/false));
+  if (!finding.empty())
+    return fail(finding);
+  Startup times;
+  if (!vendor)
+    return times;
+  SD_TRY(gate->draw(SpGEMMGate::Values::Signed));
+  SD_ASSIGN(times.oursUs, timeFromScratch(
+                              device,
+                              [&]() -> Status {
+                                product.reset();
+                                return ok();
+                              },
+                              [&]() -> Status {
+                                SD_TRY(multiply());
+                                return ok();
+                              }));
+  if (summary->entries() && summary->entries() <= INT32_MAX)
+    measureFirstSpGEMM(device, *vendor, *gate, times);
+  return times;
 }
 
 std::unique_ptr<Harness>

@@ -14,6 +14,7 @@ using namespace sparseditto;
 SpGEMMOperator::SpGEMMOperator(bool isFull)
     : Operator({.name = isFull ? kFullSpGEMM : kSpGEMMValues,
                 .operand = Operand::Sparse,
+                .startsAtOnce = isFull,
                 .benchWidths = {1},
                 // New values would count the same products twice.
                 .isOverall = isFull,

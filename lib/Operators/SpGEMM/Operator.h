@@ -5,6 +5,7 @@
 
 #include "SpGEMM.h"
 #include "sparseditto/Agent/Policy.h"
+#include "sparseditto/Runtime/Precompiled.h"
 
 namespace sparseditto {
 
@@ -51,6 +52,9 @@ public:
 private:
   bool isFull;
 };
+
+Result<Plan> generatePrecompiledSpGEMM(const PlanKey &key,
+                                       const DeviceInfo &target);
 
 } // namespace sparseditto
 

@@ -36,7 +36,7 @@ Result<Baseline> measureSpMM(Device &device, const Vendor &vendor, Gate &gate,
                              std::vector<VendorFormat> &formats);
 
 /// See Harness::measureStartup. The gate is for `signature`.
-Result<Startup> timeSpMMStartup(PrecompiledKernels &kernels,
+Result<Startup> timeSpMMStartup(Device &device, PrecompiledKernels &kernels,
                                 const Vendor *vendor, Gate &gate,
                                 const CsrPattern &pattern,
                                 const Signature &signature, int64_t calls);

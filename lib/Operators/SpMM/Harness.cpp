@@ -25,7 +25,8 @@ public:
                                  const Signature &signature,
                                  int64_t calls) override {
     SD_TRY(select(signature));
-    return timeSpMMStartup(kernels, vendor, *gate, *pattern, signature, calls);
+    return timeSpMMStartup(device, kernels, vendor, *gate, *pattern, signature,
+                           calls);
   }
   void release() override;
 

@@ -1,10 +1,7 @@
 //===- Precompiled.cpp - The plans of a matrix that has none --------------===//
 
-#include "sparseditto/Operators/Precompiled.h"
-
 #include "SpMM.h"
 #include "sparseditto/Agent/Generator.h"
-#include "sparseditto/Codegen/DevicePacking.h"
 #include "sparseditto/Codegen/GivenIndices.h"
 #include "sparseditto/Codegen/SpanCuts.h"
 #include "sparseditto/Runtime/DevicePacking.h"
@@ -25,7 +22,7 @@ Design sparseditto::spansDesign(int lanes, int vector) {
 /// It has no packer, and no steps that fill the values.
 static Result<Plan> generateProduct(ElementType type, const Tiling &tiling,
                                     const Design &design,
-                                    const DeviceInfo &target = {}) {
+                                    const DeviceInfo &target) {
   bool isVector = tiling.tile() == 1;
   Signature signature =
       Signature::of(isVector ? "spmv" : "spmm", type, isVector);
@@ -40,16 +37,20 @@ static Result<Plan> generateProduct(ElementType type, const Tiling &tiling,
   return plan;
 }
 
-static Result<Plan> generateSpans(ElementType type, const Tiling &tiling) {
-  return generateProduct(type, tiling,
-                         spansDesign(tiling.lanes, tiling.vector));
+static Result<Plan> generateSpans(ElementType type, const Tiling &tiling,
+                                  const DeviceInfo &target) {
+  Design design = spansDesign(tiling.lanes, tiling.vector);
+  // It reads the caller's values only after its wait.
+  design[0].overlap = target.sm >= 90;
+  return generateProduct(type, tiling, design, target);
 }
 
 /// Does the bind steps of a product on the caller's arrays and stream.
-static Result<Plan> generatePreparer(ElementType type) {
+static Result<Plan> generatePreparer(ElementType type,
+                                     const DeviceInfo &target) {
   // The workspace of the widest tile has room for all others.
   Tiling tiling = std::ranges::max(spanDesigns(type), {}, &Tiling::tile);
-  SD_ASSIGN(Plan product, generateSpans(type, tiling));
+  SD_ASSIGN(Plan product, generateSpans(type, tiling, target));
   Plan plan = emptyPlan(signatureOf(product));
   Program &program = plan.tuned;
   std::string ownBytes;
@@ -80,13 +81,14 @@ static Result<Plan> generatePreparer(ElementType type) {
 }
 
 static Result<Plan> generateSlices(ElementType type, const SliceDesign &own,
-                                   int sm) {
+                                   const DeviceInfo &target) {
   bool isVector = own.tile() == 1;
   // The runtime chooses the cut and the sort. The kernel depends only on
   // whether there is one.
   Settings s{.layout = "sell",
              .index = IndexCode(own.index),
              .sort = !own.hasImplicitRows,
+             .blockRows = own.blockRows,
              .run = own.run,
              .cut = own.run,
              .streams = own.streams,
@@ -94,63 +96,34 @@ static Result<Plan> generateSlices(ElementType type, const SliceDesign &own,
              .lanes = own.lanes,
              .vector = own.vector,
              .unroll = own.unroll,
+             .occupancy = own.occupancy,
              .cache =
                  own.isStreamed ? CachePolicy::Stream : CachePolicy::Normal,
              .keep = own.isStreamed,
              .streamResult = !isVector,
              .lookahead = !isVector,
-             .overlap = sm >= 90};
-  SD_ASSIGN(Plan plan,
-            generateProduct(type, own, {s}, {.sm = std::max(sm, 80)}));
+             .overlap = target.sm >= 90};
+  SD_ASSIGN(Plan plan, generateProduct(type, own, {s}, target));
   int64_t bytes = sizeOf(plan.type);
   std::string sums =
       "p0.partialCount * (" + ceilDivText("widest", own.tile()) + ")";
   plan.tuned.onBind = {
       AssignStep{kStripName, "1024"},
       SizeStep{"values", concat("valueCount * ", bytes)},
-      SizeStep{"p0.partials", concat(sums, " * ", own.tile() * bytes)},
+      SizeStep{"p0.partials",
+               concat(sums, " * ", bytes * own.tile() * own.blockRows)},
       SizeStep{"p0.arrivals", sums + " * 4"}, ClearStep{"p0.arrivals"}};
   return plan;
 }
 
-Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
-  Plan plan = emptyPlan({"spmm", key.type, 0});
-  switch (key.role) {
-  case Role::Prepare:
-    return generatePreparer(key.type);
-  case Role::MultiplySpans: {
-    SD_ASSIGN(plan, generateSpans(key.type, spanDesigns(key.type)[key.design]));
-    plan.tuned.onBind.clear();
-    return plan;
-  }
-  case Role::Transpose:
-    SD_TRY(addTransposing(plan));
-    return plan;
-  case Role::PackSlices:
-    SD_TRY(addSliceArranging(plan));
-    SD_TRY(addSliceFilling(plan));
-    return plan;
-  case Role::MultiplySlices:
-    return generateSlices(key.type, sliceDesigns(key.type)[key.design], sm);
-  case Role::MultiplySparse:
-    return fail("todo");
-  }
-  llvm_unreachable("unknown role");
-}
-
-std::vector<PlanKey> sparseditto::precompiledKeys() {
-  std::vector<PlanKey> keys;
-  for (ElementType type : {ElementType::F32, ElementType::F64, ElementType::F16,
-                           ElementType::BF16}) {
-    size_t ofValues = !isHalf(type);
-    for (auto [role, designs] :
-         {std::pair(Role::Prepare, ofValues),
-          {Role::MultiplySpans, spanDesigns(type).size()},
-          {Role::Transpose, ofValues},
-          {Role::PackSlices, ofValues},
-          {Role::MultiplySlices, sliceDesigns(type).size()}})
-      for (size_t design = 0; design < designs; ++design)
-        keys.push_back({role, type, int(design)});
-  }
-  return keys;
+Result<Plan> sparseditto::generatePrecompiledSpMM(const PlanKey &key,
+                                                  const DeviceInfo &target) {
+  if (key.role == Role::Prepare)
+    return generatePreparer(key.type, target);
+  if (key.role == Role::MultiplySlices)
+    return generateSlices(key.type, sliceDesigns(key.type)[key.design], target);
+  SD_ASSIGN(Plan plan,
+            generateSpans(key.type, spanDesigns(key.type)[key.design], target));
+  plan.tuned.onBind.clear();
+  return plan;
 }

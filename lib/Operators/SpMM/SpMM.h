@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_OPERATORS_SPMM_SPMM_H
 
 #include "sparseditto/Agent/Policy.h"
+#include "sparseditto/Runtime/Precompiled.h"
 
 namespace sparseditto {
 
@@ -22,6 +23,10 @@ Status addProduct(Plan &plan, Program &program, const char *kernelName,
 
 /// The design for any pattern, with this tile of columns.
 Design spansDesign(int lanes, int vector);
+
+/// For the roles that prepare a matrix or multiply dense operands.
+Result<Plan> generatePrecompiledSpMM(const PlanKey &key,
+                                     const DeviceInfo &target);
 
 /// It is SpMV too, where x is a vector.
 class SpMMOperator final : public Operator {

@@ -6,7 +6,6 @@
 
 #include "sparseditto/Runtime/Ladder.h"
 #include "sparseditto/Runtime/Precompiled.h"
-#include "sparseditto/Support/Stopwatch.h"
 
 using namespace sparseditto;
 
@@ -44,7 +43,6 @@ public:
 
 private:
   Status feedBack();
-  Result<double> runOnce(Start start, int64_t calls);
 
   Device &device;
   Gate &gate;
@@ -89,45 +87,34 @@ Status StartupLoop::feedBack() {
   return kernel->launch(shape, arguments, device.stream());
 }
 
-Result<double> StartupLoop::runOnce(Start start, int64_t calls) {
-  SD_TRY(gate.drawOperands());
-  SD_TRY(device.synchronize(device.stream()));
-  Stopwatch stopwatch;
-  SD_ASSIGN(Work product, start());
-  Status status = feedBack();
-  for (int64_t call = 1; status && call < calls; ++call)
-    if ((status = product()))
-      status = feedBack();
-  SD_TRY(device.synchronize(device.stream()));
-  if (!status)
-    return status.failure();
-  return stopwatch.seconds() * 1e6 - double(calls) * feedBackUs;
-}
-
 Result<double> StartupLoop::time(Start start, int64_t calls,
                                  llvm::function_ref<void()> clear) {
-  constexpr size_t kMostRuns = 5;
-  constexpr double kEnoughSeconds = 0.02;
-  std::vector<double> runs;
-  for (Stopwatch all; runs.empty() || (runs.size() < kMostRuns &&
-                                       all.seconds() < kEnoughSeconds);) {
-    SD_TRY(device.synchronize(device.stream()));
+  auto prepare = [&]() -> Status {
     clear();
-    SD_ASSIGN(runs.emplace_back(), runOnce(start, calls));
-  }
+    SD_TRY(gate.drawOperands());
+    return ok();
+  };
+  SD_ASSIGN(double us, timeFromScratch(device, prepare, [&]() -> Status {
+              SD_ASSIGN(Work product, start());
+              for (int64_t call = 0; call < calls; ++call) {
+                if (call)
+                  SD_TRY(product());
+                SD_TRY(feedBack());
+              }
+              return ok();
+            }));
   SD_ASSIGN(Finding finding, gate.checkProduct());
   if (!finding.empty())
     return fail(finding);
-  llvm::sort(runs);
-  return runs[(runs.size() - 1) / 2];
+  return us - double(calls) * feedBackUs;
 }
 
-Result<Startup> sparseditto::timeSpMMStartup(PrecompiledKernels &kernels,
+Result<Startup> sparseditto::timeSpMMStartup(Device &device,
+                                             PrecompiledKernels &kernels,
                                              const Vendor *vendor, Gate &gate,
                                              const CsrPattern &pattern,
                                              const Signature &signature,
                                              int64_t calls) {
-  Device &device = kernels.device;
   SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
   StartupLoop loop(device, gate);
   SD_TRY(loop.prepare(pattern, signature));
@@ -193,10 +180,7 @@ Result<Startup> sparseditto::timeSpMMStartup(PrecompiledKernels &kernels,
         })};
   }
   for (auto [algorithm, name] : algorithms)
-    if (Result<double> us = timeVendor(algorithm, calls);
-        us && (times.cusparse.empty() || *us < times.cusparseUs)) {
-      times.cusparse = name;
-      times.cusparseUs = *us;
-    }
+    if (Result<double> us = timeVendor(algorithm, calls))
+      times.note(name, *us);
   return times;
 }

@@ -76,9 +76,8 @@ Status VendorCall::prepare(Device &device, const VendorFormat &format,
   SD_TRY(describeDense(y, format.rows, operands.y, resultType));
   SD_TRY(checkCode(
       invoke(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes))));
-  SD_ASSIGN(workspace, isPooled
-                           ? device.allocateOn(device.stream(), int64_t(bytes))
-                           : device.allocate(int64_t(bytes)));
+  SD_ASSIGN(workspace, isPooled ? device.allocatePooled(int64_t(bytes))
+                                : device.allocate(int64_t(bytes)));
   // Algorithms that have no preprocessing refuse it, and run all the same.
   if (preprocess)
     invoke(Api::Preprocess, workspace.address());

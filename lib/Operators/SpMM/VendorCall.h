@@ -43,7 +43,7 @@ struct VendorCall {
   cusparse::Handle handle;
   const Signature &signature;
   int algorithm;
-  /// Whether its workspace comes from Device::allocateOn.
+  /// Whether its workspace comes from Device::allocatePooled.
   bool isPooled = false;
   bool isVector = signature.width == 1;
   DeviceBuffer workspace;

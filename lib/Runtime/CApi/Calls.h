@@ -66,6 +66,12 @@ inline int32_t typeCodeOf(ElementType type) {
                            SPARSEDITTO_BF16};
   return codes[int(type)];
 }
+inline Result<ElementType> valueTypeOf(int32_t code) {
+  if (code != SPARSEDITTO_F32 && code != SPARSEDITTO_F64)
+    return fail("valueType is ", code,
+                "; expected SPARSEDITTO_F32 or SPARSEDITTO_F64");
+  return code == SPARSEDITTO_F32 ? ElementType::F32 : ElementType::F64;
+}
 inline const char *textOrNull(const std::string &text) {
   return text.empty() ? nullptr : text.c_str();
 }

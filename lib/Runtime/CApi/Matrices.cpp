@@ -32,11 +32,7 @@ static constexpr const char *kMustBeOnDevice =
 static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
                                   const void *values) {
   SD_TRY(checkStructure(csr));
-  if (csr->valueType != SPARSEDITTO_F32 && csr->valueType != SPARSEDITTO_F64)
-    return fail("valueType is ", csr->valueType,
-                "; expected SPARSEDITTO_F32 or SPARSEDITTO_F64");
-  ElementType type =
-      csr->valueType == SPARSEDITTO_F32 ? ElementType::F32 : ElementType::F64;
+  SD_ASSIGN(ElementType type, valueTypeOf(csr->valueType));
   DenseForm dense;
   if (uint64_t flags = csr->flags & kTypeFlags) {
     dense = {flags & SPARSEDITTO_F16_OPERANDS ? ElementType::F16

@@ -1,5 +1,6 @@
 //===- SpGEMM.cpp - SpGEMM in the C API -----------------------------------===//
 
+#include "Contexts.h"
 #include "Patterns.h"
 
 #include "sparseditto/Runtime/Overlap.h"
@@ -19,6 +20,8 @@ struct Factor {
 
 struct SparsedittoSpgemm {
   std::shared_ptr<CallerDevice> caller;
+  /// Null if it has a plan.
+  std::shared_ptr<SharedContext> context;
   ElementType type;
   SpGEMM product;
   Factor a, b;
@@ -72,8 +75,22 @@ SparsedittoStatus sparsedittoSpgemmCreate(const SparsedittoPlan *plan,
     SD_ASSIGN(auto product,
               call.blame(SPARSEDITTO_BAD_PLAN,
                          SpGEMM::load(caller->device(), plan->contents)));
+    *spgemm = new SparsedittoSpgemm{caller, nullptr, plan->contents.type,
+                                    std::move(product)};
+    return ok();
+  });
+}
+
+SparsedittoStatus
+sparsedittoSpgemmCreateWithoutPlan(int32_t valueType,
+                                   SparsedittoSpgemm **spgemm) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(spgemm));
+    SD_ASSIGN(ElementType type, valueTypeOf(valueType));
+    SD_ASSIGN(auto context, openSharedContext(call));
     *spgemm =
-        new SparsedittoSpgemm{caller, plan->contents.type, std::move(product)};
+        new SparsedittoSpgemm{context->caller, context, type,
+                              SpGEMM::precompiled(context->kernels, type)};
     return ok();
   });
 }

@@ -8,7 +8,7 @@ sparseditto_library(Compiled
   StoredMatrix.cpp
   StoredSpGEMM.cpp
   WorkQueue.cpp
-  LINK SparseDittoMatrixIO SparseDittoRuntime)
+  LINK SparseDittoMatrixIO SparseDittoPrecompiled)
 
 # libsparseditto.so exports its C functions alone, so that it can share a process
 # with any C++ library.

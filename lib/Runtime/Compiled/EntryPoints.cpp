@@ -122,14 +122,20 @@ int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
   auto stored = take<Description>(description);
   return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
+    bool climbs = parsed.tuned.onCall.empty();
+    if (climbs && !state.kernels) {
+      SD_ASSIGN(state.kernels,
+                PrecompiledKernels::beside(state.device, precompiledPlans()));
+    }
     SD_ASSIGN(PackedMatrix matrix,
               PackedMatrix::pack(state.device, state.queue, parsed,
-                                 stored->matrix, transposed));
+                                 stored->matrix, transposed,
+                                 climbs ? state.kernels.get() : nullptr));
     matrix.half = stored->half;
     SD_TRY(matrix.setValues(stored->values, /*onDevice=*/false));
     int64_t handle = ++state.lastHandle;
-    trace("pack #", handle, ": ", matrix.bound.rows(), " x ",
-          matrix.bound.cols(), ", ", matrix.bound.entries(), " entries");
+    trace("pack #", handle, ": ", matrix.matrix().rows(), " x ",
+          matrix.matrix().cols(), ", ", matrix.matrix().entries(), " entries");
     state.matrices.emplace(handle, std::move(matrix));
     return handle;
   });
@@ -167,7 +173,9 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
         operands, {x, xRows, xCols, xRowStride, xColStride},
         {y, yRows, yCols, yRowStride, yColStride},
         epilogue & (AddColumnBias | AddRowBias) ? &biasView : nullptr));
+    Ladder *ladder = matrix->ladder.get();
     const int64_t key[] = {packed,
+                           ladder ? ladder->changes() : 0,
                            epilogue,
                            int64_t(operands.x),
                            int64_t(operands.y),
@@ -181,16 +189,22 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
     if (inPlace)
       SD_TRY(state.followCaller());
     ++state.products;
-    return state.queue.add(
-        key,
-        [matrix, operands, packed, inPlace]() -> Status {
-          SD_TRY(matrix->bound.multiply(operands, matrix->device.stream()));
-          if (isTracing())
-            trace("multiply #", packed, inPlace ? " on the device" : "",
-                  explain(matrix->bound.fallbackReason()));
-          return ok();
-        },
-        matrix->bytesMoved(operands.width));
+    // Replays are not counted, and no step can be taken in a graph.
+    bool mayClimb = ladder && ladder->count(operands);
+    Work work = [=]() -> Status {
+      Stream stream = matrix->device.stream();
+      SD_TRY(ladder && !mayClimb ? ladder->multiplyUncounted(operands, stream)
+                                 : matrix->matrix().multiply(operands, stream));
+      if (isTracing())
+        trace("multiply #", packed, inPlace ? " on the device" : "",
+              ladder ? "" : explain(matrix->bound->fallbackReason()));
+      return ok();
+    };
+    if (!mayClimb)
+      return state.queue.add(key, std::move(work),
+                             matrix->bytesMoved(operands.width));
+    SD_TRY(state.queue.flush());
+    return work();
   });
 }
 

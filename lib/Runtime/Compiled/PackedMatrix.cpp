@@ -3,6 +3,7 @@
 #include "PackedMatrix.h"
 #include "sparseditto/Matrix/Half.h"
 #include "sparseditto/Runtime/Overlap.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 
 using namespace sparseditto;
 
@@ -18,30 +19,58 @@ std::vector<float> sparseditto::widenVector(const DenseView &vector,
 Result<PackedMatrix> PackedMatrix::pack(Device &device, WorkQueue &queue,
                                         const Plan &plan,
                                         const StoredMatrix &stored,
-                                        bool transposed) {
+                                        bool transposed,
+                                        PrecompiledKernels *kernels) {
   SD_ASSIGN(StoredPattern read, readPattern(stored, transposed));
-  SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(device, plan, read.pattern));
-  return PackedMatrix{device, queue, std::move(bound), std::move(read.values)};
+  PackedMatrix self{
+      .device = device, .queue = queue, .valueMap = std::move(read.values)};
+  if (!kernels) {
+    SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(device, plan, read.pattern));
+    self.bound = std::make_unique<BoundMatrix>(std::move(bound));
+    return self;
+  }
+  SD_ASSIGN(DeviceCsr csr, uploadPattern(device, read.pattern, self.arrays));
+  SD_ASSIGN(self.arrays.emplace_back(),
+            device.allocate(csr.entries * sizeOf(plan.type)));
+  CsrArrays given{csr.rows,          csr.cols,   csr.entries,
+                  csr.rowPtr,        csr.colIdx, self.arrays.back().address(),
+                  plan.operandType()};
+  given.hasValidColumns = true;
+  SD_ASSIGN(self.ladder,
+            Ladder::create(*kernels, given, {.hasFixedValues = true},
+                           device.stream()));
+  return self;
+}
+
+Status PackedMatrix::setDeviceValues(DeviceAddress values) {
+  if (bound)
+    return bound->setValues(values, device.stream());
+  const DeviceBuffer &own = arrays.back();
+  SD_TRY(device.copy(own.address(), values, own.size(), device.stream()));
+  return ladder->setValues(own.address(), device.stream());
 }
 
 template <typename T>
 Status PackedMatrix::setHostValues(const T *values, int64_t stride) {
-  int64_t entries = bound.entries();
+  int64_t entries = matrix().entries();
   SD_ASSIGN(
       DeviceBuffer copy,
       valueMap.entryOf.empty() && stride == 1
           ? device.copyToDevice(values + valueMap.first, entries * sizeof(T))
           : device.copyToDevice(valueMap.gather(values, stride, entries)));
-  return queue.prepare([this, address = copy.address()] {
-    return bound.setValues(address, device.stream());
-  });
+  // A graph that sets the values would keep a ladder from climbing.
+  if (bound)
+    return queue.prepare(
+        [this, address = copy.address()] { return setDeviceValues(address); });
+  SD_TRY(setDeviceValues(copy.address()));
+  return device.synchronize(device.stream());
 }
 
 Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
   if (values.rows < valueMap.end)
     return fail("the matrix stores ", valueMap.end, " values, but ",
                 values.rows, " were given");
-  int64_t bytes = sizeOf(half.value_or(bound.elementType()));
+  int64_t bytes = sizeOf(half.value_or(matrix().elementType()));
   void *host = values.data;
   std::string downloaded;
   if (onDevice) {
@@ -49,7 +78,7 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
       return fail("values on the device must be contiguous");
     auto address = reinterpret_cast<DeviceAddress>(values.data);
     if (valueMap.entryOf.empty() && !half)
-      return bound.setValues(address + valueMap.first * bytes, device.stream());
+      return setDeviceValues(address + valueMap.first * bytes);
     downloaded.resize(valueMap.end * bytes);
     SD_TRY(device.download(downloaded.data(), address, downloaded.size(),
                            device.stream()));
@@ -59,15 +88,15 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
     return setHostValues(
         widenVector({host, valueMap.end, 1, values.rowStride}, *half).data(),
         1);
-  if (bound.elementType() == ElementType::F32)
+  if (matrix().elementType() == ElementType::F32)
     return setHostValues(static_cast<const float *>(host), values.rowStride);
   return setHostValues(static_cast<const double *>(host), values.rowStride);
 }
 
 int64_t PackedMatrix::bytesMoved(int64_t width) const {
-  return bound.entries() * (4 + sizeOf(bound.elementType())) +
-         width * (bound.cols() * sizeOf(bound.operandType()) +
-                  bound.rows() * sizeOf(bound.resultType()));
+  return matrix().entries() * (4 + sizeOf(matrix().elementType())) +
+         width * (matrix().cols() * sizeOf(matrix().operandType()) +
+                  matrix().rows() * sizeOf(matrix().resultType()));
 }
 
 static StridedArray arrayOf(const DenseView &view, ElementType type) {
@@ -78,9 +107,10 @@ static StridedArray arrayOf(const DenseView &view, ElementType type) {
 Status PackedMatrix::setOperands(Operands &operands, const DenseView &x,
                                  const DenseView &y,
                                  const DenseView *bias) const {
-  if (x.rows != bound.cols() || y.rows != bound.rows() || x.cols != y.cols)
-    return fail("shape mismatch: the matrix is ", bound.rows(), " x ",
-                bound.cols(), ", x is ", x.rows, " x ", x.cols, " and y is ",
+  if (x.rows != matrix().cols() || y.rows != matrix().rows() ||
+      x.cols != y.cols)
+    return fail("shape mismatch: the matrix is ", matrix().rows(), " x ",
+                matrix().cols(), ", x is ", x.rows, " x ", x.cols, " and y is ",
                 y.rows, " x ", y.cols);
   if (int64_t length = operands.biasPerRow ? y.rows : y.cols;
       bias && bias->rows != length)
@@ -93,13 +123,13 @@ Status PackedMatrix::setOperands(Operands &operands, const DenseView &x,
   for (const DenseView *view : {&x, &y})
     if (!view->hasContiguousRows() || view->leadingDimension() < view->cols)
       return fail("operands on the device must be row-major");
-  StridedArray result = arrayOf(y, bound.resultType());
-  if (overlap(arrayOf(x, bound.operandType()), result))
+  StridedArray result = arrayOf(y, matrix().resultType());
+  if (overlap(arrayOf(x, matrix().operandType()), result))
     return fail("x and y overlap on the device");
   if (bias) {
     if (!bias->isContiguous())
       return fail("a bias on the device must be contiguous");
-    if (overlap(arrayOf(*bias, bound.resultType()), result))
+    if (overlap(arrayOf(*bias, matrix().resultType()), result))
       return fail("the bias and y overlap on the device");
     operands.bias = DeviceAddress(bias->data);
   }

@@ -6,6 +6,7 @@
 #include "WorkQueue.h"
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/Compiled/StoredMatrix.h"
+#include "sparseditto/Runtime/Ladder.h"
 
 namespace sparseditto {
 
@@ -27,10 +28,12 @@ std::vector<float> widenVector(const DenseView &vector, ElementType type);
 
 /// A bound matrix that takes values and operands as MLIR programs hold them.
 struct PackedMatrix {
-  /// The result has no values yet.
+  /// The result has no values yet. With `kernels` it climbs the ladder, and
+  /// only the plan's types count.
   static Result<PackedMatrix> pack(Device &device, WorkQueue &queue,
                                    const Plan &plan, const StoredMatrix &stored,
-                                   bool transposed);
+                                   bool transposed,
+                                   PrecompiledKernels *kernels);
 
   /// The values are in the order of the stored matrix.
   Status setValues(const DenseView &values, bool onDevice);
@@ -42,14 +45,23 @@ struct PackedMatrix {
   /// What a product would read and write in CSR, with perfect caches.
   int64_t bytesMoved(int64_t width) const;
 
+  DeviceMatrix &matrix() const {
+    return bound ? static_cast<DeviceMatrix &>(*bound) : *ladder;
+  }
+
   Device &device;
   WorkQueue &queue;
-  BoundMatrix bound;
+  /// It has either this,
+  std::unique_ptr<BoundMatrix> bound;
+  /// or these. The last array has the values.
+  std::vector<DeviceBuffer> arrays;
+  std::unique_ptr<Ladder> ladder;
   ValueMap valueMap;
   /// If set, values come in that type and not in the plan's.
   std::optional<ElementType> half;
 
 private:
+  Status setDeviceValues(DeviceAddress values);
   template <typename T>
   Status setHostValues(const T *values, int64_t stride);
 };

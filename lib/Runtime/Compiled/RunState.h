@@ -4,7 +4,7 @@
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
 
 #include "DeviceCopies.h"
-#include "sparseditto/Runtime/CallerDevice.h"
+#include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Runtime/Trace.h"
 
 #include <mutex>
@@ -26,6 +26,8 @@ struct RunState {
   Device &device;
   /// Null for the device of a ProgramDevice.
   std::shared_ptr<CallerDevice> caller;
+  /// They are loaded for the first plan that has no program.
+  std::unique_ptr<PrecompiledKernels> kernels;
   /// Handles are numbers and not addresses, so that a stale one is recognised.
   std::map<int64_t, PackedMatrix> matrices;
   int64_t lastHandle = 0;

@@ -21,7 +21,7 @@ Status BorrowedMatrix::prepare(Instance &preparer, Stream stream) {
   preparer.set("checksColumns", !arrays.hasValidColumns);
   SD_TRY(preparer.count(stream));
   SD_ASSIGN(int64_t bytes, preparer.lookUp("workspaceBytes"));
-  SD_ASSIGN(workspace, device.allocateOn(stream, bytes));
+  SD_ASSIGN(workspace, device.allocatePooled(bytes));
   preparer.set("workspace", int64_t(workspace.address()));
   if (Status status = preparer.call(stream); !status) {
     // The steps before the failure may still be using the workspace.

@@ -18,13 +18,16 @@ using namespace sparseditto::ladder;
 
 static constexpr double kBytesPerUs = 2.5e6, kLaunchUs = 3;
 /// Packing takes the host so long, and the GPU so many readings of the matrix.
-static constexpr double kPackingUs = 400, kPackingReads = 8;
+static constexpr double kPackingUs = 200, kPackingReads = 8;
 /// The shares of a product's time that the first layout, another layout and a
 /// search are expected to save.
 static constexpr double kFirstGain = 0.25, kLaterGain = 0.05, kSearchGain = 0.2;
 /// Stamps cannot tell kernels apart that take less.
 static constexpr double kLeastRacedUs = 9;
-static constexpr int kMostLayouts = 6;
+static constexpr int kMostLayouts = 4;
+
+/// Of copying the values into a layout.
+static double copyUs(double readUs) { return 2 * (kLaunchUs + readUs); }
 
 template <typename... Parts>
 void Climb::note(const Parts &...parts) const {
@@ -32,7 +35,7 @@ void Climb::note(const Parts &...parts) const {
 }
 
 Climb::Climb(Ground &ground, int64_t width, bool isAligned)
-    : ground(ground), width(width) {
+    : ground(ground), width(width), isAligned(isAligned) {
   const CsrArrays &a = ground.first.arrays;
   readUs = double(a.entries * (4 + sizeOf(sumTypeOf(a.type))) + 4 * a.rows) /
            kBytesPerUs;
@@ -41,13 +44,17 @@ Climb::Climb(Ground &ground, int64_t width, bool isAligned)
   productUs = kLaunchUs + readUs +
               denseRows * double(width * sizeOf(a.type)) / kBytesPerUs;
   gainUs = kFirstGain * productUs;
+  // The first step's blocks must meet to finish such rows, which doubles its
+  // time.
+  if (width == 1 && a.entries > 512 * a.rows)
+    gainUs += readUs;
   if (!ground.options.hasFixedValues)
-    gainUs -= 2 * (kLaunchUs + readUs);
+    gainUs -= copyUs(readUs);
   if (gainUs <= 0 || !a.entries)
     nextReview = INT64_MAX;
-  else
-    untried = chooseSlices(
-        {a.rows, a.cols, a.entries, width, a.type, isAligned}, device.info());
+  else if (double due = callsForNextLayout();
+           !ground.options.isDeterministic && paidCalls() < due)
+    nextReview = int64_t(std::min(due, 1e18));
 }
 
 Status Climb::run(Rung *rung, const Operands &operands, Stream stream) {
@@ -85,9 +92,14 @@ Status Climb::advance(const Operands &operands, Stream stream) {
                     [&] { return run(rung, operands, stream); });
 }
 
+double Climb::paidCalls() const {
+  return double(std::max(calls, ground.options.expectedCalls)) -
+         double(ground.updates) * copyUs(readUs) / gainUs;
+}
+
 double Climb::callsForNextLayout() const {
   double packUs = kPackingUs + kPackingReads * readUs;
-  if (untried.empty() || !mayPack)
+  if (!triesLayouts || !mayPack)
     return INFINITY;
   if (!layouts)
     return packUs / gainUs;
@@ -109,23 +121,28 @@ Status Climb::review(Stream stream) {
 }
 
 Status Climb::packNext(Stream stream) {
+  const CsrArrays &a = ground.first.arrays;
+  // Any failure ends the tries, unless the bits would then depend on it.
+  triesLayouts = ground.options.isDeterministic;
+  if (!layouts) {
+    ProductShape shape{a.rows, a.cols, a.entries, width, a.type, isAligned};
+    if (width > 1 && !ground.windowReuse) {
+      SD_ASSIGN(ground.windowReuse, sampleWindows(ground.kernels, a));
+    }
+    shape.windowReuse = ground.windowReuse.value_or(shape.windowReuse);
+    untried = chooseSlices(shape, device.info());
+  }
   while (!untried.empty()) {
     Stopwatch stopwatch;
-    SliceChoice choice = untried.front();
-    auto rung = packSlices(ground.kernels, ground.first.arrays, width, choice);
-    // The bits must not depend on the memory that happens to be free.
-    if (!rung && ground.options.isDeterministic)
-      return rung.failure();
+    SD_ASSIGN(auto rung, packSlices(ground.kernels, a, width, untried.front()));
     untried.erase(untried.begin());
-    if (rung && !*rung)
-      continue;
-    if (!rung || ++layouts == kMostLayouts)
-      untried.clear();
     if (!rung)
-      return rung.failure();
+      continue;
     note("packed in ", int64_t(1e6 * stopwatch.seconds()), " us for ",
-         (*rung)->config);
-    return challenge(std::move(*rung), stream);
+         rung->config);
+    SD_TRY(challenge(std::move(rung), stream));
+    triesLayouts = ++layouts < kMostLayouts && !untried.empty();
+    break;
   }
   return ok();
 }
@@ -137,7 +154,7 @@ Status Climb::searchNext(Stream stream) {
     SD_ASSIGN(auto rung, std::exchange(running, nullptr)->take());
     note("the search found ", rung->config);
     searched = Searched::Fully;
-    untried.clear();
+    triesLayouts = false;
     return challenge(std::move(rung), stream);
   }
   if (searched == Searched::Fully || !mayPack)
@@ -193,8 +210,8 @@ void Climb::judge(Stream stream) {
   if (double best = std::min(held, challenged); best > 0)
     productUs = best;
   if (productUs < kLeastRacedUs)
-    untried.clear();
-  if (ground.options.hasFixedValues && !ground.valuesChange)
+    triesLayouts = false;
+  if (ground.options.hasFixedValues && !ground.updates)
     challenger->map = {};
   settle(hasWon, stream);
 }
@@ -253,7 +270,7 @@ Result<bool> Climb::wait(double seconds, Stream stream) {
     return true;
   note("the search found ", (*rung)->config);
   searched = Searched::Fully;
-  untried.clear();
+  triesLayouts = false;
   if (challenger)
     settle(serving() == challenger.get(), stream);
   SD_TRY(challenge(std::move(*rung), stream));
@@ -265,7 +282,7 @@ Result<bool> Climb::wait(double seconds, Stream stream) {
   settle(/*hasWon=*/true, stream);
   SD_TRY(device.synchronize(stream));
   freeRetired();
-  if (!ground.valuesChange)
+  if (!ground.updates)
     holder->map = {};
   return true;
 }

@@ -14,8 +14,10 @@ struct Ground {
   PrecompiledKernels &kernels;
   Ladder::Options options;
   BorrowedMatrix first;
-  /// Whether fixed values have been replaced, and so may be again.
-  bool valuesChange = false;
+  /// It is sampled when a climb first needs it.
+  std::optional<WindowReuse> windowReuse;
+  /// How often fixed values have been replaced.
+  int64_t updates = 0;
   /// Whether a graph may replace them, which would miss any later rung.
   bool isFrozen = false;
   /// Rises whenever a climb turns to another kernel.
@@ -69,21 +71,23 @@ private:
   void freeRetired();
   /// The calls from which on the next layout is worth trying.
   double callsForNextLayout() const;
-  double paidCalls() const {
-    return double(std::max(calls, ground.options.expectedCalls));
-  }
+  /// Less those whose gain new values would have cost.
+  double paidCalls() const;
   template <typename... Parts>
   void note(const Parts &...parts) const;
 
   Ground &ground;
   Device &device = ground.kernels.device;
   const int64_t width;
+  const bool isAligned;
   int64_t calls = 0, nextReview = 0;
   /// Estimates, until a race has measured the first: of a product, of reading
   /// the matrix once, and of what packing saves in each product.
   double productUs, readUs, gainUs;
 
+  /// It is filled before the first layout.
   std::vector<SliceChoice> untried;
+  bool triesLayouts = true;
   int layouts = 0;
   Searched searched = Searched::Not;
   std::unique_ptr<Search> running;

@@ -122,7 +122,7 @@ Status Ladder::setValues(DeviceAddress values, Stream stream) {
         "fixed values must stay in the array that the matrix was created with");
   SD_ASSIGN(bool isCapturing, device->isCapturing(stream));
   ground.isFrozen |= isCapturing;
-  ground.valuesChange = true;
+  ++ground.updates;
   if (parts->transpose)
     SD_TRY(parts->transpose->setValues(values, stream));
   for (auto &[kind, climb] : parts->climbs)

@@ -1,12 +1,14 @@
 //===- Portfolio.cpp - The designs that are precompiled -------------------===//
 //
-// The slice designs are the most frequent winners of the training records among
-// those that can be packed on the GPU. The order in which they are tried comes
-// from measurements on an H100.
+// Designs were timed on 65 matrices of the training corpus on an H100. These
+// are the few that together come nearest to the best of them all, in the order
+// in which they add to that.
 //
 //===----------------------------------------------------------------------===//
 
 #include "sparseditto/Runtime/Portfolio.h"
+
+#include "sparseditto/Runtime/DevicePacking.h"
 
 #include <algorithm>
 #include <array>
@@ -41,43 +43,84 @@ std::span<const SpanDesign> sparseditto::spanDesigns(ElementType type) {
   return listed<listSpans>(type);
 }
 
-/// For about `columns` columns.
-static SliceDesign forTile(ElementType type, int64_t columns, bool isAligned) {
-  if (!isAligned)
-    return {columns <= 4    ? Tiling{4, 1}
-            : columns <= 16 ? Tiling{8, 2}
-                            : Tiling{16, 4}};
+namespace {
+
+enum class RowKind : uint8_t {
+  /// Runs of a row's entries are in flight together.
+  Long,
+  /// Several rows are.
+  Short,
+  /// The same, and all are about as long.
+  Even
+};
+
+} // namespace
+
+static SliceDesign forVector(RowKind rows, SliceIndex index) {
+  if (rows == RowKind::Long)
+    return {
+        .index = index, .run = 2, .unroll = 4, .isStreamed = isDelta(index)};
+  bool isEven = rows == RowKind::Even;
+  return {.index = index,
+          .streams = 4,
+          .run = 1,
+          .unroll = isEven ? 4 : 2,
+          .occupancy = 4,
+          .hasImplicitRows = isEven,
+          .isStreamed = true};
+}
+
+/// For about `columns` columns. Left to itself, ptxas saves registers by having
+/// fewer gathers in flight, so these all have an occupancy.
+static SliceDesign forTile(ElementType type, int64_t columns, bool isAligned,
+                           RowKind rows = RowKind::Long) {
   int access = accessOf(type), wide = std::min(2 * access, 8);
   auto tile = int(std::bit_ceil(
       uint64_t(std::clamp<int64_t>(columns, 8, int64_t(32) * wide))));
   int vector = tile <= 8 * access ? access : wide;
-  return {{tile / vector, vector, access}};
+  Tiling tiling = isAligned       ? Tiling{tile / vector, vector, access}
+                  : columns <= 4  ? Tiling{4, 1}
+                  : columns <= 16 ? Tiling{8, 2}
+                                  : Tiling{16, 4};
+  SliceDesign design{tiling};
+  design.occupancy = 4;
+  if (isAligned && rows == RowKind::Short) {
+    design.streams = 2;
+    design.run = 1;
+  } else if (tiling.vector <= std::min(access, 4)) {
+    design.run = 4;
+  }
+  return design;
 }
 
-static SliceDesign forVector(SliceIndex index, bool isStreamed,
-                             bool isRegular) {
-  return {.index = index,
-          .streams = isRegular ? 2 : 1,
-          .run = isRegular ? 1 : 2,
-          .unroll = 4,
-          .hasImplicitRows = isRegular,
-          .isStreamed = isStreamed};
+/// For aligned operands of 32 or 64 bits.
+static SliceDesign forWindows(ElementType type, int64_t columns, int height) {
+  int access = accessOf(type), lanes = columns >= int64_t(32) * access  ? 32
+                                       : columns >= int64_t(8) * access ? 8
+                                                                        : 2;
+  return {{lanes, access, access}, SliceIndex::I32, height,         1,
+          /*run=*/access,          /*unroll=*/1,    /*occupancy=*/4};
 }
 
 static std::vector<SliceDesign> listSlices(ElementType type) {
   std::vector<SliceDesign> all;
-  for (SliceIndex index : {SliceIndex::I32, SliceIndex::I16})
-    all.push_back(forVector(index, false, false));
-  for (SliceIndex index :
-       {SliceIndex::I32, SliceIndex::I16, SliceIndex::Delta16})
-    all.push_back(forVector(index, true, false));
-  for (SliceIndex index : {SliceIndex::I32, SliceIndex::Delta16})
-    all.push_back(forVector(index, true, true));
-  for (bool isAligned : {true, false})
-    for (int columns = 4; columns <= 256; columns *= 2)
-      if (SliceDesign own = forTile(type, columns, isAligned);
-          own != all.back())
-        all.push_back(own);
+  auto add = [&](const SliceDesign &design) {
+    if (!std::ranges::count(all, design))
+      all.push_back(design);
+  };
+  add(forVector(RowKind::Long, SliceIndex::I32));
+  add(forVector(RowKind::Long, SliceIndex::I16));
+  add(forVector(RowKind::Short, SliceIndex::I32));
+  for (RowKind rows : {RowKind::Long, RowKind::Short, RowKind::Even})
+    add(forVector(rows, SliceIndex::Delta16));
+  for (int columns = 4; columns <= 256; columns *= 2) {
+    if (!isHalf(type))
+      for (int height : {3, 4})
+        add(forWindows(type, columns, height));
+    add(forTile(type, columns, /*isAligned=*/false));
+    for (RowKind rows : {RowKind::Short, RowKind::Long})
+      add(forTile(type, columns, /*isAligned=*/true, rows));
+  }
   return all;
 }
 
@@ -88,56 +131,67 @@ std::span<const SliceDesign> sparseditto::sliceDesigns(ElementType type) {
 namespace {
 
 struct Chooser {
-  /// The entries for each slot with which the GPU is just full, times `scale`.
-  int cutFor(const SliceDesign &design, double scale) const {
+  /// The cut is that with which the GPU is just full, but at most `longest`.
+  void add(const SliceDesign &design, int longest = 128) {
     double threads = device.multiprocessors * 1024.0;
     double even = double(shape.entries * shape.width) / design.vector / threads;
-    return int(std::bit_floor(unsigned(
-        scale * std::clamp(1.4 * even, shape.width == 1 ? 8.0 : 4.0, 128.0))));
-  }
-
-  void add(const SliceDesign &design, bool sorts, double scale = 1) {
+    auto cut = int(
+        std::bit_floor(unsigned(std::clamp<double>(1.4 * even, 8, longest))));
+    // Sorting saves holes where a slice has several rows, and costs locality.
+    bool sorts = !design.hasImplicitRows && design.lanes < 32;
     std::span<const SliceDesign> all = sliceDesigns(shape.type);
-    int slots = 32 / design.lanes;
-    SliceChoice choice{int(std::ranges::find(all, design) - all.begin()),
-                       cutFor(design, scale),
-                       sorts && slots > 1 ? 32 * slots : 1};
+    SliceChoice choice{int(std::ranges::find(all, design) - all.begin()), cut,
+                       sorts ? kRowsArrangedTogether : 1};
     if (!std::ranges::count(choices, choice))
       choices.push_back(choice);
   }
 
+  bool fitsL2(int64_t bytes) const {
+    return double(bytes) < 0.6 * double(device.l2Bytes);
+  }
+
   void chooseForVector() {
-    int64_t bytes = shape.entries * (4 + sizeOf(sumTypeOf(shape.type)));
-    bool isStreamed = 2 * bytes > device.l2Bytes,
-         isNarrow = shape.cols <= 1 << 16;
-    SliceIndex plain = isNarrow ? SliceIndex::I16 : SliceIndex::I32;
-    if (isStreamed && !isNarrow)
-      for (SliceIndex index : {SliceIndex::Delta16, plain}) {
-        if (meanRow < 16)
-          add(forVector(index, true, true), false);
-        add(forVector(index, true, false), true);
-      }
-    for (double scale : {1.0, 0.5, 2.0})
-      add(forVector(plain, isStreamed, false), true, scale);
+    using enum RowKind;
+    bool isNarrow = shape.cols <= 1 << 16;
+    if (!isNarrow &&
+        !fitsL2(shape.entries * (4 + sizeOf(sumTypeOf(shape.type))))) {
+      if (meanRow < 16)
+        add(forVector(Even, SliceIndex::Delta16));
+      add(forVector(meanRow < 5 ? Short : Long, SliceIndex::Delta16),
+          meanRow < 5 ? 8 : 32);
+      add(forVector(Short, SliceIndex::I32), 32);
+    }
+    SliceDesign plain =
+        forVector(Long, isNarrow ? SliceIndex::I16 : SliceIndex::I32);
+    add(plain, 32);
+    add(forVector(Short, SliceIndex::I32), 8);
+    add(plain);
   }
 
   void chooseForMatrix() {
-    auto tiled = [&](int64_t columns) {
+    const WindowReuse &reuse = shape.windowReuse;
+    // A column of a window costs about as much as five values beside its own.
+    int height = 9 / reuse[4] < 8 / reuse[3] ? 4 : 3;
+    if (shape.isAligned && !isHalf(shape.type) && reuse[height] > 0.6 * height)
+      add(forWindows(shape.type, shape.width, height));
+
+    RowKind usual = meanRow < 8 ? RowKind::Short : RowKind::Long;
+    auto tiled = [&](int64_t columns, RowKind rows) {
       return forTile(shape.type, std::min(columns, shape.width),
-                     shape.isAligned);
+                     shape.isAligned, rows);
     };
-    // Where rows of the operand are read often, a tile of them stays in L2.
-    int64_t first = 128;
-    while (meanRow >= 24 && first > 32 &&
-           double(shape.cols * first * sizeOf(shape.type)) >
-               0.6 * double(device.l2Bytes))
-      first /= 2;
-    add(tiled(first), true);
-    add(tiled(first), true, 0.25);
-    for (int64_t columns : {64, 256, 32})
-      add(tiled(columns), true);
-    add(tiled(first), false);
-    add(tiled(first), true, 2);
+    // A large operand is read in whole rows, unless those are read so often
+    // that a narrow tile of them had better stay in L2.
+    bool isLarge = !fitsL2(shape.cols * shape.width * sizeOf(shape.type));
+    int64_t narrow = 128 / sizeOf(shape.type);
+    bool staysInL2 = meanRow >= 24 && fitsL2(shape.cols * 128);
+    int64_t first = !isLarge ? 2 * narrow : staysInL2 ? narrow : 256;
+    add(tiled(first, usual));
+    for (int64_t columns : {int64_t(256), narrow, 2 * narrow})
+      add(tiled(columns, usual));
+    add(tiled(first, usual == RowKind::Long ? RowKind::Short : RowKind::Long),
+        32);
+    add(tiled(first, usual), 32);
   }
 
   const ProductShape &shape;
@@ -154,4 +208,13 @@ std::vector<SliceChoice> sparseditto::chooseSlices(const ProductShape &shape,
   Chooser chooser{shape, device};
   shape.width == 1 ? chooser.chooseForVector() : chooser.chooseForMatrix();
   return std::move(chooser.choices);
+}
+
+/// A decision tree that was fitted to 100 matrices of the training corpus.
+SparseDesign sparseditto::chooseSparse(int64_t cols, double products) {
+  if (cols > 20480)
+    return products <= 32 ? SparseDesign::ShortRows : SparseDesign::Wide;
+  if (cols <= 1024 && products > 4096)
+    return SparseDesign::Tiny;
+  return products <= 64 ? SparseDesign::Small : SparseDesign::Narrow;
 }

@@ -9,7 +9,7 @@ Status Rung::setValues(Device &device, DeviceAddress values, Stream stream) {
   if (!destination.empty() && !map.size()) {
     RelaxedCapture relaxed(device);
     SD_ASSIGN(DeviceBuffer copy,
-              device.allocateOn(device.stream(), 4 * std::ssize(destination)));
+              device.allocatePooled(4 * std::ssize(destination)));
     SD_TRY(device.upload(copy.address(), destination.data(), copy.size()));
     map = std::move(copy);
   }

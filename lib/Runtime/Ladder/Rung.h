@@ -48,6 +48,10 @@ Result<std::unique_ptr<Rung>> packSlices(PrecompiledKernels &kernels,
                                          const CsrArrays &arrays, int64_t width,
                                          const SliceChoice &choice);
 
+/// Likewise on that stream. Equal patterns give equal results.
+Result<WindowReuse> sampleWindows(PrecompiledKernels &kernels,
+                                  const CsrArrays &arrays);
+
 } // namespace sparseditto::ladder
 
 #endif // SPARSEDITTO_LIB_RUNTIME_LADDER_RUNG_H

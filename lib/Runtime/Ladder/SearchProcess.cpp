@@ -102,7 +102,7 @@ static Status readBuffers(SearchFile &file, Device &device,
     }
     DeviceBuffer &buffer =
         name == "destination" ? rung.map : packed.buffers[name];
-    SD_ASSIGN(buffer, device.allocateOn(device.stream(), std::ssize(bytes)));
+    SD_ASSIGN(buffer, device.allocatePooled(std::ssize(bytes)));
     SD_TRY(device.upload(buffer.address(), bytes.data(), buffer.size()));
   }
   return ok();

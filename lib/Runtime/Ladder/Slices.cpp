@@ -38,11 +38,13 @@ public:
 
 private:
   void describe();
+  /// False if the matrix is unfit.
+  Result<bool> mergeWindows();
   Status measure();
   bool isCompact() const;
-  Status checkRoom();
+  Status checkRoom(int64_t bytes);
   Status arrange();
-  Status findWindows();
+  Status findBases();
   Status readTallies() {
     return device.download(&total, tallies.address(), sizeof(total),
                            device.stream());
@@ -59,9 +61,9 @@ private:
   KernelCalls calls;
   std::shared_ptr<PackedPattern> packed = std::make_shared<PackedPattern>();
   int64_t slots = 32 / design.lanes, cut = 0;
-  int64_t groups =
-      (arrays.rows + kRowsArrangedTogether - 1) / kRowsArrangedTogether;
-  DeviceBuffer tallies, groupSizes;
+  /// Windows count as rows.
+  int64_t height = design.blockRows, rows = (arrays.rows + height - 1) / height;
+  DeviceBuffer tallies, groupSizes, windowTallies, mergedColumns;
   SliceTallies total = {};
   int64_t longSlices = 0, slices = 0, cells = 0;
 };
@@ -73,7 +75,11 @@ void SlicePacker::describe() {
   if (isDelta(design.index))
     chain = std::min(chain, kMostFarCells / slots / design.streams);
   cut = std::clamp<int64_t>(choice.cut, design.run, chain);
-  calls.names = {{"rows", arrays.rows},
+  calls.names = {{"rows", rows},
+                 {"height", height},
+                 {"givenRows", arrays.rows},
+                 {"givenRowPtr", arrays.rowPtr},
+                 {"givenColIdx", arrays.colIdx},
                  {"cols", arrays.cols},
                  {"entries", arrays.entries},
                  {"rowPtr", arrays.rowPtr},
@@ -91,12 +97,36 @@ void SlicePacker::describe() {
                  {"p0.far", 0}};
 }
 
+Result<bool> SlicePacker::mergeWindows() {
+  WindowTallies found = {};
+  SD_ASSIGN(windowTallies, calls.allocate("windowTallies", sizeof(found)));
+  SD_TRY(device.fill(windowTallies.address(), 0, sizeof(found) / 4,
+                     device.stream()));
+  SD_TRY(keep("rowPtr", 4 * (rows + 1)));
+  int64_t rowPtr = calls.names["rowPtr"];
+  SD_TRY(calls.run("merge_windows", 32 * rows,
+                   {{"windows", rows}, {"stride", 1}, {"table", rowPtr}}));
+  SD_TRY(calls.run("scan_table", 1,
+                   {{"tableWidth", rows}, {"totals", rowPtr + 4 * rows}}));
+  SD_TRY(device.copyToHost(&found, windowTallies));
+  SD_TRY(
+      device.download(&found.columns, rowPtr + 4 * rows, 4, device.stream()));
+  if (found.isUnfit)
+    return false;
+  SD_TRY(checkRoom(4 * int64_t(found.columns)));
+  SD_ASSIGN(mergedColumns,
+            calls.allocate("colIdx", 4 * int64_t(found.columns)));
+  SD_TRY(calls.run("merge_windows", 32 * rows, {{"writes", 1}}));
+  return true;
+}
+
 Status SlicePacker::measure() {
+  int64_t groups = (rows + kRowsArrangedTogether - 1) / kRowsArrangedTogether;
   SD_ASSIGN(tallies, calls.allocate("tallies", 2 * sizeof(SliceTallies)));
   SD_ASSIGN(groupSizes, calls.allocate("table", 8 * groups));
   SD_TRY(
       device.fill(tallies.address(), 0, tallies.size() / 4, device.stream()));
-  SD_TRY(calls.run("arrange_slices", arrays.rows, {{"writes", 0}}));
+  SD_TRY(calls.run("arrange_slices", rows, {{"writes", 0}}));
   SD_TRY(calls.run(
       "scan_table", 2 * calls.stepOf("scan_table").block,
       {{"tableWidth", groups},
@@ -114,15 +144,13 @@ Status SlicePacker::measure() {
 bool SlicePacker::isCompact() const {
   if (design.hasImplicitRows)
     return !longSlices && 4 * cells <= 5 * arrays.entries + 4096;
-  return cells <=
+  return cells * height <=
          std::min(kMaxExtent, 3 * (arrays.entries + arrays.rows) + (1 << 16));
 }
 
-Status SlicePacker::checkRoom() {
+Status SlicePacker::checkRoom(int64_t bytes) {
   // Asking for the free memory takes longer than packing so much.
   constexpr int64_t kNegligibleBytes = 16 << 20;
-  int64_t bytes = cells * (4 + sizeOf(sumTypeOf(arrays.type))) +
-                  4 * arrays.rows + 24 * slices;
   if (bytes <= kNegligibleBytes)
     return ok();
   SD_ASSIGN(int64_t free, device.freeBytes());
@@ -136,19 +164,21 @@ Status SlicePacker::arrange() {
                      {"p0.joinCount", longSlices / kSliceWarps},
                      {"p0.partialCount", total.partials},
                      {"p0.valueBase", 0},
-                     {"valueCount", cells}};
+                     {"valueCount", cells * height}};
   for (const auto &[name, value] : packed->scalars)
     calls.names[name] = value;
   SD_TRY(keep("p0.slices", slices * sizeof(SellSlice)));
   SD_TRY(keep("p0.joins", longSlices / kSliceWarps * sizeof(SellJoin)));
-  SD_TRY(keep("p0.rows",
-              design.hasImplicitRows ? 0 : 4 * arrays.rows + 8 * longSlices));
-  return calls.run("arrange_slices", arrays.rows, {{"writes", 1}});
+  SD_TRY(
+      keep("p0.rows", design.hasImplicitRows
+                          ? 0
+                          : 4 * (rows * height + longSlices * (height + 1))));
+  return calls.run("arrange_slices", rows, {{"writes", 1}});
 }
 
-Status SlicePacker::findWindows() {
+Status SlicePacker::findBases() {
   SD_TRY(keep("p0.windows", slices * sizeof(DeltaWindow)));
-  SD_TRY(calls.run("find_windows", 32 * slices));
+  SD_TRY(calls.run("find_bases", 32 * slices));
   return readTallies();
 }
 
@@ -158,13 +188,19 @@ Result<std::unique_ptr<Rung>> SlicePacker::pack(const LoadedPlan &product,
   if (arrays.rows + arrays.entries > kMaxExtent / 2)
     return nullptr;
   describe();
+  if (height > 1) {
+    SD_ASSIGN(bool isFit, mergeWindows());
+    if (!isFit)
+      return nullptr;
+  }
   SD_TRY(measure());
   if (!isCompact())
     return nullptr;
-  SD_TRY(checkRoom());
+  SD_TRY(checkRoom(cells * (4 + height * sizeOf(sumTypeOf(arrays.type))) +
+                   4 * arrays.rows + 24 * slices));
   SD_TRY(arrange());
   if (isDelta(design.index)) {
-    SD_TRY(findWindows());
+    SD_TRY(findBases());
     if (total.farCells > arrays.entries / 4)
       return nullptr;
     SD_TRY(keep("p0.far", 4 * int64_t(total.farCells)));
@@ -173,7 +209,8 @@ Result<std::unique_ptr<Rung>> SlicePacker::pack(const LoadedPlan &product,
   SD_TRY(calls.run("write_indices", 32 * slices));
 
   Program program = product.plan.tuned;
-  LaunchStep writeValues = calls.stepOf("write_values");
+  LaunchStep writeValues =
+      calls.stepOf(height > 1 ? "write_window_values" : "write_values");
   writeValues.gridX =
       concat((32 * slices + writeValues.block - 1) / writeValues.block);
   program.onValues = {writeValues};
@@ -198,4 +235,42 @@ Result<std::unique_ptr<Rung>> ladder::packSlices(PrecompiledKernels &kernels,
   SD_ASSIGN(LoadedPlan *const product,
             kernels.find({Role::MultiplySlices, arrays.type, choice.design}));
   return SlicePacker(*packer, arrays, choice).pack(*product, width);
+}
+
+Result<WindowReuse> ladder::sampleWindows(PrecompiledKernels &kernels,
+                                          const CsrArrays &arrays) {
+  constexpr int64_t kSampled = 1024;
+  SD_ASSIGN(LoadedPlan *const packer,
+            kernels.find({Role::PackSlices, sumTypeOf(arrays.type)}));
+  Device &device = kernels.device;
+  KernelCalls calls{*packer,
+                    device.stream(),
+                    {{"givenRows", arrays.rows},
+                     {"givenRowPtr", arrays.rowPtr},
+                     {"givenColIdx", arrays.colIdx},
+                     {"samples", 1}}};
+  WindowReuse reuse;
+  std::array<WindowTallies, reuse.size()> found;
+  SD_ASSIGN(DeviceBuffer tallies, device.allocatePooled(sizeof(found)));
+  Status status =
+      device.fill(tallies.address(), 0, sizeof(found) / 4, device.stream());
+  for (int64_t height = 2; status && height < std::ssize(found); ++height) {
+    // An odd stride does not fall in step with blocks.
+    int64_t windows = (arrays.rows + height - 1) / height,
+            stride = windows / kSampled | 1;
+    windows = (windows + stride - 1) / stride;
+    status = calls.run("merge_windows", 32 * windows,
+                       {{"height", height},
+                        {"stride", stride},
+                        {"windows", windows},
+                        {"windowTallies",
+                         tallies.address() + height * sizeof(WindowTallies)}});
+  }
+  SD_TRY(device.copyToHost(found.data(), tallies));
+  if (!status)
+    return status.failure();
+  std::ranges::transform(found, reuse.begin(), [](const WindowTallies &own) {
+    return own.isUnfit || !own.columns ? 1 : double(own.entries) / own.columns;
+  });
+  return reuse;
 }

@@ -77,7 +77,7 @@ Result<Transpose> Transpose::create(PrecompiledKernels &kernels,
       return sorted.failure();
   }
   SD_ASSIGN(self.values,
-            kernels.device.allocateOn(stream, of.entries * sizeOf(valueType)));
+            kernels.device.allocatePooled(of.entries * sizeOf(valueType)));
   self.arrays = {of.cols,
                  of.rows,
                  of.entries,

@@ -130,15 +130,10 @@ SAME(LocalBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
 SAME(Registers, CU_FUNC_ATTRIBUTE_NUM_REGS);
 SAME(kMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 SAME(kStreamNonBlocking, CU_STREAM_NON_BLOCKING);
-SAME(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(sparseditto::RelaxedCapture::kMode, CU_STREAM_CAPTURE_MODE_RELAXED);
 SAME(kHostMemoryMapped, CU_MEMHOSTALLOC_DEVICEMAP);
 SAME(kNotReady, CUDA_ERROR_NOT_READY);
 SAME(kNotSupported, CUDA_ERROR_NOT_SUPPORTED);
-SAME(kPoolReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
-SAME(PoolProperties::Pinned, CU_MEM_ALLOCATION_TYPE_PINNED);
-SAME(PoolProperties::OnDevice, CU_MEM_LOCATION_TYPE_DEVICE);
-SAME_PLACE(PoolProperties, location, CUmemPoolProps, location.type);
-SAME_PLACE(PoolProperties, ordinal, CUmemPoolProps, location.id);
 SAME(LaunchAttribute::ClusterDimension, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 SAME(LaunchAttribute::ProgrammaticSerialization,
      CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);

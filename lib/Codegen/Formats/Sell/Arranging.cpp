@@ -4,9 +4,9 @@
 // does the same again and `writes`. A thread has one row. The rules are those
 // of Runtime/Packers/SellLayout.h.
 //
-// A long row leaves -1 in the list of rows. After all rows, the list has two
-// words for each slice of a long one: the row, and where in it the slice
-// starts.
+// Here a row may be a window of `height` given rows, all of which the list of
+// rows then has. A long one leaves -1 there. After all of those, the list has
+// the rows of each slice of a long one, and where in it the slice starts.
 //
 //===----------------------------------------------------------------------===//
 
@@ -47,6 +47,8 @@ private:
         .stride(slice, sizeof(SellSlice))
         .store({firstStep, steps, firstRow, shape});
   }
+  /// `row` may be -1.
+  void list(Int place, Int row) const;
   void placeLongRow(Int length);
   void padLongRows();
   Int sorted(Int key);
@@ -58,6 +60,7 @@ private:
       rows = k.scalar("rows"), cut = k.scalar("cut"),
       slotShift = k.scalar("slotShift"), streamShift = k.scalar("streamShift"),
       runShift = k.scalar("runShift");
+  Int height = k.scalar("height");
   Bool writes = k.scalar("writes") != 0;
   /// A word for each thread in each.
   Buffer<Int> lengths = k.sharedInts(), shapes = lengths + kGroup,
@@ -77,6 +80,15 @@ Int Arranger::longSlicesBefore(Int end) const {
     sum = sum + (tally(offsetof(SliceTallies, longSlices)) + i)
                     .load({.active = end > i});
   return sum;
+}
+
+void Arranger::list(Int place, Int row) const {
+  k.loop(k.integer(0), height, 1, [&](Int r) {
+    Int given = row * height + r;
+    (k.ints("p0.rows") + (place + r))
+        .store(select((row >= 0) & (given < k.scalar("givenRows")), given,
+                      k.integer(-1)));
+  });
 }
 
 void Arranger::placeLongRow(Int length) {
@@ -105,11 +117,11 @@ void Arranger::placeLongRow(Int length) {
                 one << warpShift << SellSlice::kWarpsShift;
     k.loop(zero, parts, 1, [&](Int part) {
       Int slice = first + part, done = min(part * each, steps),
-          listed = rows + slice * 2;
+          listed = rows * height + slice * (height + 1);
       storeSlice(slice, firstStep + done, min(each, steps - done), listed,
                  shape);
-      (k.ints("p0.rows") + listed).store(base + thread);
-      (k.ints("p0.rows") + listed + 1).store(done << stepShift);
+      list(listed, base + thread);
+      (k.ints("p0.rows") + (listed + height)).store(done << stepShift);
       k.when(slice % kSliceWarps == 0, [&] {
         k.ints("p0.joins")
             .stride(slice / kSliceWarps, sizeof(SellJoin))
@@ -227,14 +239,13 @@ void Arranger::emit() {
   k.barrier();
   k.when(writes & exists, [&] {
     k.when(k.scalar("listsRows") != 0, [&] {
-      (k.ints("p0.rows") + (base + thread))
-          .store(select((key & 1) != 0, k.integer(-1),
-                        base + (key >> 1) % kGroup));
+      list((base + thread) * height,
+           select((key & 1) != 0, k.integer(-1), base + (key >> 1) % kGroup));
     });
     Int slice = numbers[thread], shape = shapes[thread];
     k.when(slice >= 0, [&] {
       storeSlice(slice, firstSteps[thread], shape >> SellSlice::kWarpsShift,
-                 base + thread,
+                 (base + thread) * height,
                  (shape & ((1 << SellSlice::kWarpsShift) - 1)) |
                      1 << SellSlice::kWarpsShift);
     });

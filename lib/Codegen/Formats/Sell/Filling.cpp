@@ -20,7 +20,8 @@ namespace {
 
 struct SliceCell {
   Bool exists, hasEntry;
-  Int entry;
+  /// With windows, the row is the first given one.
+  Int entry, row;
   /// Its step, counted over all slices, its slot, and its number in the record.
   Int step, slot, number;
 };
@@ -54,25 +55,31 @@ public:
         },
         use);
   }
-  /// Interleaving::offset, from the first slice on.
-  Int placeOf(const SliceCell &cell, int elementBytes) const {
-    Int piece = min(k.integer(1) << cellShift, 16 / elementBytes),
-        within = cell.number & (piece - 1);
-    return (((cell.step << cellShift) + cell.number - within) << slotShift) +
+  /// Interleaving::offset from the first slice on, of element `i` of a cell
+  /// that has `size`.
+  Int placeOf(const SliceCell &cell, int elementBytes, Int size, Int i) const {
+    Int record = size << cellShift, number = cell.number * size + i;
+    Int piece = min(record & (k.integer(0) - record), 16 / elementBytes),
+        within = number & (piece - 1);
+    return ((cell.step * record + number - within) << slotShift) +
            cell.slot * piece + within;
+  }
+  Int placeOf(const SliceCell &cell, int elementBytes) const {
+    return placeOf(cell, elementBytes, k.integer(1), k.integer(0));
   }
   /// A column in the middle of the slice.
   Int middleColumn() const;
 
 private:
-  /// Of row `i` of the slice: where its entries in the slice start, and its
-  /// end.
-  std::pair<Int, Int> boundsOf(Int i, Bool exists) const;
+  /// Of row `i` of the slice: its number, where its entries in the slice start,
+  /// and its end.
+  std::array<Int, 3> boundsOf(Int i, Bool exists) const;
   SliceCell cellAt(Int number) const;
 
   KernelBuilder &k;
   Int slotShift = k.scalar("slotShift"), streamShift = k.scalar("streamShift"),
       runShift = k.scalar("runShift"), cellShift = streamShift + runShift;
+  Int height = k.scalar("height");
   Int firstStep, firstRow, rows, teamShift, count, skipped;
   Bool isLong;
 };
@@ -87,18 +94,22 @@ SliceCells::SliceCells(KernelBuilder &k, Int slice) : k(k) {
   firstRow = descriptor[2];
   rows = descriptor[3] >> SellSlice::kCountShift & 0xff;
   teamShift = descriptor[3] >> SellSlice::kTeamShift & 0xff;
-  isLong = firstRow >= k.scalar("rows");
-  skipped = (k.ints("p0.rows") + firstRow + 1).load({.active = isLong});
+  isLong = firstRow >= k.scalar("rows") * height;
+  skipped = (k.ints("p0.rows") + (firstRow + height)).load({.active = isLong});
 }
 
-std::pair<Int, Int> SliceCells::boundsOf(Int i, Bool exists) const {
+std::array<Int, 3> SliceCells::boundsOf(Int i, Bool exists) const {
   exists = exists & (i < rows);
-  Int row = (k.ints("p0.rows") + (firstRow + i))
-                .load({.active = exists & (k.scalar("listsRows") != 0),
-                       .otherwise = firstRow + i});
-  LoadOptions<Int> options{.active = exists & (row >= 0)};
-  Int begin = (k.ints("rowPtr") + row).load(options);
-  return {begin + skipped, (k.ints("rowPtr") + row + 1).load(options)};
+  Int place = firstRow + i * height;
+  Int given = (k.ints("p0.rows") + place)
+                  .load({.active = exists & (k.scalar("listsRows") != 0),
+                         .otherwise = place});
+  Var<Int> row(given);
+  k.when(height > 1, [&] { row.set(given / height); });
+  LoadOptions<Int> options{.active = exists & (given >= 0)};
+  Int begin = (k.ints("rowPtr") + row.get()).load(options);
+  return {given, begin + skipped,
+          (k.ints("rowPtr") + row.get() + 1).load(options)};
 }
 
 SliceCell SliceCells::cellAt(Int number) const {
@@ -114,16 +125,17 @@ SliceCell SliceCells::cellAt(Int number) const {
   Int i = select(isLong, k.integer(0),
                  (stream << (slotShift - teamShift)) + (slot >> teamShift));
   Bool exists = number < count;
-  auto [begin, end] = boundsOf(i, exists);
+  auto [row, begin, end] = boundsOf(i, exists);
   Int entry = begin + (position << teamShift) + lowBits(slot, teamShift);
-  return {exists, exists & (entry < end), entry, firstStep + step, slot, own};
+  return {exists, exists & (entry < end), entry, row, firstStep + step, slot,
+          own};
 }
 
 Int SliceCells::middleColumn() const {
   // The median of the first, the middle and the last row's middle columns.
   Ints columns;
   for (Int i : {k.integer(0), rows / 2, max(rows - 1, 0)}) {
-    auto [begin, end] = boundsOf(i, Bool());
+    auto [row, begin, end] = boundsOf(i, Bool());
     columns.push_back((k.ints("colIdx") + (begin + min(end - begin, count) / 2))
                           .load({.active = begin < end}));
   }
@@ -140,7 +152,7 @@ static Buffer<Int> windowOf(Int slice) {
   return slice.k->ints("p0.windows").stride(slice, sizeof(DeltaWindow));
 }
 
-static void emitFindWindow(KernelBuilder &k, Int slice) {
+static void emitFindBase(KernelBuilder &k, Int slice) {
   SliceCells cells(k, slice);
   Int zero = k.integer(0),
       firstNear = max(cells.middleColumn() - kNearColumns / 2, 0);
@@ -183,26 +195,56 @@ static void emitWriteIndices(KernelBuilder &k, Int slice) {
   });
 }
 
+/// See SliceFormat.h.
+static Real packedValue(Int entry, Bool exists) {
+  KernelBuilder &k = *entry.k;
+  Real value = (k.reals("input") + entry).load({.active = exists});
+  return select(exists, select(k.isEntry(value), value, k.real(0)), k.hole());
+}
+
 static void emitWriteValues(KernelBuilder &k, Int slice) {
   SliceCells cells(k, slice);
   Buffer<Real> values = k.reals("values");
   cells.forEach(
       [&](const SliceCell &cell) {
-        return (k.reals("input") + cell.entry).load({.active = cell.hasEntry});
+        return packedValue(cell.entry, cell.hasEntry);
       },
       [&](const SliceCell &cell, Real value) {
-        value = select(cell.hasEntry,
-                       select(k.isEntry(value), value, k.real(0)), k.hole());
         k.when(cell.exists, [&] {
           (values + cells.placeOf(cell, values.elementBytes())).store(value);
         });
       });
 }
 
+/// The indices have 32 bits.
+static void emitWriteWindowValues(KernelBuilder &k, Int slice) {
+  SliceCells cells(k, slice);
+  Buffer<Real> values = k.reals("values");
+  Int height = k.scalar("height");
+  cells.forEach(
+      [&](const SliceCell &cell) {
+        return (k.ints("p0.indices") + cells.placeOf(cell, 4))
+            .load({.active = cell.hasEntry});
+      },
+      [&](const SliceCell &cell, Int column) {
+        k.loop(
+            k.integer(0), select(cell.exists, height, k.integer(0)), 1,
+            [&](Int r) {
+              Int row = cell.row + r;
+              Int entry = findGivenEntry(
+                  row, column, cell.hasEntry & (row < k.scalar("givenRows")));
+              Real value = packedValue(entry, entry >= 0);
+              (values + cells.placeOf(cell, values.elementBytes(), height, r))
+                  .store(value);
+            });
+      });
+}
+
 Status sparseditto::addSliceFilling(Plan &plan) {
-  for (auto [name, emit] : {std::pair("find_windows", &emitFindWindow),
+  for (auto [name, emit] : {std::pair("find_bases", &emitFindBase),
                             {"write_indices", emitWriteIndices},
-                            {"write_values", emitWriteValues}})
+                            {"write_values", emitWriteValues},
+                            {"write_window_values", emitWriteWindowValues}})
     SD_TRY(addCalledKernel(plan, name, kFillBlock, 0, [&](KernelBuilder &k) {
       Int slice = k.blockId() * (kFillBlock / kWarpSize);
       slice = slice + k.warpId();
