@@ -182,8 +182,8 @@ typedef struct SparsedittoMatrix SparsedittoMatrix;
  * process. A step is taken once the products so far, or `expectedCalls` if that
  * is more, pay for it. Pass 0 if you do not know.
  *
- * Its products never wait for `stream` and can be captured. But one that takes
- * a step allocates device memory, and waits for the packing. */
+ * Its products can be captured, but are not always asynchronous: the first of a
+ * width, and one that takes a step, allocate and may wait for the device. */
 SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
                                           const void *values,
                                           int64_t expectedCalls, void *stream,

@@ -54,9 +54,12 @@ static void findBad(Int count, const Var<Int> &found,
                     llvm::function_ref<Bool(Int, Bool)> isBad) {
   KernelBuilder &k = *count.k;
   constexpr int64_t kChunk = int64_t(kIndexBlock) * kIndicesInFlight;
-  // From the last block on, since the first ones have other work.
-  k.loop(widen(k.blockCount() - 1 - k.blockId()) * kChunk + k.threadId(),
-         widen(count), widen(k.blockCount()) * kChunk, [&](Int first) {
+  // From the last block on, since the first ones have other work. And from the
+  // last index down, so that the first product finds its start in L2.
+  k.loop(widen(k.blockCount() - 1 - k.blockId()) * kChunk, widen(count),
+         widen(k.blockCount()) * kChunk, [&](Int done) {
+           Int first =
+               (widen(count) - 1 - done) / kChunk * kChunk + k.threadId();
            for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock) {
              Bool exists = first + offset < count;
              found.set(select(exists & isBad(first + offset, exists),

@@ -67,8 +67,14 @@ static Status checkPlain(const Plan &plan) {
              : fail(plan.op, " takes f32 or f64, and has no epilogue");
 }
 
-Result<SpGEMM> SpGEMM::load(Device &device, const Plan &plan) {
+Result<SpGEMM> SpGEMM::load(Device &device, const Plan &plan,
+                            PrecompiledKernels *kernels) {
   SD_TRY(checkPlain(plan));
+  if (kernels) {
+    SpGEMM self = precompiled(*kernels, plan.type);
+    self.maxWorkspace = plan.maxWorkspace;
+    return self;
+  }
   if (!plan.pattern.empty())
     return fail("a plan for ", plan.op,
                 " cannot be bound by a hash: it sees no pattern on the host");
@@ -326,11 +332,9 @@ static Result<HostSpGEMM> download(Device &device, const SpGEMMPattern &pattern,
   return c;
 }
 
-Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
-                                               const CsrPattern &a,
-                                               const void *aValues,
-                                               const CsrPattern &b,
-                                               const void *bValues) {
+Result<HostSpGEMM> sparseditto::multiplyOnHost(
+    Device &device, const Plan &plan, const CsrPattern &a, const void *aValues,
+    const CsrPattern &b, const void *bValues, PrecompiledKernels *kernels) {
   SD_TRY(checkSpGEMMShapes(a, b));
   SD_TRY(checkHostHolds(leastSpGEMMEntries(a, b), /*isExact=*/false));
   int64_t size = sizeOf(plan.type);
@@ -345,7 +349,7 @@ Result<HostSpGEMM> sparseditto::multiplyOnHost(Device &device, const Plan &plan,
                           device.stream()));
     return download(device, bound.pattern(), ofC, bound.fallbackReason());
   }
-  SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
+  SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan, kernels));
   SD_ASSIGN(SpGEMMPattern pattern, prepare(device, plan.type, a, b));
   pattern.a.values = ofA.address();
   pattern.b.values = ofB.address();

@@ -91,9 +91,6 @@ Status sparseditto::runStartup(const StartupRequest &request) {
   } else {
     SD_ASSIGN(vendor, Vendor::open(*device));
   }
-  // Every search starts from empty caches.
-  for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
-    setenv(name, "", /*replace=*/1);
   SD_ASSIGN(auto kernels,
             PrecompiledKernels::beside(*device, precompiledPlans()));
   std::vector<StartupRow> rows;

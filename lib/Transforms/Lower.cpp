@@ -51,10 +51,9 @@ static TuningAttr writtenFor(TunableOp op, const DeviceInfo &target) {
 /// Such an op's plan has no program, and the runtime chooses its kernels.
 static bool getsLadder(TunableOp op, const KernelChoice &choice) {
   const Signature &signature = choice.signature;
-  const Operator &kind = operatorOf(signature);
   return !isTuned(op) && choice.design == genericDesign(signature) &&
-         !op.getDeterministicAttr() && kind.startsAtOnce &&
-         kind.operand != Operand::Sparse && !signature.dense.epilogue &&
+         !op.getDeterministicAttr() && operatorOf(signature).startsAtOnce &&
+         !signature.dense.epilogue &&
          signature.operandType() == signature.resultType();
 }
 

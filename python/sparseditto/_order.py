@@ -5,6 +5,7 @@ entries from the sorted one, so the source is watched.
 """
 
 import weakref
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -96,11 +97,11 @@ def watch(matrix: Any, csr: Csr | Resident) -> Order:
         is_open = matrix.is_sparse and not matrix.is_coalesced()
         if is_open and csr.first_fall() is not None and not csr.has_duplicates():
             return _OfTensor(matrix._values())
-    elif (
-        matrix.format in ("coo", "csr", "csc")
-        and (fall := csr.first_fall()) is not None
-    ):
-        return _OfScipyLike(matrix, fall, _mark(matrix, fall))
+    elif matrix.format in ("coo", "csr", "csc"):
+        # CuPy computes on the current GPU.
+        with matrix.data.device if isinstance(csr, Resident) else nullcontext():
+            if (fall := csr.first_fall()) is not None:
+                return _OfScipyLike(matrix, fall, _mark(matrix, fall))
     return Order()
 
 

@@ -121,6 +121,7 @@ protected:
 
 TEST_F(Climbing, PacksOnlyOnceTheCallsHavePaid) {
   create(0);
+  ASSERT_TRUE(multipliesBy(1));
   int64_t bytes = matrix->deviceBytes();
   ASSERT_TRUE(multipliesBy(1, 100));
   EXPECT_EQ(matrix->deviceBytes(), bytes);
@@ -143,9 +144,11 @@ TEST_F(Climbing, FreesALayoutThatLosesItsRace) {
     GTEST_SKIP() << "it needs a clock that the test sets";
   // Of the two, only the first step's kernel has shared memory.
   watched->timeOf = [](const LaunchShape &shape) {
-    return shape.sharedBytes ? 3 : 5;
+    return shape.sharedBytes ? 3 : 8;
   };
   create(kOneLayout);
+  ASSERT_OK(
+      matrix->multiplyUncounted({DeviceAddress(x), DeviceAddress(y)}, stream));
   int64_t bytes = matrix->deviceBytes();
   // No work ends meanwhile, so none of it may lose its memory.
   for (int call = 0; call < 8; ++call)
@@ -162,6 +165,8 @@ TEST_F(Climbing, GoesOnWithoutMemoryForAStep) {
   for (int64_t bytes : {0, 100, 1000}) {
     watched->largestAllocation.reset();
     create(kOneLayout);
+    ASSERT_OK(matrix->multiplyUncounted({DeviceAddress(x), DeviceAddress(y)},
+                                        stream));
     watched->largestAllocation = bytes;
     ASSERT_TRUE(multipliesBy(1, 3));
     EXPECT_EQ(matrix->stepOf(1), 1);

@@ -78,6 +78,15 @@ TEST_F(Spgemm, OperandsInEveryForm) {
                     {{0, 1, 2}, {0, 0}, {20, 50}});
 }
 
+TEST_F(Spgemm, NeedsNoPlan) {
+  EXPECT_REFUSED(sparsedittoSpgemmCreateWithoutPlan(SPARSEDITTO_F16, &spgemm),
+                 INVALID_ARGUMENT, "valueType is 5");
+  ASSERT_CALL(sparsedittoSpgemmCreateWithoutPlan(SPARSEDITTO_F32, &spgemm));
+  cleanUps.emplace_back([made = spgemm] { sparsedittoSpgemmDestroy(made); });
+  expectInBothModes(untidy(), untidyValues, small(), smallValues, kSquare);
+  expectInBothModes(csr(3, {0}, {}), {}, small(), smallValues, {{0}, {}, {}});
+}
+
 TEST_F(Spgemm, OrderCancellationAndNoResult) {
   expectInBothModes(full(1, 2), {1, 1}, csr(3, {0, 1, 2}, {2, 0}), {5, 7},
                     {{0, 2}, {0, 2}, {7, 5}});

@@ -13,7 +13,7 @@ class DeviceMatrix {
 public:
   virtual ~DeviceMatrix() = default;
 
-  /// It does not wait for `stream`, and can be captured in a graph.
+  /// It can be captured in a graph.
   virtual Status multiply(const Operands &operands, Stream stream) = 0;
   /// The same for operands in host memory, finished on return. `x` and `y`
   /// replace the addresses in `operands`.

@@ -55,8 +55,7 @@ public:
                                                 Stream stream);
   ~Ladder() override;
 
-  /// Unless `stream` is being captured, it may take a step first. It then waits
-  /// for the device's own stream.
+  /// Unless `stream` is being captured, it may take a step first.
   Status multiply(const Operands &operands, Stream stream) override;
   /// For a caller that replays products from graphs: counts one, and returns
   /// whether it should go through `multiply` uncaptured. The others go through

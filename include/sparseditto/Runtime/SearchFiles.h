@@ -32,7 +32,7 @@ enum class SearchKind : uint8_t {
 
 struct SearchRequest {
   SearchKind kind = SearchKind::Recall;
-  /// In seconds. A negative one is the default.
+  /// Of a blocking search, in seconds. A negative one is the default.
   double budget = -1;
   int64_t rows = 0, cols = 0, width = 1;
   /// Of the dense operands.

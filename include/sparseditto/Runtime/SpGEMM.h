@@ -49,8 +49,10 @@ Status checkResultFits(Device &device, int64_t rows, int64_t entries,
 /// generic one runs. It has one workspace, so its calls must be ordered.
 class SpGEMM {
 public:
-  /// `plan` is not needed afterwards.
-  static Result<SpGEMM> load(Device &device, const Plan &plan);
+  /// `plan` is not needed afterwards. With `kernels`, only its type and its
+  /// workspace limit count.
+  static Result<SpGEMM> load(Device &device, const Plan &plan,
+                             PrecompiledKernels *kernels = nullptr);
   /// With no plan, each count takes the precompiled design that suits the sizes
   /// of its operands. `kernels` must outlive it, and it must outlive its work.
   static SpGEMM precompiled(PrecompiledKernels &kernels, ElementType type);
@@ -163,10 +165,11 @@ struct HostSpGEMM {
 
 /// Runs a plan of either mode on host matrices, whose values are in the plan's
 /// type. Refuses, with its size, a result that the device or a CsrPattern
-/// cannot hold.
+/// cannot hold. `kernels` is that of SpGEMM::load.
 Result<HostSpGEMM> multiplyOnHost(Device &device, const Plan &plan,
                                   const CsrPattern &a, const void *aValues,
-                                  const CsrPattern &b, const void *bValues);
+                                  const CsrPattern &b, const void *bValues,
+                                  PrecompiledKernels *kernels = nullptr);
 
 } // namespace sparseditto
 

@@ -48,14 +48,15 @@ static Result<Plan> generateSpans(ElementType type, const Tiling &tiling,
 /// Does the bind steps of a product on the caller's arrays and stream.
 static Result<Plan> generatePreparer(ElementType type,
                                      const DeviceInfo &target) {
-  // The workspace of the widest tile has room for all others.
+  // The records and the strip of the widest tile serve all others.
   Tiling tiling = std::ranges::max(spanDesigns(type), {}, &Tiling::tile);
   SD_ASSIGN(Plan product, generateSpans(type, tiling, target));
   Plan plan = emptyPlan(signatureOf(product));
   Program &program = plan.tuned;
   std::string ownBytes;
   for (const Step &step : product.tuned.onBind) {
-    if (const auto *size = std::get_if<SizeStep>(&step))
+    if (const auto *size = std::get_if<SizeStep>(&step);
+        size && size->buffer == "p0.workspace")
       ownBytes = size->bytes;
     if (std::holds_alternative<AssignStep>(step))
       program.onCount.push_back(step);
@@ -67,6 +68,7 @@ static Result<Plan> generatePreparer(ElementType type,
        AssignStep{"colIdxAt", "rowPtrAt + hasWideRowPtr * (rows + 1) * 4"},
        AssignStep{"workspaceBytes", "colIdxAt + hasWideColIdx * entries * 4"}});
   program.onCall = {AssignStep{"p0.workspace", "workspace"},
+                    AssignStep{"p0.pieces", "0"},
                     AssignStep{"p0.valueBase", "0"}};
   SD_TRY(addNarrowing(plan, program, "p0.rowPtr", "RowPtr", "rows + 1",
                       "workspace + rowPtrAt"));

@@ -62,7 +62,11 @@ static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
   task.cache = true;
   if (request.kind == SearchKind::Background) {
     task.search.sharesDevice = true;
-    task.search.maxTrials = task.problem.op().effort(task.problem).trials;
+    // The usual trials, with half of the GPU.
+    Effort effort = task.problem.op().effort(task.problem);
+    task.search.maxTrials = effort.trials;
+    task.search.budget = 2 * std::clamp(effort.seconds, kShortestDefaultBudget,
+                                        kLongestDefaultBudget);
   }
   showOnlyGpu(request.ordinal);
   SD_ASSIGN(auto tuner, Tuner::create(request.emulated ? "emulator" : "cuda"));

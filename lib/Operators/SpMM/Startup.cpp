@@ -118,6 +118,9 @@ Result<Startup> sparseditto::timeSpMMStartup(Device &device,
   SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
   StartupLoop loop(device, gate);
   SD_TRY(loop.prepare(pattern, signature));
+  // Searches start from empty caches. This process has found its own by now.
+  for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
+    setenv(name, "", /*replace=*/1);
   CsrArrays arrays{pattern.rows,       pattern.cols,         pattern.entries(),
                    gate.rowPointers(), gate.columnIndices(), values,
                    signature.type};

@@ -122,15 +122,10 @@ int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
   auto stored = take<Description>(description);
   return withState([&](RunState &state) -> Result<int64_t> {
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
-    bool climbs = parsed.tuned.onCall.empty();
-    if (climbs && !state.kernels) {
-      SD_ASSIGN(state.kernels,
-                PrecompiledKernels::beside(state.device, precompiledPlans()));
-    }
+    SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
     SD_ASSIGN(PackedMatrix matrix,
               PackedMatrix::pack(state.device, state.queue, parsed,
-                                 stored->matrix, transposed,
-                                 climbs ? state.kernels.get() : nullptr));
+                                 stored->matrix, transposed, kernels));
     matrix.half = stored->half;
     SD_TRY(matrix.setValues(stored->values, /*onDevice=*/false));
     int64_t handle = ++state.lastHandle;
@@ -273,7 +268,8 @@ int64_t sparsedittoV2MultiplySparse(int64_t left, int64_t transposedLeft,
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     StoredFactor ofA = a->asFactor(transposedLeft),
                  ofB = b->asFactor(transposedRight);
-    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols};
+    SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
+    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols, kernels};
     SD_ASSIGN(ListedProduct product, spgemm.list());
     trace("spgemm: ", rows, " x ", cols, ", ", product.entries.count(),
           " entries", explain(product.fallbackReason));
@@ -290,7 +286,8 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
     SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
     StoredFactor ofA = a->asFactor(transposedLeft),
                  ofB = b->asFactor(transposedRight);
-    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols};
+    SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
+    StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols, kernels};
     SD_ASSIGN(KeptMatrix kept, spgemm.keep());
     trace("spgemm: ", rows, " x ", cols, ", ", kept.csr.entries,
           " entries, kept on the ", kept.compact ? "host" : "device",

@@ -34,6 +34,15 @@ Result<PackedMatrix *> RunState::matrixOf(int64_t handle) {
   return &found->second;
 }
 
+Result<PrecompiledKernels *> RunState::kernelsFor(const Plan &plan) {
+  if (!plan.tuned.onCall.empty())
+    return nullptr;
+  if (!kernels) {
+    SD_ASSIGN(kernels, PrecompiledKernels::beside(device, precompiledPlans()));
+  }
+  return kernels.get();
+}
+
 static thread_local bool followsCaller = false;
 
 Status RunState::followCaller() {

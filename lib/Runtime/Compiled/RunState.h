@@ -16,6 +16,8 @@ struct RunState {
 
   /// Refuses a stale handle.
   Result<PackedMatrix *> matrixOf(int64_t handle);
+  /// Null unless the plan has no program, and so leaves its kernels to us.
+  Result<PrecompiledKernels *> kernelsFor(const Plan &plan);
   /// Comes before a use of the program's device memory. Once between two of a
   /// thread's waits, it waits for what the host has put on the default stream.
   Status followCaller();
@@ -26,7 +28,6 @@ struct RunState {
   Device &device;
   /// Null for the device of a ProgramDevice.
   std::shared_ptr<CallerDevice> caller;
-  /// They are loaded for the first plan that has no program.
   std::unique_ptr<PrecompiledKernels> kernels;
   /// Handles are numbers and not addresses, so that a stale one is recognised.
   std::map<int64_t, PackedMatrix> matrices;

@@ -104,7 +104,7 @@ Result<CompactMatrix> StoredSpGEMM::compactProduct() const {
 
   SD_ASSIGN(HostSpGEMM product,
             multiplyOnHost(device, plan, ofA, a.part.values.data(), ofB,
-                           b.part.values.data()));
+                           b.part.values.data(), kernels));
   return CompactMatrix{std::move(product), std::move(a.rowIds),
                        std::move(b.colIds)};
 }
@@ -135,7 +135,7 @@ Result<KeptMatrix> StoredSpGEMM::keep() const {
   std::vector<DeviceBuffer> copies;
   SD_ASSIGN(DeviceCsr a, putOnDevice(device, plan.type, left, copies));
   SD_ASSIGN(DeviceCsr b, putOnDevice(device, plan.type, right, copies));
-  SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
+  SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan, kernels));
   SD_ASSIGN(DeviceBuffer wide, device.allocate(8 * (rows + 1)));
   SD_ASSIGN(int64_t entries,
             product.count(a, b, wide.address(), device.stream()));
@@ -147,8 +147,7 @@ Result<KeptMatrix> StoredSpGEMM::keep() const {
   SD_ASSIGN(c.colIdx, device.allocate(4 * entries));
   SD_ASSIGN(c.values, device.allocate(entries * sizeOf(plan.type)));
   SD_TRY(product.fill(c.colIdx.address(), c.values.address(), device.stream()));
-  // Those of an operand have 32 bits, and the runtime has no kernels of its
-  // own.
+  // Those of an operand have 32 bits.
   std::vector<int64_t> rowPtr(rows + 1);
   SD_TRY(device.copyToHost(rowPtr.data(), wide));
   SD_ASSIGN(c.rowPtr, device.copyToDevice(
@@ -172,7 +171,7 @@ Result<HostSpGEMM> StoredSpGEMM::wholeProduct() const {
   SD_ASSIGN(StoredPattern b, readPattern(right.matrix, right.transposed));
   return multiplyOnHost(device, plan, a.pattern,
                         valuesOf(a, left.values, plan.type).data(), b.pattern,
-                        valuesOf(b, right.values, plan.type).data());
+                        valuesOf(b, right.values, plan.type).data(), kernels);
 }
 
 Result<ListedProduct> StoredSpGEMM::list() const {

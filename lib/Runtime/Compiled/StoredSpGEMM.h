@@ -53,6 +53,8 @@ struct StoredSpGEMM {
   const Plan &plan;
   StoredFactor left, right;
   int64_t rows, cols;
+  /// See SpGEMM::load.
+  PrecompiledKernels *kernels;
 
 private:
   Status checkShapes() const;

@@ -2,9 +2,8 @@
 
 #include "BorrowedMatrix.h"
 
-#include "sparseditto/Runtime/Portfolio.h"
-
 #include <algorithm>
+#include <bit>
 
 using namespace sparseditto;
 using namespace sparseditto::ladder;
@@ -29,6 +28,8 @@ Status BorrowedMatrix::prepare(Instance &preparer, Stream stream) {
     return status;
   }
   prepared = preparer.save();
+  SD_ASSIGN(spans, preparer.lookUp("p0.spans"));
+  SD_ASSIGN(strip, preparer.lookUp(kStripName));
   SD_ASSIGN(arrays.rowPtr, preparer.lookUp("p0.rowPtr"));
   SD_ASSIGN(arrays.colIdx, preparer.lookUp("p0.colIdx"));
   return ok();
@@ -53,6 +54,25 @@ Result<BorrowedMatrix> BorrowedMatrix::create(PrecompiledKernels &kernels,
   return self;
 }
 
+int64_t BorrowedMatrix::deviceBytes() const {
+  int64_t bytes = workspace.size();
+  for (const DeviceBuffer &buffer : pieces)
+    bytes += buffer.size();
+  return bytes;
+}
+
+Status BorrowedMatrix::reservePieces(const SpanDesign &design, int64_t width) {
+  auto columns = int64_t(std::bit_ceil(
+      uint64_t(std::clamp<int64_t>(width, design.tile(), strip))));
+  int64_t bytes = spans * columns * sizeOf(sumTypeOf(arrays.type));
+  if (!pieces.empty() && pieces.back().size() >= bytes)
+    return ok();
+  RelaxedCapture relaxed(kernels->device);
+  SD_ASSIGN(DeviceBuffer larger, kernels->device.allocatePooled(bytes));
+  pieces.push_back(std::move(larger));
+  return ok();
+}
+
 Status BorrowedMatrix::multiply(const Operands &operands, Stream stream) {
   std::span<const SpanDesign> designs = spanDesigns(arrays.type);
   auto best = std::ranges::find_if(
@@ -63,8 +83,10 @@ Status BorrowedMatrix::multiply(const Operands &operands, Stream stream) {
   SD_ASSIGN(LoadedPlan *const plan,
             kernels->find({Role::MultiplySpans, arrays.type,
                            int(best - designs.begin())}));
+  SD_TRY(reservePieces(*best, operands.width));
   return plan->use([&](Instance &instance) -> Status {
     instance.restore(prepared);
+    instance.set("p0.pieces", int64_t(pieces.back().address()));
     instance.set("values", int64_t(arrays.values));
     if (const std::string *guard = instance.failedGuardOfStrip(operands))
       return fail("the precompiled kernel's guard '", *guard,

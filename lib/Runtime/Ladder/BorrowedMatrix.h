@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H
 
 #include "sparseditto/Runtime/Ladder.h"
+#include "sparseditto/Runtime/Portfolio.h"
 #include "sparseditto/Runtime/Precompiled.h"
 
 namespace sparseditto::ladder {
@@ -18,7 +19,7 @@ public:
 
   /// The operands have been checked.
   Status multiply(const Operands &operands, Stream stream);
-  int64_t deviceBytes() const { return workspace.size(); }
+  int64_t deviceBytes() const;
 
   /// Its indices have 32 bits. The values may be replaced.
   CsrArrays arrays;
@@ -26,11 +27,16 @@ public:
 private:
   BorrowedMatrix() = default;
   Status prepare(Instance &preparer, Stream stream);
+  Status reservePieces(const SpanDesign &design, int64_t width);
 
   PrecompiledKernels *kernels = nullptr;
   /// The values of the names that the preparer has left.
   std::vector<int64_t> prepared;
+  int64_t spans = 0, strip = 0;
   DeviceBuffer workspace;
+  /// For the sums of long rows. The last is the largest, and work or graphs may
+  /// still have the others.
+  std::vector<DeviceBuffer> pieces;
 };
 
 /// The largest power of two that divides the width, the strides and the

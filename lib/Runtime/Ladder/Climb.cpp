@@ -163,7 +163,7 @@ Status Climb::searchNext(Stream stream) {
   // and checks and times a hundred candidates with some twenty calls each.
   bool recalls = searched == Searched::Not;
   double seconds =
-      recalls ? 0.05 + 3e-4 * readUs : 1 + std::min(7.0, 2e-3 * productUs);
+      recalls ? 0.05 + 3e-4 * readUs : 0.5 + std::min(7.0, 2e-3 * productUs);
   double promised = double(ground.options.expectedCalls) * productUs * 1e-6;
   if (paidCalls() * productUs * 1e-6 * kSearchGain < seconds ||
       !Search::isAffordable(seconds, promised))
@@ -174,7 +174,7 @@ Status Climb::searchNext(Stream stream) {
   SD_ASSIGN(running,
             Search::start(device, ground.first.arrays, width,
                           recalls ? SearchKind::Recall : SearchKind::Background,
-                          2 * seconds));
+                          /*budget=*/-1));
   return ok();
 }
 
@@ -202,7 +202,7 @@ Status Climb::challenge(std::unique_ptr<Rung> rung, Stream stream) {
 void Climb::judge(Stream stream) {
   double held = race->holderUs(), challenged = race->challengerUs();
   // Within the noise, the higher step is the likelier to be faster.
-  double noise = 0.02 * held + 0.5;
+  double noise = 0.02 * held + (held < kLeastRacedUs ? 3 : 0.5);
   bool hasWon =
       challenged < held + (serving() == challenger.get() ? noise : -noise);
   note(int64_t(1e3 * challenged), " ns against ", int64_t(1e3 * held),

@@ -55,8 +55,11 @@ Result<std::unique_ptr<Ladder>> Ladder::create(PrecompiledKernels &kernels,
   std::optional<Transpose> transpose;
   if (options.isTransposed) {
     SD_ASSIGN(transpose, Transpose::create(kernels, first.arrays, stream));
-    if (options.hasFixedValues)
+    if (options.hasFixedValues) {
       SD_TRY(transpose->setValues(arrays.values, stream));
+      // A failure below frees what that writes.
+      SD_TRY(kernels.device.synchronize(stream));
+    }
     SD_ASSIGN(first,
               BorrowedMatrix::create(kernels, transpose->arrays, stream));
   }

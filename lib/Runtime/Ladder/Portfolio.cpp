@@ -56,13 +56,13 @@ enum class RowKind : uint8_t {
 
 } // namespace
 
-static SliceDesign forVector(RowKind rows, SliceIndex index) {
+static SliceDesign forVector(ElementType type, RowKind rows, SliceIndex index) {
   if (rows == RowKind::Long)
     return {
         .index = index, .run = 2, .unroll = 4, .isStreamed = isDelta(index)};
   bool isEven = rows == RowKind::Even;
   return {.index = index,
-          .streams = 4,
+          .streams = type == ElementType::F64 ? 2 : 4,
           .run = 1,
           .unroll = isEven ? 4 : 2,
           .occupancy = 4,
@@ -108,11 +108,11 @@ static std::vector<SliceDesign> listSlices(ElementType type) {
     if (!std::ranges::count(all, design))
       all.push_back(design);
   };
-  add(forVector(RowKind::Long, SliceIndex::I32));
-  add(forVector(RowKind::Long, SliceIndex::I16));
-  add(forVector(RowKind::Short, SliceIndex::I32));
+  add(forVector(type, RowKind::Long, SliceIndex::I32));
+  add(forVector(type, RowKind::Long, SliceIndex::I16));
+  add(forVector(type, RowKind::Short, SliceIndex::I32));
   for (RowKind rows : {RowKind::Long, RowKind::Short, RowKind::Even})
-    add(forVector(rows, SliceIndex::Delta16));
+    add(forVector(type, rows, SliceIndex::Delta16));
   for (int columns = 4; columns <= 256; columns *= 2) {
     if (!isHalf(type))
       for (int height : {3, 4})
@@ -156,15 +156,16 @@ struct Chooser {
     if (!isNarrow &&
         !fitsL2(shape.entries * (4 + sizeOf(sumTypeOf(shape.type))))) {
       if (meanRow < 16)
-        add(forVector(Even, SliceIndex::Delta16));
-      add(forVector(meanRow < 5 ? Short : Long, SliceIndex::Delta16),
+        add(forVector(shape.type, Even, SliceIndex::Delta16));
+      add(forVector(shape.type, meanRow < 5 ? Short : Long,
+                    SliceIndex::Delta16),
           meanRow < 5 ? 8 : 32);
-      add(forVector(Short, SliceIndex::I32), 32);
+      add(forVector(shape.type, Short, SliceIndex::I32), 32);
     }
-    SliceDesign plain =
-        forVector(Long, isNarrow ? SliceIndex::I16 : SliceIndex::I32);
+    SliceDesign plain = forVector(shape.type, Long,
+                                  isNarrow ? SliceIndex::I16 : SliceIndex::I32);
     add(plain, 32);
-    add(forVector(Short, SliceIndex::I32), 8);
+    add(forVector(shape.type, Short, SliceIndex::I32), 8);
     add(plain);
   }
 

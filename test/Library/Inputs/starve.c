@@ -189,7 +189,7 @@ static long createDespiteFailures(long step) {
     lastFailure = INT32_MAX;
     SparsedittoMatrix *matrix;
     SparsedittoStatus status =
-        sparsedittoMatrixCreate(&pattern, onDevice(3), NULL, &matrix);
+        sparsedittoMatrixCreate(&pattern, onDevice(3), 0, NULL, &matrix);
     if (!status)
       status = sparsedittoSpmm(matrix, 3, 1, onDevice(1), 3, 0, onDevice(2), 3,
                                NULL);

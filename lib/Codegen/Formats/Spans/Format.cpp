@@ -75,10 +75,12 @@ private:
                                                           count, " <= 4096))"));
       program.callGuards.push_back(concat("width <= ", kStripName));
     }
-    program.onBind.emplace_back(
-        SizeStep{part.name("workspace"),
-                 concat("(", count, " + 1) * ", recordBytes(part), " + ", count,
-                        " * ", columns, " * ", part.elementBytes())});
+    program.onBind.insert(
+        program.onBind.end(),
+        {SizeStep{part.name("pieces"),
+                  concat(count, " * ", columns, " * ", part.elementBytes())},
+         SizeStep{part.name("workspace"),
+                  concat("(", count, " + 1) * ", recordBytes(part))}});
     constexpr int kBlock = 64;
     KernelBuilder k(concat("cut_spans_", recordBytes(part)), kBlock, plan.type);
     emitCuts(k, part);

@@ -79,7 +79,7 @@ Buffer<Real> Span::sumsAt(Buffer<Real> area, Int number) const {
 
 Buffer<Real> Span::pieceOf(Int span) const {
   Int spans = k.scalar(part.name("spans"));
-  return sumsAt(recordOf(spans + 1).asReals(part.signature.type),
+  return sumsAt(k.reals(part.name("pieces")),
                 widen(k.blockIdY()) * spans + span);
 }
 

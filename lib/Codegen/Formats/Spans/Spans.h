@@ -6,7 +6,7 @@
 // fewer than two spans of work: whole rows, and then at most one piece of a
 // long row.
 //
-// The workspace has a record for each cut, and then the sums of each piece.
+// `workspace` has a record for each cut, and `pieces` the sums of each span.
 //
 //===----------------------------------------------------------------------===//
 
