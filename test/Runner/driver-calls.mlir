@@ -1,5 +1,6 @@
 // What a program that was compiled ahead of time asks of the CUDA driver. Each of
-// the driver's functions that the stand-in lacks does nothing.
+// the driver's functions that the stand-in lacks does nothing, so the ops are
+// deterministic: the ladder would wait for a kernel to check the indices.
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: grep -oh '"cu[A-Za-z0-9_]*"' %root/include/sparseditto/Runtime/CudaDriver.h | tr -d '"' \
 // RUN:   | sed 's/.*/__attribute__((weak)) int &(void) { return 0; }/' > rest.c
@@ -37,8 +38,8 @@ func.func @steps(%count: index) {
   %a = call @matrix() : () -> !a
   %ones = arith.constant dense<1.0> : !v
   %r = scf.for %i = %c0 to %count step %c1 iter_args(%x = %ones) -> !v {
-    %y = sparseditto.spmv %a, %x, %ones : !a, !v, !v
-    %z = sparseditto.spmv %a, %y, %x : !a, !v, !v
+    %y = sparseditto.spmv %a, %x, %ones {deterministic} : !a, !v, !v
+    %z = sparseditto.spmv %a, %y, %x {deterministic} : !a, !v, !v
     scf.yield %z : !v
   }
   return
@@ -54,7 +55,7 @@ func.func @calls(%count: index) {
 
 func.func @prepare() -> !sparseditto.packed<2x2xf32> {
   %a = call @matrix() : () -> !a
-  %p = sparseditto.pack %a : !a -> !sparseditto.packed<2x2xf32>
+  %p = sparseditto.pack %a {deterministic} : !a -> !sparseditto.packed<2x2xf32>
   return %p : !sparseditto.packed<2x2xf32>
 }
 

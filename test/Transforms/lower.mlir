@@ -2,10 +2,13 @@
 // RUN: FileCheck %s --implicit-check-not=sparseditto. --implicit-check-not=memref.global < %t
 // RUN: mlir-opt %t --sparsifier | mlir-translate --mlir-to-llvmir | FileCheck %s --check-prefix=LLVM
 
-// RUN: sd-opt %s --sparseditto-lower=chip=sm_80 --verify-diagnostics | %python %inputs/embedded_plans.py \
+// An op that is not tuned has kernels of its own only if it is deterministic.
+// RUN: sd-opt %s --sparseditto-lower=chip=sm_80 --verify-diagnostics | %python %inputs/embedded_plans.py | not grep target
+// RUN: sed 's/%%b, %%x, %%y/& {deterministic}/' %s > %t.fixed
+// RUN: sd-opt %t.fixed --sparseditto-lower=chip=sm_80 --verify-diagnostics | %python %inputs/embedded_plans.py \
 // RUN:   | FileCheck %s --check-prefix=CHIP --implicit-check-not=sm_90
 // CHIP: .target sm_80
-// RUN: sd-opt %s --sparseditto-lower=chip=sm_88 --verify-diagnostics | %python %inputs/embedded_plans.py | grep -q 'target sm_87'
+// RUN: sd-opt %t.fixed --sparseditto-lower=chip=sm_88 --verify-diagnostics | %python %inputs/embedded_plans.py | grep -q 'target sm_87'
 
 // RUN: %refused sd-opt %s --sparseditto-lower=chip=h100 2>&1 | FileCheck %s --check-prefix=NO-CHIP
 // NO-CHIP: error: chip=h100 is not supported; expected sm_80 or a later one

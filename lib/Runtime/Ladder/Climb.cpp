@@ -93,6 +93,9 @@ Status Climb::advance(const Operands &operands, Stream stream) {
 }
 
 double Climb::paidCalls() const {
+  // Where packing gains nothing, only a search that was asked for leads here.
+  if (gainUs <= 0)
+    return -INFINITY;
   return double(std::max(calls, ground.options.expectedCalls)) -
          double(ground.updates) * copyUs(readUs) / gainUs;
 }
@@ -106,6 +109,19 @@ double Climb::callsForNextLayout() const {
   return layouts * (packUs + productUs) / (kLaterGain * productUs);
 }
 
+double Climb::nextSearchSeconds() const {
+  // A recall starts a process and copies the indices. A search opens the GPU,
+  // and checks and times a hundred candidates with some twenty calls each.
+  return searched == Searched::Not ? 0.05 + 3e-4 * readUs
+                                   : 0.5 + std::min(7.0, 2e-3 * productUs);
+}
+
+double Climb::callsForNextSearch() const {
+  if (searched == Searched::Fully || !mayPack)
+    return INFINITY;
+  return 1e6 * nextSearchSeconds() / (kSearchGain * productUs);
+}
+
 Status Climb::review(Stream stream) {
   // A look costs some microseconds, so looks get rarer.
   nextReview =
@@ -117,7 +133,14 @@ Status Climb::review(Stream stream) {
     return ok();
   if (paidCalls() >= callsForNextLayout())
     return packNext(stream);
-  return searchNext(stream);
+  if (running || paidCalls() >= callsForNextSearch())
+    return searchNext(stream);
+  if (std::ranges::none_of(retired,
+                           [](const Retired &own) { return bool(own.stamp); }))
+    nextReview = std::max(
+        nextReview,
+        int64_t(std::min({callsForNextLayout(), callsForNextSearch(), 1e18})));
+  return ok();
 }
 
 Status Climb::packNext(Stream stream) {
@@ -157,17 +180,10 @@ Status Climb::searchNext(Stream stream) {
     triesLayouts = false;
     return challenge(std::move(rung), stream);
   }
-  if (searched == Searched::Fully || !mayPack)
-    return ok();
-  // A recall starts a process and copies the indices. A search opens the GPU,
-  // and checks and times a hundred candidates with some twenty calls each.
-  bool recalls = searched == Searched::Not;
-  double seconds =
-      recalls ? 0.05 + 3e-4 * readUs : 0.5 + std::min(7.0, 2e-3 * productUs);
   double promised = double(ground.options.expectedCalls) * productUs * 1e-6;
-  if (paidCalls() * productUs * 1e-6 * kSearchGain < seconds ||
-      !Search::isAffordable(seconds, promised))
+  if (!Search::isAffordable(nextSearchSeconds(), promised))
     return ok();
+  bool recalls = searched == Searched::Not;
   searched = recalls ? Searched::Cache : Searched::Fully;
   note(recalls ? "looking into the tuning cache"
                : "searching in the background");
@@ -251,6 +267,8 @@ Status Climb::search(double budget) {
     return ok();
   running = nullptr;
   searched = Searched::Fully;
+  // Its winner is then taken even if nobody waits for it.
+  nextReview = 0;
   SD_ASSIGN(running, Search::start(device, ground.first.arrays, width,
                                    SearchKind::Blocking, budget));
   return ok();

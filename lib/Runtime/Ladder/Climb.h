@@ -71,6 +71,10 @@ private:
   void freeRetired();
   /// The calls from which on the next layout is worth trying.
   double callsForNextLayout() const;
+  /// The same for a look into the cache, or after that for a search, and the
+  /// seconds that it takes from the program.
+  double callsForNextSearch() const;
+  double nextSearchSeconds() const;
   /// Less those whose gain new values would have cost.
   double paidCalls() const;
   template <typename... Parts>
