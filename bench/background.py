@@ -23,7 +23,7 @@ class Loop:
     """Products of one matrix through the C API, which takes a hint."""
 
     def __init__(self, path: str, width: int, expected_calls: int) -> None:
-        a = scipy.sparse.load_npz(path).tocsr()
+        a = scipy.sparse.csr_array(scipy.sparse.load_npz(path))
         self.arrays = [torch.tensor(v).int().cuda() for v in (a.indptr, a.indices)]
         self.values = torch.rand(a.nnz, device="cuda")
         self.x, self.y = (torch.rand(n, width, device="cuda") for n in a.shape[::-1])

@@ -34,7 +34,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cg", metavar="CG")
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
-    parser.add_argument("--runs", type=int, default=3, help="of which the median counts")
+    parser.add_argument(
+        "--runs", type=int, default=3, help="of which the median counts"
+    )
     options = parser.parse_args()
 
     def median(job: str, product: str) -> float:

@@ -1,6 +1,7 @@
 //===- SpGEMM.cpp - C = A B for sparse A and B ----------------------------===//
 
 #include "sparseditto/Runtime/SpGEMM.h"
+#include "Ladder/Rung.h"
 #include "Packers/SpGEMMPacker.h"
 
 #include "sparseditto/Matrix/SpGEMM.h"
@@ -9,6 +10,8 @@
 #include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Support/Memory.h"
 #include "sparseditto/Support/Stopwatch.h"
+
+#include <cmath>
 
 using namespace sparseditto;
 
@@ -115,7 +118,18 @@ Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
   auto meanRow = [](const DeviceCsr &own) {
     return double(own.entries) / double(std::max<int64_t>(own.rows, 1));
   };
-  int wanted = int(chooseSparse(b.cols, meanRow(a) * meanRow(b)));
+  // A sample takes as long as a million multiplications.
+  constexpr double kWorthASample = 5e6;
+  double products = meanRow(a) * meanRow(b), reuse = 1;
+  if (products * double(a.rows) > kWorthASample &&
+      chooseSparse(b.cols, products, INFINITY) !=
+          chooseSparse(b.cols, products, reuse)) {
+    CsrArrays left{a.rows, a.cols, a.entries, a.rowPtr, a.colIdx, 0, type};
+    SD_ASSIGN(WindowReuse sampled,
+              ladder::sampleWindows(*kernels, left, stream));
+    reuse = sampled[4];
+  }
+  int wanted = int(chooseSparse(b.cols, products, reuse));
   if (wanted == design)
     return ok();
   if (tuned)

@@ -94,7 +94,9 @@ class Resident:
         """They rise with the row and then the column, in the caller's order."""
         rows = self.arrays.count_below(self.offsets, self.entries + 1)[1:] - 1
         keys = self.arrays.convert(rows, "int64") * self.shape[1] + self.columns
-        return keys if self.order is None else keys[self.arrays.stable_order(self.order)]
+        return (
+            keys if self.order is None else keys[self.arrays.stable_order(self.order)]
+        )
 
 
 # These give None for all that is unusual or wrong, which the host then sorts out.

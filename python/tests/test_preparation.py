@@ -254,4 +254,7 @@ def test_the_tuner_sees_the_operands_gpu(visible, chosen, tmp_path, monkeypatch)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert _tuner.sampled_plan(_tuner.Task(1, False, "float32", False), 1) == chosen.encode()
+    assert (
+        _tuner.sampled_plan(_tuner.Task(1, False, "float32", False), 1)
+        == chosen.encode()
+    )

@@ -159,9 +159,10 @@ TEST(Precompiled, WindowsAreSampledAndNeedSortedRows) {
     for (int column : {0, 5, 9})
       entries.push_back({row, row / 3 * 10 + column, 1});
   ASSERT_ASSIGN(CsrMatrix a, fromTriplets(1200, 4000, entries));
-  ASSERT_ASSIGN(
-      WindowReuse reuse,
-      ladder::sampleWindows(embedded(), OnDevice(testDevice(), a).arrays));
+  ASSERT_ASSIGN(WindowReuse reuse,
+                ladder::sampleWindows(embedded(),
+                                      OnDevice(testDevice(), a).arrays,
+                                      testDevice().stream()));
   EXPECT_EQ(reuse, (WindowReuse{1, 1, 1.5, 3, 2}));
   SliceChoice choice =
       chooseSlices({1200, 4000, 3600, 8, ElementType::F32, true, reuse}, {})[0];
@@ -205,15 +206,47 @@ TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
   }
 }
 
-TEST(Precompiled, SparseProductsAreRight) {
+/// All values of `a` are 2, and all of `b` are 3.
+void expectProduct(SpGEMM &product, const CsrMatrix &a, const CsrMatrix &b,
+                   ElementType type) {
   Device &device = testDevice();
+  std::vector<Triplet> terms;
+  for (int32_t row = 0; row < a.rows; ++row)
+    for (int32_t inner : a.row(row))
+      for (int32_t column : b.row(inner))
+        terms.push_back({row, column, 6});
+  ASSERT_ASSIGN(CsrMatrix want, fromTriplets(a.rows, b.cols, terms));
+  OnDevice left(device, a, type), right(device, b, type);
+  auto csrOf = [](const CsrArrays &m) {
+    return DeviceCsr{m.rows, m.cols, m.entries, m.rowPtr, m.colIdx, m.values};
+  };
+  ASSERT_ASSIGN(DeviceBuffer rowPtr, device.allocate(8 * int64_t(a.rows + 1)));
+  ASSERT_ASSIGN(int64_t entries,
+                product.count(csrOf(left.arrays), csrOf(right.arrays),
+                              rowPtr.address(), device.stream()));
+  ASSERT_EQ(entries, want.entries());
+  EXPECT_EQ(product.fallbackReason(), "");
+  ASSERT_ASSIGN(DeviceBuffer colIdx, device.allocate(4 * entries));
+  ASSERT_ASSIGN(DeviceBuffer values, device.allocate(sizeOf(type) * entries));
+  ASSERT_OK(product.fill(colIdx.address(), values.address(), device.stream()));
+  Ints columns(entries);
+  std::string bytes(values.size(), 0);
+  ASSERT_OK(device.copyToHost(columns.data(), colIdx));
+  ASSERT_OK(device.copyToHost(bytes.data(), values));
+  EXPECT_EQ(columns, want.colIdx);
+  EXPECT_EQ(widenValues(bytes, type), want.values);
+}
+
+TEST(Precompiled, SparseProductsAreRight) {
   std::set<SparseDesign> chosen;
   for (ElementType type : {ElementType::F32, ElementType::F64}) {
     // One handle takes them all in turn.
     SpGEMM product = SpGEMM::precompiled(embedded(), type);
     for (auto [cols, length] : {std::pair(30'000, 2),
                                 {30'000, 12},
+                                {300'000, 12},
                                 {900, 3},
+                                {900, 12},
                                 {7000, 12},
                                 {900, 90}}) {
       auto lengths = [&](int row) {
@@ -223,40 +256,31 @@ TEST(Precompiled, SparseProductsAreRight) {
                 b = randomMatrix(400, cols, cols, 2, lengths);
       std::ranges::fill(a.values, 2);
       std::ranges::fill(b.values, 3);
-      chosen.insert(chooseSparse(cols, double(a.entries() * b.entries()) /
-                                           a.rows / b.rows));
-      std::vector<Triplet> terms;
-      for (int32_t row = 0; row < a.rows; ++row)
-        for (int32_t inner : a.row(row))
-          for (int32_t column : b.row(inner))
-            terms.push_back({row, column, 6});
-      ASSERT_ASSIGN(CsrMatrix want, fromTriplets(a.rows, cols, terms));
-      OnDevice left(device, a, type), right(device, b, type);
-      auto csrOf = [](const CsrArrays &m) {
-        return DeviceCsr{m.rows,   m.cols,   m.entries,
-                         m.rowPtr, m.colIdx, m.values};
-      };
-      ASSERT_ASSIGN(DeviceBuffer rowPtr,
-                    device.allocate(8 * int64_t(a.rows + 1)));
-      ASSERT_ASSIGN(int64_t entries,
-                    product.count(csrOf(left.arrays), csrOf(right.arrays),
-                                  rowPtr.address(), device.stream()));
-      ASSERT_EQ(entries, want.entries());
-      EXPECT_EQ(product.fallbackReason(), "");
-      ASSERT_ASSIGN(DeviceBuffer colIdx, device.allocate(4 * entries));
-      ASSERT_ASSIGN(DeviceBuffer values,
-                    device.allocate(sizeOf(type) * entries));
-      ASSERT_OK(
-          product.fill(colIdx.address(), values.address(), device.stream()));
-      Ints columns(entries);
-      std::string bytes(values.size(), 0);
-      ASSERT_OK(device.copyToHost(columns.data(), colIdx));
-      ASSERT_OK(device.copyToHost(bytes.data(), values));
-      EXPECT_EQ(columns, want.colIdx);
-      EXPECT_EQ(widenValues(bytes, type), want.values);
+      chosen.insert(chooseSparse(
+          cols, double(a.entries() * b.entries()) / a.rows / b.rows, 1));
+      expectProduct(product, a, b, type);
     }
   }
-  EXPECT_EQ(chosen.size(), size_t(SparseDesign::Generic));
+  EXPECT_EQ(chosen.size(), size_t(SparseDesign::Masks));
+}
+
+TEST(Precompiled, RowsThatShareColumnsGetMasks) {
+  auto band = [](int rows, int length, double value) {
+    CsrMatrix band{{rows, 7000}};
+    for (int row = 0; row < rows; ++row) {
+      for (int i = 0; i < (row == 9 ? 4 * length : length); ++i)
+        band.colIdx.push_back(row % 50 + i);
+      band.rowPtr.push_back(int32_t(band.entries()));
+    }
+    band.values.assign(band.entries(), value);
+    return band;
+  };
+  CsrMatrix a = band(170, 100, 2), b = band(7000, 300, 3);
+  ASSERT_EQ(chooseSparse(b.cols, 100 * 300, 3.8), SparseDesign::Masks);
+  SpGEMM product = SpGEMM::precompiled(embedded(), ElementType::F64);
+  expectProduct(product, a, b, ElementType::F64);
+  // No other design has a copy of B as masks.
+  EXPECT_GT(product.workspaceBytes(), 8 * b.entries());
 }
 
 TEST(Precompiled, TransposesAsTheHostDoes) {

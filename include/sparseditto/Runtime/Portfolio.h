@@ -74,17 +74,25 @@ struct ProductShape {
 std::vector<SliceChoice> chooseSlices(const ProductShape &shape,
                                       const DeviceInfo &device);
 
-/// The designs of a full SpGEMM. The last takes what the others refuse.
+/// The designs of a full SpGEMM.
 enum class SparseDesign : uint8_t {
-  ShortRows,
-  Small,
-  Narrow,
+  /// By the columns of the result.
   Tiny,
+  Narrow,
+  Medium,
   Wide,
+  Huge,
+  /// For few multiplications in a row, with few columns and with many.
+  LightAndNarrow,
+  LightAndWide,
+  /// For neighbouring rows that share their columns.
+  Masks,
+  /// It takes what the others refuse.
   Generic
 };
-/// From the columns of the result, and an estimate of a row's multiplications.
-SparseDesign chooseSparse(int64_t cols, double products);
+/// From the columns of the result, an estimate of a row's multiplications, and
+/// the left operand's reuse in windows of four rows.
+SparseDesign chooseSparse(int64_t cols, double products, double reuse);
 
 } // namespace sparseditto
 

@@ -53,8 +53,8 @@ public:
   /// workspace limit count.
   static Result<SpGEMM> load(Device &device, const Plan &plan,
                              PrecompiledKernels *kernels = nullptr);
-  /// With no plan, each count takes the precompiled design that suits the sizes
-  /// of its operands. `kernels` must outlive it, and it must outlive its work.
+  /// With no plan, each count takes the precompiled design that suits
+  /// its operands. `kernels` must outlive it, and it must outlive its work.
   static SpGEMM precompiled(PrecompiledKernels &kernels, ElementType type);
   /// What its programs are given.
   static Instance::Inputs inputNames();

@@ -150,7 +150,8 @@ Status Climb::packNext(Stream stream) {
   if (!layouts) {
     ProductShape shape{a.rows, a.cols, a.entries, width, a.type, isAligned};
     if (width > 1 && !ground.windowReuse) {
-      SD_ASSIGN(ground.windowReuse, sampleWindows(ground.kernels, a));
+      SD_ASSIGN(ground.windowReuse,
+                sampleWindows(ground.kernels, a, device.stream()));
     }
     shape.windowReuse = ground.windowReuse.value_or(shape.windowReuse);
     untried = chooseSlices(shape, device.info());

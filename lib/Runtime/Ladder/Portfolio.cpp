@@ -211,11 +211,18 @@ std::vector<SliceChoice> sparseditto::chooseSlices(const ProductShape &shape,
   return std::move(chooser.choices);
 }
 
-/// A decision tree that was fitted to 100 matrices of the training corpus.
-SparseDesign sparseditto::chooseSparse(int64_t cols, double products) {
-  if (cols > 20480)
-    return products <= 32 ? SparseDesign::ShortRows : SparseDesign::Wide;
-  if (cols <= 1024 && products > 4096)
-    return SparseDesign::Tiny;
-  return products <= 64 ? SparseDesign::Small : SparseDesign::Narrow;
+/// It follows decision trees that were fitted to 118 matrices of the training
+/// corpus.
+SparseDesign sparseditto::chooseSparse(int64_t cols, double products,
+                                       double reuse) {
+  using enum SparseDesign;
+  if (cols > 6144 && cols <= 1 << 22 && products > 128 && reuse > 1.8)
+    return Masks;
+  if (cols > 1 << 18)
+    return Huge;
+  if (products <= 64)
+    return cols > 20480 ? LightAndWide : LightAndNarrow;
+  if (cols <= 1024 && products > 256 && products <= 4096)
+    return Tiny;
+  return cols <= 6144 ? Narrow : cols <= 20480 ? Medium : Wide;
 }

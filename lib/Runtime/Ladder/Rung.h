@@ -48,9 +48,9 @@ Result<std::unique_ptr<Rung>> packSlices(PrecompiledKernels &kernels,
                                          const CsrArrays &arrays, int64_t width,
                                          const SliceChoice &choice);
 
-/// Likewise on that stream. Equal patterns give equal results.
+/// It waits for `stream`. Equal patterns give equal results.
 Result<WindowReuse> sampleWindows(PrecompiledKernels &kernels,
-                                  const CsrArrays &arrays);
+                                  const CsrArrays &arrays, Stream stream);
 
 } // namespace sparseditto::ladder
 

@@ -238,13 +238,14 @@ Result<std::unique_ptr<Rung>> ladder::packSlices(PrecompiledKernels &kernels,
 }
 
 Result<WindowReuse> ladder::sampleWindows(PrecompiledKernels &kernels,
-                                          const CsrArrays &arrays) {
+                                          const CsrArrays &arrays,
+                                          Stream stream) {
   constexpr int64_t kSampled = 1024;
   SD_ASSIGN(LoadedPlan *const packer,
             kernels.find({Role::PackSlices, sumTypeOf(arrays.type)}));
   Device &device = kernels.device;
   KernelCalls calls{*packer,
-                    device.stream(),
+                    stream,
                     {{"givenRows", arrays.rows},
                      {"givenRowPtr", arrays.rowPtr},
                      {"givenColIdx", arrays.colIdx},
@@ -252,8 +253,7 @@ Result<WindowReuse> ladder::sampleWindows(PrecompiledKernels &kernels,
   WindowReuse reuse;
   std::array<WindowTallies, reuse.size()> found;
   SD_ASSIGN(DeviceBuffer tallies, device.allocatePooled(sizeof(found)));
-  Status status =
-      device.fill(tallies.address(), 0, sizeof(found) / 4, device.stream());
+  Status status = device.fill(tallies.address(), 0, sizeof(found) / 4, stream);
   for (int64_t height = 2; status && height < std::ssize(found); ++height) {
     // An odd stride does not fall in step with blocks.
     int64_t windows = (arrays.rows + height - 1) / height,
@@ -266,7 +266,8 @@ Result<WindowReuse> ladder::sampleWindows(PrecompiledKernels &kernels,
                         {"windowTallies",
                          tallies.address() + height * sizeof(WindowTallies)}});
   }
-  SD_TRY(device.copyToHost(found.data(), tallies));
+  SD_TRY(
+      device.download(found.data(), tallies.address(), tallies.size(), stream));
   if (!status)
     return status.failure();
   std::ranges::transform(found, reuse.begin(), [](const WindowTallies &own) {
