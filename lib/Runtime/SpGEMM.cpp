@@ -122,14 +122,14 @@ Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
   constexpr double kWorthASample = 5e6;
   double products = meanRow(a) * meanRow(b), reuse = 1;
   if (products * double(a.rows) > kWorthASample &&
-      chooseSparse(b.cols, products, INFINITY) !=
-          chooseSparse(b.cols, products, reuse)) {
+      chooseSparse(a.rows, b.cols, products, INFINITY) !=
+          chooseSparse(a.rows, b.cols, products, reuse)) {
     CsrArrays left{a.rows, a.cols, a.entries, a.rowPtr, a.colIdx, 0, type};
     SD_ASSIGN(WindowReuse sampled,
               ladder::sampleWindows(*kernels, left, stream));
     reuse = sampled[4];
   }
-  int wanted = int(chooseSparse(b.cols, products, reuse));
+  int wanted = int(chooseSparse(a.rows, b.cols, products, reuse));
   if (wanted == design)
     return ok();
   if (tuned)

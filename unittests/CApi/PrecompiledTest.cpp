@@ -247,6 +247,7 @@ TEST(Precompiled, SparseProductsAreRight) {
                                 {300'000, 12},
                                 {900, 3},
                                 {900, 12},
+                                {5000, 12},
                                 {7000, 12},
                                 {900, 90}}) {
       auto lengths = [&](int row) {
@@ -256,8 +257,9 @@ TEST(Precompiled, SparseProductsAreRight) {
                 b = randomMatrix(400, cols, cols, 2, lengths);
       std::ranges::fill(a.values, 2);
       std::ranges::fill(b.values, 3);
-      chosen.insert(chooseSparse(
-          cols, double(a.entries() * b.entries()) / a.rows / b.rows, 1));
+      chosen.insert(
+          chooseSparse(a.rows, cols,
+                       double(a.entries() * b.entries()) / a.rows / b.rows, 1));
       expectProduct(product, a, b, type);
     }
   }
@@ -276,7 +278,7 @@ TEST(Precompiled, RowsThatShareColumnsGetMasks) {
     return band;
   };
   CsrMatrix a = band(170, 100, 2), b = band(7000, 300, 3);
-  ASSERT_EQ(chooseSparse(b.cols, 100 * 300, 3.8), SparseDesign::Masks);
+  ASSERT_EQ(chooseSparse(a.rows, b.cols, 100 * 300, 3.8), SparseDesign::Masks);
   SpGEMM product = SpGEMM::precompiled(embedded(), ElementType::F64);
   expectProduct(product, a, b, ElementType::F64);
   // No other design has a copy of B as masks.

@@ -85,14 +85,17 @@ enum class SparseDesign : uint8_t {
   /// For few multiplications in a row, with few columns and with many.
   LightAndNarrow,
   LightAndWide,
+  /// For heavy rows that are fewer than a GPU has multiprocessors.
+  Clusters,
   /// For neighbouring rows that share their columns.
   Masks,
   /// It takes what the others refuse.
   Generic
 };
-/// From the columns of the result, an estimate of a row's multiplications, and
+/// From the shape of the result, an estimate of a row's multiplications, and
 /// the left operand's reuse in windows of four rows.
-SparseDesign chooseSparse(int64_t cols, double products, double reuse);
+SparseDesign chooseSparse(int64_t rows, int64_t cols, double products,
+                          double reuse);
 
 } // namespace sparseditto
 

@@ -52,13 +52,6 @@ static Design sparseDesignOf(SparseDesign kind, ElementType type, int sm) {
            dense = blockBin(Dense, 256, 0, 6144);
   merge.upto = 64;
   last.wideSums = true;
-  dense.upto = 1 << 15;
-  Design wide = {networkBin(16, 128),
-                 networkBin(32, 256),
-                 blockBin(Sort, 128, 1024, 0),
-                 blockBin(Sort, 512, 2048 * perDouble, 0),
-                 blockBin(Bitmap, 1024, 2048, perDouble << 17),
-                 last};
   switch (kind) {
   case SparseDesign::Tiny:
     return {{.team = 256,
@@ -69,17 +62,27 @@ static Design sparseDesignOf(SparseDesign kind, ElementType type, int sm) {
              .window = 1024,
              .copies = 8}};
   case SparseDesign::Narrow:
+    return {networkBin(32, 256), dense, wideDenseBin(512, 6144, 1)};
+  case SparseDesign::Clusters:
+    dense.upto = 1 << 15;
     return {networkBin(32, 256), dense,
             wideDenseBin(512, 6144, sm >= 90 ? 8 : 1)};
   case SparseDesign::Medium:
     return {networkBin(16, 128), blockBin(Sort, 128, 1024, 0),
             blockBin(Dense, 512, 0, 10240 * perDouble),
             wideDenseBin(1024, 5120 * perDouble, 1)};
-  case SparseDesign::Huge:
-    wide.insert(wide.begin(), merge);
-    return wide;
   case SparseDesign::Wide:
-    return wide;
+    return {networkBin(16, 128), networkBin(32, 256),
+            blockBin(Sort, 128, 1024, 0), blockBin(Bitmap, 256, 4096, 1 << 16),
+            last};
+  case SparseDesign::Huge:
+    return {merge,
+            networkBin(16, 128),
+            networkBin(32, 256),
+            blockBin(Sort, 128, 1024, 0),
+            blockBin(Sort, 512, 2048 * perDouble, 0),
+            blockBin(Bitmap, 1024, 2048 * perDouble, 13 << 14),
+            last};
   case SparseDesign::LightAndNarrow:
     return {networkBin(16, 128), blockBin(Bitmap, 256, 2048, 1 << 16), last};
   case SparseDesign::LightAndWide:

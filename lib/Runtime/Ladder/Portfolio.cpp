@@ -211,10 +211,10 @@ std::vector<SliceChoice> sparseditto::chooseSlices(const ProductShape &shape,
   return std::move(chooser.choices);
 }
 
-/// It follows decision trees that were fitted to 118 matrices of the training
-/// corpus.
-SparseDesign sparseditto::chooseSparse(int64_t cols, double products,
-                                       double reuse) {
+/// It mostly follows decision trees that were fitted to 118 matrices of the
+/// training corpus.
+SparseDesign sparseditto::chooseSparse(int64_t rows, int64_t cols,
+                                       double products, double reuse) {
   using enum SparseDesign;
   if (cols > 6144 && cols <= 1 << 22 && products > 128 && reuse > 1.8)
     return Masks;
@@ -222,7 +222,9 @@ SparseDesign sparseditto::chooseSparse(int64_t cols, double products,
     return Huge;
   if (products <= 64)
     return cols > 20480 ? LightAndWide : LightAndNarrow;
-  if (cols <= 1024 && products > 256 && products <= 4096)
+  if (rows <= 128 && cols <= 6144 && products > 4096)
+    return Clusters;
+  if (cols <= 1024 && products > 256)
     return Tiny;
   return cols <= 6144 ? Narrow : cols <= 20480 ? Medium : Wide;
 }
