@@ -280,6 +280,18 @@ TEST_F(Climbing, GoesOnIfTheSearchFails) {
   EXPECT_LT(matrix->stepOf(1), 3);
 }
 
+TEST_F(Climbing, AWaitReportsTheFailureThatAProductMet) {
+  create(0);
+  setVariable("SPARSEDITTO_WORKER", folder / "none");
+  ASSERT_OK(matrix->search(1, 0));
+  for (int turn = 0; turn < 20; ++turn) {
+    ASSERT_TRUE(multipliesBy(1));
+    sleepFor(0.005);
+  }
+  EXPECT_TRUE(failsWith(matrix->wait(INFINITY, stream), "cannot start"));
+  EXPECT_TRUE(succeeds(matrix->wait(0, stream)));
+}
+
 TEST_F(Climbing, TheSearchEndsWithItsMatrix) {
   create(0);
   pid_t process = startIdleSearch();

@@ -171,15 +171,25 @@ Status Climb::packNext(Stream stream) {
   return ok();
 }
 
+std::unique_ptr<Rung> Climb::takeWinner() {
+  std::unique_ptr<Search> ended = std::move(running);
+  auto rung = ended->take();
+  if (!rung) {
+    note(rung.message());
+    if (ended->kind == SearchKind::Blocking)
+      asked = rung.failure();
+    return nullptr;
+  }
+  note("the search found ", (*rung)->config);
+  searched = Searched::Fully;
+  triesLayouts = false;
+  return std::move(*rung);
+}
+
 Status Climb::searchNext(Stream stream) {
   if (running) {
-    if (!running->wait(0))
-      return ok();
-    SD_ASSIGN(auto rung, std::exchange(running, nullptr)->take());
-    note("the search found ", rung->config);
-    searched = Searched::Fully;
-    triesLayouts = false;
-    return challenge(std::move(rung), stream);
+    std::unique_ptr<Rung> rung = running->wait(0) ? takeWinner() : nullptr;
+    return rung ? challenge(std::move(rung), stream) : ok();
   }
   double promised = double(ground.options.expectedCalls) * productUs * 1e-6;
   if (!Search::isAffordable(nextSearchSeconds(), promised))
@@ -267,6 +277,7 @@ Status Climb::search(double budget) {
       (running && running->kind == SearchKind::Blocking))
     return ok();
   running = nullptr;
+  asked = ok();
   searched = Searched::Fully;
   // Its winner is then taken even if nobody waits for it.
   nextReview = 0;
@@ -276,23 +287,15 @@ Status Climb::search(double budget) {
 }
 
 Result<bool> Climb::wait(double seconds, Stream stream) {
-  if (!running)
-    return true;
-  if (!running->wait(seconds))
+  if (running && !running->wait(seconds))
     return false;
-  std::unique_ptr<Search> ended = std::move(running);
-  auto rung = ended->take();
-  // Nobody has asked for the others.
-  if (!rung && ended->kind == SearchKind::Blocking)
-    return rung.failure();
+  std::unique_ptr<Rung> rung = running ? takeWinner() : nullptr;
+  SD_TRY(std::exchange(asked, ok()));
   if (!rung || ground.isFrozen)
     return true;
-  note("the search found ", (*rung)->config);
-  searched = Searched::Fully;
-  triesLayouts = false;
   if (challenger)
     settle(serving() == challenger.get(), stream);
-  SD_TRY(challenge(std::move(*rung), stream));
+  SD_TRY(challenge(std::move(rung), stream));
   // Values that every product copies may cost more than the search has saved.
   if (!ground.options.hasFixedValues) {
     nextReview = 0;

@@ -64,6 +64,8 @@ private:
   Status review(Stream stream);
   Status packNext(Stream stream);
   Status searchNext(Stream stream);
+  /// Of the search that has ended. Null if it has failed.
+  std::unique_ptr<Rung> takeWinner();
   Status challenge(std::unique_ptr<Rung> rung, Stream stream);
   void judge(Stream stream);
   /// Ends the challenge.
@@ -95,6 +97,8 @@ private:
   int layouts = 0;
   Searched searched = Searched::Not;
   std::unique_ptr<Search> running;
+  /// Of a search that was asked for, until `wait` has reported it.
+  Status asked = ok();
 
   std::unique_ptr<Rung> holder, challenger;
   std::optional<Race> race;
