@@ -3,6 +3,7 @@
 #include "OnDevice.h"
 
 #include "sparseditto/Support/Interrupt.h"
+#include "sparseditto/Support/Programs.h"
 
 #include "llvm/Support/FileSystem.h"
 
@@ -240,8 +241,11 @@ TEST_F(Climbing, SearchesInTheBackgroundAndTheCacheKeepsTheWinner) {
   ASSERT_TRUE(reaches(3));
   EXPECT_TRUE(multipliesBy(1, 10));
   EXPECT_FALSE(std::filesystem::is_empty(folder / "tuning"));
-  // These calls pay for a look into the cache, and not for a search.
-  create(700'000);
+  // A look into the cache still works, but a search has no worker for its
+  // trials.
+  ASSERT_ASSIGN(std::string worker, findWorker());
+  replaceWorker(concat("[ $1 = --search ] && exec '", worker, "' \"$@\""));
+  create(kForever);
   EXPECT_TRUE(reaches(3));
 }
 
