@@ -42,7 +42,7 @@ extern "C" {
 #endif
 
 /** Rises whenever this header gains something. */
-#define SPARSEDITTO_API_VERSION 3
+#define SPARSEDITTO_API_VERSION 4
 
 /** The loaded library's SPARSEDITTO_API_VERSION. */
 int32_t sparsedittoApiVersion(void);
@@ -172,10 +172,14 @@ SparsedittoStatus sparsedittoPlanSetMaxWorkspace(SparsedittoPlan *plan,
 
 typedef struct SparsedittoMatrix SparsedittoMatrix;
 
-/** Makes a matrix with no plan, for operands of any width. It checks the
- * indices on the GPU, after the work on `stream`, and is finished on return.
- * The arrays are in device memory. Keep them until the matrix is destroyed, and
- * never change the indices. 16-bit operands need SPARSEDITTO_NARROW_RESULT.
+/** Makes a matrix with no plan, for operands of any width. The arrays are in
+ * device memory. Keep them until the matrix is destroyed, and never change the
+ * indices. 16-bit operands need SPARSEDITTO_NARROW_RESULT.
+ *
+ * It enqueues a check of the indices on `stream`. If one is bad, every product
+ * fails with SPARSEDITTO_BAD_MATRIX and leaves its result as it was, and so
+ * does sparsedittoMatrixWait. With SPARSEDITTO_TRANSPOSE this call already
+ * fails.
  *
  * It gets faster as it is used, in three steps for each width: kernels on these
  * arrays, kernels on a packed copy, and the winner of a search in another
@@ -193,6 +197,12 @@ SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
  * `budget` is in seconds, or negative for the default. */
 SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
                                           int64_t width, double budget);
+/** Or takes a plan with one width and no epilogue as the third step for that
+ * width. It packs on the host, and is finished on return. If the plan does not
+ * suit the pattern it fails, and the matrix still works. */
+SparsedittoStatus sparsedittoMatrixAdopt(SparsedittoMatrix *matrix,
+                                         const SparsedittoPlan *plan,
+                                         void *stream);
 /** Waits at most `seconds` for each search that is running, and turns to the
  * winners after the work on `stream`. `*isOver` becomes 1 if all have ended. It
  * fails if one from sparsedittoMatrixSearch has, and the matrix still works. */
@@ -269,6 +279,12 @@ typedef struct SparsedittoSddmm SparsedittoSddmm;
 SparsedittoStatus sparsedittoSddmmBind(const SparsedittoPlan *plan,
                                        const SparsedittoCsr *pattern,
                                        void *stream, SparsedittoSddmm **sddmm);
+/** The same with kernels that are built in, and 4 bytes for each entry. It
+ * checks the indices on the GPU, and is finished on return. They are in device
+ * memory, and must stay as they are until the handle is destroyed. */
+SparsedittoStatus sparsedittoSddmmCreate(const SparsedittoCsr *pattern,
+                                         void *stream,
+                                         SparsedittoSddmm **sddmm);
 void sparsedittoSddmmDestroy(SparsedittoSddmm *sddmm);
 
 /** For each entry (i, j), writes the dot product of row i of `left` and row j

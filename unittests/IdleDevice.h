@@ -30,7 +30,7 @@ public:
     return allocate(8 * words);
   }
   Status receive(DeviceAddress mailbox, std::span<int64_t> words,
-                 Stream) override {
+                 std::optional<Stream>) override {
     return download(words.data(), mailbox, int64_t(words.size_bytes()), {});
   }
   Status upload(DeviceAddress to, const void *from, int64_t bytes) override {

@@ -24,7 +24,7 @@ using namespace sparseditto;
 namespace fs = llvm::sys::fs;
 
 /// Part of every cache key. Raise it when the same IR should give other code.
-static constexpr int kLoweringVersion = 1;
+static constexpr int kLoweringVersion = 2;
 
 namespace {
 

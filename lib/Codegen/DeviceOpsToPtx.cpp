@@ -296,7 +296,9 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
           emit("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");
         })
         .Case([&](TicketOp) {
-          emit("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;");
+          // To acquire would only empty L1, which coherent loads pass by, and
+          // the other blocks there would lose their operand.
+          emit("atom.release.gpu.global.inc.u32 $0, [$1], $2;");
         })
         .Case([&](CopyAsyncOp copy) {
           emit("cp.async.", copy.getBytes() == 16 ? "cg" : "ca",

@@ -54,26 +54,25 @@ static void findBad(Int count, const Var<Int> &found,
                     llvm::function_ref<Bool(Int, Bool)> isBad) {
   KernelBuilder &k = *count.k;
   constexpr int64_t kChunk = int64_t(kIndexBlock) * kIndicesInFlight;
-  // From the last block on, since the first ones have other work. And from the
-  // last index down, so that the first product finds its start in L2.
-  k.loop(widen(k.blockCount() - 1 - k.blockId()) * kChunk, widen(count),
-         widen(k.blockCount()) * kChunk, [&](Int done) {
-           Int first =
-               (widen(count) - 1 - done) / kChunk * kChunk + k.threadId();
-           for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock) {
-             Bool exists = first + offset < count;
-             found.set(select(exists & isBad(first + offset, exists),
-                              k.integer(1), found.get()));
-           }
-         });
+  // The first blocks have other work. It goes from the last index down, so that
+  // the first product finds its start in L2.
+  Int own = k.blockId() - k.scalar("sideBlocks");
+  k.loop(
+      widen(max(own, 0)) * kChunk, widen(select(own < 0, k.integer(0), count)),
+      widen(k.blockCount() - k.scalar("sideBlocks")) * kChunk, [&](Int done) {
+        Int first = (widen(count) - 1 - done) / kChunk * kChunk + k.threadId();
+        for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock) {
+          Bool exists = first + offset < count;
+          found.set(select(exists & isBad(first + offset, exists), k.integer(1),
+                           found.get()));
+        }
+      });
 }
 
-Status
-sparseditto::addIndexCheck(Plan &plan, Program &program,
-                           llvm::function_ref<void(KernelBuilder &)> other,
-                           const std::string &otherThreads) {
+Status sparseditto::addIndexCheck(Plan &plan, Program &program,
+                                  const SideWork &side) {
   KernelBuilder k("check_indices", kIndexBlock, plan.type);
-  other(k);
+  side.emit(k);
   Int rows = k.scalar("rows"), entries = k.scalar("entries");
   Var<Int> found(k.integer(0)), used(k.integer(0));
   withWidthOf(k, "RowPtr", [&](bool isWide) {
@@ -103,24 +102,37 @@ sparseditto::addIndexCheck(Plan &plan, Program &program,
   k.when((finders != 0) & (k.lane() == 0),
          [&] { verdict.fetchOr(k.integer(1)); });
   k.barrier();
+  // It is negative in all blocks but the last.
+  Buffer<Int> outcome = k.sharedInts();
   k.when(k.threadId() == 0, [&] {
     Int last = k.blockCount() - 1;
-    k.when(arrivals.ticket(last) == last, [&] {
-      k.ints("mailbox").storeWide(verdict.exchange(k.integer(0)),
-                                  Access::Volatile);
-    });
+    k.when(
+        arrivals.ticket(last) == last,
+        [&] { outcome.store(verdict.exchange(k.integer(0))); },
+        [&] { outcome.store(k.integer(-1)); });
+  });
+  k.barrier();
+  Int isBad = outcome.load();
+  k.when(isBad > 0, [&] { side.emitUndoing(k); });
+  k.barrier();
+  k.when((isBad >= 0) & (k.threadId() == 0), [&] {
+    // A lone arrival leaves the counter as it was, and publishes the undoing.
+    k.when(isBad > 0, [&] { arrivals.ticket(k.integer(0)); });
+    k.ints("mailbox").storeWide(isBad, Access::Volatile);
   });
   // Blocks take turns at the counter, so there are no more than fit on a GPU.
   SD_ASSIGN(LaunchStep launch,
-            finishLaunch(k, plan,
-                         "checkers - (checkers > 1024) * (checkers - 1024)"));
+            finishLaunch(
+                k, plan,
+                "sideBlocks + checkers - (checkers > 896) * (checkers - 896)",
+                4));
   program.onBind.insert(program.onBind.end(),
                         {SizeStep{"checkState", "8"}, ClearStep{"checkState"}});
   program.onCall.insert(
       program.onCall.end(),
       {AssignStep{"checkers", concat("(rows + checksColumns * entries) / ",
-                                     kIndexBlock * kIndicesInFlight, " + 1 + ",
-                                     ceilDivText(otherThreads, kIndexBlock))},
-       launch, ReceiveStep{{"isBad"}}});
+                                     kIndexBlock * kIndicesInFlight, " + 1")},
+       AssignStep{"sideBlocks", ceilDivText(side.threads, kIndexBlock)},
+       launch});
   return ok();
 }

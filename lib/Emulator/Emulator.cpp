@@ -69,7 +69,7 @@ public:
     return copyToDevice(std::vector<int64_t>(words, -1));
   }
   Status receive(DeviceAddress mailbox, std::span<int64_t> words,
-                 Stream) override {
+                 std::optional<Stream>) override {
     SD_TRY(download(words.data(), mailbox, int64_t(words.size_bytes()), {}));
     if (std::ranges::any_of(words, [](int64_t word) { return word < 0; }))
       return fail("no kernel has written the mailbox");

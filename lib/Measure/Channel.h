@@ -7,9 +7,6 @@
 
 namespace sparseditto {
 
-/// The worker's end of the socket has this descriptor.
-constexpr int kWorkerSocket = 3;
-
 /// One end of a socket. A message is a JSON object; arrays that go with it
 /// follow as raw bytes. A reply has a "result" or a "failure".
 class Channel {

@@ -12,7 +12,6 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,30 +35,14 @@ Status Worker::spawn() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return fail("cannot create a socket: ", std::strerror(errno));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], kWorkerSocket);
-  // cuSPARSE prints a complaint for each configuration that it lacks.
-  for (int output : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY,
-                                     0);
-  std::string name = "sd-worker";
-  char *arguments[] = {name.data(), deviceKind.data(), nullptr};
-  // In a group of its own, a terminal's Ctrl-C does not look like its crash. It
-  // still ends with this process, when the socket closes.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  int error = posix_spawn(&process, path.c_str(), &actions, &attributes,
-                          arguments, environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
+  // It ends with this process, when the socket closes.
+  Result<pid_t> started = startWorker({deviceKind}, ends[1]);
   close(ends[1]);
-  if (error) {
+  if (!started) {
     close(ends[0]);
-    process = 0;
-    return fail("cannot start '", path, "': ", std::strerror(error));
+    return started.failure();
   }
+  process = *started;
   socket = ends[0];
   sent = {};
   SD_ASSIGN(llvm::json::Value greeting, awaitReply(120));

@@ -4,6 +4,7 @@
 #include "Monitor.h"
 #include "sparseditto/Measure/Timer.h"
 #include "sparseditto/Measure/Workbench.h"
+#include "sparseditto/Support/Programs.h"
 
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Emulator/Emulator.h"

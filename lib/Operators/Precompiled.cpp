@@ -2,6 +2,7 @@
 
 #include "sparseditto/Operators/Precompiled.h"
 
+#include "SDDMM/SDDMM.h"
 #include "SpGEMM/Operator.h"
 #include "SpMM/SpMM.h"
 #include "sparseditto/Codegen/Compile.h"
@@ -21,11 +22,16 @@ Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
   case Role::Transpose:
     SD_TRY(addTransposing(plan));
     return plan;
+  case Role::SampleRows:
+    SD_TRY(addRowSampling(plan));
+    return plan;
   case Role::PackSlices:
     SD_TRY(addWindowMerging(plan));
     SD_TRY(addSliceArranging(plan));
     SD_TRY(addSliceFilling(plan));
     return plan;
+  case Role::MultiplyDots:
+    return generatePrecompiledSDDMM(key);
   case Role::MultiplySparse:
     return generatePrecompiledSpGEMM(key, target);
   default:
@@ -42,7 +48,9 @@ std::vector<PlanKey> sparseditto::precompiledKeys() {
          {std::pair(Role::Prepare, ofValues),
           {Role::MultiplySpans, spanDesigns(type).size()},
           {Role::Transpose, ofValues},
-          {Role::MultiplySparse, ofValues * (int(SparseDesign::Generic) + 1)},
+          {Role::MultiplySparse, ofValues * sparseDesigns().size()},
+          {Role::SampleRows, type == ElementType::F32},
+          {Role::MultiplyDots, dotDesigns(type).size()},
           {Role::PackSlices, ofValues},
           {Role::MultiplySlices, sliceDesigns(type).size()}})
       for (size_t design = 0; design < designs; ++design)

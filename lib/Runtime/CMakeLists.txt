@@ -11,10 +11,13 @@ sparseditto_library(Runtime
   ImportedPattern.cpp
   Instance.cpp
   Ladder/BorrowedMatrix.cpp
+  Ladder/Choice.cpp
   Ladder/Climb.cpp
+  Ladder/IndexCheck.cpp
   Ladder/Ladder.cpp
   Ladder/Portfolio.cpp
   Ladder/Rung.cpp
+  Ladder/Sampling.cpp
   Ladder/Search.cpp
   Ladder/SearchProcess.cpp
   Ladder/Slices.cpp

@@ -150,7 +150,7 @@ public:
 
   Result<DeviceBuffer> allocateMailbox(int64_t words) override;
   Status receive(DeviceAddress mailbox, std::span<int64_t> words,
-                 Stream stream) override;
+                 std::optional<Stream> stream) override;
 
   Status upload(DeviceAddress to, const void *from, int64_t bytes) override {
     SD_TRY(makeCurrent());
@@ -345,7 +345,7 @@ Result<DeviceBuffer> CudaDevice::allocateMailbox(int64_t words) {
 
 /// Polling is several microseconds quicker than a copy and a synchronisation.
 Status CudaDevice::receive(DeviceAddress mailbox, std::span<int64_t> words,
-                           Stream stream) {
+                           std::optional<Stream> stream) {
   constexpr unsigned kPollsPerQuery = 1 << 20;
   int64_t *host;
   {
@@ -359,9 +359,9 @@ Status CudaDevice::receive(DeviceAddress mailbox, std::span<int64_t> words,
       if (isIdle)
         return fail("no kernel has written the mailbox");
       if (polls % kPollsPerQuery == 0 &&
-          driver.streamQuery(stream) != kNotReady) {
-        SD_TRY(synchronize(stream));
-        isIdle = true;
+          driver.streamQuery(stream.value_or(ownStream)) != kNotReady) {
+        SD_TRY(synchronize(stream.value_or(ownStream)));
+        isIdle = stream.has_value();
       }
     }
     slot.store(-1);

@@ -2,6 +2,8 @@
 
 #include "sparseditto/Runtime/ValueGather.h"
 
+#include "sparseditto/Support/Memory.h"
+
 #include "sparseditto/Support/Parallel.h"
 
 #include <algorithm>
@@ -45,4 +47,30 @@ ImportedPattern sparseditto::sortAndMerge(CsrPattern given) {
     columns[p] = given.colIdx[order[p]];
   given.colIdx = std::move(columns);
   return mergeDuplicates(given, std::move(order));
+}
+
+Result<ImportedPattern> sparseditto::importBorrowed(CsrPattern given) {
+  if (given.rowPtr.front() || given.rowPtr.back() != given.entries() ||
+      !std::ranges::is_sorted(given.rowPtr) ||
+      std::ranges::any_of(given.colIdx, [&](int32_t column) {
+        return column < 0 || column >= given.cols;
+      }))
+    return fail("the matrix's indices have changed");
+  bool isCanonical = true;
+  for (int32_t row = 0; isCanonical && row < given.rows; ++row)
+    isCanonical =
+        std::ranges::adjacent_find(given.row(row), std::greater_equal()) ==
+        given.row(row).end();
+  int64_t count = given.entries();
+  if (isCanonical)
+    return ImportedPattern{std::move(given), {count}};
+  SD_TRY(checkMemory(24 * count, "sorting the rows"));
+  return sortAndMerge(std::move(given));
+}
+
+std::vector<int32_t> sparseditto::takeValueOrder(ImportedPattern &pattern) {
+  if (pattern.valueCount != pattern.entries())
+    return {};
+  pattern.starts.clear();
+  return std::exchange(pattern.sources, {});
 }

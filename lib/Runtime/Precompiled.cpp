@@ -2,6 +2,7 @@
 
 #include "sparseditto/Runtime/Precompiled.h"
 
+#include "Packers/Packer.h"
 #include "sparseditto/Runtime/Portfolio.h"
 #include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Support/OutOfMemory.h"
@@ -26,7 +27,9 @@ Result<LoadedPlan::Instances> LoadedPlan::take() {
 
 Result<std::shared_ptr<Instance>> LoadedPlan::borrow() {
   struct Loan {
+    explicit Loan(LoadedPlan &lender) : lender(lender) { ++lender.loans; }
     ~Loan() {
+      --lender.loans;
       if (own.empty() || !catchOutOfMemory([&] {
             return own.front()->releaseCountBuffers(lender.device.stream());
           }))
@@ -37,7 +40,7 @@ Result<std::shared_ptr<Instance>> LoadedPlan::borrow() {
     LoadedPlan &lender;
     Instances own;
   };
-  std::shared_ptr<Loan> loan(new Loan{*this});
+  auto loan = std::make_shared<Loan>(*this);
   SD_ASSIGN(loan->own, take());
   return std::shared_ptr<Instance>(loan, loan->own.front().get());
 }
@@ -58,7 +61,7 @@ Status KernelCalls::run(std::string_view kernel, int64_t threads,
   std::vector<void *> arguments;
   for (const std::string &name : step.arguments)
     arguments.push_back(&names[name]);
-  LaunchShape shape{.gridX = uint32_t((threads + step.block - 1) / step.block),
+  LaunchShape shape{.gridX = uint32_t(ceilDiv(threads, step.block)),
                     .block = uint32_t(step.block),
                     .sharedBytes = uint32_t(std::stoi(step.sharedBytes))};
   return threads
@@ -84,7 +87,8 @@ PrecompiledKernels::beside(Device &other,
   return self;
 }
 
-Result<Plan> PrecompiledKernels::unpack(const PlanKey &key) const {
+Result<const PrecompiledPlan *>
+PrecompiledKernels::lookUp(const PlanKey &key) const {
   const DeviceInfo &target = device.info();
   const PrecompiledPlan *best = nullptr;
   for (const PrecompiledPlan &own : table)
@@ -94,24 +98,27 @@ Result<Plan> PrecompiledKernels::unpack(const PlanKey &key) const {
   if (!best)
     return fail("this build has no ", nameOf(key.type), " kernels for ",
                 target.name);
-  std::string file(best->bytes, '\0');
-  uLongf size = best->bytes;
+  return best;
+}
+
+static Result<Plan> unpack(const EmbeddedFile &embedded) {
+  std::string file(embedded.bytes, '\0');
+  uLongf size = embedded.bytes;
   // It can only fail for a lack of memory.
   if (uncompress(reinterpret_cast<Bytef *>(file.data()), &size,
-                 reinterpret_cast<const Bytef *>(best->compressed.data()),
-                 best->compressed.size()) != Z_OK)
+                 reinterpret_cast<const Bytef *>(embedded.compressed.data()),
+                 embedded.compressed.size()) != Z_OK)
     return fail("not enough memory for the precompiled kernels");
   return parsePlan(file);
 }
 
-Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
-  std::scoped_lock lock(mutex);
-  if (auto known = plans.find(key); known != plans.end())
-    return &known->second;
-  RelaxedCapture relaxed(device);
+Result<Instance::Inputs> PrecompiledKernels::inputsOf(const PlanKey &key) {
   Instance::Inputs inputs;
   if (key.role == Role::Prepare)
     for (const char *name : kGivenNames)
+      inputs[name] = 0;
+  if (key.role == Role::SampleRows)
+    for (const char *name : kSampledNames)
       inputs[name] = 0;
   if (key.role == Role::MultiplySparse)
     inputs = SpGEMM::inputNames();
@@ -123,9 +130,21 @@ Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
       return ok();
     }));
   }
-  SD_ASSIGN(Plan plan, unpack(key));
+  return inputs;
+}
+
+Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
+  std::scoped_lock lock(mutex);
+  if (auto known = plans.find(key); known != plans.end())
+    return &known->second;
+  RelaxedCapture relaxed(device);
+  SD_ASSIGN(Instance::Inputs inputs, inputsOf(key));
+  SD_ASSIGN(const PrecompiledPlan *const embedded, lookUp(key));
+  SD_ASSIGN(Plan plan, unpack(*embedded->files.front()));
   Instance::Kernels kernels;
-  for (const Kernel &kernel : std::exchange(plan.kernels, {})) {
+  for (const EmbeddedFile *file : embedded->files.subspan(1)) {
+    SD_ASSIGN(Plan holder, unpack(*file));
+    const Kernel &kernel = holder.kernels.front();
     SD_ASSIGN(kernels[kernel.name], device.load(kernel));
   }
   return &plans

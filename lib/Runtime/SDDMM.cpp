@@ -1,6 +1,9 @@
 //===- SDDMM.cpp - Dot products at a pattern's entries --------------------===//
 
 #include "sparseditto/Runtime/SDDMM.h"
+
+#include "Ladder/BorrowedMatrix.h"
+#include "Ladder/Transpose.h"
 #include "sparseditto/Runtime/Overlap.h"
 
 using namespace sparseditto;
@@ -25,11 +28,52 @@ Result<SDDMM> SDDMM::bind(Device &device, const Plan &plan,
   if (transposed)
     std::swap(packed->buffers["rowIdx"], packed->buffers["colIdx"]);
   Instance::Inputs inputs = {{"output", 0}};
-  SD_ASSIGN(self.tuned,
+  SD_ASSIGN(self.programs.emplace_back(),
             Instance::create(device, plan, plan.tuned, packed, inputs));
   if (plan.generic) {
-    SD_ASSIGN(self.generic,
+    SD_ASSIGN(self.programs.emplace_back(),
               Instance::create(device, plan, *plan.generic, packed, inputs));
+  }
+  return self;
+}
+
+Result<SDDMM> SDDMM::precompiled(PrecompiledKernels &kernels,
+                                 const CsrArrays &arrays, bool transposed,
+                                 Stream stream) {
+  Device &device = kernels.device;
+  SD_ASSIGN(auto checked,
+            ladder::BorrowedMatrix::create(kernels, arrays, stream));
+  SD_TRY(checked.awaitCheck());
+  CsrArrays own = checked.arrays;
+  int32_t used;
+  SD_TRY(device.download(&used, own.rowPtr + 4 * own.rows, 4, stream));
+  SDDMM self;
+  self.rows = transposed ? own.cols : own.rows;
+  self.cols = transposed ? own.rows : own.cols;
+  self.entries = own.entries = used;
+  self.operandBytes = sizeOf(own.type);
+  self.outputBytes = sizeOf(sumTypeOf(own.type));
+  self.borrowed = std::make_shared<ladder::BorrowedMatrix>(std::move(checked));
+
+  auto packed = std::make_shared<PackedPattern>();
+  DeviceBuffer &rowIdx = packed->buffers["entryRows"];
+  SD_ASSIGN(rowIdx, device.allocate(4 * own.entries));
+  SD_ASSIGN(LoadedPlan *const lister,
+            kernels.find({Role::Transpose, sumTypeOf(own.type)}));
+  KernelCalls calls{*lister, stream};
+  SD_TRY(ladder::listRows(calls, own, rowIdx.address()));
+  SD_TRY(device.synchronize(stream));
+  Instance::Inputs inputs = {
+      {"output", 0},
+      {"entries", own.entries},
+      {transposed ? "colIdx" : "rowIdx", rowIdx.address()},
+      {transposed ? "rowIdx" : "colIdx", own.colIdx}};
+  for (int design = 0; design < std::ssize(dotDesigns(own.type)); ++design) {
+    SD_ASSIGN(LoadedPlan *const loaded,
+              kernels.find({Role::MultiplyDots, own.type, design}));
+    SD_ASSIGN(self.programs.emplace_back(),
+              Instance::create(device, loaded->plan, loaded->plan.tuned, packed,
+                               inputs, loaded->kernels));
   }
   return self;
 }
@@ -63,11 +107,14 @@ Status SDDMM::multiply(const SDDMMOperands &o, Stream stream) {
   SD_TRY(check(o));
   Operands call{o.right, o.left, o.width, o.ldRight, o.ldLeft};
   reason.clear();
-  if (const std::string *guard = tuned->failedGuard(call))
-    reason.append("the guard '").append(*guard).append("' does not hold");
-  if (!reason.empty() && !generic)
-    return fail(reason, ", and the plan has no generic program");
-  Instance &program = reason.empty() ? *tuned : *generic;
-  program.set("output", int64_t(o.output));
-  return program.call(call, stream);
+  for (const std::unique_ptr<Instance> &program : programs) {
+    const std::string *guard = program->failedGuard(call);
+    if (!guard) {
+      program->set("output", int64_t(o.output));
+      return program->call(call, stream);
+    }
+    if (!borrowed)
+      reason.append("the guard '").append(*guard).append("' does not hold");
+  }
+  return fail(reason, ", and the plan has no generic program");
 }

@@ -1,24 +1,26 @@
 //===- SpGEMM.cpp - C = A B for sparse A and B ----------------------------===//
 
 #include "sparseditto/Runtime/SpGEMM.h"
-#include "Ladder/Rung.h"
 #include "Packers/SpGEMMPacker.h"
 
 #include "sparseditto/Matrix/SpGEMM.h"
+#include "sparseditto/Runtime/Choice.h"
 #include "sparseditto/Runtime/PatternHash.h"
-#include "sparseditto/Runtime/Portfolio.h"
 #include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Support/Memory.h"
 #include "sparseditto/Support/Stopwatch.h"
 
-#include <cmath>
-
 using namespace sparseditto;
+
+static constexpr std::string_view kRefusal = "the result has ";
+
+bool sparseditto::isTooLarge(const Failure &failure) {
+  return failure.message.starts_with(kRefusal);
+}
 
 static Failure refuseResult(int64_t entries, bool isExact,
                             const std::string &why) {
-  return fail("the result has ", isExact ? "" : "at least ", entries,
-              " entries", why);
+  return fail(kRefusal, isExact ? "" : "at least ", entries, " entries", why);
 }
 
 Status sparseditto::checkResultFits(Device &device, int64_t rows,
@@ -107,42 +109,39 @@ Result<SpGEMM> SpGEMM::load(Device &device, const Plan &plan,
 
 Instance::Inputs SpGEMM::inputNames() { return inputsOf({}, 0); }
 
-SpGEMM SpGEMM::precompiled(PrecompiledKernels &kernels, ElementType type) {
+SpGEMM SpGEMM::precompiled(PrecompiledKernels &kernels, ElementType type,
+                           std::optional<int> design) {
   SpGEMM self;
   self.kernels = &kernels;
   self.type = type;
+  self.fixedDesign = design;
   return self;
 }
 
+Result<std::shared_ptr<Instance>> SpGEMM::borrow(int number) const {
+  SD_ASSIGN(LoadedPlan *const plan,
+            kernels->find({Role::MultiplySparse, type, number}));
+  return plan->borrow();
+}
+
 Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
-  auto meanRow = [](const DeviceCsr &own) {
-    return double(own.entries) / double(std::max<int64_t>(own.rows, 1));
-  };
-  // A sample takes as long as a million multiplications.
-  constexpr double kWorthASample = 5e6;
-  double products = meanRow(a) * meanRow(b), reuse = 1;
-  if (products * double(a.rows) > kWorthASample &&
-      chooseSparse(a.rows, b.cols, products, INFINITY) !=
-          chooseSparse(a.rows, b.cols, products, reuse)) {
-    CsrArrays left{a.rows, a.cols, a.entries, a.rowPtr, a.colIdx, 0, type};
-    SD_ASSIGN(WindowReuse sampled,
-              ladder::sampleWindows(*kernels, left, stream));
-    reuse = sampled[4];
+  const DeviceInfo &info = kernels->device.info();
+  std::optional<int> chosen =
+      fixedDesign ? fixedDesign : chooseSparse(a, b, std::nullopt, info);
+  if (!chosen) {
+    SD_ASSIGN(RowSample sample, sampleProduct(*kernels, a, b, stream));
+    chosen = chooseSparse(a, b, sample, info);
   }
-  int wanted = int(chooseSparse(a.rows, b.cols, products, reuse));
+  int wanted = chosen.value_or(0);
   if (wanted == design)
     return ok();
   if (tuned)
     SD_TRY(kernels->device.synchronize(stream));
   design = -1;
   described = nullptr;
-  for (auto [own, number] :
-       {std::pair(&generic, int(SparseDesign::Generic)), {&tuned, wanted}}) {
-    *own = nullptr;
-    SD_ASSIGN(LoadedPlan *const plan,
-              kernels->find({Role::MultiplySparse, type, number}));
-    SD_ASSIGN(*own, plan->borrow());
-  }
+  tuned = generic = nullptr;
+  idleBytes = 0;
+  SD_ASSIGN(tuned, borrow(wanted));
   design = wanted;
   return ok();
 }
@@ -191,6 +190,9 @@ Result<int64_t> SpGEMM::count(const DeviceCsr &a, const DeviceCsr &b,
   };
   Instance *last = tuned.get();
   Result<int64_t> entries = attempt(*last, generic.get());
+  if (!entries && last->hasRefused() && design > 0 && !generic) {
+    SD_ASSIGN(generic, borrow(0));
+  }
   if (!entries && last->hasRefused() && generic) {
     reason = entries.message();
     entries = attempt(*(last = generic.get()), tuned.get());

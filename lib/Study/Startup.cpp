@@ -31,6 +31,8 @@ struct StartupRow {
     visit("cusparse_version", version, -1);
     visit("dtype", dtype, -1);
     visit("device", device, -1);
+    visit("pack_us", times.packUs, 1);
+    visit("default_us", times.defaultUs, 2);
   }
 
   std::string matrix, op, dtype, device, version;
@@ -53,6 +55,16 @@ static void printStartup(llvm::ArrayRef<StartupRow> rows) {
         "and {4:F2} at least\n",
         group.second, group.first, geometricMean(ratios), ratios.size(),
         std::ranges::min(ratios));
+  std::vector<double> packings;
+  for (const StartupRow &row : rows)
+    if (double calls = row.times.packUs / row.times.defaultUs;
+        !std::isnan(calls))
+      packings.push_back(calls);
+  std::ranges::sort(packings);
+  if (!packings.empty())
+    summaryStream() << llvm::formatv(
+        "packing takes a median of {0:F1} default SpMVs over {1} matrices\n",
+        packings[packings.size() / 2], packings.size());
 }
 
 static Status measureFile(const StartupRequest &request,

@@ -2,8 +2,12 @@
 
 #include "sparseditto/Support/Programs.h"
 
+#include <csignal>
+#include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <filesystem>
+#include <spawn.h>
 #include <sstream>
 #include <unistd.h>
 #include <vector>
@@ -36,4 +40,41 @@ Result<std::string> sparseditto::findWorker() {
         access(program.c_str(), X_OK) == 0)
       return program.string();
   return fail("cannot find sd-worker; set SPARSEDITTO_WORKER to its path");
+}
+
+Result<pid_t> sparseditto::startWorker(std::vector<std::string> arguments,
+                                       int socket) {
+  SD_ASSIGN(std::string path, findWorker());
+  arguments.insert(arguments.begin(), "sd-worker");
+  std::vector<char *> words(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    words[i] = arguments[i].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (socket >= 0)
+    posix_spawn_file_actions_adddup2(&actions, socket, kWorkerSocket);
+  // cuSPARSE prints a complaint for each configuration that it lacks.
+  for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  // Else it would keep the program's pipes and sockets open.
+  posix_spawn_file_actions_addclosefrom_np(&actions,
+                                           kWorkerSocket + (socket >= 0));
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP |
+                                            POSIX_SPAWN_SETSIGMASK |
+                                            POSIX_SPAWN_SETSIGDEF);
+  pid_t process;
+  int error = posix_spawn(&process, path.c_str(), &actions, &attributes,
+                          words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error)
+    return fail("cannot start '", path, "': ", std::strerror(error));
+  return process;
 }

@@ -4,16 +4,14 @@ import contextlib
 import os
 import threading
 import time
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from ctypes import CDLL, byref, c_int32, c_void_p
 from typing import Any
 
 from . import _capi, _cuda
-from ._csr import Csr
 from ._error import Error
-from ._tuner import Task
+from ._task import Task
 
 # A deterministic matrix never changes its kernel, so it packs before it starts.
 _DETERMINISTIC_CALLS = 10**6
@@ -25,7 +23,7 @@ class _Handle:
     The GPU's context must be current when it is made and when it is used.
     """
 
-    def __init__(self, kind: str, handle: c_void_p, gpu: int, arrays: Any = ()) -> None:
+    def __init__(self, kind: str, handle: c_void_p, gpu: int, arrays: Any) -> None:
         """`kind` is what the names of its functions start with. It reads `arrays`."""
         self._handle, self._lock, self._turns = handle, threading.Lock(), _cuda.Turns()
         release = weakref.finalize(
@@ -68,7 +66,7 @@ class Binding(_Handle):
             flags |= flag * is_set
         indices = [(offsets, 4), (columns, 4)]
         pattern = _capi.describe(
-            shape, len(arrays[1]), indices, task.value_type, _capi.DEVICE, flags
+            shape, len(arrays[1]), indices, task.value_type, flags
         )
         handle, calls = c_void_p(), _DETERMINISTIC_CALLS * task.deterministic
         _capi.library().sparsedittoMatrixCreate(
@@ -121,41 +119,40 @@ class SampledBinding(_Handle):
     """For dot products at the matrix's entries."""
 
     def __init__(
-        self, csr: Csr, plan: bytes, task: Task, width: int, stream: int
+        self,
+        shape: tuple[int, int],
+        arrays: Sequence[Any],
+        addresses: Sequence[int],
+        task: Task,
+        stream: int,
     ) -> None:
-        indices = [(array.ctypes.data, 4) for array in (csr.offsets, csr.columns)]
+        """The arrays are the offsets and the columns."""
+        indices = [(address, 4) for address in addresses]
         flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
         pattern = _capi.describe(
-            csr.shape, csr.entries, indices, task.value_type, _capi.HOST, flags
+            shape, len(arrays[1]), indices, task.value_type, flags
         )
-        library, loaded, handle = _capi.library(), c_void_p(), c_void_p()
-        library.sparsedittoPlanLoadMemory(plan, len(plan), byref(loaded))
-        try:
-            library.sparsedittoSddmmBind(loaded, byref(pattern), stream, byref(handle))
-        finally:
-            library.sparsedittoPlanDestroy(loaded)
-        super().__init__("sparsedittoSddmm", handle, task.gpu)
-        self._width, self._is_new = width, True
+        handle = c_void_p()
+        _capi.library().sparsedittoSddmmCreate(byref(pattern), stream, byref(handle))
+        super().__init__("sparsedittoSddmm", handle, task.gpu, arrays)
 
     def multiply(
-        self, left: int, right: int, result: int, stream: int, capture: int | None
+        self,
+        left: int,
+        right: int,
+        result: int,
+        width: int,
+        stream: int,
+        capture: int | None,
     ) -> None:
         """Takes the addresses of contiguous arrays."""
-        handle, width = self._handle, self._width
 
         def work(library: CDLL) -> None:
             library.sparsedittoSddmmMultiply(
-                handle, width, left, width, right, width, result, stream
+                self._handle, width, left, width, right, width, result, stream
             )
-            is_new, self._is_new = self._is_new, False
-            if is_new and (reason := library.sparsedittoSddmmFallbackReason(handle)):
-                reasons.append(reason.decode())
 
-        reasons: list[str] = []
         self._in_turn(stream, capture, work)
-        for reason in reasons:
-            message = f"a slower generic kernel runs: {reason}"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def _release(

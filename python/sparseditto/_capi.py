@@ -11,7 +11,7 @@ from ._error import Error
 
 VALUE_TYPES = {"float32": 1, "float64": 2}
 I32, I64 = 3, 4
-HOST, DEVICE = 1, 2
+DEVICE = 2
 TRANSPOSE, NARROW_RESULT = 1, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
@@ -40,13 +40,12 @@ def describe(
     entries: int,
     indices: list[tuple[int, int]],
     value_type: str,
-    memory: int,
     flags: int = 0,
 ) -> Pattern:
     """`indices` has the address and the item size of the offsets and the columns."""
     addresses = [address for address, _ in indices]
     types = [I32 if size == 4 else I64 for _, size in indices]
-    fields = *shape, entries, *addresses, *types, VALUE_TYPES[value_type], memory, flags
+    fields = *shape, entries, *addresses, *types, VALUE_TYPES[value_type], DEVICE, flags
     return Pattern(ctypes.sizeof(Pattern), *fields)
 
 
@@ -54,17 +53,14 @@ _DENSE = [c_double, c_void_p, c_int64]
 # The result and the parameters. A result of c_int32 is a status.
 _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "LastError": (c_char_p, []),
-    "PlanLoadMemory": (c_int32, [c_char_p, c_size_t, c_void_p]),
-    "PlanDestroy": (None, [c_void_p]),
     "MatrixCreate": (c_int32, [c_void_p, c_void_p, c_int64, c_void_p, c_void_p]),
     "MatrixSearch": (c_int32, [c_void_p, c_int64, c_double]),
     "MatrixWait": (c_int32, [c_void_p, c_double, c_void_p, c_void_p]),
     "MatrixDestroy": (None, [c_void_p]),
     "MatrixSetValues": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "Spmm": (c_int32, [c_void_p, c_int64, *_DENSE, *_DENSE, c_void_p]),
-    "SddmmBind": (c_int32, [c_void_p] * 4),
+    "SddmmCreate": (c_int32, [c_void_p] * 3),
     "SddmmDestroy": (None, [c_void_p]),
-    "SddmmFallbackReason": (c_char_p, [c_void_p]),
     "SddmmMultiply": (c_int32, [c_void_p, *[c_int64, c_void_p] * 3, c_void_p]),
 }
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from . import _cuda, _narrowing
-from ._binding import Binding
+from ._binding import Binding, SampledBinding
 from ._csr import Csr
 from ._kernels import Kernels
 from ._resident import Arrays, Resident, type_name
-from ._tuner import Task
+from ._task import Task
 
 # What the tuned kernels' vector loads need.
 _ALIGNMENT = 16
@@ -84,8 +84,8 @@ def _launch(
         capturing = capture is not None
         if values is not None:
             values = _in_row_order(arrays, kernels, values, gpu, capturing)
-        # Products with the caller's values get a binding apart. Otherwise they would
-        # change what a graph of the others computes.
+        # Products with the caller's values get a binding of their own. Otherwise they
+        # would change what a graph of the others computes.
         name = "binding", task, values is None
         binding = kernels.prepared(
             name, capturing, lambda: _bind(arrays, kernels, values, operand, task)
@@ -103,19 +103,26 @@ def _launch(
     return result if padded == width else arrays.contiguous(result[:, :width])
 
 
+def _on_gpu(arrays: Arrays, kernels: Kernels, like: Any, name: str, dtype: str) -> Any:
+    """One of the matrix's arrays, which all of its bindings there share."""
+    return kernels.prepared(
+        (name, dtype, type(arrays), arrays.place(like)[0]),
+        False,
+        lambda: arrays.upload(like, getattr(kernels.csr, name), dtype),
+    )
+
+
+def _indices(arrays: Arrays, kernels: Kernels, like: Any) -> list[Any]:
+    names = "offsets", "columns"
+    return [_on_gpu(arrays, kernels, like, name, "int32") for name in names]
+
+
 def _bind(
     arrays: Arrays, kernels: Kernels, values: Any, like: Any, task: Task
 ) -> Binding:
-    def shared(name: str, dtype: str) -> Any:
-        return kernels.prepared(
-            (name, dtype, type(arrays), task.gpu),
-            False,
-            lambda: arrays.upload(like, getattr(kernels.csr, name), dtype),
-        )
-
-    own = [shared("offsets", "int32"), shared("columns", "int32")]
+    own = _indices(arrays, kernels, like)
     if values is None:
-        own.append(values := shared("values", task.value_type))
+        own.append(values := _on_gpu(arrays, kernels, like, "values", task.value_type))
     addresses = [arrays.address(array) for array in (*own[:2], values)]
     return Binding(kernels.csr.shape, own, addresses, task, arrays.place(like)[1])
 
@@ -129,19 +136,25 @@ def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any)
     left, right = _aligned(arrays, left, padded), _aligned(arrays, right, padded)
     gpu, stream = arrays.place(left)
     task = Task(gpu, False, type_name(left), True)
+
+    def bind() -> SampledBinding:
+        own = _indices(arrays, kernels, left)
+        addresses = [arrays.address(array) for array in own]
+        return SampledBinding(kernels.csr.shape, own, addresses, task, stream)
+
+    def invert() -> Any:
+        order = arrays.upload(result, kernels.csr.order, "int32")
+        return arrays.upload(result, arrays.stable_order(order), "int32")
+
     with _cuda.context(gpu):
         capture = _cuda.capture_of(stream)
-        binding = kernels.sampled_binding(task, padded, stream, capture is not None)
+        binding = kernels.prepared(("sampled", task), capture is not None, bind)
         addresses = arrays.address(left), arrays.address(right), arrays.address(result)
-        binding.multiply(*addresses, stream, capture)
-    if (order := kernels.csr.host.order) is None:
+        binding.multiply(*addresses, padded, stream, capture)
+    if kernels.csr.order is None:
         return result
-    places = kernels.prepared(
-        ("places", type(arrays), gpu),
-        capture is not None,
-        lambda: arrays.upload(result, order.argsort(), "int32"),
-    )
-    return result[places]
+    name = "places", type(arrays), gpu
+    return result[kernels.prepared(name, capture is not None, invert)]
 
 
 def _aligned(arrays: Arrays, operand: Any, padded: int) -> Any:

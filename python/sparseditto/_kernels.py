@@ -11,11 +11,11 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from . import _cuda, _order
-from ._binding import Binding, SampledBinding
+from ._binding import Binding
 from ._csr import Csr
 from ._error import Error
 from ._resident import Resident
-from ._tuner import Options, Task, sampled_plan
+from ._task import Options
 
 T = TypeVar("T")
 
@@ -110,15 +110,6 @@ class Kernels:
     def _say(self, text: str) -> None:
         if self.options.progress:
             print(text, end="", file=sys.stderr, flush=True)
-
-    def sampled_binding(
-        self, task: Task, width: int, stream: int, capturing: bool
-    ) -> SampledBinding:
-        def bind() -> SampledBinding:
-            plan = sampled_plan(task, width)
-            return SampledBinding(self.csr.host, plan, task, width, stream)
-
-        return self.prepared(("sampled", task, width), capturing, bind)
 
 
 def _reflect_matmul() -> None:

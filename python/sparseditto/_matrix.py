@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _numpy, _order, _sources
 from ._kernels import Kernels
-from ._tuner import Options
+from ._task import Options
 
 Dense = TypeVar("Dense")
 

@@ -1,7 +1,7 @@
 """A checked copy of a sparse matrix on the GPU where it was."""
 
 from abc import ABC, abstractmethod
-from ctypes import byref, c_void_p
+from ctypes import byref, c_int32, c_void_p
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -122,18 +122,21 @@ def from_compressed(
     copies = [arrays.convert(array, "int32", copy=True) for array in given]
     values = arrays.convert(values, value_type, copy=True)
     indices = [(arrays.address(array), array.itemsize) for array in given]
-    pattern = _capi.describe(shape, len(values), indices, value_type, _capi.DEVICE)
+    pattern = _capi.describe(shape, len(values), indices, value_type)
     gpu, stream = arrays.place(values)
     library, handle = _capi.library(), c_void_p()
     with _cuda.context(gpu):
         try:
-            # It checks the indices after the copies, and waits.
+            # It checks the indices after the copies.
             library.sparsedittoMatrixCreate(
                 byref(pattern), arrays.address(values), 0, stream, byref(handle)
             )
+            library.sparsedittoMatrixWait(handle, 0, stream, byref(c_int32()))
         except Error:
             return None
-        library.sparsedittoMatrixDestroy(handle)
+        finally:
+            if handle:
+                library.sparsedittoMatrixDestroy(handle)
     if int(offsets[-1]) != len(values):
         return None
     return Resident(arrays, shape, copies[0], copies[1], values, order)

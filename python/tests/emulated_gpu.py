@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from threading import get_ident
 
-from sparseditto import _binding, _capi, _cuda, _torch, _tuner
+from sparseditto import _binding, _capi, _cuda, _torch
 
 LIBRARY = Path(__file__).parents[2] / "build/unittests/libSparseDittoEmulated.so"
 # By the type codes of sparseditto.h.
@@ -41,7 +41,6 @@ class EmulatedGpu:
         monkeypatch.setattr(_capi, "library", self._library)
         monkeypatch.setattr(_cuda, "driver", lambda: self)
         monkeypatch.setattr(_cuda, "context", _cuda.Context)
-        monkeypatch.setattr(_tuner, "_DEVICE", "emulator")
         monkeypatch.setattr(_torch, "on_gpu", lambda tensor: True)
         monkeypatch.setattr(_torch.TENSORS, "place", lambda array: (0, self.stream))
         self._release = _binding._release
@@ -72,16 +71,21 @@ class EmulatedGpu:
     def cuStreamWaitEvent(self, stream, event, flags):
         self._note("wait", stream)
 
-    def sparsedittoSddmmBind(self, plan, pattern, stream, handle):
-        self._note("bind", stream)
-        self._real.sparsedittoSddmmBind(plan, pattern, None, handle)
-        self._measure(pattern._obj, handle)
-
-    def sparsedittoMatrixCreate(self, pattern, values, calls, stream, handle):
-        self._note("create", stream)
+    def _upload_indices(self, pattern):
         p = _capi.Pattern.from_buffer_copy(pattern._obj)
         p.rowOffsets = self._upload(p.rowOffsets, (p.rows + 1) * _BYTES[p.offsetType])
         p.columns = self._upload(p.columns, p.entries * _BYTES[p.columnType])
+        return p
+
+    def sparsedittoSddmmCreate(self, pattern, stream, handle):
+        self._note("bind", stream)
+        p = self._upload_indices(pattern)
+        self._real.sparsedittoSddmmCreate(ctypes.byref(p), None, handle)
+        self._measure(p, handle)
+
+    def sparsedittoMatrixCreate(self, pattern, values, calls, stream, handle):
+        self._note("create", stream)
+        p = self._upload_indices(pattern)
         copy = self._upload(values, p.entries * _BYTES[p.valueType])
         self._real.sparsedittoMatrixCreate(ctypes.byref(p), copy, calls, None, handle)
         self._measure(p, handle)

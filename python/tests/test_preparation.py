@@ -18,7 +18,7 @@ import torch
 from samples import MX, M, X, integers, small, tune, untidy
 
 import sparseditto
-from sparseditto import _native, _tuner
+from sparseditto import _native
 
 x = torch.tensor(X)
 
@@ -243,18 +243,3 @@ def test_the_tuners_failure_is_reported(emulated, monkeypatch):
         with pytest.raises(sparseditto.Error, match="cannot tune: .*'/absent'"):
             a @ x
     assert (a @ x).tolist() == MX
-
-
-@pytest.mark.parametrize(("visible", "chosen"), [(None, "1"), ("5, GPU-ab", "GPU-ab")])
-def test_the_tuner_sees_the_operands_gpu(visible, chosen, tmp_path, monkeypatch):
-    program = tmp_path / "program"
-    program.write_text('#!/bin/sh\nprintf %s "$CUDA_VISIBLE_DEVICES"\n')
-    program.chmod(0o755)
-    monkeypatch.setattr(_native, "PROGRAM", program)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    if visible:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert (
-        _tuner.sampled_plan(_tuner.Task(1, False, "float32", False), 1)
-        == chosen.encode()
-    )

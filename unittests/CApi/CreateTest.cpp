@@ -164,10 +164,82 @@ TEST_F(Create, NamesABadIndex) {
       {csr<int64_t>(3, {0, kBeyond + 2, 2, 4}, {0, 2, 1, 2}), "row offset 1"},
       {csr<int64_t>(3, {0, 2, 2, 4}, {0, 2, kBeyond, 2}), "entry 2, in row 2"}};
   float *values = room<float>(5000);
+  float *operand = put(Floats(24, 1)), *y = put(Floats(24, 7));
   for (const auto &[pattern, text] : cases)
-    EXPECT_REFUSED(tryCreate(pattern, values), BAD_MATRIX, text);
+    for (int width : {1, 8}) {
+      ASSERT_CALL(tryCreate(pattern, values));
+      for (int turn = 0; turn < 2; ++turn)
+        EXPECT_REFUSED(sparsedittoSpmm(last, width, 1, operand, width, 2, y,
+                                       width, stream),
+                       BAD_MATRIX, text);
+      EXPECT_EQ(get(y, 24), Floats(24, 7));
+    }
   ASSERT_CALL(tryCreate(small(), put(smallValues)));
   EXPECT_EQ(timesX(), mx);
+}
+
+TEST_F(Create, NoCallGetsPastABadIndex) {
+  SparsedittoCsr bad = csr(3, {0, 2, 2, 4}, {0, 3, 1, 2});
+  float *values = put(smallValues), *operand = put(x), *y = room<float>(3);
+  auto multiply = [&] {
+    return sparsedittoSpmv(last, 1, operand, 1, 0, y, 1, stream);
+  };
+  int32_t isOver;
+  const std::function<SparsedittoStatus()> calls[] = {
+      multiply,
+      [&] { return sparsedittoSpmm(last, 0, 1, nullptr, 0, 0, y, 0, stream); },
+      [&] { return sparsedittoMatrixSearch(last, 1, 0); },
+      [&] { return sparsedittoMatrixWait(last, 0, stream, &isOver); },
+      [&] {
+        return sparsedittoMatrixAdopt(last, load(signatureOf(1)), stream);
+      },
+      [&] {
+        SparsedittoStatus status = SPARSEDITTO_OK;
+        (void)capture([&] { return status = multiply(); });
+        return status;
+      }};
+  // More than may wait for their verdicts at a time.
+  std::vector<SparsedittoMatrix *> matrices(2 * std::size(calls));
+  for (SparsedittoMatrix *&matrix : matrices) {
+    SparsedittoCsr own = with(SPARSEDITTO_FIXED_VALUES, bad);
+    ASSERT_CALL(sparsedittoMatrixCreate(&own, values, 1000, stream, &matrix));
+  }
+  for (size_t i = 0; i < matrices.size(); ++i) {
+    last = matrices[i];
+    EXPECT_REFUSED(calls[i % std::size(calls)](), BAD_MATRIX, "entry 1");
+    sparsedittoMatrixDestroy(last);
+  }
+  for (const auto &call : calls) {
+    ASSERT_CALL(tryCreate(bad, values));
+    EXPECT_REFUSED(call(), BAD_MATRIX, "entry 1");
+  }
+}
+
+TEST_F(Create, LeavesNoVerdictToTheNextMatrix) {
+  SparsedittoCsr bad = csr(3, {0, 2, 2, 4}, {0, 3, 1, 2});
+  float *values = put(smallValues);
+  SparsedittoMatrix *unused;
+  delay();
+  ASSERT_CALL(sparsedittoMatrixCreate(&bad, values, 0, stream, &unused));
+  sparsedittoMatrixDestroy(unused);
+  ASSERT_CALL(tryCreate(small(), values));
+  EXPECT_EQ(timesX(), mx);
+}
+
+TEST_F(Create, AdoptsAPlan) {
+  float *values = put(untidyValues);
+  ASSERT_CALL(tryCreate(with(SPARSEDITTO_FIXED_VALUES, untidy()), values));
+  EXPECT_REFUSED(
+      sparsedittoMatrixAdopt(last, load({"spmv", ElementType::F64, 1}), stream),
+      BAD_PLAN, "the plan must have the matrix's types");
+  EXPECT_EQ(timesX(), mx);
+  ASSERT_CALL(sparsedittoMatrixAdopt(last, load(signatureOf(1)), stream));
+  EXPECT_EQ(sparsedittoMatrixStep(last, 1), 3);
+  EXPECT_EQ(timesX(), mx);
+  fill(values, 0.0F, std::ssize(untidyValues));
+  ASSERT_CALL(
+      sparsedittoMatrixSetValues(last, values, SPARSEDITTO_DEVICE, stream));
+  EXPECT_EQ(timesX(), Floats(3, 0));
 }
 
 TEST_F(Create, RefusesWhatNeedsAPlan) {
@@ -203,8 +275,10 @@ TEST_F(Create, WorksInManyThreadsAtOnce) {
     threads.emplace_back([&, own] {
       for (int turn = 0; turn < 50; ++turn) {
         SparsedittoMatrix *matrix;
-        EXPECT_EQ(sparsedittoMatrixCreate(&bad, values, 0, stream, &matrix),
+        ASSERT_CALL(sparsedittoMatrixCreate(&bad, values, 0, stream, &matrix));
+        EXPECT_EQ(sparsedittoSpmv(matrix, 1, operand, 1, 0, own, 1, stream),
                   SPARSEDITTO_BAD_MATRIX);
+        sparsedittoMatrixDestroy(matrix);
         ASSERT_CALL(sparsedittoMatrixCreate(&good, values, 0, stream, &matrix));
         ASSERT_CALL(sparsedittoSpmv(matrix, 1, operand, 1, 0, own, 1, stream));
         EXPECT_EQ(get(own, 3), mx);

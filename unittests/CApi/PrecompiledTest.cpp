@@ -4,8 +4,11 @@
 
 #include "Runtime/Ladder/Rung.h"
 #include "Runtime/Ladder/Transpose.h"
+#include "sparseditto/Runtime/Choice.h"
+#include "sparseditto/Runtime/SDDMM.h"
 #include "sparseditto/Runtime/SpGEMM.h"
 
+#include <numeric>
 #include <set>
 
 using namespace sparseditto;
@@ -159,13 +162,16 @@ TEST(Precompiled, WindowsAreSampledAndNeedSortedRows) {
     for (int column : {0, 5, 9})
       entries.push_back({row, row / 3 * 10 + column, 1});
   ASSERT_ASSIGN(CsrMatrix a, fromTriplets(1200, 4000, entries));
-  ASSERT_ASSIGN(WindowReuse reuse,
-                ladder::sampleWindows(embedded(),
-                                      OnDevice(testDevice(), a).arrays,
-                                      testDevice().stream()));
-  EXPECT_EQ(reuse, (WindowReuse{1, 1, 1.5, 3, 2}));
+  ASSERT_ASSIGN(PatternSample sample,
+                samplePattern(embedded(), OnDevice(testDevice(), a).arrays,
+                              true, testDevice().stream()));
+  EXPECT_EQ(sample.reuseOf3, 3);
+  EXPECT_EQ(sample.reuseOf4, 2);
+  std::vector<SliceOption> options =
+      sliceOptions({1200, 4000, 3600, 8, ElementType::F32, true}, {});
   SliceChoice choice =
-      chooseSlices({1200, 4000, 3600, 8, ElementType::F32, true, reuse}, {})[0];
+      std::ranges::find(options, "windows of 3", &SliceOption::name)
+          ->choice.value_or(SliceChoice());
   EXPECT_EQ(sliceDesigns(ElementType::F32)[choice.design].blockRows, 3);
   ASSERT_OK(checkSlices(a, ElementType::F32, 8, choice));
   for (int32_t last : {a.colIdx[3598], 0}) {
@@ -183,16 +189,8 @@ TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
       for (int64_t entries : {100, 20'000'000, 100'000'000})
         for (int64_t width = 1; width < 600; ++width) {
           bool isAligned = width * sizeOf(type) % 16 == 0;
-          for (const SliceChoice &choice :
-               chooseSlices({cols,
-                             cols,
-                             entries,
-                             width,
-                             type,
-                             isAligned,
-                             {1, 1, 1, 3,
-                              double(width / 4 % 2 + cols % 2 * 3 + 1) * 0.8}},
-                            {})) {
+          for (const SliceChoice &choice : chooseSlices(
+                   {cols, cols, entries, width, type, isAligned}, {}, {})) {
             ASSERT_LT(choice.design, std::ssize(designs));
             const SliceDesign &design = designs[choice.design];
             EXPECT_EQ(width % design.multiple, 0);
@@ -206,6 +204,49 @@ TEST(Precompiled, EveryChoiceIsADesignThatTakesTheOperands) {
   }
 }
 
+DeviceCsr csrOf(const OnDevice &own) {
+  const CsrArrays &m = own.arrays;
+  return {m.rows, m.cols, m.entries, m.rowPtr, m.colIdx, m.values};
+}
+
+/// Row i has `lengthOf(i)` columns, `step` apart.
+CsrMatrix bandOf(int rows, int cols, int step,
+                 const std::function<int(int)> &lengthOf, double value = 1) {
+  CsrMatrix band{{rows, cols}};
+  for (int row = 0; row < rows; ++row) {
+    for (int i = 0; i < lengthOf(row); ++i)
+      band.colIdx.push_back(row % 2 + i * step);
+    band.rowPtr.push_back(int32_t(band.entries()));
+  }
+  band.values.assign(band.entries(), value);
+  return band;
+}
+
+TEST(Precompiled, SamplesWeighRowsByTheirEntries) {
+  // Two rows hold half of the entries, and most rows have none.
+  CsrMatrix a = bandOf(5000, 2000, 2,
+                       [](int row) {
+                         return row == 7 || row == 4999 ? 255
+                                : row % 29 == 1         ? 3 * (row < 29 * 170)
+                                                        : 0;
+                       }),
+            b = bandOf(2000, 9000, 16, [](int) { return 63; });
+  OnDevice left(testDevice(), a), right(testDevice(), b);
+  ASSERT_ASSIGN(RowSample sample,
+                sampleProduct(embedded(), csrOf(left), csrOf(right),
+                              testDevice().stream()));
+  RowSample want = {
+      (2 + 8) / 2.0, (2.25 + 8.9) / 2, (0.625 + 1) / 2, 6, 5 + 6, 9.9, 0, 1, 8,
+      8 + 6};
+  for (int trait = 0; trait < kRowTraits; ++trait)
+    EXPECT_NEAR(sample[trait], want[trait], 0.1) << trait;
+
+  OnDevice empty(testDevice(), bandOf(40, 2000, 1, [](int) { return 0; }));
+  ASSERT_ASSIGN(sample, sampleProduct(embedded(), csrOf(empty), csrOf(right),
+                                      testDevice().stream()));
+  EXPECT_EQ(sample, RowSample());
+}
+
 /// All values of `a` are 2, and all of `b` are 3.
 void expectProduct(SpGEMM &product, const CsrMatrix &a, const CsrMatrix &b,
                    ElementType type) {
@@ -217,15 +258,11 @@ void expectProduct(SpGEMM &product, const CsrMatrix &a, const CsrMatrix &b,
         terms.push_back({row, column, 6});
   ASSERT_ASSIGN(CsrMatrix want, fromTriplets(a.rows, b.cols, terms));
   OnDevice left(device, a, type), right(device, b, type);
-  auto csrOf = [](const CsrArrays &m) {
-    return DeviceCsr{m.rows, m.cols, m.entries, m.rowPtr, m.colIdx, m.values};
-  };
   ASSERT_ASSIGN(DeviceBuffer rowPtr, device.allocate(8 * int64_t(a.rows + 1)));
   ASSERT_ASSIGN(int64_t entries,
-                product.count(csrOf(left.arrays), csrOf(right.arrays),
-                              rowPtr.address(), device.stream()));
+                product.count(csrOf(left), csrOf(right), rowPtr.address(),
+                              device.stream()));
   ASSERT_EQ(entries, want.entries());
-  EXPECT_EQ(product.fallbackReason(), "");
   ASSERT_ASSIGN(DeviceBuffer colIdx, device.allocate(4 * entries));
   ASSERT_ASSIGN(DeviceBuffer values, device.allocate(sizeOf(type) * entries));
   ASSERT_OK(product.fill(colIdx.address(), values.address(), device.stream()));
@@ -237,52 +274,104 @@ void expectProduct(SpGEMM &product, const CsrMatrix &a, const CsrMatrix &b,
   EXPECT_EQ(widenValues(bytes, type), want.values);
 }
 
-TEST(Precompiled, SparseProductsAreRight) {
-  std::set<SparseDesign> chosen;
-  for (ElementType type : {ElementType::F32, ElementType::F64}) {
-    // One handle takes them all in turn.
-    SpGEMM product = SpGEMM::precompiled(embedded(), type);
-    for (auto [cols, length] : {std::pair(30'000, 2),
-                                {30'000, 12},
-                                {300'000, 12},
-                                {900, 3},
-                                {900, 12},
-                                {5000, 12},
-                                {7000, 12},
-                                {900, 90}}) {
-      auto lengths = [&](int row) {
-        return row == 5 ? 50 * length : row % 4 ? 2 * length : 0;
-      };
-      CsrMatrix a = randomMatrix(24, 400, 400, 1, lengths),
-                b = randomMatrix(400, cols, cols, 2, lengths);
-      std::ranges::fill(a.values, 2);
-      std::ranges::fill(b.values, 3);
-      chosen.insert(
-          chooseSparse(a.rows, cols,
-                       double(a.entries() * b.entries()) / a.rows / b.rows, 1));
-      expectProduct(product, a, b, type);
-    }
-  }
-  EXPECT_EQ(chosen.size(), size_t(SparseDesign::Masks));
+/// Rows from empty to heavy, so that each bin gets some.
+std::pair<CsrMatrix, CsrMatrix> gradedOperands(int cols) {
+  CsrMatrix a = randomMatrix(24, 400, 400, 1,
+                             [](int row) { return row * row * row / 30; }),
+            b = randomMatrix(400, cols, cols, 2,
+                             [](int row) { return row % 4 ? row % 40 : 0; });
+  std::ranges::fill(a.values, 2);
+  std::ranges::fill(b.values, 3);
+  return {a, b};
 }
 
-TEST(Precompiled, RowsThatShareColumnsGetMasks) {
-  auto band = [](int rows, int length, double value) {
-    CsrMatrix band{{rows, 7000}};
-    for (int row = 0; row < rows; ++row) {
-      for (int i = 0; i < (row == 9 ? 4 * length : length); ++i)
-        band.colIdx.push_back(row % 50 + i);
-      band.rowPtr.push_back(int32_t(band.entries()));
+TEST(Precompiled, SparseDesignsAreRight) {
+  for (auto [number, design] : llvm::enumerate(sparseDesigns()))
+    for (ElementType type : {ElementType::F32, ElementType::F64}) {
+      SCOPED_TRACE(concat(nameOf(type), " ", design.name));
+      auto [a, b] =
+          gradedOperands(int(std::min<int64_t>(design.mostCols, 30'000)));
+      SpGEMM product = SpGEMM::precompiled(embedded(), type, int(number));
+      expectProduct(product, a, b, type);
+      EXPECT_EQ(product.fallbackReason(), "");
     }
-    band.values.assign(band.entries(), value);
-    return band;
-  };
-  CsrMatrix a = band(170, 100, 2), b = band(7000, 300, 3);
-  ASSERT_EQ(chooseSparse(a.rows, b.cols, 100 * 300, 3.8), SparseDesign::Masks);
-  SpGEMM product = SpGEMM::precompiled(embedded(), ElementType::F64);
-  expectProduct(product, a, b, ElementType::F64);
-  // No other design has a copy of B as masks.
-  EXPECT_GT(product.workspaceBytes(), 8 * b.entries());
+}
+
+TEST(Precompiled, OneHandleTakesAnySparseProduct) {
+  SpGEMM product = SpGEMM::precompiled(embedded(), ElementType::F32);
+  for (int cols : {100, 7000, 20'000'000, 900}) {
+    auto [a, b] = gradedOperands(cols);
+    expectProduct(product, a, b, ElementType::F32);
+  }
+  // The sizes promise far more multiplications than there are.
+  CsrMatrix a = bandOf(
+                700, 4000, 1, [](int) { return 100; }, 2),
+            b = bandOf(
+                4000, 7000, 1, [](int row) { return row < 200 ? 2 : 320; }, 3);
+  ASSERT_FALSE(chooseSparse({a.rows, a.cols, a.entries()},
+                            {b.rows, b.cols, b.entries()}, {}, {}));
+  expectProduct(product, a, b, ElementType::F32);
+}
+
+TEST(Precompiled, RowsThatNoBinTakesGoToTheFirstDesign) {
+  CsrMatrix a = bandOf(
+                3, 5001, 1, [](int row) { return row ? 2 : 5000; }, 2),
+            b = bandOf(5001, 9, 1, [](int row) { return row % 9 == 0; }, 3);
+  std::span<const SparseDesign> all = sparseDesigns();
+  SpGEMM product = SpGEMM::precompiled(
+      embedded(), ElementType::F32,
+      std::ranges::find(all, "warpBits stash", &SparseDesign::name) -
+          all.begin());
+  for (int turn = 0; turn < 2; ++turn) {
+    expectProduct(product, a, b, ElementType::F32);
+    EXPECT_NE(product.fallbackReason(), "");
+  }
+}
+
+TEST(Precompiled, ASparseDesignIsChosenOnlyWhereItFits) {
+  std::mt19937 random(1);
+  auto size = [&] { return int64_t(std::exp2(random() % 3000 / 100.0)); };
+  std::set<int> chosen;
+  for (int turn = 0; turn < 3000; ++turn) {
+    DeviceCsr a{size(), size(), size()}, b{a.cols, size(), size()};
+    DeviceInfo device{.sharedBytesPerBlock = (turn % 2 ? 99 : 227) << 10};
+    RowSample sample;
+    std::ranges::generate(sample, [&] { return float(random() % 200) / 10; });
+    int number = chooseSparse(a, b, sample, device).value_or(-1);
+    ASSERT_LT(size_t(number), sparseDesigns().size());
+    EXPECT_TRUE(sparseDesigns()[number].takes(a.rows, b.cols, device));
+    chosen.insert(number);
+  }
+  EXPECT_GT(chosen.size(), sparseDesigns().size() / 2);
+}
+
+TEST(Precompiled, DotsAreRight) {
+  Device &device = testDevice();
+  CsrMatrix a = randomMatrix(30, 30, 30, 1, [](int row) { return row % 7; });
+  for (ElementType type : kTypes) {
+    OnDevice own(device, a, type);
+    ASSERT_ASSIGN(SDDMM product, SDDMM::precompiled(embedded(), own.arrays,
+                                                    false, device.stream()));
+    for (int64_t width : {1, 3, 8, 13, 72, 1400}) {
+      std::vector<double> x(a.rows * width), want;
+      for (size_t i = 0; i < x.size(); ++i)
+        x[i] = double(i * i % 11) - 4;
+      for (int32_t row = 0; row < a.rows; ++row)
+        for (int32_t column : a.row(row))
+          want.push_back(std::inner_product(&x[row * width],
+                                            &x[row * width] + width,
+                                            &x[column * width], 0.0));
+      ASSERT_ASSIGN(std::string bytes, convertValues(x, type));
+      ASSERT_ASSIGN(DeviceBuffer operand, device.copyToDevice(bytes));
+      bytes.assign(a.entries() * sizeOf(sumTypeOf(type)), '\xff');
+      ASSERT_ASSIGN(DeviceBuffer dots, device.copyToDevice(bytes));
+      ASSERT_OK(product.multiply({operand.address(), operand.address(),
+                                  dots.address(), width, width, width},
+                                 device.stream()));
+      ASSERT_OK(device.copyToHost(bytes.data(), dots));
+      EXPECT_EQ(widenValues(bytes, sumTypeOf(type)), want) << width;
+    }
+  }
 }
 
 TEST(Precompiled, TransposesAsTheHostDoes) {

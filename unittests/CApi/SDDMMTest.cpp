@@ -21,6 +21,11 @@ protected:
     cleanUps.emplace_back([own = sddmm] { sparsedittoSddmmDestroy(own); });
     return status;
   }
+  SparsedittoStatus tryCreate(const SparsedittoCsr &pattern) {
+    SparsedittoStatus status = sparsedittoSddmmCreate(&pattern, stream, &sddmm);
+    cleanUps.emplace_back([own = sddmm] { sparsedittoSddmmDestroy(own); });
+    return status;
+  }
 
   SparsedittoSddmm *sddmm = nullptr;
   const Floats left = {1, 2, NAN, NAN, 3, 4}, right = {1, 0, 10, 10, 0, 100};
@@ -38,6 +43,25 @@ TEST_F(Sddmm, KeepsTheCallersOrderAndDuplicates) {
   ASSERT_CALL(tryBind(with(SPARSEDITTO_TRANSPOSE, small()), plan));
   ASSERT_CALL(sparsedittoSddmmMultiply(sddmm, 2, x, 2, g, 2, out, stream));
   EXPECT_EQ(get(out, 4), (Floats{1, 200, 70, 400}));
+}
+
+TEST_F(Sddmm, NeedsNoPlan) {
+  float *out = put(Floats(6, -1)), *g = put(left), *x = put(right);
+  for (auto pattern :
+       {untidy<int64_t>(), csr(3, {0, 2, 2, 5}, {2, 0, 2, 1, 2, -7})}) {
+    ASSERT_CALL(tryCreate(pattern));
+    ASSERT_CALL(sparsedittoSddmmMultiply(sddmm, 2, g, 2, x, 2, out, stream));
+    EXPECT_EQ(get(out, 6), (Floats{200, 1, 400, 70, 400, -1}));
+    EXPECT_EQ(sparsedittoSddmmFallbackReason(sddmm), nullptr);
+  }
+  ASSERT_CALL(tryCreate(with(SPARSEDITTO_TRANSPOSE, small())));
+  ASSERT_CALL(sparsedittoSddmmMultiply(sddmm, 2, x, 2, g, 2, out, stream));
+  EXPECT_EQ(get(out, 4), (Floats{1, 200, 70, 400}));
+  ASSERT_CALL(tryCreate(csr(3, {0, 0}, {})));
+  ASSERT_CALL(sparsedittoSddmmMultiply(sddmm, 2, g, 2, x, 2, nullptr, stream));
+  EXPECT_REFUSED(tryCreate(csr(3, {0, 1}, {3})), BAD_MATRIX, "entry 0");
+  EXPECT_REFUSED(tryCreate(untidy(SPARSEDITTO_HOST)), INVALID_ARGUMENT,
+                 "the arrays are used where they are");
 }
 
 TEST_F(Sddmm, TakesOtherWidthsAndAlignments) {

@@ -58,8 +58,8 @@ public:
     return inner.download(to, from, bytes, nullptr);
   }
   Status receive(DeviceAddress mailbox, std::span<int64_t> words,
-                 Stream stream) override {
-    SD_TRY(synchronize(stream));
+                 std::optional<Stream> stream) override {
+    SD_TRY(synchronize(stream.value_or(capturing ? nullptr : callersStream())));
     return inner.receive(mailbox, words, nullptr);
   }
   Status fill(DeviceAddress to, uint32_t word, int64_t words,

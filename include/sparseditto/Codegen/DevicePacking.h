@@ -26,6 +26,10 @@ Int findGivenEntry(Int row, Int column, Bool active);
 
 Status addTransposing(Plan &plan);
 
+/// A program that posts each RowTrait. It takes A as `rows`, `entries`,
+/// `aRowPtr` and `aColIdx`. B is the given matrix, if `hasRight`.
+Status addRowSampling(Plan &plan);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_CODEGEN_DEVICEPACKING_H

@@ -18,13 +18,18 @@ Status addNarrowing(Plan &plan, Program &program, const std::string &name,
                     const std::string &array, const std::string &count,
                     const std::string &place);
 
-/// Waits for the steps so far, and sets `isBad` to whether the given arrays
-/// have a row pointer or, with `checksColumns`, a column that is out of range.
-/// The same launch also does `other`, on `otherThreads` more threads at the
-/// start of its grid, which saves a few microseconds.
-Status addIndexCheck(Plan &plan, Program &program,
-                     llvm::function_ref<void(KernelBuilder &)> other,
-                     const std::string &otherThreads);
+/// Work for the first blocks of the check's grid, which saves a launch.
+struct SideWork {
+  llvm::function_ref<void(KernelBuilder &)> emit;
+  /// An expression.
+  std::string threads;
+  /// One block runs this afterwards, if an index is bad.
+  llvm::function_ref<void(KernelBuilder &)> emitUndoing;
+};
+
+/// Posts to the mailbox, as its last act, whether the given arrays have a row
+/// pointer or, with `checksColumns`, a column that is out of range.
+Status addIndexCheck(Plan &plan, Program &program, const SideWork &side);
 
 } // namespace sparseditto
 

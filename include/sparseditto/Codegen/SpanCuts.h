@@ -11,6 +11,9 @@ namespace sparseditto::spans {
 /// threads for each span and one more. It stays within its arrays whatever the
 /// row pointers are.
 void emitCuts(KernelBuilder &k, const Part &part);
+/// Each warp that runs it makes all spans empty. A product then touches
+/// neither the matrix nor the operands.
+void emitEmptyCuts(KernelBuilder &k, const Part &part);
 
 } // namespace sparseditto::spans
 

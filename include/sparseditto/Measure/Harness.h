@@ -32,6 +32,9 @@ struct Startup {
   /// At the end: our step on the ladder, and the device memory that we hold
   /// beside the CSR arrays.
   double step = 1, bytes = NAN, csrBytes = NAN;
+  /// For one product: what it adds to take the second step first, and, with
+  /// a vector, the time of one of many default calls of cuSPARSE.
+  double packUs = NAN, defaultUs = NAN;
 };
 
 /// What is wrong with a result. Empty if nothing is. A fault of the device or

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace sparseditto {
@@ -107,9 +108,10 @@ public:
   virtual Result<DeviceBuffer> allocateMailbox(int64_t words) = 0;
   /// Waits until work on `stream` has stored the first words of `mailbox`, each
   /// once and with a value that is not negative. That work may still be running
-  /// on return. The mailbox is then empty again.
+  /// on return. The mailbox is then empty again. Without a stream, which may be
+  /// gone or being captured by now, only a fault of the device ends the wait.
   virtual Status receive(DeviceAddress mailbox, std::span<int64_t> words,
-                         Stream stream) = 0;
+                         std::optional<Stream> stream) = 0;
   virtual Status upload(DeviceAddress to, const void *from, int64_t bytes) = 0;
   /// Waits for the work on `stream`, then copies.
   virtual Status download(void *to, DeviceAddress from, int64_t bytes,

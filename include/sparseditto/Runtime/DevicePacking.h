@@ -35,6 +35,34 @@ struct WindowTallies {
   int32_t isUnfit;
 };
 
+/// What `sample_rows` finds in the rows of A that hold so many evenly spread
+/// entries. Each block posts sums over its rows, or as their greatest. Counts
+/// and distances are logarithms to base 2, and those and shares are in
+/// sixteenths.
+constexpr int kSampledEntries = 128, kSamplingBlocks = 4, kTraitUnit = 16;
+enum RowTrait : uint8_t {
+  kLength,
+  /// From the row's first column to its last.
+  kSpan,
+  /// The share of its entries whose next one is under 8 columns on.
+  kCloseness,
+  /// Of A B: the mean length of the rows of B that it takes, their sum, the
+  /// span of the result, and the closeness in those rows.
+  kSegment,
+  kProducts,
+  kResultSpan,
+  kResultCloseness,
+  /// The share of columns that another of those rows has too.
+  kMeetings,
+  /// The greatest kLength and kProducts.
+  kLongest,
+  kHeaviest,
+  kRowTraits
+};
+/// How a block packs them into words of the mailbox.
+constexpr int kTraitBits = 15, kTraitsInWord = 4,
+              kTraitWords = (kRowTraits + kTraitsInWord - 1) / kTraitsInWord;
+
 /// Entries are sorted by so many bits of their columns at a time.
 constexpr int kDigitBits = 8, kDigits = 1 << kDigitBits;
 

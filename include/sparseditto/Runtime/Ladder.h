@@ -46,14 +46,18 @@ public:
     bool isDeterministic = false;
     /// Multiply with the transpose of the arrays.
     bool isTransposed = false;
+    /// Whether searches use the caches of tuning results and of kernels.
+    bool usesCaches = true;
   };
 
-  /// Checks the indices after the work on `stream`, and waits for that.
+  /// Enqueues a check of the indices. If one is bad, all that would use them
+  /// fails with `kBadIndex`: a transpose here, and else a later call.
   static Result<std::unique_ptr<Ladder>> create(PrecompiledKernels &kernels,
                                                 const CsrArrays &arrays,
                                                 const Options &options,
                                                 Stream stream);
   ~Ladder() override;
+  Status awaitCheck();
 
   /// Unless `stream` is being captured, it may take a step first.
   Status multiply(const Operands &operands, Stream stream) override;
@@ -70,6 +74,8 @@ public:
   /// Starts the search for a width now, unless it has been made. A negative
   /// budget is the default. A deterministic matrix makes none.
   Status search(int64_t width, double budget);
+  /// Packs on the host, and makes the plan the third step for its width.
+  Status adopt(const Plan &plan, Stream stream);
   /// Waits at most so long for each search, and turns to the winners. Returns
   /// whether all have ended, and fails if one from `search` has.
   Result<bool> wait(double seconds, Stream stream);

@@ -28,7 +28,7 @@ struct PackingCache {
 
 /// Fails where a packer cannot represent the pattern in reasonable space.
 /// If given, `valueOrder` says where each entry is among the values that come.
-Result<std::shared_ptr<const PackedPattern>>
+Result<std::shared_ptr<PackedPattern>>
 packPattern(Device &device, const CsrPattern &pattern,
             std::span<const PackerCall> calls, PackingCache *cache = nullptr,
             std::span<const int32_t> valueOrder = {});

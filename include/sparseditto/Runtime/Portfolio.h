@@ -12,7 +12,9 @@
 #include "sparseditto/Runtime/Device.h"
 #include "sparseditto/Runtime/SliceFormat.h"
 
-#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
 
 namespace sparseditto {
 
@@ -39,6 +41,9 @@ struct SpanDesign : Tiling {
 };
 std::span<const SpanDesign> spanDesigns(ElementType type);
 
+/// The same for SDDMM.
+std::span<const SpanDesign> dotDesigns(ElementType type);
+
 /// For sliced ELL. The members are the settings of those names.
 struct SliceDesign : Tiling {
   SliceIndex index = SliceIndex::I32;
@@ -58,44 +63,39 @@ struct SliceChoice {
   bool operator==(const SliceChoice &) const = default;
 };
 
-/// By the number of neighbouring rows: their entries for each column that they
-/// use.
-using WindowReuse = std::array<double, 5>;
-
 struct ProductShape {
   int64_t rows, cols, entries, width;
   ElementType type;
   /// Whether all rows of the operands start at multiples of 16 bytes.
   bool isAligned;
-  WindowReuse windowReuse = {1, 1, 1, 1, 1};
 };
 
-/// The most promising first. A packer may still find that one does not suit.
-std::vector<SliceChoice> chooseSlices(const ProductShape &shape,
+/// A way to choose among those, which means the same for every type and width.
+struct SliceOption {
+  std::string_view name;
+  /// Nothing if it does not take the operands.
+  std::optional<SliceChoice> choice;
+};
+/// There is one list for a single column, and one for all wider operands.
+std::vector<SliceOption> sliceOptions(const ProductShape &shape,
                                       const DeviceInfo &device);
 
-/// The designs of a full SpGEMM.
-enum class SparseDesign : uint8_t {
-  /// By the columns of the result.
-  Tiny,
-  Narrow,
-  Medium,
-  Wide,
-  Huge,
-  /// For few multiplications in a row, with few columns and with many.
-  LightAndNarrow,
-  LightAndWide,
-  /// For heavy rows that are fewer than a GPU has multiprocessors.
-  Clusters,
-  /// For neighbouring rows that share their columns.
-  Masks,
-  /// It takes what the others refuse.
-  Generic
+/// For a full SpGEMM.
+struct SparseDesign {
+  /// Its bins, and "stash" if it has one. SpGEMM/Precompiled.cpp defines them.
+  std::string_view name;
+  /// Of the result. Beyond these it may be a hundred times too slow.
+  int64_t mostCols = INT64_MAX, mostRows = INT64_MAX;
+  /// The shared memory that a block must have, if not every chip has enough.
+  int64_t sharedBytes = 0;
+
+  bool takes(int64_t rows, int64_t cols, const DeviceInfo &device) const {
+    return cols <= mostCols && rows <= mostRows &&
+           sharedBytes <= device.sharedBytesPerBlock;
+  }
 };
-/// From the shape of the result, an estimate of a row's multiplications, and
-/// the left operand's reuse in windows of four rows.
-SparseDesign chooseSparse(int64_t rows, int64_t cols, double products,
-                          double reuse);
+/// The first takes what the others refuse.
+std::span<const SparseDesign> sparseDesigns();
 
 } // namespace sparseditto
 

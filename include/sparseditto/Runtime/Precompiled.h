@@ -11,6 +11,7 @@
 #include "sparseditto/Runtime/CallerDevice.h"
 #include "sparseditto/Runtime/Instance.h"
 
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -19,9 +20,8 @@ namespace sparseditto {
 /// What a plan does. See Portfolio.h for those with several designs.
 enum class Role : uint8_t {
   /// Takes over a caller's CSR arrays, which are among `kGivenNames`. Its count
-  /// steps assign `workspaceBytes`. Its call steps get `workspace`, wait for
-  /// the
-  /// device, and set `isBad` if an index is out of range.
+  /// steps assign `workspaceBytes`. Its call steps get `workspace`, and post 1
+  /// to the mailbox if an index is out of range, or else 0.
   Prepare,
   /// Starts from the names of that plan, and has only call steps.
   MultiplySpans,
@@ -31,13 +31,21 @@ enum class Role : uint8_t {
   /// Its bind steps need the width, as `widest`.
   MultiplySlices,
   /// A full SpGEMM.
-  MultiplySparse
+  MultiplySparse,
+  /// Its inputs are `kSampledNames`.
+  SampleRows,
+  /// SDDMM. The first design whose guards hold is the best.
+  MultiplyDots
 };
 
 constexpr const char *kGivenNames[] = {
     "rows",          "cols",        "entries",       "values",
     "givenRowPtr",   "givenColIdx", "hasWideRowPtr", "hasWideColIdx",
-    "checksColumns", "workspace"};
+    "checksColumns", "workspace",   "followsCheck"};
+
+constexpr const char *kSampledNames[] = {
+    "rows",     "entries",     "aRowPtr",    "aColIdx",
+    "hasRight", "givenRowPtr", "givenColIdx"};
 
 struct PlanKey {
   Role role;
@@ -47,13 +55,20 @@ struct PlanKey {
   auto operator<=>(const PlanKey &) const = default;
 };
 
+/// A plan's file, compressed with zlib.
+struct EmbeddedFile {
+  std::string_view compressed;
+  /// Its size before that.
+  size_t bytes;
+};
+
 struct PrecompiledPlan {
   /// 0 for the emulator.
   int sm;
   PlanKey key;
-  /// The plan's file, compressed with zlib, and its size before that.
-  std::string_view compressed;
-  size_t bytes;
+  /// The first has the programs. Each of the others has one kernel, which
+  /// several plans may share.
+  std::span<const EmbeddedFile *const> files;
 };
 
 /// They are ordered by chip. The library SparseDittoPrecompiled defines it.
@@ -82,6 +97,8 @@ public:
 
   /// The same until its last owner lets go, after its work has ended.
   Result<std::shared_ptr<Instance>> borrow();
+  /// How many are borrowed now.
+  std::atomic<int> loans = 0;
 
   Device &device;
   /// Without its kernels' code.
@@ -131,7 +148,8 @@ public:
   Device &device;
 
 private:
-  Result<Plan> unpack(const PlanKey &key) const;
+  Result<const PrecompiledPlan *> lookUp(const PlanKey &key) const;
+  Result<Instance::Inputs> inputsOf(const PlanKey &key);
 
   std::shared_ptr<CallerDevice> owned;
   std::span<const PrecompiledPlan> table;

@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_RUNTIME_SDDMM_H
 #define SPARSEDITTO_RUNTIME_SDDMM_H
 
-#include "sparseditto/Runtime/Instance.h"
+#include "sparseditto/Runtime/Ladder.h"
 
 namespace sparseditto {
 
@@ -22,6 +22,12 @@ public:
   static Result<SDDMM> bind(Device &device, const Plan &plan,
                             const CsrPattern &pattern, bool transposed = false);
 
+  /// The same with precompiled kernels, on arrays that must outlive it. It
+  /// checks them after the work on `stream`, and is finished on return.
+  static Result<SDDMM> precompiled(PrecompiledKernels &kernels,
+                                   const CsrArrays &arrays, bool transposed,
+                                   Stream stream);
+
   /// Allocates nothing and does not synchronise.
   Status multiply(const SDDMMOperands &operands, Stream stream);
 
@@ -33,7 +39,10 @@ private:
   Status check(const SDDMMOperands &operands) const;
 
   int64_t rows = 0, cols = 0, entries = 0, operandBytes = 0, outputBytes = 0;
-  std::unique_ptr<Instance> tuned, generic;
+  /// The first whose guards hold runs.
+  std::vector<std::unique_ptr<Instance>> programs;
+  /// What precompiled ones read, beside the caller's arrays.
+  std::shared_ptr<void> borrowed;
   std::string reason;
 };
 

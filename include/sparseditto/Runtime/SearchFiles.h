@@ -41,6 +41,7 @@ struct SearchRequest {
   int ordinal = 0, sm = 0, multiprocessors = 0;
   int64_t sharedBytesPerBlock = 0, l2Bytes = 0;
   bool emulated = false;
+  bool usesCaches = true;
 };
 
 /// A sequence of arrays, each after its length.

@@ -43,6 +43,8 @@ inline int64_t boundWorkspace(int64_t maxWorkspace, int64_t rows,
 /// Unless `isExact`, `entries` is a lower bound.
 Status checkResultFits(Device &device, int64_t rows, int64_t entries,
                        ElementType type, bool isExact = true);
+/// Whether it is such a refusal.
+bool isTooLarge(const Failure &failure);
 
 /// The full product, for a plan of `spgemm`. It keeps nothing of its operands,
 /// and is right for any: where the tuned program refuses them, the plan's
@@ -53,9 +55,11 @@ public:
   /// workspace limit count.
   static Result<SpGEMM> load(Device &device, const Plan &plan,
                              PrecompiledKernels *kernels = nullptr);
-  /// With no plan, each count takes the precompiled design that suits
-  /// its operands. `kernels` must outlive it, and it must outlive its work.
-  static SpGEMM precompiled(PrecompiledKernels &kernels, ElementType type);
+  /// With no plan, each count takes the precompiled design that suits its
+  /// operands, or the one with that number. `kernels` must outlive it, and it
+  /// must outlive its work.
+  static SpGEMM precompiled(PrecompiledKernels &kernels, ElementType type,
+                            std::optional<int> design = {});
   /// What its programs are given.
   static Instance::Inputs inputNames();
 
@@ -81,6 +85,7 @@ private:
                              const Program &first,
                              const std::optional<Program> &second);
 
+  Result<std::shared_ptr<Instance>> borrow(int number) const;
   Status choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream);
 
   std::shared_ptr<Instance> tuned, generic;
@@ -88,6 +93,7 @@ private:
   PrecompiledKernels *kernels = nullptr;
   ElementType type = ElementType::F32;
   int design = -1;
+  std::optional<int> fixedDesign;
   /// The one that counted last.
   Instance *current = nullptr;
   int64_t maxWorkspace = 0;

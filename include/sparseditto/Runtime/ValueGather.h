@@ -25,6 +25,11 @@ ImportedPattern mergeDuplicates(const CsrPattern &sorted,
                                 std::vector<int32_t> sources);
 /// Takes rows in any order.
 ImportedPattern sortAndMerge(CsrPattern given);
+/// The same for a copy of indices that were valid, and had to stay the same.
+Result<ImportedPattern> importBorrowed(CsrPattern given);
+/// Without duplicates a packer's map can do the sorting, and no ValueGather is
+/// needed. This then gives the `valueOrder` for that.
+std::vector<int32_t> takeValueOrder(ImportedPattern &pattern);
 
 /// Puts values into the order of an ImportedPattern and sums its duplicates, on
 /// the device and in a fixed order.

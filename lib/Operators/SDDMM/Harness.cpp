@@ -1,6 +1,6 @@
 //===- Harness.cpp - Checking and timing SDDMM ----------------------------===//
 
-#include "Harness.h"
+#include "SDDMM.h"
 #include "sparseditto/Measure/Cusparse.h"
 #include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"

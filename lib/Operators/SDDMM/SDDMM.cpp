@@ -5,10 +5,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Harness.h"
+#include "SDDMM.h"
 #include "sparseditto/Agent/Problem.h"
 #include "sparseditto/Codegen/Part.h"
 #include "sparseditto/Codegen/Sums.h"
+#include "sparseditto/Runtime/Portfolio.h"
 
 using namespace sparseditto;
 
@@ -113,6 +114,20 @@ static Settings usualDots(const Signature &signature) {
           .cut = 4,
           .lanes = int(std::min(lanes, kMostLanes)),
           .vector = access};
+}
+
+Result<Plan> sparseditto::generatePrecompiledSDDMM(const PlanKey &key) {
+  const SpanDesign &design = dotDesigns(key.type)[key.design];
+  Signature signature = Signature::of("sddmm", key.type, 0);
+  Settings s = usualDots(signature);
+  s.lanes = design.lanes;
+  s.vector = design.vector;
+  Plan plan = emptyPlan(signature);
+  SD_ASSIGN(plan.tuned, generateDots(plan, "sampled", s, 0));
+  plan.tuned.callGuards.push_back(concat("width % ", s.vector, " == 0"));
+  if (design.widest < INT64_MAX)
+    plan.tuned.callGuards.push_back(concat("width <= ", design.widest));
+  return plan;
 }
 
 namespace {

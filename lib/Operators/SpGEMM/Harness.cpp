@@ -27,6 +27,7 @@ public:
   void release() override;
 
 private:
+  Result<Finding> multiplyFully(SpGEMM &product);
   Result<Finding> enterFull(const Plan &plan, Trial &trial, Judge judge);
   Result<Finding> enterValues(const Plan &plan, Trial &trial, Judge judge);
   Entrant entrantOf(const Plan &plan, Trial &trial,
@@ -120,20 +121,25 @@ Entrant SpGEMMHarness::entrantOf(const Plan &plan, Trial &trial,
           .slackUs = 25};
 }
 
+Result<Finding> SpGEMMHarness::multiplyFully(SpGEMM &product) {
+  DeviceCsr c = gate->result();
+  SD_ASSIGN(int64_t entries, product.count(gate->left(), gate->right(),
+                                           c.rowPtr, device.stream()));
+  if (entries == c.entries)
+    SD_TRY(product.fill(c.colIdx, c.values, device.stream()));
+  return gate->checkCount(entries);
+}
+
 Result<Finding> SpGEMMHarness::enterFull(const Plan &plan, Trial &trial,
                                          Judge judge) {
   forgetPattern();
   SD_TRY(gate->reserveResult());
   SD_ASSIGN(SpGEMM product, SpGEMM::load(device, plan));
   auto call = [&]() -> Result<Finding> {
-    DeviceCsr c = gate->result();
-    SD_ASSIGN(int64_t entries, product.count(gate->left(), gate->right(),
-                                             c.rowPtr, device.stream()));
-    if (entries == c.entries)
-      SD_TRY(product.fill(c.colIdx, c.values, device.stream()));
+    SD_ASSIGN(Finding finding, multiplyFully(product));
     if (!product.fallbackReason().empty())
       return fail(product.fallbackReason());
-    return gate->checkCount(entries);
+    return finding;
   };
   return judge(entrantOf(
       plan, trial, call, [&] { return product.workspaceBytes(); },
@@ -226,20 +232,16 @@ Result<Startup> SpGEMMHarness::measureStartup(PrecompiledKernels &kernels,
                                               int64_t calls) {
   assert(calls == 1 && "later products are like the first");
   // A result that cannot fit is nobody's to make.
-  if (!prepare(emptyPlan(signature)))
-    return Startup();
+  if (Status status = prepare(emptyPlan(signature)); !status)
+    return isTooLarge(status.failure()) ? Result<Startup>(Startup())
+                                        : status.failure();
   forgetPattern();
   SD_TRY(gate->reserveResult());
   std::optional<SpGEMM> product;
   auto multiply = [&]() -> Result<Finding> {
-    DeviceCsr c = gate->result();
     if (!product)
       product = SpGEMM::precompiled(kernels, signature.type);
-    SD_ASSIGN(int64_t entries, product->count(gate->left(), gate->right(),
-                                              c.rowPtr, device.stream()));
-    if (entries == c.entries)
-      SD_TRY(product->fill(c.colIdx, c.values, device.stream()));
-    return gate->checkCount(entries);
+    return multiplyFully(*product);
   };
   SD_ASSIGN(Finding finding, gate->admit(multiply, /*deterministic=*/false));
   if (!finding.empty())
@@ -255,9 +257,14 @@ Result<Startup> SpGEMMHarness::measureStartup(PrecompiledKernels &kernels,
                                 return ok();
                               },
                               [&]() -> Status {
-                                SD_TRY(multiply());
-                                return ok();
+                                SD_ASSIGN(finding, multiply());
+                                return finding.empty() ? ok() : fail(finding);
                               }));
+  SD_ASSIGN(finding, gate->check());
+  if (!finding.empty())
+    return fail(finding);
+  // cuSPARSE gets the whole pool too.
+  product.reset();
   if (summary->entries() && summary->entries() <= INT32_MAX)
     measureFirstSpGEMM(device, *vendor, *gate, times);
   return times;

@@ -11,12 +11,16 @@ using namespace sparseditto;
 
 /// The thresholds come from measurements on an H100.
 Design sparseditto::spansDesign(int lanes, int vector) {
+  bool isVector = lanes * vector == 1;
   return {{.layout = "spans",
            .split = Split::Entries,
-           .block = lanes < 16 ? 128 : 256,
+           .block = isVector     ? 64
+                    : lanes < 16 ? 128
+                                 : 256,
            .lanes = lanes,
            .vector = vector,
-           .unroll = 4}};
+           .unroll = isVector ? 8 : 4,
+           .cache = isVector ? CachePolicy::Bypass : CachePolicy::Normal}};
 }
 
 /// It has no packer, and no steps that fill the values.
@@ -77,8 +81,9 @@ static Result<Plan> generatePreparer(ElementType type,
   Part part{spansDesign(tiling.lanes, tiling.vector)[0], signatureOf(plan),
             "p0"};
   SD_TRY(addIndexCheck(
-      plan, program, [&](KernelBuilder &k) { spans::emitCuts(k, part); },
-      "p0.spans + 1"));
+      plan, program,
+      {[&](KernelBuilder &k) { spans::emitCuts(k, part); }, "p0.spans + 1",
+       [&](KernelBuilder &k) { spans::emitEmptyCuts(k, part); }}));
   return plan;
 }
 
@@ -127,5 +132,12 @@ Result<Plan> sparseditto::generatePrecompiledSpMM(const PlanKey &key,
   SD_ASSIGN(Plan plan,
             generateSpans(key.type, spanDesigns(key.type)[key.design], target));
   plan.tuned.onBind.clear();
+  // It reads the cuts before its wait, so it must not overlap their launch.
+  auto &later = std::get<LaunchStep>(plan.tuned.onCall.back());
+  LaunchStep first = later;
+  first.overlap = false;
+  first.gridX = concat("followsCheck * (", later.gridX, ")");
+  later.gridX = concat("(1 - followsCheck) * (", later.gridX, ")");
+  plan.tuned.onCall.emplace_back(first);
   return plan;
 }

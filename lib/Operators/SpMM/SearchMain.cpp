@@ -38,14 +38,7 @@ static Result<ImportedPattern> readPatternOf(SearchFile &file,
   CsrPattern given{int32_t(request.rows), int32_t(request.cols)};
   SD_ASSIGN(given.rowPtr, file.take<std::vector<int32_t>>());
   SD_ASSIGN(given.colIdx, file.take<std::vector<int32_t>>());
-  if (given.rowPtr.front() || given.rowPtr.back() != given.entries() ||
-      !llvm::is_sorted(given.rowPtr) ||
-      llvm::any_of(given.colIdx, [&](int32_t column) {
-        return column < 0 || column >= given.cols;
-      }))
-    return fail("the matrix's indices have changed");
-  SD_TRY(checkMemory(24 * given.entries(), "sorting the rows"));
-  return sortAndMerge(std::move(given));
+  return importBorrowed(std::move(given));
 }
 
 static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
@@ -78,12 +71,7 @@ static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
 
 static Status writeWinner(SearchFile &file, const Plan &plan,
                           ImportedPattern &pattern) {
-  // Without duplicates, the packer's map can do the sorting too.
-  std::vector<int32_t> valueOrder;
-  if (pattern.valueCount == pattern.entries()) {
-    valueOrder = std::exchange(pattern.sources, {});
-    pattern.starts.clear();
-  }
+  std::vector<int32_t> valueOrder = takeValueOrder(pattern);
   std::unique_ptr<Device> host = createLazyEmulator();
   SD_ASSIGN(auto packed, packPattern(*host, pattern, plan.tuned.packers,
                                      nullptr, valueOrder));
@@ -119,6 +107,9 @@ static Status answerSearch(const std::string &requestPath,
     setpriority(PRIO_PROCESS, 0, PRIO_MAX);
     std::ofstream("/proc/self/oom_score_adj") << 1000;
   }
+  if (!request.usesCaches)
+    for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
+      setenv(name, "", /*replace=*/1);
   SD_ASSIGN(std::string name, file.take());
   DeviceInfo target{name,
                     request.emulated,

@@ -118,29 +118,35 @@ Result<Startup> sparseditto::timeSpMMStartup(Device &device,
   SD_ASSIGN(DeviceAddress values, gate.drawValues(1));
   StartupLoop loop(device, gate);
   SD_TRY(loop.prepare(pattern, signature));
-  // Searches start from empty caches. This process has found its own by now.
-  for (const char *name : {"SPARSEDITTO_CACHE", "SPARSEDITTO_TUNING_CACHE"})
-    setenv(name, "", /*replace=*/1);
   CsrArrays arrays{pattern.rows,       pattern.cols,         pattern.entries(),
                    gate.rowPointers(), gate.columnIndices(), values,
                    signature.type};
   Startup times;
-  std::shared_ptr<Ladder> matrix;
+  std::unique_ptr<Ladder> matrix;
   auto startWith = [&](int64_t expectedCalls) -> Result<Work> {
     SD_ASSIGN(matrix, Ladder::create(kernels, arrays,
-                                     {expectedCalls, /*hasFixedValues=*/true},
+                                     {.expectedCalls = expectedCalls,
+                                      .hasFixedValues = true,
+                                      .usesCaches = false},
                                      device.stream()));
     SD_TRY(matrix->multiply(loop.operands, device.stream()));
     return [&] { return matrix->multiply(loop.operands, device.stream()); };
   };
-  // Enough for the second step's kernels, and too few for a search.
-  SD_TRY(startWith(1000));
+  // Enough for the second step, and too few for a search.
+  constexpr int64_t kEnoughToPack = 1000;
+  SD_TRY(startWith(kEnoughToPack));
   SD_ASSIGN(double ours, loop.time([&] { return startWith(0); }, calls,
                                    [&] { matrix = nullptr; }));
   times.step = matrix->stepOf(signature.width);
   times.bytes = double(matrix->deviceBytes());
   times.csrBytes = double(4 * (pattern.rows + int64_t(1)) +
                           pattern.entries() * (4 + sizeOf(signature.type)));
+  if (calls == 1) {
+    SD_ASSIGN(double packed, loop.time([&] { return startWith(kEnoughToPack); },
+                                       calls, [&] { matrix = nullptr; }));
+    if (vendor && matrix->stepOf(signature.width) == 2)
+      times.packUs = packed - ours;
+  }
   matrix = nullptr;
   if (!vendor)
     return times;
@@ -168,22 +174,26 @@ Result<Startup> sparseditto::timeSpMMStartup(Device &device,
       algorithms.emplace_back(algorithm.number, algorithm.name);
   // Over many calls, only the algorithm with the fastest ones can win.
   if (constexpr int64_t kTrialCalls = 100; calls >= 100 * kTrialCalls) {
-    algorithms = {std::ranges::min(
-        algorithms, {},
-        [&, known = std::map<int, double>()](const auto &own) mutable {
-          if (!known.contains(own.first)) {
-            Result<double> few = timeVendor(own.first, 1),
-                           many = timeVendor(own.first, kTrialCalls);
-            known[own.first] =
-                few && many
-                    ? *few + (*many - *few) * double(calls) / kTrialCalls
-                    : INFINITY;
-          }
-          return known[own.first];
-        })};
+    std::vector<double> predicted;
+    for (auto [algorithm, name] : algorithms) {
+      Result<double> few = timeVendor(algorithm, 1),
+                     many = timeVendor(algorithm, kTrialCalls);
+      predicted.push_back(few && many ? *few + (*many - *few) * double(calls) /
+                                                   kTrialCalls
+                                      : INFINITY);
+    }
+    algorithms = {
+        algorithms[std::ranges::min_element(predicted) - predicted.begin()]};
   }
   for (auto [algorithm, name] : algorithms)
     if (Result<double> us = timeVendor(algorithm, calls))
       times.note(name, *us);
+  if (calls == 1 && signature.width == 1) {
+    VendorCall call{vendor->api, vendor->handle, signature, 0, true};
+    SD_TRY(call.prepare(device, csr, gate, pattern.entries(), values,
+                        loop.operands, /*preprocess=*/false));
+    SD_ASSIGN(Timing timing, timeOnStream(device, [&] { return call.run(); }));
+    times.defaultUs = timing.us;
+  }
   return times;
 }

@@ -6,6 +6,7 @@
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/Ladder.h"
 #include "sparseditto/Runtime/Overlap.h"
+#include "sparseditto/Runtime/Portfolio.h"
 
 #include <cmath>
 
@@ -20,47 +21,19 @@ struct SparsedittoMatrix {
   /// or these, from sparsedittoMatrixCreate.
   std::shared_ptr<SharedContext> context;
   std::unique_ptr<Ladder> ladder;
+  SparsedittoCsr pattern;
+
+  /// Passes on the outcome of a call that uses the indices.
+  Status explain(Call &call, Status status) const {
+    if (!status && ladder)
+      SD_TRY(nameBadIndex(call, caller->device(), pattern, status.failure()));
+    return status;
+  }
 
   DeviceMatrix &get() {
     return bound ? static_cast<DeviceMatrix &>(*bound) : *ladder;
   }
 };
-
-static constexpr const char *kMustBeOnDevice =
-    "the arrays are used where they are, so they must be in device memory";
-
-static Result<CsrArrays> arraysOf(const SparsedittoCsr *csr,
-                                  const void *values) {
-  SD_TRY(checkStructure(csr));
-  SD_ASSIGN(ElementType type, valueTypeOf(csr->valueType));
-  DenseForm dense;
-  if (uint64_t flags = csr->flags & kTypeFlags) {
-    dense = {flags & SPARSEDITTO_F16_OPERANDS ? ElementType::F16
-                                              : ElementType::BF16,
-             true};
-    if (type != ElementType::F32 || std::popcount(flags) != 2 ||
-        !(flags & SPARSEDITTO_NARROW_RESULT))
-      return fail("without a plan, 16-bit operands take values of f32, the "
-                  "flag of their type, and "
-                  "SPARSEDITTO_NARROW_RESULT");
-  }
-  SparsedittoCsr plain = *csr;
-  plain.flags &= ~kLadderFlags;
-  SD_TRY(checkDescription(&plain, type, dense));
-  if (csr->memory != SPARSEDITTO_DEVICE)
-    return fail(kMustBeOnDevice);
-  SD_TRY(checkArray(values, csr->entries, sizeOf(type), "values"));
-  return CsrArrays{csr->rows,
-                   csr->cols,
-                   csr->entries,
-                   addressOf(csr->rowOffsets),
-                   addressOf(csr->columns),
-                   addressOf(values),
-                   dense.operandType(type),
-                   csr->offsetType == SPARSEDITTO_I64,
-                   csr->columnType == SPARSEDITTO_I64,
-                   bool(csr->flags & SPARSEDITTO_CANONICAL)};
-}
 
 SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
                                           const void *values,
@@ -68,7 +41,10 @@ SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
                                           SparsedittoMatrix **matrix) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(clearResult(matrix));
-    SD_ASSIGN(CsrArrays arrays, arraysOf(pattern, values));
+    SD_ASSIGN(CsrArrays arrays, borrowArrays(pattern, /*narrowsResult=*/true));
+    SD_TRY(checkArray(values, arrays.entries, sizeOf(sumTypeOf(arrays.type)),
+                      "values"));
+    arrays.values = addressOf(values);
     if (expectedCalls < 0)
       return fail("expectedCalls is ", expectedCalls, ", which is negative");
     SD_ASSIGN(auto context, openSharedContext(call));
@@ -79,16 +55,15 @@ SparsedittoStatus sparsedittoMatrixCreate(const SparsedittoCsr *pattern,
          bool(pattern->flags & SPARSEDITTO_DETERMINISTIC),
          isTransposed(*pattern)},
         stream);
-    // The host finds out which one it is.
-    if (!made && made.message() == Ladder::kBadIndex)
-      SD_TRY(
-          call.blame(SPARSEDITTO_BAD_MATRIX,
-                     copyPattern(context->kernels.device, *pattern, stream)));
+    if (!made)
+      SD_TRY(nameBadIndex(call, context->kernels.device, *pattern,
+                          made.failure()));
     SD_ASSIGN(auto ladder,
               call.blame(SPARSEDITTO_DEVICE_ERROR, std::move(made)));
     *matrix = new SparsedittoMatrix{.caller = context->caller,
                                     .context = context,
-                                    .ladder = std::move(ladder)};
+                                    .ladder = std::move(ladder),
+                                    .pattern = *pattern};
     return ok();
   });
 }
@@ -97,7 +72,8 @@ static Status enterLadder(Call &call, SparsedittoMatrix *matrix) {
   SD_TRY(checkGiven(matrix, "the matrix"));
   if (!matrix->ladder)
     return fail("this matrix has a plan, and makes no search");
-  return call.enter(*matrix->caller);
+  SD_TRY(call.enter(*matrix->caller));
+  return matrix->explain(call, matrix->ladder->awaitCheck());
 }
 
 SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
@@ -107,6 +83,18 @@ SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
     if (!std::isfinite(budget))
       return fail("the budget is not a number of seconds");
     return matrix->ladder->search(width, budget);
+  });
+}
+
+SparsedittoStatus sparsedittoMatrixAdopt(SparsedittoMatrix *matrix,
+                                         const SparsedittoPlan *plan,
+                                         void *stream) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkOperator(plan, {"spmv", "spmm"}));
+    SD_TRY(enterLadder(call, matrix));
+    SD_TRY(checkNotCapturing(*matrix->caller, stream));
+    return call.blame(SPARSEDITTO_BAD_PLAN,
+                      matrix->ladder->adopt(plan->contents, stream));
   });
 }
 
@@ -232,7 +220,7 @@ static SparsedittoStatus multiply(SparsedittoMatrix *matrix,
     SD_TRY(checkGiven(matrix, "the matrix"));
     SD_TRY(checkOperands(matrix->get(), operands));
     SD_TRY(call.enter(*matrix->caller));
-    return matrix->get().multiply(operands, stream);
+    return matrix->explain(call, matrix->get().multiply(operands, stream));
   });
 }
 

@@ -180,3 +180,45 @@ Result<ImportedPattern> capi::importPattern(Device &device,
     return ImportedPattern{std::move(given), {count}};
   return sortAndMerge(std::move(given));
 }
+
+Result<CsrArrays> capi::borrowArrays(const SparsedittoCsr *csr,
+                                     bool narrowsResult) {
+  SD_TRY(checkStructure(csr));
+  SD_ASSIGN(ElementType type, valueTypeOf(csr->valueType));
+  DenseForm dense;
+  if (uint64_t flags = csr->flags & kTypeFlags) {
+    dense = {flags & SPARSEDITTO_F16_OPERANDS ? ElementType::F16
+                                              : ElementType::BF16,
+             narrowsResult};
+    if (type != ElementType::F32 || std::popcount(flags) != 1 + narrowsResult ||
+        bool(flags & SPARSEDITTO_NARROW_RESULT) != narrowsResult)
+      return fail("without a plan, 16-bit operands take values of f32, the "
+                  "flag of their type, and ",
+                  narrowsResult ? "" : "not ", "SPARSEDITTO_NARROW_RESULT");
+  }
+  SparsedittoCsr plain = *csr;
+  plain.flags &= ~kLadderFlags;
+  SD_TRY(checkDescription(&plain, type, dense));
+  if (csr->memory != SPARSEDITTO_DEVICE)
+    return fail(kMustBeOnDevice);
+  return CsrArrays{csr->rows,
+                   csr->cols,
+                   csr->entries,
+                   addressOf(csr->rowOffsets),
+                   addressOf(csr->columns),
+                   0,
+                   dense.operandType(type),
+                   csr->offsetType == SPARSEDITTO_I64,
+                   csr->columnType == SPARSEDITTO_I64,
+                   bool(csr->flags & SPARSEDITTO_CANONICAL)};
+}
+
+Status capi::nameBadIndex(Call &call, Device &device, const SparsedittoCsr &csr,
+                          const Failure &failure) {
+  if (failure.message != Ladder::kBadIndex)
+    return ok();
+  RelaxedCapture relaxed(device);
+  Result<CsrPattern> copy = copyPattern(device, csr, device.stream());
+  return call.blame(SPARSEDITTO_BAD_MATRIX,
+                    Status(copy ? failure : copy.failure()));
+}

@@ -5,6 +5,7 @@
 
 #include "Calls.h"
 
+#include "sparseditto/Runtime/Ladder.h"
 #include "sparseditto/Runtime/ValueGather.h"
 
 namespace sparseditto::capi {
@@ -43,6 +44,18 @@ Status checkTransposable(const CsrPattern &pattern);
 /// duplicates.
 Result<CsrPattern> copyPattern(Device &device, const SparsedittoCsr &csr,
                                Stream stream);
+
+constexpr const char *kMustBeOnDevice =
+    "the arrays are used where they are, so they must be in device memory";
+
+/// Checks a description for precompiled kernels, whose result has the operands'
+/// type if `narrowsResult`. The arrays have no values yet.
+Result<CsrArrays> borrowArrays(const SparsedittoCsr *csr, bool narrowsResult);
+
+/// If the GPU has found a bad index, this finds out on the host which one it
+/// is, and fails. It passes over any other failure.
+Status nameBadIndex(Call &call, Device &device, const SparsedittoCsr &csr,
+                    const Failure &failure);
 
 } // namespace sparseditto::capi
 

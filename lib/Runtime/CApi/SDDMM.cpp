@@ -1,5 +1,6 @@
 //===- SDDMM.cpp - The sampled dense-dense product in the C API -----------===//
 
+#include "Contexts.h"
 #include "Patterns.h"
 
 #include "sparseditto/Runtime/SDDMM.h"
@@ -9,6 +10,8 @@ using namespace sparseditto::capi;
 
 struct SparsedittoSddmm {
   std::shared_ptr<CallerDevice> caller;
+  /// Null if it has a plan.
+  std::shared_ptr<SharedContext> context;
   SDDMM product;
 };
 
@@ -30,7 +33,27 @@ SparsedittoStatus sparsedittoSddmmBind(const SparsedittoPlan *plan,
               call.blame(SPARSEDITTO_BAD_PLAN,
                          SDDMM::bind(device, plan->contents, given,
                                      isTransposed(*pattern))));
-    *sddmm = new SparsedittoSddmm{caller, std::move(product)};
+    *sddmm = new SparsedittoSddmm{caller, nullptr, std::move(product)};
+    return ok();
+  });
+}
+
+SparsedittoStatus sparsedittoSddmmCreate(const SparsedittoCsr *pattern,
+                                         void *stream,
+                                         SparsedittoSddmm **sddmm) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(clearResult(sddmm));
+    SD_ASSIGN(CsrArrays arrays, borrowArrays(pattern, /*narrowsResult=*/false));
+    SD_ASSIGN(auto context, openSharedContext(call));
+    SD_TRY(checkNotCapturing(*context->caller, stream));
+    auto made = SDDMM::precompiled(context->kernels, arrays,
+                                   isTransposed(*pattern), stream);
+    if (!made)
+      SD_TRY(nameBadIndex(call, context->kernels.device, *pattern,
+                          made.failure()));
+    SD_ASSIGN(SDDMM product,
+              call.blame(SPARSEDITTO_DEVICE_ERROR, std::move(made)));
+    *sddmm = new SparsedittoSddmm{context->caller, context, std::move(product)};
     return ok();
   });
 }

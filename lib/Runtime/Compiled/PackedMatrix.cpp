@@ -39,6 +39,7 @@ Result<PackedMatrix> PackedMatrix::pack(Device &device, WorkQueue &queue,
   SD_ASSIGN(self.ladder,
             Ladder::create(*kernels, given, {.hasFixedValues = true},
                            device.stream()));
+  SD_TRY(self.ladder->awaitCheck());
   return self;
 }
 

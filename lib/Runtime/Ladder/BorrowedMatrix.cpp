@@ -8,8 +8,10 @@
 using namespace sparseditto;
 using namespace sparseditto::ladder;
 
-Status BorrowedMatrix::prepare(Instance &preparer, Stream stream) {
+Status BorrowedMatrix::prepare(std::shared_ptr<Instance> borrowed,
+                               Stream stream) {
   Device &device = kernels->device;
+  Instance &preparer = *borrowed;
   preparer.set("rows", arrays.rows);
   preparer.set("cols", arrays.cols);
   preparer.set("entries", arrays.entries);
@@ -20,13 +22,10 @@ Status BorrowedMatrix::prepare(Instance &preparer, Stream stream) {
   preparer.set("checksColumns", !arrays.hasValidColumns);
   SD_TRY(preparer.count(stream));
   SD_ASSIGN(int64_t bytes, preparer.lookUp("workspaceBytes"));
-  SD_ASSIGN(workspace, device.allocatePooled(bytes));
+  SD_ASSIGN(DeviceBuffer workspace, device.allocatePooled(bytes));
   preparer.set("workspace", int64_t(workspace.address()));
-  if (Status status = preparer.call(stream); !status) {
-    // The steps before the failure may still be using the workspace.
-    (void)device.synchronize(stream);
-    return status;
-  }
+  check = std::make_unique<IndexCheck>(device, std::move(workspace));
+  SD_TRY(check->start(borrowed, stream));
   prepared = preparer.save();
   SD_ASSIGN(spans, preparer.lookUp("p0.spans"));
   SD_ASSIGN(strip, preparer.lookUp(kStripName));
@@ -38,24 +37,23 @@ Status BorrowedMatrix::prepare(Instance &preparer, Stream stream) {
 Result<BorrowedMatrix> BorrowedMatrix::create(PrecompiledKernels &kernels,
                                               const CsrArrays &given,
                                               Stream stream) {
+  // Each takes a preparer, which is slower to make than to wait for.
+  constexpr int kMostPendingChecks = 2;
   BorrowedMatrix self;
   self.kernels = &kernels;
   self.arrays = given;
   SD_ASSIGN(LoadedPlan *const plan,
             kernels.find({Role::Prepare, sumTypeOf(given.type)}));
-  int64_t isBad = 0;
-  SD_TRY(plan->use([&](Instance &preparer) -> Status {
-    SD_TRY(self.prepare(preparer, stream));
-    SD_ASSIGN(isBad, preparer.lookUp("isBad"));
-    return ok();
-  }));
-  if (isBad)
-    return fail(Ladder::kBadIndex);
+  SD_ASSIGN(auto preparer, plan->borrow());
+  SD_TRY(self.prepare(std::move(preparer), stream));
+  // A failure is reported when the matrix is used, as any other's is.
+  if (plan->loans > kMostPendingChecks)
+    (void)self.awaitCheck();
   return self;
 }
 
 int64_t BorrowedMatrix::deviceBytes() const {
-  int64_t bytes = workspace.size();
+  int64_t bytes = check->workspace.size();
   for (const DeviceBuffer &buffer : pieces)
     bytes += buffer.size();
   return bytes;
@@ -74,6 +72,25 @@ Status BorrowedMatrix::reservePieces(const SpanDesign &design, int64_t width) {
 }
 
 Status BorrowedMatrix::multiply(const Operands &operands, Stream stream) {
+  Device &device = kernels->device;
+  bool goesAhead = check->isPending() && check->precedes(stream);
+  if (goesAhead) {
+    SD_ASSIGN(bool isCapturing, device.isCapturing(stream));
+    goesAhead = !isCapturing;
+  }
+  if (!goesAhead) {
+    SD_TRY(awaitCheck());
+    return enqueue(operands, stream);
+  }
+  // A bad index leaves the product without work.
+  SD_TRY(enqueue(operands, stream));
+  Status verdict = awaitCheck();
+  if (!verdict)
+    (void)device.synchronize(stream);
+  return verdict;
+}
+
+Status BorrowedMatrix::enqueue(const Operands &operands, Stream stream) {
   std::span<const SpanDesign> designs = spanDesigns(arrays.type);
   auto best = std::ranges::find_if(
       designs,
@@ -88,6 +105,8 @@ Status BorrowedMatrix::multiply(const Operands &operands, Stream stream) {
     instance.restore(prepared);
     instance.set("p0.pieces", int64_t(pieces.back().address()));
     instance.set("values", int64_t(arrays.values));
+    if (check->isPending())
+      instance.set("followsCheck", 1);
     if (const std::string *guard = instance.failedGuardOfStrip(operands))
       return fail("the precompiled kernel's guard '", *guard,
                   "' does not hold");

@@ -3,7 +3,8 @@
 #ifndef SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H
 #define SPARSEDITTO_LIB_RUNTIME_LADDER_BORROWEDMATRIX_H
 
-#include "sparseditto/Runtime/Ladder.h"
+#include "IndexCheck.h"
+
 #include "sparseditto/Runtime/Portfolio.h"
 #include "sparseditto/Runtime/Precompiled.h"
 
@@ -13,11 +14,15 @@ namespace sparseditto::ladder {
 /// arrays.
 class BorrowedMatrix {
 public:
-  /// Checks the indices after the work on `stream`, and is finished on return.
+  /// Enqueues the check of the indices.
   static Result<BorrowedMatrix> create(PrecompiledKernels &kernels,
                                        const CsrArrays &given, Stream stream);
 
-  /// The operands have been checked.
+  /// Nothing but `multiply` may use the indices until this has succeeded.
+  Status awaitCheck() { return check->await(); }
+
+  /// The operands have been checked. With a bad index it fails, and leaves the
+  /// result as it was.
   Status multiply(const Operands &operands, Stream stream);
   int64_t deviceBytes() const;
 
@@ -26,14 +31,15 @@ public:
 
 private:
   BorrowedMatrix() = default;
-  Status prepare(Instance &preparer, Stream stream);
+  Status prepare(std::shared_ptr<Instance> preparer, Stream stream);
+  Status enqueue(const Operands &operands, Stream stream);
   Status reservePieces(const SpanDesign &design, int64_t width);
 
   PrecompiledKernels *kernels = nullptr;
   /// The values of the names that the preparer has left.
   std::vector<int64_t> prepared;
   int64_t spans = 0, strip = 0;
-  DeviceBuffer workspace;
+  std::unique_ptr<IndexCheck> check;
   /// For the sums of long rows. The last is the largest, and work or graphs may
   /// still have the others.
   std::vector<DeviceBuffer> pieces;

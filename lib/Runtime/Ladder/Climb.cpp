@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Climb.h"
+#include "../Slab.h"
 
 #include "sparseditto/Runtime/Trace.h"
 #include "sparseditto/Support/OutOfMemory.h"
@@ -19,6 +20,8 @@ using namespace sparseditto::ladder;
 static constexpr double kBytesPerUs = 2.5e6, kLaunchUs = 3;
 /// Packing takes the host so long, and the GPU so many readings of the matrix.
 static constexpr double kPackingUs = 200, kPackingReads = 8;
+/// The driver takes so long for a layout that the pool has no room for.
+static constexpr double kAllocatingUs = 300;
 /// The shares of a product's time that the first layout, another layout and a
 /// search are expected to save.
 static constexpr double kFirstGain = 0.25, kLaterGain = 0.05, kSearchGain = 0.2;
@@ -54,7 +57,7 @@ Climb::Climb(Ground &ground, int64_t width, bool isAligned)
     nextReview = INT64_MAX;
   else if (double due = callsForNextLayout();
            !ground.options.isDeterministic && paidCalls() < due)
-    nextReview = int64_t(std::min(due, 1e18));
+    nextReview = int64_t(std::min(due + 2, 1e18));
 }
 
 Status Climb::run(Rung *rung, const Operands &operands, Stream stream) {
@@ -79,6 +82,8 @@ Status Climb::advance(const Operands &operands, Stream stream) {
     nextReview = INT64_MAX;
     return multiply(operands, stream);
   }
+  if (ground.isFrozen)
+    nextReview = INT64_MAX;
   if (isCapturing || ground.isFrozen)
     return multiply(operands, stream);
   RelaxedCapture relaxed(device);
@@ -96,12 +101,13 @@ double Climb::paidCalls() const {
   // Where packing gains nothing, only a search that was asked for leads here.
   if (gainUs <= 0)
     return -INFINITY;
-  return double(std::max(calls, ground.options.expectedCalls)) -
+  return double(std::max(calls - 1, ground.options.expectedCalls)) -
          double(ground.updates) * copyUs(readUs) / gainUs;
 }
 
 double Climb::callsForNextLayout() const {
-  double packUs = kPackingUs + kPackingReads * readUs;
+  double packUs = kPackingUs + kPackingReads * readUs +
+                  (readUs * kBytesPerUs > Slab::kBytes ? kAllocatingUs : 0);
   if (!triesLayouts || !mayPack)
     return INFINITY;
   if (!layouts)
@@ -148,13 +154,14 @@ Status Climb::packNext(Stream stream) {
   // Any failure ends the tries, unless the bits would then depend on it.
   triesLayouts = ground.options.isDeterministic;
   if (!layouts) {
-    ProductShape shape{a.rows, a.cols, a.entries, width, a.type, isAligned};
-    if (width > 1 && !ground.windowReuse) {
-      SD_ASSIGN(ground.windowReuse,
-                sampleWindows(ground.kernels, a, device.stream()));
+    std::optional<PatternSample> &sample = ground.samples[width > 1];
+    if (!sample) {
+      SD_ASSIGN(sample,
+                samplePattern(ground.kernels, a, width > 1, device.stream()));
     }
-    shape.windowReuse = ground.windowReuse.value_or(shape.windowReuse);
-    untried = chooseSlices(shape, device.info());
+    untried =
+        chooseSlices({a.rows, a.cols, a.entries, width, a.type, isAligned},
+                     *sample, device.info());
   }
   while (!untried.empty()) {
     Stopwatch stopwatch;
@@ -201,11 +208,13 @@ Status Climb::searchNext(Stream stream) {
   SD_ASSIGN(running,
             Search::start(device, ground.first.arrays, width,
                           recalls ? SearchKind::Recall : SearchKind::Background,
-                          /*budget=*/-1));
+                          /*budget=*/-1, ground.options.usesCaches));
   return ok();
 }
 
 Status Climb::challenge(std::unique_ptr<Rung> rung, Stream stream) {
+  if (challenger)
+    settle(serving() == challenger.get(), stream);
   // Retiring it must not fail for a lack of memory, once it has work.
   retired.emplace_back();
   challenger = std::move(rung);
@@ -282,7 +291,8 @@ Status Climb::search(double budget) {
   // Its winner is then taken even if nobody waits for it.
   nextReview = 0;
   SD_ASSIGN(running, Search::start(device, ground.first.arrays, width,
-                                   SearchKind::Blocking, budget));
+                                   SearchKind::Blocking, budget,
+                                   ground.options.usesCaches));
   return ok();
 }
 
@@ -293,20 +303,33 @@ Result<bool> Climb::wait(double seconds, Stream stream) {
   SD_TRY(std::exchange(asked, ok()));
   if (!rung || ground.isFrozen)
     return true;
-  if (challenger)
-    settle(serving() == challenger.get(), stream);
-  SD_TRY(challenge(std::move(rung), stream));
-  // Values that every product copies may cost more than the search has saved.
-  if (!ground.options.hasFixedValues) {
-    nextReview = 0;
+  if (ground.options.hasFixedValues) {
+    SD_TRY(promote(std::move(rung), stream));
     return true;
   }
-  settle(/*hasWon=*/true, stream);
+  // Values that every product copies may cost more than the search has saved.
+  SD_TRY(challenge(std::move(rung), stream));
+  nextReview = 0;
+  return true;
+}
+
+Status Climb::promote(std::unique_ptr<Rung> rung, Stream stream) {
+  SD_TRY(challenge(std::move(rung), stream));
+  if (challenger)
+    settle(/*hasWon=*/true, stream);
   SD_TRY(device.synchronize(stream));
   freeRetired();
-  if (!ground.updates)
+  if (ground.options.hasFixedValues && !ground.updates)
     holder->map = {};
-  return true;
+  return ok();
+}
+
+Status Climb::adopt(std::unique_ptr<Rung> rung, Stream stream) {
+  running = nullptr;
+  SD_TRY(promote(std::move(rung), stream));
+  searched = Searched::Fully;
+  triesLayouts = false;
+  return ok();
 }
 
 int64_t Climb::deviceBytes() const {

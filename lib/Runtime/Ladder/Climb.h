@@ -7,6 +7,8 @@
 #include "Race.h"
 #include "Search.h"
 
+#include "sparseditto/Runtime/Choice.h"
+
 namespace sparseditto::ladder {
 
 /// What the climbs of one matrix share.
@@ -14,8 +16,8 @@ struct Ground {
   PrecompiledKernels &kernels;
   Ladder::Options options;
   BorrowedMatrix first;
-  /// It is sampled when a climb first needs it.
-  std::optional<WindowReuse> windowReuse;
+  /// Without windows and with them. Each is taken when a climb first needs it.
+  std::array<std::optional<PatternSample>, 2> samples;
   /// How often fixed values have been replaced.
   int64_t updates = 0;
   /// Whether a graph may replace them, which would miss any later rung.
@@ -43,6 +45,7 @@ public:
   Status setValues(Stream stream);
   /// See the functions of Ladder.
   Status search(double budget);
+  Status adopt(std::unique_ptr<Rung> rung, Stream stream);
   Result<bool> wait(double seconds, Stream stream);
   int step() const { return serving() ? serving()->step : 1; }
   bool isPacked() const { return holder || challenger; }
@@ -67,6 +70,8 @@ private:
   /// Of the search that has ended. Null if it has failed.
   std::unique_ptr<Rung> takeWinner();
   Status challenge(std::unique_ptr<Rung> rung, Stream stream);
+  /// Turns to it without a race, and is finished on return.
+  Status promote(std::unique_ptr<Rung> rung, Stream stream);
   void judge(Stream stream);
   /// Ends the challenge.
   void settle(bool hasWon, Stream stream);

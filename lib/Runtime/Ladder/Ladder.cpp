@@ -54,6 +54,7 @@ Result<std::unique_ptr<Ladder>> Ladder::create(PrecompiledKernels &kernels,
             BorrowedMatrix::create(kernels, arrays, stream));
   std::optional<Transpose> transpose;
   if (options.isTransposed) {
+    SD_TRY(first.awaitCheck());
     SD_ASSIGN(transpose, Transpose::create(kernels, first.arrays, stream));
     if (options.hasFixedValues) {
       SD_TRY(transpose->setValues(arrays.values, stream));
@@ -80,7 +81,7 @@ Status Ladder::multiply(const Operands &operands, Stream stream, bool counts) {
     return fail("a bias or a ReLU needs a plan with an epilogue");
   SD_TRY(checkOperands(operands));
   if (!hasResult(operands))
-    return ok();
+    return awaitCheck();
   const CsrArrays &a = parts->given;
   StridedArray y{operands.y, sizeOf(a.type), operands.width, rowCount,
                  operands.ldy};
@@ -93,6 +94,7 @@ Status Ladder::multiply(const Operands &operands, Stream stream, bool counts) {
   Climb &climb = parts->climbOf(parts->kindOf(operands));
   if (!counts || !climb.count())
     return climb.multiply(operands, stream);
+  SD_TRY(awaitCheck());
   parts->limitCopies(climb);
   return climb.advance(operands, stream);
 }
@@ -108,6 +110,8 @@ Status Ladder::multiplyUncounted(const Operands &operands, Stream stream) {
 bool Ladder::count(const Operands &operands) {
   return hasResult(operands) && parts->climbOf(parts->kindOf(operands)).count();
 }
+
+Status Ladder::awaitCheck() { return parts->ground.first.awaitCheck(); }
 
 int64_t Ladder::changes() const { return parts->ground.changes; }
 
@@ -125,7 +129,8 @@ Status Ladder::setValues(DeviceAddress values, Stream stream) {
         "fixed values must stay in the array that the matrix was created with");
   SD_ASSIGN(bool isCapturing, device->isCapturing(stream));
   ground.isFrozen |= isCapturing;
-  ++ground.updates;
+  // Before the first product there is no layout that they could outdate.
+  ground.updates += !parts->climbs.empty();
   if (parts->transpose)
     SD_TRY(parts->transpose->setValues(values, stream));
   for (auto &[kind, climb] : parts->climbs)
@@ -137,6 +142,7 @@ Status Ladder::search(int64_t width, double budget) {
   constexpr int64_t kWidest = 1 << 16;
   if (width < 1)
     return fail("the width ", width, " is not positive");
+  SD_TRY(awaitCheck());
   const Ground &ground = parts->ground;
   if (ground.options.isDeterministic || ground.isFrozen || !entryCount ||
       width > kWidest)
@@ -144,7 +150,24 @@ Status Ladder::search(int64_t width, double budget) {
   return parts->climbOf(parts->usualKind(width)).search(budget);
 }
 
+Status Ladder::adopt(const Plan &plan, Stream stream) {
+  SD_TRY(awaitCheck());
+  const Ground &ground = parts->ground;
+  if (plan.type != type || plan.dense != dense || !plan.width)
+    return fail("the plan must have the matrix's types, one width and no "
+                "epilogue");
+  if (ground.options.isDeterministic && !plan.deterministic)
+    return fail("the matrix is deterministic, and the plan is not");
+  if (ground.isFrozen)
+    return fail("a graph sets the values, and would miss a new layout");
+  RelaxedCapture relaxed(*device);
+  SD_ASSIGN(auto rung, packForPlan(*device, ground.first.arrays, plan));
+  return parts->climbOf(parts->usualKind(plan.width))
+      .adopt(std::move(rung), stream);
+}
+
 Result<bool> Ladder::wait(double seconds, Stream stream) {
+  SD_TRY(awaitCheck());
   RelaxedCapture relaxed(*device);
   for (auto &[kind, climb] : parts->climbs) {
     SD_ASSIGN(bool hasEnded, climb.wait(seconds, stream));

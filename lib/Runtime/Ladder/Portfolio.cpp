@@ -1,8 +1,8 @@
 //===- Portfolio.cpp - The designs that are precompiled -------------------===//
 //
-// Designs were timed on 65 matrices of the training corpus on an H100. These
-// are the few that together come nearest to the best of them all, in the order
-// in which they add to that.
+// Of the designs in weights/portfolio.jsonl.xz, these are the few that together
+// come nearest to the best of them all. After any change to them, fit the model
+// of Choice.h again.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,6 +41,18 @@ static std::vector<SpanDesign> listSpans(ElementType type) {
 
 std::span<const SpanDesign> sparseditto::spanDesigns(ElementType type) {
   return listed<listSpans>(type);
+}
+
+static std::vector<SpanDesign> listDots(ElementType type) {
+  int access = accessOf(type);
+  return {{{2, access, access}, int64_t(4) * access},
+          {{8, access, access}, INT64_MAX},
+          {{1, 1}, 3},
+          {{8, 1}, INT64_MAX}};
+}
+
+std::span<const SpanDesign> sparseditto::dotDesigns(ElementType type) {
+  return listed<listDots>(type);
 }
 
 namespace {
@@ -102,25 +114,87 @@ static SliceDesign forWindows(ElementType type, int64_t columns, int height) {
           /*run=*/access,          /*unroll=*/1,    /*occupancy=*/4};
 }
 
+/// For aligned operands: a tile of 128 bytes on half the lanes, so that a
+/// warp's rows find more of the operand in L1.
+static SliceDesign forThinTile(ElementType type) {
+  int access = accessOf(type), vector = std::min(2 * access, 8);
+  SliceDesign design{{8 * access / vector, vector, access}};
+  design.unroll = 1;
+  design.occupancy = 6;
+  return design;
+}
+
+namespace {
+
+struct Recipe {
+  std::string_view name;
+  /// Nothing if it does not take the operands.
+  std::optional<SliceDesign> design;
+  /// The cut is that with which the GPU is just full, but at most this.
+  int longest = 128;
+  bool maySort = true;
+};
+
+} // namespace
+
+static std::vector<Recipe> vectorRecipes(const ProductShape &shape) {
+  using enum RowKind;
+  using enum SliceIndex;
+  SliceDesign plain =
+      forVector(shape.type, Long, shape.cols <= 1 << 16 ? I16 : I32);
+  auto of = [&](RowKind rows, SliceIndex index) {
+    return forVector(shape.type, rows, index);
+  };
+  return {{"long/8", plain, 8},
+          {"long/32", plain, 32},
+          {"short/8", of(Short, I32), 8},
+          {"short/32", of(Short, I32), 32},
+          {"long delta/32", of(Long, Delta16), 32},
+          {"short delta/8", of(Short, Delta16), 8},
+          {"short delta/32", of(Short, Delta16), 32},
+          {"even delta", of(Even, Delta16)}};
+}
+
+static std::vector<Recipe> matrixRecipes(const ProductShape &shape) {
+  using enum RowKind;
+  ElementType type = shape.type;
+  auto tiled = [&](int64_t bytes, RowKind rows) {
+    return forTile(type, std::min(bytes / sizeOf(type), shape.width),
+                   shape.isAligned, rows);
+  };
+  auto windows = [&](int height) -> std::optional<SliceDesign> {
+    if (!shape.isAligned || isHalf(type))
+      return std::nullopt;
+    return forWindows(type, shape.width, height);
+  };
+  bool fillsThinTile = shape.isAligned && shape.width * sizeOf(type) >= 128;
+  return {{"long 128", tiled(128, Long)},
+          {"long 1024", tiled(1024, Long)},
+          {"short 1024", tiled(1024, Short)},
+          {"long 128/32", tiled(128, Long), 32},
+          {"long 256/32", tiled(256, Long), 32},
+          {"short 256/32", tiled(256, Short), 32},
+          {"long 128 unsorted", tiled(128, Long), 128, false},
+          {"long 512 unsorted", tiled(512, Long), 128, false},
+          {"short 256 unsorted", tiled(256, Short), 128, false},
+          {"long thin", fillsThinTile ? forThinTile(type) : tiled(128, Long)},
+          {"windows of 3", windows(3)},
+          {"windows of 4", windows(4)}};
+}
+
+static std::vector<Recipe> recipesOf(const ProductShape &shape) {
+  return shape.width == 1 ? vectorRecipes(shape) : matrixRecipes(shape);
+}
+
 static std::vector<SliceDesign> listSlices(ElementType type) {
   std::vector<SliceDesign> all;
-  auto add = [&](const SliceDesign &design) {
-    if (!std::ranges::count(all, design))
-      all.push_back(design);
-  };
-  add(forVector(type, RowKind::Long, SliceIndex::I32));
-  add(forVector(type, RowKind::Long, SliceIndex::I16));
-  add(forVector(type, RowKind::Short, SliceIndex::I32));
-  for (RowKind rows : {RowKind::Long, RowKind::Short, RowKind::Even})
-    add(forVector(type, rows, SliceIndex::Delta16));
-  for (int columns = 4; columns <= 256; columns *= 2) {
-    if (!isHalf(type))
-      for (int height : {3, 4})
-        add(forWindows(type, columns, height));
-    add(forTile(type, columns, /*isAligned=*/false));
-    for (RowKind rows : {RowKind::Short, RowKind::Long})
-      add(forTile(type, columns, /*isAligned=*/true, rows));
-  }
+  for (int64_t width = 1; width <= 512; width *= 2)
+    for (int64_t cols : {1, INT32_MAX})
+      for (bool isAligned : {false, width >= accessOf(type)})
+        for (const Recipe &own :
+             recipesOf({1, cols, 1, width, type, isAligned}))
+          if (own.design && !std::ranges::count(all, *own.design))
+            all.push_back(*own.design);
   return all;
 }
 
@@ -128,103 +202,65 @@ std::span<const SliceDesign> sparseditto::sliceDesigns(ElementType type) {
   return listed<listSlices>(type);
 }
 
-namespace {
-
-struct Chooser {
-  /// The cut is that with which the GPU is just full, but at most `longest`.
-  void add(const SliceDesign &design, int longest = 128) {
+std::vector<SliceOption> sparseditto::sliceOptions(const ProductShape &shape,
+                                                   const DeviceInfo &device) {
+  std::span<const SliceDesign> all = sliceDesigns(shape.type);
+  std::vector<SliceOption> options;
+  for (const auto &[name, design, longest, maySort] : recipesOf(shape)) {
+    options.push_back({name});
+    if (!design)
+      continue;
     double threads = device.multiprocessors * 1024.0;
-    double even = double(shape.entries * shape.width) / design.vector / threads;
+    double even =
+        double(shape.entries) * double(shape.width) / design->vector / threads;
     auto cut = int(
         std::bit_floor(unsigned(std::clamp<double>(1.4 * even, 8, longest))));
     // Sorting saves holes where a slice has several rows, and costs locality.
-    bool sorts = !design.hasImplicitRows && design.lanes < 32;
-    std::span<const SliceDesign> all = sliceDesigns(shape.type);
-    SliceChoice choice{int(std::ranges::find(all, design) - all.begin()), cut,
-                       sorts ? kRowsArrangedTogether : 1};
-    if (!std::ranges::count(choices, choice))
-      choices.push_back(choice);
+    bool sorts = maySort && !design->hasImplicitRows && design->lanes < 32;
+    options.back().choice = {int(std::ranges::find(all, *design) - all.begin()),
+                             cut, sorts ? kRowsArrangedTogether : 1};
   }
-
-  bool fitsL2(int64_t bytes) const {
-    return double(bytes) < 0.6 * double(device.l2Bytes);
-  }
-
-  void chooseForVector() {
-    using enum RowKind;
-    bool isNarrow = shape.cols <= 1 << 16;
-    if (!isNarrow &&
-        !fitsL2(shape.entries * (4 + sizeOf(sumTypeOf(shape.type))))) {
-      if (meanRow < 16)
-        add(forVector(shape.type, Even, SliceIndex::Delta16));
-      add(forVector(shape.type, meanRow < 5 ? Short : Long,
-                    SliceIndex::Delta16),
-          meanRow < 5 ? 8 : 32);
-      add(forVector(shape.type, Short, SliceIndex::I32), 32);
-    }
-    SliceDesign plain = forVector(shape.type, Long,
-                                  isNarrow ? SliceIndex::I16 : SliceIndex::I32);
-    add(plain, 32);
-    add(forVector(shape.type, Short, SliceIndex::I32), 8);
-    add(plain);
-  }
-
-  void chooseForMatrix() {
-    const WindowReuse &reuse = shape.windowReuse;
-    // A column of a window costs about as much as five values beside its own.
-    int height = 9 / reuse[4] < 8 / reuse[3] ? 4 : 3;
-    if (shape.isAligned && !isHalf(shape.type) && reuse[height] > 0.6 * height)
-      add(forWindows(shape.type, shape.width, height));
-
-    RowKind usual = meanRow < 8 ? RowKind::Short : RowKind::Long;
-    auto tiled = [&](int64_t columns, RowKind rows) {
-      return forTile(shape.type, std::min(columns, shape.width),
-                     shape.isAligned, rows);
-    };
-    // A large operand is read in whole rows, unless those are read so often
-    // that a narrow tile of them had better stay in L2.
-    bool isLarge = !fitsL2(shape.cols * shape.width * sizeOf(shape.type));
-    int64_t narrow = 128 / sizeOf(shape.type);
-    bool staysInL2 = meanRow >= 24 && fitsL2(shape.cols * 128);
-    int64_t first = !isLarge ? 2 * narrow : staysInL2 ? narrow : 256;
-    add(tiled(first, usual));
-    for (int64_t columns : {int64_t(256), narrow, 2 * narrow})
-      add(tiled(columns, usual));
-    add(tiled(first, usual == RowKind::Long ? RowKind::Short : RowKind::Long),
-        32);
-    add(tiled(first, usual), 32);
-  }
-
-  const ProductShape &shape;
-  const DeviceInfo &device;
-  double meanRow =
-      double(shape.entries) / double(std::max<int64_t>(shape.rows, 1));
-  std::vector<SliceChoice> choices = {};
-};
-
-} // namespace
-
-std::vector<SliceChoice> sparseditto::chooseSlices(const ProductShape &shape,
-                                                   const DeviceInfo &device) {
-  Chooser chooser{shape, device};
-  shape.width == 1 ? chooser.chooseForVector() : chooser.chooseForMatrix();
-  return std::move(chooser.choices);
+  return options;
 }
 
-/// It mostly follows decision trees that were fitted to 118 matrices of the
-/// training corpus.
-SparseDesign sparseditto::chooseSparse(int64_t rows, int64_t cols,
-                                       double products, double reuse) {
-  using enum SparseDesign;
-  if (cols > 6144 && cols <= 1 << 22 && products > 128 && reuse > 1.8)
-    return Masks;
-  if (cols > 1 << 18)
-    return Huge;
-  if (products <= 64)
-    return cols > 20480 ? LightAndWide : LightAndNarrow;
-  if (rows <= 128 && cols <= 6144 && products > 4096)
-    return Clusters;
-  if (cols <= 1024 && products > 256)
-    return Tiny;
-  return cols <= 6144 ? Narrow : cols <= 20480 ? Medium : Wide;
+std::span<const SparseDesign> sparseditto::sparseDesigns() {
+  // The keys of a network and of masks hold the column.
+  constexpr int64_t kKeyed = 1 << 22, kLargeBlocks = 227 << 10;
+  static constexpr SparseDesign kDesigns[] = {
+      {"merge8 wideBits"},
+      {"merge4 wideBits"},
+      {"merge16 wideBits"},
+      {"merge4 net128 sort1k bits512 stash", kKeyed * 2},
+      {"merge4 net128 net256 sort1k sort4k bits1024 wideBits", kKeyed},
+      {"merge8 net128 net256 sort1k sort4k bits1024 wideBits", kKeyed},
+      {"merge4 net128 net256 sort1k sort4k sort8k hugeBits hugeWideBits",
+       kKeyed, INT64_MAX, kLargeBlocks},
+      {"net256 sort2k maskedDense48k wideDense", 1 << 17, INT64_MAX,
+       kLargeBlocks},
+      {"rowsDense5k hugeCluster", 10240, INT64_MAX, kLargeBlocks},
+      {"streamCluster stash", 256, 1024},
+      {"merge4 net64 net256 sort1k bits256", kKeyed},
+      {"net64 global stash", kKeyed},
+      {"net64 net256 global stash", kKeyed},
+      {"net128 bits256 stash", kKeyed},
+      {"net128 net256 sort1k bits256 stash", kKeyed},
+      {"net256 sort1k maskedBits256 wideBits", kKeyed},
+      {"net128 sort1k dense10k stash", 40960},
+      {"net256 sort2k maskedDense10k wideDense", 40960},
+      {"net256 sort1k sort4k maskedDense20k wideDense", 81920},
+      {"net256 lightDense6k cluster stash", 12288},
+      {"net256 lightDense6k cluster", 12288},
+      {"copies512 stash", 1024},
+      {"copies1k stash", 4096},
+      {"warpDense stash", 1 << 17},
+      {"pairDense stash", 1 << 17},
+      {"pairDense", 1 << 19},
+      {"dealtDense4k", 4096},
+      {"dense4k stash", 1 << 16},
+      {"warpBits stash", 1 << 17},
+      {"maskedWarpBits stash", 1 << 17},
+      {"maskedCopyBits", 1 << 20},
+      {"masks8 bits256", kKeyed * 8},
+      {"masks32 sort2k bits256 wideBits", kKeyed * 8}};
+  return kDesigns;
 }

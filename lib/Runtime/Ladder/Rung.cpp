@@ -2,6 +2,11 @@
 
 #include "Rung.h"
 
+#include "sparseditto/Runtime/PatternHash.h"
+#include "sparseditto/Support/Memory.h"
+
+#include <algorithm>
+
 using namespace sparseditto;
 using namespace sparseditto::ladder;
 
@@ -17,4 +22,48 @@ Status Rung::setValues(Device &device, DeviceAddress values, Stream stream) {
     program->set("destination", int64_t(map.address()));
   SD_ASSIGN(DeviceAddress merged, gather.apply(values, stream));
   return program->setValues(merged, stream);
+}
+
+Result<std::unique_ptr<Rung>>
+Rung::ofPlan(Device &device, const Plan &plan,
+             std::shared_ptr<const PackedPattern> packed,
+             const ValueSources &order) {
+  auto rung = std::make_unique<Rung>(Rung{.step = 3, .config = plan.config});
+  SD_ASSIGN(rung->gather, ValueGather::create(device, plan.type, order));
+  SD_ASSIGN(rung->program,
+            Instance::create(device, plan, plan.tuned, std::move(packed),
+                             {{"destination", 0}}, {},
+                             Instance::Memory::Pooled));
+  return rung;
+}
+
+Result<CsrPattern> ladder::downloadPattern(Device &device,
+                                           const CsrArrays &arrays) {
+  SD_TRY(checkMemory(16 * (arrays.rows + arrays.entries),
+                     "a copy of the pattern"));
+  CsrPattern pattern{int32_t(arrays.rows), int32_t(arrays.cols),
+                     std::vector<int32_t>(arrays.rows + 1)};
+  SD_TRY(device.download(pattern.rowPtr.data(), arrays.rowPtr,
+                         4 * (arrays.rows + 1), device.stream()));
+  pattern.colIdx.resize(
+      std::clamp<int64_t>(pattern.rowPtr.back(), 0, arrays.entries));
+  SD_TRY(device.download(pattern.colIdx.data(), arrays.colIdx,
+                         4 * pattern.entries(), device.stream()));
+  return pattern;
+}
+
+Result<std::unique_ptr<Rung>>
+ladder::packForPlan(Device &device, const CsrArrays &arrays, const Plan &plan) {
+  SD_ASSIGN(CsrPattern given, downloadPattern(device, arrays));
+  SD_ASSIGN(ImportedPattern pattern, importBorrowed(std::move(given)));
+  SD_TRY(checkPatterns(plan, pattern));
+  SD_ASSIGN(auto packed, packPattern(device, pattern, plan.tuned.packers,
+                                     nullptr, takeValueOrder(pattern)));
+  DeviceBuffer map = std::move(packed->buffers["destination"]);
+  packed->buffers.erase("destination");
+  SD_ASSIGN(auto rung, Rung::ofPlan(device, plan, std::move(packed), pattern));
+  rung->destination.resize(map.size() / 4);
+  SD_TRY(device.copyToHost(rung->destination.data(), map));
+  rung->map = std::move(map);
+  return rung;
 }

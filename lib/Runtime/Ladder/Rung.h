@@ -13,15 +13,23 @@ namespace sparseditto::ladder {
 /// What the second or third step makes. Its memory is pooled, so it must
 /// outlive its work.
 struct Rung {
+  /// For the tuned program of a plan. `destination` and `map` are still to set.
+  static Result<std::unique_ptr<Rung>>
+  ofPlan(Device &device, const Plan &plan,
+         std::shared_ptr<const PackedPattern> packed,
+         const ValueSources &order);
+
   /// Copies the values, which are in the order of the CSR arrays.
   Status setValues(Device &device, DeviceAddress values, Stream stream);
+  /// The second step's kernels take any width, in strips.
+  bool isForAnyWidth() const { return step == 2; }
   bool accepts(const Operands &operands) const {
-    return !(isForAnyWidth ? program->failedGuardOfStrip(operands)
-                           : program->failedGuard(operands));
+    return !(isForAnyWidth() ? program->failedGuardOfStrip(operands)
+                             : program->failedGuard(operands));
   }
   Status multiply(const Operands &operands, Stream stream) const {
-    return isForAnyWidth ? program->callInStrips(operands, stream)
-                         : program->call(operands, stream);
+    return isForAnyWidth() ? program->callInStrips(operands, stream)
+                           : program->call(operands, stream);
   }
   int64_t deviceBytes() const {
     return program->workspaceBytes() + gather.deviceBytes() + map.size();
@@ -30,7 +38,6 @@ struct Rung {
   int step = 2;
   std::string config;
   std::unique_ptr<Instance> program;
-  bool isForAnyWidth = true;
   /// Whether a graph may still run it.
   bool isCaptured = false;
 
@@ -48,9 +55,11 @@ Result<std::unique_ptr<Rung>> packSlices(PrecompiledKernels &kernels,
                                          const CsrArrays &arrays, int64_t width,
                                          const SliceChoice &choice);
 
-/// It waits for `stream`. Equal patterns give equal results.
-Result<WindowReuse> sampleWindows(PrecompiledKernels &kernels,
-                                  const CsrArrays &arrays, Stream stream);
+/// Waits for the device's own stream, and copies the indices.
+Result<CsrPattern> downloadPattern(Device &device, const CsrArrays &arrays);
+/// Packs on the host. The result has no values yet.
+Result<std::unique_ptr<Rung>>
+packForPlan(Device &device, const CsrArrays &arrays, const Plan &plan);
 
 } // namespace sparseditto::ladder
 

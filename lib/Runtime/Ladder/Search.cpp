@@ -104,7 +104,7 @@ bool Search::isAffordable(double seconds, double promised) {
 Result<std::unique_ptr<Search>> Search::start(Device &device,
                                               const CsrArrays &arrays,
                                               int64_t width, SearchKind kind,
-                                              double budget) {
+                                              double budget, bool usesCaches) {
   static const bool endsAtExit = std::atexit(endAllSearches) == 0;
   Searches &all = searches();
   if (!endsAtExit || !all.areOwn())
@@ -121,7 +121,8 @@ Result<std::unique_ptr<Search>> Search::start(Device &device,
                         info.multiprocessors,
                         info.sharedBytesPerBlock,
                         info.l2Bytes,
-                        info.emulated};
+                        info.emulated,
+                        usesCaches};
   std::unique_ptr<Search> self(new Search(kind));
   auto state = std::make_shared<State>();
   std::scoped_lock lock(all.mutex);

@@ -18,7 +18,7 @@ public:
   static Result<std::unique_ptr<Search>> start(Device &device,
                                                const CsrArrays &arrays,
                                                int64_t width, SearchKind kind,
-                                               double budget);
+                                               double budget, bool usesCaches);
   /// Whether none is running, and all of them together stay within a tenth of
   /// the program's time if one more takes `seconds` of the GPU. The program is
   /// known to run for `promised` seconds at least.

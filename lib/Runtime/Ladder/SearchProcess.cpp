@@ -8,8 +8,6 @@
 
 #include <csignal>
 #include <cstring>
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,52 +17,14 @@ using namespace sparseditto::ladder;
 static Status writeRequest(const std::string &path, Device &device,
                            const CsrArrays &arrays,
                            const SearchRequest &request) {
-  SD_TRY(checkMemory(16 * (arrays.rows + arrays.entries), "a search"));
+  SD_ASSIGN(CsrPattern pattern, downloadPattern(device, arrays));
   SearchFile file(path, std::ios::out);
   file.put(std::string_view(SPARSEDITTO_VERSION));
   file.putOne(request);
   file.put(device.info().name);
-  std::vector<int32_t> words(arrays.rows + 1);
-  SD_TRY(device.download(words.data(), arrays.rowPtr, 4 * std::ssize(words),
-                         device.stream()));
-  file.put(words);
-  words.resize(std::clamp<int64_t>(words.back(), 0, arrays.entries));
-  SD_TRY(device.download(words.data(), arrays.colIdx, 4 * std::ssize(words),
-                         device.stream()));
-  file.put(words);
+  file.put(pattern.rowPtr);
+  file.put(pattern.colIdx);
   return file.finish();
-}
-
-static Result<pid_t> spawn(std::vector<std::string> words) {
-  SD_ASSIGN(std::string path, findWorker());
-  std::vector<char *> arguments;
-  for (std::string &word : words)
-    arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  // Else it would keep the program's pipes and sockets open.
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP |
-                                            POSIX_SPAWN_SETSIGMASK |
-                                            POSIX_SPAWN_SETSIGDEF);
-  pid_t process;
-  int error = posix_spawn(&process, path.c_str(), &actions, &attributes,
-                          arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error)
-    return fail("cannot start '", path, "': ", std::strerror(error));
-  return process;
 }
 
 /// It ends the process if less than `leastFree` bytes are left on the device.
@@ -122,16 +82,14 @@ static Result<std::unique_ptr<Rung>> readReply(const std::string &path,
     SD_ASSIGN(std::string name, file.take());
     SD_ASSIGN(packed->scalars[name], file.takeOne<int64_t>());
   }
-  auto rung = std::make_unique<Rung>(
-      Rung{.step = 3, .config = plan.config, .isForAnyWidth = false});
-  SD_TRY(readBuffers(file, device, *packed, *rung));
+  Rung maps;
+  SD_TRY(readBuffers(file, device, *packed, maps));
   ValueSources order;
   SD_ASSIGN(order.starts, file.take<std::vector<int32_t>>());
   SD_ASSIGN(order.sources, file.take<std::vector<int32_t>>());
-  SD_ASSIGN(rung->gather, ValueGather::create(device, plan.type, order));
-  SD_ASSIGN(rung->program, Instance::create(device, plan, plan.tuned, packed,
-                                            {{"destination", 0}}, {},
-                                            Instance::Memory::Pooled));
+  SD_ASSIGN(auto rung, Rung::ofPlan(device, plan, packed, order));
+  rung->destination = std::move(maps.destination);
+  rung->map = std::move(maps.map);
   return rung;
 }
 
@@ -161,8 +119,8 @@ ladder::runSearch(Device &device, const CsrArrays &arrays,
   {
     SD_ASSIGN(ScratchFile asked, ScratchFile::create());
     SD_TRY(writeRequest(asked.path(), device, arrays, request));
-    SD_ASSIGN(pid_t process, spawn({"sd-worker", "--search", concat(getpid()),
-                                    asked.path(), reply.path()}));
+    SD_ASSIGN(pid_t process, startWorker({"--search", concat(getpid()),
+                                          asked.path(), reply.path()}));
     SD_TRY(watch(process, device, leastFree, isCancelled));
   }
   return readReply(reply.path(), device);

@@ -8,6 +8,7 @@
 
 #include "Rung.h"
 
+#include "../Packers/Packer.h"
 #include "sparseditto/Runtime/Accuracy.h"
 #include "sparseditto/Runtime/DevicePacking.h"
 
@@ -62,7 +63,7 @@ private:
   std::shared_ptr<PackedPattern> packed = std::make_shared<PackedPattern>();
   int64_t slots = 32 / design.lanes, cut = 0;
   /// Windows count as rows.
-  int64_t height = design.blockRows, rows = (arrays.rows + height - 1) / height;
+  int64_t height = design.blockRows, rows = ceilDiv(arrays.rows, height);
   DeviceBuffer tallies, groupSizes, windowTallies, mergedColumns;
   SliceTallies total = {};
   int64_t longSlices = 0, slices = 0, cells = 0;
@@ -121,7 +122,7 @@ Result<bool> SlicePacker::mergeWindows() {
 }
 
 Status SlicePacker::measure() {
-  int64_t groups = (rows + kRowsArrangedTogether - 1) / kRowsArrangedTogether;
+  int64_t groups = ceilDiv(rows, kRowsArrangedTogether);
   SD_ASSIGN(tallies, calls.allocate("tallies", 2 * sizeof(SliceTallies)));
   SD_ASSIGN(groupSizes, calls.allocate("table", 8 * groups));
   SD_TRY(
@@ -211,8 +212,7 @@ Result<std::unique_ptr<Rung>> SlicePacker::pack(const LoadedPlan &product,
   Program program = product.plan.tuned;
   LaunchStep writeValues =
       calls.stepOf(height > 1 ? "write_window_values" : "write_values");
-  writeValues.gridX =
-      concat((32 * slices + writeValues.block - 1) / writeValues.block);
+  writeValues.gridX = concat(ceilDiv(32 * slices, writeValues.block));
   program.onValues = {writeValues};
   Instance::Kernels kernels = product.kernels;
   kernels[writeValues.kernel] = calls.loaded.kernels.at(writeValues.kernel);
@@ -235,43 +235,4 @@ Result<std::unique_ptr<Rung>> ladder::packSlices(PrecompiledKernels &kernels,
   SD_ASSIGN(LoadedPlan *const product,
             kernels.find({Role::MultiplySlices, arrays.type, choice.design}));
   return SlicePacker(*packer, arrays, choice).pack(*product, width);
-}
-
-Result<WindowReuse> ladder::sampleWindows(PrecompiledKernels &kernels,
-                                          const CsrArrays &arrays,
-                                          Stream stream) {
-  constexpr int64_t kSampled = 1024;
-  SD_ASSIGN(LoadedPlan *const packer,
-            kernels.find({Role::PackSlices, sumTypeOf(arrays.type)}));
-  Device &device = kernels.device;
-  KernelCalls calls{*packer,
-                    stream,
-                    {{"givenRows", arrays.rows},
-                     {"givenRowPtr", arrays.rowPtr},
-                     {"givenColIdx", arrays.colIdx},
-                     {"samples", 1}}};
-  WindowReuse reuse;
-  std::array<WindowTallies, reuse.size()> found;
-  SD_ASSIGN(DeviceBuffer tallies, device.allocatePooled(sizeof(found)));
-  Status status = device.fill(tallies.address(), 0, sizeof(found) / 4, stream);
-  for (int64_t height = 2; status && height < std::ssize(found); ++height) {
-    // An odd stride does not fall in step with blocks.
-    int64_t windows = (arrays.rows + height - 1) / height,
-            stride = windows / kSampled | 1;
-    windows = (windows + stride - 1) / stride;
-    status = calls.run("merge_windows", 32 * windows,
-                       {{"height", height},
-                        {"stride", stride},
-                        {"windows", windows},
-                        {"windowTallies",
-                         tallies.address() + height * sizeof(WindowTallies)}});
-  }
-  SD_TRY(
-      device.download(found.data(), tallies.address(), tallies.size(), stream));
-  if (!status)
-    return status.failure();
-  std::ranges::transform(found, reuse.begin(), [](const WindowTallies &own) {
-    return own.isUnfit || !own.columns ? 1 : double(own.entries) / own.columns;
-  });
-  return reuse;
 }

@@ -7,6 +7,7 @@
 
 #include "Transpose.h"
 
+#include "../Packers/Packer.h"
 #include "sparseditto/Runtime/DevicePacking.h"
 #include "sparseditto/Runtime/Portfolio.h"
 
@@ -15,6 +16,17 @@
 using namespace sparseditto;
 using namespace sparseditto::ladder;
 
+Status ladder::listRows(KernelCalls &calls, const CsrArrays &of,
+                        DeviceAddress to) {
+  // An entry's row is the number of rows that end no later than it starts.
+  return calls.run("count_below", of.entries,
+                   {{"sorted", of.rowPtr + 4},
+                    {"length", of.rows},
+                    {"count", of.entries},
+                    {"offset", 1},
+                    {"to", to}});
+}
+
 Status Transpose::sort(KernelCalls &calls, const CsrArrays &of,
                        std::span<DeviceBuffer, 3> scratch) {
   auto &otherKeys = scratch[0], &otherSources = scratch[1], &table = scratch[2];
@@ -22,7 +34,7 @@ Status Transpose::sort(KernelCalls &calls, const CsrArrays &of,
   // sectors.
   int64_t count = of.entries,
           chunk = std::clamp<int64_t>(count / 8192 / 32, 8, 128) * 32;
-  int64_t chunks = (count + chunk - 1) / chunk;
+  int64_t chunks = ceilDiv(count, chunk);
   for (DeviceBuffer *buffer : {&colIdx, &sources, &otherKeys, &otherSources}) {
     SD_ASSIGN(*buffer, calls.allocate("to", 4 * count));
   }
@@ -52,13 +64,7 @@ Status Transpose::sort(KernelCalls &calls, const CsrArrays &of,
                     {"length", count},
                     {"count", of.cols + 1},
                     {"offset", 0}}));
-  // An entry's row is the number of rows that end no later than it starts.
-  SD_TRY(calls.run("count_below", count,
-                   {{"sorted", of.rowPtr + 4},
-                    {"length", of.rows},
-                    {"count", count},
-                    {"offset", 1},
-                    {"to", otherKeys.address()}}));
+  SD_TRY(listRows(calls, of, otherKeys.address()));
   return calls.run("gather_indices", count,
                    {{"from", otherKeys.address()}, {"to", colIdx.address()}});
 }

@@ -34,6 +34,9 @@ private:
   DeviceBuffer rowPtr, colIdx, sources, values;
 };
 
+/// Writes the row of each entry. `calls` are those of the plan for transposing.
+Status listRows(KernelCalls &calls, const CsrArrays &of, DeviceAddress to);
+
 } // namespace sparseditto::ladder
 
 #endif // SPARSEDITTO_LIB_RUNTIME_LADDER_TRANSPOSE_H

@@ -105,7 +105,7 @@ static Status runPacker(Packer &packer) {
   return pack(packer);
 }
 
-Result<std::shared_ptr<const PackedPattern>>
+Result<std::shared_ptr<PackedPattern>>
 sparseditto::packPattern(Device &device, const CsrPattern &pattern,
                          std::span<const PackerCall> calls, PackingCache *cache,
                          std::span<const int32_t> valueOrder) {

@@ -14,6 +14,8 @@
 using namespace sparseditto;
 
 static constexpr int kMergeBlock = 128, kLongestMergedRow = 1 << 13;
+/// A sample sees only the start of a longer row.
+static constexpr int kLongestSampledRow = 128;
 
 Int sparseditto::findGivenEntry(Int row, Int column, Bool active) {
   KernelBuilder &k = *row.k;
@@ -38,13 +40,16 @@ static void emitMergeWindow(KernelBuilder &k, Int number) {
   Buffer<Int> rowPtr = k.ints("givenRowPtr"), colIdx = k.ints("givenColIdx"),
               place = k.ints("table") + number,
               tallies = k.ints("windowTallies");
-  Bool writes = k.scalar("writes") != 0;
-  Var<Int> count(place.load({.active = writes})), isUnfit(zero);
+  Bool writes = k.scalar("writes") != 0, samples = k.scalar("samples") != 0;
+  Var<Int> count(place.load({.active = writes})), isUnfit(zero), seen(zero);
   k.loop(first, last, 1, [&](Int row) {
     Int begin = rowPtr[row], end = rowPtr[row + 1];
     Bool isLong = end - begin > kLongestMergedRow;
     isUnfit.set(select(isLong, k.integer(1), isUnfit.get()));
-    k.loop(begin, select(isLong, begin, end), kWarpSize, [&](Int chunk) {
+    end = select(isLong, begin, end);
+    end = select(samples, min(end, begin + kLongestSampledRow), end);
+    seen.set(seen.get() + (end - begin));
+    k.loop(begin, end, kWarpSize, [&](Int chunk) {
       Int p = chunk + k.lane(), column = (colIdx + p).load({.active = p < end});
       Bool hasNext = p + 1 < end;
       Bool falls =
@@ -69,11 +74,9 @@ static void emitMergeWindow(KernelBuilder &k, Int number) {
       (tallies + offsetof(WindowTallies, isUnfit) / 4).fetchOr(k.integer(1));
     });
     k.when(
-        k.scalar("samples") == 0, [&] { place.store(count.get()); },
+        !samples, [&] { place.store(count.get()); },
         [&] {
-          Int begin = rowPtr[first];
-          (tallies + offsetof(WindowTallies, entries) / 4)
-              .fetchAdd(rowPtr[last] - begin);
+          (tallies + offsetof(WindowTallies, entries) / 4).fetchAdd(seen.get());
           (tallies + offsetof(WindowTallies, columns) / 4)
               .fetchAdd(count.get());
         });

@@ -42,6 +42,14 @@ void spans::emitCuts(KernelBuilder &k, const Part &part) {
   });
 }
 
+void spans::emitEmptyCuts(KernelBuilder &k, const Part &part) {
+  k.loop(k.lane(), k.scalar(part.name("spans")) + 1, kWarpSize, [&](Int cut) {
+    k.ints(part.name("workspace"))
+        .stride(cut, recordBytes(part))
+        .store(Ints(2, k.integer(0)));
+  });
+}
+
 SharedLayout::SharedLayout(const Part &part, int longestSpan)
     : capacity(2 * longestSpan) {
   const Settings &s = part.settings;

@@ -141,6 +141,10 @@ Settings Bins::network(int products, int longestRow) const {
       std::max(int(std::ceil(std::min<double>(table, f.maxProducts) / team)),
                2) *
       team;
+  return networkOf(team, table);
+}
+
+Settings Bins::networkOf(int team, int table) {
   return {.split = Split::Entries,
           .team = team,
           .block = 128,

@@ -21,6 +21,7 @@ struct Bins {
   Settings merge(int ways, int products) const;
   Settings sort(int products) const;
   Settings network(int products, int longestRow) const;
+  static Settings networkOf(int team, int table);
   Settings dense(int team, double span) const;
   Settings bitmap(int team, double entries, double span) const;
   Settings masks(int team) const;

@@ -1,9 +1,10 @@
-//===- Harness.h - Checking and timing SDDMM --------------------*- C++ -*-===//
+//===- SDDMM.h - Dot products at the entries of a pattern -------*- C++ -*-===//
 
-#ifndef SPARSEDITTO_LIB_OPERATORS_SDDMM_HARNESS_H
-#define SPARSEDITTO_LIB_OPERATORS_SDDMM_HARNESS_H
+#ifndef SPARSEDITTO_LIB_OPERATORS_SDDMM_SDDMM_H
+#define SPARSEDITTO_LIB_OPERATORS_SDDMM_SDDMM_H
 
 #include "sparseditto/Measure/Harness.h"
+#include "sparseditto/Runtime/Precompiled.h"
 
 namespace sparseditto {
 
@@ -13,6 +14,8 @@ namespace sparseditto {
 std::unique_ptr<Harness> makeSDDMMHarness(Device &device,
                                           const Patterns &patterns);
 
+Result<Plan> generatePrecompiledSDDMM(const PlanKey &key);
+
 } // namespace sparseditto
 
-#endif // SPARSEDITTO_LIB_OPERATORS_SDDMM_HARNESS_H
+#endif // SPARSEDITTO_LIB_OPERATORS_SDDMM_SDDMM_H

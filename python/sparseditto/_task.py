@@ -1,0 +1,23 @@
+"""What kernels are made for."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: float | None
+    deterministic: bool
+    progress: bool
+
+
+class Task(NamedTuple):
+    gpu: int
+    transposed: bool
+    dtype: str
+    deterministic: bool
+
+    @property
+    def value_type(self) -> str:
+        """That of the matrix's values and of sums. `dtype` is the operand's."""
+        return "float64" if self.dtype == "float64" else "float32"
