@@ -20,7 +20,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-UNITS, STEPS, FOLDS = 96, 1000, 5
+UNITS, STEPS, FOLDS = 64, 600, 5
 # A loss is the logarithm to base 2 of a time over the best one. No greater one counts.
 WORST = 4
 # What a sample adds to a sparse product, and the traits that need none.
@@ -56,20 +56,19 @@ class Network:
         self.hidden = nn.Linear(traits.shape[1], UNITS)
         self.output = nn.Linear(UNITS, losses.shape[1])
         parameters = [*self.hidden.parameters(), *self.output.parameters()]
-        optimizer = torch.optim.AdamW(parameters, 0.01, weight_decay=0.2)
+        optimizer = torch.optim.AdamW(parameters, 0.02, weight_decay=0.1)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-        ran = losses.isfinite()
+        ran, losses = losses.isfinite(), (losses * 3 / reach).clamp(max=WORST)
         for _ in range(STEPS):
             # With noise it cannot learn the matrices by heart.
-            predicted = self(traits + 0.15 * self.scale * torch.randn_like(traits))
-            error = nn.functional.smooth_l1_loss(
-                predicted[ran], losses[ran].clamp(max=reach), beta=0.15 * reach
-            )
+            predicted = self(traits + 0.05 * self.scale * torch.randn_like(traits))
+            # Squares make it wary of an option that is sometimes far slower.
+            error = nn.functional.mse_loss(predicted[ran], losses[ran].clamp(max=3))
             # What counts most is the loss of the option that it would choose.
-            chances = (predicted * -16 / reach).masked_fill(~ran, -torch.inf).softmax(1)
-            regret = (chances * losses.clamp(max=WORST)).sum(1).mean()
+            chances = (predicted * -6).masked_fill(~ran, -torch.inf).softmax(1)
+            regret = (chances * losses).sum(1).mean()
             optimizer.zero_grad()
-            torch.autograd.backward(error + regret / 2)
+            torch.autograd.backward(error + regret)
             optimizer.step()
             schedule.step()
 
@@ -138,12 +137,12 @@ def main() -> None:
         own = [record for record in records if record["op"] == op]
         losses = losses_of(own, [name for other, name in pairs if other == op])
         if op == "spgemm":
-            sampled = fit("SampledSpgemm", own, None, losses, 2)
+            sampled = fit("SampledSpgemm", own, None, losses, 3)
             best = torch.tensor([[min(record["times"].values())] for record in own])
             with_sample = (2**sampled + SAMPLE_US / best).log2()
-            fit("Spgemm", own, SIZES, torch.hstack([losses, with_sample]), 2)
+            fit("Spgemm", own, SIZES, torch.hstack([losses, with_sample]), 3)
         else:
-            fit(op.title(), own, None, losses, 0.5)
+            fit(op.title(), own, None, losses, 0.75)
         print_cover(own)
 
 

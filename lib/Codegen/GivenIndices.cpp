@@ -6,7 +6,7 @@
 
 using namespace sparseditto;
 
-static constexpr int kIndexBlock = 256, kIndicesInFlight = 8;
+static constexpr int kIndexBlock = 256, kIndicesInFlight = 16;
 
 Status sparseditto::addNarrowing(Plan &plan, Program &program,
                                  const std::string &name,
@@ -31,12 +31,11 @@ Status sparseditto::addNarrowing(Plan &plan, Program &program,
 }
 
 /// Element `i` of a given array, or a negative number if it is beyond 31 bits.
-static Int givenIndex(const std::string &array, bool isWide, Int i,
-                      Bool active = {}) {
+static Int givenIndex(const std::string &array, bool isWide, Int i) {
   KernelBuilder &k = *i.k;
   Ints words = k.ints("given" + array)
                    .stride(i, isWide ? 8 : 4)
-                   .loadMany(isWide ? 2 : 1, {.active = active});
+                   .loadMany(isWide ? 2 : 1);
   return isWide ? select(words[1] == 0, words[0], k.integer(-1)) : words[0];
 }
 
@@ -48,57 +47,51 @@ static void withWidthOf(KernelBuilder &k, const std::string &array,
       [&] { body(false); });
 }
 
-/// Calls `isBad` for 0..count, and tells it which of its indices are beyond
-/// that.
+/// Calls `signOf` for 0..count, and makes `found` negative if a result is.
 static void findBad(Int count, const Var<Int> &found,
-                    llvm::function_ref<Bool(Int, Bool)> isBad) {
+                    llvm::function_ref<Int(Int)> signOf) {
   KernelBuilder &k = *count.k;
   constexpr int64_t kChunk = int64_t(kIndexBlock) * kIndicesInFlight;
   // The first blocks have other work. It goes from the last index down, so that
   // the first product finds its start in L2.
   Int own = k.blockId() - k.scalar("sideBlocks");
-  k.loop(
-      widen(max(own, 0)) * kChunk, widen(select(own < 0, k.integer(0), count)),
-      widen(k.blockCount() - k.scalar("sideBlocks")) * kChunk, [&](Int done) {
-        Int first = (widen(count) - 1 - done) / kChunk * kChunk + k.threadId();
-        for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock) {
-          Bool exists = first + offset < count;
-          found.set(select(exists & isBad(first + offset, exists), k.integer(1),
-                           found.get()));
-        }
-      });
+  k.loop(select(own < 0, count, own * kChunk), count,
+         (k.blockCount() - k.scalar("sideBlocks")) * kChunk, [&](Int done) {
+           Int first = (count - 1 - done) / kChunk * kChunk + k.threadId();
+           for (int64_t offset = 0; offset < kChunk; offset += kIndexBlock)
+             found.set(found.get() | signOf(min(first + offset, count - 1)));
+         });
 }
 
 Status sparseditto::addIndexCheck(Plan &plan, Program &program,
                                   const SideWork &side) {
   KernelBuilder k("check_indices", kIndexBlock, plan.type);
+  k.setOccupancy(5);
   side.emit(k);
   Int rows = k.scalar("rows"), entries = k.scalar("entries");
   Var<Int> found(k.integer(0)), used(k.integer(0));
   withWidthOf(k, "RowPtr", [&](bool isWide) {
-    auto pointer = [&](Int row, Bool exists = {}) {
-      return givenIndex("RowPtr", isWide, row, exists);
-    };
+    auto pointer = [&](Int row) { return givenIndex("RowPtr", isWide, row); };
     Int first = pointer(k.integer(0));
     used.set(pointer(rows));
-    findBad(rows, found, [&](Int row, Bool exists) {
-      Int begin = pointer(row, exists);
-      return pointer(row + 1, exists) < begin;
+    findBad(rows, found, [&](Int row) {
+      Int end = pointer(row + 1);
+      return end | (end - pointer(row));
     });
     k.when((first != 0) | (used.get() > entries),
-           [&] { found.set(k.integer(1)); });
+           [&] { found.set(k.integer(-1)); });
   });
   withWidthOf(k, "ColIdx", [&](bool isWide) {
     findBad(max(min(used.get(), entries), 0) * k.scalar("checksColumns"), found,
-            [&](Int entry, Bool exists) {
-              Int column = givenIndex("ColIdx", isWide, entry, exists);
-              return (column < 0) | (column >= k.scalar("cols"));
+            [&](Int entry) {
+              Int column = givenIndex("ColIdx", isWide, entry);
+              return column | (k.scalar("cols") - 1 - column);
             });
   });
 
   // Both words are zero between calls.
   Buffer<Int> arrivals = k.ints("checkState"), verdict = arrivals + 1;
-  Int finders = k.ballot(found.get() != 0);
+  Int finders = k.ballot(found.get() < 0);
   k.when((finders != 0) & (k.lane() == 0),
          [&] { verdict.fetchOr(k.integer(1)); });
   k.barrier();
@@ -120,11 +113,11 @@ Status sparseditto::addIndexCheck(Plan &plan, Program &program,
     k.when(isBad > 0, [&] { arrivals.ticket(k.integer(0)); });
     k.ints("mailbox").storeWide(isBad, Access::Volatile);
   });
-  // Blocks take turns at the counter, so there are no more than fit on a GPU.
+  // Each has a fixed share, so none may wait for room on a large GPU.
   SD_ASSIGN(LaunchStep launch,
             finishLaunch(
                 k, plan,
-                "sideBlocks + checkers - (checkers > 896) * (checkers - 896)",
+                "sideBlocks + checkers - (checkers > 512) * (checkers - 512)",
                 4));
   program.onBind.insert(program.onBind.end(),
                         {SizeStep{"checkState", "8"}, ClearStep{"checkState"}});

@@ -125,6 +125,10 @@ Result<std::shared_ptr<Instance>> SpGEMM::borrow(int number) const {
 }
 
 Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
+  // Operands of the same sizes are most likely of the same kind.
+  if (std::array own{a.rows, a.entries, b.rows, b.cols, b.entries};
+      std::exchange(chosenFor, own) == own && design >= 0)
+    return ok();
   const DeviceInfo &info = kernels->device.info();
   std::optional<int> chosen =
       fixedDesign ? fixedDesign : chooseSparse(a, b, std::nullopt, info);

@@ -65,9 +65,7 @@ class Binding(_Handle):
         ):
             flags |= flag * is_set
         indices = [(offsets, 4), (columns, 4)]
-        pattern = _capi.describe(
-            shape, len(arrays[1]), indices, task.value_type, flags
-        )
+        pattern = _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
         handle, calls = c_void_p(), _DETERMINISTIC_CALLS * task.deterministic
         _capi.library().sparsedittoMatrixCreate(
             byref(pattern), values, calls, stream, byref(handle)
@@ -129,9 +127,7 @@ class SampledBinding(_Handle):
         """The arrays are the offsets and the columns."""
         indices = [(address, 4) for address in addresses]
         flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
-        pattern = _capi.describe(
-            shape, len(arrays[1]), indices, task.value_type, flags
-        )
+        pattern = _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
         handle = c_void_p()
         _capi.library().sparsedittoSddmmCreate(byref(pattern), stream, byref(handle))
         super().__init__("sparsedittoSddmm", handle, task.gpu, arrays)

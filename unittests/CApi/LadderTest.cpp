@@ -140,6 +140,16 @@ TEST_F(Climbing, PacksAtOnceIfTold) {
   EXPECT_EQ(matrix->stepOf(2), 1);
 }
 
+TEST_F(Climbing, KeepsTheMapOfValuesOnlyOnceTheyChange) {
+  create(0);
+  ASSERT_OK(changeValues(1));
+  ASSERT_OK(searchAndWait());
+  int64_t bytes = matrix->deviceBytes();
+  ASSERT_OK(changeValues(2));
+  EXPECT_EQ(matrix->deviceBytes(), bytes + 4 * a.entries());
+  EXPECT_TRUE(multipliesBy(2));
+}
+
 TEST_F(Climbing, FreesALayoutThatLosesItsRace) {
   if (onGpu())
     GTEST_SKIP() << "it needs a clock that the test sets";

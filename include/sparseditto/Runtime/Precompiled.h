@@ -41,7 +41,7 @@ enum class Role : uint8_t {
 constexpr const char *kGivenNames[] = {
     "rows",          "cols",        "entries",       "values",
     "givenRowPtr",   "givenColIdx", "hasWideRowPtr", "hasWideColIdx",
-    "checksColumns", "workspace",   "followsCheck"};
+    "checksColumns", "workspace"};
 
 constexpr const char *kSampledNames[] = {
     "rows",     "entries",     "aRowPtr",    "aColIdx",

@@ -94,6 +94,8 @@ private:
   ElementType type = ElementType::F32;
   int design = -1;
   std::optional<int> fixedDesign;
+  /// The sizes of the operands that it was chosen for.
+  std::array<int64_t, 5> chosenFor{};
   /// The one that counted last.
   Instance *current = nullptr;
   int64_t maxWorkspace = 0;

@@ -82,7 +82,12 @@ static Result<Plan> generatePreparer(ElementType type,
             "p0"};
   SD_TRY(addIndexCheck(
       plan, program,
-      {[&](KernelBuilder &k) { spans::emitCuts(k, part); }, "p0.spans + 1",
+      {[&](KernelBuilder &k) {
+         if (target.sm >= 90)
+           k.gridRelease();
+         spans::emitCuts(k, part);
+       },
+       "p0.spans + 1",
        [&](KernelBuilder &k) { spans::emitEmptyCuts(k, part); }}));
   return plan;
 }
@@ -132,12 +137,5 @@ Result<Plan> sparseditto::generatePrecompiledSpMM(const PlanKey &key,
   SD_ASSIGN(Plan plan,
             generateSpans(key.type, spanDesigns(key.type)[key.design], target));
   plan.tuned.onBind.clear();
-  // It reads the cuts before its wait, so it must not overlap their launch.
-  auto &later = std::get<LaunchStep>(plan.tuned.onCall.back());
-  LaunchStep first = later;
-  first.overlap = false;
-  first.gridX = concat("followsCheck * (", later.gridX, ")");
-  later.gridX = concat("(1 - followsCheck) * (", later.gridX, ")");
-  plan.tuned.onCall.emplace_back(first);
   return plan;
 }

@@ -106,7 +106,7 @@ Status BorrowedMatrix::enqueue(const Operands &operands, Stream stream) {
     instance.set("p0.pieces", int64_t(pieces.back().address()));
     instance.set("values", int64_t(arrays.values));
     if (check->isPending())
-      instance.set("followsCheck", 1);
+      instance.set("p0.followsCuts", 1);
     if (const std::string *guard = instance.failedGuardOfStrip(operands))
       return fail("the precompiled kernel's guard '", *guard,
                   "' does not hold");

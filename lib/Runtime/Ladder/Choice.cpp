@@ -37,7 +37,7 @@ struct Network {
     std::vector<float> sums(layer.data(), layer.data() + count);
     for (float input : inputs) {
       layer = layer.subspan(count);
-      for (size_t i = 0; i < count; ++i)
+      for (size_t i = 0; input != 0 && i < count; ++i)
         sums[i] += input * layer[i];
     }
     return sums;

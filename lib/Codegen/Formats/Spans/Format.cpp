@@ -66,6 +66,7 @@ private:
                       ") * (", even, " - ", longest, ")"));
     std::string count = assign(
         part.name("spans"), concat("(rows + entries + ", own, " - 1) / ", own));
+    assign(part.name("followsCuts"), "0");
     // The columns of one launch, which the pieces need room for.
     std::string columns = concat(llvm::alignTo(part.signature.width, tile));
     if (!part.signature.width) {
@@ -90,6 +91,9 @@ private:
   }
 
   void emit(KernelBuilder &k, const Part &part, Int block) const override {
+    // Cuts that are not being written are read before the wait for operands.
+    if (part.settings.overlap)
+      k.when(k.scalar(part.name("followsCuts")) != 0, [&] { k.gridWait(); });
     Span own(k, part, span.get(part.settings), block);
     part.settings.tile() == 1 ? emitProducts(own) : emitWalk(own);
   }
