@@ -86,7 +86,7 @@ TEST_F(Cache, EveryPartOfTheTaskChangesTheKey) {
            [&] { problem.target.name = "Another GPU"; },
            [&] { problem.target.multiprocessors = 16; },
            [&] { problem.target.emulated = true; },
-           [&] { designs[0][0].block = 64; }}) {
+           [&] { designs[0][0].block *= 2; }}) {
     change();
     EXPECT_TRUE(keys.insert(task().key).second) << "change " << keys.size();
   }
