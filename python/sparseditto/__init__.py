@@ -1,6 +1,16 @@
 """Sparse matrix products with GPU kernels that are tuned for one matrix."""
 
+from ._accelerate import Report, accelerate, report
 from ._error import Error
 from ._matrix import Matrix, tune
 
-__all__ = ["Error", "Matrix", "tune"]
+__all__ = ["Error", "Matrix", "Report", "accelerate", "report", "tune"]
+
+
+def __getattr__(name: str) -> str:
+    if name != "__version__":
+        raise AttributeError(f"module 'sparseditto' has no attribute '{name}'")
+    # Imported late, since sd-run and sd-opt start through this package.
+    from importlib.metadata import version
+
+    return version("sparseditto")

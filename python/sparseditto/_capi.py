@@ -12,7 +12,7 @@ from ._error import Error
 VALUE_TYPES = {"float32": 1, "float64": 2}
 I32, I64 = 3, 4
 DEVICE = 2
-TRANSPOSE, NARROW_RESULT = 1, 16
+TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
 
@@ -59,6 +59,10 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "MatrixDestroy": (None, [c_void_p]),
     "MatrixSetValues": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "Spmm": (c_int32, [c_void_p, c_int64, *_DENSE, *_DENSE, c_void_p]),
+    "SpgemmCreateWithoutPlan": (c_int32, [c_int32, c_void_p]),
+    "SpgemmDestroy": (None, [c_void_p]),
+    "SpgemmCount": (c_int32, [c_void_p] * 8),
+    "SpgemmFill": (c_int32, [c_void_p] * 4),
     "SddmmCreate": (c_int32, [c_void_p] * 3),
     "SddmmDestroy": (None, [c_void_p]),
     "SddmmMultiply": (c_int32, [c_void_p, *[c_int64, c_void_p] * 3, c_void_p]),

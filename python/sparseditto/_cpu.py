@@ -32,7 +32,7 @@ def multiply(
     is_narrow = operand.itemsize < 8
     pattern, rounds = (csr.columns, csr.offsets, csr.shape), list[Any]()
     if not is_narrow:
-        cut = _cut_columns if transposed else _cut_rows
+        cut = _cut_columns if transposed else cut_rows
         pattern, rounds = kernels.prepared(
             ("pieces", transposed), False, lambda: cut(csr)
         )
@@ -68,7 +68,7 @@ def _rounds(offsets: Array) -> list[Any]:
     return [sums] if firsts is None else [sums, *_rounds(firsts)]
 
 
-def _cut_rows(csr: Csr) -> tuple[Any, list[Any]]:
+def cut_rows(csr: Csr) -> tuple[Any, list[Any]]:
     """A pattern with a row for each piece, and the rounds that join the pieces."""
     if _is_short(csr.offsets):
         return (csr.columns, csr.offsets, csr.shape), []

@@ -1,6 +1,7 @@
 """A checked copy of a sparse matrix in host memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +33,9 @@ class Csr:
     @property
     def host(self) -> "Csr":
         return self
+
+    def with_values(self, change: Callable[[Any], Any]) -> "Csr":
+        return replace(self, values=change(self.values))
 
     def coordinates(self) -> Array:
         """The entries' rows and their columns, in the caller's order."""
@@ -86,7 +90,7 @@ def from_compressed(
             f"the offsets promise {entries} entries, and there are "
             f"{len(indices)} indices and {len(values)} values"
         )
-    _check_size(shape, entries)
+    check_size(shape, entries)
     return Csr(
         shape,
         offsets.astype(np.int32),
@@ -103,7 +107,7 @@ def from_coordinates(
             f"there are {len(rows)} row indices, {len(columns)} column indices "
             f"and {len(values)} values"
         )
-    _check_size(shape, len(values))
+    check_size(shape, len(values))
     rows = _copy_indices(rows, shape[0], "row")
     columns = _copy_indices(columns, shape[1], "column")
     values = _copy_values(values)
@@ -115,7 +119,7 @@ def from_coordinates(
     return Csr(shape, offsets, columns[order], values[order], order)
 
 
-def _check_size(shape: tuple[int, int], entries: int) -> None:
+def check_size(shape: tuple[int, int], entries: int) -> None:
     if max(*shape, entries) > MAX_EXTENT:
         raise ValueError(
             f"the matrix has {shape[0]} rows, {shape[1]} columns and {entries} "

@@ -20,6 +20,7 @@ _FUNCTIONS: dict[str, list[Any]] = {
     "cuEventRecord": [c_void_p, c_void_p],
     "cuEventSynchronize": [c_void_p],
     "cuStreamGetCaptureInfo_v2": [c_void_p] * 6,
+    "cuStreamSynchronize": [c_void_p],
     "cuStreamWaitEvent": [c_void_p, c_void_p, c_uint],
     "cuThreadExchangeStreamCaptureMode": [c_void_p],
 }

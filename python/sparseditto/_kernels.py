@@ -19,8 +19,8 @@ from ._task import Options
 
 T = TypeVar("T")
 
-# Version 1 says nothing of the order of values.
-_PICKLE_VERSION = 2
+# Version 1 says nothing of the order of values, and 2 nothing of the library.
+_PICKLE_VERSION = 3
 
 _by_key: "weakref.WeakValueDictionary[int, Kernels]" = weakref.WeakValueDictionary()
 # Nothing tells us when the last graph that replays their kernels is gone.
@@ -40,14 +40,13 @@ class Kernels:
         self._lock = threading.RLock()
         self._prepared: dict[Hashable, Any] = {}
         _by_key[self.key] = self
-        _reflect_matmul()
 
     def __reduce__(self) -> tuple[Any, ...]:
         csr, options = self.csr.host, self.options
         return restore, (
             _PICKLE_VERSION,
             (csr.shape, csr.offsets, csr.columns, csr.values, csr.order),
-            (options.budget, options.deterministic, options.progress),
+            (options.budget, options.deterministic, options.progress, options.library),
             *self.order.state(),
         )
 
@@ -112,7 +111,7 @@ class Kernels:
             print(text, end="", file=sys.stderr, flush=True)
 
 
-def _reflect_matmul() -> None:
+def reflect_matmul() -> None:
     """Lets torch.compile tell `A @ X` from `X @ A`.
 
     It swaps the operands of `A @ X` so that the tensor comes first. Without `@` in its
@@ -135,4 +134,5 @@ def restore(version: int, *state: Any) -> Kernels:
             f"and this SparseDitto reads versions up to {_PICKLE_VERSION}"
         )
     csr, options, *order = state
+    reflect_matmul()
     return Kernels(Csr(*csr), Options(*options), _order.restore(*order))

@@ -1,14 +1,20 @@
 """The public face of a matrix."""
 
 import contextlib
+import math
+import numbers
 import sys
 import weakref
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from . import _numpy, _order, _sources
-from ._kernels import Kernels
+from . import _exports, _numpy, _order, _sources, _spgemm
+from ._csr import Csr
+from ._kernels import Kernels, reflect_matmul
+from ._resident import Resident
 from ._task import Options
 
 Dense = TypeVar("Dense")
@@ -22,6 +28,9 @@ class Matrix:
 
     # NumPy would otherwise take it for a scalar in `X @ A`.
     __array_ufunc__ = None
+    ndim = 2
+    # Whether values that are a module's tensor stay so; see _modules.py.
+    _follows_modules = True
 
     def __init__(
         self, kernels: Kernels, transposed: bool, values: Any, is_settled: bool = False
@@ -34,7 +43,7 @@ class Matrix:
         # The modules that were given the values after this matrix was.
         self._later: tuple[weakref.ref[Any], ...] = ()
         is_tensor = values is not None and _library_of(values, "values") == "PyTorch"
-        if is_tensor and not _is_compiling():
+        if is_tensor and self._follows_modules and not _is_compiling():
             from . import _modules
 
             _modules.watch(self)
@@ -50,6 +59,31 @@ class Matrix:
         return self._kernels.entries
 
     @property
+    def dtype(self) -> Any:
+        """Of the values, in the terms of their library or else of the source's."""
+        if (values := self._current_values()) is not None:
+            return values.dtype
+        name = f"float{8 * self._kernels.csr.values.itemsize}"
+        if self._library() == "PyTorch":
+            import torch
+
+            return getattr(torch, name)
+        return np.dtype(name)
+
+    @property
+    def device(self) -> Any:
+        """Where the values are, likewise. A product runs where its operand is."""
+        values = self._current_values()
+        device = getattr(
+            self._kernels.csr.values if values is None else values, "device", "cpu"
+        )
+        if self._library() == "PyTorch":
+            import torch
+
+            return torch.device(device)
+        return device
+
+    @property
     def T(self) -> "Matrix":
         """The transpose. It shares all that has been tuned."""
         view = Matrix(
@@ -61,7 +95,8 @@ class Matrix:
     def with_values(self, values: Any) -> "Matrix":
         """The same pattern with other values. It shares all that has been tuned.
 
-        `values` is a vector in the order in which the tuned matrix stored its own.
+        `values` is a vector in the order in which the tuned matrix stored its own,
+        or has such a column for each head of operands [columns, heads, width].
         It is not copied: every product reads it, and PyTorch gives it a gradient.
         Operands must be of its library and on its device. If it is a module's
         parameter or buffer, it is converted and loaded with the module.
@@ -75,33 +110,152 @@ class Matrix:
                 is_settled = self._kernels.order.settles(values)
         return Matrix(self._kernels, self._transposed, values, is_settled)
 
-    def matmul(self, operand: Dense) -> Dense:
-        """`self @ operand`. The result has the operand's library, device and type."""
+    def matmul(self, operand: Dense, *, out: Dense | None = None) -> Dense:
+        """`self @ operand`. The result has the operand's library, device and type.
+
+        It is copied into `out`, which must be like it. With a Matrix it is a Matrix.
+        """
         x: Any = operand
+        if isinstance(x, Matrix) and out is None:
+            return cast(Dense, self._multiply_sparse(x))
         library, values = _library_of(x, "operand"), self._current_values()
-        rows, cols = self.shape
-        if x.ndim not in (1, 2) or x.shape[0] != cols:
-            raise ValueError(
-                f"the operand has the shape {tuple(x.shape)}; "
-                f"expected ({cols},) or ({cols}, width)"
-            )
         if values is not None:
             self._check_values(values)
             if (own := _library_of(values, "values")) != library:
                 raise TypeError(f"the values are {own}'s, and the operand {library}'s")
-        matrix = x[:, None] if x.ndim == 1 else x
+        if values is not None and values.ndim == 2:
+            result = self._multiply_heads(library, values, x)
+        else:
+            result = self._multiply_batch(library, values, x)
+        if out is None:
+            return cast(Dense, result)
+        target: Any = out
+        if _library_of(target, "result") != library or _kind(target) != _kind(result):
+            raise ValueError(f"out is {_kind(target)}; expected {_kind(result)}")
+        target[...] = result
+        return out
+
+    def _multiply_sparse(self, other: "Matrix") -> "Matrix":
+        if self.shape[1] != other.shape[0]:
+            raise ValueError(f"the shapes {self.shape} and {other.shape} do not fit")
+        options = replace(self._kernels.options, library=self._library())
+        # The kernels' sums have no fixed order.
+        is_fixed = options.deterministic or other._kernels.options.deterministic
+        if torch := sys.modules.get("torch"):
+            is_fixed = is_fixed or torch.are_deterministic_algorithms_enabled()
+        csr = _spgemm.multiply(self._tidy_copy(), other._tidy_copy(), not is_fixed)
+        if isinstance(csr, Resident):
+            options = replace(options, library=_library_of(csr.values, "values"))
+        return Matrix(Kernels(csr, options, _order.Order()), False, None)
+
+    def _tidy_copy(self) -> Csr | Resident:
+        if self._library() != "PyTorch":
+            return _sources.read(self.tocsr())[0]
+        if (copy := self.to_sparse_coo()).requires_grad:
+            raise ValueError(
+                "the values require a gradient, which a product of two sparse "
+                "matrices would lose; detach them, or use torch.no_grad()"
+            )
+        return _sources.read(copy)[0]
+
+    def _multiply_batch(self, library: str, values: Any, x: Any) -> Any:
+        rows, cols = self.shape
+        if x.ndim == 0 or x.shape[max(x.ndim - 2, 0)] != cols:
+            raise ValueError(
+                f"the operand has the shape {tuple(x.shape)}; "
+                f"expected ({cols},), ({cols}, width) or (..., {cols}, width)"
+            )
+        if x.ndim == 1:
+            return self._multiply(library, values, x[:, None]).reshape(rows)
+        if x.ndim == 2:
+            return self._multiply(library, values, x)
+        # The items lie side by side, and so share one reading of the matrix.
+        items = x.swapaxes(0, -2)
+        result = self._multiply(library, values, _flatten(items, 1))
+        return result.reshape(rows, *items.shape[1:]).swapaxes(0, -2)
+
+    def _multiply_heads(self, library: str, values: Any, x: Any) -> Any:
+        cols, heads = self.shape[1], values.shape[1]
+        if x.ndim != 3 or x.shape[0] != cols or x.shape[1] != heads:
+            raise ValueError(
+                f"the operand has the shape {tuple(x.shape)}; with values for "
+                f"{heads} heads it must be ({cols}, {heads}, width)"
+            )
+        parts = [self._multiply(library, values[:, h], x[:, h]) for h in range(heads)]
+        if library == "PyTorch":
+            import torch
+
+            return torch.stack(parts, 1)
+        # This passes the arrays of CuPy on to it.
+        return np.stack(parts, 1)
+
+    def _multiply(self, library: str, values: Any, x: Any) -> Any:
+        kernels, transposed = self._kernels, self._transposed
         checks_order = values is not None and not self._is_settled
         if library == "PyTorch":
             from . import _torch
 
-            result: Any = _torch.multiply(
-                self._kernels.key, values, matrix, self._transposed, rows, checks_order
+            rows = self.shape[0]
+            return _torch.multiply(
+                kernels.key, values, x, transposed, rows, checks_order
             )
-        else:
-            if checks_order:
-                self._kernels.order.check(values)
-            result = _numpy.multiply(self._kernels, values, matrix, self._transposed)
-        return cast(Dense, result.reshape(rows) if x.ndim == 1 else result)
+        if checks_order:
+            kernels.order.check(values)
+        return _numpy.multiply(kernels, values, x, transposed)
+
+    def dot(self, operand: Dense) -> Dense:
+        return self.matmul(operand)
+
+    def matvec(self, operand: Dense) -> Dense:
+        """The product as the solvers of SciPy and CuPy expect it: in the wider of
+        the matrix's type and the operand's."""
+        x: Any = operand
+        values = self._current_values()
+        size = (self._kernels.csr.values if values is None else values).itemsize
+        if _library_of(x, "operand") != "PyTorch":
+            x = x.astype(np.promote_types(x.dtype, f"f{size}"), copy=False)
+        return cast(Dense, self.matmul(x))
+
+    def rmatvec(self, operand: Dense) -> Dense:
+        """The same with the transpose."""
+        return self.T.matvec(operand)
+
+    matmat, rmatmat = matvec, rmatvec
+
+    def tocsr(self) -> Any:
+        """A copy with sorted rows and no duplicates: for CuPy if its values are on
+        a GPU of CuPy's, and else for SciPy."""
+        arguments = self._kernels.csr, self._checked_values(), self._transposed
+        if self._library() != "CuPy" or isinstance(self.device, str):
+            return _exports.to_scipy(*arguments)
+        with self.device:
+            return _exports.to_cupy(*arguments)
+
+    def toarray(self) -> Any:
+        return self.tocsr().toarray()
+
+    def to_sparse_coo(self) -> Any:
+        """Such a copy for PyTorch, through which the values get their gradient."""
+        device = self.device if self._library() == "PyTorch" else None
+        values = self._checked_values()
+        return _exports.to_torch(self._kernels.csr, values, self._transposed, device)
+
+    def to_sparse_csr(self) -> Any:
+        return self.to_sparse_coo().to_sparse_csr()
+
+    def to_dense(self) -> Any:
+        return self.to_sparse_coo().to_dense()
+
+    def diagonal(self, k: int = 0) -> Any:
+        """The elements (i, i + k), in a dense array of the library of `dtype`."""
+        if self._library() != "PyTorch":
+            return self.tocsr().diagonal(k)
+        matrix = self.to_sparse_coo()
+        (rows, columns), values = matrix.indices(), matrix.values()
+        count = min(self.shape[0] + min(k, 0), self.shape[1] - max(k, 0))
+        is_on = columns - rows == k
+        places = (rows if k >= 0 else columns)[is_on]
+        return values.new_zeros(max(count, 0)).index_put((places,), values[is_on])
 
     def wait(self) -> "Matrix":
         """Waits for a search for each kind of product that has run on a GPU so far,
@@ -112,24 +266,57 @@ class Matrix:
     def __matmul__(self, operand: Dense) -> Dense:
         return self.matmul(operand)
 
+    def __rmatmul__(self, operand: Dense) -> Dense:
+        x: Any = operand
+        _library_of(x, "operand")
+        rows, cols = self.shape
+        if x.ndim == 0 or x.shape[-1] != rows:
+            raise ValueError(
+                f"the operand has the shape {tuple(x.shape)}; expected (..., {rows})"
+            )
+        result = self.T.matmul(_flatten(x, x.ndim - 1).T).T
+        return cast(Dense, result.reshape(*x.shape[:-1], cols))
+
+    def __mul__(self, factor: float) -> "Matrix":
+        if not isinstance(factor, numbers.Real):
+            return NotImplemented
+        return self._map_values(lambda values: values * float(factor))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Matrix":
+        if not isinstance(divisor, numbers.Real):
+            return NotImplemented
+        return self._map_values(lambda values: values / float(divisor))
+
+    def __neg__(self) -> "Matrix":
+        return self * -1
+
+    def _map_values(self, change: Callable[[Any], Any]) -> "Matrix":
+        """The result has the values of this moment."""
+        old = self._kernels
+        if (values := self._checked_values(heads=True)) is not None:
+            return Matrix(old, self._transposed, change(values), is_settled=True)
+        csr = old.csr.with_values(change)
+        return Matrix(Kernels(csr, old.options, old.order), self._transposed, None)
+
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        """The way by which torch.compile reaches `@`."""
+        """Also the way by which torch.compile reaches `@`."""
         import torch
 
-        if not torch.compiler.is_compiling():
-            return NotImplemented
-        if function is torch.Tensor.__rmatmul__:
-            operand, matrix = args
-            return matrix.matmul(operand)
-        if function is torch.Tensor.matmul:
+        from ._spellings import SPELLINGS
+
+        if function is torch.Tensor.matmul and torch.compiler.is_compiling():
             raise TypeError(
-                "X @ A is not supported; if this is A @ X, import torch before "
-                "the matrix is made, or write A.matmul(X)"
+                "the compiler may have swapped the sides of this @; "
+                "write torch.matmul(X, A) or torch.matmul(A, X)"
             )
-        return NotImplemented
+        if function not in SPELLINGS:
+            return NotImplemented
+        return SPELLINGS[function](*args, **(kwargs or {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._current_values() is not self._values:
@@ -143,7 +330,30 @@ class Matrix:
 
     def __repr__(self) -> str:
         rows, cols = self.shape
-        return f"<sparseditto.Matrix, {rows} x {cols} with {self.nnz} entries>"
+        values = self._values
+        own = self._kernels.csr.values if values is None else values
+        heads = f" and {own.shape[1]} heads" if own.ndim == 2 else ""
+        dtype = str(own.dtype).removeprefix("torch.")
+        return (
+            f"<sparseditto.Matrix, {rows} x {cols} with {self.nnz} entries{heads}, "
+            f"{dtype} on {getattr(own, 'device', 'cpu')}>"
+        )
+
+    def _library(self) -> str:
+        if self._values is None:
+            return self._kernels.options.library
+        return _library_of(self._values, "values")
+
+    def _checked_values(self, heads: bool = False) -> Any:
+        """For a use outside a product, which takes those of several `heads` or not."""
+        if (values := self._current_values()) is None:
+            return None
+        self._check_values(values)
+        if values.ndim == 2 and not heads:
+            raise ValueError("values for several heads make no single matrix")
+        if not self._is_settled:
+            self._kernels.order.check(values)
+        return values
 
     def _current_values(self) -> Any:
         values = self._values
@@ -167,11 +377,24 @@ class Matrix:
         )
 
     def _check_values(self, values: Any) -> None:
-        if values.ndim != 1 or values.shape[0] != self.nnz:
+        if (
+            values.ndim not in (1, 2)
+            or values.shape[0] != self.nnz
+            or 0 in values.shape[1:]
+        ):
             raise ValueError(
                 f"the values have the shape {tuple(values.shape)}; "
-                f"expected ({self.nnz},)"
+                f"expected ({self.nnz},) or ({self.nnz}, heads)"
             )
+
+
+class Transient(Matrix):
+    """For one product, with values whose order is known."""
+
+    _follows_modules = False
+
+    def __init__(self, kernels: Kernels, values: Any) -> None:
+        super().__init__(kernels, False, values, is_settled=True)
 
 
 def tune(
@@ -197,9 +420,21 @@ def tune(
             raise ValueError(f"the budget is {budget}; expected seconds, from 0")
         budget = float(budget)
     csr, transposed = _sources.read(matrix)
-    options = Options(budget, bool(deterministic), bool(progress))
+    options = Options(
+        budget, bool(deterministic), bool(progress), _sources.library_of(matrix)
+    )
+    reflect_matmul()
     kernels = Kernels(csr, options, _order.watch(matrix, csr))
     return Matrix(kernels, transposed, None)
+
+
+def _flatten(array: Any, split: int) -> Any:
+    """A matrix whose rows are the axes before `split`. Some may be empty."""
+    return array.reshape(math.prod(array.shape[:split]), math.prod(array.shape[split:]))
+
+
+def _kind(array: Any) -> str:
+    return f"{array.dtype} {tuple(array.shape)} on {getattr(array, 'device', 'cpu')}"
 
 
 def _is_compiling() -> bool:

@@ -54,6 +54,16 @@ CUPY = _CupyArrays()
 
 def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> Any:
     """`operand` is a matrix, and `values` is None or of its library."""
+    if not isinstance(operand, np.ma.MaskedArray):
+        own = kernels.csr.values if values is None else values
+        if operand.dtype.kind in "biu":
+            operand = operand.astype(
+                np.promote_types(operand.dtype, f"f{own.itemsize}")
+            )
+        if operand.dtype.kind == "c" and operand.itemsize <= 16:
+            # A real matrix takes the two parts of each number as two columns.
+            pairs = operand.copy(order="C").view(operand.real.dtype)
+            return multiply(kernels, values, pairs, transposed).view(operand.dtype)
     for name, array in (("operand", operand), ("values", values)):
         if array is None:
             continue

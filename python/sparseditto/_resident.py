@@ -1,8 +1,10 @@
 """A checked copy of a sparse matrix on the GPU where it was."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import nullcontext
 from ctypes import byref, c_int32, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,6 +81,18 @@ class Resident:
     def fits_float32(self) -> bool:
         narrow = self.arrays.convert(self.values, "float32")
         return self.values.itemsize == 4 or not _narrowing.loses(self.values, narrow)
+
+    def current(self) -> Any:
+        """Within `with`, CuPy computes on its GPU. PyTorch does so anyway."""
+        device = self.values.device
+        return device if hasattr(device, "use") else nullcontext()
+
+    def with_values(self, change: Callable[[Any], Any]) -> "Resident":
+        with self.current():
+            values = self.arrays.upload(
+                self.values, change(self.values), type_name(self.values)
+            )
+        return replace(self, values=values)
 
     def first_fall(self) -> int | None:
         keys = self._keys()

@@ -13,13 +13,23 @@ from ._resident import Resident
 
 def read(matrix: Any) -> tuple[Csr | Resident, bool]:
     """Returns a copy, and whether that is the transpose of `matrix`."""
+    library = library_of(matrix)
+    if library == "NumPy":
+        return _read_scipy_like(matrix, np.asarray)
+    if library == "CuPy":
+        return _read_cupy(matrix)
+    return _read_torch(matrix, sys.modules["torch"])
+
+
+def library_of(matrix: Any) -> str:
+    """That of the dense arrays which go with it."""
     # A library that is not imported cannot have made the matrix.
     if (scipy := sys.modules.get("scipy.sparse")) and scipy.issparse(matrix):
-        return _read_scipy_like(matrix, np.asarray)
+        return "NumPy"
     if (cupyx := sys.modules.get("cupyx.scipy.sparse")) and cupyx.issparse(matrix):
-        return _read_cupy(matrix)
+        return "CuPy"
     if (torch := sys.modules.get("torch")) and isinstance(matrix, torch.Tensor):
-        return _read_torch(matrix, torch)
+        return "PyTorch"
     raise TypeError(
         "expected a sparse matrix of SciPy, CuPy or PyTorch, "
         f"and got {type(matrix).__name__}"

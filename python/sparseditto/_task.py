@@ -9,6 +9,8 @@ class Options:
     budget: float | None
     deterministic: bool
     progress: bool
+    # That of the dense arrays which go with the source.
+    library: str = "NumPy"
 
 
 class Task(NamedTuple):

@@ -47,6 +47,10 @@ class _Tensors(Arrays):
                 torch.cuda.current_stream(own.device).synchronize()
             return own
 
+        # The caller's stream may still be writing it.
+        if isinstance(array, Tensor) and array.is_cuda:
+            torch.cuda.current_stream(array.device).synchronize()
+
         # While torch.compile warms a CUDA graph up, this thread allocates in the
         # graph's pool, where nothing may outlive the call.
         with ThreadPoolExecutor(1) as other:

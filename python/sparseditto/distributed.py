@@ -1,18 +1,27 @@
 """A matrix whose rows are spread over the ranks of `torch.distributed`."""
 
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from ._matrix import Matrix
+from ._csr import Array, from_coordinates
+from ._kernels import Kernels
+from ._matrix import Matrix, Transient
+from ._order import Order
 
 __all__ = ["RowPartitioned"]
 
 
 class RowPartitioned:
     """Each rank holds, and tunes, a block of consecutive rows, in the ranks' order.
+
+    A product brings each rank only those rows of the operand that its entries name,
+    and multiplies the rank's own rows while the others travel.
 
     Making one, its product and the product's backward pass are collective calls.
 
@@ -47,6 +56,57 @@ class RowPartitioned:
                 f"has {cols[0]} columns; set operand_rows"
             )
         self._shape = sum(rows), cols[0]
+        self._split(dist.get_rank(group))
+
+    def _split(self, rank: int) -> None:
+        """Divides the entries by whether this rank holds the row that they name."""
+        csr = self._part._kernels.csr.host
+        rows, columns = csr.coordinates()[:: -1 if self._part._transposed else 1]
+        values = csr.values if csr.order is None else csr.values[csr.order.argsort()]
+        bounds = np.cumsum([0, *self._shares])
+        is_near = (bounds[rank] <= columns) & (columns < bounds[rank + 1])
+        near, far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
+        needed, places = np.unique(columns[far], return_inverse=True)
+        height = self._part.shape[0]
+        self._near = self._matrix(
+            (height, self._own), rows[near], columns[near] - bounds[rank], values[near]
+        )
+        self._far = self._matrix((height, len(needed)), rows[far], places, values[far])
+        self._entries = {"cpu": (torch.from_numpy(near), torch.from_numpy(far))}
+
+        wishes = np.split(needed, np.searchsorted(needed, bounds[1:-1]))
+        asked: list[Any] = [None] * len(wishes)
+        group = self._group
+        # Objects travel with any back end, and each rank gets only its own.
+        for other, wish in enumerate(wishes):
+            own = asked if other == rank else None
+            to = other if group is None else dist.get_global_rank(group, other)
+            dist.gather_object(wish - bounds[other], own, to, group)
+        self._sends, self._receives = list(map(len, asked)), list(map(len, wishes))
+        sent = np.concatenate(asked)
+        ones = np.ones(len(sent), bool)
+        self._picker = self._matrix(
+            (len(sent), self._own), np.arange(len(sent)), sent, ones
+        )
+        # It only copies rows, which no search would make faster.
+        self._picker._kernels.options = replace(
+            self._part._kernels.options, budget=None
+        )
+
+    def _matrix(self, shape: tuple[int, int], *entries: Array) -> Matrix:
+        csr = from_coordinates(shape, *entries)
+        return Matrix(Kernels(csr, self._part._kernels.options, Order()), False, None)
+
+    @property
+    def received_rows(self) -> int:
+        """How many rows of the operand each product brings to this rank."""
+        return sum(self._receives)
+
+    def wait(self) -> "RowPartitioned":
+        """As Matrix.wait. It is not collective."""
+        self._near.wait()
+        self._far.wait()
+        return self
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,33 +122,81 @@ class RowPartitioned:
                 f"the operand has the shape {tuple(operand.shape)}; "
                 f"expected ({self._own},) or ({self._own}, width) on this rank"
             )
-        # Collectives take equal shares.
-        most = max(self._shares)
-        if self._own < most:
-            filler = operand.new_zeros((most - self._own, *operand.shape[1:]))
-            operand = torch.cat([operand, filler])
-        whole: Tensor = _Exchange.apply(operand, self._group, True)  # type: ignore[no-untyped-call]
-        if min(self._shares) < most:
-            blocks = zip(whole.split(most), self._shares, strict=True)  # type: ignore[no-untyped-call]
-            whole = torch.cat([block[:share] for block, share in blocks])
-        return self._part.matmul(whole)
+        near, far = self._blocks()
+        transfer = _Transfer(self._group, self._sends, self._receives)
+        token = _Start.apply(self._picker.matmul(operand), transfer)  # type: ignore[no-untyped-call]
+        # A result of 16 bits is rounded only once.
+        wide = torch.promote_types(operand.dtype, torch.float32)
+        result = near.matmul(operand.to(wide))
+        received: Tensor = _Finish.apply(token, transfer)  # type: ignore[no-untyped-call]
+        return (result + far.matmul(received.to(wide))).to(operand.dtype)
+
+    def _blocks(self) -> tuple[Matrix, Matrix]:
+        """With the part's values of this moment."""
+        if (values := self._part._checked_values()) is None:
+            return self._near, self._far
+        if not isinstance(values, Tensor):
+            raise TypeError("the values must be a tensor, as the operand is")
+        if (name := str(values.device)) not in self._entries:
+            with torch.inference_mode(False):
+                near, far = (own.to(values.device) for own in self._entries["cpu"])
+            self._entries[name] = near, far
+        near, far = self._entries[name]
+        return (
+            Transient(self._near._kernels, values[near]),
+            Transient(self._far._kernels, values[far]),
+        )
 
 
-class _Exchange(torch.autograd.Function):
-    """All-gather or reduce-scatter. Each is the other's derivative."""
+class _Transfer:
+    """Rows on their way between all ranks, in such numbers for each."""
+
+    def __init__(
+        self, group: dist.ProcessGroup | None, sends: list[int], receives: list[int]
+    ) -> None:
+        self._group, self._sends, self._receives = group, sends, receives
+        self._pending: Any = None
+
+    @cached_property
+    def back(self) -> "_Transfer":
+        """That of the gradients."""
+        return _Transfer(self._group, self._receives, self._sends)
+
+    def start(self, rows: Tensor) -> None:
+        room = rows.new_empty((sum(self._receives), *rows.shape[1:]))
+        work = dist.all_to_all_single(
+            room, rows.contiguous(), self._receives, self._sends, self._group, True
+        )
+        self._pending = work, room
+
+    def finish(self) -> Tensor:
+        (work, room), self._pending = self._pending, None
+        work.wait()
+        return cast(Tensor, room)
+
+
+# Each is the other's derivative. An empty token ties them together, so the backward
+# pass too does what lies between them while the rows travel.
+
+
+class _Start(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, transfer: _Transfer) -> Tensor:
+        ctx.transfer = transfer
+        transfer.start(rows)
+        return rows.new_empty(0)
 
     @staticmethod
-    def forward(
-        ctx: Any, given: Tensor, group: dist.ProcessGroup | None, gathers: bool
-    ) -> Tensor:
-        ctx.inverse = group, not gathers
-        ranks = dist.get_world_size(group)
-        rows = len(given) * ranks if gathers else len(given) // ranks
-        result = given.new_empty((rows, *given.shape[1:]))
-        call = dist.all_gather_into_tensor if gathers else dist.reduce_scatter_tensor
-        call(result, given.contiguous(), group=group)
-        return result
+    def backward(ctx: Any, token: Tensor) -> tuple[Tensor, None]:
+        return _Finish.apply(token, ctx.transfer.back), None  # type: ignore[no-untyped-call]
+
+
+class _Finish(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, token: Tensor, transfer: _Transfer) -> Tensor:
+        ctx.transfer = transfer
+        return transfer.finish()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Exchange.apply(gradient, *ctx.inverse), None, None  # type: ignore[no-untyped-call]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _Start.apply(gradient, ctx.transfer.back), None  # type: ignore[no-untyped-call]

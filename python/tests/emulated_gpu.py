@@ -147,6 +147,26 @@ class EmulatedGpu:
         for copy in (left, right, values):
             self._real.sparsedittoTestFree(copy)
 
+    def sparsedittoSpgemmCount(self, handle, a, av, b, bv, offsets, entries, stream):
+        self._note("spgemm", stream)
+        operands = []
+        for pattern, values in ((a, av), (b, bv)):
+            p = self._upload_indices(pattern)
+            size = _BYTES[p.valueType]
+            operands += [ctypes.byref(p), self._upload(values, p.entries * size)]
+        count = 8 * (a._obj.rows + 1)
+        copy = self._upload(offsets, count)
+        self._real.sparsedittoSpgemmCount(handle, *operands, copy, entries, None)
+        assert self._real.sparsedittoTestDownload(offsets, copy, count)
+        self._sizes[handle.value] = [own * entries._obj.value for own in (4, size)]
+
+    def sparsedittoSpgemmFill(self, handle, columns, values, stream):
+        places = list(zip((columns, values), self._sizes[handle.value], strict=True))
+        copies = [self._upload(*place) for place in places]
+        self._real.sparsedittoSpgemmFill(handle, *copies, None)
+        for (address, size), copy in zip(places, copies, strict=True):
+            assert self._real.sparsedittoTestDownload(address, copy, size)
+
     def _upload(self, address, size):
         copy = self._real.sparsedittoTestAllocate(size)
         assert self._real.sparsedittoTestUpload(copy, address, size)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from sparseditto import _native
+from sparseditto import _native, report
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,6 +32,7 @@ def test_the_manual(monkeypatch, tmp_path):
     assert names["y"].tolist() == [201, 0, 430]
     assert names["matrix"] @ names["solution"] == pytest.approx([201, 0, 430])
     assert names["values"].grad.tolist() == [8, 8, 8, 8]
+    assert "taken in 1" in str(report(names["model"]))
     assert names["y_part"].tolist() == [[3] * 8, [0] * 8, [7] * 8]
 
 
@@ -56,6 +57,18 @@ def test_gcn_as_a_whole_job(product, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="^0$"):
         runpy.run_path(str(ROOT / "examples/gcn.py"), run_name="__main__")
     assert float(capsys.readouterr().out) > 0
+
+
+@pytest.mark.parametrize("flags", ["gcn", "sage", "sage --sparse"])
+def test_pyg_learns_the_same_with_and_without_the_line(flags, monkeypatch, capsys):
+    losses = []
+    for more in ("", "--stock"):
+        words = f"pyg.py {flags} cora --epochs=3 {more}".split()
+        monkeypatch.setattr(sys, "argv", words)
+        model = runpy.run_path(str(ROOT / "examples/pyg.py"))["model"]
+        assert ("left" in str(report(model))) == bool(more)
+        losses.append(float(capsys.readouterr().out.split()[0]))
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,9 @@ def test_pickles_have_a_version_and_name_no_internals(monkeypatch):
     assert twin._kernels is transpose._kernels
 
     with monkeypatch.context() as later:
-        later.setattr(_kernels, "_PICKLE_VERSION", 3)
+        later.setattr(_kernels, "_PICKLE_VERSION", 4)
         newer = pickle.dumps(a)
-    with pytest.raises(Error, match="format version 3, .* reads versions up to 2"):
+    with pytest.raises(Error, match="format version 4, .* reads versions up to 3"):
         pickle.loads(newer)
 
 
@@ -148,15 +148,18 @@ def test_damage_is_named(form, name, array, message):
         (lambda: tune(sp.csr_array(M), budget=-1), "the budget is -1"),
         (lambda: tune(sp.csr_array(M), budget=np.nan), "the budget is nan"),
         (lambda: small() @ X, "dense array .* not list"),
-        (lambda: small() @ small(), "dense array .* not Matrix"),
         (lambda: small() @ torch.eye(3).to_sparse(), "must be dense"),
         (lambda: small() @ np.ones(4), r"shape \(4,\); expected \(3,\)"),
         (lambda: small() @ np.ones((3, 1, 1)), r"shape \(3, 1, 1\)"),
-        (lambda: small() @ np.arange(3), "operand is int64"),
         (lambda: small() @ torch.arange(3), "operand is torch.int64"),
-        (lambda: small() @ (x * 1j), "operand is complex128"),
+        (lambda: small() @ np.array(list("abc")), "operand is <U1"),
         (lambda: small() @ np.ma.array(X), "the mask of the operand"),
-        (lambda: x @ small(), "unsupported operand"),
+        (lambda: np.ones(4) @ small(), r"shape \(4,\); expected \(..., 3\)"),
+        (lambda: small() * x, "unsupported operand|ufunc"),
+        (lambda: small().with_values(np.ones((4, 2))) @ x, r"\(3, 2, width\)"),
+        (lambda: small().with_values(np.ones((4, 2))).tocsr(), "several heads"),
+        (lambda: small().matmul(x, out=np.ones(3, "f4")), "out is float32"),
+        (lambda: torch.sparse.mm(small(), torch.eye(3), "mean"), "only 'sum'"),
         (lambda: small().with_values(x), r"expected \(4,\)"),
         (lambda: small().with_values(np.ones(4) * 1j) @ x, "values is complex128"),
         (lambda: small().with_values(torch.ones(4)) @ x, "values are PyTorch's"),

@@ -218,11 +218,11 @@ def test_compiled_code_never_confuses_the_sides(shape, has_table, monkeypatch):
         monkeypatch.delitem(table, matmul)
     assert compiled(lambda a, x: a.matmul(x), fullgraph=True) == product
     assert compiled(lambda a, x: a @ x, fullgraph=has_table) == product
-    for wrong in (lambda a, x: x @ a, lambda a, x: x.matmul(a)):
-        with pytest.raises(TypeError):
-            compiled(wrong)
-    with pytest.raises(torch._dynamo.exc.Unsupported, match="X @ A is not supported"):
-        compiled(lambda a, x: x @ a, fullgraph=True)
+    x = x.T if x.ndim == 2 else x
+    product = (x.numpy() @ M).tolist()
+    assert compiled(lambda a, x: torch.matmul(x, a), fullgraph=True) == product
+    assert compiled(lambda a, x: x @ a) == product
+    assert compiled(lambda a, x: x.matmul(a)) == product
 
 
 def test_a_graph_without_its_matrix_is_refused():

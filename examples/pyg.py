@@ -1,0 +1,57 @@
+"""Trains PyG's own GCN or GraphSAGE on a generated graph, with one line more.
+
+    python pyg.py gcn arxiv            # or sage; or cora, reddit
+    python pyg.py gcn arxiv --stock    # without that line
+
+It prints the last loss, and the seconds from the graph being on the device.
+"""
+
+import argparse
+import time
+
+import torch
+from torch_geometric.nn import GCN, GraphSAGE
+
+import sparseditto
+
+# The vertices, edges, features and classes of the data sets of these names.
+SIZES = {
+    "cora": (2708, 10_556, 1433, 7),
+    "arxiv": (169_343, 2_315_598, 128, 40),
+    "reddit": (232_965, 114_615_892, 602, 41),
+}
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("model", choices=["gcn", "sage"])
+parser.add_argument("size", choices=SIZES)
+parser.add_argument("--stock", action="store_true")
+parser.add_argument("--sparse", action="store_true", help="give PyG a CSR tensor")
+parser.add_argument("--epochs", type=int, default=200)
+options = parser.parse_args()
+vertices, edges, features, classes = SIZES[options.size]
+
+torch.manual_seed(0)
+with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+    # Degrees are skewed, and two thirds of the edges stay within a class.
+    ends = (torch.rand(2, edges // 2) ** 2 * (vertices - classes)).long()
+    within = torch.rand(edges // 2) < 2 / 3
+    ends[1] += within * (ends[0] % classes - ends[1] % classes)
+    names = torch.randperm(vertices)
+    graph = names[torch.cat([ends, ends.flip(0)], 1)]
+    labels = names.argsort() % classes
+    x = torch.randn(vertices, features) + 0.1 * torch.randn(classes, features)[labels]
+    if options.sparse:
+        ones, shape = torch.ones(graph.shape[1]), (vertices, vertices)
+        graph = torch.sparse_coo_tensor(graph, ones, shape).to_sparse_csr()
+    model = {"gcn": GCN, "sage": GraphSAGE}[options.model](features, 256, 3, classes)
+optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+x.sum().item()
+
+start = time.perf_counter()
+if not options.stock:
+    model = sparseditto.accelerate(model)
+for _ in range(options.epochs):
+    optimiser.zero_grad()
+    loss = torch.nn.functional.cross_entropy(model(x, graph), labels)
+    loss.backward()  # type: ignore[no-untyped-call]
+    optimiser.step()
+print(f"{loss.item():.6f} {time.perf_counter() - start:.3f}")

@@ -1,0 +1,50 @@
+"""One line that gives a model's stock layers our kernels."""
+
+import sys
+from typing import Any, TypeVar
+
+Model = TypeVar("Model")
+
+
+class Report(dict[str, str]):
+    """For the name of each layer that passes messages, what became of it."""
+
+    def __str__(self) -> str:
+        lines = (f"{name or 'the model'}: {text}" for name, text in self.items())
+        return "\n".join(lines) or "no layer passes messages"
+
+
+def accelerate(model: Model) -> Model:
+    """Makes the model's stock PyG layers use sparse products, in place.
+
+    Its parameters, `state_dict`, outputs and gradients stay as they were, but for
+    rounding. What cannot be taken runs as before, and `report` says why.
+    """
+    if layers := _graph_layers(model):
+        from . import _graphs, _pyg
+
+        graphs = _graphs.Graphs()
+        for layer in layers.values():
+            _pyg.take(layer, graphs)
+    return model
+
+
+def report(model: Any) -> Report:
+    """What `accelerate` took and what it left, in the calls so far."""
+    if not (layers := _graph_layers(model)):
+        return Report()
+    from . import _pyg
+
+    return Report({name: _pyg.describe(layer) for name, layer in layers.items()})
+
+
+def _graph_layers(model: Any) -> dict[str, Any]:
+    # A library that is not imported cannot have made the model.
+    if not (torch := sys.modules.get("torch")) or not isinstance(
+        model, torch.nn.Module
+    ):
+        raise TypeError(f"expected a torch.nn.Module, and got {type(model).__name__}")
+    if not (pyg := sys.modules.get("torch_geometric.nn")):
+        return {}
+    modules = model.named_modules()
+    return {name: own for name, own in modules if isinstance(own, pyg.MessagePassing)}
