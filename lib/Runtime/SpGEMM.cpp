@@ -126,8 +126,8 @@ Result<std::shared_ptr<Instance>> SpGEMM::borrow(int number) const {
 
 Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
   // Operands of the same sizes are most likely of the same kind.
-  if (std::array own{a.rows, a.entries, b.rows, b.cols, b.entries};
-      std::exchange(chosenFor, own) == own && design >= 0)
+  std::array own{a.rows, a.entries, b.rows, b.cols, b.entries};
+  if (own == chosenFor && design >= 0)
     return ok();
   const DeviceInfo &info = kernels->device.info();
   std::optional<int> chosen =
@@ -136,6 +136,7 @@ Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
     SD_ASSIGN(RowSample sample, sampleProduct(*kernels, a, b, stream));
     chosen = chooseSparse(a, b, sample, info);
   }
+  chosenFor = own;
   int wanted = chosen.value_or(0);
   if (wanted == design)
     return ok();
