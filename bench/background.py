@@ -28,9 +28,7 @@ class Loop:
         self.values = torch.rand(a.nnz, device="cuda")
         self.x, self.y = (torch.rand(n, width, device="cuda") for n in a.shape[::-1])
         indices = [(array.data_ptr(), 4) for array in self.arrays]
-        pattern = _capi.describe(
-            a.shape, a.nnz, indices, "float32", _capi.DEVICE, _capi.FIXED_VALUES
-        )
+        pattern = _capi.describe(a.shape, a.nnz, indices, "float32", _capi.FIXED_VALUES)
         self.matrix, self.width = c_void_p(), width
         values = self.values.data_ptr()
         LIBRARY.sparsedittoMatrixCreate(

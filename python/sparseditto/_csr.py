@@ -34,8 +34,9 @@ class Csr:
     def host(self) -> "Csr":
         return self
 
-    def with_values(self, change: Callable[[Any], Any]) -> "Csr":
-        return replace(self, values=change(self.values))
+    def with_values(self, change: Callable[..., Any]) -> "Csr":
+        """`change` gets the values, and a function that converts such an array."""
+        return replace(self, values=change(self.values, np.asarray))
 
     def coordinates(self) -> Array:
         """The entries' rows and their columns, in the caller's order."""

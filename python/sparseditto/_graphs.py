@@ -82,6 +82,8 @@ def _read(
         rows, columns = columns, rows
     places = torch.stack([rows, columns])
     ones = torch.ones(len(rows), dtype=torch.float32, device=rows.device)
+    if places.numel() and not places.data_ptr():
+        raise ValueError("the indices have no memory of their own")
     source = torch.sparse_coo_tensor(places, ones, shape, check_invariants=False)
     csr, _ = _sources.read(source)
     counts = torch.as_tensor(csr.offsets, device=rows.device).diff().clamp(min=1)

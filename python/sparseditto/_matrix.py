@@ -7,11 +7,11 @@ import sys
 import weakref
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
-from . import _exports, _numpy, _order, _sources, _spgemm
+from . import _exports, _narrowing, _numpy, _order, _resident, _sources, _spgemm
 from ._csr import Csr
 from ._kernels import Kernels, reflect_matmul
 from ._resident import Resident
@@ -123,10 +123,13 @@ class Matrix:
             self._check_values(values)
             if (own := _library_of(values, "values")) != library:
                 raise TypeError(f"the values are {own}'s, and the operand {library}'s")
-        if values is not None and values.ndim == 2:
-            result = self._multiply_heads(library, values, x)
+        has_heads = values is not None and values.ndim == 2
+        multiply = self._multiply_heads if has_heads else self._multiply_batch
+        if library == "CuPy":
+            with x.device:
+                result = multiply(library, values, x)
         else:
-            result = self._multiply_batch(library, values, x)
+            result = multiply(library, values, x)
         if out is None:
             return cast(Dense, result)
         target: Any = out
@@ -172,7 +175,7 @@ class Matrix:
         # The items lie side by side, and so share one reading of the matrix.
         items = x.swapaxes(0, -2)
         result = self._multiply(library, values, _flatten(items, 1))
-        return result.reshape(rows, *items.shape[1:]).swapaxes(0, -2)
+        return _contiguous(result.reshape(rows, *items.shape[1:]).swapaxes(0, -2))
 
     def _multiply_heads(self, library: str, values: Any, x: Any) -> Any:
         cols, heads = self.shape[1], values.shape[1]
@@ -232,7 +235,8 @@ class Matrix:
             return _exports.to_cupy(*arguments)
 
     def toarray(self) -> Any:
-        return self.tocsr().toarray()
+        with _resident.current(self):
+            return self.tocsr().toarray()
 
     def to_sparse_coo(self) -> Any:
         """Such a copy for PyTorch, through which the values get their gradient."""
@@ -249,7 +253,8 @@ class Matrix:
     def diagonal(self, k: int = 0) -> Any:
         """The elements (i, i + k), in a dense array of the library of `dtype`."""
         if self._library() != "PyTorch":
-            return self.tocsr().diagonal(k)
+            with _resident.current(self):
+                return self.tocsr().diagonal(k)
         matrix = self.to_sparse_coo()
         (rows, columns), values = matrix.indices(), matrix.values()
         count = min(self.shape[0] + min(k, 0), self.shape[1] - max(k, 0))
@@ -275,7 +280,11 @@ class Matrix:
                 f"the operand has the shape {tuple(x.shape)}; expected (..., {rows})"
             )
         result = self.T.matmul(_flatten(x, x.ndim - 1).T).T
-        return cast(Dense, result.reshape(*x.shape[:-1], cols))
+        return cast(Dense, _contiguous(result).reshape(*x.shape[:-1], cols))
+
+    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
+        # NumPy would otherwise take it for a scalar, as in `np.dot(X, A)`.
+        raise TypeError("a Matrix is no array; multiply with @, or call toarray()")
 
     def __mul__(self, factor: float) -> "Matrix":
         if not isinstance(factor, numbers.Real):
@@ -296,8 +305,13 @@ class Matrix:
         """The result has the values of this moment."""
         old = self._kernels
         if (values := self._checked_values(heads=True)) is not None:
-            return Matrix(old, self._transposed, change(values), is_settled=True)
-        csr = old.csr.with_values(change)
+            with _resident.current(values):
+                return Matrix(old, self._transposed, change(values), is_settled=True)
+        # SciPy promotes integers, which f32 may stand for here. PyTorch only rounds.
+        rounds = old.options.library == "PyTorch"
+        csr = old.csr.with_values(
+            lambda own, convert: _narrowing.changed(own, convert, change, rounds)
+        )
         return Matrix(Kernels(csr, old.options, old.order), self._transposed, None)
 
     @classmethod
@@ -431,6 +445,11 @@ def tune(
 def _flatten(array: Any, split: int) -> Any:
     """A matrix whose rows are the axes before `split`. Some may be empty."""
     return array.reshape(math.prod(array.shape[:split]), math.prod(array.shape[split:]))
+
+
+def _contiguous(array: Any) -> Any:
+    """Users of PyTorch take views of a product, which need that."""
+    return array.contiguous() if hasattr(array, "contiguous") else array
 
 
 def _kind(array: Any) -> str:

@@ -4,6 +4,7 @@ A value that f32 holds is rounded to it. If there is any other, the product is m
 in f64 and rounded, and it is refused if its result overflows or underflows as a whole.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,3 +45,17 @@ def check_result(wide: Any, narrow: Any, is_derivative: bool) -> None:
             f"{'overflows' if overflows else 'underflows as a whole'}; use an operand "
             "of float64, or round the matrix's values with astype(float32)"
         )
+
+
+def changed(
+    values: Any, convert: Callable[[Any, str], Any], change: Any, may_round: bool
+) -> Any:
+    """`change(values)` in f64. Values of f32 stay so if that loses nothing, or with
+    `may_round` no more than rounding does."""
+    wide = change(convert(values, "float64"))
+    if values.itemsize == 8:
+        return wide
+    with np.errstate(all="ignore"):
+        narrow = convert(wide, "float32")
+    is_lossy = loses(wide, narrow) if may_round else (abs(narrow - wide) > 0).any()
+    return wide if is_lossy else narrow

@@ -1,11 +1,13 @@
 """Replaces `propagate` in one layer of PyG by a sparse product."""
 
-import weakref
+import sys
 from collections import Counter
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.nn.modules import module as modules
 from torch_geometric import nn
 
 from ._error import Error
@@ -34,6 +36,12 @@ _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate")
 _HOOKS = [
     f"_{step}_forward_{kind}" for step in _STEPS for kind in ("pre_hooks", "hooks")
 ]
+_MODULE_HOOKS = [
+    f"_{way}_{kind}"
+    for way in ("forward", "backward")
+    for kind in ("pre_hooks", "hooks")
+]
+_AGGREGATIONS = {nn.SumAggregation: ("add", "sum"), nn.MeanAggregation: ("mean",)}
 _TAKEN = "taken"
 _PICKLE_VERSION = 1
 
@@ -47,13 +55,16 @@ def _obstacle(layer: Any) -> str | None:
     own = vars(layer)
     if type(layer) not in _WEIGHTS:
         return "its messages are not known to be a sparse product"
-    if type(layer.aggr_module) not in (nn.SumAggregation, nn.MeanAggregation):
+    if type(layer.aggr_module) not in _AGGREGATIONS:
         return f"it aggregates with {type(layer.aggr_module).__name__}"
     if layer.explain or layer.decomposed_layers > 1:
         return "it explains or decomposes its messages"
-    if any(name in own for name in (*_STEPS[1:], "update")):
+    adder = vars(layer.aggr_module)
+    if "forward" in adder or any(name in own for name in (*_STEPS[1:], "update")):
         return "one of its steps has been replaced"
-    if any(own.get(name) for name in _HOOKS):
+    if any(own.get(name) for name in _HOOKS) or any(
+        adder.get(name) or vars(modules).get(f"_global{name}") for name in _MODULE_HOOKS
+    ):
         return "a hook looks at its messages"
     return None
 
@@ -84,16 +95,19 @@ def describe(layer: Any) -> str:
 
 class Propagate:
     def __init__(self, layer: Any, graphs: Graphs) -> None:
-        # A cycle would keep a dropped model's memory until the next collection.
-        self._layer, self._graphs = weakref.ref(layer), graphs
+        self._layer, self._graphs = layer, graphs
         self.outcomes = Counter[str]()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (_PICKLE_VERSION, self._layer(), self._graphs)
+        return restore, (_PICKLE_VERSION, self._layer, self._graphs)
 
     def __call__(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
-        layer: Any = self._layer()
+        layer = self._layer
         if not torch.compiler.is_compiling():
+            # A shallow copy of the layer shares this object, but not its settings.
+            caller = sys._getframe(1).f_locals.get("self")
+            if type(caller) is type(layer) and vars(caller).get("propagate") is self:
+                layer = caller
             try:
                 result = _propagate(layer, self._graphs, edge_index, size, given)
             except _Left as left:
@@ -121,9 +135,7 @@ def _propagate(
         raise _Left(reason)
     if type(edges) is not Tensor:
         raise _Left(f"its graph is of the class {type(edges).__name__}")
-    if torch.jit.is_tracing() or (  # type: ignore[attr-defined, no-untyped-call]
-        edges.is_cuda and torch.cuda.is_current_stream_capturing()
-    ):
+    if _is_recording(edges):
         raise _Left("a recording would miss a change to its graph")
     name = _WEIGHTS[type(layer)]
     weights = given.get(name) if name else None
@@ -159,6 +171,12 @@ def _propagate(
     return result.contiguous()
 
 
+def _is_recording(edges: Tensor) -> bool:
+    if torch.jit.is_tracing() or get_proxy_mode():  # type: ignore[attr-defined, no-untyped-call]
+        return True
+    return edges.is_cuda and torch.cuda.is_current_stream_capturing()
+
+
 def _operand(
     layer: Any, x: Any, size: Any, sender: int
 ) -> tuple[Tensor, tuple[int | None, int]]:
@@ -174,7 +192,9 @@ def _operand(
         raise _Left("its features are not dense floating-point numbers")
     if own.ndim < 2 or layer.node_dim % own.ndim != (0 if has_heads else own.ndim - 2):
         raise _Left("its vertices are on another axis")
-    counts = list(size or (None, None))
+    counts = (
+        [None, None] if size is None else [n if n is None else int(n) for n in size]
+    )
     for side, features in enumerate(pair):
         if isinstance(features, Tensor):
             if counts[side] not in (None, count := features.size(layer.node_dim)):
@@ -198,8 +218,8 @@ def _of_sparse(
         raise _Left("its sparse tensor is not a plain matrix that fits its features")
     if type(layer) is nn.GATConv:
         return adjacency, weights
-    if not layer.fuse:
-        raise _Left("it does not fuse its messages with a sparse tensor")
+    if not layer.fuse or layer.aggr not in _AGGREGATIONS[type(layer.aggr_module)]:
+        raise _Left("it has another way to add up a sparse tensor")
     adjacency = adjacency.coalesce() if adjacency.is_sparse else adjacency
     return adjacency, adjacency.values()
 

@@ -56,6 +56,12 @@ def type_name(array: Any) -> str:
     return str(array.dtype).removeprefix("torch.")
 
 
+def current(array: Any) -> Any:
+    """Within `with`, CuPy computes on the array's GPU. PyTorch does so anyway."""
+    device = getattr(array, "device", None)
+    return device if hasattr(device, "use") else nullcontext()
+
+
 @dataclass(frozen=True, eq=False)
 class Resident:
     """Like a Csr. It goes to the host only for what cannot be done without."""
@@ -82,17 +88,12 @@ class Resident:
         narrow = self.arrays.convert(self.values, "float32")
         return self.values.itemsize == 4 or not _narrowing.loses(self.values, narrow)
 
-    def current(self) -> Any:
-        """Within `with`, CuPy computes on its GPU. PyTorch does so anyway."""
-        device = self.values.device
-        return device if hasattr(device, "use") else nullcontext()
-
-    def with_values(self, change: Callable[[Any], Any]) -> "Resident":
-        with self.current():
-            values = self.arrays.upload(
-                self.values, change(self.values), type_name(self.values)
+    def with_values(self, change: Callable[..., Any]) -> "Resident":
+        with current(self.values):
+            values = change(self.values, self.arrays.convert)
+            return replace(
+                self, values=self.arrays.upload(values, values, type_name(values))
             )
-        return replace(self, values=values)
 
     def first_fall(self) -> int | None:
         keys = self._keys()

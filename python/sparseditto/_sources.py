@@ -92,6 +92,9 @@ def _read_torch(matrix: Any, torch: Any) -> tuple[Csr | Resident, bool]:
             "the matrix requires a gradient, which a copy would lose; "
             "use tune(matrix.detach()).with_values(values)"
         )
+    held = matrix._values() if matrix.is_sparse else matrix.values()
+    if held.numel() and not held.data_ptr():
+        raise ValueError("the tensor has no memory of its own, as in functionalize")
     copy = None
     if matrix.layout == torch.sparse_coo:
         # indices() and values() refuse a tensor that is not coalesced.

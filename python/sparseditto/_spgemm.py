@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _capi, _cpu, _cuda
 from ._csr import Csr, check_size, scipy_csr
-from ._resident import Resident
+from ._resident import Resident, current
 
 
 def multiply(a: Csr | Resident, b: Csr | Resident, on_gpu: bool) -> Csr | Resident:
@@ -18,7 +18,7 @@ def multiply(a: Csr | Resident, b: Csr | Resident, on_gpu: bool) -> Csr | Reside
     dtype = f"float{8 * max(a.values.itemsize, b.values.itemsize)}"
     homes = [own for own in (a, b) if isinstance(own, Resident)]
     if on_gpu and homes:
-        with homes[0].current():
+        with current(homes[0].values):
             return _on_gpu(homes[0], a, b, dtype)
     return _on_host(a.host, b.host, dtype)
 

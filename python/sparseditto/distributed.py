@@ -9,6 +9,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from . import _narrowing
 from ._csr import Array, from_coordinates
 from ._kernels import Kernels
 from ._matrix import Matrix, Transient
@@ -127,9 +128,20 @@ class RowPartitioned:
         token = _Start.apply(self._picker.matmul(operand), transfer)  # type: ignore[no-untyped-call]
         # A result of 16 bits is rounded only once.
         wide = torch.promote_types(operand.dtype, torch.float32)
+        # Only the sum of the two may be refused for leaving the range of f32.
+        is_checked = wide == torch.float32 and not self._fits_float32()
+        wide = torch.float64 if is_checked else wide
         result = near.matmul(operand.to(wide))
         received: Tensor = _Finish.apply(token, transfer)  # type: ignore[no-untyped-call]
-        return (result + far.matmul(received.to(wide))).to(operand.dtype)
+        result = result + far.matmul(received.to(wide))
+        if is_checked:
+            _narrowing.check_result(result, result.float(), is_derivative=False)
+        return result.to(operand.dtype)
+
+    def _fits_float32(self) -> bool:
+        if (values := self._part._current_values()) is None:
+            return self._part._kernels.csr.fits_float32
+        return values.itemsize <= 4 or not _narrowing.loses(values, values.float())
 
     def _blocks(self) -> tuple[Matrix, Matrix]:
         """With the part's values of this moment."""

@@ -5,10 +5,10 @@ import gc
 import pickle
 import subprocess
 import sys
-import weakref
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import to_torch_coo_tensor
@@ -112,6 +112,9 @@ def test_bipartite_graphs(kind, device):
     compare(*pair, lambda layer: layer((x, y), graph), x, y)
     compare(*pair, lambda layer: layer((x, None), graph, size=(N, 7)), x)
     compare(*pair, lambda layer: layer((x, None), graph), x)
+    if kind is not nn.GATConv:
+        size = torch.tensor([N, 7])
+        compare(*pair, lambda layer: layer((x, None), graph, size=size), x)
 
 
 def test_a_bipartite_graph_in_reverse():
@@ -155,13 +158,9 @@ def test_few_graphs_are_kept(emulated):
     for _ in range(8):
         layer(x, edges())
     assert emulated.count("create") - emulated.count("destroy") == 3
-    gc.disable()
-    try:
-        reference = weakref.ref(layer.propagate)
-        del layer
-        assert reference() is None
-    finally:
-        gc.enable()
+    del layer
+    gc.collect()
+    assert emulated.count("create") == emulated.count("destroy")
 
 
 def test_training_may_follow_an_evaluation():
@@ -266,6 +265,43 @@ def test_the_compiler_and_transforms_still_work():
             slopes = [transform(lambda x, own=own: own(x, graph))(x) for own in pair]
             assert torch.allclose(*slopes)
         assert torch.allclose(*(layer(x, graph) for layer in pair))
+
+
+def test_hooks_on_the_aggregation_are_called():
+    pair, x, graph = twins(nn.SAGEConv(WIDTH, 3)), numbers(N, WIDTH), edges()
+
+    def double(module, inputs, result):
+        return 2 * result
+
+    with torch.nn.modules.module.register_module_forward_hook(double):
+        compare(*pair, lambda layer: layer(x, graph), x, outcome="left")
+    for layer in pair:
+        layer.aggr_module.register_forward_hook(double)
+    compare(*pair, lambda layer: layer(x, graph), x, outcome="left")
+
+
+def test_a_shallow_copy_has_settings_of_its_own():
+    pair = [copy.copy(layer) for layer in twins(nn.SAGEConv(WIDTH, 3))]
+    gc.collect()
+    x, graph = numbers(N, WIDTH), edges()
+    for layer in pair:
+        layer.flow = "target_to_source"
+    compare(*pair, lambda layer: layer(x, graph), x)
+    compare(*copy.deepcopy(pair), lambda layer: layer(x, graph), x)
+
+
+def test_a_trace_takes_other_graphs():
+    (stock, ours), x, graph = twins(nn.SAGEConv(WIDTH, 3)), numbers(N, WIDTH), edges()
+    traced = make_fx(lambda x, graph: ours(x, graph))(x, edges())
+    assert torch.allclose(traced(x, graph), stock(x, graph))
+
+
+def test_tensors_without_memory_are_not_read(device):
+    stock, ours = twins(nn.GINConv(torch.nn.Identity()), device)
+    x = torch.ones(100, 1, dtype=torch.float64, device=device)
+    graph = torch.randint(100, (2, 100_000), device=device)
+    found = torch.func.functionalize(lambda x: ours(x, graph))(x)
+    assert torch.equal(found, stock(x, graph))
 
 
 def test_what_is_no_model_is_refused():

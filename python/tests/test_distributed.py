@@ -75,6 +75,14 @@ def check_sixteen_bits_are_rounded_once(rank):
     assert (a @ torch.ones(1, dtype=torch.bfloat16)).tolist() == [1]
 
 
+def check_tiny_entries_between_ranks(rank):
+    a = RowPartitioned(tune(sp.csr_array([np.roll([1, 1e-50, 0, 0], rank)])))
+    assert (a @ torch.ones(1)).tolist() == [1]
+    a = RowPartitioned(tune(sp.csr_array([np.roll([1e-50, 1e-50, 0, 0], rank)])))
+    with pytest.raises(ValueError, match="underflows as a whole"):
+        a @ torch.ones(1)
+
+
 def check_a_group(rank):
     group = dist.new_group([1, 3])
     if rank % 2:
@@ -92,6 +100,7 @@ def run_rank(rank, store, emulate):
     check_second_derivative(rank)
     check_only_neighbours_travel(rank)
     check_sixteen_bits_are_rounded_once(rank)
+    check_tiny_entries_between_ranks(rank)
     check_a_group(rank)
     with pytest.raises(ValueError, match=r"differ in .* columns: \[9, 10, 11, 12\]"):
         RowPartitioned(tune(untidy(5, 9 + rank)))

@@ -169,6 +169,27 @@ def test_scaling(device):
         assert (a @ x).tolist() == want.tolist()
 
 
+@pytest.mark.parametrize("factor", [1 / 3, 1e-50, 1e40])
+def test_scaling_loses_nothing(factor, device):
+    a = factor * tune(sp.eye_array(2, dtype=bool))
+    assert (a @ np.ones(2)).tolist() == [factor] * 2
+    b = factor * tune(torch.eye(2, device=device).to_sparse())
+    assert b.dtype == (torch.float32 if factor == 1 / 3 else torch.float64)
+    assert b.diagonal().tolist() == pytest.approx([factor] * 2, rel=1e-7, abs=0)
+    assert (2 * tune(sp.eye_array(2, dtype="f4"))).dtype == np.float32
+
+
+def test_results_can_be_viewed():
+    a, x = small(), torch.ones(2, 3, 3)
+    assert all(own.is_contiguous() for own in (a @ x, x @ a, F.linear(x[0], a)))
+
+
+def test_numpy_does_not_take_it_for_a_scalar():
+    for call in (lambda: np.dot(M, small()), lambda: np.dot(small(), M)):
+        with pytest.raises(TypeError, match="multiply with @"):
+            call()
+
+
 def test_values_of_doubtful_order_are_refused_outside_products_too():
     source = torch.sparse_coo_tensor([[1, 0], [0, 1]], [1.0, 2])
     a = tune(source).with_values(source.coalesce().values())
