@@ -42,6 +42,19 @@ class _Handle:
             self._turns.end(stream, capture)
 
 
+def _describe(
+    shape: tuple[int, int],
+    arrays: Sequence[Any],
+    addresses: Sequence[int],
+    task: Task,
+    flags: int = 0,
+) -> _capi.Pattern:
+    """The first two arrays and addresses are of the offsets and the columns."""
+    indices = [(address, 4) for address in addresses[:2]]
+    flags |= _capi.OPERAND_FLAGS.get(task.dtype, 0)
+    return _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
+
+
 class Binding(_Handle):
     """For products with dense operands of any width."""
 
@@ -55,20 +68,18 @@ class Binding(_Handle):
     ) -> None:
         """The arrays are the offsets, the columns and any values of its own. The
         last address is that of the first values."""
-        offsets, columns, values = addresses
-        flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
+        flags = 0
         for flag, is_set in (
-            (_capi.NARROW_RESULT, bool(flags)),
+            (_capi.NARROW_RESULT, task.dtype in _capi.OPERAND_FLAGS),
             (_capi.TRANSPOSE, task.transposed),
             (_capi.FIXED_VALUES, len(arrays) == 3),
             (_capi.DETERMINISTIC, task.deterministic),
         ):
             flags |= flag * is_set
-        indices = [(offsets, 4), (columns, 4)]
-        pattern = _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
+        pattern = _describe(shape, arrays, addresses, task, flags)
         handle, calls = c_void_p(), _DETERMINISTIC_CALLS * task.deterministic
         _capi.library().sparsedittoMatrixCreate(
-            byref(pattern), values, calls, stream, byref(handle)
+            byref(pattern), addresses[2], calls, stream, byref(handle)
         )
         super().__init__("sparsedittoMatrix", handle, task.gpu, arrays)
         self.task = task
@@ -125,10 +136,7 @@ class SampledBinding(_Handle):
         stream: int,
     ) -> None:
         """The arrays are the offsets and the columns."""
-        indices = [(address, 4) for address in addresses]
-        flags = _capi.OPERAND_FLAGS.get(task.dtype, 0)
-        pattern = _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
-        handle = c_void_p()
+        pattern, handle = _describe(shape, arrays, addresses, task), c_void_p()
         _capi.library().sparsedittoSddmmCreate(byref(pattern), stream, byref(handle))
         super().__init__("sparsedittoSddmm", handle, task.gpu, arrays)
 

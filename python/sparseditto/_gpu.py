@@ -83,7 +83,7 @@ def _launch(
         capture = _cuda.capture_of(stream)
         capturing = capture is not None
         if values is not None:
-            values = _in_row_order(arrays, kernels, values, gpu, capturing)
+            values = _in_row_order(arrays, kernels, values, capturing)
         # Products with the caller's values get a binding of their own. Otherwise they
         # would change what a graph of the others computes.
         name = "binding", task, values is None
@@ -103,11 +103,18 @@ def _launch(
     return result if padded == width else arrays.contiguous(result[:, :width])
 
 
-def _on_gpu(arrays: Arrays, kernels: Kernels, like: Any, name: str, dtype: str) -> Any:
+def _on_gpu(
+    arrays: Arrays,
+    kernels: Kernels,
+    like: Any,
+    name: str,
+    dtype: str,
+    capturing: bool = False,
+) -> Any:
     """One of the matrix's arrays, which all of its bindings there share."""
     return kernels.prepared(
         (name, dtype, type(arrays), arrays.place(like)[0]),
-        False,
+        capturing,
         lambda: arrays.upload(like, getattr(kernels.csr, name), dtype),
     )
 
@@ -143,7 +150,7 @@ def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any)
         return SampledBinding(kernels.csr.shape, own, addresses, task, stream)
 
     def invert() -> Any:
-        order = arrays.upload(result, kernels.csr.order, "int32")
+        order = _on_gpu(arrays, kernels, result, "order", "int32")
         return arrays.upload(result, arrays.stable_order(order), "int32")
 
     with _cuda.context(gpu):
@@ -180,12 +187,8 @@ def _padded_width(csr: Csr | Resident, width: int, itemsize: int) -> int:
 
 
 def _in_row_order(
-    arrays: Arrays, kernels: Kernels, values: Any, gpu: int, capturing: bool
+    arrays: Arrays, kernels: Kernels, values: Any, capturing: bool
 ) -> Any:
-    if (order := kernels.csr.order) is None:
+    if kernels.csr.order is None:
         return arrays.contiguous(values)
-    name = ("order", type(arrays), gpu)
-    places = kernels.prepared(
-        name, capturing, lambda: arrays.upload(values, order, "int32")
-    )
-    return values[places]
+    return values[_on_gpu(arrays, kernels, values, "order", "int32", capturing)]
