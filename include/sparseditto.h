@@ -42,7 +42,7 @@ extern "C" {
 #endif
 
 /** Rises whenever this header gains something. */
-#define SPARSEDITTO_API_VERSION 4
+#define SPARSEDITTO_API_VERSION 5
 
 /** The loaded library's SPARSEDITTO_API_VERSION. */
 int32_t sparsedittoApiVersion(void);
@@ -300,6 +300,69 @@ SparsedittoStatus sparsedittoSddmmMultiply(SparsedittoSddmm *sddmm,
 
 /** Like sparsedittoMatrixFallbackReason. */
 const char *sparsedittoSddmmFallbackReason(const SparsedittoSddmm *sddmm);
+
+/*=== Lists of entries =====================================================*/
+
+/** A matrix as a list of entries in any order, in device memory. It is for
+ * patterns that change too often to be sorted. Sizes are as in SparsedittoCsr.
+ */
+typedef struct SparsedittoCoo {
+  /** sizeof(SparsedittoCoo). */
+  size_t structSize;
+  int64_t rows, cols, entries;
+  const void *rowIndices, *columns;
+  /** `heads` neighbouring values for each entry, or NULL for ones. The columns
+   * of the dense operand are divided equally among the heads, at least 1. */
+  const void *values;
+  int64_t heads;
+  /** SPARSEDITTO_I32 or SPARSEDITTO_I64, for both arrays. */
+  int32_t indexType;
+  /** SPARSEDITTO_F32 or SPARSEDITTO_F64, also for the dense arrays. */
+  int32_t valueType;
+} SparsedittoCoo;
+
+/** Ways to reduce a row's terms. */
+enum {
+  SPARSEDITTO_SUM = 0,
+  SPARSEDITTO_MEAN = 1,
+  SPARSEDITTO_MAX = 2,
+  SPARSEDITTO_MIN = 3
+};
+
+/** Has no workspace, so any number of threads and streams may share one. */
+typedef struct SparsedittoReducer SparsedittoReducer;
+
+SparsedittoStatus sparsedittoReducerCreate(SparsedittoReducer **reducer);
+void sparsedittoReducerDestroy(SparsedittoReducer *reducer);
+
+/** Each entry (i, j) has a row of terms: its value times row j of B. Row i of C
+ * is the reduction of those of its entries, or 0 if it has none. A NaN is the
+ * largest and the least term. B and C are contiguous and row-major. For a mean,
+ * `counts` is room for 4 bytes in each row, and else it is not used.
+ * Asynchronous.
+ *
+ * Sums are atomic: their last bits differ between runs, their error grows with
+ * a row's length, and in f32 subnormal numbers count as 0. An index that is out
+ * of range fails an assertion in the kernel, which ends the CUDA context. */
+SparsedittoStatus sparsedittoReduce(const SparsedittoReducer *reducer,
+                                    const SparsedittoCoo *list,
+                                    int32_t reduction, int64_t width,
+                                    const void *b, void *c, void *counts,
+                                    void *stream);
+
+/** Writes the gradients of B and of the values, unless their place is NULL. A
+ * mean needs the `counts` that sparsedittoReduce left. Only the extremes read
+ * C. Equal extremes share a gradient: their number is added to `counts`, which
+ * is an array like C, usually of zeros, and the gradient is divided by that. B
+ * may be NULL if only its own gradient of a sum or mean is wanted.
+ * Asynchronous. */
+SparsedittoStatus sparsedittoReduceGradient(const SparsedittoReducer *reducer,
+                                            const SparsedittoCoo *list,
+                                            int32_t reduction, int64_t width,
+                                            const void *b, const void *c,
+                                            void *counts, const void *cGradient,
+                                            void *bGradient,
+                                            void *valuesGradient, void *stream);
 
 /*=== SpGEMM ===============================================================*/
 

@@ -288,6 +288,11 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
           emit("atom", spaceOf(fetch.getAddress()), suffixOf(fetch.getKind()),
                " $0, [$1], $2;");
         })
+        .Case([&](RaiseOp raise) {
+          emit("red", spaceOf(raise.getAddress()), ".max.s",
+               raise.getValue().getType().getIntOrFloatBitWidth(),
+               " [$0], $1;");
+        })
         .Case([&](CompareAndSwapOp swap) {
           emit("atom", spaceOf(swap.getAddress()),
                ".cas.b32 $0, [$1], $2, $3;");

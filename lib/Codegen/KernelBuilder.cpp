@@ -5,6 +5,7 @@
 #include "sparseditto/Dialect/SparseDitto/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -16,7 +17,8 @@ using namespace mlir;
 using namespace sparseditto;
 
 static void loadKernelDialects(MLIRContext &context) {
-  context.loadDialect<SparseDittoDialect, arith::ArithDialect, gpu::GPUDialect,
+  context.loadDialect<SparseDittoDialect, arith::ArithDialect,
+                      cf::ControlFlowDialect, gpu::GPUDialect,
                       LLVM::LLVMDialect, scf::SCFDialect>();
 }
 
@@ -183,6 +185,10 @@ void KernelBuilder::loopWhile(function_ref<Bool()> condition,
         body();
         create<scf::YieldOp>();
       });
+}
+
+void KernelBuilder::check(Bool holds, StringRef message) {
+  create<cf::AssertOp>(holds.value, message);
 }
 
 void KernelBuilder::gridLoop(Int count, function_ref<void(Int)> body) {

@@ -148,6 +148,11 @@ void Buffer<T>::addAtomically(ArrayRef<T> values) const {
 }
 
 template <typename T>
+void Buffer<T>::raise(Int value) const {
+  k->create<RaiseOp>(address, value.value);
+}
+
+template <typename T>
 Int Buffer<T>::fetch(Reduction kind, Int value) const {
   return {{k, k->create<FetchOp>(value.value.getType(), kind, address,
                                  value.value)}};

@@ -101,6 +101,7 @@ Bool operator!(Bool a) {
 Real operator+(Real a, Real b) { return uniform<arith::AddFOp>(a, b); }
 Real operator-(Real a, Real b) { return uniform<arith::SubFOp>(a, b); }
 Real operator*(Real a, Real b) { return uniform<arith::MulFOp>(a, b); }
+Real operator/(Real a, Real b) { return uniform<arith::DivFOp>(a, b); }
 Real fma(Real a, Real b, Real c) { return uniform<LLVM::FMAOp>(a, b, c); }
 Real operator-(Real a) { return uniform<LLVM::FNegOp>(a); }
 Real min(Real a, Real b) { return uniform<LLVM::MinimumOp>(a, b); }

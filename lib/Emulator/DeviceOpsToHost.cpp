@@ -6,10 +6,14 @@
 #include "sparseditto/Matrix/Half.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <mutex>
+#include <set>
 
 using namespace mlir;
 using namespace sparseditto;
@@ -186,6 +190,14 @@ Value HostLowering::lowerConversion(Value source, Type target) {
       b, target, arith::TruncIOp::create(b, b.getI16Type(), bits));
 }
 
+/// A copy that outlives every kernel.
+static const char *keep(StringRef text) {
+  static std::set<std::string> texts;
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  return texts.emplace(text).first->c_str();
+}
+
 std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
   SmallVector<Value> results;
   bool replaced = true;
@@ -227,6 +239,18 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
         results = {update(fetch.getAddress(), [&](Value old) {
           return combine(fetch.getKind(), old, fetch.getValue());
         })};
+      })
+      .Case([&](RaiseOp raise) {
+        Value value = raise.getValue();
+        Value host = hostAddress(raise.getAddress(), bytesOf(value.getType()),
+                                 Hooks::Write);
+        Value old = LLVM::LoadOp::create(b, value.getType(), host);
+        LLVM::StoreOp::create(b, combine(Reduction::Max, old, value), host);
+      })
+      .Case([&](cf::AssertOp check) {
+        call(Hooks::check, {},
+             {arith::ExtUIOp::create(b, b.getI32Type(), check.getArg()),
+              constant(reinterpret_cast<intptr_t>(keep(check.getMsg())), 64)});
       })
       .Case([&](CompareAndSwapOp swap) {
         results = {update(swap.getAddress(), [&](Value old) -> Value {

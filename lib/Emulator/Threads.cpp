@@ -161,6 +161,13 @@ void Hooks::copyWait() {
 
 void Hooks::gridWait() { active->current->mayTouchOperands = true; }
 
+void Hooks::check(int32_t holds, const char *message) {
+  if (holds)
+    return;
+  active->fault = message;
+  active->current->stop(active->fault);
+}
+
 Scheduler::Scheduler(Memory &memory, uint64_t seed) : memory(memory) {
   if (seed)
     random.emplace(seed);

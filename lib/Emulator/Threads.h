@@ -40,6 +40,7 @@ struct Hooks {
                         int32_t bytes);
   static void copyWait();
   static void gridWait();
+  static void check(int32_t holds, const char *message);
 };
 
 class Scheduler {

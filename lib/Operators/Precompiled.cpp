@@ -6,6 +6,7 @@
 #include "SpGEMM/Operator.h"
 #include "SpMM/SpMM.h"
 #include "sparseditto/Codegen/Compile.h"
+#include "sparseditto/Codegen/CoordinateKernels.h"
 #include "sparseditto/Codegen/DevicePacking.h"
 #include "sparseditto/Runtime/Portfolio.h"
 
@@ -30,6 +31,9 @@ Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
     SD_TRY(addSliceArranging(plan));
     SD_TRY(addSliceFilling(plan));
     return plan;
+  case Role::ReduceCoordinates:
+    SD_TRY(addCoordinateKernels(plan, CoordinateDesign::ofNumber(key.design)));
+    return plan;
   case Role::MultiplyDots:
     return generatePrecompiledSDDMM(key);
   case Role::MultiplySparse:
@@ -51,6 +55,7 @@ std::vector<PlanKey> sparseditto::precompiledKeys() {
           {Role::MultiplySparse, ofValues * sparseDesigns().size()},
           {Role::SampleRows, type == ElementType::F32},
           {Role::MultiplyDots, dotDesigns(type).size()},
+          {Role::ReduceCoordinates, ofValues * CoordinateDesign::kCount},
           {Role::PackSlices, ofValues},
           {Role::MultiplySlices, sliceDesigns(type).size()}})
       for (size_t design = 0; design < designs; ++design)

@@ -2,6 +2,7 @@ find_package(ZLIB REQUIRED)
 
 sparseditto_library(Runtime
   BoundMatrix.cpp
+  Coordinates.cpp
   CudaDevice.cpp
   CudaToolkit.cpp
   DenseForm.cpp

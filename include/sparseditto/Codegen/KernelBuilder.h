@@ -78,6 +78,7 @@ Bool operator!(Bool a);
 Real operator+(Real a, Real b);
 Real operator-(Real a, Real b);
 Real operator*(Real a, Real b);
+Real operator/(Real a, Real b);
 Real fma(Real a, Real b, Real c);
 Real abs(Real a);
 Real operator-(Real a);
@@ -156,6 +157,8 @@ public:
   void prefetch() const;
   /// In global memory, subnormal f32 count as zero; see addToGlobal.
   void addAtomically(llvm::ArrayRef<T> values) const;
+  /// Atomically makes an integer of 32 or 64 bits at least `value`.
+  void raise(Int value) const;
   /// These are atomic, and return what was there.
   T exchange(T value) const;
   Int fetchAdd(Int value) const { return fetch(Reduction::Add, value); }
@@ -257,6 +260,9 @@ public:
             llvm::function_ref<void(Int)> body);
   void loopWhile(llvm::function_ref<Bool()> condition,
                  llvm::function_ref<void()> body);
+  /// Ends the launch with a fault unless `holds`. A GPU prints `message`, and
+  /// its context is lost.
+  void check(Bool holds, llvm::StringRef message);
   /// Spreads 0..count over all threads of the grid. Indices have 64 bits.
   void gridLoop(Int count, llvm::function_ref<void(Int)> body);
 

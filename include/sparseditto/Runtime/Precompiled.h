@@ -35,7 +35,9 @@ enum class Role : uint8_t {
   /// Its inputs are `kSampledNames`.
   SampleRows,
   /// SDDMM. The first design whose guards hold is the best.
-  MultiplyDots
+  MultiplyDots,
+  /// Launches without grids too; see Coordinates.h.
+  ReduceCoordinates
 };
 
 constexpr const char *kGivenNames[] = {

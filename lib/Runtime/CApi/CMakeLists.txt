@@ -4,6 +4,7 @@ sparseditto_library(CApi
   Matrices.cpp
   Patterns.cpp
   Plans.cpp
+  Reducer.cpp
   SDDMM.cpp
   SpGEMM.cpp
   LINK SparseDittoPrecompiled)

@@ -68,6 +68,13 @@ Status capi::checkArray(const void *array, int64_t count, int64_t elementBytes,
   return ok();
 }
 
+Status capi::checkIndexType(int32_t code) {
+  if (code != SPARSEDITTO_I32 && code != SPARSEDITTO_I64)
+    return fail("an index type is ", code,
+                "; expected SPARSEDITTO_I32 or SPARSEDITTO_I64");
+  return ok();
+}
+
 Status capi::checkLocation(int32_t memory) {
   if (memory != SPARSEDITTO_HOST && memory != SPARSEDITTO_DEVICE)
     return fail("memory is ", memory,

@@ -86,6 +86,7 @@ template <typename T>
 Status checkObject(const T *object, const char *name) {
   return checkArray(object, 1, alignof(T), name);
 }
+Status checkIndexType(int32_t code);
 Status checkLocation(int32_t memory);
 Status checkOperator(const SparsedittoPlan *plan,
                      std::initializer_list<std::string_view> operators);

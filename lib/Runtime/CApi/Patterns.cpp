@@ -42,9 +42,7 @@ Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
                               const DenseForm &dense) {
   SD_TRY(checkStructure(csr));
   for (int32_t indexType : {csr->offsetType, csr->columnType})
-    if (indexType != SPARSEDITTO_I32 && indexType != SPARSEDITTO_I64)
-      return fail("an index type is ", indexType,
-                  "; expected SPARSEDITTO_I32 or SPARSEDITTO_I64");
+    SD_TRY(checkIndexType(indexType));
   if (csr->valueType != typeCodeOf(type))
     return fail("the plan is for ", nameOf(type),
                 " values, and valueType is not");

@@ -66,6 +66,13 @@ def FetchOp : KernelOp<"fetch"> {
   let assemblyFormat = "$kind $address `,` $value attr-dict `:` type($address)";
 }
 
+def RaiseOp : KernelOp<"raise"> {
+  let summary = "Atomically raise a signed integer to at least `value`";
+  let arguments = (ins LLVM_AnyPointer:$address, AnyTypeOf<[I32, I64]>:$value);
+  let assemblyFormat =
+      "$address `,` $value attr-dict `:` type($address) `,` type($value)";
+}
+
 def ExchangeOp : KernelOp<"exchange", [AllTypesMatch<["value", "old"]>]> {
   let summary = "Replace a value atomically, and return the old one";
   let arguments = (ins LLVM_AnyPointer:$address, Word:$value);
