@@ -2,6 +2,7 @@
 
     python pyg.py gcn arxiv            # or sage; or cora, reddit
     python pyg.py gcn arxiv --stock    # without that line
+    python pyg.py sage arxiv --batch 1024    # on sampled neighbourhoods
 
 It prints the last loss, and the seconds from the graph being on the device.
 """
@@ -24,9 +25,14 @@ parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("model", choices=["gcn", "sage"])
 parser.add_argument("size", choices=SIZES)
 parser.add_argument("--stock", action="store_true")
-parser.add_argument("--sparse", action="store_true", help="give PyG a CSR tensor")
-parser.add_argument("--epochs", type=int, default=200)
+parser.add_argument(
+    "--sparse", action="store_true", help="a CSR tensor, normalised once"
+)
+parser.add_argument("--batch", type=int, help="sample from so many vertices a step")
+parser.add_argument("--steps", type=int, default=200)
 options = parser.parse_args()
+if options.sparse and options.batch:
+    parser.error("--batch samples from a list of edges, and not with --sparse")
 vertices, edges, features, classes = SIZES[options.size]
 
 torch.manual_seed(0)
@@ -42,16 +48,45 @@ with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
     if options.sparse:
         ones, shape = torch.ones(graph.shape[1]), (vertices, vertices)
         graph = torch.sparse_coo_tensor(graph, ones, shape).to_sparse_csr()
-    model = {"gcn": GCN, "sage": GraphSAGE}[options.model](features, 256, 3, classes)
+    if options.batch:
+        senders, receivers = graph[:, graph[1].argsort(stable=True)]
+        offsets = torch.searchsorted(receivers, torch.arange(vertices + 1))
+    if options.model == "gcn":
+        model = GCN(features, 256, 3, classes, cached=options.sparse)
+    else:
+        model = GraphSAGE(features, 256, 3, classes)
 optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
-x.sum().item()
 
+
+def sample() -> tuple[torch.Tensor, ...]:
+    """Random vertices, and up to 15, 10 and 5 neighbours in three hops from them."""
+    seeds = frontier = torch.randperm(vertices, device=x.device)[: options.batch]
+    hops = []
+    for count in (15, 10, 5):
+        first, degree = offsets[frontier], offsets[frontier + 1] - offsets[frontier]
+        draws = torch.rand(count, len(first), device=x.device) * degree
+        picked = (first + draws.long())[:, degree > 0].unique()
+        hops.append(picked)
+        frontier = senders[picked].unique()
+    picked = torch.cat(hops).unique()
+    ends = torch.cat([senders[picked], receivers[picked], seeds])
+    kept, local = ends.unique(return_inverse=True)
+    subgraph = local[: 2 * len(picked)].view(2, -1)
+    return x[kept], subgraph, local[2 * len(picked) :], labels[seeds]
+
+
+x.sum().item()
 start = time.perf_counter()
 if not options.stock:
     model = sparseditto.accelerate(model)
-for _ in range(options.epochs):
+for _ in range(options.steps):
     optimiser.zero_grad()
-    loss = torch.nn.functional.cross_entropy(model(x, graph), labels)
+    if options.batch:
+        inputs, subgraph, seeds, targets = sample()
+        scores = model(inputs, subgraph)[seeds]
+    else:
+        scores, targets = model(x, graph), labels
+    loss = torch.nn.functional.cross_entropy(scores, targets)
     loss.backward()  # type: ignore[no-untyped-call]
     optimiser.step()
 print(f"{loss.item():.6f} {time.perf_counter() - start:.3f}")

@@ -7,15 +7,15 @@ Model = TypeVar("Model")
 
 
 class Report(dict[str, str]):
-    """For the name of each layer that passes messages, what became of it."""
+    """What became of each layer that passes messages or is pruned, by its name."""
 
     def __str__(self) -> str:
         lines = (f"{name or 'the model'}: {text}" for name, text in self.items())
-        return "\n".join(lines) or "no layer passes messages"
+        return "\n".join(lines) or "no layer passes messages or is pruned"
 
 
 def accelerate(model: Model) -> Model:
-    """Makes the model's stock PyG layers use sparse products, in place.
+    """Makes the model's PyG layers and pruned `nn.Linear` use our kernels, in place.
 
     Its parameters, `state_dict`, outputs and gradients stay as they were, but for
     rounding. What cannot be taken runs as before, and `report` says why.
@@ -26,16 +26,31 @@ def accelerate(model: Model) -> Model:
         graphs = _graphs.Graphs()
         for layer in layers.values():
             _pyg.take(layer, graphs)
+    for layer in _linear_layers(model).values():
+        from . import _linear
+
+        _linear.take(layer)
     return model
 
 
 def report(model: Any) -> Report:
     """What `accelerate` took and what it left, in the calls so far."""
-    if not (layers := _graph_layers(model)):
-        return Report()
-    from . import _pyg
+    texts = {}
+    for name, layer in _graph_layers(model).items():
+        from . import _pyg
 
-    return Report({name: _pyg.describe(layer) for name, layer in layers.items()})
+        texts[name] = _pyg.describe(layer)
+    for name, layer in _linear_layers(model).items():
+        from . import _linear
+
+        if _linear.is_pruned(layer):
+            texts[name] = _linear.describe(layer)
+    return Report(texts)
+
+
+def _linear_layers(model: Any) -> dict[str, Any]:
+    kind = sys.modules["torch"].nn.Linear
+    return {name: own for name, own in model.named_modules() if isinstance(own, kind)}
 
 
 def _graph_layers(model: Any) -> dict[str, Any]:

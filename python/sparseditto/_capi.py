@@ -15,6 +15,7 @@ DEVICE = 2
 TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
+REDUCTIONS = {"sum": 0, "mean": 1, "max": 2, "min": 3}
 
 
 class Pattern(ctypes.Structure):
@@ -35,6 +36,23 @@ class Pattern(ctypes.Structure):
     )
 
 
+class EntryList(ctypes.Structure):
+    """SparsedittoCoo."""
+
+    _fields_ = (
+        ("structSize", c_size_t),
+        ("rows", c_int64),
+        ("cols", c_int64),
+        ("entries", c_int64),
+        ("rowIndices", c_void_p),
+        ("columns", c_void_p),
+        ("values", c_void_p),
+        ("heads", c_int64),
+        ("indexType", c_int32),
+        ("valueType", c_int32),
+    )
+
+
 def describe(
     shape: tuple[int, int],
     entries: int,
@@ -50,6 +68,7 @@ def describe(
 
 
 _DENSE = [c_double, c_void_p, c_int64]
+_LIST = [c_void_p, c_void_p, c_int32, c_int64]
 # The result and the parameters. A result of c_int32 is a status.
 _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "LastError": (c_char_p, []),
@@ -63,6 +82,9 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "SpgemmDestroy": (None, [c_void_p]),
     "SpgemmCount": (c_int32, [c_void_p] * 8),
     "SpgemmFill": (c_int32, [c_void_p] * 4),
+    "ReducerCreate": (c_int32, [c_void_p]),
+    "Reduce": (c_int32, _LIST + [c_void_p] * 4),
+    "ReduceGradient": (c_int32, _LIST + [c_void_p] * 7),
     "SddmmCreate": (c_int32, [c_void_p] * 3),
     "SddmmDestroy": (None, [c_void_p]),
     "SddmmMultiply": (c_int32, [c_void_p, *[c_int64, c_void_p] * 3, c_void_p]),

@@ -5,7 +5,7 @@ and PyTorch does not count a change through `.data` or NumPy.
 """
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -13,11 +13,17 @@ from torch import Tensor
 
 from . import _sources
 from ._kernels import Kernels
+from ._matrix import Matrix, Transient
 from ._order import Order
 from ._task import Options
 
 # So many may always stay. A model keeps one more for each of its layers.
 _LEAST_KEPT = 2
+# A graph is sorted after so many edges times columns, for each edge and once. That is
+# about three times what repays it, so little is lost if the graph then never returns.
+SORTING_WORK = 600, 2 * 10**9
+# The sizes of graphs whose work is remembered.
+_MOST_FORMS = 64
 
 
 @dataclass(eq=False)
@@ -27,8 +33,42 @@ class Graph:
     form: tuple[Any, ...]
     # Its own values are ones. Others come in the order of the indices.
     kernels: Kernels
-    # For each row its entries, or 1 if it has none.
+    # A column with each row's entries, or 1 if it has none.
     counts: Tensor
+    # The first weights without a gradient, and the matrix that has them as its own.
+    _fixed: tuple[Tensor, Kernels] | None = field(default=None, init=False)
+
+    def with_weights(self, weights: Tensor | None, are_learnt: bool = False) -> Matrix:
+        """Values that stay the same can be packed, which most of the speed needs."""
+        if weights is None:
+            return Transient(self.kernels, None)
+        weights = weights.detach()
+        if weights.ndim > 1 or are_learnt:
+            return Transient(self.kernels, weights)
+        if self._fixed is None:
+            with torch.inference_mode(False):
+                self._fixed = self._fix(weights.clone())
+        known, kernels = self._fixed
+        if known.dtype == weights.dtype and torch.equal(known, weights):
+            return Transient(kernels, None)
+        return Transient(self.kernels, weights)
+
+    def _fix(self, weights: Tensor) -> tuple[Tensor, Kernels]:
+        csr = self.kernels.csr
+        values: Any = weights
+        if csr.order is not None:
+            values = values[torch.as_tensor(csr.order, device=values.device)]
+        if not isinstance(csr.values, Tensor):
+            values = values.numpy(force=True)
+        _finish(weights)
+        own = replace(csr, values=values)
+        return weights, Kernels(own, self.kernels.options, Order())
+
+
+def _finish(tensor: Tensor) -> None:
+    """Any stream may use what has been computed so far."""
+    if tensor.is_cuda:
+        torch.cuda.current_stream(tensor.device).synchronize()
 
 
 class Graphs:
@@ -37,6 +77,8 @@ class Graphs:
     def __init__(self, room: int = _LEAST_KEPT) -> None:
         self.room = room
         self._known: list[Graph] = []
+        # For each form, the work of the calls that found no graph.
+        self._unpaid: dict[tuple[Any, ...], int] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -49,13 +91,17 @@ class Graphs:
         second: Tensor,
         layout: torch.layout,
         shape: tuple[int, int],
-    ) -> Graph:
-        """The arrays are those of a sparse tensor of that layout."""
+        width: int | None,
+    ) -> Graph | None:
+        """The arrays are those of a sparse tensor of that layout. With the `width`
+        of the operand, it finds none until the calls have paid for one."""
         form = layout, shape, first.shape, second.shape, first.device
         for graph in [own for own in self._known if own.form == form]:
             if all(map(torch.equal, graph.indices, (first, second))):
                 break
         else:
+            if width is not None and not self._repays(form, second.numel(), width):
+                return None
             # Training may go on with what an evaluation has made.
             with torch.inference_mode(False):
                 graph = _read(first, second, layout, shape, form)
@@ -67,6 +113,25 @@ class Graphs:
             self._known = [graph, *others][: self.room]
         return graph
 
+    def _repays(self, form: tuple[Any, ...], edges: int, width: int) -> bool:
+        with self._lock:
+            work = self._unpaid.pop(form, 0)
+            if work >= SORTING_WORK[0] * edges + SORTING_WORK[1]:
+                return True
+            self._unpaid[form] = work + edges * width
+            if len(self._unpaid) > _MOST_FORMS:
+                del self._unpaid[next(iter(self._unpaid))]
+        return False
+
+
+def coordinates(
+    first: Tensor, second: Tensor, layout: torch.layout
+) -> tuple[Tensor, Tensor]:
+    """The row and the column of each entry."""
+    if layout != torch.sparse_coo:
+        first = torch.repeat_interleave(first.diff(), output_size=len(second))
+    return (second, first) if layout == torch.sparse_csc else (first, second)
+
 
 def _read(
     first: Tensor,
@@ -75,22 +140,17 @@ def _read(
     shape: tuple[int, int],
     form: tuple[Any, ...],
 ) -> Graph:
-    rows, columns = first.long(), second.long()
-    if layout != torch.sparse_coo:
-        rows = torch.repeat_interleave(rows.diff())
-    if layout == torch.sparse_csc:
-        rows, columns = columns, rows
-    places = torch.stack([rows, columns])
-    ones = torch.ones(len(rows), dtype=torch.float32, device=rows.device)
+    places = torch.stack(coordinates(first, second, layout)).long()
+    ones = torch.ones(len(second), dtype=torch.float32, device=first.device)
     if places.numel() and not places.data_ptr():
         raise ValueError("the indices have no memory of their own")
     source = torch.sparse_coo_tensor(places, ones, shape, check_invariants=False)
     csr, _ = _sources.read(source)
-    counts = torch.as_tensor(csr.offsets, device=rows.device).diff().clamp(min=1)
+    counts = (
+        torch.as_tensor(csr.offsets, device=first.device).diff().clamp(min=1)[:, None]
+    )
     # They have been checked, so 32 bits hold them.
     indices = first.to(torch.int32, copy=True), second.to(torch.int32, copy=True)
-    if rows.is_cuda:
-        # Any stream may use them from now on.
-        torch.cuda.current_stream(rows.device).synchronize()
+    _finish(first)
     options = Options(None, deterministic=False, progress=False, library="PyTorch")
     return Graph(indices, form, Kernels(csr, options, Order()), counts)

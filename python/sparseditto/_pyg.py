@@ -1,18 +1,16 @@
 """Replaces `propagate` in one layer of PyG by a sparse product."""
 
 import sys
-from collections import Counter
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.nn.modules import module as modules
-from torch_geometric import nn
+from torch_geometric import nn, typing
 
-from ._error import Error
+from ._aggregation import Aggregation, aggregate
+from ._calls import PICKLE_VERSION, Left, Outcomes, check_tensors, check_version
 from ._graphs import Graphs
-from ._matrix import Transient
 
 # Their message is the sender's row of `x`, times this argument if it is given.
 _WEIGHTS: dict[type, str | None] = {
@@ -41,29 +39,32 @@ _MODULE_HOOKS = [
     for way in ("forward", "backward")
     for kind in ("pre_hooks", "hooks")
 ]
-_AGGREGATIONS = {nn.SumAggregation: ("add", "sum"), nn.MeanAggregation: ("mean",)}
-_TAKEN = "taken"
-_PICKLE_VERSION = 1
-
-
-class _Left(Exception):
-    """Says why a call runs as before."""
+_GLOBAL_HOOKS = [f"_global{name}" for name in _MODULE_HOOKS]
+_REPLACEABLE = frozenset((*_STEPS[1:], "update"))
+_REDUCTIONS = {
+    nn.SumAggregation: "sum",
+    nn.MeanAggregation: "mean",
+    nn.MaxAggregation: "max",
+    nn.MinAggregation: "min",
+}
 
 
 def _obstacle(layer: Any) -> str | None:
     """Why the layer, as it is now, cannot be taken."""
-    own = vars(layer)
     if type(layer) not in _WEIGHTS:
         return "its messages are not known to be a sparse product"
-    if type(layer.aggr_module) not in _AGGREGATIONS:
-        return f"it aggregates with {type(layer.aggr_module).__name__}"
+    own, aggregation = vars(layer), layer.aggr_module
+    if type(aggregation) not in _REDUCTIONS:
+        return f"it aggregates with {type(aggregation).__name__}"
     if layer.explain or layer.decomposed_layers > 1:
         return "it explains or decomposes its messages"
-    adder = vars(layer.aggr_module)
-    if "forward" in adder or any(name in own for name in (*_STEPS[1:], "update")):
+    adder = vars(aggregation)
+    if "forward" in adder or not own.keys().isdisjoint(_REPLACEABLE):
         return "one of its steps has been replaced"
-    if any(own.get(name) for name in _HOOKS) or any(
-        adder.get(name) or vars(modules).get(f"_global{name}") for name in _MODULE_HOOKS
+    if (
+        any(map(own.get, _HOOKS))
+        or any(map(adder.get, _MODULE_HOOKS))
+        or any(map(vars(modules).get, _GLOBAL_HOOKS))
     ):
         return "a hook looks at its messages"
     return None
@@ -84,22 +85,16 @@ def describe(layer: Any) -> str:
     if not isinstance(own := layer.propagate, Propagate):
         reason = _obstacle(layer) or "it has another propagate, or was not accelerated"
         return f"{name} was left: {reason}"
-    texts = [
-        f"taken in {count} of its calls"
-        if outcome == _TAKEN
-        else f"left in {count} of its calls: {outcome}"
-        for outcome, count in own.outcomes.items()
-    ]
-    return f"{name} was {'; '.join(texts) or 'taken, and has not been called'}"
+    return f"{name} was {own.outcomes}"
 
 
 class Propagate:
     def __init__(self, layer: Any, graphs: Graphs) -> None:
         self._layer, self._graphs = layer, graphs
-        self.outcomes = Counter[str]()
+        self.outcomes = Outcomes()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (_PICKLE_VERSION, self._layer, self._graphs)
+        return restore, (PICKLE_VERSION, self._layer, self._graphs)
 
     def __call__(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
         layer = self._layer
@@ -108,23 +103,15 @@ class Propagate:
             caller = sys._getframe(1).f_locals.get("self")
             if type(caller) is type(layer) and vars(caller).get("propagate") is self:
                 layer = caller
-            try:
-                result = _propagate(layer, self._graphs, edge_index, size, given)
-            except _Left as left:
-                self.outcomes[str(left)] += 1
-            else:
-                self.outcomes[_TAKEN] += 1
+            arguments = layer, self._graphs, edge_index, size, given
+            if (result := self.outcomes.attempt(_propagate, *arguments)) is not None:
                 return result
         return type(layer).propagate(layer, edge_index, size=size, **given)
 
 
 def restore(version: int, *state: Any) -> Propagate:
     """Pickles name this function, so it must keep its name and its module."""
-    if version != _PICKLE_VERSION:
-        raise Error(
-            f"the model was pickled in format version {version}, "
-            f"and this SparseDitto reads version {_PICKLE_VERSION}"
-        )
+    check_version(version)
     return Propagate(*state)
 
 
@@ -132,49 +119,34 @@ def _propagate(
     layer: Any, graphs: Graphs, edges: Any, size: Any, given: dict[str, Any]
 ) -> Tensor:
     if reason := _obstacle(layer):
-        raise _Left(reason)
-    if type(edges) is not Tensor:
-        raise _Left(f"its graph is of the class {type(edges).__name__}")
-    if _is_recording(edges):
-        raise _Left("a recording would miss a change to its graph")
+        raise Left(reason)
     name = _WEIGHTS[type(layer)]
     weights = given.get(name) if name else None
     sender = 0 if layer.flow == "source_to_target" else 1
     x, (receivers, senders) = _operand(layer, given.get("x"), size, sender)
-    if edges.layout != torch.strided:
+    check_tensors(edges, x, *() if weights is None else (weights,))
+    reduction, layout = _REDUCTIONS[type(layer.aggr_module)], edges.layout
+    if reduction in ("max", "min") and typing.WITH_TORCH_SCATTER and x.is_cuda:
+        raise Left("torch_scatter has its own gradient for equal extremes")
+    if layout != torch.strided:
         edges, weights = _of_sparse(layer, edges, weights, (receivers, senders))
         receivers, (first, second) = edges.shape[0], _indices(edges)
-    elif (
-        edges.ndim == 2
-        and len(edges) == 2
-        and edges.dtype in (torch.int32, torch.int64)
-    ):
-        first, second = edges[1 - sender], edges[sender]
+    elif edges.shape[:-1] == (2,) and edges.dtype in (torch.int32, torch.int64):
+        layout, (first, second) = torch.sparse_coo, edges.unbind()[:: 2 * sender - 1]
     else:
-        raise _Left("its edge_index is not two rows of indices")
-    x, weights = _promote(layer, x, weights, edges.device, len(second))
-
-    layout = torch.sparse_coo if edges.layout == torch.strided else edges.layout
+        raise Left("its edge_index is not two rows of indices")
+    x, weights = _promote(layer, x, weights, edges.device, second.numel())
     shape = senders if receivers is None else receivers, senders
-    try:
-        graph = graphs.find(first, second, layout, shape)
-    except (ValueError, RuntimeError) as error:
-        # If the graph is to blame, PyG has its own words for that.
-        raise _Left(f"its graph cannot be read ({type(error).__name__})") from None
-    result = Transient(graph.kernels, weights).matmul(x)
-    if type(layer.aggr_module) is nn.MeanAggregation:
-        counts = graph.counts.view(-1, *[1] * (2 if type(layer) is nn.GATConv else 1))
-        # A count need not fit in 16 bits.
-        wide = torch.promote_types(result.dtype, torch.float32)
-        result = (result / counts.to(wide)).to(result.dtype)
+    if not (second.numel() and x.numel() and shape[0]):
+        raise Left("it has no edges or no features")
+
+    # The items of a batch lie side by side, and so share one reading of the graph.
+    is_batch = x.ndim > 2 and type(layer) is not nn.GATConv
+    x = x.swapaxes(0, -2) if is_batch else x
+    how = Aggregation(first, second, layout, shape[0], reduction)
+    result = aggregate(graphs, x, weights, how)
     # Callers take views of it.
-    return result.contiguous()
-
-
-def _is_recording(edges: Tensor) -> bool:
-    if torch.jit.is_tracing() or get_proxy_mode():  # type: ignore[attr-defined, no-untyped-call]
-        return True
-    return edges.is_cuda and torch.cuda.is_current_stream_capturing()
+    return result.swapaxes(0, -2).contiguous() if is_batch else result
 
 
 def _operand(
@@ -183,22 +155,22 @@ def _operand(
     """The senders' rows, and the numbers of receivers, if known, and of senders."""
     pair = x if isinstance(x, (tuple, list)) else (x, None)[:: 1 - 2 * sender]
     if len(pair) != 2 or not isinstance(own := pair[sender], Tensor):
-        raise _Left("its features are not a tensor or a pair of them")
+        raise Left("its features are not a tensor or a pair of them")
     # PyG's own two ways to propagate disagree on which of them sends.
     if sender and pair is x and pair[0] is not pair[1]:
-        raise _Left("it has a pair of features and flows from target to source")
+        raise Left("it has a pair of features and flows from target to source")
     has_heads = type(layer) is nn.GATConv
     if own.layout != torch.strided or not own.is_floating_point():
-        raise _Left("its features are not dense floating-point numbers")
+        raise Left("its features are not dense floating-point numbers")
     if own.ndim < 2 or layer.node_dim % own.ndim != (0 if has_heads else own.ndim - 2):
-        raise _Left("its vertices are on another axis")
+        raise Left("its vertices are on another axis")
     counts = (
         [None, None] if size is None else [n if n is None else int(n) for n in size]
     )
     for side, features in enumerate(pair):
         if isinstance(features, Tensor):
             if counts[side] not in (None, count := features.size(layer.node_dim)):
-                raise _Left("its features disagree with its size")
+                raise Left("its features disagree with its size")
             counts[side] = count
     return own, (counts[1 - sender], own.size(layer.node_dim))
 
@@ -215,11 +187,17 @@ def _of_sparse(
         or adjacency.shape[1] != shape[1]
         or shape[0] not in (None, adjacency.shape[0])
     ):
-        raise _Left("its sparse tensor is not a plain matrix that fits its features")
+        raise Left("its sparse tensor is not a plain matrix that fits its features")
     if type(layer) is nn.GATConv:
         return adjacency, weights
-    if not layer.fuse or layer.aggr not in _AGGREGATIONS[type(layer.aggr_module)]:
-        raise _Left("it has another way to add up a sparse tensor")
+    # For the extremes of a sparse tensor, PyG gives one of equal terms the gradient.
+    named = "sum" if layer.aggr == "add" else layer.aggr
+    if (
+        not layer.fuse
+        or named not in ("sum", "mean")
+        or named != _REDUCTIONS[type(layer.aggr_module)]
+    ):
+        raise Left("it has another way to add up a sparse tensor")
     adjacency = adjacency.coalesce() if adjacency.is_sparse else adjacency
     return adjacency, adjacency.values()
 
@@ -237,17 +215,21 @@ def _promote(
     layer: Any, x: Tensor, weights: Any, device: torch.device, edges: int
 ) -> tuple[Tensor, Tensor | None]:
     """Gives `x` the type of the messages, and the weights a Matrix's shape."""
-    if x.device != device or device.type not in ("cpu", "cuda"):
-        raise _Left("its graph and its features are not on one CPU or GPU")
+    if x.device != device:
+        raise Left("its graph and its features are on different devices")
     if weights is None:
         return x, None
     shape = (edges, x.shape[1]) if type(layer) is nn.GATConv else (edges,)
     if (
-        not isinstance(weights, Tensor)
-        or weights.shape not in (shape, (*shape, 1))
+        weights.shape not in (shape, (*shape, 1))
+        or weights.layout != torch.strided
         or weights.device != device
         or weights.is_complex()
     ):
-        raise _Left("its weights are not one real number for each edge")
-    x = x.to(torch.promote_types(x.dtype, weights.dtype))
-    return x, weights.reshape(shape).to(x.dtype)
+        raise Left("its weights are not one real number for each edge")
+    if weights.dtype != x.dtype:
+        x = x.to(torch.promote_types(x.dtype, weights.dtype))
+        weights = weights.to(x.dtype)
+    # One head is no different from none.
+    shape = shape[:1] if shape[-1] == 1 else shape
+    return x, weights if weights.shape == shape else weights.reshape(shape)

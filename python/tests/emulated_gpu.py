@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from threading import get_ident
 
-from sparseditto import _binding, _capi, _cuda, _torch
+from sparseditto import _binding, _capi, _cuda, _edges, _torch
 
 LIBRARY = Path(__file__).parents[2] / "build/unittests/libSparseDittoEmulated.so"
 # By the type codes of sparseditto.h.
@@ -43,6 +43,7 @@ class EmulatedGpu:
         monkeypatch.setattr(_cuda, "context", _cuda.Context)
         monkeypatch.setattr(_torch, "on_gpu", lambda tensor: True)
         monkeypatch.setattr(_torch.TENSORS, "place", lambda array: (0, self.stream))
+        monkeypatch.setattr(_edges, "reducer", cache(_edges.reducer.__wrapped__))
         self._release = _binding._release
         monkeypatch.setattr(_binding, "_release", self._release_while_patched)
 
@@ -146,6 +147,31 @@ class EmulatedGpu:
         assert self._real.sparsedittoTestDownload(out, values, of_out)
         for copy in (left, right, values):
             self._real.sparsedittoTestFree(copy)
+
+    def _reduce(self, function, reducer, entries, reduction, width, *arrays):
+        """`arrays` are B, C, the counts, and any of the three gradients."""
+        self.log.append(("reduce", arrays[-1]))
+        p = _capi.EntryList.from_buffer_copy(entries._obj)
+        size, index = _BYTES[p.valueType], p.entries * _BYTES[p.indexType]
+        of_b, of_c = p.cols * width * size, p.rows * width * size
+        of_counts = of_c if reduction > 1 else 4 * p.rows
+        of_values = p.entries * p.heads * size
+        sizes = index, index, of_values, of_b, of_c, of_counts, of_c, of_b, of_values
+        given = p.rowIndices, p.columns, p.values, *arrays[:-1]
+        places = list(zip(given, sizes, strict=False))
+        copies = [address and self._upload(address, n) for address, n in places]
+        p.rowIndices, p.columns, p.values = copies[:3]
+        function(reducer, ctypes.byref(p), reduction, width, *copies[3:], None)
+        for (address, count), copy in zip(places, copies, strict=True):
+            if address:
+                assert self._real.sparsedittoTestDownload(address, copy, count)
+                self._real.sparsedittoTestFree(copy)
+
+    def sparsedittoReduce(self, *arguments):
+        self._reduce(self._real.sparsedittoReduce, *arguments)
+
+    def sparsedittoReduceGradient(self, *arguments):
+        self._reduce(self._real.sparsedittoReduceGradient, *arguments)
 
     def sparsedittoSpgemmCount(self, handle, a, av, b, bv, offsets, entries, stream):
         self._note("spgemm", stream)

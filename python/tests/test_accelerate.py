@@ -5,17 +5,20 @@ import gc
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.checkpoint import checkpoint
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import to_torch_coo_tensor
 
-from sparseditto import accelerate, report
+from sparseditto import _aggregation, _graphs, accelerate, report
 
-pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor")
+pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor|The usage of")
 
 N, WIDTH = 12, 4
 # Whether each takes weights for its edges.
@@ -32,9 +35,12 @@ LAYERS = {
     "gcn2": (lambda: nn.GCN2Conv(WIDTH, 0.1), True),
     "gin": (lambda: nn.GINConv(torch.nn.Linear(WIDTH, 3), train_eps=True), False),
     "graph": (lambda: nn.GraphConv(WIDTH, 3, aggr="mean"), True),
+    "graph-max": (lambda: nn.GraphConv(WIDTH, 3, aggr="max"), True),
+    "gat-min": (lambda: nn.GATConv(WIDTH, 3, heads=2, aggr="min"), False),
     "lg": (lambda: nn.LGConv(), True),
     "mixhop": (lambda: nn.MixHopConv(WIDTH, 3), True),
     "sage": (lambda: nn.SAGEConv(WIDTH, 3), False),
+    "sage-min": (lambda: nn.SAGEConv(WIDTH, 3, aggr="min"), False),
     "sg": (lambda: nn.SGConv(WIDTH, 3, K=2), True),
     "ssg": (lambda: nn.SSGConv(WIDTH, 3, 0.1, K=2), True),
     "tag": (lambda: nn.TAGConv(WIDTH, 3, K=2), True),
@@ -44,6 +50,22 @@ LAYERS = {
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def sorting(monkeypatch):
+    """Every graph becomes a matrix at once."""
+    monkeypatch.setattr(_aggregation, "LEAST_WORK", 0)
+    monkeypatch.setattr(_graphs, "SORTING_WORK", (0, 0))
+
+
+@pytest.fixture(params=["listed", "sorting"])
+def _both_ways(request):
+    if request.param == "sorting":
+        request.getfixturevalue("sorting")
+
+
+both_ways = pytest.mark.usefixtures("_both_ways")
 
 
 def edges(senders=N, receivers=N, device="cpu"):
@@ -76,6 +98,7 @@ def compare(stock, ours, call, *inputs, outcome="taken in"):
 
 
 @pytest.mark.parametrize("name", LAYERS)
+@both_ways
 def test_outputs_and_gradients_stay(name, device):
     make, is_weighted = LAYERS[name]
     stock, ours = twins(make(), device)
@@ -90,12 +113,14 @@ def test_outputs_and_gradients_stay(name, device):
 
 @pytest.mark.parametrize("name", ["appnp", "gat", "gcn", "gin", "graph", "sage", "tag"])
 @pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+@both_ways
 def test_sparse_tensors(name, layout):
     adjacency = to_torch_coo_tensor(edges(), numbers(50).detach(), N)
     adjacency, x = adjacency.to_sparse(layout=layout), numbers(N, WIDTH)
     compare(*twins(LAYERS[name][0]()), lambda layer: layer(x, adjacency), x)
 
 
+@both_ways
 def test_a_sparse_tensor_with_duplicates_passes_on_its_gradient():
     graph, weights, x = edges(), numbers(50), numbers(N, WIDTH)
 
@@ -106,6 +131,7 @@ def test_a_sparse_tensor_with_duplicates_passes_on_its_gradient():
 
 
 @pytest.mark.parametrize("kind", [nn.SAGEConv, nn.GraphConv, nn.GATConv])
+@both_ways
 def test_bipartite_graphs(kind, device):
     x, y = numbers(N, WIDTH, device=device), numbers(7, 2, device=device)
     graph, pair = edges(N, 7, device), twins(kind((WIDTH, 2), 3), device)
@@ -124,16 +150,17 @@ def test_a_bipartite_graph_in_reverse():
     compare(*pair, lambda layer: layer((x, y), graph), x, y, outcome="left")
 
 
+@both_ways
 def test_batches_of_features_and_graphs_without_edges():
     x, graph = numbers(3, N, WIDTH), edges()
-    for own in (graph, graph[:, :0], graph.int()):
-        pair = twins(nn.GCNConv(WIDTH, 3, normalize=False))
-        if own.dtype == torch.int32:
-            assert torch.allclose(pair[0](x, graph), pair[1](x, own))
-        else:
-            compare(*pair, lambda layer, own=own: layer(x, own), x)
+    pair = twins(nn.GCNConv(WIDTH, 3, normalize=False))
+    compare(*pair, lambda layer: layer(x, graph), x)
+    compare(*pair, lambda layer: layer(x, graph.T.contiguous().T), x)
+    assert torch.allclose(pair[0](x, graph), pair[1](x, graph.int()))
+    compare(*pair, lambda layer: layer(x, graph[:, :0]), x, outcome="left")
 
 
+@both_ways
 def test_a_change_in_place_is_noticed():
     stock, ours = twins(nn.SAGEConv(WIDTH, 3))
     x, graph = numbers(N, WIDTH), edges()
@@ -143,7 +170,7 @@ def test_a_change_in_place_is_noticed():
         graph.numpy()[change % 2, change] = (graph[change % 2, change] + 1) % N
 
 
-def test_layers_share_a_graph_that_each_builds_anew(emulated):
+def test_layers_share_a_graph_that_each_builds_anew(emulated, sorting):
     model = accelerate(nn.GCN(WIDTH, 8, num_layers=3))
     x, graph = torch.rand(N, WIDTH), edges()
     model(x, graph).sum().backward()
@@ -153,7 +180,110 @@ def test_layers_share_a_graph_that_each_builds_anew(emulated):
     assert (made, emulated.count("create")) == (3, 3)
 
 
-def test_few_graphs_are_kept(emulated):
+def test_only_a_large_graph_that_returns_is_sorted(emulated, monkeypatch):
+    monkeypatch.setattr(_aggregation, "LEAST_WORK", 50 * WIDTH)
+    monkeypatch.setattr(_graphs, "SORTING_WORK", (2 * WIDTH, 1))
+    layer, x = accelerate(nn.SAGEConv(WIDTH, 3)), torch.rand(N, WIDTH)
+    for count in (*range(50, 60), *[49] * 10):
+        layer(x, torch.randint(N, (2, count)))
+    assert (emulated.count("reduce"), emulated.count("create")) == (20, 0)
+    graph = torch.randint(N, (2, 70))
+    for _ in range(5):
+        layer(x, graph)
+    assert (emulated.count("reduce"), emulated.count("multiply")) == (23, 2)
+
+
+def test_weights_are_packed_while_they_stay(emulated, sorting):
+    pair, x, graph = twins(nn.GraphConv(WIDTH, 3)), numbers(N, WIDTH), edges()
+    weights = numbers(50).detach()
+    for _ in range(2):
+        compare(*pair, lambda layer: layer(x, graph, weights), x)
+    assert emulated.count("values") == 0
+    weights.numpy()[7] = 9
+    compare(*pair, lambda layer: layer(x, graph, weights), x)
+    assert emulated.count("values") == 2
+
+
+def test_a_graph_may_be_sorted_within_a_checkpoint(monkeypatch):
+    monkeypatch.setattr(_aggregation, "LEAST_WORK", 0)
+    monkeypatch.setattr(_graphs, "SORTING_WORK", (0, 1))
+    pair, x, graph = twins(nn.GCNConv(WIDTH, 3)), numbers(N, WIDTH), edges()
+    compare(*pair, lambda layer: checkpoint(layer, x, graph, use_reentrant=False), x)
+
+
+@pytest.mark.parametrize("aggr", ["max", "min"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("width", [1, 8, 133])
+def test_extremes_with_ties_zeros_and_nan(aggr, dtype, width, device):
+    x = torch.randint(-1, 3, (N, width), device=device).to(dtype)
+    x[0, 0], x[1, 0], x[2, -1] = torch.nan, torch.inf, -torch.inf
+    graph, stock = edges(device=device), nn.LGConv(normalize=False, aggr=aggr)
+    ours, results = accelerate(copy.deepcopy(stock)), []
+    for layer in (stock, ours):
+        result = layer(x.requires_grad_(), graph)
+        results.append([result, torch.autograd.grad(result.sum(), x)])
+    rounding = {"atol": 0.05, "rtol": 0.05} if dtype == torch.bfloat16 else {}
+    torch.testing.assert_close(*results, equal_nan=True, **rounding)
+    assert "left" not in report(ours)[""]
+
+
+@pytest.mark.parametrize("name", ["gcn", "graph", "graph-max", "gat"])
+@both_ways
+def test_higher_batched_and_forward_derivatives(name):
+    pair, x, graph = twins(LAYERS[name][0]()), numbers(N, WIDTH), edges()
+    weights, direction = numbers(50), torch.rand(N, WIDTH, dtype=x.dtype)
+
+    def call(layer, x):
+        return layer(x, graph) if name == "gat" else layer(x, graph, weights * x[0, 0])
+
+    def slope(layer):
+        return torch.autograd.grad(call(layer, x).sin().sum(), x, create_graph=True)[0]
+
+    compare(*pair, slope, x, weights)
+    found = []
+    for layer in pair:
+        function = partial(call, layer)
+        found.append([torch.autograd.functional.jacobian(function, x, vectorize=True)])
+        with forward_ad.dual_level():
+            result = function(forward_ad.make_dual(x, direction))
+            found[-1].append(forward_ad.unpack_dual(result).tangent)
+    torch.testing.assert_close(*found)
+
+
+@both_ways
+def test_a_result_may_be_changed_in_place():
+    pair, x, graph = twins(nn.LGConv()), numbers(N, WIDTH), edges()
+    compare(*pair, lambda layer: layer(x, graph).sub_(1).relu_(), x)
+
+
+def test_deterministic_sums_use_no_atomics(emulated):
+    x, graph = numbers(N, WIDTH), edges()
+    torch.use_deterministic_algorithms(True)
+    try:
+        compare(*twins(nn.SAGEConv(WIDTH, 3)), lambda layer: layer(x, graph), x)
+        pair = twins(nn.SAGEConv(WIDTH, 3, aggr="max"))
+        compare(*pair, lambda layer: layer(x, graph), x, outcome="left")
+        assert (emulated.count("reduce"), emulated.count("multiply")) == (0, 2)
+        compare(*twins(LAYERS["gat"][0]()), lambda layer: layer(x, graph), x)
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def test_a_cuda_graph_reads_the_edges_of_each_replay(cuda, sorting):
+    stock, ours = twins(nn.SAGEConv(WIDTH, 3), cuda)
+    x, graph = numbers(N, WIDTH, device=cuda), edges(device=cuda)
+    recording = torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        ours(x, graph)
+        with torch.cuda.graph(recording):
+            result = ours(x, graph)
+        graph.copy_(edges())
+        recording.replay()
+        torch.testing.assert_close(result, stock(x, graph))
+    assert "taken in 2" in report(ours)[""]
+
+
+def test_few_graphs_are_kept(emulated, sorting):
     layer, x = accelerate(nn.SAGEConv(WIDTH, 3)), torch.rand(N, WIDTH)
     for _ in range(8):
         layer(x, edges())
@@ -163,6 +293,7 @@ def test_few_graphs_are_kept(emulated):
     assert emulated.count("create") == emulated.count("destroy")
 
 
+@both_ways
 def test_training_may_follow_an_evaluation():
     (stock, ours), x, graph = twins(nn.SAGEConv(WIDTH, 3)), numbers(N, WIDTH), edges()
     with torch.inference_mode():
@@ -170,8 +301,9 @@ def test_training_may_follow_an_evaluation():
     compare(stock, ours, lambda layer: layer(x, graph), x)
 
 
-@pytest.mark.parametrize("name", ["gcn", "sage", "gat"])
-def test_no_tensor_has_a_row_for_each_edge(name, emulated):
+@pytest.mark.parametrize("name", ["gcn", "sage", "gat", "max"])
+@both_ways
+def test_no_tensor_has_a_row_for_each_edge(name, device):
     class Sizes(TorchDispatchMode):
         most = 0
 
@@ -181,14 +313,16 @@ def test_no_tensor_has_a_row_for_each_edge(name, emulated):
                 self.most = max(self.most, result.numel())
             return result
 
-    kind = {"gcn": nn.GCNConv, "sage": nn.SAGEConv, "gat": nn.GATConv}[name]
-    x, graph = torch.rand(N, 16, requires_grad=True), torch.randint(N, (2, 400))
-    for layer, is_stock in ((kind(16, 16), True), (accelerate(kind(16, 16)), False)):
+    kind = {"gcn": nn.GCNConv, "sage": nn.SAGEConv, "gat": nn.GATConv}.get(name)
+    stock = kind(16, 16) if kind else nn.SAGEConv(16, 16, aggr="max")
+    x, graph = numbers(N, 16, device=device), torch.randint(N, (2, 400), device=device)
+    for layer, is_stock in zip(twins(stock, device), (True, False), strict=True):
         with Sizes() as sizes:
             layer(x, graph).sum().backward()
         assert (sizes.most > 300 * 16) == is_stock
 
 
+@both_ways
 def test_autocast_gives_the_same_types():
     x, graph = torch.rand(N, WIDTH), edges()
     for name in ("gcn", "gat", "sage"):
@@ -206,7 +340,7 @@ class Squares(nn.SAGEConv):
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: nn.SAGEConv(WIDTH, 3, aggr="max"), "aggregates with MaxAggregation"),
+        (lambda: nn.SAGEConv(WIDTH, 3, aggr="std"), "aggregates with StdAggregation"),
         (lambda: nn.GATv2Conv(WIDTH, 3), "not known to be a sparse product"),
         (lambda: Squares(WIDTH, 3), "not known to be a sparse product"),
     ],
@@ -226,12 +360,13 @@ def test_later_hooks_and_other_graphs_run_as_before():
     compare(*pair, lambda layer: layer(x, graph), x, outcome="left")
     assert str(report(pair[1])) == (
         "the model: SAGEConv was "
-        "left in 1 of its calls: its graph is of the class EdgeIndex; "
+        "left in 1 of its calls: it has an input of the class EdgeIndex; "
         "left in 1 of its calls: a hook looks at its messages"
     )
 
 
 @pytest.mark.parametrize("index", [-1, N, 2**32])
+@both_ways
 def test_a_bad_index_gets_pygs_error(index, device):
     if device == "cuda":
         pytest.skip("PyTorch's check would end the context")
@@ -255,6 +390,7 @@ def test_copies_pickles_and_a_second_line():
         compare(stock, other, lambda model: model(x, graph), x)
 
 
+@both_ways
 def test_the_compiler_and_transforms_still_work():
     (stock, ours), x, graph = twins(nn.SAGEConv(WIDTH, 3)), numbers(N, WIDTH), edges()
     torch.compiler.reset()
@@ -296,6 +432,7 @@ def test_a_trace_takes_other_graphs():
     assert torch.allclose(traced(x, graph), stock(x, graph))
 
 
+@both_ways
 def test_tensors_without_memory_are_not_read(device):
     stock, ours = twins(nn.GINConv(torch.nn.Identity()), device)
     x = torch.ones(100, 1, dtype=torch.float64, device=device)
@@ -307,7 +444,10 @@ def test_tensors_without_memory_are_not_read(device):
 def test_what_is_no_model_is_refused():
     with pytest.raises(TypeError, match="expected a torch.nn.Module, and got str"):
         accelerate("gcn")
-    assert str(report(accelerate(torch.nn.ReLU()))) == "no layer passes messages"
+    assert (
+        str(report(accelerate(torch.nn.ReLU())))
+        == "no layer passes messages or is pruned"
+    )
 
 
 _UNPATCHED = """

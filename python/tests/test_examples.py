@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from sparseditto import _native, report
+from sparseditto import Matrix, _native, report
 
 ROOT = Path(__file__).parents[2]
 
@@ -59,16 +59,24 @@ def test_gcn_as_a_whole_job(product, monkeypatch, capsys):
     assert float(capsys.readouterr().out) > 0
 
 
-@pytest.mark.parametrize("flags", ["gcn", "sage", "sage --sparse"])
+@pytest.mark.parametrize("flags", ["gcn", "sage", "gcn --sparse", "sage --batch=9"])
 def test_pyg_learns_the_same_with_and_without_the_line(flags, monkeypatch, capsys):
     losses = []
     for more in ("", "--stock"):
-        words = f"pyg.py {flags} cora --epochs=3 {more}".split()
+        words = f"pyg.py {flags} cora --steps=3 {more}".split()
         monkeypatch.setattr(sys, "argv", words)
         model = runpy.run_path(str(ROOT / "examples/pyg.py"))["model"]
         assert ("left" in str(report(model))) == bool(more)
         losses.append(float(capsys.readouterr().out.split()[0]))
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("solver", ["cg", "eigsh"])
+def test_solvers_converge_with_the_line(solver, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["solver.py", solver, "--side=10"])
+    names = runpy.run_path(str(ROOT / "examples/solver.py"))
+    assert isinstance(names["A"], Matrix)
+    assert float(capsys.readouterr().out.split()[0]) < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,78 @@
+"""Which calls of a layer are taken, and which run as before."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+from ._error import Error
+
+PICKLE_VERSION = 1
+_TAKEN = "taken"
+
+
+def check_version(version: int) -> None:
+    if version != PICKLE_VERSION:
+        raise Error(
+            f"the model was pickled in format version {version}, "
+            f"and this SparseDitto reads version {PICKLE_VERSION}"
+        )
+
+
+class Left(Exception):
+    """Says why a call runs as before."""
+
+
+class Outcomes:
+    def __init__(self) -> None:
+        self._counts = Counter[str]()
+
+    def attempt(self, work: Callable[..., Tensor], *arguments: Any) -> Tensor | None:
+        try:
+            result = work(*arguments)
+        except Left as left:
+            reason = str(left)
+        except (ValueError, IndexError, RuntimeError) as error:
+            # If the input is to blame, the layer has its own words for that.
+            reason = str(error).partition("\n")[0]
+        else:
+            self._counts[_TAKEN] += 1
+            return result
+        self._counts[reason] += 1
+        return None
+
+    def __str__(self) -> str:
+        texts = [
+            f"taken in {count} of its calls"
+            if outcome == _TAKEN
+            else f"left in {count} of its calls: {outcome}"
+            for outcome, count in self._counts.items()
+        ]
+        return "; ".join(texts) or "taken, and has not been called"
+
+
+def check_tensors(*tensors: Any) -> None:
+    """Kernels read their memory, which PyTorch does not see."""
+    for tensor in tensors:
+        if type(tensor) is not Tensor and type(tensor) is not torch.nn.Parameter:
+            raise Left(f"it has an input of the class {type(tensor).__name__}")
+        if not (tensor.is_cuda or tensor.is_cpu) or tensor.is_nested:
+            raise Left("it has an input that is not a plain tensor on a CPU or a GPU")
+        if torch.func.debug_unwrap(tensor, recurse=False) is not tensor:
+            raise Left("it is called under a transform of torch.func")
+    if torch.jit.is_tracing() or get_proxy_mode():  # type: ignore[attr-defined, no-untyped-call]
+        raise Left("it is being traced")
+
+
+def is_plain(gradient: Tensor) -> bool:
+    """Whether a backward pass has only numbers to compute, and no derivative."""
+    try:
+        has_memory = gradient.data_ptr() != 0
+    except RuntimeError:
+        return False
+    is_dual = forward_ad.unpack_dual(gradient).tangent is not None  # type: ignore[no-untyped-call]
+    return has_memory and not is_dual and not torch.is_grad_enabled()
