@@ -16,8 +16,18 @@ def _platform_tag(llvm: Path, files: list[Path]) -> str:
     needs = subprocess.check_output(
         [llvm / "bin/llvm-readelf", "-V", *files], text=True
     )
-    minor = max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs)))
+    # Older policies do not allow the versions of zlib and libstdc++.
+    minor = max(28, *map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs)))
     return f"manylinux_2_{minor}_{platform.machine()}"
+
+
+def _write_alias(llvm: Path, alias: Path, library: str) -> None:
+    """Writes an empty library that loads the one beside it: a wheel holds no links."""
+    link = ["-shared", "-nostdlib", "-fuse-ld=lld", "-xc", os.devnull, "-o", str(alias)]
+    # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH.
+    rpath = "-Wl,--disable-new-dtags,-rpath,$ORIGIN"
+    subprocess.run([llvm / "bin/clang", *link, rpath], check=True)
+    subprocess.run(["patchelf", "--add-needed", library, alias], check=True)
 
 
 class NativeFiles(BuildHookInterface[Any]):
@@ -48,16 +58,18 @@ class NativeFiles(BuildHookInterface[Any]):
             return
         self._stage = tempfile.TemporaryDirectory()
         files = {path: f"lib/{path.name}" for path in utilities}
-        # A wheel holds no links. The linker and the loader each look for one name.
         for built, name in [
             (program, "bin/sd-worker"),
             (runtime, "lib/libsparseditto.so"),
-            (runtime, "lib/libsparseditto.so.0"),
         ]:
             stripped = Path(self._stage.name, Path(name).name)
             strip = [llvm / "bin/llvm-strip", "-o", stripped, built]
             subprocess.run(list(map(str, strip)), check=True)
             files[stripped] = name
+        # The linker needs the symbols in the file that it opens. The loader does not.
+        alias = Path(self._stage.name, "libsparseditto.so.0")
+        _write_alias(llvm, alias, runtime.name)
+        files[alias] = f"lib/{alias.name}"
         notices = Path(self._stage.name, "NOTICES")
         notices.write_bytes(subprocess.check_output([root / "scripts/notices"]))
         files[notices] = "NOTICES"

@@ -2,9 +2,12 @@ add_subdirectory(sd-opt)
 add_subdirectory(sd-run)
 sparseditto_program(sd-precompile sd-precompile/Precompile.cpp LINK SparseDittoOperators)
 
-add_library(SparseDittoMain OBJECT Main.cpp OlderGlibc.cpp)
+add_library(SparseDittoMain OBJECT Main.cpp)
 target_link_libraries(SparseDittoMain PUBLIC SparseDittoOpt SparseDittoRun)
-target_link_options(SparseDittoMain INTERFACE LINKER:--wrap=arc4random,--wrap=hypot)
+
+include(OlderGlibc)
+target_link_libraries(SparseDittoMain INTERFACE SparseDittoOlderGlibc)
+target_link_libraries(SparseDittoShared PRIVATE SparseDittoOlderGlibc)
 
 # sparseditto_tools(name lib...) builds one binary, with a link for each tool.
 function(sparseditto_tools name)

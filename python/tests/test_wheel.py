@@ -76,13 +76,29 @@ def test_both_tools_take_a_program(run):
     assert "( 0, -514, -1028," in run("sd-run", "tuned.mlir")
 
 
-def test_the_tag_is_true_and_fits_rhel_9(run):
+def test_the_tag_is_true_and_fits_rhel_8(run):
     (package,) = run.folder.glob("lib/*/site-packages/sparseditto")
     files = [*package.glob("_files/bin/*"), *package.glob("_files/lib/*")]
     needs = subprocess.check_output(["readelf", "-V", *files], text=True)
-    assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs))) == 34
+    assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs))) <= 28
     (metadata,) = package.parent.glob("sparseditto-*/WHEEL")
-    assert "Tag: py3-none-manylinux_2_34_" in metadata.read_text()
+    assert "Tag: py3-none-manylinux_2_28_" in metadata.read_text()
+
+
+def test_one_copy_of_the_library_serves_both_of_its_names(run):
+    (lib,) = run.folder.glob("lib/*/site-packages/sparseditto/_files/lib")
+    assert (lib / "libsparseditto.so.0").stat().st_size < 100_000
+    source, program = run.folder / "main.c", run.folder / "bin/linked"
+    source.write_text(
+        "#include <sparseditto.h>\nint main() { sparsedittoLastError(); }"
+    )
+    flags = [f"-I{ROOT}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lsparseditto"]
+    subprocess.run(["gcc", source, "-o", program, *flags], check=True)
+    run("linked")
+    # A program that was linked against 0.1 asks for the plain name.
+    rename = ["--replace-needed", "libsparseditto.so.0", "libsparseditto.so"]
+    subprocess.run(["patchelf", *rename, program], check=True)
+    run("linked")
 
 
 def test_the_licence_and_the_notices_come_along(run):
