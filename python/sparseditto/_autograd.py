@@ -1,107 +1,165 @@
 """Derivatives in both modes for a custom operator that is linear in two tensors.
 
-`register_autograd` knows only the reverse mode, and under nested transforms it drops
-a tangent without a word. These kernels work as those of PyTorch's own operators do:
-the dispatcher calls one for each level of differentiation, wherever the operator is
-called from, so they compose with `torch.func` and survive tracing.
+`register_autograd` serves traced graphs, but knows only the reverse mode. So there
+is a Function for torch.func, and one of the older, quicker kind for all other calls.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
-
-from ._kernels import Kernels
-
-_LIBRARY = torch.library.Library("sparseditto", "IMPL")  # type: ignore[no-untyped-call]
+from torch.autograd.forward_ad import unpack_dual
+from torch.overrides import has_torch_function
 
 Derive = Callable[..., tuple[Tensor | None, Tensor | None]]
 
 
-def register(name: str, derive: Derive) -> None:
-    """The operator takes two tensors, a matrix's key and constants. Those that
-    have a default keep it in the derivatives.
+class _Sum(torch.autograd.Function):
+    """A `jvp` runs with the forward mode off, and only a Function turns it on again
+    for the outer transforms. A plain sum would drop their tangents."""
 
-    `derive(ctx, gradient, first, second, key, *constants)` gives the gradients that
-    `ctx.needs_input_grad` asks for. A tensor that neither needs is None, and
-    `ctx.shapes` has its shape.
-    """
-    operator = getattr(torch.ops.sparseditto, name).default
-    required = sum(not a.has_default_value() for a in operator._schema.arguments)
+    @staticmethod
+    def forward(first: Tensor, second: Tensor) -> Tensor:
+        return first + second
 
-    def compute(keys: Any, *arguments: Any) -> Any:
-        below = keys & torch._C._after_autograd_keyset
-        with torch._C._AutoDispatchBelowAutograd():
-            return operator.redispatch(below, *arguments)
-
-    def forward(first: Tensor | None, second: Tensor, keys: Any, *rest: Any) -> Any:
-        # A Function turns both modes off, but outer levels still need them.
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return compute(keys, first, second, *rest)
-
+    @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
-        first, second, _, *ctx.rest = inputs[: required + 1]
-        ctx.shapes = [None if t is None else t.shape for t in (first, second)]
-        # The caller may drop the matrix before the backward pass. While tracing,
-        # the key may be a symbol.
-        if isinstance(key := ctx.rest[0], int):
-            ctx.kernels = Kernels.find(key)
+        pass
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, gradient
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Any:
+        return _Sum.apply(*tangents)  # type: ignore[no-untyped-call]
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, *terms: Tensor) -> tuple[Tensor, int]:
+        first, second = (
+            term if axis is None else term.movedim(axis, 0)
+            for term, axis in zip(terms, axes, strict=True)
+        )
+        return first + second, 0
+
+
+def register(
+    overloads: Any, derive: Derive, imitate: Callable[..., Tensor]
+) -> Callable[..., Tensor]:
+    """Returns the way to call an operator, which takes two tensors, a matrix's handle
+    and constants. Derivatives leave out all constants but the first two. Its overload
+    `bare` gets no reverse mode of its own, which saves a third of a call's time.
+
+    `derive(ctx, gradient, first, second, handle, *constants)` gives the gradients
+    that `ctx.needs_input_grad` asks for. A tensor that neither needs is None, and
+    `ctx.shapes` has its shape. `imitate` does the operator's work with PyTorch's own.
+    """
+    operator, bare = overloads.default, overloads.bare
+
+    def save(ctx: Any, inputs: Any, output: Tensor) -> None:
+        first, second, handle, *ctx.constants = inputs
+        ctx.shapes = None if first is None else first.shape, second.shape
         of_first, of_second = ctx.needs_input_grad[:2]
         ctx.save_for_backward(
-            first if of_second else None, second if of_first else None
+            first if of_second else None, second if of_first else None, handle
         )
-        ctx.save_for_forward(first, second)
         ctx.set_materialize_grads(False)
 
     def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
         gradients: tuple[Tensor | None, Tensor | None] = None, None
         if gradient is not None:
-            gradients = derive(ctx, gradient, *ctx.saved_tensors, *ctx.rest)
+            gradients = derive(ctx, gradient, *ctx.saved_tensors, *ctx.constants)
         return *gradients, *(None for _ in ctx.needs_input_grad[2:])
+
+    def forward(*arguments: Any) -> Any:
+        return operator(*arguments)
+
+    def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
+        save(ctx, inputs, output)
+        ctx.save_for_forward(*inputs[:3])
 
     def jvp(
         ctx: Any, of_first: Tensor | None, of_second: Tensor | None, *_: Any
     ) -> Any:
-        with forward_ad._set_fwd_grad_enabled(True):
-            first, second = map(_primal, ctx.saved_tensors)
-            terms = []
-            if of_first is not None:
-                terms.append(operator(of_first, second, *ctx.rest))
-            if of_second is not None:
-                terms.append(operator(first, of_second, *ctx.rest))
-            return sum(terms[1:], terms[0])
+        first, second, handle = ctx.saved_tensors
+        terms = [
+            function.apply(*factors, handle, *ctx.constants[:2])
+            for tangent, *factors in (
+                (of_first, of_first, second),
+                (of_second, first, of_second),
+            )
+            if tangent is not None
+        ]
+        return _Sum.apply(*terms) if len(terms) > 1 else terms[0]  # type: ignore[no-untyped-call]
 
-    methods: list[Any] = [forward, setup_context, backward, jvp]
-    function: Any = type(
-        f"sparseditto_{name}",
-        (_SingleLevelFunction,),
-        {method.__name__: staticmethod(method) for method in methods},
+    def vmap(info: Any, axes: Any, *arguments: Any) -> tuple[Tensor, int]:
+        def item(index: int) -> Tensor:
+            pairs = zip(arguments, axes, strict=True)
+            return call(*(a if i is None else a.select(i, index) for a, i in pairs))
+
+        return torch.stack([item(index) for index in range(info.batch_size)]), 0
+
+    def forward_and_save(ctx: Any, *arguments: Any) -> Any:
+        output = bare(*arguments)
+        setup_context(ctx, arguments, output)
+        return output
+
+    shared: dict[str, Any] = {"backward": backward, "jvp": jvp}
+    quick = _function(**shared, forward=forward_and_save)
+    function = _function(
+        **shared, forward=forward, setup_context=setup_context, vmap=vmap
     )
 
-    def kernel(keys: Any, first: Tensor | None, second: Tensor, *rest: Any) -> Any:
-        if not (_varies(first) or _varies(second)):
-            return compute(keys, first, second, *rest)
-        with enable_single_level_autograd_function():
-            return function.apply(first, second, keys, *rest)
+    def transformed(*arguments: Any) -> Any:
+        try:
+            return function.apply(*arguments)
+        except RuntimeError as error:
+            if "Functionalize rule" not in str(error):
+                raise
+        return imitate(*arguments)
 
-    # These come before the kernel that `custom_op` has for all devices.
-    for key in ("AutogradCPU", "AutogradCUDA", "AutogradMeta"):
-        _LIBRARY.impl(name, kernel, key, with_keyset=True)  # type: ignore[no-untyped-call]
+    def call(first: Tensor | None, second: Tensor, *rest: Any) -> Tensor:
+        # What a tracer records may be differentiated later. make_fx has such a mode.
+        if has_torch_function((second,)) or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            if not (_is_dual(second) or _is_dual(first)):
+                return cast(Tensor, operator(first, second, *rest))
+            return cast(Tensor, function.apply(first, second, *rest))
+        if not (_varies(second) or _varies(first)):
+            return cast(Tensor, bare(first, second, *rest))
+        try:
+            return cast(Tensor, quick.apply(first, second, *rest))
+        except RuntimeError as error:
+            # Nothing else tells that a transform is running.
+            if "functorch transforms" not in str(error):
+                raise
+        return cast(Tensor, operator(first, second, *rest))
+
+    torch.library.register_autograd(operator, backward, setup_context=save)
+    torch.library.impl(bare.name(), "Autograd", torch.library.fallthrough_kernel)
+    for own in operator, bare:
+        # Under any of torch.func's transforms this comes first, also in traced graphs.
+        torch.library.impl(own.name(), "FuncTorchDynamicLayerFrontMode", transformed)
+    return call
+
+
+def _function(**methods: Callable[..., Any]) -> Any:
+    own = {name: staticmethod(method) for name, method in methods.items()}
+    return type("SparseDitto", (torch.autograd.Function,), own)
+
+
+def is_transformed(tensor: Tensor) -> bool:
+    """Whether it belongs to a transform of torch.func."""
+    return torch.func.debug_unwrap(tensor, recurse=False) is not tensor
 
 
 def _varies(tensor: Tensor | None) -> bool:
     if tensor is None:
         return False
-    if tensor.requires_grad and torch.is_grad_enabled():
-        return True
-    return forward_ad.unpack_dual(tensor, level=0).tangent is not None  # type: ignore[no-untyped-call]
+    return (tensor.requires_grad and torch.is_grad_enabled()) or _is_dual(tensor)
 
 
-def _primal(tensor: Tensor | None) -> Any:
-    if tensor is None:
-        return None
-    return forward_ad.unpack_dual(tensor, level=0).primal  # type: ignore[no-untyped-call]
+def _is_dual(tensor: Tensor | None) -> bool:
+    if tensor is None or is_transformed(tensor):
+        return False
+    return unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]

@@ -9,8 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ._csr import Csr, scipy_csr
+from ._csr import Array, Csr, scipy_csr
 from ._resident import Resident
+
+
+def given_values(csr: Csr) -> Array:
+    """The matrix's own values, in the caller's order."""
+    if csr.order is None:
+        return csr.values
+    values = np.empty_like(csr.values)
+    values[csr.order] = csr.values
+    return values
 
 
 def _in_row_order(csr: Csr | Resident, values: Any, copy: Any) -> list[Any]:

@@ -1,7 +1,6 @@
 """What has been prepared for one matrix, shared by all views of it."""
 
-import contextlib
-import operator
+import ctypes
 import secrets
 import sys
 import threading
@@ -10,9 +9,11 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from . import _cuda, _order
 from ._binding import Binding
-from ._csr import Csr
+from ._csr import Array, Csr
 from ._error import Error
 from ._resident import Resident
 from ._task import Options
@@ -27,16 +28,23 @@ _by_key: "weakref.WeakValueDictionary[int, Kernels]" = weakref.WeakValueDictiona
 _captured: "set[Kernels]" = set()
 
 
+class _Key(ctypes.c_int64):
+    kernels: "Kernels"
+
+
 class Kernels:
     def __init__(
-        self, csr: Csr | Resident, options: Options, order: _order.Order
+        self,
+        csr: Csr | Resident,
+        options: Options,
+        order: _order.Order,
+        key: int | None = None,
     ) -> None:
         self.csr, self.options, self.order = csr, options, order
         # A number, since torch.compile would take an array for an input.
         self.entries = csr.entries
-        # A PyTorch graph holds this number. It is random so that a stored graph
-        # cannot find another matrix in another process.
-        self.key = secrets.randbits(62)
+        # It is random so that it cannot name another matrix in another process.
+        self.key = secrets.randbits(62) if key is None else key
         self._lock = threading.RLock()
         self._prepared: dict[Hashable, Any] = {}
         _by_key[self.key] = self
@@ -55,13 +63,14 @@ class Kernels:
         return self
 
     @staticmethod
-    def find(key: int) -> "Kernels":
-        if (found := _by_key.get(key)) is None:
-            raise Error(
-                "the matrix of this product no longer exists; "
-                "keep it for as long as compiled code may use it"
-            )
-        return found
+    def find(key: int) -> "Kernels | None":
+        return _by_key.get(key)
+
+    def handle(self) -> Array:
+        """The key, in an array whose memory keeps this object alive."""
+        key = _Key(self.key)
+        key.kernels = self
+        return np.frombuffer(memoryview(key), np.int64)
 
     def prepared(self, name: Hashable, capturing: bool, make: Callable[[], T]) -> T:
         """The result of `make`, which is called once for each name."""
@@ -111,21 +120,6 @@ class Kernels:
             print(text, end="", file=sys.stderr, flush=True)
 
 
-def reflect_matmul() -> None:
-    """Lets torch.compile tell `A @ X` from `X @ A`.
-
-    It swaps the operands of `A @ X` so that the tensor comes first. Without `@` in its
-    table of reflected operators it then calls Tensor.matmul, just as for `X @ A`. The
-    table is private: where it is missing both are refused, and so end the graph.
-    """
-    if (torch := sys.modules.get("torch")) is None:
-        return
-    with contextlib.suppress(ImportError):
-        from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP
-
-        BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, torch.Tensor.__rmatmul__)
-
-
 def restore(version: int, *state: Any) -> Kernels:
     """Pickles name this function, so it must keep its name and its module."""
     if not 1 <= version <= _PICKLE_VERSION:
@@ -134,5 +128,4 @@ def restore(version: int, *state: Any) -> Kernels:
             f"and this SparseDitto reads versions up to {_PICKLE_VERSION}"
         )
     csr, options, *order = state
-    reflect_matmul()
     return Kernels(Csr(*csr), Options(*options), _order.restore(*order))

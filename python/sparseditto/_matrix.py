@@ -4,7 +4,6 @@ import contextlib
 import math
 import numbers
 import sys
-import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar, cast
@@ -13,14 +12,12 @@ import numpy as np
 
 from . import _exports, _narrowing, _numpy, _order, _resident, _sources, _spgemm
 from ._csr import Csr
-from ._kernels import Kernels, reflect_matmul
+from ._kernels import Kernels
 from ._resident import Resident
 from ._task import Options
 
 Dense = TypeVar("Dense")
-
-# For each `functional_call` that is being compiled, the old tensors and the new.
-loans: list[list[tuple[Any, Any]]] = []
+Result = TypeVar("Result")
 
 
 class Matrix:
@@ -28,25 +25,26 @@ class Matrix:
 
     # NumPy would otherwise take it for a scalar in `X @ A`.
     __array_ufunc__ = None
-    ndim = 2
-    # Whether values that are a module's tensor stay so; see _modules.py.
-    _follows_modules = True
+
+    def __new__(cls, *arguments: Any) -> "Matrix":
+        if cls is not Matrix or not _has_torch():
+            return object.__new__(cls)
+        # Importing _modules installs its hooks.
+        from . import _modules, _tensor  # noqa: F401
+
+        return _tensor.empty(_tensor.TensorMatrix)
 
     def __init__(
         self, kernels: Kernels, transposed: bool, values: Any, is_settled: bool = False
     ) -> None:
         """`is_settled` says that the order of the values needs no more checks."""
-        self._kernels, self._transposed, self._values = kernels, transposed, values
-        self._is_settled = is_settled
-        # The module and the name that had the values, once they are taken from there.
-        self._home: tuple[weakref.ref[Any], str] | None = None
-        # The modules that were given the values after this matrix was.
-        self._later: tuple[weakref.ref[Any], ...] = ()
-        is_tensor = values is not None and _library_of(values, "values") == "PyTorch"
-        if is_tensor and self._follows_modules and not _is_compiling():
-            from . import _modules
+        self._kernels, self._key = kernels, kernels.handle()
+        self._transposed = transposed
+        self._given, self._is_settled = values, is_settled
 
-            _modules.watch(self)
+    @property
+    def ndim(self) -> int:
+        return 2
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -86,11 +84,17 @@ class Matrix:
     @property
     def T(self) -> "Matrix":
         """The transpose. It shares all that has been tuned."""
-        view = Matrix(
-            self._kernels, not self._transposed, self._values, self._is_settled
-        )
-        view._home, view._later = self._home, self._later
+        return self._view(True, self._given, self._is_settled)
+
+    def _view(self, flips: bool, values: Any, is_settled: bool) -> "Matrix":
+        view = object.__new__(Matrix)
+        view._kernels, view._key = self._kernels, self._key
+        view._transposed = self._transposed != flips
+        view._given, view._is_settled = values, is_settled
         return view
+
+    def _with_kernels(self, kernels: Kernels) -> "Matrix":
+        return Matrix(kernels, self._transposed, None)
 
     def with_values(self, values: Any) -> "Matrix":
         """The same pattern with other values. It shares all that has been tuned.
@@ -98,17 +102,23 @@ class Matrix:
         `values` is a vector in the order in which the tuned matrix stored its own,
         or has such a column for each head of operands [columns, heads, width].
         It is not copied: every product reads it, and PyTorch gives it a gradient.
-        Operands must be of its library and on its device. If it is a module's
-        parameter or buffer, it is converted and loaded with the module.
+        Operands must be of its library and on its device. A matrix that is a
+        module's attribute follows values that are a parameter or a buffer.
         """
-        library = _library_of(values, "values")
+        if _library_of(values, "values") == "PyTorch" and type(self) is Matrix:
+            from . import _modules, _tensor  # noqa: F401
+
+            return _tensor.of_plain(self).with_values(values)
         self._check_values(values)
         is_settled = False
-        if library != "PyTorch" or not _is_compiling():
+        if (
+            not self._is_traced()
+            and type(order := self._kernels.order) is not _order.Order
+        ):
             # The tensors of torch.func have no storage; their products check them.
             with contextlib.suppress(RuntimeError):
-                is_settled = self._kernels.order.settles(values)
-        return Matrix(self._kernels, self._transposed, values, is_settled)
+                is_settled = order.settles(values)
+        return self._view(False, values, is_settled)
 
     def matmul(self, operand: Dense, *, out: Dense | None = None) -> Dense:
         """`self @ operand`. The result has the operand's library, device and type.
@@ -117,7 +127,7 @@ class Matrix:
         """
         x: Any = operand
         if isinstance(x, Matrix) and out is None:
-            return cast(Dense, self._multiply_sparse(x))
+            return cast(Dense, untraced(lambda: self._multiply_sparse(x)))
         library, values = _library_of(x, "operand"), self._current_values()
         if values is not None:
             self._check_values(values)
@@ -193,18 +203,20 @@ class Matrix:
         return np.stack(parts, 1)
 
     def _multiply(self, library: str, values: Any, x: Any) -> Any:
-        kernels, transposed = self._kernels, self._transposed
         checks_order = values is not None and not self._is_settled
         if library == "PyTorch":
-            from . import _torch
-
-            rows = self.shape[0]
-            return _torch.multiply(
-                kernels.key, values, x, transposed, rows, checks_order
-            )
+            return self._multiply_tensor(values, x, checks_order)
         if checks_order:
-            kernels.order.check(values)
-        return _numpy.multiply(kernels, values, x, transposed)
+            self._kernels.order.check(values)
+        return _numpy.multiply(self._kernels, values, x, self._transposed)
+
+    def _multiply_tensor(self, values: Any, x: Any, checks_order: bool) -> Any:
+        import torch
+
+        from . import _torch
+
+        own = self._kernels, torch.from_numpy(self._key), values, x, self._transposed
+        return _torch.multiply(*own, self.shape[0], checks_order)
 
     def dot(self, operand: Dense) -> Dense:
         return self.matmul(operand)
@@ -303,22 +315,25 @@ class Matrix:
 
     def _map_values(self, change: Callable[[Any], Any]) -> "Matrix":
         """The result has the values of this moment."""
-        old = self._kernels
         if (values := self._checked_values(heads=True)) is not None:
             with _resident.current(values):
-                return Matrix(old, self._transposed, change(values), is_settled=True)
+                return self._view(False, change(values), is_settled=True)
         # SciPy promotes integers, which f32 may stand for here. PyTorch only rounds.
-        rounds = old.options.library == "PyTorch"
-        csr = old.csr.with_values(
-            lambda own, convert: _narrowing.changed(own, convert, change, rounds)
-        )
-        return Matrix(Kernels(csr, old.options, old.order), self._transposed, None)
+        old, rounds = self._kernels, self._library() == "PyTorch"
+
+        def make() -> Matrix:
+            csr = old.csr.with_values(
+                lambda own, convert: _narrowing.changed(own, convert, change, rounds)
+            )
+            return self._with_kernels(Kernels(csr, old.options, old.order))
+
+        return untraced(make)
 
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        """Also the way by which torch.compile reaches `@`."""
+        """For a matrix that was made before PyTorch was imported."""
         import torch
 
         from ._spellings import SPELLINGS
@@ -326,37 +341,38 @@ class Matrix:
         if function is torch.Tensor.matmul and torch.compiler.is_compiling():
             raise TypeError(
                 "the compiler may have swapped the sides of this @; "
-                "write torch.matmul(X, A) or torch.matmul(A, X)"
+                "import torch before the matrix is made, or write torch.matmul"
             )
         if function not in SPELLINGS:
             return NotImplemented
         return SPELLINGS[function](*args, **(kwargs or {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._current_values() is not self._values:
-            raise ValueError(
-                "a module computes the values, and a copy of the matrix would not "
-                "follow it; call with_values in forward"
-            )
         # Stored pickles make this call, so the constructor must go on taking it.
-        state = self._kernels, self._transposed, self._values
+        state = self._kernels, self._transposed, self._given
         return Matrix, (*state, True) if self._is_settled else state
 
     def __repr__(self) -> str:
         rows, cols = self.shape
-        values = self._values
-        own = self._kernels.csr.values if values is None else values
-        heads = f" and {own.shape[1]} heads" if own.ndim == 2 else ""
-        dtype = str(own.dtype).removeprefix("torch.")
+        values = self._current_values()
+        has_heads = values is not None and values.ndim == 2
+        heads = f" and {values.shape[1]} heads" if has_heads else ""
+        dtype = str(self.dtype).removeprefix("torch.")
         return (
             f"<sparseditto.Matrix, {rows} x {cols} with {self.nnz} entries{heads}, "
-            f"{dtype} on {getattr(own, 'device', 'cpu')}>"
+            f"{dtype} on {self.device}>"
         )
 
     def _library(self) -> str:
-        if self._values is None:
-            return self._kernels.options.library
-        return _library_of(self._values, "values")
+        if (values := self._current_values()) is None:
+            return self._own_library()
+        return _library_of(values, "values")
+
+    def _own_library(self) -> str:
+        return self._kernels.options.library
+
+    def _is_traced(self) -> bool:
+        return False
 
     def _checked_values(self, heads: bool = False) -> Any:
         """For a use outside a product, which takes those of several `heads` or not."""
@@ -370,32 +386,13 @@ class Matrix:
         return values
 
     def _current_values(self) -> Any:
-        values = self._values
-        for loan in loans:
-            values = ([new for old, new in loan if old is values] + [values])[0]
-        if self._home is None or (module := self._home[0]()) is None:
-            return values
-        import torch
-
-        name = self._home[1]
-        current = getattr(module, name, values)
-        is_registered = name in module._parameters or name in module._buffers
-        if current is values or (
-            not is_registered and isinstance(current, torch.Tensor)
-        ):
-            # Pruning and parametrizations leave a computed tensor under the name.
-            return current
-        raise ValueError(
-            f"the values were a module's '{name}', which has been "
-            "assigned another tensor; call with_values again"
-        )
+        return self._given
 
     def _check_values(self, values: Any) -> None:
-        if (
-            values.ndim not in (1, 2)
-            or values.shape[0] != self.nnz
-            or 0 in values.shape[1:]
-        ):
+        shape = values.shape
+        has_columns = len(shape) == 1 or (len(shape) == 2 and shape[1] != 0)
+        # A graph that knew the number would serve no other, so its operator checks.
+        if not has_columns or (not self._is_traced() and shape[0] != self.nnz):
             raise ValueError(
                 f"the values have the shape {tuple(values.shape)}; "
                 f"expected ({self.nnz},) or ({self.nnz}, heads)"
@@ -404,8 +401,6 @@ class Matrix:
 
 class Transient(Matrix):
     """For one product, with values whose order is known."""
-
-    _follows_modules = False
 
     def __init__(self, kernels: Kernels, values: Any) -> None:
         super().__init__(kernels, False, values, is_settled=True)
@@ -433,13 +428,35 @@ def tune(
         if not 0 <= budget < 1e9:
             raise ValueError(f"the budget is {budget}; expected seconds, from 0")
         budget = float(budget)
-    csr, transposed = _sources.read(matrix)
-    options = Options(
-        budget, bool(deterministic), bool(progress), _sources.library_of(matrix)
-    )
-    reflect_matmul()
-    kernels = Kernels(csr, options, _order.watch(matrix, csr))
-    return Matrix(kernels, transposed, None)
+
+    def make() -> Matrix:
+        if isinstance(matrix, Matrix):
+            raise TypeError("the matrix has been tuned already")
+        library = _sources.library_of(matrix)
+        csr, transposed = _sources.read(matrix)
+        options = Options(budget, bool(deterministic), bool(progress), library)
+        kernels = Kernels(csr, options, _order.watch(matrix, csr))
+        return Matrix(kernels, transposed, None)
+
+    return untraced(make)
+
+
+def untraced(work: Callable[[], Result]) -> Result:
+    """Runs `work`, which reads a matrix's contents, unseen by PyTorch's tracers."""
+    if not _has_torch():
+        return work()
+    if "torch._dynamo" in sys.modules:
+        from . import _untraced
+
+        return cast(Result, _untraced.lasting(work))
+    from . import _torch
+
+    return _torch.lasting(work)
+
+
+def _has_torch() -> bool:
+    """One that is too old for the operators must not hinder SciPy's products."""
+    return hasattr(getattr(sys.modules.get("torch"), "Tag", None), "cudagraph_unsafe")
 
 
 def _flatten(array: Any, split: int) -> Any:
@@ -456,13 +473,9 @@ def _kind(array: Any) -> str:
     return f"{array.dtype} {tuple(array.shape)} on {getattr(array, 'device', 'cpu')}"
 
 
-def _is_compiling() -> bool:
-    import torch
-
-    return torch.compiler.is_compiling()
-
-
 def _library_of(array: Any, name: str) -> str:
+    if isinstance(array, Matrix):
+        raise TypeError(f"the {name} must be dense, not a Matrix")
     # torch.compile would walk sys.modules, which fails if that loads a lazy module.
     if hasattr(array, "requires_grad"):
         import torch
@@ -480,3 +493,8 @@ def _library_of(array: Any, name: str) -> str:
         f"the {name} must be a dense array of NumPy, CuPy or PyTorch, "
         f"not {type(array).__name__}"
     )
+
+
+if _has_torch():
+    # An exported program needs the operators before it has any matrix.
+    from . import _torch  # noqa: F401

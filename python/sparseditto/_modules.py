@@ -1,190 +1,214 @@
-"""Keeps a matrix's values the same tensor as a module's parameter or buffer.
+"""Turns a matrix that is assigned to a module into one of its buffers.
 
-A module replaces its tensors when it is converted, loaded with `assign=True` or
-given to `functional_call`, and when an attribute is set or deleted, and a matrix would
-go on reading the old ones. PyTorch has no hook for that, so those five functions are
-wrapped once a matrix has a tensor for its values. They do nothing more unless a
-matrix reads a replaced tensor.
+The buffer is a `Stored`. The module's attribute is a `Held`, which looks at that
+buffer in each use. It hides the buffer because `torch.export` swaps buffers for plain
+tensors, and because it may read other values.
 """
 
-import functools
-import gc
-import weakref
-from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.nn import Module
 from torch.nn.modules import module as hooks
-from torch.nn.utils import stateless
-from torch.utils._pytree import tree_leaves
 
-from ._matrix import Matrix, loans
+from . import _places, _state, _tensor, _torch
+from ._matrix import Matrix, untraced
+from ._places import Place
+from ._tensor import Core, Stored, TensorMatrix, build, new_core
 
-# By their `id`.
-_matrices: "weakref.WeakValueDictionary[int, Matrix]" = weakref.WeakValueDictionary()
-
-
-def watch(matrix: Matrix) -> None:
-    _matrices[id(matrix)] = matrix
+_HAS_HOOKS = "_has_sparseditto_hooks"
 
 
-def _tensors(module: Module) -> dict[str, Tensor | None]:
-    return dict([*module._parameters.items(), *module._buffers.items()])
+class Slot(Place):
+    """The place of a `Stored`, with what is needed while another tensor is there."""
+
+    def __init__(self, module: Module, name: str, core: Core) -> None:
+        # Its pickle needs no more of the module than the buffers.
+        super().__init__(None, name)
+        self.buffers, self.options = module._buffers, core.kernels.options
+        self.describe(core)
+
+    def describe(self, core: Core) -> None:
+        self.shape = core.shape[::-1] if core.transposed else core.shape
+        self.entries = core.entries
+        # The last sparse tensor that stood in, and its core.
+        self.lent: tuple[Tensor, Core] | None = None
+
+    def matrix(self) -> Any:
+        found = self.buffers.get(self.name)
+        if found is None:
+            raise ValueError(f"the matrix '{self.name}' was deleted from its module")
+        if isinstance(found, Matrix) or is_dynamo_compiling():
+            return found
+        # torch.func wraps the buffers that `functional_call` is given.
+        return torch.func.debug_unwrap(found)
+
+    def core(self) -> Core:
+        if type(found := self.buffers.get(self.name)) is Stored:
+            return found._core
+        if isinstance(found := self.matrix(), TensorMatrix):
+            return found._core._replace(transposed=found._transposed)
+        if found.layout != torch.strided:
+            if self.lent is None or self.lent[0] is not found:
+                kernels = untraced(
+                    lambda: _state.load(found, False, self.options, None)
+                )
+                self.lent = found, new_core(kernels, False, found)
+            return self.lent[1]
+        if found.numel():
+            raise TypeError(f"a dense tensor has taken the place of '{self.name}'")
+        # An export has only this tensor now, and passes the `Stored` when it runs.
+        unknown: Any = None
+        sizes = self.shape, self.entries
+        return Core(unknown, False, found, found, found, *sizes, "PyTorch")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"lent": None}
 
 
-def _watched() -> list[Matrix]:
-    # From a copy, since other threads may make matrices.
-    matrices = [reference() for reference in _matrices.valuerefs()]
-    return [matrix for matrix in matrices if matrix is not None]
+class Held(TensorMatrix):
+    _slot: Slot
+
+    @property
+    def _core(self) -> Core:  # type: ignore[override]
+        return self._slot.core()
+
+    def _view(self, flips: bool, values: Any, is_settled: bool) -> "Held":
+        return _hold(self._slot, self._flips != flips, values, is_settled, None)
+
+    def _current_values(self) -> Any:
+        if self._home is not None or self._given is not None:
+            return TensorMatrix._current_values(self)
+        # `functional_call` may lend any matrix.
+        found = self._slot.matrix()
+        return found._current_values() if isinstance(found, Matrix) else None
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        state = self._slot, self._flips, self._given, self._is_settled, self._home
+        return restore, (_tensor.PICKLE_VERSION, *state)
 
 
-def _readers(tensor: Tensor | None) -> list[Matrix]:
-    return [matrix for matrix in _watched() if matrix._values is tensor]
+def _hold(
+    slot: Slot, flips: bool, values: Any, is_settled: bool, home: Place | None
+) -> Held:
+    held = _tensor.empty(Held)
+    held._slot, held._flips, held._home = slot, flips, home
+    held._given, held._is_settled = values, is_settled
+    return held
 
 
-def _all_modules() -> list[Module]:
-    """This is slow, since it looks at every object."""
-    found = [item for item in gc.get_objects() if issubclass(type(item), Module)]
-    return [module for module in found if "_modules" in vars(module)]
+def restore(version: int, *state: Any) -> Held:
+    """Pickles name this function and the two hooks of a module, so they must keep
+    their names and their module."""
+    _tensor.check_version(version)
+    return _hold(*state)
 
 
-def _attributes(module: Module) -> set[int]:
-    """What the module holds, also in containers and in objects of other classes."""
-    found: set[int] = set()
-    pending = [vars(module)]
-    while pending:
-        for leaf in tree_leaves(pending.pop()):
-            is_opaque = callable(leaf) or isinstance(leaf, (Tensor, Matrix, ModuleType))
-            if id(leaf) not in found and not is_opaque:
-                pending.append(getattr(leaf, "__dict__", {}))
-            found.add(id(leaf))
-    return found
+def _held(module: Module, name: str) -> Held | None:
+    # A replica of DataParallel has the attributes of its original.
+    held = vars(module).get(name)
+    if isinstance(held, Held) and held._slot.buffers is module._buffers:
+        return held if held._slot.name == name else None
+    return None
 
 
-def _followers(module: Module, tensor: Tensor | None) -> list[Matrix]:
-    """The matrices that read the module's `tensor`. If other modules have it too,
-    their matrices stay with them. One that no module holds keeps a tensor that it
-    had before the module did."""
-    readers, own = _readers(tensor), _attributes(module)
-    if all(id(matrix) in own for matrix in readers):
-        return readers
-    ours: set[int] = set()
-    theirs: set[int] = set()
-    for other in _all_modules():
-        if owners := [m for m in other.modules() if _holds(m, tensor)]:
-            (ours if module in owners else theirs).update(_attributes(other))
-
-    def follows(matrix: Matrix) -> bool:
-        was_first = any(later() is module for later in matrix._later)
-        return id(matrix) not in theirs and (id(matrix) in ours or not was_first)
-
-    return [matrix for matrix in readers if id(matrix) in own or follows(matrix)]
+def _on_parameter(module: Module, name: str, new: Any) -> None:
+    if not is_compiling():
+        _places.on_registration(module, name, new)
 
 
-def _holds(module: Module, tensor: Tensor | None) -> bool:
-    return any(own is tensor for own in _tensors(module).values())
+def _on_buffer(module: Module, name: str, new: Any) -> Any:
+    if isinstance(new, Matrix) or isinstance(module._buffers.get(name), Matrix):
+        return untraced(lambda: _replace(module, name, new))
+    _on_parameter(module, name, new)
+    return None
 
 
-def _following(method: Callable[..., Any]) -> Callable[..., Any]:
-    """For a method that may replace the module's own tensors."""
+def _replace(module: Module, name: str, new: Any) -> Stored | None:
+    """Returns what the module is to have among its buffers, if not `new`."""
+    if (old := _held(module, name)) is not None and isinstance(new, Stored):
+        old._slot.describe(new._core)
+        return None
+    if not isinstance(new, Matrix):
+        _release(module, name)
+        _places.on_registration(module, name, new)
+        return None
 
-    @functools.wraps(method)
-    def wrapper(module: Module, *arguments: Any, **options: Any) -> Any:
-        if torch.compiler.is_compiling():
-            return method(module, *arguments, **options)
-        read = {
-            name: _followers(module, tensor)
-            for name, tensor in _tensors(module).items()
-            if _readers(tensor)
-        }
+    matrix = new if isinstance(new, TensorMatrix) else _tensor.of_plain(new)
+    core, values, home = matrix._core, matrix._current_values(), matrix._home
+    core = core._replace(transposed=matrix._transposed, library="PyTorch")
+    _release(module, name)
+    if isinstance(values, Tensor):
+        if home is not None and home.is_private:
+            home = None
+        if home is None or matrix._given is not None:
+            home = _places.within(module, values) or home
+        if home is None and values.is_leaf:
+            home = _places.anywhere_now(values)
+        home, values = home or _places.stand_in(module, name, values), None
+    slot = Slot(module, name, core)
+    vars(module)[name] = _hold(slot, False, values, matrix._is_settled, home)
+    if _HAS_HOOKS not in vars(module):
+        vars(module)[_HAS_HOOKS] = True
+        module.register_state_dict_post_hook(after_saving)  # type: ignore[no-untyped-call]
+        module.register_load_state_dict_pre_hook(before_loading)  # type: ignore[no-untyped-call]
+    return build(Stored, core)
+
+
+def _release(module: Module, name: str) -> None:
+    """The matrix of that name, and its views, stay what they are."""
+    if (held := _held(module, name)) is not None:
+        del vars(module)[name]
+        held._slot.leave()
+        if held._home is not None and held._home.is_private:
+            held._home.leave()
+            module._buffers.pop(held._home.name, None)
+
+
+def _stored(module: Module) -> list[tuple[str, Stored]]:
+    return [(n, own) for n, own in module._buffers.items() if isinstance(own, Stored)]
+
+
+def after_saving(module: Module, state: dict[str, Any], prefix: str, _: Any) -> None:
+    for name, stored in _stored(module):
+        if prefix + name in state:
+            core = stored._core
+            state[prefix + name] = _state.save(
+                core.kernels, core.transposed, core.blank
+            )
+        else:
+            state.pop(prefix + name + _places.SUFFIX, None)
+
+
+def before_loading(
+    module: Module, state: dict[str, Any], prefix: str, *rest: Any
+) -> None:
+    for name, stored in _stored(module):
+        key, core = prefix + name, stored._core
+        if key not in state:
+            # The checkpoint may be of a time when the matrix was no buffer.
+            if name not in module._non_persistent_buffers_set:
+                state[key] = stored
+            if (values := module._buffers.get(name + _places.SUFFIX)) is not None:
+                state.setdefault(key + _places.SUFFIX, values)
+            continue
+        given, state[key] = state[key], stored
         try:
-            return method(module, *arguments, **options)
-        finally:
-            for name, matrices in read.items():
-                for matrix in matrices:
-                    matrix._values = _tensors(module)[name]
-                    if matrix._home == (weakref.ref(module), name):
-                        matrix._home = None
-
-    return wrapper
-
-
-def _lending(call: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function that replaces a module's tensors while it runs."""
-
-    @functools.wraps(call)
-    def wrapper(module: Module, tensors: Any, *arguments: Any, **options: Any) -> Any:
-        loan = []
-        for prefix, part in module.named_modules(remove_duplicate=False):
-            for name, old in _tensors(part).items():
-                new = tensors.get(f"{prefix}.{name}" if prefix else name)
-                if old is not None and new is not None:
-                    loan.append((old, new))
-        if torch.compiler.is_compiling():
-            # The compiler cannot follow `_matrices`, so each product looks here.
-            loans.append(loan)
-            try:
-                return call(module, tensors, *arguments, **options)
-            finally:
-                loans.pop()
-        moves = [(m, old, new) for old, new in loan for m in _readers(old)]
-        for matrix, _, new in moves:
-            matrix._values = new
-        try:
-            return call(module, tensors, *arguments, **options)
-        finally:
-            for matrix, old, _ in moves:
-                matrix._values = old
-
-    return wrapper
+            if (shape := tuple(getattr(given, "shape", ()))) != stored.shape:
+                raise ValueError(f"its shape is {shape}, and here it is {stored.shape}")
+            old = core.kernels
+            kernels = _state.load(given, core.transposed, old.options, old)
+        except (TypeError, ValueError) as error:
+            rest[-1].append(f"cannot load the matrix {key}: {error}")
+            continue
+        like = given if given.dtype in _torch.TYPES else given.double()
+        state[key] = build(Stored, new_core(kernels, core.transposed, like))
+        if (held := _held(module, name)) is not None:
+            held._slot.describe(state[key]._core)
 
 
-def _on_removal(module: Module, name: str, new: Any = None) -> None:
-    """From now on the matrices that read `module.name` look at what it holds."""
-    old = _tensors(module).get(name)
-    if old is not new and any(matrix._home is None for matrix in _readers(old)):
-        for matrix in _followers(module, old):
-            matrix._home = matrix._home or (weakref.ref(module), name)
-
-
-def _removing(method: Callable[..., None]) -> Callable[..., None]:
-    """For a method that sets or deletes an attribute."""
-
-    @functools.wraps(method)
-    def wrapper(module: Module, name: str, *new: Any) -> None:
-        if not torch.compiler.is_compiling():
-            kinds = (vars(module).get(kind, ()) for kind in ("_parameters", "_buffers"))
-            if any(name in kind for kind in kinds):
-                _on_removal(module, name, *new)
-        method(module, name, *new)
-
-    return wrapper
-
-
-def _on_registration(module: Module, name: str, new: Tensor | None) -> None:
-    if torch.compiler.is_compiling():
-        return
-    _on_removal(module, name, new)
-    # prune and weight_norm take the tensor from `_parameters` themselves.
-    stem, _, suffix = name.rpartition("_")
-    if suffix == "orig" and _tensors(module).get(stem) is new:
-        _on_removal(module, stem)
-    elif suffix == "v" and new is not None and name not in module._parameters:
-        for matrix in _watched() if f"{stem}_g" in module._parameters else ():
-            if torch._C._is_alias_of(matrix._values, new):  # type: ignore[attr-defined]
-                matrix._home = weakref.ref(module), stem
-    for matrix in _readers(new):
-        if matrix._home is None and not _holds(module, new):
-            matrix._later += (weakref.ref(module),)
-
-
-for _name in ("_apply", "_load_from_state_dict"):
-    setattr(Module, _name, _following(getattr(Module, _name)))
-for _name in ("__setattr__", "__delattr__"):
-    setattr(Module, _name, _removing(getattr(Module, _name)))
-stateless._functional_call = _lending(stateless._functional_call)
-hooks.register_module_buffer_registration_hook(_on_registration)
-hooks.register_module_parameter_registration_hook(_on_registration)
+_tensor.pass_whole(Held)
+hooks.register_module_buffer_registration_hook(_on_buffer)
+hooks.register_module_parameter_registration_hook(_on_parameter)

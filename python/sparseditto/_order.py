@@ -17,6 +17,9 @@ from ._resident import Resident
 class Order:
     """Of a source that has only one."""
 
+    # Whether values may be in another order even if the source never changes.
+    is_in_doubt = False
+
     def check(self, values: Any) -> None:
         """Refuses `values` unless they are in the tuned order now."""
 
@@ -32,6 +35,8 @@ class Order:
 class _OfTensor(Order):
     """values() needs coalesce(), and the constructor took the other order. Only the
     tensor that the constructor took is known to have that."""
+
+    is_in_doubt = True
 
     def __init__(self, own: Any) -> None:
         self._storage = None if own is None else weakref.ref(own.untyped_storage())

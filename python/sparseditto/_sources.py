@@ -71,6 +71,7 @@ def _read_cupy(matrix: Any) -> tuple[Csr | Resident, bool]:
 
 
 def _read_torch(matrix: Any, torch: Any) -> tuple[Csr | Resident, bool]:
+    from ._autograd import is_transformed
     from ._torch import TENSORS, on_gpu
 
     def host(*tensors: Any) -> list[Array]:
@@ -80,6 +81,11 @@ def _read_torch(matrix: Any, torch: Any) -> tuple[Csr | Resident, bool]:
             for t in tensors
         ]
 
+    if is_transformed(matrix):
+        raise ValueError(
+            "the tensor belongs to a transform of torch.func, whose derivatives or "
+            "batch a copy would lose; tune it outside, and use with_values inside"
+        )
     if matrix.layout not in (torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
         raise TypeError(
             f"the tensor's layout is {matrix.layout}; expected sparse CSR, CSC or COO"

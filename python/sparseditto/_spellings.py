@@ -1,14 +1,17 @@
 """PyTorch's ways to write a product, where one factor is a Matrix."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ._matrix import Matrix
+
 
 def _product(left: Any, right: Any) -> Any:
-    return right.__rmatmul__(left) if isinstance(left, Tensor) else left.matmul(right)
+    return left.matmul(right) if isinstance(left, Matrix) else right.__rmatmul__(left)
 
 
 def _store(result: Tensor, out: Tensor | None) -> Tensor:
@@ -66,7 +69,7 @@ SPELLINGS: dict[Any, Callable[..., Tensor]] = {
     torch.matmul: _matmul,
     Tensor.matmul: _matmul,
     Tensor.__matmul__: _matmul,
-    Tensor.__rmatmul__: lambda operand, matrix: _matmul(matrix, operand),
+    operator.matmul: _matmul,
     torch.mm: _mm,
     Tensor.mm: _mm,
     torch.mv: _mv,

@@ -1,21 +1,25 @@
 """Operands of PyTorch: two custom operators, each the other's derivative.
 
-An operator finds its matrix by `key`. It is also told the size of its result, so
+An operator finds its matrix by a handle. It is also told the size of its result, so
 that tracing needs no matrix.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from . import _autograd, _cpu, _gpu
+from . import _autograd, _cpu, _exports, _gpu, _handles
 from ._csr import Array
 from ._kernels import Kernels
 from ._resident import Arrays
 
-_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+T = TypeVar("T")
+
+TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # The elements that the gradient of the values gathers at once on the CPU.
 _CHUNK = 1 << 22
 
@@ -70,8 +74,27 @@ class _Tensors(Arrays):
 TENSORS = _Tensors()
 
 
+def lasting(work: Callable[[], T]) -> T:
+    """Runs `work` so that its tensors belong to no transform, export or inference."""
+    is_learning, probe = torch.is_grad_enabled(), torch.empty(0, device="cpu")
+    if type(probe) is Tensor and not _autograd.is_transformed(probe):
+        with torch.inference_mode(False), torch.set_grad_enabled(is_learning):
+            return work()
+    stream = torch.cuda.current_stream() if torch.cuda.is_initialized() else None  # type: ignore[no-untyped-call]
+
+    def on_stream() -> T:
+        place = nullcontext() if stream is None else torch.cuda.stream(stream)
+        with place, torch.set_grad_enabled(is_learning):
+            return work()
+
+    # Those hold for one thread.
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(on_stream).result()
+
+
 def multiply(
-    key: int,
+    kernels: Kernels,
+    handle: Tensor,
     values: Tensor | None,
     operand: Tensor,
     transposed: bool,
@@ -82,18 +105,28 @@ def multiply(
     for name, tensor in (("operand", operand), ("values", values)):
         if tensor is None:
             continue
-        if tensor.dtype not in _TYPES:
+        if tensor.dtype not in TYPES:
             raise TypeError(
                 f"the type of the {name} is {tensor.dtype}; "
                 "expected float16, bfloat16, float32 or float64"
             )
-        if tensor.device != operand.device:
+        if tensor is values and tensor.device != operand.device:
             raise ValueError(
                 f"the values are on {tensor.device}, "
                 f"and the operand is on {operand.device}"
             )
-    result: Tensor = _matmul(
-        values, operand, key, transposed, rows, False, checks_order
+    call = _matmul
+    if torch.compiler.is_compiling():
+        call = MATMUL
+        # The compiler takes all that it traces for an export. A module's buffer,
+        # which is not of integers, is stored anyway.
+        is_export = (
+            not torch.compiler.is_dynamo_compiling() and torch.compiler.is_exporting()
+        )
+        if is_export and handle.dtype == torch.int64:
+            handle = lasting(lambda: _handles.portable(kernels))
+    result: Tensor = call(
+        values, operand, handle, transposed, rows, False, checks_order
     )
     return result
 
@@ -107,24 +140,23 @@ def on_gpu(tensor: Tensor) -> bool:
     return tensor.is_cuda
 
 
-@torch.library.custom_op(
-    "sparseditto::matmul", mutates_args=(), device_types=("cpu", "cuda")
-)
-def _matmul(
+def _product(
     values: Tensor | None,
     operand: Tensor,
-    key: int,
+    handle: Tensor,
     transposed: bool,
     rows: int,
     is_derivative: bool = True,
     checks_order: bool = False,
 ) -> Tensor:
     """Derivatives leave the last two arguments out."""
-    kernels = Kernels.find(key)
+    kernels = _handles.find(handle)
+    # A traced graph may have been given another matrix.
+    _check_fit(kernels, (rows, operand.shape[0])[:: -1 if transposed else 1], values)
     if checks_order:
         kernels.order.check(values)
     # Values of f64 are narrowed later, once it is seen that nothing is lost.
-    if values is not None and values.dtype != torch.float64:
+    if values is not None and values.dtype not in (torch.float64, _sum_type(operand)):
         values = values.to(_sum_type(operand))
     if on_gpu(operand):
         deterministic = torch.are_deterministic_algorithms_enabled()
@@ -138,21 +170,32 @@ def _matmul(
     return torch.from_numpy(product).to(operand.dtype)
 
 
-@torch.library.custom_op(
-    "sparseditto::sampled_matmul", mutates_args=(), device_types=("cpu", "cuda")
-)
-def _sampled_matmul(left: Tensor, right: Tensor, key: int, entries: int) -> Tensor:
+def _check_fit(kernels: Kernels, shape: tuple[int, ...], values: Tensor | None) -> None:
+    if shape != kernels.csr.shape:
+        raise ValueError(f"the matrix has the shape {kernels.csr.shape}, not {shape}")
+    if values is not None and values.shape[0] != kernels.entries:
+        raise ValueError(
+            f"there are {len(values)} values for {kernels.entries} entries"
+        )
+
+
+def _coordinates(kernels: Kernels) -> Array:
+    return kernels.prepared("coordinates", False, kernels.csr.host.coordinates)
+
+
+def _sampled_product(
+    left: Tensor, right: Tensor, handle: Tensor, entries: int
+) -> Tensor:
     """left @ right.T at the entries of the matrix, in the order of its values."""
-    kernels = Kernels.find(key)
+    kernels = _handles.find(handle)
     result = left.new_empty(entries, dtype=_sum_type(left))
+    _check_fit(kernels, (left.shape[0], right.shape[0]), result)
     if not entries or not left.shape[1]:
         return result.zero_()
     if on_gpu(left):
         ordered: Tensor = _gpu.sample(TENSORS, kernels, left, right, result)
         return ordered
-    rows, columns = kernels.prepared(
-        "coordinates", False, lambda: torch.from_numpy(kernels.csr.host.coordinates())
-    )
+    rows, columns = torch.from_numpy(_coordinates(kernels))
     step = max(1, _CHUNK // left.shape[1])
     for start in range(0, entries, step):
         chunk = slice(start, start + step)
@@ -162,11 +205,10 @@ def _sampled_matmul(left: Tensor, right: Tensor, key: int, entries: int) -> Tens
     return result
 
 
-@_matmul.register_fake
-def _(
+def _fake_product(
     values: Tensor | None,
     operand: Tensor,
-    key: int,
+    handle: Tensor,
     transposed: bool,
     rows: int,
     *_: bool,
@@ -174,9 +216,39 @@ def _(
     return operand.new_empty((rows, operand.shape[1]))
 
 
-@_sampled_matmul.register_fake
-def _(left: Tensor, right: Tensor, key: int, entries: int) -> Tensor:
+def _fake_sampled_product(
+    left: Tensor, right: Tensor, handle: Tensor, entries: int
+) -> Tensor:
     return left.new_empty(entries, dtype=_sum_type(left))
+
+
+def _imitate_product(
+    values: Tensor | None,
+    operand: Tensor,
+    handle: Tensor,
+    transposed: bool,
+    rows: int,
+    is_derivative: bool = True,
+    checks_order: bool = False,
+) -> Tensor:
+    kernels = _handles.find(handle)
+    if values is None:
+        values = operand.new_tensor(
+            _exports.given_values(kernels.csr.host), dtype=torch.double
+        )
+    elif checks_order:
+        kernels.order.check(torch.func.debug_unwrap(values))
+    places = operand.new_tensor(_coordinates(kernels), dtype=torch.int64)
+    terms = values.double()[:, None] * operand[places[int(not transposed)]]
+    sums = terms.new_zeros(rows, operand.shape[1])
+    return sums.index_add(0, places[int(transposed)], terms).to(operand.dtype)
+
+
+def _imitate_sampled_product(
+    left: Tensor, right: Tensor, handle: Tensor, entries: int
+) -> Tensor:
+    places = left.new_tensor(_coordinates(_handles.find(handle)), dtype=torch.int64)
+    return (left[places[0]].double() * right[places[1]]).sum(1).to(_sum_type(left))
 
 
 def _derive_matmul(
@@ -184,29 +256,52 @@ def _derive_matmul(
     gradient: Tensor,
     values: Tensor | None,
     operand: Tensor,
-    key: int,
+    handle: Tensor,
     transposed: bool,
     rows: int,
+    *_: bool,
 ) -> tuple[Tensor | None, Tensor | None]:
     of_values = of_operand = None
     if ctx.needs_input_grad[0]:
         left, right = (operand, gradient) if transposed else (gradient, operand)
-        of_values = _sampled_matmul(left, right, key, ctx.shapes[0][0])
+        of_values = _sampled_matmul(left, right, handle, ctx.shapes[0][0])
     if ctx.needs_input_grad[1]:
-        of_operand = _matmul(values, gradient, key, not transposed, ctx.shapes[1][0])
+        of_operand = _matmul(values, gradient, handle, not transposed, ctx.shapes[1][0])
     return of_values, of_operand
 
 
 def _derive_sampled_matmul(
-    ctx: Any, gradient: Tensor, left: Tensor, right: Tensor, key: int, entries: int
+    ctx: Any,
+    gradient: Tensor,
+    left: Tensor,
+    right: Tensor,
+    handle: Tensor,
+    entries: int,
 ) -> tuple[Tensor | None, Tensor | None]:
     of_left = of_right = None
     if ctx.needs_input_grad[0]:
-        of_left = _matmul(gradient, right, key, False, ctx.shapes[0][0])
+        of_left = _matmul(gradient, right, handle, False, ctx.shapes[0][0])
     if ctx.needs_input_grad[1]:
-        of_right = _matmul(gradient, left, key, True, ctx.shapes[1][0])
+        of_right = _matmul(gradient, left, handle, True, ctx.shapes[1][0])
     return of_left, of_right
 
 
-_autograd.register("matmul", _derive_matmul)
-_autograd.register("sampled_matmul", _derive_sampled_matmul)
+def _define(name: str, work: Callable[..., Tensor], fake: Callable[..., Tensor]) -> Any:
+    """Exported programs name the operator, so its signature may only grow."""
+    schema = torch.library.infer_schema(work, mutates_args=())
+    # A replay would run the captured kernels whatever matrix the handle names.
+    tags = torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag
+    for own in f"sparseditto::{name}", f"sparseditto::{name}.bare":
+        torch.library.define(own, schema, tags=tags)
+        torch.library.register_kernel(own, ("cpu", "cuda"), work)
+        torch.library.register_fake(own, fake)
+    return getattr(torch.ops.sparseditto, name)
+
+
+_products = _define("matmul", _product, _fake_product)
+_samples = _define("sampled_matmul", _sampled_product, _fake_sampled_product)
+MATMUL, SAMPLED_MATMUL = _products.default, _samples.default
+_matmul = _autograd.register(_products, _derive_matmul, _imitate_product)
+_sampled_matmul = _autograd.register(
+    _samples, _derive_sampled_matmul, _imitate_sampled_product
+)

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from . import _narrowing
+from . import _exports, _narrowing
 from ._csr import Array, from_coordinates
 from ._kernels import Kernels
 from ._matrix import Matrix, Transient
@@ -63,7 +63,7 @@ class RowPartitioned:
         """Divides the entries by whether this rank holds the row that they name."""
         csr = self._part._kernels.csr.host
         rows, columns = csr.coordinates()[:: -1 if self._part._transposed else 1]
-        values = csr.values if csr.order is None else csr.values[csr.order.argsort()]
+        values = _exports.given_values(csr)
         bounds = np.cumsum([0, *self._shares])
         is_near = (bounds[rank] <= columns) & (columns < bounds[rank + 1])
         near, far = np.flatnonzero(is_near), np.flatnonzero(~is_near)

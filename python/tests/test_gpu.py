@@ -145,6 +145,27 @@ def test_training_under_the_compilers_graphs():
     assert not torch._dynamo.utils.counters["inductor"]["cudagraph_skips"]
 
 
+def test_the_compilers_graphs_never_replay_another_matrix():
+    def step(a, x):
+        return (a @ (x + 1)).relu()
+
+    compiled = torch.compile(step, fullgraph=True, mode="reduce-overhead")
+    matrices = [tune(sp.csr_array(k * M)) for k in (1, 2, 3)]
+    x = torch.tensor(X, device="cuda")
+    for a in matrices * 4:
+        assert compiled(a, x).tolist() == step(a, x).tolist()
+
+
+def test_a_module_takes_its_matrix_off_the_gpu():
+    model = torch.nn.Module()
+    model.a = tune(torch.tensor(M, device="cuda").to_sparse_csr())
+    assert model.a.device.type == "cuda"
+    assert (model.float().a @ torch.tensor(X, device="cuda")).tolist() == MX
+    held = torch.cuda.memory_allocated()
+    assert (model.cpu().a @ torch.tensor(X)).tolist() == MX
+    assert torch.cuda.memory_allocated() < held
+
+
 def test_a_second_gpu():
     if torch.cuda.device_count() < 2:
         pytest.skip("it needs two GPUs")

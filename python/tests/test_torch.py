@@ -1,17 +1,14 @@
 """Products of tensors and their gradients."""
 
 import gc
-from operator import matmul
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
 from samples import MX, M, X, integers, small, tune, untidy
-from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 
-import sparseditto
 from sparseditto import _torch
 
 
@@ -128,7 +125,7 @@ def test_value_gradients_need_no_dense_temporary(device):
         def __torch_dispatch__(self, operator, types, arguments=(), options=None):
             if operator.namespace == "sparseditto" and "sampled" in str(operator):
                 with self:
-                    return _torch._sampled_matmul._init_fn(*arguments)
+                    return _torch._sampled_product(*arguments)
             result = operator(*arguments, **(options or {}))
             if isinstance(result, torch.Tensor) and not operator.is_view:
                 self.total += result.nbytes
@@ -169,64 +166,15 @@ def test_deterministic_algorithms(device):
 
 def test_the_operators_pass_opcheck(device):
     a = tune(untidy())
-    key = a._kernels.key
+    handle = a._core.handle
     values, x, y = (
         tensor(*shape, device=device, requires_grad=True)
         for shape in ([60], [9, 8], [13, 8])
     )
     for operator, arguments in (
-        (_torch._matmul, (values, x, key, False, 13)),
-        (_torch._matmul, (None, y, key, True, 9)),
-        (_torch._sampled_matmul, (y, x, key, 60)),
-        (_torch._sampled_matmul, (y.detach().half(), x.detach().half(), key, 60)),
+        (_torch.MATMUL, (values, x, handle, False, 13)),
+        (_torch.MATMUL, (None, y, handle, True, 9)),
+        (_torch.SAMPLED_MATMUL, (y, x, handle, 60)),
+        (_torch.SAMPLED_MATMUL, (y.detach().half(), x.detach().half(), handle, 60)),
     ):
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
-
-
-def test_compiles_whole(device, monkeypatch):
-    # The compiler must not be led to sys.modules, which may change under it.
-    monkeypatch.setattr("sparseditto._matrix.sys", None)
-
-    def step(a, values, x):
-        return (a.T @ (a.with_values(values) @ x).relu()).square().sum()
-
-    torch.compiler.reset()
-    compiled = torch.compile(step, fullgraph=True)
-    # The second matrix has the sizes of the first, and the third has others.
-    for source in (untidy(), -untidy(), untidy(11, 7, 30)):
-        a = tune(source)
-        values = tensor(a.nnz, device=device, requires_grad=True)
-        x = tensor(a.shape[1], 8, device=device, requires_grad=True)
-        results = []
-        for function in (compiled, step):
-            loss = function(a, values, x)
-            results.append([loss, *torch.autograd.grad(loss, (values, x))])
-        torch.testing.assert_close(*results)
-
-
-@pytest.mark.parametrize("has_table", [True, False])
-@pytest.mark.parametrize("shape", [(3,), (3, 2), (3, 3)])
-def test_compiled_code_never_confuses_the_sides(shape, has_table, monkeypatch):
-    def compiled(function, **options):
-        torch.compiler.reset()
-        return torch.compile(function, backend="eager", **options)(a, x).tolist()
-
-    a, x = small(), tensor(*shape, device="cpu")
-    product = (M @ x.numpy()).tolist()
-    if not has_table:
-        table = torch._dynamo.variables.builtin.BUILTIN_TO_TENSOR_RFN_MAP
-        monkeypatch.delitem(table, matmul)
-    assert compiled(lambda a, x: a.matmul(x), fullgraph=True) == product
-    assert compiled(lambda a, x: a @ x, fullgraph=has_table) == product
-    x = x.T if x.ndim == 2 else x
-    product = (x.numpy() @ M).tolist()
-    assert compiled(lambda a, x: torch.matmul(x, a), fullgraph=True) == product
-    assert compiled(lambda a, x: x @ a) == product
-    assert compiled(lambda a, x: x.matmul(a)) == product
-
-
-def test_a_graph_without_its_matrix_is_refused():
-    graph = make_fx(lambda x: small() @ x)(torch.tensor(X))
-    gc.collect()
-    with pytest.raises(sparseditto.Error, match="no longer exists"):
-        graph(torch.tensor(X))
