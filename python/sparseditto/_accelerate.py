@@ -21,11 +21,9 @@ def accelerate(model: Model) -> Model:
     rounding. What cannot be taken runs as before, and `report` says why.
     """
     if layers := _graph_layers(model):
-        from . import _graphs, _pyg
+        from . import _pyg
 
-        graphs = _graphs.Graphs()
-        for layer in layers.values():
-            _pyg.take(layer, graphs)
+        _pyg.take(layers.values())
     for layer in _linear_layers(model).values():
         from . import _linear
 

@@ -79,8 +79,10 @@ class _Aggregate(torch.autograd.Function):
         graph: Graph | None,
     ) -> Tensor:
         ctx.shape, ctx.settings, ctx.graph = x.shape, how[2:], graph
+        # Autograd makes the same stream current for the backward pass.
+        place = ctx.place = _edges.place_of(x)
         if graph is None:
-            result, ctx.counts = _edges.reduce(x, weights, how.listed())
+            result, ctx.counts = _edges.reduce(place, x, weights, how.listed())
         else:
             ctx.matrix = graph.with_weights(weights, ctx.needs_input_grad[1])
             result = _multiply(ctx.matrix, weights, x)
@@ -117,7 +119,7 @@ class _Aggregate(torch.autograd.Function):
         of_weights = torch.empty_like(weights) if needs[1] else None
         if listed_x is not None or of_weights is not None:
             arrays = x, result, counts, gradient, listed_x, of_weights
-            _edges.derive(ctx.shape, weights, how.listed(), *arrays)
+            _edges.derive(ctx.place, ctx.shape, weights, how.listed(), arrays)
         return of_x, of_weights, None, None
 
 

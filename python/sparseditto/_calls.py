@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,6 +10,8 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from ._error import Error
+
+T = TypeVar("T")
 
 PICKLE_VERSION = 1
 _TAKEN = "taken"
@@ -31,7 +33,7 @@ class Outcomes:
     def __init__(self) -> None:
         self._counts = Counter[str]()
 
-    def attempt(self, work: Callable[..., Tensor], *arguments: Any) -> Tensor | None:
+    def attempt(self, work: Callable[..., T], *arguments: Any) -> T | None:
         try:
             result = work(*arguments)
         except Left as left:

@@ -1,6 +1,7 @@
 """The part of sparseditto.h that the package calls."""
 
 import ctypes
+import struct
 from ctypes import c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -36,21 +37,8 @@ class Pattern(ctypes.Structure):
     )
 
 
-class EntryList(ctypes.Structure):
-    """SparsedittoCoo."""
-
-    _fields_ = (
-        ("structSize", c_size_t),
-        ("rows", c_int64),
-        ("cols", c_int64),
-        ("entries", c_int64),
-        ("rowIndices", c_void_p),
-        ("columns", c_void_p),
-        ("values", c_void_p),
-        ("heads", c_int64),
-        ("indexType", c_int32),
-        ("valueType", c_int32),
-    )
+# SparsedittoCoo. Filling a Structure would take a tenth of a small product's time.
+ENTRY_LIST = struct.Struct("NqqqPPPqii")
 
 
 def describe(

@@ -1,7 +1,7 @@
 """Reduces messages over a list of edges as it is, with nothing sorted or kept."""
 
 from collections.abc import Iterator
-from ctypes import byref, c_void_p, sizeof
+from ctypes import byref, c_void_p
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,25 +31,42 @@ class Edges(NamedTuple):
         return self.reduction in ("max", "min")
 
 
-def reduce(x: Tensor, weights: Tensor | None, edges: Edges) -> tuple[Tensor, Any]:
+def place_of(x: Tensor) -> tuple[int, int] | None:
+    """Its GPU and the current stream there, or None for the CPU."""
+    return _torch.TENSORS.place(x) if _torch.on_gpu(x) else None
+
+
+def reduce(
+    place: tuple[int, int] | None, x: Tensor, weights: Tensor | None, edges: Edges
+) -> tuple[Tensor, Tensor | None]:
     """`x` is [senders, width] or [senders, heads, width], and `weights` is None,
     [edges] or [edges, heads]. Both are contiguous, not empty, and f32 or f64.
 
     The second result is what `derive` needs as the `counts` of a mean.
     """
-    run = _reduce_on_gpu if _torch.on_gpu(x) else _reduce_on_host
-    return run(x, weights, edges)
+    if place is None:
+        return _reduce_on_host(x, weights, edges)
+    shape = x.shape
+    result = x.new_empty((edges.receivers, *shape[1:]))
+    counts = x.new_empty((edges.receivers,)) if edges.reduction == "mean" else None
+    function = _capi.library().sparsedittoReduce
+    _call(function, place, shape, x.itemsize, weights, edges, (x, result, counts))
+    return result, counts
 
 
 def derive(
-    shape: torch.Size, weights: Tensor | None, edges: Edges, *arrays: Any
+    place: tuple[int, int] | None,
+    shape: torch.Size,
+    weights: Tensor | None,
+    edges: Edges,
+    arrays: tuple[Any, ...],
 ) -> None:
     """`shape` is the operand's, and `arrays` are sparsedittoReduceGradient's."""
-    if _torch.on_gpu(gradient := arrays[3]):
-        function = _capi.library().sparsedittoReduceGradient
-        _call(function, shape, weights, edges, gradient, *arrays)
-    else:
+    if place is None:
         _derive_on_host(shape, weights, edges, *arrays)
+    else:
+        function = _capi.library().sparsedittoReduceGradient
+        _call(function, place, shape, arrays[3].itemsize, weights, edges, arrays)
 
 
 @cache
@@ -62,46 +79,35 @@ def reducer(gpu: int) -> c_void_p:
 
 def _call(
     function: Any,
+    place: tuple[int, int],
     shape: torch.Size,
+    itemsize: int,
     weights: Tensor | None,
     edges: Edges,
-    like: Tensor,
-    *arrays: Tensor | None,
+    arrays: tuple[Tensor | None, ...],
 ) -> None:
-    """`shape` is the operand's."""
-    gpu, stream = _torch.TENSORS.place(like)
-    entries = edges.rows.numel()
-    described = _capi.EntryList(
-        sizeof(_capi.EntryList),
-        edges.receivers,
-        shape[0],
+    rows, columns, receivers, reduction = edges
+    senders, entries = shape[0], rows.numel()
+    described = _capi.ENTRY_LIST.pack(
+        _capi.ENTRY_LIST.size,
+        receivers,
+        senders,
         entries,
-        edges.rows.data_ptr(),
-        edges.columns.data_ptr(),
-        None if weights is None else weights.data_ptr(),
+        rows.data_ptr(),
+        columns.data_ptr(),
+        0 if weights is None else weights.data_ptr(),
         1 if weights is None else weights.numel() // entries,
-        _capi.I32 if edges.rows.itemsize == 4 else _capi.I64,
-        _capi.VALUE_TYPES["float32" if like.itemsize == 4 else "float64"],
+        _capi.I32 if rows.itemsize == 4 else _capi.I64,
+        _capi.VALUE_TYPES["float32" if itemsize == 4 else "float64"],
     )
     function(
-        reducer(gpu),
-        byref(described),
-        _capi.REDUCTIONS[edges.reduction],
-        shape.numel() // shape[0],
+        reducer(place[0]),
+        described,
+        _capi.REDUCTIONS[reduction],
+        shape.numel() // senders,
         *[None if array is None else array.data_ptr() for array in arrays],
-        stream,
+        place[1],
     )
-
-
-def _reduce_on_gpu(
-    x: Tensor, weights: Tensor | None, edges: Edges
-) -> tuple[Tensor, Tensor | None]:
-    shape = x.shape
-    result = x.new_empty((edges.receivers, *shape[1:]))
-    counts = x.new_empty(edges.receivers) if edges.reduction == "mean" else None
-    function = _capi.library().sparsedittoReduce
-    _call(function, shape, weights, edges, x, x, result, counts)
-    return result, counts
 
 
 def _parts(shape: torch.Size, edges: Edges) -> Iterator[slice]:

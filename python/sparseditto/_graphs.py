@@ -17,6 +17,7 @@ from ._matrix import Matrix, Transient
 from ._order import Order
 from ._task import Options
 
+SPARSE_LAYOUTS = torch.sparse_coo, torch.sparse_csr, torch.sparse_csc
 # So many may always stay. A model keeps one more for each of its layers.
 _LEAST_KEPT = 2
 # A graph is sorted after so many edges times columns, for each edge and once. That is
@@ -122,6 +123,15 @@ class Graphs:
             if len(self._unpaid) > _MOST_FORMS:
                 del self._unpaid[next(iter(self._unpaid))]
         return False
+
+
+def indices_of(adjacency: Tensor) -> tuple[Tensor, Tensor]:
+    if adjacency.layout == torch.sparse_csr:
+        return adjacency.crow_indices(), adjacency.col_indices()
+    if adjacency.layout == torch.sparse_csc:
+        return adjacency.ccol_indices(), adjacency.row_indices()
+    rows, columns = adjacency._indices()
+    return rows, columns
 
 
 def coordinates(

@@ -1,6 +1,7 @@
 """Replaces `propagate` in one layer of PyG by a sparse product."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -10,7 +11,8 @@ from torch_geometric import nn, typing
 
 from ._aggregation import Aggregation, aggregate
 from ._calls import PICKLE_VERSION, Left, Outcomes, check_tensors, check_version
-from ._graphs import Graphs
+from ._graphs import SPARSE_LAYOUTS, Graphs, indices_of
+from ._norms import Norms
 
 # Their message is the sender's row of `x`, times this argument if it is given.
 _WEIGHTS: dict[type, str | None] = {
@@ -70,14 +72,18 @@ def _obstacle(layer: Any) -> str | None:
     return None
 
 
-def take(layer: Any, graphs: Graphs) -> None:
-    if _obstacle(layer):
-        return
-    # PyG itself may have bound its own function to the layer.
-    current = getattr(layer.propagate, "__func__", None)
-    if current is type(layer).propagate:
+def take(layers: Iterable[Any]) -> None:
+    """They are those of one model."""
+    graphs, norms = Graphs(), Norms()
+    for layer in layers:
+        # PyG itself may have bound its own function to the layer.
+        current = getattr(layer.propagate, "__func__", None)
+        if _obstacle(layer) or current is not type(layer).propagate:
+            continue
         graphs.room += 1
         layer.propagate = Propagate(layer, graphs)
+        if type(layer) is nn.GCNConv and "forward" not in vars(layer):
+            layer.forward = GcnForward(layer, norms)
 
 
 def describe(layer: Any) -> str:
@@ -88,31 +94,62 @@ def describe(layer: Any) -> str:
     return f"{name} was {own.outcomes}"
 
 
-class Propagate:
-    def __init__(self, layer: Any, graphs: Graphs) -> None:
-        self._layer, self._graphs = layer, graphs
+class _Method:
+    """Stands in for a method of one layer."""
+
+    def __init__(self, layer: Any, shared: Any) -> None:
+        self._layer, self._shared = layer, shared
         self.outcomes = Outcomes()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (PICKLE_VERSION, self._layer, self._graphs)
+        return restore, (PICKLE_VERSION, type(self), self._layer, self._shared)
 
-    def __call__(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
-        layer = self._layer
-        if not torch.compiler.is_compiling():
-            # A shallow copy of the layer shares this object, but not its settings.
-            caller = sys._getframe(1).f_locals.get("self")
-            if type(caller) is type(layer) and vars(caller).get("propagate") is self:
-                layer = caller
-            arguments = layer, self._graphs, edge_index, size, given
-            if (result := self.outcomes.attempt(_propagate, *arguments)) is not None:
-                return result
-        return type(layer).propagate(layer, edge_index, size=size, **given)
+    def _caller(self, name: str) -> Any:
+        """A shallow copy of the layer shares this object, but not its settings."""
+        caller = sys._getframe(2).f_locals.get("self")
+        is_copy = type(caller) is type(self._layer) and vars(caller).get(name) is self
+        return caller if is_copy else self._layer
 
 
-def restore(version: int, *state: Any) -> Propagate:
-    """Pickles name this function, so it must keep its name and its module."""
+def restore(version: int, kind: type[_Method], *state: Any) -> _Method:
+    """Pickles name this function and the class, which must keep names and module."""
     check_version(version)
-    return Propagate(*state)
+    return kind(*state)
+
+
+class Propagate(_Method):
+    def __call__(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
+        if torch.compiler.is_compiling():
+            layer = self._layer
+            return type(layer).propagate(layer, edge_index, size=size, **given)
+        return self.run(self._caller("propagate"), edge_index, size, given)
+
+    def run(self, layer: Any, edges: Any, size: Any, given: dict[str, Any]) -> Any:
+        arguments = layer, self._shared, edges, size, given
+        if (result := self.outcomes.attempt(_propagate, *arguments)) is not None:
+            return result
+        return type(layer).propagate(layer, edges, size=size, **given)
+
+
+class GcnForward(_Method):
+    def __call__(self, x: Any, edge_index: Any, edge_weight: Any = None) -> Any:
+        layer, found = self._layer, None
+        if not torch.compiler.is_compiling():
+            layer = self._caller("forward")
+            if (
+                layer.normalize
+                and not layer.cached
+                and layer._cached_edge_index is None
+                and type(layer.propagate) is Propagate
+                and not _obstacle(layer)
+            ):
+                arguments = layer, x, edge_index, edge_weight
+                found = self.outcomes.attempt(self._shared.find, *arguments)
+        if found is None:
+            return nn.GCNConv.forward(layer, x, edge_index, edge_weight)
+        given = {"x": layer.lin(x), "edge_weight": found[1]}
+        result = layer.propagate.run(layer, found[0], None, given)
+        return result if layer.bias is None else result + layer.bias
 
 
 def _propagate(
@@ -130,7 +167,7 @@ def _propagate(
         raise Left("torch_scatter has its own gradient for equal extremes")
     if layout != torch.strided:
         edges, weights = _of_sparse(layer, edges, weights, (receivers, senders))
-        receivers, (first, second) = edges.shape[0], _indices(edges)
+        receivers, (first, second) = edges.shape[0], indices_of(edges)
     elif edges.shape[:-1] == (2,) and edges.dtype in (torch.int32, torch.int64):
         layout, (first, second) = torch.sparse_coo, edges.unbind()[:: 2 * sender - 1]
     else:
@@ -179,9 +216,8 @@ def _of_sparse(
     layer: Any, adjacency: Tensor, weights: Any, shape: tuple[int | None, int]
 ) -> tuple[Tensor, Any]:
     """The tensor whose entries PyG would use, and their weights."""
-    layouts = torch.sparse_coo, torch.sparse_csr, torch.sparse_csc
     if (
-        adjacency.layout not in layouts
+        adjacency.layout not in SPARSE_LAYOUTS
         or (adjacency.ndim, adjacency.dense_dim()) != (2, 0)
         or layer.flow != "source_to_target"
         or adjacency.shape[1] != shape[1]
@@ -200,15 +236,6 @@ def _of_sparse(
         raise Left("it has another way to add up a sparse tensor")
     adjacency = adjacency.coalesce() if adjacency.is_sparse else adjacency
     return adjacency, adjacency.values()
-
-
-def _indices(adjacency: Tensor) -> tuple[Tensor, Tensor]:
-    if adjacency.layout == torch.sparse_csr:
-        return adjacency.crow_indices(), adjacency.col_indices()
-    if adjacency.layout == torch.sparse_csc:
-        return adjacency.ccol_indices(), adjacency.row_indices()
-    rows, columns = adjacency._indices()
-    return rows, columns
 
 
 def _promote(

@@ -151,17 +151,20 @@ class EmulatedGpu:
     def _reduce(self, function, reducer, entries, reduction, width, *arrays):
         """`arrays` are B, C, the counts, and any of the three gradients."""
         self.log.append(("reduce", arrays[-1]))
-        p = _capi.EntryList.from_buffer_copy(entries._obj)
-        size, index = _BYTES[p.valueType], p.entries * _BYTES[p.indexType]
-        of_b, of_c = p.cols * width * size, p.rows * width * size
-        of_counts = of_c if reduction > 1 else 4 * p.rows
-        of_values = p.entries * p.heads * size
+        fields = list(_capi.ENTRY_LIST.unpack(entries))
+        _, rows, cols, count, *_, heads, index_type, value_type = fields
+        size, index = _BYTES[value_type], count * _BYTES[index_type]
+        of_b, of_c = cols * width * size, rows * width * size
+        of_counts = of_c if reduction > 1 else 4 * rows
+        of_values = count * heads * size
         sizes = index, index, of_values, of_b, of_c, of_counts, of_c, of_b, of_values
-        given = p.rowIndices, p.columns, p.values, *arrays[:-1]
+        given = *fields[4:7], *arrays[:-1]
         places = list(zip(given, sizes, strict=False))
         copies = [address and self._upload(address, n) for address, n in places]
-        p.rowIndices, p.columns, p.values = copies[:3]
-        function(reducer, ctypes.byref(p), reduction, width, *copies[3:], None)
+        fields[4:7] = copies[:3]
+        function(
+            reducer, _capi.ENTRY_LIST.pack(*fields), reduction, width, *copies[3:], None
+        )
         for (address, count), copy in zip(places, copies, strict=True):
             if address:
                 assert self._real.sparsedittoTestDownload(address, copy, count)

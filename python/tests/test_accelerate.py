@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -16,7 +17,7 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import to_torch_coo_tensor
 
-from sparseditto import _aggregation, _graphs, accelerate, report
+from sparseditto import _aggregation, _graphs, _norms, accelerate, report
 
 pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor|The usage of")
 
@@ -204,6 +205,27 @@ def test_weights_are_packed_while_they_stay(emulated, sorting):
     assert emulated.count("values") == 2
 
 
+@pytest.mark.parametrize("layout", [None, torch.sparse_coo, torch.sparse_csr])
+def test_gcn_normalises_a_graph_once_until_it_changes(layout, monkeypatch):
+    spy = Mock(wraps=_norms.gcn_norm)
+    monkeypatch.setattr(_norms, "gcn_norm", spy)
+    stock, ours = twins(nn.GCN(WIDTH, 3, num_layers=3))
+    x, graph, weights = numbers(N, WIDTH), edges(), numbers(50).detach()
+    given = graph, weights
+    if layout:
+        given = (to_torch_coo_tensor(graph, weights, N).to_sparse(layout=layout),)
+        weights = given[0].values()
+    with torch.inference_mode():
+        ours(x, *given)
+    for count in (1, 2):
+        compare(stock, ours, lambda model: model(x, *given), x)
+        assert spy.call_count == count
+        weights.numpy()[3] = 7
+    stock.convs[1].improved = ours.convs[1].improved = True
+    compare(stock, ours, lambda model: model(x, *given), x)
+    assert spy.call_count == 3
+
+
 def test_a_graph_may_be_sorted_within_a_checkpoint(monkeypatch):
     monkeypatch.setattr(_aggregation, "LEAST_WORK", 0)
     monkeypatch.setattr(_graphs, "SORTING_WORK", (0, 1))
@@ -378,8 +400,9 @@ def test_a_bad_index_gets_pygs_error(index, device):
         layer(x, graph)
 
 
-def test_copies_pickles_and_a_second_line():
-    stock, ours = twins(nn.GraphSAGE(WIDTH, 3, num_layers=2))
+@pytest.mark.parametrize("kind", [nn.GCN, nn.GraphSAGE])
+def test_copies_pickles_and_a_second_line(kind):
+    stock, ours = twins(kind(WIDTH, 3, num_layers=2))
     x, graph = numbers(N, WIDTH), edges()
     ours(x, graph)
     others = copy.deepcopy(ours), pickle.loads(pickle.dumps(ours))
@@ -394,8 +417,9 @@ def test_copies_pickles_and_a_second_line():
 def test_the_compiler_and_transforms_still_work():
     (stock, ours), x, graph = twins(nn.SAGEConv(WIDTH, 3)), numbers(N, WIDTH), edges()
     torch.compiler.reset()
-    compiled = torch.compile(ours, backend="eager", fullgraph=True)
-    assert torch.allclose(compiled(x, graph), stock(x, graph))
+    for pair in ((stock, ours), twins(nn.GCNConv(WIDTH, 3, add_self_loops=False))):
+        compiled = torch.compile(pair[1], backend="eager", fullgraph=True)
+        assert torch.allclose(compiled(x, graph), pair[0](x, graph))
     for pair in ((stock, ours), twins(nn.GCNConv(WIDTH, 3))):
         for transform in (torch.func.jacrev, torch.func.jacfwd):
             slopes = [transform(lambda x, own=own: own(x, graph))(x) for own in pair]
@@ -416,8 +440,9 @@ def test_hooks_on_the_aggregation_are_called():
     compare(*pair, lambda layer: layer(x, graph), x, outcome="left")
 
 
-def test_a_shallow_copy_has_settings_of_its_own():
-    pair = [copy.copy(layer) for layer in twins(nn.SAGEConv(WIDTH, 3))]
+@pytest.mark.parametrize("name", ["gcn", "sage"])
+def test_a_shallow_copy_has_settings_of_its_own(name):
+    pair = [copy.copy(layer) for layer in twins(LAYERS[name][0]())]
     gc.collect()
     x, graph = numbers(N, WIDTH), edges()
     for layer in pair:
