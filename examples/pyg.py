@@ -48,6 +48,9 @@ with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
     if options.sparse:
         ones, shape = torch.ones(graph.shape[1]), (vertices, vertices)
         graph = torch.sparse_coo_tensor(graph, ones, shape).to_sparse_csr()
+        # cuSPARSE reads half as much with 32-bit indices.
+        indices = graph.crow_indices().int(), graph.col_indices().int()
+        graph = torch.sparse_csr_tensor(*indices, graph.values(), shape)
     if options.batch:
         senders, receivers = graph[:, graph[1].argsort(stable=True)]
         offsets = torch.searchsorted(receivers, torch.arange(vertices + 1))

@@ -87,7 +87,7 @@ class _Aggregate(torch.autograd.Function):
             ctx.matrix = graph.with_weights(weights, ctx.needs_input_grad[1])
             result = _multiply(ctx.matrix, weights, x)
             if how.reduction == "mean":
-                result.view(len(result), -1).div_(graph.counts)
+                result.view(len(result), -1).div_(graph.counts.to(x.dtype))
         is_extreme = how.reduction in ("max", "min")
         ctx.save_for_backward(
             x if is_extreme or ctx.needs_input_grad[1] else None,
@@ -109,7 +109,8 @@ class _Aggregate(torch.autograd.Function):
         of_x = listed_x = counts = None
         if ctx.graph is not None:
             if how.reduction == "mean":
-                gradient = (gradient.flatten(1) / ctx.graph.counts).view_as(gradient)
+                divisors = ctx.graph.counts.to(gradient.dtype)
+                gradient = (gradient.flatten(1) / divisors).view_as(gradient)
                 how = how._replace(reduction="sum")
             of_x = _multiply(ctx.matrix.T, weights, gradient) if needs[0] else None
         else:

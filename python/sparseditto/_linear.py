@@ -127,7 +127,7 @@ def _check_gain(x: Tensor, weight: Tensor, entries: int) -> None:
     is_tf32 = x.itemsize == 4 and torch.backends.cuda.matmul.fp32_precision == "tf32"
     dense = len(x) * weight.numel() / (170e6 if is_tf32 else 25e6)
     moved = 3 * weight.nbytes + 2 * len(x) * sum(weight.shape) * x.itemsize
-    if dense < 400 + moved / 1.5e6 + len(x) * entries * x.itemsize / 6e6:
+    if dense < 400 + moved / 0.8e6 + len(x) * entries * x.itemsize / 12e6:
         raise Left("a dense product is faster at this size")
 
 

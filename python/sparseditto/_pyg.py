@@ -1,4 +1,4 @@
-"""Replaces `propagate` in one layer of PyG by a sparse product."""
+"""Replaces methods in single layers of PyG."""
 
 import sys
 from collections.abc import Iterable
@@ -6,70 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.modules import module as modules
-from torch_geometric import nn, typing
+from torch.nn import functional
+from torch_geometric import nn
 
-from ._aggregation import Aggregation, aggregate
-from ._calls import PICKLE_VERSION, Left, Outcomes, check_tensors, check_version
+from . import _aggregation
+from ._calls import PICKLE_VERSION, Outcomes, check_version
 from ._graphs import SPARSE_LAYOUTS, Graphs, indices_of
+from ._messages import is_watched, obstacle, propagate
 from ._norms import Norms
-
-# Their message is the sender's row of `x`, times this argument if it is given.
-_WEIGHTS: dict[type, str | None] = {
-    nn.APPNP: "edge_weight",
-    nn.ARMAConv: "edge_weight",
-    nn.ChebConv: "norm",
-    nn.GATConv: "alpha",
-    nn.GatedGraphConv: "edge_weight",
-    nn.GCN2Conv: "edge_weight",
-    nn.GCNConv: "edge_weight",
-    nn.GINConv: None,
-    nn.GraphConv: "edge_weight",
-    nn.LGConv: "edge_weight",
-    nn.MixHopConv: "edge_weight",
-    nn.SAGEConv: None,
-    nn.SGConv: "edge_weight",
-    nn.SSGConv: "edge_weight",
-    nn.TAGConv: "edge_weight",
-}
-_STEPS = ("propagate", "message", "aggregate", "message_and_aggregate")
-_HOOKS = [
-    f"_{step}_forward_{kind}" for step in _STEPS for kind in ("pre_hooks", "hooks")
-]
-_MODULE_HOOKS = [
-    f"_{way}_{kind}"
-    for way in ("forward", "backward")
-    for kind in ("pre_hooks", "hooks")
-]
-_GLOBAL_HOOKS = [f"_global{name}" for name in _MODULE_HOOKS]
-_REPLACEABLE = frozenset((*_STEPS[1:], "update"))
-_REDUCTIONS = {
-    nn.SumAggregation: "sum",
-    nn.MeanAggregation: "mean",
-    nn.MaxAggregation: "max",
-    nn.MinAggregation: "min",
-}
-
-
-def _obstacle(layer: Any) -> str | None:
-    """Why the layer, as it is now, cannot be taken."""
-    if type(layer) not in _WEIGHTS:
-        return "its messages are not known to be a sparse product"
-    own, aggregation = vars(layer), layer.aggr_module
-    if type(aggregation) not in _REDUCTIONS:
-        return f"it aggregates with {type(aggregation).__name__}"
-    if layer.explain or layer.decomposed_layers > 1:
-        return "it explains or decomposes its messages"
-    adder = vars(aggregation)
-    if "forward" in adder or not own.keys().isdisjoint(_REPLACEABLE):
-        return "one of its steps has been replaced"
-    if (
-        any(map(own.get, _HOOKS))
-        or any(map(adder.get, _MODULE_HOOKS))
-        or any(map(vars(modules).get, _GLOBAL_HOOKS))
-    ):
-        return "a hook looks at its messages"
-    return None
 
 
 def take(layers: Iterable[Any]) -> None:
@@ -78,18 +22,20 @@ def take(layers: Iterable[Any]) -> None:
     for layer in layers:
         # PyG itself may have bound its own function to the layer.
         current = getattr(layer.propagate, "__func__", None)
-        if _obstacle(layer) or current is not type(layer).propagate:
+        if obstacle(layer) or current is not type(layer).propagate:
             continue
         graphs.room += 1
         layer.propagate = Propagate(layer, graphs)
         if type(layer) is nn.GCNConv and "forward" not in vars(layer):
             layer.forward = GcnForward(layer, norms)
+        if type(layer) is nn.SAGEConv and "forward" not in vars(layer):
+            layer.forward = SageForward(layer, None)
 
 
 def describe(layer: Any) -> str:
     name = type(layer).__name__
     if not isinstance(own := layer.propagate, Propagate):
-        reason = _obstacle(layer) or "it has another propagate, or was not accelerated"
+        reason = obstacle(layer) or "it has another propagate, or was not accelerated"
         return f"{name} was left: {reason}"
     return f"{name} was {own.outcomes}"
 
@@ -126,12 +72,14 @@ class Propagate(_Method):
 
     def run(self, layer: Any, edges: Any, size: Any, given: dict[str, Any]) -> Any:
         arguments = layer, self._shared, edges, size, given
-        if (result := self.outcomes.attempt(_propagate, *arguments)) is not None:
+        if (result := self.outcomes.attempt(propagate, *arguments)) is not None:
             return result
         return type(layer).propagate(layer, edges, size=size, **given)
 
 
 class GcnForward(_Method):
+    """Normalises a graph only once."""
+
     def __call__(self, x: Any, edge_index: Any, edge_weight: Any = None) -> Any:
         layer, found = self._layer, None
         if not torch.compiler.is_compiling():
@@ -141,7 +89,7 @@ class GcnForward(_Method):
                 and not layer.cached
                 and layer._cached_edge_index is None
                 and type(layer.propagate) is Propagate
-                and not _obstacle(layer)
+                and not obstacle(layer)
             ):
                 arguments = layer, x, edge_index, edge_weight
                 found = self.outcomes.attempt(self._shared.find, *arguments)
@@ -152,111 +100,52 @@ class GcnForward(_Method):
         return result if layer.bias is None else result + layer.bias
 
 
-def _propagate(
-    layer: Any, graphs: Graphs, edges: Any, size: Any, given: dict[str, Any]
-) -> Tensor:
-    if reason := _obstacle(layer):
-        raise Left(reason)
-    name = _WEIGHTS[type(layer)]
-    weights = given.get(name) if name else None
-    sender = 0 if layer.flow == "source_to_target" else 1
-    x, (receivers, senders) = _operand(layer, given.get("x"), size, sender)
-    check_tensors(edges, x, *() if weights is None else (weights,))
-    reduction, layout = _REDUCTIONS[type(layer.aggr_module)], edges.layout
-    if reduction in ("max", "min") and typing.WITH_TORCH_SCATTER and x.is_cuda:
-        raise Left("torch_scatter has its own gradient for equal extremes")
-    if layout != torch.strided:
-        edges, weights = _of_sparse(layer, edges, weights, (receivers, senders))
-        receivers, (first, second) = edges.shape[0], indices_of(edges)
-    elif edges.shape[:-1] == (2,) and edges.dtype in (torch.int32, torch.int64):
-        layout, (first, second) = torch.sparse_coo, edges.unbind()[:: 2 * sender - 1]
+class SageForward(_Method):
+    """Applies the weights before a sum or a mean, where that moves fewer columns."""
+
+    def __call__(self, x: Any, edge_index: Any, size: Any = None) -> Any:
+        if torch.compiler.is_compiling():
+            return nn.SAGEConv.forward(self._layer, x, edge_index, size)
+        layer = self._caller("forward")
+        pair = (x, x) if isinstance(x, Tensor) else x
+        if not _narrows(layer, pair, edge_index):
+            return nn.SAGEConv.forward(layer, x, edge_index, size)
+        given = {"x": (functional.linear(pair[0], layer.lin_l.weight), pair[1])}
+        result = layer.propagate.run(layer, edge_index, size, given)
+        if layer.lin_l.bias is not None:
+            result = result + layer.lin_l.bias
+        if layer.root_weight and pair[1] is not None:
+            result = result + layer.lin_r(pair[1])
+        return functional.normalize(result, dim=-1) if layer.normalize else result
+
+
+def _narrows(layer: Any, pair: Any, edges: Any) -> bool:
+    if type(edges) is not Tensor or not isinstance(x := pair[0], Tensor):
+        return False
+    if edges.layout in SPARSE_LAYOUTS:
+        count = indices_of(edges)[1].numel()
     else:
-        raise Left("its edge_index is not two rows of indices")
-    x, weights = _promote(layer, x, weights, edges.device, second.numel())
-    shape = senders if receivers is None else receivers, senders
-    if not (second.numel() and x.numel() and shape[0]):
-        raise Left("it has no edges or no features")
-
-    # The items of a batch lie side by side, and so share one reading of the graph.
-    is_batch = x.ndim > 2 and type(layer) is not nn.GATConv
-    x = x.swapaxes(0, -2) if is_batch else x
-    how = Aggregation(first, second, layout, shape[0], reduction)
-    result = aggregate(graphs, x, weights, how)
-    # Callers take views of it.
-    return result.swapaxes(0, -2).contiguous() if is_batch else result
-
-
-def _operand(
-    layer: Any, x: Any, size: Any, sender: int
-) -> tuple[Tensor, tuple[int | None, int]]:
-    """The senders' rows, and the numbers of receivers, if known, and of senders."""
-    pair = x if isinstance(x, (tuple, list)) else (x, None)[:: 1 - 2 * sender]
-    if len(pair) != 2 or not isinstance(own := pair[sender], Tensor):
-        raise Left("its features are not a tensor or a pair of them")
-    # PyG's own two ways to propagate disagree on which of them sends.
-    if sender and pair is x and pair[0] is not pair[1]:
-        raise Left("it has a pair of features and flows from target to source")
-    has_heads = type(layer) is nn.GATConv
-    if own.layout != torch.strided or not own.is_floating_point():
-        raise Left("its features are not dense floating-point numbers")
-    if own.ndim < 2 or layer.node_dim % own.ndim != (0 if has_heads else own.ndim - 2):
-        raise Left("its vertices are on another axis")
-    counts = (
-        [None, None] if size is None else [n if n is None else int(n) for n in size]
-    )
-    for side, features in enumerate(pair):
-        if isinstance(features, Tensor):
-            if counts[side] not in (None, count := features.size(layer.node_dim)):
-                raise Left("its features disagree with its size")
-            counts[side] = count
-    return own, (counts[1 - sender], own.size(layer.node_dim))
-
-
-def _of_sparse(
-    layer: Any, adjacency: Tensor, weights: Any, shape: tuple[int | None, int]
-) -> tuple[Tensor, Any]:
-    """The tensor whose entries PyG would use, and their weights."""
+        count = edges.numel() // 2
+    if x.ndim != 2 or count * x.shape[1] < _aggregation.LEAST_WORK:
+        return False
+    linear = layer.lin_l
     if (
-        adjacency.layout not in SPARSE_LAYOUTS
-        or (adjacency.ndim, adjacency.dense_dim()) != (2, 0)
-        or layer.flow != "source_to_target"
-        or adjacency.shape[1] != shape[1]
-        or shape[0] not in (None, adjacency.shape[0])
+        type(layer.propagate) is not Propagate
+        or obstacle(layer)
+        or type(layer.aggr_module) not in (nn.SumAggregation, nn.MeanAggregation)
+        or (layer.project, layer.flow, layer.node_dim)
+        != (False, "source_to_target", -2)
+        or type(linear) is not nn.Linear
+        or is_watched(linear)
+        # Sums of 16 bits would lose more, and more senders would need more work.
+        or x.itemsize < 4
+        or torch.is_autocast_enabled(x.device.type)
+        or (pair[1] is not None and len(pair[1]) < len(x))
     ):
-        raise Left("its sparse tensor is not a plain matrix that fits its features")
-    if type(layer) is nn.GATConv:
-        return adjacency, weights
-    # For the extremes of a sparse tensor, PyG gives one of equal terms the gradient.
-    named = "sum" if layer.aggr == "add" else layer.aggr
-    if (
-        not layer.fuse
-        or named not in ("sum", "mean")
-        or named != _REDUCTIONS[type(layer.aggr_module)]
-    ):
-        raise Left("it has another way to add up a sparse tensor")
-    adjacency = adjacency.coalesce() if adjacency.is_sparse else adjacency
-    return adjacency, adjacency.values()
-
-
-def _promote(
-    layer: Any, x: Tensor, weights: Any, device: torch.device, edges: int
-) -> tuple[Tensor, Tensor | None]:
-    """Gives `x` the type of the messages, and the weights a Matrix's shape."""
-    if x.device != device:
-        raise Left("its graph and its features are on different devices")
-    if weights is None:
-        return x, None
-    shape = (edges, x.shape[1]) if type(layer) is nn.GATConv else (edges,)
-    if (
-        weights.shape not in (shape, (*shape, 1))
-        or weights.layout != torch.strided
-        or weights.device != device
-        or weights.is_complex()
-    ):
-        raise Left("its weights are not one real number for each edge")
-    if weights.dtype != x.dtype:
-        x = x.to(torch.promote_types(x.dtype, weights.dtype))
-        weights = weights.to(x.dtype)
-    # One head is no different from none.
-    shape = shape[:1] if shape[-1] == 1 else shape
-    return x, weights if weights.shape == shape else weights.reshape(shape)
+        return False
+    # A backward pass moves the same columns again.
+    is_learning = torch.is_grad_enabled()
+    after, before = linear.weight.shape
+    before *= 1 + (is_learning and x.requires_grad)
+    after *= 1 + (is_learning and (x.requires_grad or linear.weight.requires_grad))
+    return bool(after < before)

@@ -125,6 +125,7 @@ class EmulatedGpu:
 
     def sparsedittoSpmm(self, handle, width, alpha, b, ldb, beta, c, ldc, stream):
         self._note("multiply", stream)
+        self.width = width
         assert b % 16 == 0 and c % 16 == 0
         of_c, of_b, _ = self._sizes[handle.value]
         ctypes.memset(c, 0xFF, of_c * ldc)
@@ -151,6 +152,7 @@ class EmulatedGpu:
     def _reduce(self, function, reducer, entries, reduction, width, *arrays):
         """`arrays` are B, C, the counts, and any of the three gradients."""
         self.log.append(("reduce", arrays[-1]))
+        self.width = width
         fields = list(_capi.ENTRY_LIST.unpack(entries))
         _, rows, cols, count, *_, heads, index_type, value_type = fields
         size, index = _BYTES[value_type], count * _BYTES[index_type]

@@ -226,6 +226,19 @@ def test_gcn_normalises_a_graph_once_until_it_changes(layout, monkeypatch):
     assert spy.call_count == 3
 
 
+@pytest.mark.parametrize("settings", [{}, {"normalize": True, "bias": False}])
+def test_sage_sums_on_the_narrower_side(settings, sorting, emulated):
+    x, graph = numbers(N, 8), edges()
+    for outputs, aggr, width in ((3, "mean", 3), (9, "sum", 8), (3, "max", 8)):
+        pair = twins(nn.SAGEConv(8, outputs, aggr, **settings))
+        compare(*pair, lambda layer: layer(x, graph), x)
+        assert emulated.width == width
+    pair = twins(nn.SAGEConv(8, 3, **settings))
+    for layer in pair:
+        layer.lin_l.register_forward_hook(lambda module, inputs, result: result.cos())
+    compare(*pair, lambda layer: layer(x, graph), x)
+
+
 def test_a_graph_may_be_sorted_within_a_checkpoint(monkeypatch):
     monkeypatch.setattr(_aggregation, "LEAST_WORK", 0)
     monkeypatch.setattr(_graphs, "SORTING_WORK", (0, 1))

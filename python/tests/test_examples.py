@@ -36,6 +36,14 @@ def test_the_manual(monkeypatch, tmp_path):
     assert names["y_part"].tolist() == [[3] * 8, [0] * 8, [7] * 8]
 
 
+def test_the_readme(tmp_path):
+    (block,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S
+    )
+    (script := tmp_path / "readme.py").write_text(block)
+    assert "taken in 200" in report(runpy.run_path(str(script))["model"])["convs.0"]
+
+
 def test_gcn(device, monkeypatch, capsys):
     flags = "--vertices=300 --entries=3000 --hidden 8 48 --epochs=2 --budget=0"
     monkeypatch.setattr(sys, "argv", ["gcn.py", *flags.split()])
@@ -59,7 +67,9 @@ def test_gcn_as_a_whole_job(product, monkeypatch, capsys):
     assert float(capsys.readouterr().out) > 0
 
 
-@pytest.mark.parametrize("flags", ["gcn", "sage", "gcn --sparse", "sage --batch=9"])
+@pytest.mark.parametrize(
+    "flags", ["gcn", "gcn --sparse", "sage --sparse", "sage --batch=9"]
+)
 def test_pyg_learns_the_same_with_and_without_the_line(flags, monkeypatch, capsys):
     losses = []
     for more in ("", "--stock"):

@@ -3,6 +3,7 @@ sparseditto_unittest(CApi
   LadderTest.cpp
   MatrixTest.cpp
   PrecompiledTest.cpp
+  ReducerTest.cpp
   SpGEMMTest.cpp
   SDDMMTest.cpp
   LINK SparseDittoCApi SparseDittoOperators)
