@@ -68,12 +68,12 @@ def sample() -> tuple[torch.Tensor, ...]:
     for count in (15, 10, 5):
         first, degree = offsets[frontier], offsets[frontier + 1] - offsets[frontier]
         draws = torch.rand(count, len(first), device=x.device) * degree
-        picked = (first + draws.long())[:, degree > 0].unique()
+        picked = torch.unique((first + draws.long())[:, degree > 0])
         hops.append(picked)
-        frontier = senders[picked].unique()
-    picked = torch.cat(hops).unique()
+        frontier = torch.unique(senders[picked])
+    picked = torch.unique(torch.cat(hops))
     ends = torch.cat([senders[picked], receivers[picked], seeds])
-    kept, local = ends.unique(return_inverse=True)
+    kept, local = torch.unique(ends, return_inverse=True)
     subgraph = local[: 2 * len(picked)].view(2, -1)
     return x[kept], subgraph, local[2 * len(picked) :], labels[seeds]
 

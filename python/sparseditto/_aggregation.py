@@ -137,7 +137,8 @@ def _derive_as_stock(
     is_recorded = torch.is_grad_enabled()
     with torch.enable_grad():
         # One may have been computed from the other, which must not count here.
-        x, weights = (own if own is None else own.view_as(own) for own in inputs)
+        inputs = [own if own is None else own.view_as(own) for own in inputs]
+        x, weights = inputs
         result = _edges.reduce_as_stock(x.requires_grad_(), weights, how.listed())
     wanted = [x] * needs[0] + [weights] * needs[1]
     found = iter(

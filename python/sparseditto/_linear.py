@@ -61,7 +61,7 @@ def is_pruned(layer: Any) -> bool:
 def take(layer: Any) -> None:
     if type(layer) is Linear and _density(layer) <= _MOST_DENSITY:
         layer.__class__ = PrunedLinear
-        layer._sparseditto = _State()
+        vars(layer)["_sparseditto"] = _State()
 
 
 def describe(layer: Any) -> str:

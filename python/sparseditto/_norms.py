@@ -59,9 +59,9 @@ class Norms:
         else:
             # Training may go on with what an evaluation has made.
             with torch.inference_mode(False):
-                copy = edges.clone(), None if weights is None else weights.clone()
-                result = gcn_norm(*copy, *settings)
-                norm = _Norm(form, _arrays(list(copy[: len(inputs)])), result)
+                copies = [own.clone() for own in inputs]
+                result = gcn_norm(*[*copies, None][:2], *settings)
+                norm = _Norm(form, _arrays(copies), result)
         self._known = [norm, *(own for own in known if own is not norm)][:_KEPT]
         return norm.result
 
