@@ -43,6 +43,12 @@ def aggregate(
         return aggregate(graphs, x.float(), wide, how).to(x.dtype)
     graph = _find(graphs, x, weights, how)
     weights = None if weights is None else weights.contiguous()
+    if torch.is_grad_enabled() and (
+        how.reduction in ("max", "min")
+        or (weights is not None and weights.requires_grad)
+    ):
+        # The backward pass reads it, and the caller may go on with `x += result`.
+        x = x.clone(memory_format=torch.contiguous_format)
     result: Tensor = _Aggregate.apply(x.contiguous(), weights, how, graph)  # type: ignore[no-untyped-call]
     return result
 

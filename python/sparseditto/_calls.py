@@ -54,7 +54,7 @@ class Outcomes:
             else f"left in {count} of its calls: {outcome}"
             for outcome, count in self._counts.items()
         ]
-        return "; ".join(texts) or "taken, and has not been called"
+        return "; ".join(texts) or "taken, and has not been called outside a compiler"
 
 
 def check_tensors(*tensors: Any) -> None:

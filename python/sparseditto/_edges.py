@@ -111,8 +111,9 @@ def _call(
 
 
 def _parts(shape: torch.Size, edges: Edges) -> Iterator[slice]:
-    """A part's messages are no larger than the operand and the result together."""
-    step = min(shape[0] + edges.receivers, -(-_CHUNK // shape[1:].numel()))
+    """A part has no more edges than there are vertices, or a sixteenth of all."""
+    most = max(shape[0] + edges.receivers, len(edges.rows) // 16)
+    step = min(most, -(-_CHUNK // shape[1:].numel()))
     return (slice(start, start + step) for start in range(0, len(edges.rows), step))
 
 

@@ -36,8 +36,11 @@ class Graph:
     kernels: Kernels
     # A column with each row's entries, or 1 if it has none.
     counts: Tensor
-    # The first weights without a gradient, and the matrix that has them as its own.
+    # Weights without a gradient, and the matrix that has them as its own.
     _fixed: tuple[Tensor, Kernels] | None = field(default=None, init=False)
+    # The calls with other weights in a row, and how many replace those.
+    _misses: int = field(default=0, init=False)
+    _patience: int = field(default=8, init=False)
 
     def with_weights(self, weights: Tensor | None, are_learnt: bool = False) -> Matrix:
         """Values that stay the same can be packed, which most of the speed needs."""
@@ -46,12 +49,16 @@ class Graph:
         weights = weights.detach()
         if weights.ndim > 1 or are_learnt:
             return Transient(self.kernels, weights)
-        if self._fixed is None:
+        if self._misses >= self._patience:
+            self._fixed, self._patience = None, 2 * self._patience
+        if (fixed := self._fixed) is None:
             with torch.inference_mode(False):
-                self._fixed = self._fix(weights.clone())
-        known, kernels = self._fixed
+                fixed = self._fixed = self._fix(weights.clone())
+        known, kernels = fixed
         if known.dtype == weights.dtype and torch.equal(known, weights):
+            self._misses = 0
             return Transient(kernels, None)
+        self._misses += 1
         return Transient(self.kernels, weights)
 
     def _fix(self, weights: Tensor) -> tuple[Tensor, Kernels]:

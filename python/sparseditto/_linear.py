@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.jit import is_scripting  # type: ignore[attr-defined]
 from torch.nn import Linear, functional
+from torch.nn.utils.parametrize import is_parametrized
 
 from ._calls import (
     PICKLE_VERSION,
@@ -44,18 +45,22 @@ def _state(layer: Linear) -> _State:
 
 
 def _density(layer: Linear) -> float:
-    weight = layer.weight
+    weight: Any = layer.weight
+    if hasattr(layer, "weight_orig") and hasattr(layer, "weight_mask"):
+        # After a load, `weight` is stale until the next call.
+        weight = layer.get_parameter("weight_orig") * layer.get_buffer("weight_mask")
     if type(weight) not in (Tensor, torch.nn.Parameter) or weight.is_meta:
         return 1
     if weight.layout != torch.strided or not weight.numel():
         return 1
-    return int(weight.count_nonzero()) / weight.numel()
+    return int(weight.count_nonzero()) / int(weight.numel())
 
 
 def is_pruned(layer: Any) -> bool:
-    if type(layer) is PrunedLinear:
+    # Reading a parametrized weight may change it.
+    if type(layer) is PrunedLinear or is_parametrized(layer, "weight"):
         return True
-    return type(layer) is Linear and _density(layer) <= 1 - _PRUNED
+    return _density(layer) <= 1 - _PRUNED
 
 
 def take(layer: Any) -> None:
@@ -67,6 +72,8 @@ def take(layer: Any) -> None:
 def describe(layer: Any) -> str:
     if type(layer) is PrunedLinear:
         return f"Linear was {_state(layer).outcomes}"
+    if type(layer) is not Linear:
+        return f"{type(layer).__name__} was left: it is a subclass of Linear"
     if (density := _density(layer)) <= _MOST_DENSITY:
         return "Linear was left: it was not accelerated since it was pruned"
     return (

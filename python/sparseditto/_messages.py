@@ -48,6 +48,11 @@ _REDUCTIONS = {
 }
 
 
+def kind_of(layer: Any) -> Any:
+    """The class that it had before it was accelerated."""
+    return getattr(type(layer), "_stock", type(layer))
+
+
 def is_watched(module: Any) -> bool:
     """Whether it would be noticed if the module were not called."""
     own = vars(module)
@@ -60,7 +65,7 @@ def is_watched(module: Any) -> bool:
 
 def obstacle(layer: Any) -> str | None:
     """Why the layer, as it is now, cannot be taken."""
-    if type(layer) not in _WEIGHTS:
+    if kind_of(layer) not in _WEIGHTS:
         return "its messages are not known to be a sparse product"
     own, aggregation = vars(layer), layer.aggr_module
     if type(aggregation) not in _REDUCTIONS:
@@ -79,7 +84,7 @@ def propagate(
 ) -> Tensor:
     if reason := obstacle(layer):
         raise Left(reason)
-    name = _WEIGHTS[type(layer)]
+    name = _WEIGHTS[kind_of(layer)]
     weights = given.get(name) if name else None
     sender = 0 if layer.flow == "source_to_target" else 1
     x, (receivers, senders) = _operand(layer, given.get("x"), size, sender)
@@ -100,7 +105,7 @@ def propagate(
         raise Left("it has no edges or no features")
 
     # The items of a batch lie side by side, and so share one reading of the graph.
-    is_batch = x.ndim > 2 and type(layer) is not nn.GATConv
+    is_batch = x.ndim > 2 and kind_of(layer) is not nn.GATConv
     x = x.swapaxes(0, -2) if is_batch else x
     how = Aggregation(first, second, layout, shape[0], reduction)
     result = aggregate(graphs, x, weights, how)
@@ -118,7 +123,7 @@ def _operand(
     # PyG's own two ways to propagate disagree on which of them sends.
     if sender and pair is x and pair[0] is not pair[1]:
         raise Left("it has a pair of features and flows from target to source")
-    has_heads = type(layer) is nn.GATConv
+    has_heads = kind_of(layer) is nn.GATConv
     if own.layout != torch.strided or not own.is_floating_point():
         raise Left("its features are not dense floating-point numbers")
     if own.ndim < 2 or layer.node_dim % own.ndim != (0 if has_heads else own.ndim - 2):
@@ -146,7 +151,9 @@ def _of_sparse(
         or shape[0] not in (None, adjacency.shape[0])
     ):
         raise Left("its sparse tensor is not a plain matrix that fits its features")
-    if type(layer) is nn.GATConv:
+    # PyG marks a COO tensor as coalesced, which autograd takes for a change to it.
+    adjacency = adjacency.clone() if adjacency.is_sparse else adjacency
+    if kind_of(layer) is nn.GATConv:
         return adjacency, weights
     # For the extremes of a sparse tensor, PyG gives one of equal terms the gradient.
     named = "sum" if layer.aggr == "add" else layer.aggr
@@ -168,7 +175,7 @@ def _promote(
         raise Left("its graph and its features are on different devices")
     if weights is None:
         return x, None
-    shape = (edges, x.shape[1]) if type(layer) is nn.GATConv else (edges,)
+    shape = (edges, x.shape[1]) if kind_of(layer) is nn.GATConv else (edges,)
     if (
         weights.shape not in (shape, (*shape, 1))
         or weights.layout != torch.strided

@@ -60,6 +60,7 @@ class Norms:
             # Training may go on with what an evaluation has made.
             with torch.inference_mode(False):
                 copies = [own.clone() for own in inputs]
+                check_tensors(*copies)
                 result = gcn_norm(*[*copies, None][:2], *settings)
                 norm = _Norm(form, _arrays(copies), result)
         self._known = [norm, *(own for own in known if own is not norm)][:_KEPT]

@@ -1,7 +1,8 @@
-"""Replaces methods in single layers of PyG."""
+"""Turns single layers of PyG into instances of subclasses that use our kernels."""
 
-import sys
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import torch
@@ -16,107 +17,122 @@ from ._messages import is_watched, obstacle, propagate
 from ._norms import Norms
 
 
+@dataclass
+class State:
+    """Pickles name this class, so it must keep its name and its module."""
+
+    # The layers of a model share these two.
+    graphs: Graphs
+    norms: Norms
+    outcomes: Outcomes = field(default_factory=Outcomes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self.graphs, self.norms)
+
+
 def take(layers: Iterable[Any]) -> None:
     """They are those of one model."""
     graphs, norms = Graphs(), Norms()
     for layer in layers:
         # PyG itself may have bound its own function to the layer.
-        current = getattr(layer.propagate, "__func__", None)
-        if obstacle(layer) or current is not type(layer).propagate:
-            continue
-        graphs.room += 1
-        layer.propagate = Propagate(layer, graphs)
-        if type(layer) is nn.GCNConv and "forward" not in vars(layer):
-            layer.forward = GcnForward(layer, norms)
-        if type(layer) is nn.SAGEConv and "forward" not in vars(layer):
-            layer.forward = SageForward(layer, None)
+        is_own = getattr(layer.propagate, "__func__", None) is type(layer).propagate
+        if is_own and not isinstance(layer, _Taken) and not obstacle(layer):
+            graphs.room += 1
+            vars(layer).pop("propagate", None)
+            vars(layer)["_sparseditto"] = State(graphs, norms)
+            stock: type = type(layer)
+            layer.__class__ = _subclass(stock)
 
 
 def describe(layer: Any) -> str:
     name = type(layer).__name__
-    if not isinstance(own := layer.propagate, Propagate):
-        reason = obstacle(layer) or "it has another propagate, or was not accelerated"
-        return f"{name} was left: {reason}"
-    return f"{name} was {own.outcomes}"
+    if isinstance(layer, _Taken):
+        return f"{name} was {layer._sparseditto.outcomes}"
+    reason = obstacle(layer) or "it has another propagate, or was not accelerated"
+    return f"{name} was left: {reason}"
 
 
-class _Method:
-    """Stands in for a method of one layer."""
-
-    def __init__(self, layer: Any, shared: Any) -> None:
-        self._layer, self._shared = layer, shared
-        self.outcomes = Outcomes()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (PICKLE_VERSION, type(self), self._layer, self._shared)
-
-    def _caller(self, name: str) -> Any:
-        """A shallow copy of the layer shares this object, but not its settings."""
-        caller = sys._getframe(2).f_locals.get("self")
-        is_copy = type(caller) is type(self._layer) and vars(caller).get(name) is self
-        return caller if is_copy else self._layer
+@cache
+def _subclass(stock: type) -> Any:
+    own = {nn.GCNConv: _Gcn, nn.SAGEConv: _Sage}.get(stock, _Taken)
+    return type(stock.__name__, (own, stock), {"_stock": stock})
 
 
-def restore(version: int, kind: type[_Method], *state: Any) -> _Method:
-    """Pickles name this function and the class, which must keep names and module."""
+def restore(version: int, stock: type) -> Any:
+    """Pickles name this function, so it must keep its name and its module."""
     check_version(version)
-    return kind(*state)
+    return object.__new__(_subclass(stock))
 
 
-class Propagate(_Method):
-    def __call__(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
-        if torch.compiler.is_compiling():
-            layer = self._layer
-            return type(layer).propagate(layer, edge_index, size=size, **given)
-        return self.run(self._caller("propagate"), edge_index, size, given)
+class _Taken:
+    _stock: Any
+    _sparseditto: State
 
-    def run(self, layer: Any, edges: Any, size: Any, given: dict[str, Any]) -> Any:
-        arguments = layer, self._shared, edges, size, given
-        if (result := self.outcomes.attempt(propagate, *arguments)) is not None:
-            return result
-        return type(layer).propagate(layer, edges, size=size, **given)
-
-
-class GcnForward(_Method):
-    """Normalises a graph only once."""
-
-    def __call__(self, x: Any, edge_index: Any, edge_weight: Any = None) -> Any:
-        layer, found = self._layer, None
+    def propagate(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
         if not torch.compiler.is_compiling():
-            layer = self._caller("forward")
-            if (
-                layer.normalize
-                and not layer.cached
-                and layer._cached_edge_index is None
-                and type(layer.propagate) is Propagate
-                and not obstacle(layer)
-            ):
-                arguments = layer, x, edge_index, edge_weight
-                found = self.outcomes.attempt(self._shared.find, *arguments)
+            state = self._sparseditto
+            arguments = self, state.graphs, edge_index, size, given
+            if (result := state.outcomes.attempt(propagate, *arguments)) is not None:
+                return result
+        return self._stock.propagate(self, edge_index, size=size, **given)
+
+    # PyG binds this to the layer once it has stopped explaining.
+    _jinja_propagate = propagate
+
+    def _as_stock(self) -> Any:
+        layer = object.__new__(self._stock)
+        vars(layer).update(vars(self))
+        if getattr(self.propagate, "__func__", None) is _Taken.propagate:
+            vars(layer).pop("propagate", None)
+        return layer
+
+    def __prepare_scriptable__(self) -> Any:
+        layer = self._as_stock()
+        del layer._sparseditto
+        return layer
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return restore, (PICKLE_VERSION, self._stock), self._as_stock().__getstate__()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # PyG generates a `propagate` for the class that it finds here.
+        layer = object.__new__(self._stock)
+        layer.__setstate__(state)
+        vars(self).update(vars(layer))
+
+
+class _Gcn(_Taken):
+    def forward(self: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Any:
+        """Normalises a graph only once."""
+        found = None
+        if (
+            not torch.compiler.is_compiling()
+            and self.normalize
+            and not self.cached
+            and self._cached_edge_index is None
+            and not obstacle(self)
+        ):
+            arguments = self, x, edge_index, edge_weight
+            found = Outcomes().attempt(self._sparseditto.norms.find, *arguments)
         if found is None:
-            return nn.GCNConv.forward(layer, x, edge_index, edge_weight)
-        given = {"x": layer.lin(x), "edge_weight": found[1]}
-        result = layer.propagate.run(layer, found[0], None, given)
-        return result if layer.bias is None else result + layer.bias
+            return nn.GCNConv.forward(self, x, edge_index, edge_weight)
+        result = self.propagate(found[0], x=self.lin(x), edge_weight=found[1])
+        return result if self.bias is None else result + self.bias
 
 
-class SageForward(_Method):
-    """Applies the weights before a sum or a mean, where that moves fewer columns."""
-
-    def __call__(self, x: Any, edge_index: Any, size: Any = None) -> Any:
-        if torch.compiler.is_compiling():
-            return nn.SAGEConv.forward(self._layer, x, edge_index, size)
-        layer = self._caller("forward")
+class _Sage(_Taken):
+    def forward(self: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
+        """Applies the weights before a sum or a mean, if that moves fewer columns."""
         pair = (x, x) if isinstance(x, Tensor) else x
-        if not _narrows(layer, pair, edge_index):
-            return nn.SAGEConv.forward(layer, x, edge_index, size)
-        given = {"x": (functional.linear(pair[0], layer.lin_l.weight), pair[1])}
-        result = layer.propagate.run(layer, edge_index, size, given)
-        if layer.lin_l.bias is not None:
-            result = result + layer.lin_l.bias
-        if layer.root_weight and pair[1] is not None:
-            result = result + layer.lin_r(pair[1])
-        return functional.normalize(result, dim=-1) if layer.normalize else result
+        if torch.compiler.is_compiling() or not _narrows(self, pair, edge_index):
+            return nn.SAGEConv.forward(self, x, edge_index, size)
+        narrow = functional.linear(pair[0], self.lin_l.weight)
+        result = self.propagate(edge_index, x=(narrow, pair[1]), size=size)
+        if self.lin_l.bias is not None:
+            result = result + self.lin_l.bias
+        if self.root_weight and pair[1] is not None:
+            result = result + self.lin_r(pair[1])
+        return functional.normalize(result, dim=-1) if self.normalize else result
 
 
 def _narrows(layer: Any, pair: Any, edges: Any) -> bool:
@@ -130,8 +146,7 @@ def _narrows(layer: Any, pair: Any, edges: Any) -> bool:
         return False
     linear = layer.lin_l
     if (
-        type(layer.propagate) is not Propagate
-        or obstacle(layer)
+        obstacle(layer)
         or type(layer.aggr_module) not in (nn.SumAggregation, nn.MeanAggregation)
         or (layer.project, layer.flow, layer.node_dim)
         != (False, "source_to_target", -2)

@@ -239,6 +239,49 @@ def test_sage_sums_on_the_narrower_side(settings, sorting, emulated):
     compare(*pair, lambda layer: layer(x, graph), x)
 
 
+def test_new_weights_that_stay_are_packed_too(emulated, sorting):
+    layer, x, graph = accelerate(nn.LGConv(False)), torch.rand(N, WIDTH), edges()
+    for weights in torch.rand(50), *[torch.rand(50)] * 12:
+        result = layer(x, graph, weights)
+    torch.testing.assert_close(result, nn.LGConv(False)(x, graph, weights))
+    assert emulated.count("values") == 8
+
+
+def test_a_coo_tensor_may_pass_through_several_layers():
+    adjacency, x = to_torch_coo_tensor(edges(), numbers(50).detach(), N), numbers(N, 4)
+
+    def call(layer):
+        return torch.manual_seed(1) and layer(x, adjacency)
+
+    compare(*twins(nn.APPNP(2, 0.1, dropout=0.3)), call, x)
+
+
+@pytest.mark.parametrize("aggr", ["sum", "max"])
+def test_a_residual_may_be_added_in_place(aggr):
+    x, graph, weights = numbers(N, WIDTH), edges(), numbers(50)
+
+    def call(layer):
+        own = x * 1
+        return own.add_(layer(own, graph, weights))
+
+    compare(*twins(nn.LGConv(aggr=aggr)), call, x, weights)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit")
+@pytest.mark.parametrize("name", ["gcn", "sage"])
+def test_scripts_exports_and_explanations(name):
+    (stock, ours), x, graph = twins(LAYERS[name][0]()), numbers(N, WIDTH), edges()
+    torch.func.grad(lambda bias: (ours(x, graph) + bias).sum())(x[0, 0])
+    ours.explain = True
+    ours.explain = False
+    others = [torch.jit.script(ours), pickle.loads(pickle.dumps(ours))]
+    others.append(torch.export.export(ours, (x, graph)).module())
+    for other in (ours, *others):
+        torch.testing.assert_close(other(x, graph), stock(x, graph))
+    assert "taken in 1" in report(ours)[""] and "taken in 1" in report(others[1])[""]
+    assert repr(ours) == repr(stock)
+
+
 def test_a_graph_may_be_sorted_within_a_checkpoint(monkeypatch):
     monkeypatch.setattr(_aggregation, "LEAST_WORK", 0)
     monkeypatch.setattr(_graphs, "SORTING_WORK", (0, 1))
@@ -324,7 +367,6 @@ def test_few_graphs_are_kept(emulated, sorting):
         layer(x, edges())
     assert emulated.count("create") - emulated.count("destroy") == 3
     del layer
-    gc.collect()
     assert emulated.count("create") == emulated.count("destroy")
 
 
@@ -460,7 +502,7 @@ def test_a_shallow_copy_has_settings_of_its_own(name):
     x, graph = numbers(N, WIDTH), edges()
     for layer in pair:
         layer.flow = "target_to_source"
-    compare(*pair, lambda layer: layer(x, graph), x)
+    compare(*pair, lambda layer: layer.forward(x, graph), x)
     compare(*copy.deepcopy(pair), lambda layer: layer(x, graph), x)
 
 

@@ -59,6 +59,13 @@ def test_changes_to_the_weights_are_noticed():
     )
 
 
+def test_a_pruned_checkpoint_is_taken():
+    layer = prune.identity(torch.nn.Linear(30, 20).double(), "weight")
+    layer.load_state_dict(twins()[0].state_dict())
+    torch.testing.assert_close(accelerate(layer)(x := inputs(5)), twins()[0](x))
+    assert "taken in 1" in report(layer)[""]
+
+
 def test_other_derivatives():
     (stock, ours), x = twins(is_permanent=True), inputs(5)
 
