@@ -123,6 +123,7 @@ std::vector<std::pair<const char *, void *>> sparseditto::serviceFunctions() {
   return {ENTRY(V2LastError),
           ENTRY(V2Exit),
           ENTRY(V2Identity),
+          ENTRY(V2PackOnce),
           BOTH_VERSIONS(Describe),
           BOTH_VERSIONS(AddLevel),
           BOTH_VERSIONS(DescribeHalf),

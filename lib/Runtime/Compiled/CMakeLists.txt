@@ -5,6 +5,7 @@ sparseditto_library(Compiled
   EntryPointsV1.cpp
   PackedMatrix.cpp
   RunState.cpp
+  Shelf.cpp
   StoredMatrix.cpp
   StoredSpGEMM.cpp
   WorkQueue.cpp

@@ -117,22 +117,53 @@ int64_t sparsedittoV2DescribeHalf(int64_t description, int64_t type) {
   return 0;
 }
 
+static Result<int64_t> pack(RunState &state, const Description &stored,
+                            bool transposed, std::string_view plan,
+                            std::optional<int64_t> site) {
+  Shelf::Source source(
+      stored.matrix, 2 * (stored.half ? 1 + int(*stored.half) : 0) + transposed,
+      plan);
+  int64_t handle = ++state.lastHandle;
+  if (Shelf::Node node = site ? state.shelf.take(source) : Shelf::Node()) {
+    SD_ASSIGN(bool areNew, node.mapped().updateValues(stored.values));
+    node.key() = handle;
+    state.matrices.insert(std::move(node));
+    trace("reuse #", handle, areNew ? " with new values" : "");
+    return handle;
+  }
+  SD_ASSIGN(Plan parsed, parsePlan(plan));
+  SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
+  SD_ASSIGN(PackedMatrix matrix, state.withRoom([&] {
+    return PackedMatrix::pack(state.device, state.queue, parsed, stored.matrix,
+                              transposed, kernels);
+  }));
+  matrix.half = stored.half;
+  if (site)
+    state.shelf.admit(matrix, source, *site);
+  SD_TRY(matrix.updateValues(stored.values));
+  trace("pack #", handle, ": ", matrix.matrix().rows(), " x ",
+        matrix.matrix().cols(), ", ", matrix.matrix().entries(), " entries");
+  state.matrices.emplace(handle, std::move(matrix));
+  return handle;
+}
+
 int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
                           const char *plan, int64_t planBytes) {
   auto stored = take<Description>(description);
-  return withState([&](RunState &state) -> Result<int64_t> {
-    SD_ASSIGN(Plan parsed, parsePlan({plan, size_t(planBytes)}));
-    SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
-    SD_ASSIGN(PackedMatrix matrix,
-              PackedMatrix::pack(state.device, state.queue, parsed,
-                                 stored->matrix, transposed, kernels));
-    matrix.half = stored->half;
-    SD_TRY(matrix.setValues(stored->values, /*onDevice=*/false));
-    int64_t handle = ++state.lastHandle;
-    trace("pack #", handle, ": ", matrix.matrix().rows(), " x ",
-          matrix.matrix().cols(), ", ", matrix.matrix().entries(), " entries");
-    state.matrices.emplace(handle, std::move(matrix));
-    return handle;
+  return withState([&](RunState &state) {
+    return pack(state, *stored, transposed, {plan, size_t(planBytes)},
+                std::nullopt);
+  });
+}
+
+int64_t sparsedittoV2PackOnce(int64_t description, int64_t transposed,
+                              const char *plan, int64_t planBytes,
+                              int64_t site) {
+  auto stored = take<Description>(description);
+  return withState([&](RunState &state) {
+    // The plan's address tells modules apart.
+    return pack(state, *stored, transposed, {plan, size_t(planBytes)},
+                reinterpret_cast<int64_t>(plan) + site);
   });
 }
 
@@ -208,8 +239,9 @@ int64_t sparsedittoV2Wait() {
 }
 
 int64_t sparsedittoV2Allocate(int64_t bytes) {
-  return withState(
-      [&](RunState &state) { return state.copies.allocate(bytes); });
+  return withState([&](RunState &state) {
+    return state.withRoom([&] { return state.copies.allocate(bytes); });
+  });
 }
 
 int64_t sparsedittoV2Duplicate(void *copy) {
@@ -251,7 +283,8 @@ int64_t sparsedittoV2Release(int64_t packed) {
     SD_TRY(state.matrixOf(packed));
     SD_TRY(state.queue.finish());
     state.queue.forget();
-    state.matrices.erase(packed);
+    if (Shelf::Node node = state.matrices.extract(packed); node.mapped().origin)
+      SD_TRY(state.shelf.put(std::move(node)));
     if (state.matrices.empty())
       state.copies.trim();
     trace("release #", packed);
@@ -270,7 +303,8 @@ int64_t sparsedittoV2MultiplySparse(int64_t left, int64_t transposedLeft,
                  ofB = b->asFactor(transposedRight);
     SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
     StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols, kernels};
-    SD_ASSIGN(ListedProduct product, spgemm.list());
+    SD_ASSIGN(ListedProduct product,
+              state.withRoom([&] { return spgemm.list(); }));
     trace("spgemm: ", rows, " x ", cols, ", ", product.entries.count(),
           " entries", explain(product.fallbackReason));
     return newHandle(std::move(product.entries));
@@ -288,7 +322,7 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
                  ofB = b->asFactor(transposedRight);
     SD_ASSIGN(PrecompiledKernels *const kernels, state.kernelsFor(parsed));
     StoredSpGEMM spgemm{state.device, parsed, ofA, ofB, rows, cols, kernels};
-    SD_ASSIGN(KeptMatrix kept, spgemm.keep());
+    SD_ASSIGN(KeptMatrix kept, state.withRoom([&] { return spgemm.keep(); }));
     trace("spgemm: ", rows, " x ", cols, ", ", kept.csr.entries,
           " entries, kept on the ", kept.compact ? "host" : "device",
           explain(kept.fallbackReason));

@@ -68,6 +68,8 @@ Status PackedMatrix::setHostValues(const T *values, int64_t stride) {
 }
 
 Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
+  if (origin)
+    origin->values.reset();
   if (values.rows < valueMap.end)
     return fail("the matrix stores ", valueMap.end, " values, but ",
                 values.rows, " were given");
@@ -92,6 +94,18 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
   if (matrix().elementType() == ElementType::F32)
     return setHostValues(static_cast<const float *>(host), values.rowStride);
   return setHostValues(static_cast<const double *>(host), values.rowStride);
+}
+
+Result<bool> PackedMatrix::updateValues(const DenseView &values) {
+  std::string_view bytes(static_cast<const char *>(values.data),
+                         std::min(values.rows, valueMap.end) *
+                             sizeOf(half.value_or(matrix().elementType())));
+  if (origin && origin->values == bytes)
+    return false;
+  SD_TRY(setValues(values, /*onDevice=*/false));
+  if (origin)
+    origin->values = bytes;
+  return true;
 }
 
 int64_t PackedMatrix::bytesMoved(int64_t width) const {

@@ -38,6 +38,10 @@ struct PackedMatrix {
   /// The values are in the order of the stored matrix.
   Status setValues(const DenseView &values, bool onDevice);
 
+  /// The same for contiguous values on the host, unless it has those already.
+  /// Returns whether they were new.
+  Result<bool> updateValues(const DenseView &values);
+
   /// Checks views of device memory, and puts them into `operands`. The bias
   /// may be null.
   Status setOperands(Operands &operands, const DenseView &x, const DenseView &y,
@@ -59,6 +63,16 @@ struct PackedMatrix {
   ValueMap valueMap;
   /// If set, values come in that type and not in the plan's.
   std::optional<ElementType> half;
+
+  /// What it was made from, if it goes to the Shelf when it is released.
+  struct Origin {
+    int64_t site;
+    size_t hash;
+    std::vector<std::string> pattern;
+    /// Absent if they are not known.
+    std::optional<std::string> values;
+  };
+  std::optional<Origin> origin;
 
 private:
   Status setDeviceValues(DeviceAddress values);

@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
 
 #include "DeviceCopies.h"
+#include "Shelf.h"
 #include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Runtime/Trace.h"
 
@@ -24,6 +25,13 @@ struct RunState {
   /// Does what sparsedittoV2Wait promises.
   Status wait();
   void reportCopies() const;
+  /// If `attempt` fails, it gets another with the memory of the shelf.
+  auto withRoom(const auto &attempt) {
+    if (auto result = attempt(); result || shelf.empty())
+      return result;
+    shelf.clear();
+    return attempt();
+  }
 
   Device &device;
   /// Null for the device of a ProgramDevice.
@@ -31,6 +39,7 @@ struct RunState {
   std::unique_ptr<PrecompiledKernels> kernels;
   /// Handles are numbers and not addresses, so that a stale one is recognised.
   std::map<int64_t, PackedMatrix> matrices;
+  Shelf shelf;
   int64_t lastHandle = 0;
   WorkQueue queue{device};
   DeviceCopies copies{device, queue};

@@ -48,6 +48,12 @@ int64_t sparsedittoV2DescribeHalf(int64_t description, int64_t type);
 int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
                           const char *plan, int64_t planBytes);
 
+/// Likewise, but the matrix stays after its release, and serves a later call
+/// with equal arrays and plan. `site` differs among the calls in one module.
+int64_t sparsedittoV2PackOnce(int64_t description, int64_t transposed,
+                              const char *plan, int64_t planBytes,
+                              int64_t site);
+
 int64_t sparsedittoV2SetValues(int64_t packed, int64_t onDevice, void *values,
                                int64_t count, int64_t stride);
 
