@@ -15,6 +15,7 @@ sparseditto_library(Transforms MLIR
   Plan.cpp
   SpMMCalls.cpp
   Rank.cpp
+  Rearrange.cpp
   Recognize.cpp
   Registration.cpp
   RuntimeCalls.cpp
@@ -24,6 +25,7 @@ sparseditto_library(Transforms MLIR
   SpGEMMCalls.cpp
   TensorFormats.cpp
   TensorMemory.cpp
+  Terms.cpp
   Tunable.cpp
   Tune.cpp
   Waits.cpp

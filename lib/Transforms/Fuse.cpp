@@ -61,16 +61,6 @@ private:
 };
 } // namespace
 
-/// Whether `first`, `last` and all ops between them are without side effects.
-static bool hasNoEffects(Operation *first, Operation *last) {
-  if (first->getBlock() != last->getBlock())
-    return false;
-  for (; first != last->getNextNode(); first = first->getNextNode())
-    if (!isMemoryEffectFree(first))
-      return false;
-  return true;
-}
-
 /// The constant or the outer scalar that `value` is for all elements, or null.
 OpFoldResult BodyReader::asUniform(Value value) {
   Type type = value.getType();
@@ -157,6 +147,7 @@ Value BodyReader::asRelu(Operation *step) {
 /// result.
 bool BodyReader::readScale(Value value, Value factor) {
   return read(value) && isLinear() && !product.getBeta() &&
+         !product.getAlpha() &&
          !std::exchange(epilogue.scale, asUniform(factor));
 }
 

@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensorType.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -52,6 +53,10 @@ static Result<CsrMatrix> readLiteral(ElementsAttr literal) {
   }
   // A splat takes no room in the IR, however large its shape.
   auto dense = dyn_cast<DenseElementsAttr>(literal);
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(literal);
+      resource && std::ssize(resource.getData()) ==
+                      type.getNumElements() * type.getElementTypeBitWidth() / 8)
+    dense = DenseElementsAttr::getFromRawBuffer(type, resource.getData());
   if (!dense || (dense.isSplat() && type.getNumElements() > 1 << 24))
     return fail("its elements cannot be listed");
   for (auto [flat, value] : llvm::enumerate(dense.getValues<APFloat>()))
@@ -175,6 +180,8 @@ private:
     if (isa<AnnotateOp, sparse::ConvertOp, sparse::ReorderCOOOp,
             CastOpInterface>(op) &&
         op->getNumOperands() == 1)
+      return trace(op->getOperand(0));
+    if (op->hasAttr(kSamePatternAttrName))
       return trace(op->getOperand(0));
     if (isa<sparse::NewOp>(op)) {
       // The trace goes on, for the file's name.

@@ -12,6 +12,9 @@
 
 namespace sparseditto {
 
+/// On an op that gives its first operand, a sparse matrix, other values.
+constexpr const char *kSamePatternAttrName = "sparseditto.same_pattern";
+
 /// The first of each kind of source that was met. They only steer tuning, so
 /// it does no harm if another matrix arrives at run time.
 struct MatrixOrigin {

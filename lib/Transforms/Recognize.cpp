@@ -1,12 +1,15 @@
 //===- Recognize.cpp - From linalg to the dialect's products --------------===//
 
 #include "Fuse.h"
+#include "MatrixOrigin.h"
+#include "Rearrange.h"
 #include "TensorMemory.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Matrix/Tensor.h"
 #include "sparseditto/Passes/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -34,46 +37,15 @@ struct Match {
 };
 } // namespace
 
-static bool isSparse(Value value) {
-  auto tensor = dyn_cast<RankedTensorType>(value.getType());
-  return tensor && isSparseEncoding(tensor.getEncoding());
-}
-
-static bool areInAnyOrder(Value left, Value right, Value a, Value b) {
-  return (left == a && right == b) || (left == b && right == a);
-}
-
-/// The factors may be widened first.
-static bool isMultiplyAdd(LinalgOp op) {
-  Block &body = *op.getBlock();
-  auto sum = body.back().getOperand(0).getDefiningOp<arith::AddFOp>();
-  if (!sum || !isMemoryEffectFree(op))
-    return false;
-  Value old = body.getArgument(2);
-  Value term = sum.getLhs() == old ? sum.getRhs() : sum.getLhs();
-  auto product = term.getDefiningOp<arith::MulFOp>();
-  auto narrow = [](Value factor) {
-    auto widening = factor.getDefiningOp<arith::ExtFOp>();
-    return widening ? widening.getIn() : factor;
-  };
-  return product && areInAnyOrder(sum.getLhs(), sum.getRhs(), old, term) &&
-         areInAnyOrder(narrow(product.getLhs()), narrow(product.getRhs()),
-                       body.getArgument(0), body.getArgument(1));
-}
-
 static bool isZero(Value tensor) {
   auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
   return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
 }
 
-/// Assigns the operands their roles.
+/// Assigns the operands of what createProduct has made their roles.
 static Result<Match> matchOperands(LinalgOp op) {
-  if (op.getNumDpsInputs() != 2 || op.getNumDpsInits() != 1)
-    return fail("it does not have two inputs and one result");
   Match match = {op.getDpsInputOperand(0), op.getDpsInputOperand(1),
                  op.getDpsInitOperand(0)};
-  if (!isSparse(match.a->get()))
-    std::swap(match.a, match.x);
   match.bothSparse = isSparse(match.x->get());
   if (isSparse(match.y->get()) && !match.bothSparse)
     return fail("the result is sparse, but a factor is dense");
@@ -172,8 +144,6 @@ static Status matchLimits(const Match &match) {
 
 static Result<Match> matchProduct(LinalgOp op) {
   SD_ASSIGN(Match match, matchOperands(op));
-  if (!isMultiplyAdd(op))
-    return fail("its body is not one multiplication and one addition");
   SD_TRY(matchLoops(op, match));
   if (match.bothSparse)
     SD_TRY(matchSpGEMM(match));
@@ -198,6 +168,49 @@ static Value unstack(ImplicitLocOpBuilder &builder, Value stacked, Value like) {
   return tensor::ExpandShapeOp::create(
       builder, like.getType(), stacked, stackingOf(like),
       tensor::getMixedSizes(builder, builder.getLoc(), like));
+}
+
+/// Gives the products before `op` memory of their own, and returns the tensor
+/// that they went into. A loop that carries it needs the result there.
+static Value divert(ImplicitLocOpBuilder &builder, tensor::ExpandShapeOp op) {
+  auto first = op.getSrc().getDefiningOp<SpMMLikeOp>();
+  while (auto earlier = first.getY().getDefiningOp<SpMMLikeOp>())
+    first = earlier;
+  auto stacking = first.getY().getDefiningOp<tensor::CollapseShapeOp>();
+  if (!stacking || stacking.getSrcType() != op.getResultType())
+    return tensor::EmptyOp::create(builder, op.getMixedOutputShape(),
+                                   op.getResultType().getElementType());
+  OpBuilder before(first);
+  first.getYMutable().set(bufferization::AllocTensorOp::create(
+      before, op.getLoc(), stacking.getResultType(), ValueRange(), stacking));
+  return stacking.getSrc();
+}
+
+/// For one that no other product has folded with. Upstream crashes where it
+/// expands a dimension into two dynamic ones, so those are copied.
+static void finishUnstacking(tensor::ExpandShapeOp op) {
+  RankedTensorType type = op.getResultType();
+  if (!op.use_empty()) {
+    if (type.getRank() < 2 || !type.isDynamicDim(0) || !type.isDynamicDim(1))
+      return;
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
+        builder, op.getLoc(), op.getMixedOutputShape());
+    auto read = [&](OpBuilder &body, Location location, ValueRange) {
+      linalg::YieldOp::create(body, location,
+                              extractCollapsed(body, op.getSrc(),
+                                               op.getReassociationIndices(),
+                                               sizes));
+    };
+    Value into = divert(builder, op);
+    op->replaceAllUsesWith(linalg::GenericOp::create(
+        builder, type, ValueRange(), into,
+        builder.getMultiDimIdentityMap(type.getRank()),
+        SmallVector<utils::IteratorType>(type.getRank(),
+                                         utils::IteratorType::parallel),
+        read));
+  }
+  op->erase();
 }
 
 /// A tensor for the transposes of a batch's members.
@@ -248,7 +261,8 @@ static void replaceWithSpGEMM(LinalgOp op, const Match &match) {
   eraseUnusedEmpty(init);
 }
 
-static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {
+static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match,
+                                 bool isNegated) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
   if (getsOwnMemory(x, y) && showsTensorMemory(op->getParentOfType<ModuleOp>()))
@@ -268,6 +282,10 @@ static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {
   if (!turnsY && !isZero(match.y->get()))
     beta = arith::ConstantOp::create(
         builder, builder.getFloatAttr(type.getElementType(), 1));
+  Value alpha;
+  if (isNegated)
+    alpha = arith::ConstantOp::create(
+        builder, builder.getFloatAttr(type.getElementType(), -1));
   StringAttr sample =
       op->getAttrOfType<StringAttr>(SparseDittoDialect::kSampleAttrName);
   SpMMLikeOp product =
@@ -278,6 +296,8 @@ static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {
                            match.transposedY && !turnsY);
   product.setTransposed(match.transposedA);
   product.setSampleAttr(sample);
+  if (alpha)
+    product.getAlphaMutable().assign(alpha);
   Value result = product->getResult(0);
   if (match.batched)
     result = unstack(builder, result, members);
@@ -287,27 +307,92 @@ static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match) {
   return product;
 }
 
+/// If the term has two factors and both are elements of tensors, this adds a
+/// product of those in the loops of `op`.
+static LinalgOp restate(LinalgOp op, const Term &term) {
+  SmallVector<IndexedValue, 2> factors = term.matrices;
+  for (const DenseFactor &factor : term.factors) {
+    if (!factor.asElement())
+      return {};
+    factors.push_back(*factor.asElement());
+  }
+  if (factors.size() != 2)
+    return {};
+  // The attributes name the samples of the op's first and second input.
+  if (term.factors.empty() && (factors[0].value == op->getOperand(1) ||
+                               factors[1].value == op->getOperand(0)))
+    std::swap(factors[0], factors[1]);
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  return createProduct(builder, factors[0], factors[1],
+                       {op.getDpsInits()[0], op.getIndexingMapsArray().back()},
+                       op.getIteratorTypesArray());
+}
+
+/// A product of a dense operand that it makes is added to `products`.
+static Status takeOver(LinalgOp op, SmallVectorImpl<SpMMLikeOp> &products) {
+  SD_ASSIGN(Term term, readTerm(op));
+  LinalgOp plain = restate(op, term);
+  Result<Match> match = plain ? matchProduct(plain)
+                              : fail("it has several sparse factors, and more");
+  if (match && match->bothSparse && term.isNegated)
+    match = fail("it subtracts a product of two sparse factors");
+  Value result = match ? plain->getResult(0) : Value();
+  if (!match) {
+    if (plain)
+      plain->erase();
+    if (term.matrices.size() != 1)
+      return term.matrices.empty() ? fail("its terms have no sparse factor")
+                                   : match.failure();
+    SD_ASSIGN(Rearranged made, rearrange(op, term));
+    plain = made.product;
+    result = made.result;
+    SD_ASSIGN(match, matchProduct(plain));
+  }
+  plain->setDiscardableAttrs(llvm::filter_to_vector(
+      op->getDiscardableAttrs(), [](NamedAttribute attribute) {
+        return attribute.getName().strref().starts_with("sparseditto.");
+      }));
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+  if (match->bothSparse)
+    replaceWithSpGEMM(plain, *match);
+  else
+    products.push_back(replaceProduct(plain, *match, term.isNegated));
+  // One may have been read twice.
+  SetVector<Operation *> producers(llvm::from_range,
+                                   llvm::reverse(term.producers));
+  for (Operation *producer : llvm::reverse(producers))
+    if (producer->use_empty())
+      producer->erase();
+  return ok();
+}
+
 namespace {
 struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
   void runOnOperation() override {
-    SmallVector<SpMMLikeOp> products;
+    auto remark = [](LinalgOp op, StringRef reason) {
+      emitRemark(op.getLoc())
+          << op->getName() << " is left to the sparsifier: " << reason;
+    };
+    SmallVector<LinalgOp> sums;
     getOperation().walk([&](LinalgOp op) {
-      if (!op.getNumReductionLoops() ||
-          llvm::none_of(op.getDpsInputs(), isSparse))
-        return;
-      Result<Match> match = matchProduct(op);
-      if (!match)
-        emitRemark(op.getLoc()) << op->getName() << " is left to the "
-                                << "sparsifier: " << match.message();
-      else if (match->bothSparse)
-        replaceWithSpGEMM(op, *match);
-      else
-        products.push_back(replaceProduct(op, *match));
+      if (op.getNumReductionLoops())
+        sums.push_back(op);
+    });
+    SmallVector<SpMMLikeOp> products;
+    for (LinalgOp op : sums)
+      if (readsSparse(op))
+        if (Status taken = takeOver(op, products); !taken)
+          remark(op, taken.message());
+    getOperation().walk([&](LinalgOp op) {
+      if (!op.getNumReductionLoops() && !op->hasAttr(kSamePatternAttrName) &&
+          llvm::any_of(op.getDpsInputs(), isSparse))
+        remark(op, "it sums over no loop");
     });
     for (SpMMLikeOp product : products)
       for (Operation *user : llvm::to_vector(product->getUsers()))
-        if (isa<tensor::ExpandShapeOp>(user) && user->use_empty())
-          user->erase();
+        if (auto unstacking = dyn_cast<tensor::ExpandShapeOp>(user))
+          finishUnstacking(unstacking);
     fuseEpilogues(products);
   }
 };

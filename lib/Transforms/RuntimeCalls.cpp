@@ -232,8 +232,12 @@ void RuntimeCalls::replace(PackOp op, Operation *plan) {
   moveTo(op);
   Value description = describeMatrix(op.getMatrix());
   Values bytes = describePlan(plan);
-  op->getResult(0).replaceAllUsesWith(call(
-      "Pack", {description, integer(op.getTransposed()), bytes[0], bytes[1]}));
+  Values arguments = {description, integer(op.getTransposed()), bytes[0],
+                      bytes[1]};
+  if (op.getOnce())
+    arguments.push_back(integer(packSites++));
+  op->getResult(0).replaceAllUsesWith(
+      call(op.getOnce() ? "PackOnce" : "Pack", arguments));
   hold(op.getMatrix());
   op.erase();
 }

@@ -59,6 +59,7 @@ private:
                   llvm::function_ref<void(mlir::Value)> body);
 
   std::string onFailure;
+  int64_t packSites = 0;
   /// By the module, the first choice of a name, and the argument's type.
   llvm::DenseMap<std::tuple<mlir::Operation *, llvm::StringRef, mlir::Type>,
                  mlir::Operation *>

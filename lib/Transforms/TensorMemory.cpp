@@ -111,6 +111,15 @@ bool sparseditto::getsOwnMemory(Value input, Value init) {
   return withoutViews(input) == withoutViews(init) && !isCarried(init);
 }
 
+bool sparseditto::hasNoEffects(Operation *first, Operation *last) {
+  if (first->getBlock() != last->getBlock())
+    return false;
+  for (; first != last->getNextNode(); first = first->getNextNode())
+    if (!isMemoryEffectFree(first))
+      return false;
+  return true;
+}
+
 Operation *sparseditto::findEmpty(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   if (auto fill = dyn_cast_if_present<linalg::FillOpInterface>(op))

@@ -23,6 +23,9 @@ bool isWritableMemRef(mlir::Value tensor);
 /// init must.
 bool getsOwnMemory(mlir::Value input, mlir::Value init);
 
+/// Whether `first`, `last` and all ops between them are without side effects.
+bool hasNoEffects(mlir::Operation *first, mlir::Operation *last);
+
 /// The op that makes a sparse `tensor`, if that is known to have no entries.
 mlir::Operation *findEmpty(mlir::Value tensor);
 

@@ -24,7 +24,7 @@
 // CHECK: %[[D:.*]] = call @sparsedittoV2Describe(
 // CHECK-COUNT-2: call @sparsedittoV2AddLevel(%[[D]],
 // CHECK: memref.get_global @[[PLAN:.*]] :
-// CHECK: %[[P:.*]] = call @sparsedittoV2Pack(%[[D]],
+// CHECK: %[[P:.*]] = call @sparsedittoV2PackOnce(%[[D]],
 // CHECK: call @sparsedittoV2Upload(
 // CHECK: call @sparsedittoV2Enqueue(%[[P]],
 // CHECK: call @sparsedittoV2Download(

@@ -4,7 +4,7 @@
 !v = memref<4xf32>
 
 // CHECK-LABEL: @hoisted_and_shared
-// CHECK-NEXT: %[[P:.*]] = sparseditto.pack %arg0 {sample = "a.mtx"}
+// CHECK-NEXT: %[[P:.*]] = sparseditto.pack %arg0 {once, sample = "a.mtx"}
 // CHECK-NEXT: scf.for
 // CHECK-NEXT:   scf.if
 // CHECK-NEXT:     sparseditto.spmv %[[P]], %arg1, %arg2 :

@@ -44,17 +44,12 @@ func.func @dense(%a: tensor<8x6xf32>, %x: tensor<6xf32>, %y: tensor<8xf32>) -> t
 }
 
 func.func @integers(%a: tensor<8x6xi32, #CSR>, %x: tensor<6xi32>, %y: tensor<8xi32>) {
-  // expected-remark @below {{linalg.matvec is left to the sparsifier: the matrix's elements are not f16, bf16, f32 or f64}}
+  // expected-remark @below {{linalg.matvec is left to the sparsifier: its body does not add floating-point terms to its init}}
   %r = linalg.matvec ins(%a, %x : tensor<8x6xi32, #CSR>, tensor<6xi32>) outs(%y : tensor<8xi32>) -> tensor<8xi32>
   return
 }
 
-func.func @wider_sums(%a: !a, %x: tensor<6xf32>, %y: tensor<8xf64>) {
-  // expected-remark @below {{its operands differ in element type}}
-  %r = linalg.matvec ins(%a, %x : !a, tensor<6xf32>) outs(%y : tensor<8xf64>) -> tensor<8xf64>
-  return
-}
-
+// CHECK-LABEL: @narrow_sums
 func.func @narrow_sums(%a: tensor<8x6xf16, #CSR>, %x: tensor<6xf16>, %y: tensor<8xf16>) {
   // expected-remark @below {{it sums in 16 bits, and the kernels sum in f32}}
   %r = linalg.matvec ins(%a, %x : tensor<8x6xf16, #CSR>, tensor<6xf16>) outs(%y : tensor<8xf16>) -> tensor<8xf16>
@@ -88,33 +83,30 @@ func.func @other_storage(%slice: !slice, %loose: !loose, %ones: !ones, %x: tenso
   indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
   iterator_types = ["parallel", "reduction"]
 }
-#scaled_row_sums = {
-  indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>, affine_map<(i, k) -> (i)>],
-  iterator_types = ["parallel", "reduction"]
-}
 !v = tensor<6xf32>
+// CHECK-LABEL: @near_misses
+// CHECK-NOT: sparseditto
 func.func @near_misses(%a: !square, %x: !v) {
-  // expected-remark @below {{its body is not one multiplication and one addition}}
+  // expected-remark @below {{its body does not add floating-point terms to its init}}
   %r = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%x : !v) {
   ^bb0(%p: f32, %q: f32, %s: f32):
     %m = arith.mulf %p, %q : f32
     %t = arith.maximumf %s, %m : f32
     linalg.yield %t : f32
   } -> !v
-  // expected-remark @below {{its body is not one multiplication and one addition}}
+  // expected-remark @below {{its body applies math.exp to the sparse tensor's entries}}
   %u = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%x : !v) {
   ^bb0(%p: f32, %q: f32, %s: f32):
-    %m = arith.mulf %p, %p : f32
+    %m = math.exp %p : f32
     %t = arith.addf %s, %m : f32
     linalg.yield %t : f32
   } -> !v
-  // expected-remark @below {{its indexing maps are not those of a product}}
-  %w = linalg.generic #scaled_row_sums ins(%a, %x : !square, !v) outs(%x : !v) {
-  ^bb0(%p: f32, %q: f32, %s: f32):
-    %m = arith.mulf %p, %q : f32
-    %t = arith.addf %s, %m : f32
-    linalg.yield %t : f32
-  } -> !v
+  %empty = tensor.empty() : tensor<6x6xf32>
+  // expected-remark @below {{linalg.transpose is left to the sparsifier: it sums over no loop}}
+  %w = linalg.transpose ins(%a : !square) outs(%empty : tensor<6x6xf32>) permutation = [1, 0]
+  // The matrix is gone by the time of the product.
+  bufferization.dealloc_tensor %a : !square
+  %late = linalg.matvec ins(%w, %x : tensor<6x6xf32>, !v) outs(%x : !v) -> !v
   return
 }
 
@@ -160,4 +152,34 @@ func.func @two_sparse_of_other_kinds(%a: !square, %x: !vector, %y: !v, %batch: !
   // expected-remark @below {{for its result, the matrix has a loose_compressed level}}
   %t = linalg.matmul ins(%narrow, %a : tensor<4x6xf32, #CSR>, !square) outs(%empty : !loose) -> !loose
   return
+}
+
+// A linear layer, as torch-mlir writes it.
+// CHECK-LABEL: @linear
+// CHECK-NOT: linalg.transpose
+// CHECK: sparseditto.spmm %arg1, transposed %arg0, transposed %arg2
+func.func @linear(%x: tensor<5x6xf32>, %w: !a, %y: tensor<5x8xf32>) -> tensor<5x8xf32> {
+  %empty = tensor.empty() : tensor<6x8xf32>
+  %t = linalg.transpose ins(%w : !a) outs(%empty : tensor<6x8xf32>) permutation = [1, 0]
+  %cast = tensor.cast %t : tensor<6x8xf32> to tensor<6x8xf32, #CSR>
+  %r = linalg.matmul ins(%x, %cast : tensor<5x6xf32>, tensor<6x8xf32, #CSR>) outs(%y : tensor<5x8xf32>) -> tensor<5x8xf32>
+  return %r : tensor<5x8xf32>
+}
+
+// The scale after it is not fused over the sign.
+// CHECK-LABEL: @subtraction
+// CHECK: %[[SIGN:.*]] = arith.constant -1.0
+// CHECK: sparseditto.spmv %arg0, %arg1, %{{.*}} alpha %[[SIGN]]
+// CHECK: linalg.mul
+func.func @subtraction(%a: !square, %x: !v) -> !v {
+  %zeros = arith.constant dense<0.0> : !v
+  %twos = arith.constant dense<2.0> : !v
+  %r = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%zeros : !v) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %m = arith.mulf %p, %q : f32
+    %t = arith.subf %s, %m : f32
+    linalg.yield %t : f32
+  } -> !v
+  %scaled = linalg.mul ins(%r, %twos : !v, !v) outs(%r : !v) -> !v
+  return %scaled : !v
 }

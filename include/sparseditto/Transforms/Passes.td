@@ -9,8 +9,10 @@ def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
   let summary = "Replace linalg's sparse products with spmv, spmm and spgemm";
   let description = [{
     Matches on indexing maps and the body, so named ops and `linalg.generic` in
-    any loop and operand order are alike. Any other linalg op that reads a sparse
-    tensor and sums over a loop stays as it is, with a remark that says why.
+    any loop and operand order are alike. Transposes, broadcasts and scalings of
+    the matrix are seen through, and other sums of its products with dense factors
+    are rearranged. Any other linalg op that reads a sparse tensor stays as it is,
+    with a remark that says why.
     Elementwise ops that then scale a dense result, add a bias, apply a ReLU or
     round to 16 bits become part of the product.
 
@@ -20,6 +22,7 @@ def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
   }];
   let dependentDialects = ["::sparseditto::SparseDittoDialect",
                            "::mlir::arith::ArithDialect",
+                           "::mlir::bufferization::BufferizationDialect",
                            "::mlir::tensor::TensorDialect"];
 }
 
@@ -196,7 +199,7 @@ def PackPass : Pass<"sparseditto-pack", "::mlir::ModuleOp"> {
 
     Before: `scf.for ... { sparseditto.spmv %a, %x, %y }`
 
-    After: `%p = sparseditto.pack %a`, `scf.for ... { sparseditto.spmv %p, %x, %y }`, `sparseditto.release %p`
+    After: `%p = sparseditto.pack %a {once}`, `scf.for ... { sparseditto.spmv %p, %x, %y }`, `sparseditto.release %p`
   }];
 }
 
@@ -213,7 +216,7 @@ def LowerPass : Pass<"sparseditto-lower", "::mlir::ModuleOp"> {
 
     Before: `sparseditto.spmv %a, %x, %y {config = ...}`
 
-    After: `call @sparsedittoV2Pack(...)`, `call @sparsedittoV2Enqueue(...)`, `call @sparsedittoV2Release(...)`
+    After: `call @sparsedittoV2PackOnce(...)`, `call @sparsedittoV2Enqueue(...)`, `call @sparsedittoV2Release(...)`
   }];
   let options = [
     chipOption,

@@ -4,13 +4,26 @@
 #include "sparseditto/Dialect/SparseDitto/KernelOps.h"
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 
+#include "mlir/Transforms/InliningUtils.h"
+
 using namespace mlir;
 using namespace sparseditto;
 
 #include "sparseditto/Dialect/SparseDitto/Dialect.cpp.inc"
 #include "sparseditto/Dialect/SparseDitto/Enums.cpp.inc"
 
+namespace {
+struct Inliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  using DialectInlinerInterface::isLegalToInline;
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+} // namespace
+
 void SparseDittoDialect::initialize() {
+  addInterfaces<Inliner>();
   registerAttributes();
   registerTypes();
   addOperations<

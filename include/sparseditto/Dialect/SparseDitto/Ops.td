@@ -200,13 +200,16 @@ def PackOp : HostOp<"pack", [TunableOp]> {
     The handle does not see later changes to the tensor's buffers. It may be
     passed to functions and returned from them, and lives until `release`.
 
+    With `once` the runtime keeps the packed matrix after that. A later such op
+    that finds the same pattern takes it over, and copies only values that differ.
+
     ```mlir
     %packed = sparseditto.pack %a {sample = "a.mtx"}
         : tensor<8x6xf32, #CSR> -> !sparseditto.packed<8x6xf32, width = 4>
     ```
   }];
-  let arguments = !con((ins AnyRankedTensor:$matrix, UnitAttr:$transposed),
-                       tuningAttributes);
+  let arguments = !con((ins AnyRankedTensor:$matrix, UnitAttr:$transposed,
+                            UnitAttr:$once), tuningAttributes);
   let results = (outs Res<PackedType, "", [MemAlloc]>:$packed);
   let assemblyFormat = [{
     (`transposed` $transposed^)? $matrix attr-dict `:` type($matrix) `->`
@@ -214,8 +217,8 @@ def PackOp : HostOp<"pack", [TunableOp]> {
   }];
   let builders = [OpBuilder<(ins "PackedType":$type, "::mlir::Value":$matrix,
                                  "bool":$transposed), [{
-    build($_builder, $_state, type, matrix, transposed, {}, false, {}, {}, {},
-          {}, {});
+    build($_builder, $_state, type, matrix, transposed, /*once=*/true, {}, false,
+          {}, {}, {}, {}, {});
   }]>];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

@@ -53,7 +53,9 @@ def SpMMLikeOp : OpInterface<"SpMMLikeOp", [TunableOp]> {
   let methods = [
     InterfaceMethod<"", "::mlir::Value", "getX">,
     InterfaceMethod<"", "::mlir::Value", "getY">,
+    InterfaceMethod<"", "::mlir::OpOperand &", "getYMutable">,
     InterfaceMethod<"Null for 1.", "::mlir::Value", "getAlpha">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getAlphaMutable">,
     InterfaceMethod<"Null for 0.", "::mlir::Value", "getBeta">,
     InterfaceMethod<"Null if there is none.", "::mlir::Value", "getBias">,
     InterfaceMethod<"", "::sparseditto::DenseForm", "getDenseForm">,

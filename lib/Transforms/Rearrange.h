@@ -1,0 +1,38 @@
+//===- Rearrange.h - From a sum of terms to a plain product -----*- C++ -*-===//
+
+#ifndef SPARSEDITTO_LIB_TRANSFORMS_REARRANGE_H
+#define SPARSEDITTO_LIB_TRANSFORMS_REARRANGE_H
+
+#include "Terms.h"
+
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
+
+namespace sparseditto {
+
+/// Adds a `linalg.generic` for init += left * right, with these iterators.
+mlir::linalg::LinalgOp
+createProduct(mlir::ImplicitLocOpBuilder &builder, const IndexedValue &left,
+              const IndexedValue &right, const IndexedValue &init,
+              llvm::ArrayRef<mlir::utils::IteratorType> iterators);
+
+/// In the body of a linalg op whose loops have these sizes, the element of a
+/// tensor that has a dimension for each group of them. Upstream cannot expand a
+/// dimension into several dynamic ones.
+mlir::Value extractCollapsed(mlir::OpBuilder &body, mlir::Value collapsed,
+                             llvm::ArrayRef<mlir::ReassociationIndices> groups,
+                             mlir::ValueRange sizes);
+
+struct Rearranged {
+  /// Of a sparse matrix or batch and a dense operand. It lacks the term's sign.
+  mlir::linalg::LinalgOp product;
+  /// What takes the place of the old op's result.
+  mlir::Value result;
+};
+
+/// Computes what `op` does before it, with one plain product. A failure adds no
+/// ops.
+Result<Rearranged> rearrange(mlir::linalg::LinalgOp op, const Term &term);
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_LIB_TRANSFORMS_REARRANGE_H
