@@ -12,7 +12,11 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.overrides import has_torch_function
 
+from ._error import Error
+
 Derive = Callable[..., tuple[Tensor | None, Tensor | None]]
+
+_LIBRARY = torch.library.Library("sparseditto", "IMPL")  # type: ignore[no-untyped-call]
 
 
 class _Sum(torch.autograd.Function):
@@ -122,20 +126,31 @@ def register(
     def call(first: Tensor | None, second: Tensor, *rest: Any) -> Tensor:
         # What a tracer records may be differentiated later. make_fx has such a mode.
         if has_torch_function((second,)) or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-            if not (_is_dual(second) or _is_dual(first)):
-                return cast(Tensor, operator(first, second, *rest))
-            return cast(Tensor, function.apply(first, second, *rest))
+            return cast(Tensor, operator(first, second, *rest))
         if not (_varies(second) or _varies(first)):
             return cast(Tensor, bare(first, second, *rest))
         try:
             return cast(Tensor, quick.apply(first, second, *rest))
-        except RuntimeError as error:
-            # Nothing else tells that a transform is running.
-            if "functorch transforms" not in str(error):
-                raise
+        except Error:
+            raise
+        except RuntimeError:
+            # Nothing else tells that a transform is running. Other faults come again.
+            pass
         return cast(Tensor, operator(first, second, *rest))
 
     torch.library.register_autograd(operator, backward, setup_context=save)
+    reverse = torch.library.get_kernel(operator, "AutogradCPU")
+
+    def in_both_modes(
+        keys: Any, first: Tensor | None, second: Tensor, *rest: Any
+    ) -> Any:
+        """For a traced graph, whose call would drop the tangents."""
+        if _is_dual(first) or _is_dual(second):
+            return quick.apply(first, second, *rest)
+        return reverse.call_boxed(keys, first, second, *rest)
+
+    for key in "AutogradCPU", "AutogradCUDA":
+        _LIBRARY.impl(operator, in_both_modes, key, with_keyset=True)  # type: ignore[no-untyped-call]
     torch.library.impl(bare.name(), "Autograd", torch.library.fallthrough_kernel)
     for own in operator, bare:
         # Under any of torch.func's transforms this comes first, also in traced graphs.
