@@ -363,6 +363,9 @@ class Matrix:
             f"{dtype} on {self.device}>"
         )
 
+    def _as_source(self) -> Any:
+        raise TypeError("the matrix has been tuned already")
+
     def _library(self) -> str:
         if (values := self._current_values()) is None:
             return self._own_library()
@@ -430,12 +433,11 @@ def tune(
         budget = float(budget)
 
     def make() -> Matrix:
-        if isinstance(matrix, Matrix):
-            raise TypeError("the matrix has been tuned already")
-        library = _sources.library_of(matrix)
-        csr, transposed = _sources.read(matrix)
+        source = matrix._as_source() if isinstance(matrix, Matrix) else matrix
+        library = _sources.library_of(source)
+        csr, transposed = _sources.read(source)
         options = Options(budget, bool(deterministic), bool(progress), library)
-        kernels = Kernels(csr, options, _order.watch(matrix, csr))
+        kernels = Kernels(csr, options, _order.watch(source, csr))
         return Matrix(kernels, transposed, None)
 
     return untraced(make)
@@ -456,7 +458,7 @@ def untraced(work: Callable[[], Result]) -> Result:
 
 def _has_torch() -> bool:
     """One that is too old for the operators must not hinder SciPy's products."""
-    return hasattr(getattr(sys.modules.get("torch"), "Tag", None), "cudagraph_unsafe")
+    return hasattr(getattr(sys.modules.get("torch"), "library", None), "get_kernel")
 
 
 def _flatten(array: Any, split: int) -> Any:
@@ -496,5 +498,5 @@ def _library_of(array: Any, name: str) -> str:
 
 
 if _has_torch():
-    # An exported program needs the operators before it has any matrix.
-    from . import _torch  # noqa: F401
+    # An exported program needs these, and the operators, before it has any matrix.
+    from . import _arguments  # noqa: F401

@@ -13,10 +13,11 @@ from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.nn import Module
 from torch.nn.modules import module as hooks
 
-from . import _places, _state, _tensor, _torch
+from . import _arguments, _places, _state, _tensor
 from ._matrix import Matrix, untraced
 from ._places import Place
-from ._tensor import Core, Stored, TensorMatrix, build, new_core
+from ._stored import Saved, Stack, Stored, store
+from ._tensor import Core, TensorMatrix, new_core
 
 _HAS_HOOKS = "_has_sparseditto_hooks"
 
@@ -57,12 +58,11 @@ class Slot(Place):
                 )
                 self.lent = found, new_core(kernels, False, found)
             return self.lent[1]
+        if isinstance(found, Stack):
+            return found.core(self.buffers[self.name])
         if found.numel():
             raise TypeError(f"a dense tensor has taken the place of '{self.name}'")
-        # An export has only this tensor now, and passes the `Stored` when it runs.
-        unknown: Any = None
-        sizes = self.shape, self.entries
-        return Core(unknown, False, found, found, found, *sizes, "PyTorch")
+        return _tensor.traced_core(found, self.shape, self.entries)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"lent": None}
@@ -128,7 +128,7 @@ def _on_buffer(module: Module, name: str, new: Any) -> Any:
 
 def _replace(module: Module, name: str, new: Any) -> Stored | None:
     """Returns what the module is to have among its buffers, if not `new`."""
-    if (old := _held(module, name)) is not None and isinstance(new, Stored):
+    if (old := _held(module, name)) is not None and type(new) is Stored:
         old._slot.describe(new._core)
         return None
     if not isinstance(new, Matrix):
@@ -137,8 +137,7 @@ def _replace(module: Module, name: str, new: Any) -> Stored | None:
         return None
 
     matrix = new if isinstance(new, TensorMatrix) else _tensor.of_plain(new)
-    core, values, home = matrix._core, matrix._current_values(), matrix._home
-    core = core._replace(transposed=matrix._transposed, library="PyTorch")
+    stored, values, home = store(matrix), matrix._current_values(), matrix._home
     _release(module, name)
     if isinstance(values, Tensor):
         if home is not None and home.is_private:
@@ -146,15 +145,15 @@ def _replace(module: Module, name: str, new: Any) -> Stored | None:
         if home is None or matrix._given is not None:
             home = _places.within(module, values) or home
         if home is None and values.is_leaf:
-            home = _places.anywhere_now(values)
+            home = _places.anywhere(values)
         home, values = home or _places.stand_in(module, name, values), None
-    slot = Slot(module, name, core)
+    slot = Slot(module, name, stored._core)
     vars(module)[name] = _hold(slot, False, values, matrix._is_settled, home)
     if _HAS_HOOKS not in vars(module):
         vars(module)[_HAS_HOOKS] = True
         module.register_state_dict_post_hook(after_saving)  # type: ignore[no-untyped-call]
         module.register_load_state_dict_pre_hook(before_loading)  # type: ignore[no-untyped-call]
-    return build(Stored, core)
+    return stored
 
 
 def _release(module: Module, name: str) -> None:
@@ -174,10 +173,7 @@ def _stored(module: Module) -> list[tuple[str, Stored]]:
 def after_saving(module: Module, state: dict[str, Any], prefix: str, _: Any) -> None:
     for name, stored in _stored(module):
         if prefix + name in state:
-            core = stored._core
-            state[prefix + name] = _state.save(
-                core.kernels, core.transposed, core.blank
-            )
+            state[prefix + name] = Saved._sharing(stored._contents)
         else:
             state.pop(prefix + name + _places.SUFFIX, None)
 
@@ -186,7 +182,7 @@ def before_loading(
     module: Module, state: dict[str, Any], prefix: str, *rest: Any
 ) -> None:
     for name, stored in _stored(module):
-        key, core = prefix + name, stored._core
+        key = prefix + name
         if key not in state:
             # The checkpoint may be of a time when the matrix was no buffer.
             if name not in module._non_persistent_buffers_set:
@@ -196,19 +192,13 @@ def before_loading(
             continue
         given, state[key] = state[key], stored
         try:
-            if (shape := tuple(getattr(given, "shape", ()))) != stored.shape:
-                raise ValueError(f"its shape is {shape}, and here it is {stored.shape}")
-            old = core.kernels
-            kernels = _state.load(given, core.transposed, old.options, old)
+            state[key] = stored.read(given)
         except (TypeError, ValueError) as error:
             rest[-1].append(f"cannot load the matrix {key}: {error}")
-            continue
-        like = given if given.dtype in _torch.TYPES else given.double()
-        state[key] = build(Stored, new_core(kernels, core.transposed, like))
         if (held := _held(module, name)) is not None:
             held._slot.describe(state[key]._core)
 
 
-_tensor.pass_whole(Held)
+_arguments.register(Held)
 hooks.register_module_buffer_registration_hook(_on_buffer)
 hooks.register_module_parameter_registration_hook(_on_parameter)

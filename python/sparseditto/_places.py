@@ -5,7 +5,10 @@ It does so when it is converted, loaded with `assign=True`, pruned or given to
 """
 
 import gc
+import sys
 import weakref
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from torch import Tensor
@@ -15,8 +18,10 @@ from torch.nn import Module, Parameter
 # By the `id` of a tensor, the module that had it last. It may have another by now.
 _owners: "weakref.WeakValueDictionary[int, Module]" = weakref.WeakValueDictionary()
 # Those that stand in until a module gets their tensor.
-_waiting: "weakref.WeakSet[Place]" = weakref.WeakSet()
-_NOBODY = Module()
+_waiting: "weakref.WeakValueDictionary[int, Place]" = weakref.WeakValueDictionary()
+# Parameters that were searched for in vain, and how often that was so for each line.
+_free: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+_failures = Counter[tuple[str, int]]()
 # What the names of a matrix's own buffers end with.
 SUFFIX = "_matrix_values"
 
@@ -79,28 +84,61 @@ def within(module: Module, tensor: Tensor) -> Place | None:
 
 
 def anywhere(tensor: Tensor) -> Place | None:
-    """Where any module has the tensor. This is quick, but for the first time and for
-    a parameter that the hooks have not seen. It can miss a converted buffer."""
+    """Where any module has the tensor.
+
+    No hook tells of a module's conversion or copy, so only a search finds what those
+    make. Loops that compute their values must not pay for one in each step. So a line
+    of the program for which searches keep failing gets no more, but for a new
+    parameter.
+    """
+    if place := _known(tensor):
+        return place
+    line = _calling_line()
+    is_parameter = type(tensor) is Parameter and id(tensor) not in _free
+    if _failures[line] < 20 or is_parameter:
+        _note({id(module): module for module in _values(_owners)}.values())
+    if not _known(tensor) and (is_parameter or not _failures[line]):
+        _note(_search(tensor))
+    if not (place := _known(tensor)):
+        _failures[line] += 1
+        if is_parameter:
+            _free[id(tensor)] = tensor.untyped_storage()
+    return place
+
+
+def _search(tensor: Tensor) -> list[Module]:
+    """The modules that may have the tensor, and others of their classes. Each step
+    takes some hundredths of a second. `gc.get_objects` would need only one, but makes
+    other threads fail on the tuples that they are building."""
+    found, kinds = gc.get_referrers(tensor), set[type]()
+    # From a module's table to its attributes, and on to itself.
+    for _ in range(2):
+        tables = [own for own in found if issubclass(type(own), dict)]
+        found = gc.get_referrers(*tables) if tables else []
+        kinds |= {type(own) for own in found if issubclass(type(own), Module)}
+    found = gc.get_referrers(*kinds) if kinds else []
+    return [own for own in found if type(own) in kinds]
+
+
+def _values(table: "weakref.WeakValueDictionary[int, Any]") -> list[Any]:
+    """Other threads may change the table meanwhile."""
+    return [own for link in table.valuerefs() if (own := link()) is not None]
+
+
+def _known(tensor: Tensor) -> Place | None:
     owner = _owners.get(id(tensor))
-    if owner is not None and (name := _name_in(owner, tensor)):
-        return Place(owner, name)
-    is_lost = type(tensor) is Parameter and owner is not _NOBODY
-    if not is_lost and id(_NOBODY) in _owners:
-        return None
-    _owners[id(_NOBODY)] = _owners[id(tensor)] = _NOBODY
-    # The hooks miss modules that were made before them, and copies.
-    _note([item for item in gc.get_objects() if issubclass(type(item), Module)])
-    owner = _owners[id(tensor)]
-    return Place(owner, name) if (name := _name_in(owner, tensor)) else None
+    name = None if owner is None else _name_in(owner, tensor)
+    return Place(owner, name) if name else None
 
 
-def anywhere_now(tensor: Tensor) -> Place | None:
-    """Likewise, after a look at what all known modules have by now."""
-    _note(list({id(module): module for module in _owners.copy().values()}.values()))
-    return anywhere(tensor)
+def _calling_line() -> tuple[str, int]:
+    frame, skipped = sys._getframe(), (__package__, "torch.nn.modules")
+    while frame.f_back and frame.f_globals.get("__package__") in skipped:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
 
 
-def _note(modules: list[Module]) -> None:
+def _note(modules: Iterable[Module]) -> None:
     for module in modules:
         for kind in "_parameters", "_buffers":
             table = vars(module).get(kind)
@@ -124,14 +162,14 @@ def stand_in(module: Module, name: str, tensor: Tensor) -> Place:
     copy would miss what they learn."""
     place = Place(None if tensor.requires_grad else module, name + SUFFIX)
     place.buffers[place.name] = tensor
-    _waiting.add(place)
+    _waiting[id(place)] = place
     return place
 
 
 def on_registration(module: Module, name: str, tensor: Tensor | None) -> None:
     if not _claim(module, name, tensor):
         return
-    for place in [place for place in _waiting if place.get() is tensor]:
-        _waiting.discard(place)
+    for place in [place for place in _values(_waiting) if place.get() is tensor]:
+        del _waiting[id(place)]
         del place.buffers[place.name]
         place.move(module, name)

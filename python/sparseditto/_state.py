@@ -1,6 +1,8 @@
 """A matrix's contents, as a module stores, loads and converts those of a buffer."""
 
 import warnings
+import weakref
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 from torch import Tensor
 
 from . import _exports, _sources
-from ._csr import from_coordinates
+from ._csr import Csr, from_coordinates
 from ._kernels import Kernels
 from ._order import Order
 from ._task import Options
@@ -43,6 +45,41 @@ def load(
     if own.dtype == values.dtype and np.array_equal(own, values):
         return old
     return Kernels(csr, options, old.order)
+
+
+def are_equal(first: Kernels, second: Kernels) -> bool:
+    """Entry by entry. Two that are in use together are compared only once."""
+    if first is second or first.entries != second.entries:
+        return first is second
+
+    def compare() -> bool:
+        own, other = first.csr.host, second.csr.host
+        return _have_one_pattern(own, other) and np.array_equal(
+            own.values, other.values, equal_nan=True
+        )
+
+    known = first.prepared("equal", False, weakref.WeakKeyDictionary[Kernels, bool])
+    if second not in known:
+        known[second] = compare()
+    return known[second]
+
+
+def _have_one_pattern(first: Csr, second: Csr) -> bool:
+    names = "shape", "offsets", "columns", "order"
+    return all(np.array_equal(getattr(first, n), getattr(second, n)) for n in names)
+
+
+def weighted_sum(terms: list[tuple[float, Kernels, bool]], like: Tensor) -> Kernels:
+    """Each term has a weight, a matrix, and whether that is transposed."""
+    _, first, side = terms[0]
+    csr = first.csr.host
+    total = torch.zeros(csr.entries, dtype=torch.float64, device="cpu")
+    for weight, kernels, transposed in terms:
+        if transposed != side or not _have_one_pattern(csr, kernels.csr.host):
+            raise ValueError("the matrices have their entries in different places")
+        total.add_(torch.tensor(kernels.csr.host.values, device="cpu"), alpha=weight)
+    total = total.to(like.dtype).to(torch.promote_types(like.dtype, torch.float32))
+    return Kernels(replace(csr, values=total.numpy()), first.options, first.order)
 
 
 def converted(kernels: Kernels, old: Tensor, new: Tensor) -> Kernels:

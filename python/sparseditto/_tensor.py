@@ -9,12 +9,13 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling, is_dynamo_compiling
-from torch.utils._pytree import register_pytree_node
 
 from . import _places, _state, _torch
+from ._blank import BLANK
 from ._error import Error
 from ._kernels import Kernels
 from ._matrix import Matrix, untraced
@@ -25,14 +26,18 @@ Kind = TypeVar("Kind", bound="TensorMatrix")
 
 PICKLE_VERSION = 1
 
-_CONVERSIONS = {torch.empty_like} | {
+CONVERSIONS = {torch.empty_like} | {
     getattr(Tensor, name)
     for name in ("to", "type", "type_as", "cpu", "cuda", "double", "float", "half")
     + ("bfloat16",)
 }
 # What PyTorch asks of any tensor that it traces, sends or stores.
 _QUESTIONS = {"data_ptr", "dim", "element_size", "get_device", "has_names", "numel"}
-_QUESTIONS |= {"record_stream", "size", "storage_offset", "stride", "untyped_storage"}
+_QUESTIONS |= {"size", "storage_offset", "stride", "untyped_storage"}
+
+
+def is_question(name: str) -> bool:
+    return name in _QUESTIONS or name.startswith(("is_", "_is_", "__get__"))
 
 
 class Core(NamedTuple):
@@ -75,12 +80,25 @@ def new_core(kernels: Kernels, transposed: bool, like: Tensor | None = None) -> 
     return _torch.lasting(make)
 
 
-def _is_torch_asking() -> bool:
-    """Whether the caller's caller is PyTorch. It must see the empty tensor, while
-    SciPy, for one, must see the matrix and a type of NumPy's."""
+def traced_core(handle: Tensor, shape: tuple[int, int], entries: int) -> Core:
+    """An export has only a plain tensor, and passes a `Stored` when it runs."""
+    unknown: Any = None
+    return Core(unknown, False, handle, handle, handle, shape, entries, "PyTorch")
+
+
+def _asker() -> str:
+    """The package of the caller's caller. PyTorch must see the empty tensor, and the
+    solvers of SciPy and CuPy the matrix, with a type of NumPy's."""
     if is_dynamo_compiling():
+        return ""
+    return str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0]
+
+
+def _has_lost_its_base(values: Tensor) -> bool:
+    base = values._base
+    if type(base) is not torch.nn.Parameter:
         return False
-    return str(sys._getframe(2).f_globals.get("__name__")).startswith("torch.")
+    return base.untyped_storage() is not values.untyped_storage()
 
 
 class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
@@ -99,7 +117,12 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
 
     @property
     def _kernels(self) -> Kernels:  # type: ignore[override]
-        return self._core.kernels
+        if (kernels := self._core.kernels) is None:
+            raise TypeError(
+                "an export's input or buffer, or one of several stacked matrices, "
+                "has only products, T and with_values"
+            )
+        return kernels
 
     @property
     def _transposed(self) -> bool:  # type: ignore[override]
@@ -107,14 +130,14 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
 
     @property
     def shape(self) -> Any:  # type: ignore[override]
-        if _is_torch_asking():
+        if _asker() == "torch":
             return torch.Size((0, 0))
         core = self._core
         rows, cols = core.sizes.shape[:2] if is_dynamo_compiling() else core.shape
         return (cols, rows) if core.transposed != self._flips else (rows, cols)
 
     def size(self, dim: int | None = None) -> Any:
-        sizes = torch.Size((0, 0) if _is_torch_asking() else self.shape)
+        sizes = torch.Size((0, 0) if _asker() == "torch" else self.shape)
         return sizes if dim is None else sizes[dim]
 
     @property
@@ -123,19 +146,39 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
 
     @property
     def dtype(self) -> Any:  # type: ignore[override]
-        return self._about("dtype", _is_torch_asking())
+        dtype = self._about("dtype", asker := _asker())
+        if asker in ("numpy", "scipy", "cupy", "cupyx") and isinstance(
+            dtype, torch.dtype
+        ):
+            return np.dtype(np.float64 if dtype == torch.float64 else np.float32)
+        return dtype
 
     @property
     def device(self) -> Any:  # type: ignore[override]
-        return self._about("device", _is_torch_asking())
+        return self._about("device", _asker())
 
-    def _about(self, name: str, is_for_torch: bool) -> Any:
-        if is_for_torch:
+    def _about(self, name: str, asker: str) -> Any:
+        if asker == "torch":
             return getattr(Tensor, name).__get__(self)
         if self._library() != "PyTorch":
             return getattr(Matrix, name).fget(self)
+        return getattr(self._model(), name)
+
+    def _model(self) -> Tensor:
+        """A plain tensor of the matrix's type, on its device."""
         values = self._current_values()
-        return getattr(self._core.blank if values is None else values, name)
+        return values if isinstance(values, Tensor) else self._core.blank
+
+    @property
+    def is_cuda(self) -> bool:  # type: ignore[override]
+        if _asker() == "torch":
+            return bool(self._about("is_cuda", "torch"))
+        return self._model().is_cuda
+
+    def record_stream(self, stream: Any) -> None:
+        """DistributedDataParallel calls this on the arguments that it has moved."""
+        if (model := self._model()).is_cuda:
+            model.record_stream(stream)
 
     @property
     def persistent(self) -> bool:
@@ -147,8 +190,10 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
             # It would refuse a name that is taken, as by `self.A = None`, before it
             # runs any hook.
             module, name = frame.f_locals["self"], frame.f_locals["name"]
+            # A new module would have that None too, and no place for a stored matrix.
+            is_late = name in vars(module) and name not in module._buffers
             module._buffers.setdefault(name, None)
-            is_persistent = name not in module._non_persistent_buffers_set
+            is_persistent = not (is_late or name in module._non_persistent_buffers_set)
         return bool(vars(self).get("persistent", is_persistent))
 
     @persistent.setter
@@ -169,9 +214,14 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
         return self._core.library
 
     def _is_traced(self) -> bool:
-        return is_compiling()
+        return is_compiling() or self._core.kernels is None
 
     def _multiply_tensor(self, values: Any, x: Any, checks_order: bool) -> Any:
+        if values is not None and not is_compiling() and _has_lost_its_base(values):
+            raise ValueError(
+                "the values are a view of a parameter that has been converted or "
+                "replaced since; take the view and call with_values in forward"
+            )
         core = self._core
         transposed = core.transposed != self._flips
         rows = (core.sizes.shape if is_dynamo_compiling() else core.shape)[transposed]
@@ -179,14 +229,14 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
         return _torch.multiply(*own, rows, checks_order)
 
     def _view(self, flips: bool, values: Any, is_settled: bool) -> "TensorMatrix":
-        return build(TensorMatrix, self._core, self._flips != flips, values, is_settled)
+        return build(self._core, self._flips != flips, values, is_settled)
 
     def _with_kernels(self, kernels: Kernels) -> "TensorMatrix":
         like = None
         if self._core.library == "PyTorch":
             is_wide = kernels.csr.values.itemsize == 8
             like = self._core.blank.double() if is_wide else self._core.blank
-        return build(TensorMatrix, new_core(kernels, self._transposed, like))
+        return build(new_core(kernels, self._transposed, like))
 
     @property
     def T(self) -> "TensorMatrix":  # type: ignore[override]
@@ -219,7 +269,7 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
 
     def detach(self) -> "TensorMatrix":
         # To PyTorch it is a constant, whose values keep their gradient.
-        if _is_torch_asking() or not isinstance(self._current_values(), Tensor):
+        if _asker() == "torch" or not isinstance(self._current_values(), Tensor):
             return self.T.T
         return self._view(False, self._current_values().detach(), self._is_settled)
 
@@ -230,12 +280,10 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
 
     def _like(self, core: Core, values: Any) -> "TensorMatrix":
         """It follows no module."""
-        kind = Stored if type(self) is Stored else TensorMatrix
-        return build(kind, core, self._flips, values, self._is_settled)
+        return build(core, self._flips, values, self._is_settled)
 
     def _converted(self, convert: Callable[[Tensor], Any]) -> Any:
-        core, values = self._core, self._current_values()
-        old = values if isinstance(values, Tensor) else core.blank
+        core, values, old = self._core, self._current_values(), self._model()
         if not isinstance(new := convert(old), Tensor):
             return new
         if new.dtype not in _torch.TYPES:
@@ -247,7 +295,7 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
             return self._like(core, new)
 
         def make() -> Any:
-            kernels = _state.converted(core.kernels, old, new)
+            kernels = _state.converted(self._kernels, old, new)
             return self._like(new_core(kernels, core.transposed, new), values)
 
         return untraced(make)
@@ -259,9 +307,9 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
         kwargs = kwargs or {}
         if function in SPELLINGS:
             return SPELLINGS[function](*args, **kwargs)
-        if function in _CONVERSIONS:
+        if function in CONVERSIONS:
             first, *rest = args
-            rest = [a._core.blank if isinstance(a, TensorMatrix) else a for a in rest]
+            rest = [a._model() if isinstance(a, TensorMatrix) else a for a in rest]
             if not isinstance(first, TensorMatrix):
                 return function(first, *rest, **kwargs)
             return first._converted(lambda own: function(own, *rest, **kwargs))
@@ -278,7 +326,7 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
         is_switch = name in ("requires_grad_", "__set__ requires_grad")
         if is_switch and not all([*args[1:], *kwargs.values()]):
             return args[0]
-        if name in _QUESTIONS or name.startswith(("is_", "_is_", "__get__")):
+        if is_question(name):
             answer = Tensor.__torch_function__(function, (), args, kwargs)  # type: ignore[no-untyped-call]
             if not isinstance(answer, Tensor) or name == "__get__ _base":
                 return answer
@@ -292,44 +340,21 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
         like = core.blank if core.library == "PyTorch" else None
         own = core.kernels, core.transposed, like
         state = self._flips, self._given, self._is_settled, self._home
-        return restore, (PICKLE_VERSION, type(self) is Stored, *own, *state)
+        return restore, (PICKLE_VERSION, *own, *state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         make, arguments = self.__reduce_ex__(None)
         return make(*copy.deepcopy(arguments, memo))
 
 
-class Stored(TensorMatrix):
-    """One among a module's buffers. It has no values but its own."""
-
-    def detach(self) -> "Stored":
-        return self
-
-    def copy_(self, other: Any, non_blocking: bool = False) -> "Stored":
-        if not isinstance(other, Stored) or other.shape != self.shape:
-            raise TypeError("a Matrix cannot be overwritten; assign or load another")
-        self._core = other.to(self._core.blank)._core  # type: ignore[attr-defined]
-        return self
-
-    def module_load(self, other: Tensor, assign: bool = False) -> Tensor:
-        return other.clone() if assign else self.clone().copy_(other)
-
-
-_BLANK = _torch.lasting(lambda: torch.empty(0, 0, dtype=torch.float32, device="cpu"))
-
-
 def empty(kind: type[Kind]) -> Kind:
-    return _BLANK.as_subclass(kind)
+    return BLANK.as_subclass(kind)
 
 
 def build(
-    kind: type[Kind],
-    core: Core,
-    flips: bool = False,
-    values: Any = None,
-    is_settled: bool = False,
-) -> Kind:
-    matrix = core.blank.as_subclass(kind) if kind is Stored else empty(kind)
+    core: Core, flips: bool = False, values: Any = None, is_settled: bool = False
+) -> TensorMatrix:
+    matrix = empty(TensorMatrix)
     matrix._core, matrix._flips, matrix._home = core, flips, None
     matrix._given, matrix._is_settled = values, is_settled
     return matrix
@@ -340,11 +365,11 @@ def of_plain(matrix: Matrix) -> TensorMatrix:
     kernels, transposed = matrix._kernels, matrix._transposed
     if is_dynamo_compiling():
         shape, library = kernels.csr.shape, kernels.options.library
-        tensors = torch.from_numpy(matrix._key), _BLANK, torch.empty(*shape, 0)
+        tensors = torch.from_numpy(matrix._key), BLANK, torch.empty(*shape, 0)
         core = Core(kernels, transposed, *tensors, shape, kernels.entries, library)
     else:
         core = new_core(kernels, transposed)
-    return build(TensorMatrix, core, False, matrix._given, matrix._is_settled)
+    return build(core, False, matrix._given, matrix._is_settled)
 
 
 def check_version(version: int) -> None:
@@ -361,28 +386,7 @@ def restore(version: int, *state: Any) -> Any:
     from . import _modules  # noqa: F401
 
     check_version(version)
-    is_stored, kernels, transposed, like, *rest, home = state
-    core = new_core(kernels, transposed, like)
-    matrix = build(Stored if is_stored else TensorMatrix, core, *rest)
+    kernels, transposed, like, *rest, home = state
+    matrix = build(new_core(kernels, transposed, like), *rest)
     matrix._home = home
     return matrix
-
-
-def pass_whole(kind: type[TensorMatrix]) -> None:
-    """torch.func would wrap an argument that is a tensor, which leaves only the
-    empty one. As a container, a matrix has its values wrapped."""
-
-    def split(matrix: TensorMatrix) -> tuple[list[Any], Any]:
-        values = matrix._current_values()
-        return [values] if isinstance(values, Tensor) else [], matrix
-
-    def join(values: Any, matrix: TensorMatrix) -> TensorMatrix:
-        for own in values:
-            if own is not matrix._current_values():
-                return matrix._view(False, own, matrix._is_settled)
-        return matrix
-
-    register_pytree_node(kind, split, join)
-
-
-pass_whole(TensorMatrix)

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 import torch
 from samples import MX, M, X, integers, small, tune, untidy
 from torch._dynamo.testing import CompileCounter
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import sparseditto
@@ -81,10 +82,38 @@ def test_compiled_code_never_confuses_the_sides(function):
     assert torch.equal(compiled(small().float(), operand), want)
 
 
-def test_a_function_that_the_compiler_passes_no_matrix_gives_no_result():
-    compiled = torch.compile(lambda a, x: torch.sparse.mm(a, x), backend="eager")
-    with pytest.raises(RuntimeError, match="_sparse_mm"):
-        compiled(small(), x[:, None])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, x: torch.sparse.mm(a, x + 1).relu(),
+        lambda a, x: torch.sparse.mm(a.T, x, "sum"),
+        lambda a, x: torch.sparse.addmm(x, a, x, beta=2),
+    ],
+)
+def test_the_functions_of_torch_sparse_end_the_graph(function):
+    operand = torch.tensor(integers(3, 2), requires_grad=True)
+    results = []
+    for own in torch.compile(function, backend="aot_eager"), function:
+        result = own(Both(small()).a, operand)
+        results.append([result, *torch.autograd.grad(result.sum(), operand)])
+    torch.testing.assert_close(*results)
+
+
+def test_a_compiled_transform_that_loses_the_matrix_says_so():
+    a = small()
+    for function, inputs in (
+        (lambda x, a: a @ x, (x, a)),
+        (lambda x: torch.sparse.mm(a, x[:, None]), (x,)),
+    ):
+        torch.compiler.reset()
+        with pytest.raises(RuntimeError, match="in a closure or a module, write @"):
+            torch.compile(torch.func.jacrev(function), backend="aot_eager")(*inputs)
+
+
+def test_lazily_negated_tensors_multiply_as_before():
+    negated = (1j * torch.tensor(M).float()).conj().imag
+    assert negated.is_neg()
+    assert (-(negated @ x)).tolist() == (-(x[None] @ negated.T))[0].tolist() == MX
 
 
 def test_a_matrix_crosses_the_ends_of_graphs():
@@ -237,6 +266,42 @@ def test_an_exported_module_loads_another_matrix():
     assert (
         torch.func.jacfwd(program)(x).tolist() == (M.T @ (M * [[1], [0], [1]])).tolist()
     )
+
+
+def test_an_export_keeps_tangents():
+    model = Both(small().with_values(torch.nn.Parameter(torch.ones(4))))
+    program = torch.export.export(model, (x,))
+    for own in program, program.run_decompositions():
+        with forward_ad.dual_level():
+            result = own.module()(forward_ad.make_dual(x, 2 * x))
+            assert forward_ad.unpack_dual(result).tangent.tolist() == [202, 220, 422]
+
+
+class Given(torch.nn.Module):
+    def forward(self, a, x):
+        return a.T @ (a @ x)
+
+
+def test_a_matrix_may_be_an_input_of_an_export(tmp_path):
+    program = torch.export.export(Given(), (small(), x))
+    program.example_inputs = None
+    torch.export.save(program, tmp_path / "program.pt2")
+    call, other = torch.export.load(tmp_path / "program.pt2").module(), M[::-1] + 1
+    assert call(tune(sp.csc_array(other)), x).tolist() == (other.T @ other @ X).tolist()
+    with pytest.raises(ValueError, match=r"shape \(2, 3\)"):
+        call(tune(sp.csr_array(M[1:])), x)
+
+
+def test_an_export_takes_other_values_but_only_for_its_pattern():
+    ones = torch.ones(4)
+    call = torch.export.export(Given(), (small().with_values(ones), x)).module()
+    assert call(small().with_values(2 * ones), x).tolist() == [404, 440, 844]
+    for other in small().T, tune(sp.csr_array(M[::-1])):
+        with pytest.raises(ValueError, match="tree spec"):
+            call(other.with_values(ones), x)
+    call = torch.export.export(Given(), (Both(small()).a, x)).module()
+    with pytest.raises(ValueError, match="tree spec"):
+        call(Both(2 * small()).a, x)
 
 
 def test_an_exported_matrix_has_a_version():

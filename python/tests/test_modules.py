@@ -4,7 +4,10 @@ import copy
 import gc
 import io
 import pickle
+import sys
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,7 +20,7 @@ from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 
 import sparseditto
-from sparseditto import _tensor, _torch
+from sparseditto import _places, _tensor, _torch
 
 x = torch.tensor(X)
 OLD, NEW, NEW_MX = [1.0, 2, 3, 4], [2.0, 4, 6, 8], [402, 0, 860]
@@ -178,7 +181,7 @@ def test_tensors_may_be_swapped_in_place():
 
 
 def test_a_name_may_hold_other_things():
-    model, old = Fixed(None), small().with_values(torch.tensor(NEW))
+    model, old = Fixed(None, registers=True), small().with_values(torch.tensor(NEW))
     model.a, model.b = old, tune(sp.csr_array(N))
     model.a, model.b = model.b, model.a
     assert (model(x).tolist(), (model.b @ x).tolist()) == (NX, NEW_MX)
@@ -192,6 +195,14 @@ def test_a_name_may_hold_other_things():
         model(x)
     model.a = small()
     assert model(x).tolist() == MX
+
+
+def test_a_matrix_that_replaces_a_plain_attribute_is_in_no_state():
+    model = Fixed(None)
+    model.a = small()
+    model.a = tune(sp.csr_array(N))
+    Fixed(None).load_state_dict(model.state_dict())
+    assert (model(x).tolist(), model.float().a.dtype) == (NX, torch.float32)
 
 
 def test_a_module_frees_its_matrix_at_once():
@@ -256,6 +267,50 @@ def test_a_matrix_that_is_no_attribute_refuses_replaced_values(kind, twin):
     layer.load_state_dict({"weight": torch.tensor(OLD)}, assign=True)
     with pytest.raises(ValueError, match="'weight', which it has replaced"):
         layer.others[0] @ x
+
+
+@pytest.mark.parametrize("twin", TWINS[:3])
+def test_it_refuses_a_buffer_that_a_conversion_or_a_copy_had_made(twin):
+    layer = twin(Layer("buffer")).half()
+    a = small().with_values(layer.weight)
+    assert (a @ x).tolist() == MX
+    layer.double()
+    with pytest.raises(ValueError, match="'weight', which it has replaced"):
+        a @ x
+
+
+def test_a_loop_does_not_keep_searching_for_the_module(monkeypatch):
+    searches, a, free = [], small(), torch.nn.Parameter(torch.ones(4))
+    monkeypatch.setattr(_places, "_search", lambda _: searches.append(1) or [])
+    for _ in range(30):
+        a.with_values(torch.ones(4))
+        a.with_values(free)
+    assert len(searches) == 2
+
+
+def test_the_search_for_modules_lets_other_threads_finish_their_tuples():
+    done, interval = threading.Event(), sys.getswitchinterval()
+
+    def build():
+        while not done.is_set():
+            tuple(number for number in range(1000))
+
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(1) as other:
+        work = other.submit(build)
+        for _ in range(3):
+            _places._search(x)
+        done.set()
+    sys.setswitchinterval(interval)
+    work.result()
+
+
+def test_a_view_of_a_converted_parameter_is_refused():
+    layer = Layer()
+    layer.a = small().with_values(layer.weight.view(-1))
+    assert layer(x).tolist() == MX
+    with pytest.raises(ValueError, match="view of a parameter"):
+        layer.double()(x)
 
 
 def test_compiled_code_refuses_replaced_values_too():
@@ -426,6 +481,17 @@ def test_a_clone_and_a_detached_matrix_part_from_the_values():
     layer.weight.data *= 2
     assert (clone @ x).tolist() == MX
     assert ((detached @ x).tolist(), (detached @ x).requires_grad) == (NEW_MX, False)
+
+
+def test_a_tensor_that_is_converted_like_a_matrix_takes_after_its_values():
+    a = small().with_values(torch.ones(4, dtype=torch.half, device="meta"))
+    assert (x.to(a).dtype, x.to(a).device.type) == (torch.half, "meta")
+
+
+def test_a_matrix_that_was_moved_to_a_gpu(cuda):
+    a = small().cuda()
+    a.record_stream(torch.cuda.current_stream())
+    assert (a.is_cuda, a.cpu().is_cuda) == (True, False)
 
 
 def test_pytorch_is_not_patched():

@@ -286,3 +286,11 @@ def test_the_eigensolvers_of_scipy():
 def test_an_operator_that_probes_for_its_type():
     a = small()
     assert solvers.LinearOperator(a.shape, a.matmul).dtype == np.float64
+
+
+def test_the_solvers_take_a_matrix_of_pytorch():
+    source = sp.csr_array(np.diag([1.0, 2, 4, 8]))
+    a = tune(source).double()
+    assert a.dtype == torch.float64
+    np.testing.assert_allclose(solvers.cg(a, np.ones(4))[0], 1 / source.data)
+    np.testing.assert_allclose(solvers.eigsh(a.half(), 1, v0=np.ones(4))[0], 8, 1e-5)
