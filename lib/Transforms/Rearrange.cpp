@@ -55,13 +55,13 @@ LinalgOp sparseditto::createProduct(ImplicitLocOpBuilder &builder,
 
 Value sparseditto::extractCollapsed(OpBuilder &body, Value collapsed,
                                     ArrayRef<ReassociationIndices> groups,
-                                    ValueRange sizes) {
+                                    ValueRange indices, ValueRange sizes) {
   ImplicitLocOpBuilder builder(collapsed.getLoc(), body);
   SmallVector<Value> places;
   for (const ReassociationIndices &group : groups) {
     Value place;
     for (int64_t loop : group) {
-      Value index = linalg::IndexOp::create(builder, loop);
+      Value index = indices[loop];
       if (place) {
         place = arith::MulIOp::create(builder, place, sizes[loop]);
         index = arith::AddIOp::create(builder, place, index);
@@ -359,8 +359,11 @@ Value Rearrangement::addToInit(Value sums) {
   SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
       builder, builder.getLoc(), sizesOf(loops));
   auto add = [&](OpBuilder &body, Location location, ValueRange old) {
-    Value own =
-        extractCollapsed(body, sums, collapsing({batch, rows, columns}), sizes);
+    SmallVector<Value> indices;
+    for (size_t loop = 0; loop < loops.size(); ++loop)
+      indices.push_back(linalg::IndexOp::create(body, location, loop));
+    Value own = extractCollapsed(body, sums, collapsing({batch, rows, columns}),
+                                 indices, sizes);
     Value sum = arith::AddFOp::create(body, location, old[0], own);
     linalg::YieldOp::create(body, location, sum);
   };

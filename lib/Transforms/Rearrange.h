@@ -15,12 +15,12 @@ createProduct(mlir::ImplicitLocOpBuilder &builder, const IndexedValue &left,
               const IndexedValue &right, const IndexedValue &init,
               llvm::ArrayRef<mlir::utils::IteratorType> iterators);
 
-/// In the body of a linalg op whose loops have these sizes, the element of a
-/// tensor that has a dimension for each group of them. Upstream cannot expand a
-/// dimension into several dynamic ones.
+/// An element of a tensor of these `sizes`, from one that has a dimension for
+/// each group of them. Upstream cannot expand a dimension into several dynamic
+/// ones.
 mlir::Value extractCollapsed(mlir::OpBuilder &body, mlir::Value collapsed,
                              llvm::ArrayRef<mlir::ReassociationIndices> groups,
-                             mlir::ValueRange sizes);
+                             mlir::ValueRange indices, mlir::ValueRange sizes);
 
 struct Rearranged {
   /// Of a sparse matrix or batch and a dense operand. It lacks the term's sign.

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -196,19 +197,21 @@ static void finishUnstacking(tensor::ExpandShapeOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
         builder, op.getLoc(), op.getMixedOutputShape());
-    auto read = [&](OpBuilder &body, Location location, ValueRange) {
-      linalg::YieldOp::create(body, location,
-                              extractCollapsed(body, op.getSrc(),
-                                               op.getReassociationIndices(),
-                                               sizes));
+    // As loops, since upstream would give a linalg op another init.
+    auto copy = [&](OpBuilder &body, Location location, ValueRange indices,
+                    ValueRange into) -> scf::ValueVector {
+      Value own = extractCollapsed(
+          body, op.getSrc(), op.getReassociationIndices(), indices, sizes);
+      return {tensor::InsertOp::create(body, location, own, into[0], indices)};
     };
     Value into = divert(builder, op);
-    op->replaceAllUsesWith(linalg::GenericOp::create(
-        builder, type, ValueRange(), into,
-        builder.getMultiDimIdentityMap(type.getRank()),
-        SmallVector<utils::IteratorType>(type.getRank(),
-                                         utils::IteratorType::parallel),
-        read));
+    SmallVector<Value> zeros(sizes.size(),
+                             arith::ConstantIndexOp::create(builder, 0));
+    SmallVector<Value> ones(sizes.size(),
+                            arith::ConstantIndexOp::create(builder, 1));
+    op->replaceAllUsesWith(
+        scf::buildLoopNest(builder, op.getLoc(), zeros, sizes, ones, into, copy)
+            .results);
   }
   op->erase();
 }

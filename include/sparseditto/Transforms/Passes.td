@@ -23,6 +23,7 @@ def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect",
                            "::mlir::arith::ArithDialect",
                            "::mlir::bufferization::BufferizationDialect",
+                           "::mlir::scf::SCFDialect",
                            "::mlir::tensor::TensorDialect"];
 }
 
