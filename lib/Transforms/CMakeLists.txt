@@ -23,6 +23,7 @@ sparseditto_library(Transforms MLIR
   Select.cpp
   Session.cpp
   SpGEMMCalls.cpp
+  Temporaries.cpp
   TensorFormats.cpp
   TensorMemory.cpp
   Terms.cpp

@@ -2,6 +2,7 @@
 
 #include "KernelChoice.h"
 #include "RuntimeCalls.h"
+#include "Temporaries.h"
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Passes/Passes.h"
 
@@ -93,6 +94,7 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
     for (auto [op, plan] : packs)
       calls.replace(op, plan);
     replaceSpGEMMs(spgemms, calls);
+    lowerTemporaries(module, calls);
     module.walk([&](Operation *op) {
       if (isa<SetValuesOp, ReleaseOp>(op))
         calls.replace(op);

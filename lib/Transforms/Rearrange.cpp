@@ -9,14 +9,13 @@
 
 #include "Rearrange.h"
 #include "MatrixOrigin.h"
-#include "Sequential.h"
+#include "Temporaries.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Dialect/SparseDitto/Types.h"
 #include "sparseditto/Matrix/Csr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -53,26 +52,6 @@ LinalgOp sparseditto::createProduct(ImplicitLocOpBuilder &builder,
       });
 }
 
-Value sparseditto::extractCollapsed(OpBuilder &body, Value collapsed,
-                                    ArrayRef<ReassociationIndices> groups,
-                                    ValueRange indices, ValueRange sizes) {
-  ImplicitLocOpBuilder builder(collapsed.getLoc(), body);
-  SmallVector<Value> places;
-  for (const ReassociationIndices &group : groups) {
-    Value place;
-    for (int64_t loop : group) {
-      Value index = indices[loop];
-      if (place) {
-        place = arith::MulIOp::create(builder, place, sizes[loop]);
-        index = arith::AddIOp::create(builder, place, index);
-      }
-      place = index;
-    }
-    places.push_back(place);
-  }
-  return tensor::ExtractOp::create(builder, collapsed, places);
-}
-
 namespace {
 
 using Loops = SmallVector<unsigned>;
@@ -91,16 +70,28 @@ private:
   Status groupLoops();
   Status assignFactors();
   Status planMatrix();
+  Status checkOperandSize() const;
   AffineMap mapOf(ArrayRef<unsigned> loops) {
     return AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops,
                                                 op.getContext());
   }
   int64_t staticSize(ArrayRef<unsigned> loops) const;
   SmallVector<OpFoldResult> sizesOf(ArrayRef<unsigned> loops);
-  Value emptyTensor(ArrayRef<unsigned> loops, Attribute encoding = {});
-  Value multiply(ArrayRef<const DenseFactor *> factors,
-                 ArrayRef<unsigned> loops, Value entries = {});
-  Value buildMatrix();
+  SmallVector<Value> sizeValuesOf(ArrayRef<unsigned> loops) {
+    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
+                                           sizesOf(loops));
+  }
+  /// It has a dimension for each group that is not empty.
+  Value allocate(std::initializer_list<ArrayRef<unsigned>> groups);
+  /// Of the element of `own` at these indices of `loops`.
+  SmallVector<Value> placeOf(const IndexedValue &own, ArrayRef<unsigned> loops,
+                             ValueRange indices);
+  /// Multiplies `product`, which may be null, by each of `factors`. `numbers`
+  /// has what their inputs read.
+  Value multiply(Value product, ArrayRef<const DenseFactor *> factors,
+                 ValueRange numbers);
+  Value mergeDimensions();
+  Value scaleEntries();
   Value buildOperand();
   Value addToInit(Value sums);
 
@@ -114,7 +105,7 @@ private:
   SmallVector<std::pair<Value, unsigned>> extents;
   SmallVector<const DenseFactor *> ofEntries, ofOperand;
   bool convertsMatrix = false;
-  /// The sparse tensors to free after the product.
+  /// The tensors to free after the product.
   SmallVector<Value> temporaries;
 };
 
@@ -235,7 +226,32 @@ Status Rearrangement::plan() {
     return fail("it sums in 16 bits, and the kernels sum in f32");
   SD_TRY(groupLoops());
   SD_TRY(assignFactors());
-  return planMatrix();
+  SD_TRY(planMatrix());
+  return checkOperandSize();
+}
+
+/// The sparsifier visits only what entries name, so a dense operand must not be
+/// much larger than what the program already has.
+Status Rearrangement::checkOperandSize() const {
+  constexpr int64_t kAlwaysFine = 1 << 22;
+  Loops loops = join({batch, inner, columns});
+  auto spans = [&](const DenseFactor *factor) {
+    return llvm::any_of(factor->inputs, [&](const auto &input) {
+      return llvm::all_of(loops, [&](unsigned loop) {
+        return input.second.map.isFunctionOfDim(loop);
+      });
+    });
+  };
+  bool isStatic = llvm::none_of(loops, [&](unsigned loop) {
+    auto [tensor, dimension] = extents[loop];
+    return cast<ShapedType>(tensor.getType()).isDynamicDim(dimension);
+  });
+  if (llvm::any_of(ofOperand, spans) ||
+      (isStatic &&
+       staticSize(loops) <=
+           std::max(kAlwaysFine, staticSize(join({batch, rows, columns})))))
+    return ok();
+  return fail("its dense operand may be far larger than any of its tensors");
 }
 
 SmallVector<OpFoldResult> Rearrangement::sizesOf(ArrayRef<unsigned> loops) {
@@ -245,139 +261,157 @@ SmallVector<OpFoldResult> Rearrangement::sizesOf(ArrayRef<unsigned> loops) {
   });
 }
 
-/// Nothing frees a dense one, so the iterations of a loop share it if they can.
-Value Rearrangement::emptyTensor(ArrayRef<unsigned> loops, Attribute encoding) {
-  OpBuilder::InsertionGuard guard(builder);
-  auto isKnownBefore = [&](Operation *parent) {
-    return llvm::all_of(loops, [&](unsigned loop) {
-      auto [tensor, dimension] = extents[loop];
-      return !cast<ShapedType>(tensor.getType()).isDynamicDim(dimension) ||
-             !parent->isAncestor(tensor.getParentRegion()->getParentOp());
-    });
-  };
-  for (Operation *parent = op->getParentOp();
-       !encoding && isSequential(parent) && isKnownBefore(parent);
-       parent = parent->getParentOp())
-    builder.setInsertionPoint(parent);
-  return tensor::EmptyOp::create(builder, sizesOf(loops), type, encoding);
+Value Rearrangement::allocate(
+    std::initializer_list<ArrayRef<unsigned>> groups) {
+  SmallVector<OpFoldResult> sizes;
+  for (ArrayRef<unsigned> group : groups) {
+    Value size;
+    for (Value own : sizeValuesOf(group))
+      size = size ? builder.createOrFold<arith::MulIOp>(size, own) : own;
+    if (size)
+      sizes.push_back(getAsOpFoldResult(size));
+  }
+  return temporaries.emplace_back(allocateTemporary(builder, sizes, type));
 }
 
-/// A tensor with a dimension for each of `loops`. With `entries`, which is such
-/// a sparse one, it has only those.
-Value Rearrangement::multiply(ArrayRef<const DenseFactor *> factors,
-                              ArrayRef<unsigned> loops, Value entries) {
-  AffineMap same = builder.getMultiDimIdentityMap(loops.size());
-  AffineMap points = inverseAndBroadcastProjectedPermutation(mapOf(loops));
-  SmallVector<Value> inputs;
-  SmallVector<AffineMap> maps;
-  if (entries) {
-    inputs.push_back(entries);
-    maps.push_back(same);
+SmallVector<Value> Rearrangement::placeOf(const IndexedValue &own,
+                                          ArrayRef<unsigned> loops,
+                                          ValueRange indices) {
+  return llvm::map_to_vector(own.map.getResults(), [&](AffineExpr index) {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    return loop ? indices[llvm::find(loops, loop.getPosition()) - loops.begin()]
+                : arith::ConstantIndexOp::create(builder, 0).getResult();
+  });
+}
+
+Value Rearrangement::multiply(Value product,
+                              ArrayRef<const DenseFactor *> factors,
+                              ValueRange numbers) {
+  auto next = numbers.begin();
+  for (const DenseFactor *factor : factors) {
+    IRMapping mapping;
+    for (Value argument : llvm::make_first_range(factor->inputs))
+      mapping.map(argument, *next++);
+    for (Operation *step : factor->steps)
+      builder.clone(*step, mapping);
+    Value own = mapping.lookupOrDefault(factor->number);
+    product = product ? arith::MulFOp::create(builder, product, own) : own;
   }
-  for (const DenseFactor *factor : factors)
+  return product ? product
+                 : arith::ConstantOp::create(builder,
+                                             builder.getFloatAttr(type, 1));
+}
+
+static Attribute csrEncoding(MLIRContext *context) {
+  return sparse::SparseTensorEncodingAttr::get(
+      context, {sparse::LevelFormat::Dense, sparse::LevelFormat::Compressed});
+}
+
+Value Rearrangement::mergeDimensions() {
+  Value value = matrix.value;
+  auto stored = cast<RankedTensorType>(value.getType());
+  // Upstream merges only dimensions that it meets in order.
+  auto ordered = stored.cloneWithEncoding(sparse::SparseTensorEncodingAttr::get(
+      op.getContext(),
+      SmallVector<sparse::LevelType>(3, sparse::LevelFormat::Compressed)));
+  if (auto own = sparse::getSparseTensorEncoding(stored);
+      !own.isIdentity() || !own.isAllOrdered() || !own.isUniqueLvl(0) ||
+      !own.isUniqueLvl(1) || !own.isUniqueLvl(2))
+    value = sparse::ConvertOp::create(builder, ordered, value);
+  auto groups = ofMatrix[0] == rows[0] ? collapsing({rows, inner})
+                                       : collapsing({inner, rows});
+  RankedTensorType flat =
+      tensor::CollapseShapeOp::inferCollapsedType(stored, groups);
+  Value merged = tensor::CollapseShapeOp::create(
+      builder, flat.cloneWithEncoding(csrEncoding(op.getContext())), value,
+      groups);
+  if (value != matrix.value)
+    freeTemporary(builder, value);
+  return merged;
+}
+
+Value Rearrangement::scaleEntries() {
+  Value value = matrix.value;
+  Attribute csr = csrEncoding(op.getContext());
+  auto stored = cast<RankedTensorType>(value.getType());
+  if (RankedTensorType plain = stored.cloneWithEncoding(csr); plain != stored)
+    value = sparse::ConvertOp::create(builder, plain, value);
+  AffineMap same = builder.getMultiDimIdentityMap(2);
+  AffineMap points = inverseAndBroadcastProjectedPermutation(mapOf(ofMatrix));
+  SmallVector<Value> inputs = {value};
+  SmallVector<AffineMap> maps = {same};
+  for (const DenseFactor *factor : ofEntries)
     for (const IndexedValue &input : llvm::make_second_range(factor->inputs)) {
       inputs.push_back(input.value);
       maps.push_back(input.map.compose(points));
     }
   maps.push_back(same);
-  auto compute = [&](OpBuilder &body, Location location, ValueRange numbers) {
-    auto next = numbers.begin();
-    Value product = entries ? widen(body, *next++, type) : Value();
-    for (const DenseFactor *factor : factors) {
-      IRMapping mapping;
-      for (Value argument : llvm::make_first_range(factor->inputs))
-        mapping.map(argument, *next++);
-      for (Operation *step : factor->steps)
-        body.clone(*step, mapping);
-      Value own = mapping.lookupOrDefault(factor->number);
-      product =
-          product ? arith::MulFOp::create(body, location, product, own) : own;
-    }
-    if (!product)
-      product =
-          arith::ConstantOp::create(body, location, body.getFloatAttr(type, 1));
-    linalg::YieldOp::create(body, location, product);
+  auto scale = [&](OpBuilder &body, Location, ValueRange numbers) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.restoreInsertionPoint(body.saveInsertionPoint());
+    Value product = multiply(widen(builder, numbers[0], type), ofEntries,
+                             numbers.drop_front());
+    linalg::YieldOp::create(builder, product);
   };
-  Value empty = emptyTensor(
-      loops, entries ? sparse::getSparseTensorEncoding(entries.getType())
-                     : Attribute());
-  return linalg::GenericOp::create(
-             builder, empty.getType(), inputs, empty, maps,
-             SmallVector<IteratorType>(loops.size(), IteratorType::parallel),
-             compute)
-      .getResult(0);
-}
-
-Value Rearrangement::buildMatrix() {
-  Value value = matrix.value;
-  auto csr = sparse::SparseTensorEncodingAttr::get(
-      op.getContext(),
-      {sparse::LevelFormat::Dense, sparse::LevelFormat::Compressed});
-  auto stored = cast<RankedTensorType>(value.getType());
-  if (ofMatrix.size() == 3 && batch.empty()) {
-    // Upstream merges only dimensions that it meets in order.
-    auto ordered =
-        stored.cloneWithEncoding(sparse::SparseTensorEncodingAttr::get(
-            op.getContext(), SmallVector<sparse::LevelType>(
-                                 3, sparse::LevelFormat::Compressed)));
-    if (auto own = sparse::getSparseTensorEncoding(stored);
-        !own.isIdentity() || !own.isAllOrdered() || !own.isUniqueLvl(0) ||
-        !own.isUniqueLvl(1) || !own.isUniqueLvl(2))
-      value = temporaries.emplace_back(
-          sparse::ConvertOp::create(builder, ordered, value));
-    auto groups = ofMatrix[0] == rows[0] ? collapsing({rows, inner})
-                                         : collapsing({inner, rows});
-    RankedTensorType flat =
-        tensor::CollapseShapeOp::inferCollapsedType(stored, groups);
-    return temporaries.emplace_back(tensor::CollapseShapeOp::create(
-        builder, flat.cloneWithEncoding(csr), value, groups));
-  }
-  if (!convertsMatrix)
-    return value;
-  if (RankedTensorType plain = stored.cloneWithEncoding(csr); plain != stored)
-    value = temporaries.emplace_back(
-        sparse::ConvertOp::create(builder, plain, value));
-  value = temporaries.emplace_back(multiply(ofEntries, ofMatrix, value));
-  value.getDefiningOp()->setAttr(kSamePatternAttrName, builder.getUnitAttr());
-  return value;
+  Value empty = tensor::EmptyOp::create(builder, sizesOf(ofMatrix), type, csr);
+  auto scaled = linalg::GenericOp::create(
+      builder, empty.getType(), inputs, empty, maps,
+      SmallVector<IteratorType>(2, IteratorType::parallel), scale);
+  scaled->setAttr(kSamePatternAttrName, builder.getUnitAttr());
+  if (value != matrix.value)
+    freeTemporary(builder, value);
+  return scaled.getResult(0);
 }
 
 Value Rearrangement::buildOperand() {
   Loops loops = join({batch, inner, columns});
+  auto groups = collapsing({batch, inner, columns});
   const IndexedValue *given =
       ofOperand.size() == 1 ? ofOperand[0]->asElement() : nullptr;
-  Value operand = given && given->map == mapOf(loops) &&
-                          sumTypeOf(getElementTypeOrSelf(given->value)) == type
-                      ? given->value
-                      : multiply(ofOperand, loops);
-  return builder.createOrFold<tensor::CollapseShapeOp>(
-      operand, collapsing({batch, inner, columns}));
+  if (given && given->map == mapOf(loops) &&
+      sumTypeOf(getElementTypeOrSelf(given->value)) == type)
+    return builder.createOrFold<tensor::CollapseShapeOp>(given->value, groups);
+  SmallVector<Value> sizes = sizeValuesOf(loops);
+  auto write = [&](ValueRange indices, Value operand) -> Value {
+    SmallVector<Value> numbers;
+    for (const DenseFactor *factor : ofOperand)
+      for (const IndexedValue &input : llvm::make_second_range(factor->inputs))
+        numbers.push_back(
+            isa<TensorType>(input.value.getType())
+                ? tensor::ExtractOp::create(builder, input.value,
+                                            placeOf(input, loops, indices))
+                : input.value);
+    Value product = multiply({}, ofOperand, numbers);
+    return tensor::InsertOp::create(
+        builder, product, operand,
+        collapseIndices(builder, indices, sizes, groups));
+  };
+  return updateEach(builder, sizes, allocate({batch, inner, columns}), write);
 }
 
 Value Rearrangement::addToInit(Value sums) {
   Loops loops = join({batch, rows, columns});
-  SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
-      builder, builder.getLoc(), sizesOf(loops));
-  auto add = [&](OpBuilder &body, Location location, ValueRange old) {
-    SmallVector<Value> indices;
-    for (size_t loop = 0; loop < loops.size(); ++loop)
-      indices.push_back(linalg::IndexOp::create(body, location, loop));
-    Value own = extractCollapsed(body, sums, collapsing({batch, rows, columns}),
-                                 indices, sizes);
-    Value sum = arith::AddFOp::create(body, location, old[0], own);
-    linalg::YieldOp::create(body, location, sum);
+  SmallVector<Value> sizes = sizeValuesOf(loops);
+  auto add = [&](ValueRange indices, Value result) -> Value {
+    SmallVector<Value> place = placeOf(init, loops, indices);
+    Value own = tensor::ExtractOp::create(
+        builder, sums,
+        collapseIndices(builder, indices, sizes,
+                        collapsing({batch, rows, columns})));
+    Value old = tensor::ExtractOp::create(builder, result, place);
+    Value sum = arith::AddFOp::create(builder, old, own);
+    return tensor::InsertOp::create(builder, sum, result, place);
   };
-  AffineMap points = inverseAndBroadcastProjectedPermutation(mapOf(loops));
-  return linalg::GenericOp::create(
-             builder, init.value.getType(), ValueRange(), init.value,
-             init.map.compose(points),
-             SmallVector<IteratorType>(loops.size(), IteratorType::parallel),
-             add)
-      .getResult(0);
+  return updateEach(builder, sizes, init.value, add);
 }
 
 Rearranged Rearrangement::build() {
-  Value a = buildMatrix(), x = buildOperand();
+  Value a = matrix.value;
+  if (convertsMatrix || (ofMatrix.size() == 3 && batch.empty()))
+    a = temporaries.emplace_back(makeInFunction(builder, [&] {
+      return convertsMatrix ? scaleEntries() : mergeDimensions();
+    }));
+  Value x = buildOperand();
   // The first loop of each group stands for it.
   auto firsts = [](std::initializer_list<ArrayRef<unsigned>> groups) {
     Loops loops;
@@ -401,8 +435,7 @@ Rearranged Rearrangement::build() {
   if (!isDirect) {
     Value zero =
         arith::ConstantOp::create(builder, builder.getFloatAttr(type, 0));
-    Value flat = builder.createOrFold<tensor::CollapseShapeOp>(
-        emptyTensor(ofResult), collapsing({batch, rows, columns}));
+    Value flat = allocate({batch, rows, columns});
     y = indexed(linalg::FillOp::create(builder, zero, flat).getResult(0),
                 ofProduct);
   }
@@ -414,10 +447,10 @@ Rearranged Rearrangement::build() {
                                             : firsts({batch, rows, inner})),
                     indexed(x, firsts({batch, inner, columns})), y, iterators);
   made.result = made.product->getResult(0);
-  for (Value temporary : temporaries)
-    bufferization::DeallocTensorOp::create(builder, temporary);
   if (!isDirect)
     made.result = addToInit(made.result);
+  for (Value temporary : temporaries)
+    freeTemporary(builder, temporary);
   return made;
 }
 

@@ -5,8 +5,6 @@
 
 #include "Terms.h"
 
-#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
-
 namespace sparseditto {
 
 /// Adds a `linalg.generic` for init += left * right, with these iterators.
@@ -14,13 +12,6 @@ mlir::linalg::LinalgOp
 createProduct(mlir::ImplicitLocOpBuilder &builder, const IndexedValue &left,
               const IndexedValue &right, const IndexedValue &init,
               llvm::ArrayRef<mlir::utils::IteratorType> iterators);
-
-/// An element of a tensor of these `sizes`, from one that has a dimension for
-/// each group of them. Upstream cannot expand a dimension into several dynamic
-/// ones.
-mlir::Value extractCollapsed(mlir::OpBuilder &body, mlir::Value collapsed,
-                             llvm::ArrayRef<mlir::ReassociationIndices> groups,
-                             mlir::ValueRange indices, mlir::ValueRange sizes);
 
 struct Rearranged {
   /// Of a sparse matrix or batch and a dense operand. It lacks the term's sign.

@@ -3,6 +3,7 @@
 #include "Fuse.h"
 #include "MatrixOrigin.h"
 #include "Rearrange.h"
+#include "Temporaries.h"
 #include "TensorMemory.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Matrix/Tensor.h"
@@ -11,6 +12,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -197,21 +200,15 @@ static void finishUnstacking(tensor::ExpandShapeOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
         builder, op.getLoc(), op.getMixedOutputShape());
-    // As loops, since upstream would give a linalg op another init.
-    auto copy = [&](OpBuilder &body, Location location, ValueRange indices,
-                    ValueRange into) -> scf::ValueVector {
-      Value own = extractCollapsed(
-          body, op.getSrc(), op.getReassociationIndices(), indices, sizes);
-      return {tensor::InsertOp::create(body, location, own, into[0], indices)};
+    auto copy = [&](ValueRange indices, Value into) -> Value {
+      Value own = tensor::ExtractOp::create(
+          builder, op.getSrc(),
+          collapseIndices(builder, indices, sizes,
+                          op.getReassociationIndices()));
+      return tensor::InsertOp::create(builder, own, into, indices);
     };
-    Value into = divert(builder, op);
-    SmallVector<Value> zeros(sizes.size(),
-                             arith::ConstantIndexOp::create(builder, 0));
-    SmallVector<Value> ones(sizes.size(),
-                            arith::ConstantIndexOp::create(builder, 1));
-    op->replaceAllUsesWith(
-        scf::buildLoopNest(builder, op.getLoc(), zeros, sizes, ones, into, copy)
-            .results);
+    op.getResult().replaceAllUsesWith(
+        updateEach(builder, sizes, divert(builder, op), copy));
   }
   op->erase();
 }
@@ -321,10 +318,6 @@ static LinalgOp restate(LinalgOp op, const Term &term) {
   }
   if (factors.size() != 2)
     return {};
-  // The attributes name the samples of the op's first and second input.
-  if (term.factors.empty() && (factors[0].value == op->getOperand(1) ||
-                               factors[1].value == op->getOperand(0)))
-    std::swap(factors[0], factors[1]);
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   return createProduct(builder, factors[0], factors[1],
                        {op.getDpsInits()[0], op.getIndexingMapsArray().back()},
@@ -332,8 +325,9 @@ static LinalgOp restate(LinalgOp op, const Term &term) {
 }
 
 /// A product of a dense operand that it makes is added to `products`.
-static Status takeOver(LinalgOp op, SmallVectorImpl<SpMMLikeOp> &products) {
-  SD_ASSIGN(Term term, readTerm(op));
+static Status takeOver(LinalgOp op, bool seesThrough,
+                       SmallVectorImpl<SpMMLikeOp> &products) {
+  SD_ASSIGN(Term term, readTerm(op, seesThrough));
   LinalgOp plain = restate(op, term);
   Result<Match> match = plain ? matchProduct(plain)
                               : fail("it has several sparse factors, and more");
@@ -385,7 +379,8 @@ struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
     SmallVector<SpMMLikeOp> products;
     for (LinalgOp op : sums)
       if (readsSparse(op))
-        if (Status taken = takeOver(op, products); !taken)
+        if (Status taken = takeOver(op, /*seesThrough=*/true, products);
+            !taken && !takeOver(op, /*seesThrough=*/false, products))
           remark(op, taken.message());
     getOperation().walk([&](LinalgOp op) {
       if (!op.getNumReductionLoops() && !op->hasAttr(kSamePatternAttrName) &&

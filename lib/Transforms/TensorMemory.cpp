@@ -1,6 +1,7 @@
 //===- TensorMemory.cpp - The host memory behind a tensor -----------------===//
 
 #include "TensorMemory.h"
+#include "Temporaries.h"
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -17,7 +18,8 @@ using namespace mlir::bufferization;
 bool sparseditto::showsTensorMemory(ModuleOp module) {
   bool shows = false;
   module.walk([&](Operation *op) {
-    if (auto dealloc = dyn_cast<DeallocTensorOp>(op)) {
+    if (auto dealloc = dyn_cast<DeallocTensorOp>(op);
+        dealloc && !op->hasAttr(kTemporaryAttrName)) {
       auto type = dyn_cast<RankedTensorType>(dealloc.getTensor().getType());
       shows |= !type || !type.getEncoding();
     }
@@ -111,11 +113,12 @@ bool sparseditto::getsOwnMemory(Value input, Value init) {
   return withoutViews(input) == withoutViews(init) && !isCarried(init);
 }
 
-bool sparseditto::hasNoEffects(Operation *first, Operation *last) {
+bool sparseditto::hasNoEffects(Operation *first, Operation *last,
+                               StringRef exempt) {
   if (first->getBlock() != last->getBlock())
     return false;
   for (; first != last->getNextNode(); first = first->getNextNode())
-    if (!isMemoryEffectFree(first))
+    if (!isMemoryEffectFree(first) && !first->hasAttr(exempt))
       return false;
   return true;
 }

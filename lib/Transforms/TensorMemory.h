@@ -23,8 +23,10 @@ bool isWritableMemRef(mlir::Value tensor);
 /// init must.
 bool getsOwnMemory(mlir::Value input, mlir::Value init);
 
-/// Whether `first`, `last` and all ops between them are without side effects.
-bool hasNoEffects(mlir::Operation *first, mlir::Operation *last);
+/// Whether `first`, `last` and all ops between them are without side effects,
+/// but for those with the attribute `exempt`.
+bool hasNoEffects(mlir::Operation *first, mlir::Operation *last,
+                  llvm::StringRef exempt = {});
 
 /// The op that makes a sparse `tensor`, if that is known to have no entries.
 mlir::Operation *findEmpty(mlir::Value tensor);

@@ -1,6 +1,7 @@
 //===- Terms.cpp - What a linalg op adds up -------------------------------===//
 
 #include "Terms.h"
+#include "Temporaries.h"
 #include "TensorMemory.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 
@@ -42,7 +43,8 @@ namespace {
 
 class TermReader {
 public:
-  explicit TermReader(LinalgOp root) : root(root) {}
+  TermReader(LinalgOp root, bool seesThrough)
+      : root(root), depth(seesThrough ? 0 : kDeepest) {}
 
   /// Adds the factors of `number`, which is in the body of `op`. `points` takes
   /// the root's loops to that op's.
@@ -61,8 +63,9 @@ private:
                  DenseFactor &factor);
 
   LinalgOp root;
-  /// Producers are seen through only so far.
-  int depth = 0;
+  /// Of the producer in hand. Each level reads those below it twice or more.
+  int depth;
+  static constexpr int kDeepest = 5;
 };
 
 } // namespace
@@ -82,17 +85,12 @@ static Operation *stepOf(LinalgOp op, Value number) {
 bool TermReader::isSparseNumber(LinalgOp op, Value number) {
   SetVector<Value> numbers;
   numbers.insert(number);
-  bool hasSparse = llvm::any_of(op.getDpsInputs(), isSparse);
   for (size_t i = 0; i < numbers.size(); ++i) {
     if (Operation *step = stepOf(op, numbers[i]))
       numbers.insert_range(step->getOperands());
     OpOperand *operand = operandOf(op, numbers[i]);
-    if (!operand)
-      continue;
-    // Beside a sparse input, a dense one counts as dense whatever made it.
-    if (hasSparse ? isSparse(operand->get())
-                  : TermReader(*this).readTensor(
-                        operand->get(), op.getMatchingIndexingMap(operand)))
+    if (operand && TermReader(*this).readTensor(
+                       operand->get(), op.getMatchingIndexingMap(operand)))
       return true;
   }
   return false;
@@ -113,7 +111,10 @@ Status TermReader::collect(LinalgOp op, AffineMap points, Value number,
   Operation *step = stepOf(op, number);
   if (!step || llvm::is_contained(factor.steps, step))
     return ok();
-  if (isa<linalg::IndexOp>(step) || step->getNumRegions() || !isPure(step))
+  // It also runs where the matrix has no entry, and an index may be invalid
+  // there.
+  if (isa<linalg::IndexOp, tensor::ExtractOp>(step) || step->getNumRegions() ||
+      !isPure(step))
     return fail("its body has ", step->getName().getStringRef().str());
   for (Value operand : step->getOperands())
     SD_TRY(collect(op, points, operand, factor));
@@ -129,13 +130,15 @@ Status TermReader::readNumber(LinalgOp op, AffineMap points, Value number) {
     term.factors.push_back(std::move(factor));
     return ok();
   }
-  if (OpOperand *operand = operandOf(op, number))
-    return !op.isDpsInit(operand) &&
-                   readTensor(
-                       operand->get(),
-                       op.getMatchingIndexingMap(operand).compose(points))
-               ? ok()
-               : fail("its terms depend on its init");
+  if (OpOperand *operand = operandOf(op, number)) {
+    if (op.isDpsInit(operand) ||
+        !readTensor(operand->get(),
+                    op.getMatchingIndexingMap(operand).compose(points)))
+      return fail("its terms depend on its init");
+    if (op == root && operand->getOperandNumber() == 0)
+      std::swap(term.matrices.front(), term.matrices.back());
+    return ok();
+  }
   Operation *step = number.getDefiningOp();
   if (!isa<arith::MulFOp, arith::NegFOp, arith::ExtFOp>(step))
     return fail("its body applies ", step->getName().getStringRef().str(),
@@ -154,17 +157,22 @@ Status TermReader::readNumber(LinalgOp op, AffineMap points, Value number) {
 bool TermReader::readProducer(Operation *producer, AffineMap map) {
   // The sparse tensor must still be there, and the same, when the root runs.
   Operation *user = producer->getBlock()->findAncestorOpInBlock(*root);
-  if (!user || !hasNoEffects(producer, user))
+  if (!user || !hasNoEffects(producer, user, kTemporaryAttrName))
     return false;
   Value source = producer->getOperand(0);
   bool isCast = isa<tensor::CastOp>(producer) ||
                 (isa<sparse_tensor::ConvertOp>(producer) && !isSparse(source));
   // A program that converts a sparse tensor means it.
-  if (isCast)
-    return !(isSparse(source) && isSparse(producer->getResult(0))) &&
-           getElementTypeOrSelf(source) ==
-               getElementTypeOrSelf(producer->getResult(0)) &&
-           readTensor(source, map);
+  if (isCast) {
+    Value result = producer->getResult(0);
+    size_t before = term.factors.size();
+    // It drops the zeros that a factor has made, unless upstream fuses the two.
+    return !(isSparse(source) && isSparse(result)) &&
+           getElementTypeOrSelf(source) == getElementTypeOrSelf(result) &&
+           readTensor(source, map) &&
+           (!isSparse(result) || source.hasOneUse() ||
+            term.factors.size() == before);
+  }
   auto op = dyn_cast<LinalgOp>(producer);
   if (!op || op->getNumResults() != 1 || op.getNumReductionLoops() ||
       isSparse(op->getResult(0)))
@@ -178,8 +186,6 @@ bool TermReader::readProducer(Operation *producer, AffineMap map) {
 }
 
 bool TermReader::readTensor(Value tensor, AffineMap map) {
-  // Each level reads those below it twice or more.
-  constexpr int kDeepest = 5;
   Operation *producer = tensor.getDefiningOp();
   if (producer && producer->getNumOperands() && depth < kDeepest) {
     TermReader deeper = *this;
@@ -197,12 +203,12 @@ bool TermReader::readTensor(Value tensor, AffineMap map) {
 
 bool sparseditto::readsSparse(LinalgOp op) {
   return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-    return TermReader(op).readTensor(input->get(),
-                                     op.getMatchingIndexingMap(input));
+    return TermReader(op, /*seesThrough=*/true)
+        .readTensor(input->get(), op.getMatchingIndexingMap(input));
   });
 }
 
-Result<Term> sparseditto::readTerm(LinalgOp op) {
+Result<Term> sparseditto::readTerm(LinalgOp op, bool seesThrough) {
   if (op.getNumDpsInits() != 1 || op->getNumResults() != 1)
     return fail("it does not have one tensor for its result");
   Operation *sum = stepOf(op, yieldedBy(op));
@@ -216,7 +222,7 @@ Result<Term> sparseditto::readTerm(LinalgOp op) {
     parts = sum->getOperands().drop_back();
   if (parts.empty() || !isMemoryEffectFree(op))
     return fail("its body does not add floating-point terms to its init");
-  TermReader reader(op);
+  TermReader reader(op, seesThrough);
   reader.term.isNegated = isa<arith::SubFOp>(sum);
   for (Value part : parts)
     SD_TRY(reader.readNumber(

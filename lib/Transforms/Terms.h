@@ -34,7 +34,8 @@ struct DenseFactor {
 
 /// The product that an op adds to its init at each point of its loops.
 struct Term {
-  /// The sparse factors.
+  /// The sparse factors. That of the op's first input comes first, as the names
+  /// of their samples do.
   llvm::SmallVector<IndexedValue, 2> matrices;
   llvm::SmallVector<DenseFactor> factors;
   bool isNegated = false;
@@ -46,7 +47,8 @@ struct Term {
 /// after transposes, broadcasts, casts and scalings.
 bool readsSparse(mlir::linalg::LinalgOp op);
 
-Result<Term> readTerm(mlir::linalg::LinalgOp op);
+/// Unless it `seesThrough` producers, each input counts as what its type says.
+Result<Term> readTerm(mlir::linalg::LinalgOp op, bool seesThrough);
 
 } // namespace sparseditto
 

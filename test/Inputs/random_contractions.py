@@ -1,6 +1,6 @@
 """Prints a program of random contractions: `random_contractions.py SEED COUNT [dense]`.
 
-Each has one sparse tensor, perhaps behind producers, and up to three dense factors.
+Each has one sparse tensor, perhaps behind producers, and some dense factors.
 Values are small integers, and a FileCheck line has the result. With `dense` no tensor
 is sparse.
 """
@@ -134,6 +134,9 @@ class Case:
         choices = [shuffled(batch + summed + columns)] * 3 + ["", summed, columns]
         choices += ["i", shuffled(loops)] * (len(loops) == 2)
         factors = [self.constant(own) for own in rng.sample(choices, rng.randint(0, 3))]
+        if self.is_dynamic:
+            # Without a factor of its size, the operand could be any larger.
+            factors.append(self.constant(choices[0]))
         inputs = rng.sample([a, *factors], len(factors) + 1)
         y = self.constant(
             shuffled(kept | set(columns) | set(rng.choice(["", "", "0"])))

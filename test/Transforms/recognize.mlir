@@ -183,3 +183,46 @@ func.func @subtraction(%a: !square, %x: !v) -> !v {
   %scaled = linalg.mul ins(%r, %twos : !v, !v) outs(%r : !v) -> !v
   return %scaled : !v
 }
+
+!wide = tensor<6x?xf32, #CSR>
+func.func @operands_that_cannot_be_made(%a: !square, %wide: !wide, %x: !v, %places: tensor<6xindex>) {
+  // expected-remark @below {{its dense operand may be far larger than any of its tensors}}
+  %sums = linalg.reduce {arith.addf} ins(%wide : !wide) outs(%x : !v) dimensions = [1]
+  // expected-remark @below {{its body has tensor.extract}}
+  %gathered = linalg.generic #matvec ins(%a, %places : !square, tensor<6xindex>) outs(%x : !v) {
+  ^bb0(%p: f32, %place: index, %s: f32):
+    %q = tensor.extract %x[%place] : !v
+    %t = math.fma %p, %q, %s : f32
+    linalg.yield %t : f32
+  } -> !v
+  return
+}
+
+// The conversion drops the zeros of the mask.
+// CHECK-LABEL: @masked
+// CHECK: %[[KEPT:.*]] = sparse_tensor.convert
+// CHECK: sparseditto.spmv %[[KEPT]],
+func.func @masked(%a: !square, %mask: tensor<6x6xf32>, %x: !v) -> (!v, tensor<6x6xf32>) {
+  // expected-remark @below {{it sums over no loop}}
+  %dense = linalg.mul ins(%a, %mask : !square, tensor<6x6xf32>) outs(%mask : tensor<6x6xf32>) -> tensor<6x6xf32>
+  %kept = sparse_tensor.convert %dense : tensor<6x6xf32> to !square
+  %r = linalg.matvec ins(%kept, %x : !square, !v) outs(%x : !v) -> !v
+  return %r, %dense : !v, tensor<6x6xf32>
+}
+
+// CHECK-LABEL: @transposes_keep_their_samples
+// CHECK: sparseditto.spgemm transposed %arg0, transposed %arg1 into %arg2 {rhs_sample = "second.mtx", sample = "first.mtx"}
+func.func @transposes_keep_their_samples(%a: !square, %b: !square, %d: tensor<6x6xf32>) -> tensor<6x6xf32> {
+  %at = linalg.transpose ins(%a : !square) outs(%d : tensor<6x6xf32>) permutation = [1, 0]
+  %bt = linalg.transpose ins(%b : !square) outs(%d : tensor<6x6xf32>) permutation = [1, 0]
+  %r = linalg.generic {
+    indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
+    iterator_types = ["parallel", "parallel", "reduction"]
+  } ins(%at, %bt : tensor<6x6xf32>, tensor<6x6xf32>) outs(%d : tensor<6x6xf32>)
+    attrs = {sparseditto.sample = "first.mtx", sparseditto.rhs_sample = "second.mtx"} {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %t = math.fma %q, %p, %s : f32
+    linalg.yield %t : f32
+  } -> tensor<6x6xf32>
+  return %r : tensor<6x6xf32>
+}

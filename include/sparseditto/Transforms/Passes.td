@@ -23,6 +23,8 @@ def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
   let dependentDialects = ["::sparseditto::SparseDittoDialect",
                            "::mlir::arith::ArithDialect",
                            "::mlir::bufferization::BufferizationDialect",
+                           "::mlir::func::FuncDialect",
+                           "::mlir::LLVM::LLVMDialect",
                            "::mlir::scf::SCFDialect",
                            "::mlir::tensor::TensorDialect"];
 }

@@ -69,8 +69,8 @@ Status Shelf::put(Node node) {
     bool isExtra = other.origin->site == site && ++count > own.room;
     if (isExtra)
       own.dropped.push_back(other.origin->hash);
-    // Its layout, and a generic one or its CSR arrays.
-    int64_t bytes = isExtra ? 0 : 2 * other.bytesMoved(0);
+    // Its layout and a generic one or its CSR arrays, and their tables of rows.
+    int64_t bytes = 2 * other.bytesMoved(0) + 16 * other.matrix().rows();
     bool stays = !isExtra && bytes <= room;
     room -= stays ? bytes : 0;
     next = stays ? std::next(next) : idle.erase(next);
