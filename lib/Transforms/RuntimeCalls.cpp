@@ -1,6 +1,7 @@
 //===- RuntimeCalls.cpp - Host ops as calls into the runtime --------------===//
 
 #include "RuntimeCalls.h"
+#include "Temporaries.h"
 #include "TensorFormats.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
@@ -27,20 +28,27 @@ Value RuntimeCalls::toDouble(Value real, double otherwise) {
   return arith::ExtFOp::create(builder, builder.getF64Type(), real);
 }
 
+func::FuncOp sparseditto::createHelperFunction(Location location,
+                                               StringRef name,
+                                               FunctionType type) {
+  auto function = func::FuncOp::create(location, name, type);
+  function.setPrivate();
+  function.setNoInline(true);
+  // Upstream would export it, and two lowered modules could not be linked.
+  function->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(type.getContext(), LLVM::Linkage::Internal));
+  return function;
+}
+
 void RuntimeCalls::callHelper(StringRef name, Value argument,
                               function_ref<void(Value)> body) {
   std::tuple key(symbols().getOp(), name, argument.getType());
   auto function = cast_if_present<func::FuncOp>(helpers.lookup(key));
   if (!function) {
     function =
-        func::FuncOp::create(builder.getLoc(), name,
+        createHelperFunction(builder.getLoc(), name,
                              builder.getFunctionType(argument.getType(), {}));
-    function.setPrivate();
-    function.setNoInline(true);
-    // Upstream would export it, and two lowered modules could not be linked.
-    function->setAttr(
-        "llvm.linkage",
-        LLVM::LinkageAttr::get(builder.getContext(), LLVM::Linkage::Internal));
     symbols().insert(function);
     helpers[key] = function;
     OpBuilder::InsertionGuard guard(builder);
@@ -154,20 +162,14 @@ Value RuntimeCalls::borrow(Value dense, bool withContents) {
 // and `linalg.copy` would be folded into a use of `memref` after its end.
 Value RuntimeCalls::copyInto(Value tensor, Value memref) {
   int64_t rank = cast<MemRefType>(memref.getType()).getRank();
-  Values zeros(rank, arith::ConstantIndexOp::create(builder, 0));
-  Values ones(rank, arith::ConstantIndexOp::create(builder, 1));
   Values sizes;
   for (int64_t i = 0; i < rank; ++i)
     sizes.push_back(memref::DimOp::create(builder, memref, i));
-  auto copyElement = [&](OpBuilder &body, Location location, ValueRange indices,
-                         ValueRange carried) -> scf::ValueVector {
-    Value element = memref::LoadOp::create(body, location, memref, indices);
-    return {
-        tensor::InsertOp::create(body, location, element, carried[0], indices)};
+  auto copyElement = [&](ValueRange indices, Value into) -> Value {
+    Value element = memref::LoadOp::create(builder, memref, indices);
+    return tensor::InsertOp::create(builder, element, into, indices);
   };
-  return scf::buildLoopNest(builder, builder.getLoc(), zeros, sizes, ones,
-                            tensor, copyElement)
-      .results[0];
+  return updateEach(builder, sizes, tensor, copyElement);
 }
 
 void RuntimeCalls::giveBack(Value memref, Value dense) {

@@ -6,6 +6,8 @@
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
 #include "sparseditto/Transforms/CallBuilder.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 namespace sparseditto {
 
 /// Replaces ops with calls to the functions of Runtime/Compiled/EntryPoints.h.
@@ -65,6 +67,12 @@ private:
                  mlir::Operation *>
       helpers;
 };
+
+/// One that is neither inlined nor exported. It has no body, and is in no
+/// module.
+mlir::func::FuncOp createHelperFunction(mlir::Location location,
+                                        llvm::StringRef name,
+                                        mlir::FunctionType type);
 
 /// Lowers `sparse_tensor.new`, and makes every other sparse tensor that the
 /// module builds right or refused.

@@ -6,7 +6,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -34,13 +33,8 @@ void sparseditto::freeTemporary(ImplicitLocOpBuilder &builder,
 
 Value sparseditto::makeInFunction(ImplicitLocOpBuilder &builder,
                                   function_ref<Value()> build) {
-  auto function = func::FuncOp::create(builder.getLoc(), "sparseditto_matrix",
-                                       builder.getFunctionType({}, {}));
-  function.setPrivate();
-  function.setNoInline(true);
-  function->setAttr(
-      "llvm.linkage",
-      LLVM::LinkageAttr::get(builder.getContext(), LLVM::Linkage::Internal));
+  func::FuncOp function = createHelperFunction(
+      builder.getLoc(), "sparseditto_matrix", builder.getFunctionType({}, {}));
   SymbolTable(SymbolTable::getNearestSymbolTable(
                   builder.getInsertionBlock()->getParentOp()))
       .insert(function);

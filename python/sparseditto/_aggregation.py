@@ -11,7 +11,7 @@ from torch import Tensor
 
 from . import _edges
 from ._calls import Left, is_plain
-from ._edges import Edges
+from ._edges import EXTREMES, Edges
 from ._graphs import Graph, Graphs, coordinates
 from ._matrix import Matrix
 
@@ -44,8 +44,7 @@ def aggregate(
     graph = _find(graphs, x, weights, how)
     weights = None if weights is None else weights.contiguous()
     if torch.is_grad_enabled() and (
-        how.reduction in ("max", "min")
-        or (weights is not None and weights.requires_grad)
+        how.reduction in EXTREMES or (weights is not None and weights.requires_grad)
     ):
         # The backward pass reads it, and the caller may go on with `x += result`.
         x = x.clone(memory_format=torch.contiguous_format)
@@ -65,7 +64,7 @@ def _find(
         return None
     # A replay would miss a change to the graph.
     is_captured = x.is_cuda and torch.cuda.is_current_stream_capturing()
-    if is_captured or how.reduction in ("max", "min"):
+    if is_captured or how.reduction in EXTREMES:
         if is_ordered:
             raise Left("it must be deterministic, for an extreme or in a CUDA graph")
         return None
@@ -94,7 +93,7 @@ class _Aggregate(torch.autograd.Function):
             result = _multiply(ctx.matrix, weights, x)
             if how.reduction == "mean":
                 result.view(len(result), -1).div_(graph.counts.to(x.dtype))
-        is_extreme = how.reduction in ("max", "min")
+        is_extreme = how.reduction in EXTREMES
         ctx.save_for_backward(
             x if is_extreme or ctx.needs_input_grad[1] else None,
             weights,

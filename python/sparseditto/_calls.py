@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
+from ._autograd import is_transformed
 from ._error import Error
 
 T = TypeVar("T")
@@ -64,7 +65,7 @@ def check_tensors(*tensors: Any) -> None:
             raise Left(f"it has an input of the class {type(tensor).__name__}")
         if not (tensor.is_cuda or tensor.is_cpu) or tensor.is_nested:
             raise Left("it has an input that is not a plain tensor on a CPU or a GPU")
-        if torch.func.debug_unwrap(tensor, recurse=False) is not tensor:
+        if is_transformed(tensor):
             raise Left("it is called under a transform of torch.func")
     if torch.jit.is_tracing() or get_proxy_mode():  # type: ignore[attr-defined, no-untyped-call]
         raise Left("it is being traced")

@@ -12,6 +12,7 @@ from . import _capi, _cuda, _torch
 
 # The most elements that the CPU gathers at once.
 _CHUNK = 1 << 20
+EXTREMES = "max", "min"
 
 
 class Edges(NamedTuple):
@@ -28,7 +29,7 @@ class Edges(NamedTuple):
 
     @property
     def is_extreme(self) -> bool:
-        return self.reduction in ("max", "min")
+        return self.reduction in EXTREMES
 
 
 def place_of(x: Tensor) -> tuple[int, int] | None:

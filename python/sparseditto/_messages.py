@@ -9,6 +9,7 @@ from torch_geometric import nn, typing
 
 from ._aggregation import Aggregation, aggregate
 from ._calls import Left, check_tensors
+from ._edges import EXTREMES
 from ._graphs import SPARSE_LAYOUTS, Graphs, indices_of
 
 # Their message is the sender's row of `x`, times this argument if it is given.
@@ -90,7 +91,7 @@ def propagate(
     x, (receivers, senders) = _operand(layer, given.get("x"), size, sender)
     check_tensors(edges, x, *() if weights is None else (weights,))
     reduction, layout = _REDUCTIONS[type(layer.aggr_module)], edges.layout
-    if reduction in ("max", "min") and typing.WITH_TORCH_SCATTER and x.is_cuda:
+    if reduction in EXTREMES and typing.WITH_TORCH_SCATTER and x.is_cuda:
         raise Left("torch_scatter has its own gradient for equal extremes")
     if layout != torch.strided:
         edges, weights = _of_sparse(layer, edges, weights, (receivers, senders))

@@ -31,7 +31,8 @@ struct UsedArray {
 
 static Result<CoordinateReduction>
 describeReduction(const SparsedittoReducer *reducer, const SparsedittoCoo *list,
-                  int32_t reduction, int64_t width) {
+                  int32_t reduction, int64_t width, const void *b,
+                  const void *c, const void *counts) {
   SD_TRY(checkGiven(reducer, "the reducer"));
   SD_TRY(checkObject(list, "the list"));
   if (list->structSize != sizeof(SparsedittoCoo))
@@ -65,7 +66,10 @@ describeReduction(const SparsedittoReducer *reducer, const SparsedittoCoo *list,
                              list->indexType == SPARSEDITTO_I64 ? 8 : 4,
                              addressOf(list->rowIndices),
                              addressOf(list->columns),
-                             addressOf(list->values)};
+                             addressOf(list->values),
+                             addressOf(b),
+                             addressOf(c),
+                             addressOf(counts)};
 }
 
 /// Of the list, and the `dense` ones.
@@ -107,7 +111,8 @@ SparsedittoStatus sparsedittoReduce(const SparsedittoReducer *reducer,
                                     const void *b, void *c, void *counts,
                                     void *stream) {
   return guarded([&](Call &call) -> Status {
-    SD_ASSIGN(auto r, describeReduction(reducer, list, reduction, width));
+    SD_ASSIGN(auto r,
+              describeReduction(reducer, list, reduction, width, b, c, counts));
     int64_t bytes = sizeOf(r.type);
     SD_TRY(
         checkArrays(*list, r,
@@ -115,9 +120,6 @@ SparsedittoStatus sparsedittoReduce(const SparsedittoReducer *reducer,
                      {"C", c, r.rows * width, bytes, true},
                      {"counts", counts,
                       reduction == SPARSEDITTO_MEAN ? r.rows : 0, 4, true}}));
-    r.b = addressOf(b);
-    r.c = addressOf(c);
-    r.counts = addressOf(counts);
     SD_TRY(call.enter(*reducer->caller));
     return call.blame(SPARSEDITTO_DEVICE_ERROR,
                       r.reduce(reducer->context->kernels, stream));
@@ -131,7 +133,8 @@ sparsedittoReduceGradient(const SparsedittoReducer *reducer,
                           void *counts, const void *cGradient, void *bGradient,
                           void *valuesGradient, void *stream) {
   return guarded([&](Call &call) -> Status {
-    SD_ASSIGN(auto r, describeReduction(reducer, list, reduction, width));
+    SD_ASSIGN(auto r,
+              describeReduction(reducer, list, reduction, width, b, c, counts));
     int64_t bytes = sizeOf(r.type), ofB = r.cols * width, ofC = r.rows * width;
     SD_TRY(checkArrays(
         *list, r,
@@ -145,9 +148,6 @@ sparsedittoReduceGradient(const SparsedittoReducer *reducer,
          {"the gradient of B", bGradient, bGradient ? ofB : 0, bytes, true},
          {"the gradient of the values", valuesGradient,
           valuesGradient ? r.entries * r.heads : 0, bytes, true}}));
-    r.b = addressOf(b);
-    r.c = addressOf(c);
-    r.counts = addressOf(counts);
     r.cGradient = addressOf(cGradient);
     r.bGradient = addressOf(bGradient);
     r.valuesGradient = addressOf(valuesGradient);
