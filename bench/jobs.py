@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -27,13 +28,20 @@ DROP_INS = {
     "cupy-eigsh": "solver.py eigsh",
 }
 JOBS = ["cg", *(f"gcn-{width}" for width in (16, 32, 64, 128, 256)), *DROP_INS]
-
-
-def last_words(command: list[str]) -> list[str]:
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"SPARSEDITTO_CACHE": cache, "SPARSEDITTO_TUNING_CACHE": cache}
-        output = subprocess.check_output(command, env=os.environ | caches, text=True)
-    return output.splitlines()[-1].split()
+# Imports take longer than many jobs and come before the clock starts, so the
+# processes of a job make them side by side, and then wait for their turn.
+LAUNCHER = """
+import runpy, sys, {}
+print(flush=True)
+input()
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+IMPORTS = {
+    "gcn.py": "torch._dynamo",
+    "pyg.py": "torch._dynamo, torch_geometric.nn",
+    "solver.py": "scipy.sparse",
+}
 
 
 def peers(job: str) -> list[str]:
@@ -42,17 +50,54 @@ def peers(job: str) -> list[str]:
     return ["stock" if job in DROP_INS else "torch"]
 
 
-def run(job: str, product: str, cg: str) -> tuple[float, float]:
-    """The seconds, and the loss or residual if the job prints one."""
-    if job == "cg":
-        return float(last_words([cg, "128", product])[-2]) / 1000, math.nan
+def arguments(job: str, product: str) -> list[str]:
     if job in DROP_INS:
-        script, *flags = DROP_INS[job].split() + ["--stock"] * (product != OURS)
-    else:
-        script, width = "gcn.py", job.removeprefix("gcn-")
-        flags = [f"--job={product}", f"--hidden={width}", "--epochs=200"]
-    *outcome, seconds = last_words([sys.executable, str(EXAMPLES / script), *flags])
-    return float(seconds), float(outcome[0]) if outcome else math.nan
+        return DROP_INS[job].split() + ["--stock"] * (product != OURS)
+    width = job.removeprefix("gcn-")
+    return ["gcn.py", f"--job={product}", f"--hidden={width}", "--epochs=200"]
+
+
+def empty_caches(stack: ExitStack) -> dict[str, str]:
+    cache = stack.enter_context(tempfile.TemporaryDirectory())
+    return os.environ | {"SPARSEDITTO_CACHE": cache, "SPARSEDITTO_TUNING_CACHE": cache}
+
+
+def run_cg(cg: str, product: str) -> tuple[float, float]:
+    with ExitStack() as stack:
+        output = subprocess.check_output([cg, "128", product], env=empty_caches(stack))
+    return float(output.split()[-2]) / 1000, math.nan
+
+
+def run_scripts(job: str, products: list[str]) -> list[tuple[float, float]]:
+    """The seconds of each, and the loss or residual if the job prints one."""
+    with ExitStack() as stack:
+        processes = []
+        for product in products:
+            script, *flags = arguments(job, product)
+            launcher = [sys.executable, "-c", LAUNCHER.format(IMPORTS[script])]
+            process = subprocess.Popen(
+                [*launcher, str(EXAMPLES / script), *flags],
+                env=empty_caches(stack),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+            processes.append(stack.enter_context(process))
+        for process in processes:
+            assert process.stdout
+            process.stdout.readline()
+        results = []
+        for process in processes:
+            output = process.communicate(b"\n")[0]
+            if process.returncode:
+                sys.exit(f"{job} failed")
+            *outcome, seconds = map(float, output.splitlines()[-1].split())
+            results.append((seconds, outcome[0] if outcome else math.nan))
+        return results
+
+
+def medians(runs: list[tuple[float, float]]) -> tuple[str, str]:
+    seconds, outcome = map(statistics.median, zip(*runs, strict=True))
+    return f"{seconds:.4f}", "-" if math.isnan(outcome) else f"{outcome:.4g}"
 
 
 def main() -> None:
@@ -64,16 +109,18 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    def median(job: str, product: str) -> tuple[str, str]:
-        runs = [run(job, product, options.cg) for _ in range(options.runs)]
-        seconds, outcome = map(statistics.median, zip(*runs, strict=True))
-        return f"{seconds:.4f}", "-" if math.isnan(outcome) else f"{outcome:.4g}"
-
     print("job\tpeer\tpeer_s\tours_s\truns\tpeer_outcome\tours_outcome")
     for job in options.jobs:
-        ours = median(job, OURS)
-        for peer in peers(job):
-            times, outcomes = zip(median(job, peer), ours, strict=True)
+        sides = [OURS, *peers(job)]
+        # The sides take turns, so that a drift of the machine meets them all.
+        products = sides * options.runs
+        if job == "cg":
+            runs = [run_cg(options.cg, product) for product in products]
+        else:
+            runs = run_scripts(job, products)
+        ours, *others = (medians(runs[i :: len(sides)]) for i in range(len(sides)))
+        for peer, other in zip(peers(job), others, strict=True):
+            times, outcomes = zip(other, ours, strict=True)
             print(job, peer, *times, options.runs, *outcomes, sep="\t", flush=True)
 
 
