@@ -8,7 +8,19 @@ import numpy as np
 from . import _cpu, _gpu
 from ._csr import Array
 from ._kernels import Kernels
-from ._resident import Arrays
+from ._resident import Arrays, Resident
+
+# Leaves the number of pairs of neighbours from the first that falls within a row.
+_FIND_FALL = """
+if (columns[i + 1] < columns[i] && pairs - i > after[0]) {
+  int low = 0, high = rows;
+  while (low < high) {
+    int middle = low + (high - low) / 2;
+    if (offsets[middle] <= i) low = middle + 1; else high = middle;
+  }
+  if (offsets[low] != i + 1) atomicMax(&after[0], int(pairs - i));
+}
+"""
 
 
 class _CupyArrays(Arrays):
@@ -25,7 +37,12 @@ class _CupyArrays(Arrays):
 
     def convert(self, array: Any, dtype: str, copy: bool = False) -> Any:
         with array.device:
-            return array.astype(dtype, order="C" if copy else "K", copy=copy)
+            if not copy:
+                return array.astype(dtype, copy=False)
+            # Unlike astype, this loads no kernel where a plain copy will do.
+            result = sys.modules["cupy"].empty(array.shape, dtype)
+            sys.modules["cupy"].copyto(result, array, "unsafe")
+            return result
 
     def empty(self, like: Any, shape: tuple[int, int]) -> Any:
         return sys.modules["cupy"].empty(shape, like.dtype)
@@ -47,6 +64,19 @@ class _CupyArrays(Arrays):
 
     def count_below(self, keys: Any, bounds: int) -> Any:
         return keys.searchsorted(sys.modules["cupy"].arange(bounds, dtype=keys.dtype))
+
+    def first_fall(self, matrix: Resident) -> int | None:
+        """Every `tune` asks this. CuPy loads or compiles a kernel for each operation
+        on arrays, and ten of those take longer than hundreds of products."""
+        if matrix.order is not None:
+            return super().first_fall(matrix)
+        cupy, pairs = sys.modules["cupy"], matrix.entries - 1
+        after = cupy.zeros(1, "int32")
+        inputs = "raw int32 offsets, raw int32 columns, int32 rows, int32 pairs"
+        find = cupy.ElementwiseKernel(inputs, "raw int32 after", _FIND_FALL, "find_fall")
+        find(matrix.offsets, matrix.columns, matrix.shape[0], pairs, after, size=pairs)
+        count = int(after.get()[0])
+        return pairs - count if count else None
 
 
 CUPY = _CupyArrays()

@@ -51,6 +51,11 @@ class Arrays(ABC):
     def count_below(self, keys: Any, bounds: int) -> Any:
         """For each number below `bounds`, how many of the sorted keys are less."""
 
+    def first_fall(self, matrix: "Resident") -> int | None:
+        keys = matrix.keys()
+        falls = keys[1:] < keys[:-1]
+        return int((falls * 1).argmax()) if falls.any() else None
+
 
 def type_name(array: Any) -> str:
     return str(array.dtype).removeprefix("torch.")
@@ -96,16 +101,14 @@ class Resident:
             )
 
     def first_fall(self) -> int | None:
-        keys = self._keys()
-        falls = keys[1:] < keys[:-1]
-        return int((falls * 1).argmax()) if falls.any() else None
+        return self.arrays.first_fall(self)
 
     def has_duplicates(self) -> bool:
-        keys = self._keys()
+        keys = self.keys()
         keys = keys[self.arrays.stable_order(keys)]
         return bool((keys[1:] == keys[:-1]).any())
 
-    def _keys(self) -> Any:
+    def keys(self) -> Any:
         """They rise with the row and then the column, in the caller's order."""
         rows = self.arrays.count_below(self.offsets, self.entries + 1)[1:] - 1
         keys = self.arrays.convert(rows, "int64") * self.shape[1] + self.columns

@@ -192,6 +192,25 @@ def test_cupy(form):
         assert np.array_equal(doubled.get(), 2 * reference.T @ x[:13, 0].get())
 
 
+def test_a_copy_of_cupy_knows_its_order():
+    cupy = pytest.importorskip("cupy")
+    cupyx = pytest.importorskip("cupyx.scipy.sparse")
+    falls = set()
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        count = 1 + seed % 6 * 300 ** (seed % 4 == 0)
+        rows, columns = random.integers(0, 9, (2, count), np.int32)
+        if seed % 2:
+            rows.sort()
+        indices = cupy.asarray(rows), cupy.asarray(columns)
+        source = cupyx.coo_matrix((cupy.ones(count), indices), (9, 9))
+        copy = tune(source)._kernels.csr
+        assert np.array_equal(copy.host.coordinates(), [rows, columns])
+        assert copy.first_fall() == copy.host.first_fall()
+        falls.add(copy.first_fall() if copy.order is None else -1)
+    assert {None, -1, 0, 2} <= falls
+
+
 def test_one_matrix_serves_cupy_and_torch():
     cupy = pytest.importorskip("cupy")
     a = tune(sp.csr_array(M))
