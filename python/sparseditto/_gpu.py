@@ -1,5 +1,6 @@
 """The product on a GPU, for the arrays of any library."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from . import _cuda, _narrowing
@@ -55,6 +56,37 @@ def multiply(
     return arrays.convert(result, type_name(operand))
 
 
+def multiply_again(
+    arrays: Arrays, kernels: Kernels, vector: Any, transposed: bool
+) -> Any:
+    """A solver's product, which waits for the host: the matrix's own values times a
+    contiguous vector on the current GPU. None unless all is ready for it."""
+    gpu, stream = arrays.place(vector)
+    options, shape = kernels.options, kernels.csr.shape
+    task = Task(gpu, transposed, type_name(vector), options.deterministic)
+    binding = kernels.found(_binding_name(task, None))
+    address = arrays.address(vector)
+    if (
+        binding is None
+        or vector.shape != (shape[not transposed],)
+        or address % _ALIGNMENT
+        or (options.budget is not None and not binding.widths.get(1))
+    ):
+        return None
+    with _cuda.context(gpu):
+        if _cuda.capture_of(stream) is not None:
+            return None
+        result = arrays.empty(vector, (shape[transposed],))
+        binding.multiply(None, address, arrays.address(result), 1, stream, None)
+    return result
+
+
+def _binding_name(task: Task, values: Any) -> Hashable:
+    """Products with the caller's values get a binding of their own. Otherwise they
+    would change what a graph of the others computes."""
+    return "binding", task, values is None
+
+
 def _is_capturing(arrays: Arrays, array: Any) -> bool:
     gpu, stream = arrays.place(array)
     with _cuda.context(gpu):
@@ -84,9 +116,7 @@ def _launch(
         capturing = capture is not None
         if values is not None:
             values = _in_row_order(arrays, kernels, values, capturing)
-        # Products with the caller's values get a binding of their own. Otherwise they
-        # would change what a graph of the others computes.
-        name = "binding", task, values is None
+        name = _binding_name(task, values)
         binding = kernels.prepared(
             name, capturing, lambda: _bind(arrays, kernels, values, operand, task)
         )

@@ -72,6 +72,9 @@ class Kernels:
         key.kernels = self
         return np.frombuffer(memoryview(key), np.int64)
 
+    def found(self, name: Hashable) -> Any:
+        return self._prepared.get(name)
+
     def prepared(self, name: Hashable, capturing: bool, make: Callable[[], T]) -> T:
         """The result of `make`, which is called once for each name."""
         found: T | None = self._prepared.get(name)

@@ -129,6 +129,10 @@ class Matrix:
         if isinstance(x, Matrix) and out is None:
             return cast(Dense, untraced(lambda: self._multiply_sparse(x)))
         library, values = _library_of(x, "operand"), self._current_values()
+        if library == "CuPy" and values is None and out is None:
+            result = _numpy.multiply_again(self._kernels, x, self._transposed)
+            if result is not None:
+                return cast(Dense, result)
         if values is not None:
             self._check_values(values)
             if (own := _library_of(values, "values")) != library:
@@ -227,7 +231,8 @@ class Matrix:
         x: Any = operand
         values = self._current_values()
         size = (self._kernels.csr.values if values is None else values).itemsize
-        if _library_of(x, "operand") != "PyTorch":
+        is_array = _library_of(x, "operand") != "PyTorch"
+        if is_array and (x.dtype.kind != "f" or x.itemsize < size):
             x = x.astype(np.promote_types(x.dtype, f"f{size}"), copy=False)
         return cast(Dense, self.matmul(x))
 

@@ -27,7 +27,7 @@ class _CupyArrays(Arrays):
     """The operand's device is current."""
 
     def place(self, array: Any) -> tuple[int, int]:
-        return array.device.id, sys.modules["cupy"].cuda.get_current_stream().ptr
+        return array.data.device_id, sys.modules["cupy"].cuda.get_current_stream().ptr
 
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
@@ -44,7 +44,7 @@ class _CupyArrays(Arrays):
             sys.modules["cupy"].copyto(result, array, "unsafe")
             return result
 
-    def empty(self, like: Any, shape: tuple[int, int]) -> Any:
+    def empty(self, like: Any, shape: tuple[int, ...]) -> Any:
         return sys.modules["cupy"].empty(shape, like.dtype)
 
     def zeros(self, like: Any, shape: tuple[int, int]) -> Any:
@@ -73,13 +73,21 @@ class _CupyArrays(Arrays):
         cupy, pairs = sys.modules["cupy"], matrix.entries - 1
         after = cupy.zeros(1, "int32")
         inputs = "raw int32 offsets, raw int32 columns, int32 rows, int32 pairs"
-        find = cupy.ElementwiseKernel(inputs, "raw int32 after", _FIND_FALL, "find_fall")
+        find = cupy.ElementwiseKernel(inputs, "raw int32 after", _FIND_FALL, "fall")
         find(matrix.offsets, matrix.columns, matrix.shape[0], pairs, after, size=pairs)
         count = int(after.get()[0])
         return pairs - count if count else None
 
 
 CUPY = _CupyArrays()
+
+
+def multiply_again(kernels: Kernels, operand: Any, transposed: bool) -> Any:
+    """`operand` is CuPy's. Gives None where `multiply` is needed."""
+    current = sys.modules["cupy"].cuda.runtime.getDevice()
+    if operand.data.device_id != current or not operand.flags.c_contiguous:
+        return None
+    return _gpu.multiply_again(CUPY, kernels, operand, transposed)
 
 
 def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from ctypes import byref, c_int32, c_void_p
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from . import _capi, _cuda, _narrowing
@@ -31,7 +31,7 @@ class Arrays(ABC):
         """A copy is contiguous."""
 
     @abstractmethod
-    def empty(self, like: Any, shape: tuple[int, int]) -> Any: ...
+    def empty(self, like: Any, shape: tuple[int, ...]) -> Any: ...
 
     @abstractmethod
     def zeros(self, like: Any, shape: tuple[int, int]) -> Any: ...
@@ -58,7 +58,13 @@ class Arrays(ABC):
 
 
 def type_name(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.")
+    return _name(array.dtype)
+
+
+# NumPy takes microseconds to spell it.
+@cache
+def _name(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def current(array: Any) -> Any:

@@ -38,7 +38,7 @@ class _Tensors(Arrays):
         converted = array.to(getattr(torch, dtype), copy=copy)
         return converted.contiguous() if copy else converted
 
-    def empty(self, like: Tensor, shape: tuple[int, int]) -> Tensor:
+    def empty(self, like: Tensor, shape: tuple[int, ...]) -> Tensor:
         return like.new_empty(shape)
 
     def zeros(self, like: Tensor, shape: tuple[int, int]) -> Tensor:

@@ -192,6 +192,22 @@ def test_cupy(form):
         assert np.array_equal(doubled.get(), 2 * reference.T @ x[:13, 0].get())
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_cupy_vectors_again_and_again(dtype):
+    cupy = pytest.importorskip("cupy")
+    source = untidy().tocsr()
+    a = tune(source)
+    for view, expected in ((a, source), (a.T, source.T)):
+        size = expected.shape[1]
+        whole = cupy.asarray(integers(2 * size), dtype)
+        for x in (whole[:size], whole[:size], whole[1 : size + 1], whole[::2]):
+            result = view @ x
+            assert result.dtype == dtype
+            assert np.array_equal(result.get(), expected @ x.get().astype("f8"))
+        with pytest.raises(ValueError, match="the operand has the shape"):
+            view @ whole
+
+
 def test_a_copy_of_cupy_knows_its_order():
     cupy = pytest.importorskip("cupy")
     cupyx = pytest.importorskip("cupyx.scipy.sparse")

@@ -18,7 +18,8 @@ import torch
 from samples import MX, M, X, integers, small, tune, untidy
 
 import sparseditto
-from sparseditto import _native
+from sparseditto import _gpu, _native
+from sparseditto._torch import TENSORS
 
 x = torch.tensor(X)
 
@@ -118,6 +119,27 @@ def test_a_matrix_on_the_device_is_copied_and_stays_there(emulated, form):
     assert np.array_equal(a.T @ torch.tensor(operand).double(), source.T @ operand)
     assert "host" not in vars(a._kernels.csr)
     assert np.array_equal(pickle.loads(pickle.dumps(a)).T @ operand, source.T @ operand)
+
+
+def test_the_short_way_for_vectors_takes_only_what_is_ready(emulated):
+    source, whole = untidy(), torch.tensor(integers(14))
+    a, x = tune(source), whole[:9]
+
+    def again(vector, matrix=a, transposed=False):
+        return _gpu.multiply_again(TENSORS, matrix._kernels, vector, transposed)
+
+    assert again(x) is None
+    a @ x
+    assert np.array_equal(again(x), source @ x.numpy())
+    for other in (whole, whole[1:10], x[:, None], x.double(), x.int()):
+        assert again(other) is None
+    assert again(whole[:13], transposed=True) is None
+    assert torch.equal(a.T @ whole[:13], again(whole[:13], transposed=True))
+    searched = tune(source, budget=0)
+    searched @ torch.ones(9, 2)
+    assert again(x, searched) is None
+    emulated.capture = 1
+    assert again(x) is None
 
 
 def test_a_copy_on_the_device_knows_its_order(emulated):
