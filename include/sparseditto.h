@@ -150,7 +150,12 @@ void sparsedittoPlanDestroy(SparsedittoPlan *plan);
 const char *sparsedittoPlanOperator(const SparsedittoPlan *plan);
 /** The design, as text. */
 const char *sparsedittoPlanConfig(const SparsedittoPlan *plan);
-/** SPARSEDITTO_F32 or SPARSEDITTO_F64. Sums are made in this type. */
+/** "plus-times", or what `sd-run tune --semiring` was given, in its usual
+ * spelling. With any other, two entries at one place are two terms, alpha must
+ * be 1, and beta is 0, or 1 to reduce into the result. */
+const char *sparsedittoPlanSemiring(const SparsedittoPlan *plan);
+/** SPARSEDITTO_F32 or SPARSEDITTO_F64, or SPARSEDITTO_I32 for integers and for
+ * truth values. Sums are made in this type. */
 int32_t sparsedittoPlanValueType(const SparsedittoPlan *plan);
 /** The types of the dense operands and of the result. Each is the value type,
  * or for SPARSEDITTO_F32 it may be SPARSEDITTO_F16 or SPARSEDITTO_BF16. */

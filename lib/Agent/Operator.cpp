@@ -1,6 +1,7 @@
 //===- Operator.cpp - All that is particular to a computation -------------===//
 
 #include "sparseditto/Agent/Problem.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 
 using namespace sparseditto;
 
@@ -66,6 +67,11 @@ Signature Operator::signature(ElementType denseType, int64_t width,
 
 Status Operator::checkSignature(const Signature &signature) const {
   const DenseForm &form = signature.dense;
+  if (!form.algebra.isPlain()) {
+    if (!takesAlgebra)
+      return fail(name, " takes only sums of products of reals");
+    SD_TRY(Semiring::of(form.algebra, signature.type));
+  }
   if (!takesHalf && (!form.isPlain() || isHalf(signature.type)))
     return fail(name, " takes f32 or f64, and has no epilogue");
   if (!finishesResult && (form.halfResult || form.epilogue))

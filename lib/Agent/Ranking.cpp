@@ -34,6 +34,54 @@ std::vector<std::string> sparseditto::rankStrategies(const Problem &problem) {
   return {names.begin(), names.end()};
 }
 
+std::vector<size_t> StrategyAccount::strongest(size_t count) const {
+  std::vector<size_t> order;
+  for (auto [feature, contribution] : llvm::enumerate(contributions))
+    if (std::abs(contribution) >= 0.005)
+      order.push_back(feature);
+  std::ranges::stable_sort(
+      order, {}, [&](size_t i) { return -std::abs(contributions[i]); });
+  order.resize(std::min(order.size(), count));
+  return order;
+}
+
+std::vector<StrategyAccount>
+sparseditto::accountFor(const Problem &problem,
+                        std::span<const std::string> names) {
+  const EnergyModel &model = problem.weights.ranking(problem.signature.op);
+  std::vector<Design> hopeful = proposeDesigns(problem);
+  std::vector<StrategyAccount> accounts;
+  StrategyAccount mean{"", 0, 0, std::vector<double>(featureTable().size())};
+  auto isKnown = [&](const std::string &name) {
+    return model.strategies.contains(name);
+  };
+  auto known = double(llvm::count_if(names, isKnown));
+  for (const std::string &name : names) {
+    StrategyAccount &own = accounts.emplace_back(StrategyAccount{
+        name, model.energy(name, problem.features), INFINITY,
+        model.contributions(name, problem.features),
+        !llvm::is_contained(llvm::map_range(hopeful, strategyOf), name)});
+    if (!isKnown(name))
+      continue;
+    own.bias = model.strategies.at(name).bias;
+    mean.energy += own.energy / known;
+    mean.bias += own.bias / known;
+    for (auto [sum, term] :
+         llvm::zip_equal(mean.contributions, own.contributions))
+      sum += term / known;
+  }
+  for (StrategyAccount &own : accounts) {
+    if (!isKnown(own.name))
+      continue;
+    own.energy -= mean.energy;
+    own.bias -= mean.bias;
+    for (auto [term, shared] :
+         llvm::zip_equal(own.contributions, mean.contributions))
+      term -= shared;
+  }
+  return accounts;
+}
+
 /// Changes a design within its strategy while the prediction clearly gains.
 static Guess settle(const Problem &problem, Guess guess) {
   constexpr int kSteps = 5;

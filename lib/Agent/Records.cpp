@@ -1,6 +1,7 @@
 //===- Records.cpp - The file format of tuning records --------------------===//
 
 #include "sparseditto/Agent/Records.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 #include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Json.h"
@@ -81,6 +82,15 @@ static std::string printRecord(const TuningRecord &record) {
 /// The inverse of Signature::form.
 static Status readForm(const std::string &text, Signature &signature) {
   using enum ElementType;
+  auto [name, semiring] = llvm::StringRef(text).split(" in ");
+  for (NumberType type :
+       {NumberType{}, {.type = F64}, {Numbers::I32}, {Numbers::I1}})
+    if (!semiring.empty() && name == nameOf(type.numbers, type.type)) {
+      SD_ASSIGN(Semiring ring, Semiring::parse(semiring, type));
+      signature = Signature::of(signature.op, type.type, signature.width);
+      signature.dense.algebra = ring.algebra();
+      return operatorOf(signature).checkSignature(signature);
+    }
   for (ElementType type : {F32, F64, F16, BF16})
     for (bool halfResult : {false, isHalf(type)})
       for (bool epilogue : {false, true}) {

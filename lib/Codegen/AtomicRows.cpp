@@ -13,7 +13,8 @@ buildStore(const Part &part, Plan &plan, const char *name, const char *list,
            llvm::function_ref<Reals(const DenseTile &, const Ints &)> sumsOf) {
   const Settings &s = part.settings;
   constexpr int kBlock = 256;
-  KernelBuilder k(concat(name, part.prefix), kBlock, part.signature.type);
+  KernelBuilder k(concat(name, part.prefix), kBlock, part.signature.type,
+                  part.signature.dense.algebra);
   if (s.overlap)
     k.gridRelease();
   DenseTile tile(k, part);
@@ -49,7 +50,7 @@ Result<LaunchStep> sparseditto::addAtomicRows(const Part &part, Plan &plan,
         program.onCall.emplace_back(),
         buildStore(part, plan, "scale_rows_", "atomicRows", "atomicRowCount", 1,
                    [&](const DenseTile &, const Ints &record) {
-                     return Reals(part.settings.vector, record[0].k->real(0));
+                     return Reals(part.settings.vector, record[0].k->neutral());
                    }));
   }
   return buildStore(part, plan, "finish_rows_", "deferredRows",

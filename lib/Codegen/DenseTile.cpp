@@ -89,17 +89,32 @@ void DenseTile::applyEpilogue(Int row, int i, Reals &values) const {
   }
 }
 
+std::optional<Real> DenseTile::absentTerm(Int row) const {
+  std::optional<double> term = k.isPlain() ? std::nullopt : k.semiring().absent;
+  if (!term)
+    return std::nullopt;
+  Int bits = (k.ints(concat(kGapsPrefix, ".gaps")) + row / 32)
+                 .load(Part::descriptorLoad());
+  return select((bits >> row % 32 & 1) != 0, k.number(*term), k.neutral());
+}
+
 void DenseTile::store(Int row, ArrayRef<Real> sums) const {
   const Signature &signature = part.signature;
   Buffer<Real> start = y.stride(row, k.scalar("ldy") * part.resultBytes());
   Real alpha = k.realScalar("alpha"), beta = k.realScalar("beta");
   Bool readsY = beta != k.real(0);
+  std::optional<Real> absent = absentTerm(row);
   for (auto [i, within] : llvm::enumerate(inside)) {
     Buffer<Real> place = start + offsetOf(i);
     k.when(within, [&, own = sums.slice(i * width, width)] {
       Reals values = place.loadMany(width, {.active = readsY});
-      for (auto [value, sum] : llvm::zip_equal(values, own))
-        value = fma(alpha, sum, beta * convert(value, signature.type));
+      for (auto [value, sum] : llvm::zip_equal(values, own)) {
+        value = k.isPlain()
+                    ? fma(alpha, sum, beta * convert(value, signature.type))
+                    : select(readsY, k.combine(k.normalize(value), sum), sum);
+        if (absent)
+          value = k.combine(value, *absent);
+      }
       if (signature.dense.epilogue)
         applyEpilogue(row, int(i), values);
       for (Real &value : values)
@@ -113,6 +128,18 @@ void DenseTile::addAtomically(Int target, ArrayRef<Real> sums) const {
   Int rows = k.scalar("rows");
   Buffer<Real> start = workspace(target - rows);
   Reals values(sums);
+  if (!k.isPlain()) {
+    Bool isRow = target < rows;
+    start = y.stride(target, k.scalar("ldy") * part.resultBytes())
+                .unless(!isRow, start);
+    Int mask = bitsOf(select(isRow, k.real(0), k.neutral()));
+    for (auto [i, within] : llvm::enumerate(inside))
+      k.when(within, [&, i = i] {
+        reduceIntoGlobal(start + offsetOf(i), sums.slice(i * width, width),
+                         mask);
+      });
+    return;
+  }
   if (!part.defersAllRows()) {
     Bool isRow = target < rows;
     start = y.stride(target, k.scalar("ldy") * part.resultBytes())
@@ -140,6 +167,9 @@ Reals DenseTile::takeSums(Int first, Int count) const {
     Reals found;
     for (auto [place, exists] : places)
       found.append(place.loadMany(width, {.active = exists}));
+    if (!k.isPlain())
+      for (Real &sum : found)
+        sum = fromBits(bitsOf(sum) ^ bitsOf(k.neutral()));
     for (auto [place, exists] : places)
       k.when(exists, [&] { place.store(Reals(width, k.real(0))); });
     for (size_t i = 0; i < found.size(); i += vector)

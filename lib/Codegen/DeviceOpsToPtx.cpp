@@ -294,8 +294,8 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                " [$0], $1;");
         })
         .Case([&](CompareAndSwapOp swap) {
-          emit("atom", spaceOf(swap.getAddress()),
-               ".cas.b32 $0, [$1], $2, $3;");
+          emit("atom", spaceOf(swap.getAddress()), ".cas.b",
+               swap.getType().getIntOrFloatBitWidth(), " $0, [$1], $2, $3;");
         })
         .Case([&](WarpReduceOp reduce) {
           emit("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");

@@ -50,8 +50,15 @@ Status sparseditto::withKernelModule(const Kernel &kernel,
   });
 }
 
-KernelBuilder::KernelBuilder(StringRef name, int block, ElementType type)
+KernelBuilder::KernelBuilder(StringRef name, int block, ElementType type,
+                             const Algebra &given)
     : context(MLIRContext::Threading::DISABLED), builder(&context), type(type) {
+  if (!given.isPlain()) {
+    if (Result<Semiring> ring = Semiring::of(given, type))
+      algebra = std::make_unique<Semiring>(std::move(*ring));
+    else
+      algebraStatus = ring.failure();
+  }
   loadKernelDialects(context);
   auto kernels = create<gpu::GPUModuleOp>("kernels");
   module = kernels.getOperation();
@@ -67,6 +74,7 @@ KernelBuilder::KernelBuilder(StringRef name, int block, ElementType type)
 }
 
 Result<LaunchStep> KernelBuilder::finish(Plan &plan) {
+  SD_TRY(algebraStatus);
   create<gpu::ReturnOp>();
   cast<gpu::GPUFuncOp>(entry->getParentOp())
       .setFunctionType(builder.getFunctionType(entry->getArgumentTypes(), {}));

@@ -7,7 +7,7 @@ using llvm::ArrayRef;
 
 Sums::Sums(KernelBuilder &k, int count) : k(&k) {
   for (int i = 0; i < count; ++i)
-    sums.emplace_back(k.real(0));
+    sums.emplace_back(k.neutral());
 }
 
 Reals Sums::get() const {
@@ -19,16 +19,20 @@ void Sums::set(ArrayRef<Real> values) const {
     sum.set(value);
 }
 
+void Sums::clear() const { set(Reals(sums.size(), k->neutral())); }
+
 void Sums::add(ArrayRef<Real> values) const {
   for (auto [sum, value] : llvm::zip_equal(sums, values))
-    sum.set(sum.get() + value);
+    sum.set(k->combine(sum.get(), value));
 }
 
 void Sums::addProduct(Real factor, ArrayRef<Real> values, Bool active) const {
   for (auto [sum, value] : llvm::zip_equal(sums, values)) {
     Real old = sum.get();
-    sum.set(select(active, fma(factor, convert(value, k->elementType()), old),
-                   old));
+    Real next = k->isPlain()
+                    ? fma(factor, convert(value, k->elementType()), old)
+                    : k->combine(old, k->product(factor, value));
+    sum.set(select(active, next, old));
   }
 }
 
@@ -45,6 +49,8 @@ void Sums::reduce(int count, int lanes) const {
 }
 
 void LongSums::fold() const {
+  if (!k.addsReals())
+    return;
   Reals sums = total.get(), errors = stretch.get();
   for (auto [sum, error] : llvm::zip_equal(sums, errors)) {
     ExactSum exact = addExactly(sum, error);
@@ -104,4 +110,24 @@ void sparseditto::addToGlobal(Buffer<Real> place, ArrayRef<Real> values) {
               [&] { own.addAtomically(value); });
         }
       });
+}
+
+void sparseditto::reduceIntoGlobal(Buffer<Real> place, ArrayRef<Real> values,
+                                   Int mask) {
+  KernelBuilder &k = *mask.k;
+  for (auto [i, value] : llvm::enumerate(values)) {
+    Buffer<Int> word = (place + int64_t(i)).asInts(8 * place.elementBytes());
+    Var<Int> found(word.load({Access::Coherent}));
+    Var<Int> isDone(k.integer(0));
+    k.loopWhile(
+        [&] { return isDone.get() == 0; },
+        [&, &value = value] {
+          Int old = found.get();
+          Int next = bitsOf(k.combine(fromBits(old ^ mask), value)) ^ mask;
+          // Most terms of a minimum or a maximum change nothing.
+          k.when(next != old,
+                 [&] { found.set(word.compareAndSwap(old, next)); });
+          isDone.set(select(found.get() == old, k.integer(1), k.integer(0)));
+        });
+  }
 }

@@ -76,7 +76,8 @@ private:
   Value flush(Value value);
   void write(Value address, ValueRange values, bool add, Value rank = {});
   /// Replaces an integer with a function of it, and returns it.
-  Value update(Value address, function_ref<Value(Value)> change);
+  Value update(Value address, function_ref<Value(Value)> change,
+               unsigned bits = 32);
   Value combine(Reduction kind, Value left, Value right);
   /// Between f32 and a type of 16 bits. Null for any other conversion.
   Value lowerConversion(Value source, Type target);
@@ -143,9 +144,10 @@ void HostLowering::write(Value address, ValueRange values, bool add,
   }
 }
 
-Value HostLowering::update(Value address, function_ref<Value(Value)> change) {
-  Value host = hostAddress(address, 4, Hooks::Write);
-  Value old = LLVM::LoadOp::create(b, b.getI32Type(), host);
+Value HostLowering::update(Value address, function_ref<Value(Value)> change,
+                           unsigned bits) {
+  Value host = hostAddress(address, bits / 8, Hooks::Write);
+  Value old = LLVM::LoadOp::create(b, b.getIntegerType(bits), host);
   LLVM::StoreOp::create(b, change(old), host);
   return old;
 }
@@ -253,11 +255,14 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
               constant(reinterpret_cast<intptr_t>(keep(check.getMsg())), 64)});
       })
       .Case([&](CompareAndSwapOp swap) {
-        results = {update(swap.getAddress(), [&](Value old) -> Value {
-          Value matches = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
-                                                old, swap.getExpected());
-          return arith::SelectOp::create(b, matches, swap.getValue(), old);
-        })};
+        results = {update(
+            swap.getAddress(),
+            [&](Value old) -> Value {
+              Value matches = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                                                    old, swap.getExpected());
+              return arith::SelectOp::create(b, matches, swap.getValue(), old);
+            },
+            swap.getType().getIntOrFloatBitWidth())};
       })
       .Case([&](WarpReduceOp reduce) {
         const Hooks::Exchange kinds[] = {Hooks::Sum, Hooks::Union, Hooks::Least,

@@ -1,6 +1,6 @@
-//===- Channel.cpp - Messages between a tuner and its worker --------------===//
+//===- Channel.cpp - Messages between two processes -----------------------===//
 
-#include "Channel.h"
+#include "sparseditto/Measure/Channel.h"
 
 #include "sparseditto/Support/Interrupt.h"
 

@@ -11,14 +11,33 @@ Int gate::hashOf(KernelBuilder &k, Int index) {
   return scramble(index, k.wideScalar("seed"));
 }
 
+static bool hasIntegers(const KernelBuilder &k) {
+  return !k.isPlain() && !k.semiring().isReal();
+}
+
 Real gate::finiteAt(KernelBuilder &k, Int index) {
   Int hash = hashOf(k, index);
+  if (hasIntegers(k)) {
+    Int word = narrow(hash >> 32), dice = narrow(hash >> 28) & 15;
+    if (k.semiring().numbers == Numbers::I1)
+      return fromBits(word & 1);
+    Int small = (word & 63) - 16;
+    return fromBits(select(dice < 4, small,
+                           select(dice == 4, (word & 1) + INT32_MAX, word)));
+  }
   if (k.elementType() == kWide)
     return convert(hash, kWide) * k.real(0x1p-63);
   return convert(narrow(hash >> 32), ElementType::F32) * k.real(0x1p-31);
 }
 
 Real gate::randomAt(KernelBuilder &k, Int index) {
+  if (hasIntegers(k)) {
+    Real equal = k.realScalar("equal");
+    Int poison = k.scalar("poison");
+    Bool isRare = narrow(hashOf(k, index)) % (poison / 4 + 1) == 0;
+    return select(bitsOf(equal) != 0, equal,
+                  select(isRare, finiteAt(k, index), k.neutral()));
+  }
   Real equal = k.realScalar("equal");
   Var<Real> value(select(equal != k.real(0), equal, finiteAt(k, index)));
   Int poison = k.scalar("poison");
@@ -57,9 +76,9 @@ Bool gate::isSameOddity(Real got, Real want) {
 
 Status gate::buildKernels(llvm::ArrayRef<Recipe> recipes, int block,
                           ElementType type, const DeviceInfo &target,
-                          Plan &plan) {
+                          Plan &plan, const Algebra &algebra) {
   for (const Recipe &recipe : recipes) {
-    KernelBuilder k(recipe.name, block, type);
+    KernelBuilder k(recipe.name, block, type, algebra);
     recipe.emit(k);
     SD_ASSIGN(*recipe.launch, k.finish(plan));
   }

@@ -1,7 +1,7 @@
 //===- Worker.cpp - The tuner's side of a worker process ------------------===//
 
 #include "sparseditto/Measure/Worker.h"
-#include "Channel.h"
+#include "sparseditto/Measure/Channel.h"
 
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Matrix/SpGEMM.h"

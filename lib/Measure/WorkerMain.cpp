@@ -1,7 +1,7 @@
 //===- WorkerMain.cpp - The worker process --------------------------------===//
 
-#include "Channel.h"
 #include "Monitor.h"
+#include "sparseditto/Measure/Channel.h"
 #include "sparseditto/Measure/Timer.h"
 #include "sparseditto/Measure/Workbench.h"
 #include "sparseditto/Support/Programs.h"

@@ -19,6 +19,7 @@ extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "SparseDitto", SPARSEDITTO_VERSION,
           [](mlir::DialectRegistry *registry) {
             registry->insert<SparseDittoDialect>();
+            registerTransformExtension(*registry);
           }};
 }
 

@@ -4,7 +4,9 @@ sparseditto_library(Runner MLIR
   Dialects.cpp
   HostLowering.cpp
   Runner.cpp
+  Server.cpp
   Services.cpp
+  Wrappers.cpp
   LINK SparseDittoEmulator SparseDittoTransforms)
 
 # MLIR's runner utilities name libLLVM, libMLIR and a wrapper of LLVM's APFloat

@@ -124,6 +124,8 @@ std::vector<std::pair<const char *, void *>> sparseditto::serviceFunctions() {
           ENTRY(V2Exit),
           ENTRY(V2Identity),
           ENTRY(V2PackOnce),
+          ENTRY(V2RepeatValue),
+          ENTRY(V2ConvertValues),
           BOTH_VERSIONS(Describe),
           BOTH_VERSIONS(AddLevel),
           BOTH_VERSIONS(DescribeHalf),

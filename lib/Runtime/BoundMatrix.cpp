@@ -3,7 +3,17 @@
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/PatternHash.h"
 
+#include <algorithm>
+
 using namespace sparseditto;
+
+static bool hasDuplicates(const CsrPattern &pattern) {
+  for (int32_t row = 0; row < pattern.rows; ++row)
+    if (std::span own = pattern.row(row);
+        std::ranges::adjacent_find(own) != own.end())
+      return true;
+  return false;
+}
 
 Result<BoundMatrix> BoundMatrix::bindTransposed(Device &device,
                                                 const Plan &plan,
@@ -30,6 +40,8 @@ Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
   self.colCount = pattern.cols;
   self.entryCount = pattern.entries();
   Status isOwn = checkPatterns(plan, pattern);
+  if (plan.dense.algebra.keepsDuplicates() && hasDuplicates(pattern))
+    isOwn = fail("the matrix has two entries at one place");
   auto tuned = isOwn ? instantiate(plan.tuned) : isOwn.failure();
   if (tuned)
     self.tuned = std::move(*tuned);

@@ -29,6 +29,9 @@ Status DeviceMatrix::checkOperands(const Operands &operands) const {
     return fail("an operand is not aligned to its element type");
   if ((operands.bias || operands.relu) && !dense.epilogue)
     return fail("the plan has no epilogue, so it takes no bias or ReLU");
+  if (!dense.algebra.isPlain() &&
+      (operands.alpha != 1 || (operands.beta != 0 && operands.beta != 1)))
+    return fail("outside sums of products, alpha must be 1, and beta 0 or 1");
   if (hasResult(operands) && colCount && operands.x == operands.y)
     return fail("the operand and the result are the same memory");
   return ok();

@@ -74,3 +74,14 @@ std::vector<int32_t> sparseditto::takeValueOrder(ImportedPattern &pattern) {
   pattern.starts.clear();
   return std::exchange(pattern.sources, {});
 }
+
+void sparseditto::separateDuplicates(ImportedPattern &pattern) {
+  if (pattern.valueCount == pattern.entries())
+    return;
+  std::vector<int32_t> columns;
+  for (int64_t p = 0; p < pattern.entries(); ++p)
+    columns.resize(pattern.starts[p + 1], pattern.colIdx[p]);
+  pattern.colIdx = std::move(columns);
+  for (int32_t &first : pattern.rowPtr)
+    first = pattern.starts[first];
+}

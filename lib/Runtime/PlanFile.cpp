@@ -14,7 +14,8 @@
 using namespace sparseditto;
 
 static constexpr std::string_view kMagic = "SDITPLAN";
-static constexpr uint32_t kFormatVersion = 4;
+/// The later one adds the algebra. A plan that needs none has the earlier.
+static constexpr uint32_t kPlainVersion = 4, kFormatVersion = 5;
 
 namespace {
 
@@ -53,6 +54,9 @@ void visit(auto &io, Maybe<Program> auto &v) {
 }
 void visit(auto &io, Maybe<DenseForm> auto &v) {
   io.fields(v.half, v.halfResult, v.epilogue);
+}
+void visit(auto &io, Maybe<Algebra> auto &v) {
+  io.fields(v.text, v.numbers, v.countsAbsent);
 }
 void visit(auto &io, Maybe<Plan> auto &v) {
   io.fields(v.op, v.type, v.width, v.config, v.deterministic, v.origin,
@@ -130,6 +134,9 @@ private:
   void read(ElementType &type) {
     type = ElementType(number(0, int64_t(ElementType::BF16)));
   }
+  void read(Numbers &numbers) {
+    numbers = Numbers(number(0, int64_t(Numbers::I1)));
+  }
   void read(std::string &text) {
     int64_t size = count();
     text = rest.substr(0, size);
@@ -176,8 +183,13 @@ static uint32_t checksumOf(std::string_view body) {
 std::string sparseditto::serializePlan(const Plan &plan) {
   Writer writer;
   writer.fields(plan);
-  Header header{
-      {}, kFormatVersion, checksumOf(writer.bytes), writer.bytes.size()};
+  bool isPlain = plan.dense.algebra.isPlain();
+  if (!isPlain)
+    writer.fields(plan.dense.algebra);
+  Header header{{},
+                isPlain ? kPlainVersion : kFormatVersion,
+                checksumOf(writer.bytes),
+                writer.bytes.size()};
   kMagic.copy(header.magic, sizeof(header.magic));
   return std::string(reinterpret_cast<const char *>(&header), sizeof(header)) +
          writer.bytes;
@@ -190,9 +202,10 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   if (bytes.size() < sizeof(header))
     return fail("the plan is damaged: it ends within its header");
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.version != kFormatVersion)
+  if (header.version < kPlainVersion || header.version > kFormatVersion)
     return fail("the plan has format version ", header.version,
-                ", and this SparseDitto reads version ", kFormatVersion);
+                ", and this SparseDitto reads versions ", kPlainVersion,
+                " and ", kFormatVersion);
   std::string_view body = bytes.substr(sizeof(header));
   if (header.bodyBytes != body.size())
     return fail("the plan is damaged: its header promises ", header.bodyBytes,
@@ -202,6 +215,8 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   Plan plan;
   Reader reader(body);
   reader.fields(plan);
+  if (header.version > kPlainVersion)
+    reader.fields(plan.dense.algebra);
   if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent ||
       plan.maxWorkspace < 0 || !checkForm(plan.dense, plan.type))
     return fail("the plan is damaged: its contents are inconsistent");

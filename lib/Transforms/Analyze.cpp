@@ -72,8 +72,10 @@ struct Analyze : FalliblePass<sparseditto::impl::AnalyzePassBase<Analyze>> {
       for (TunableOp op : ops)
         forget(op);
     }
-    llvm::erase_if(ops,
-                   [](TunableOp op) { return isTuned(op) || featuresOf(op); });
+    llvm::erase_if(ops, [&](TunableOp op) {
+      return isTuned(op) ||
+             (featuresOf(op) && (sample.empty() || op.getSampleAttr()));
+    });
     // The options come first, since one op's result may be another's sample.
     if ((!sample.empty() || !rhsSample.empty()) &&
         failed(applyOptions(ops, samples)))

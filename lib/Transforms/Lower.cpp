@@ -54,7 +54,7 @@ static bool getsLadder(TunableOp op, const KernelChoice &choice) {
   const Signature &signature = choice.signature;
   return !isTuned(op) && choice.design == genericDesign(signature) &&
          !op.getDeterministicAttr() && operatorOf(signature).startsAtOnce &&
-         !signature.dense.epilogue &&
+         !signature.dense.epilogue && signature.dense.algebra.isPlain() &&
          signature.operandType() == signature.resultType();
 }
 
@@ -75,7 +75,7 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
 
     RuntimeCalls calls(module, onFailure);
     std::map<EmbeddedKey, Operation *> plans;
-    SmallVector<std::pair<PackOp, Operation *>> packs;
+    SmallVector<std::tuple<PackOp, PackedType, Operation *>> packs;
     SmallVector<std::pair<SpGEMMOp, Operation *>> spgemms;
     for (TunableOp op : collectTunableOps(module)) {
       dropFeatures(op);
@@ -83,7 +83,7 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
       if (!plan)
         return refuse(op, plan.message());
       if (auto pack = dyn_cast<PackOp>(*op))
-        packs.emplace_back(pack, *plan);
+        packs.emplace_back(pack, pack.getPackedType(), *plan);
       else
         spgemms.emplace_back(cast<SpGEMMOp>(*op), *plan);
     }
@@ -91,8 +91,8 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
       return failure();
     addWaits(module, calls);
     replaceSpMMs(module, calls);
-    for (auto [op, plan] : packs)
-      calls.replace(op, plan);
+    for (auto [op, type, plan] : packs)
+      calls.replace(op, type, plan);
     replaceSpGEMMs(spgemms, calls);
     lowerTemporaries(module, calls);
     module.walk([&](Operation *op) {

@@ -32,8 +32,8 @@ static Status checkDensity(ArrayRef<int64_t> shape, int64_t entries) {
 static Result<CsrMatrix> readLiteral(ElementsAttr literal) {
   ShapedType type = literal.getShapedType();
   if (type.getRank() < 2 || type.getRank() > 3 ||
-      !isa<FloatType>(type.getElementType()))
-    return fail("it is not a matrix of floats");
+      !type.getElementType().isIntOrFloat())
+    return fail("it is not a matrix of numbers");
   ArrayRef<int64_t> shape = type.getShape();
   int64_t batches = shape.size() == 3 ? shape[0] : 1;
   int64_t height = shape.take_back(2)[0], width = shape.back();
@@ -54,19 +54,27 @@ static Result<CsrMatrix> readLiteral(ElementsAttr literal) {
   // A splat takes no room in the IR, however large its shape.
   auto dense = dyn_cast<DenseElementsAttr>(literal);
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(literal);
-      resource && std::ssize(resource.getData()) ==
-                      type.getNumElements() * type.getElementTypeBitWidth() / 8)
+      resource && type.getElementTypeBitWidth() >= 8 &&
+      std::ssize(resource.getData()) ==
+          type.getNumElements() * type.getElementTypeBitWidth() / 8)
     dense = DenseElementsAttr::getFromRawBuffer(type, resource.getData());
   if (!dense || (dense.isSplat() && type.getNumElements() > 1 << 24))
     return fail("its elements cannot be listed");
-  for (auto [flat, value] : llvm::enumerate(dense.getValues<APFloat>()))
-    if (!value.isZero())
-      add(flat);
+  auto addEach = [&](auto values) {
+    for (auto [flat, value] : llvm::enumerate(values))
+      if (!value.isZero())
+        add(flat);
+  };
+  if (isa<FloatType>(type.getElementType()))
+    addEach(dense.getValues<APFloat>());
+  else
+    addEach(dense.getValues<APInt>());
   return fromTriplets(rows, cols, entries);
 }
 
 static Result<CsrMatrix> readAssembled(sparse::AssembleOp op) {
-  SD_ASSIGN(std::vector<LevelFormat> formats, describeStorage(op.getType()));
+  SD_ASSIGN(std::vector<LevelFormat> formats,
+            describeStorage(op.getType(), /*takesIntegers=*/true));
   sparse::SparseTensorType type(op.getType());
   auto values = cast<ShapedType>(op.getValues().getType());
   if (!op.getType().hasStaticShape() || !values.hasStaticShape())

@@ -71,6 +71,10 @@ static void copyTuning(TunableOp to, TunableOp from) {
   to.setSampleAttr(from.getSampleAttr());
   to.setDeterministicAttr(from.getDeterministicAttr());
   to.setRankingAttr(from.getRankingAttr());
+  for (StringRef name : {SparseDittoDialect::kEnergiesAttrName,
+                         SparseDittoDialect::kSharesAttrName})
+    if (Attribute own = from->getAttr(name))
+      to->setAttr(name, own);
   to.setCandidatesAttr(from.getCandidatesAttr());
   to.setSearchAttr(from.getSearchAttr());
   to.setConfigAttr(from.getConfigAttr());

@@ -5,6 +5,7 @@
 #include "sparseditto/Support/Interrupt.h"
 
 namespace sparseditto {
+#define GEN_PASS_DEF_LLMPLANPASS
 #define GEN_PASS_DEF_PLANPASS
 #include "sparseditto/Transforms/Passes.h.inc"
 } // namespace sparseditto
@@ -98,6 +99,35 @@ struct PlanCandidates
     if (everyDesign)
       op.setSearchAttr(CoverageAttr::get(&getContext(), Coverage::All));
     return ok();
+  }
+};
+
+struct PlanWithModel
+    : TuningPass<sparseditto::impl::LlmPlanPassBase<PlanWithModel>> {
+  using TuningPass::TuningPass;
+
+  LogicalResult tune() override {
+    if (llm.empty())
+      return refuse(getOperation(), "llm= must give the URL of a model");
+    return forUntuned([&](TunableOp op) -> Status {
+      CoverageAttr search = op.getSearchAttr();
+      if (!featuresOf(op) || (search && search.getValue() == Coverage::Only))
+        return ok();
+      if (!op.getRankingAttr())
+        return fail("this op has no ranking; run --sparseditto-rank first");
+      std::vector<std::string> ranking = rankingOf(op);
+      SD_ASSIGN(Problem problem, workspace->problemOf(op));
+      SD_ASSIGN(Designs designs,
+                op.getCandidatesAttr()
+                    ? candidatesOf(op)
+                    : chooseCandidates(problem, ranking, false));
+      for (const Design &design : designs)
+        SD_TRY(checkConfig(op, design, problem.target));
+      if (!designs.empty())
+        askPlanner(op, workspace->challenge, {problem, ranking}, designs);
+      setCandidates(op, designs);
+      return ok();
+    });
   }
 };
 

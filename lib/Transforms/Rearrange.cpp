@@ -210,6 +210,11 @@ Status Rearrangement::planMatrix() {
   if (ofMatrix.size() == 3 && convertsMatrix)
     return fail("it scales or widens a sparse tensor of rank 3");
   auto encoding = sparse::getSparseTensorEncoding(stored);
+  if ((merges || convertsMatrix) &&
+      (encoding.getExplicitVal() ||
+       llvm::any_of(encoding.getLvlTypes(), sparse::isNOutOfMLT)))
+    return fail("it would have to convert a tensor with fixed values or a "
+                "structured level");
   if (merges && (encoding.getBatchLvlRank() || !encoding.isPermutation()))
     return fail("it merges dimensions of a tensor with batch levels or blocks");
   if (std::max({staticSize(join({batch, rows})),

@@ -1,5 +1,7 @@
 //===- Recognize.cpp - From linalg to the dialect's products --------------===//
 
+#include "Recognize.h"
+#include "Contraction.h"
 #include "Fuse.h"
 #include "MatrixOrigin.h"
 #include "Rearrange.h"
@@ -8,6 +10,7 @@
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Matrix/Tensor.h"
 #include "sparseditto/Passes/Passes.h"
+#include "sparseditto/Transforms/Tunable.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -242,7 +245,7 @@ static Value addTransposes(ImplicitLocOpBuilder &builder, Value batch,
       .getResult(0);
 }
 
-static void replaceWithSpGEMM(LinalgOp op, const Match &match) {
+static TunableOp replaceWithSpGEMM(LinalgOp op, const Match &match) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value init = match.y->get();
   auto product = SpGEMMOp::create(
@@ -259,15 +262,14 @@ static void replaceWithSpGEMM(LinalgOp op, const Match &match) {
   op->erase();
   // An empty sparse tensor owns memory, which the result no longer takes over.
   eraseUnusedEmpty(init);
+  return product;
 }
 
 static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match,
                                  bool isNegated) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Value a = match.a->get(), x = match.x->get(), y = match.y->get(), beta;
-  if (getsOwnMemory(x, y) && showsTensorMemory(op->getParentOfType<ModuleOp>()))
-    y = bufferization::AllocTensorOp::create(
-        builder, cast<RankedTensorType>(y.getType()), ValueRange(), /*copy=*/y);
+  y = initBeside(builder, x, y);
   // Only the rows of a batch can be stacked, so the host transposes its
   // members.
   bool turnsX = match.batched && match.transposedX;
@@ -288,16 +290,19 @@ static SpMMLikeOp replaceProduct(LinalgOp op, const Match &match,
         builder, builder.getFloatAttr(type.getElementType(), -1));
   StringAttr sample =
       op->getAttrOfType<StringAttr>(SparseDittoDialect::kSampleAttrName);
+  auto scaled = [&](auto made) -> SpMMLikeOp {
+    if (alpha)
+      made.getAlphaMutable().assign(alpha);
+    return made;
+  };
   SpMMLikeOp product =
       type.getRank() == 1
-          ? SpMMLikeOp(SpMVOp::create(builder, type, a, x, y, beta))
-          : SpMMOp::create(builder, type, a, x, y, beta,
-                           match.transposedX && !turnsX,
-                           match.transposedY && !turnsY);
+          ? scaled(SpMVOp::create(builder, type, a, x, y, beta))
+          : scaled(SpMMOp::create(builder, type, a, x, y, beta,
+                                  match.transposedX && !turnsX,
+                                  match.transposedY && !turnsY));
   product.setTransposed(match.transposedA);
   product.setSampleAttr(sample);
-  if (alpha)
-    product.getAlphaMutable().assign(alpha);
   Value result = product->getResult(0);
   if (match.batched)
     result = unstack(builder, result, members);
@@ -324,9 +329,8 @@ static LinalgOp restate(LinalgOp op, const Term &term) {
                        op.getIteratorTypesArray());
 }
 
-/// A product of a dense operand that it makes is added to `products`.
-static Status takeOver(LinalgOp op, bool seesThrough,
-                       SmallVectorImpl<SpMMLikeOp> &products) {
+static Result<TunableOp> takeOverSum(LinalgOp op, bool seesThrough,
+                                     bool erasesProducers) {
   SD_ASSIGN(Term term, readTerm(op, seesThrough));
   LinalgOp plain = restate(op, term);
   Result<Match> match = plain ? matchProduct(plain)
@@ -351,22 +355,53 @@ static Status takeOver(LinalgOp op, bool seesThrough,
       }));
   op->getResult(0).replaceAllUsesWith(result);
   op->erase();
-  if (match->bothSparse)
-    replaceWithSpGEMM(plain, *match);
-  else
-    products.push_back(replaceProduct(plain, *match, term.isNegated));
+  TunableOp product = match->bothSparse
+                          ? replaceWithSpGEMM(plain, *match)
+                          : replaceProduct(plain, *match, term.isNegated);
   // One may have been read twice.
   SetVector<Operation *> producers(llvm::from_range,
                                    llvm::reverse(term.producers));
   for (Operation *producer : llvm::reverse(producers))
-    if (producer->use_empty())
+    if (erasesProducers && producer->use_empty())
       producer->erase();
-  return ok();
+  return product;
+}
+
+static Result<TunableOp> takeOver(LinalgOp op, bool erasesProducers) {
+  Result<TunableOp> sum =
+      takeOverSum(op, /*seesThrough=*/true, erasesProducers);
+  if (sum)
+    return sum;
+  if (Result<TunableOp> direct =
+          takeOverSum(op, /*seesThrough=*/false, erasesProducers))
+    return direct;
+  Result<ContractOp> other = replaceWithContraction(op);
+  if (other)
+    return TunableOp(*other);
+  return sum.message() == kIsNoSum ? other.failure() : sum.failure();
+}
+
+static void finishUnstackings(Operation *product) {
+  for (Operation *user : llvm::to_vector(product->getUsers()))
+    if (auto unstacking = dyn_cast<tensor::ExpandShapeOp>(user))
+      finishUnstacking(unstacking);
+}
+
+Result<TunableOp> sparseditto::recognizeAlone(LinalgOp op) {
+  if (!op.getNumReductionLoops() || !readsSparse(op))
+    return fail("it reduces no sparse tensor");
+  SD_ASSIGN(TunableOp product, takeOver(op, /*erasesProducers=*/false));
+  if (isa<SpMVOp, SpMMOp>(*product))
+    finishUnstackings(product);
+  return product;
 }
 
 namespace {
 struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
   void runOnOperation() override {
+    if (getOperation()->hasAttr(kChosenAttrName))
+      return;
+    GivenFeatures given = takeGivenFeatures(getOperation());
     auto remark = [](LinalgOp op, StringRef reason) {
       emitRemark(op.getLoc())
           << op->getName() << " is left to the sparsifier: " << reason;
@@ -377,21 +412,24 @@ struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
         sums.push_back(op);
     });
     SmallVector<SpMMLikeOp> products;
-    for (LinalgOp op : sums)
-      if (readsSparse(op))
-        if (Status taken = takeOver(op, /*seesThrough=*/true, products);
-            !taken && !takeOver(op, /*seesThrough=*/false, products))
-          remark(op, taken.message());
+    for (LinalgOp op : sums) {
+      if (!readsSparse(op))
+        continue;
+      Result<TunableOp> taken = takeOver(op, /*erasesProducers=*/true);
+      if (!taken)
+        remark(op, taken.message());
+      else if (isa<SpMVOp, SpMMOp>(**taken))
+        products.push_back(cast<SpMMLikeOp>(**taken));
+    }
     getOperation().walk([&](LinalgOp op) {
       if (!op.getNumReductionLoops() && !op->hasAttr(kSamePatternAttrName) &&
           llvm::any_of(op.getDpsInputs(), isSparse))
         remark(op, "it sums over no loop");
     });
     for (SpMMLikeOp product : products)
-      for (Operation *user : llvm::to_vector(product->getUsers()))
-        if (auto unstacking = dyn_cast<tensor::ExpandShapeOp>(user))
-          finishUnstacking(unstacking);
+      finishUnstackings(product);
     fuseEpilogues(products);
+    attachGivenFeatures(getOperation(), given);
   }
 };
 } // namespace

@@ -194,18 +194,20 @@ Operation *RuntimeCalls::embedPlan(StringRef bytes, Operation *user) {
   return global;
 }
 
-Value RuntimeCalls::describeMatrix(Value matrix) {
+Value RuntimeCalls::describeMatrix(Value matrix, Type element) {
   auto type = cast<RankedTensorType>(matrix.getType());
   int64_t rank = type.getRank();
   Value rows = toInteger(tensor::DimOp::create(builder, matrix, rank - 2));
   Value cols = toInteger(tensor::DimOp::create(builder, matrix, rank - 1));
   Values values = describeArray(sparse::ToValuesOp::create(builder, matrix));
   Value description = call("Describe", {rows, cols, values[0], values[1]});
-  if (ElementType element = *elementTypeOf(type.getElementType());
-      isHalf(element))
-    call("DescribeHalf", {description, integer(int(element))});
+  Type stored = type.getElementType();
+  bool converts = element && (element != stored || stored.isInteger(1));
+  if (!converts && stored.getIntOrFloatBitWidth() == 16)
+    call("DescribeHalf", {description, integer(int(*elementTypeOf(stored)))});
 
-  std::vector<LevelFormat> levels = *describeStorage(type);
+  std::vector<LevelFormat> levels =
+      *describeStorage(type, /*takesIntegers=*/true);
   for (auto [depth, level] : llvm::enumerate(levels)) {
     Values arguments = {
         description, integer(int(level.kind)), integer(int(level.dimension)),
@@ -218,8 +220,21 @@ Value RuntimeCalls::describeMatrix(Value matrix) {
       coordinates = sparse::ToCoordinatesOp::create(builder, matrix, depth);
     arguments.append(describeArray(positions));
     arguments.append(describeArray(coordinates));
+    if (level.kind == LevelKind::Structured)
+      arguments[6] = integer(level.perParent);
     call("AddLevel", arguments);
   }
+  // Upstream does not read the stored values then either.
+  if (Attribute only = sparse::getSparseTensorEncoding(type).getExplicitVal()) {
+    APInt bits = isa<FloatAttr>(only)
+                     ? cast<FloatAttr>(only).getValue().bitcastToAPInt()
+                     : cast<IntegerAttr>(only).getValue();
+    call("RepeatValue",
+         {description, integer(int64_t(bits.getZExtValue())), values[3]});
+  }
+  if (converts)
+    call("ConvertValues", {description, integer(int(*scalarTypeOf(stored))),
+                           integer(int(*scalarTypeOf(element)))});
   return description;
 }
 
@@ -230,9 +245,9 @@ RuntimeCalls::Values RuntimeCalls::describePlan(Operation *plan) {
   return {bytes[0], bytes[1]};
 }
 
-void RuntimeCalls::replace(PackOp op, Operation *plan) {
+void RuntimeCalls::replace(PackOp op, PackedType type, Operation *plan) {
   moveTo(op);
-  Value description = describeMatrix(op.getMatrix());
+  Value description = describeMatrix(op.getMatrix(), type.getElementType());
   Values bytes = describePlan(plan);
   Values arguments = {description, integer(op.getTransposed()), bytes[0],
                       bytes[1]};

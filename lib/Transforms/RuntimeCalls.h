@@ -23,8 +23,8 @@ public:
   /// Adds a constant with the bytes of a plan file, in reach of `user`.
   mlir::Operation *embedPlan(llvm::StringRef bytes, mlir::Operation *user);
 
-  /// `plan` comes from embedPlan.
-  void replace(PackOp op, mlir::Operation *plan);
+  /// `plan` comes from embedPlan. `type` is the one that the result had.
+  void replace(PackOp op, PackedType type, mlir::Operation *plan);
   /// Takes `set_values` or `release`.
   void replace(mlir::Operation *op);
 
@@ -43,7 +43,8 @@ public:
   /// Like `describe`, but a vector is a matrix of one column.
   Values describeOperand(mlir::Value memref, bool transposed);
   /// The handle of a description in the runtime. The matrix must be held.
-  mlir::Value describeMatrix(mlir::Value matrix);
+  /// Its values are converted if `element` is another type than theirs.
+  mlir::Value describeMatrix(mlir::Value matrix, mlir::Type element = {});
   /// Its address and its size.
   Values describePlan(mlir::Operation *plan);
   /// A memref for `dense`: itself, or for a tensor a new one.

@@ -22,6 +22,7 @@ static bool allowsOnlyCandidates(TunableOp op) {
 static void settle(TunableOp op, ConfigAttr config, TuningAttr record) {
   op.setCandidatesAttr({});
   op.setSearchAttr({});
+  op->removeAttr(SparseDittoDialect::kSharesAttrName);
   op.setConfigAttr(config);
   op.setTuningAttr(record);
 }
@@ -93,7 +94,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
       return fail("this op has no candidates; run --sparseditto-plan first");
     SD_ASSIGN(Sample sample, workspace->samples.find(op));
     if (!sample.pattern)
-      return fail("this op has features, but no sample to check candidates on");
+      return selectWithoutSample(op);
 
     // Ops with one config can share a packed matrix, and two searches might not
     // agree.

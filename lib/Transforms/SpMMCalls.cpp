@@ -19,6 +19,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace sparseditto;
@@ -101,7 +102,7 @@ Need SpMMCalls::needOf(OpOperand &use, bool transposed) const {
   unsigned number = use.getOperandNumber();
   auto product = dyn_cast<SpMMLikeOp>(user);
   if (isa<tensor::DimOp, linalg::FillOpInterface>(user) ||
-      (product && number == kY && !product.getBeta()))
+      (product && number == kY && !product.readsY()))
     return Need::Shape;
   if (!isInReach(use))
     return Need::HostContents;
@@ -215,7 +216,9 @@ Values SpMMCalls::shapeOf(Value dense, bool transposed) {
 }
 
 Value SpMMCalls::allocate(Value dense, bool transposed) {
-  Value bytes = calls.elementBytes(dense);
+  Value bytes = getElementTypeOrSelf(dense).isInteger(1)
+                    ? calls.integer(4)
+                    : calls.elementBytes(dense);
   for (Value size : shapeOf(dense, transposed))
     bytes = builder.createOrFold<arith::MulIOp>(bytes, size);
   return calls.call("Allocate", bytes);
@@ -293,7 +296,7 @@ void SpMMCalls::enqueue(SpMMLikeOp op, ValueRange x, ValueRange y,
   Value handle = op->getOperand(0);
   handle.setType(builder.getI64Type());
   Values arguments = {handle, calls.toDouble(op.getAlpha(), 1),
-                      calls.toDouble(op.getBeta(), 0)};
+                      calls.toDouble(op.getBeta(), op.readsY())};
   llvm::append_range(arguments, x);
   llvm::append_range(arguments, y);
   int steps = 0;
@@ -330,8 +333,8 @@ void SpMMCalls::replaceOnHost(SpMMLikeOp op) {
     bias = view(inputs[1].address, op.getBias(), false);
     bias.truncate(3);
   }
-  Value y = op.getBeta() ? copyToOwn(op->getOpOperand(kY), transposedY)
-                         : allocate(op.getY(), transposedY);
+  Value y = op.readsY() ? copyToOwn(op->getOpOperand(kY), transposedY)
+                        : allocate(op.getY(), transposedY);
   enqueue(op, x, view(y, op.getY(), transposedY), bias);
   for (const Copy &input : inputs)
     if (input.owned)

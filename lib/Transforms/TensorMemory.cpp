@@ -109,8 +109,14 @@ static bool isCarried(Value tensor) {
          isa<LoopLikeOpInterface>(tensor.getParentBlock()->getParentOp());
 }
 
-bool sparseditto::getsOwnMemory(Value input, Value init) {
-  return withoutViews(input) == withoutViews(init) && !isCarried(init);
+Value sparseditto::initBeside(ImplicitLocOpBuilder &builder, Value input,
+                              Value init) {
+  if (withoutViews(input) != withoutViews(init) || isCarried(init) ||
+      !showsTensorMemory(
+          builder.getInsertionPoint()->getParentOfType<ModuleOp>()))
+    return init;
+  return AllocTensorOp::create(builder, cast<RankedTensorType>(init.getType()),
+                               ValueRange(), /*copy=*/init);
 }
 
 bool sparseditto::hasNoEffects(Operation *first, Operation *last,

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_LIB_TRANSFORMS_TENSORMEMORY_H
 #define SPARSEDITTO_LIB_TRANSFORMS_TENSORMEMORY_H
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace sparseditto {
@@ -18,10 +19,11 @@ bool isContested(mlir::Value tensor);
 /// Whether `tensor` may stand for a memref that ops may compute into.
 bool isWritableMemRef(mlir::Value tensor);
 
-/// Whether bufferization gives a linalg product new memory, since its init is
-/// also its dense input. Our ops can do without, as a loop that carries the
-/// init must.
-bool getsOwnMemory(mlir::Value input, mlir::Value init);
+/// Bufferization gives a linalg product new memory if its init is also its
+/// dense input. Our ops can do without, as a loop that carries the init must.
+/// This gives `init`, or a copy of it where the program could tell.
+mlir::Value initBeside(mlir::ImplicitLocOpBuilder &builder, mlir::Value input,
+                       mlir::Value init);
 
 /// Whether `first`, `last` and all ops between them are without side effects,
 /// but for those with the attribute `exempt`.

@@ -221,7 +221,7 @@ Result<Term> sparseditto::readTerm(LinalgOp op, bool seesThrough) {
            sum->getOperands().back() == old)
     parts = sum->getOperands().drop_back();
   if (parts.empty() || !isMemoryEffectFree(op))
-    return fail("its body does not add floating-point terms to its init");
+    return fail(kIsNoSum);
   TermReader reader(op, seesThrough);
   reader.term.isNegated = isa<arith::SubFOp>(sum);
   for (Value part : parts)

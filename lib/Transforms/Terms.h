@@ -47,6 +47,10 @@ struct Term {
 /// after transposes, broadcasts, casts and scalings.
 bool readsSparse(mlir::linalg::LinalgOp op);
 
+/// Why readTerm refuses an op in another algebra.
+constexpr const char *kIsNoSum =
+    "its body does not add floating-point terms to its init";
+
 /// Unless it `seesThrough` producers, each input counts as what its type says.
 Result<Term> readTerm(mlir::linalg::LinalgOp op, bool seesThrough);
 

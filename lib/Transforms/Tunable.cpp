@@ -1,6 +1,8 @@
 //===- Tunable.cpp - What passes ask of a tunable op ----------------------===//
 
 #include "sparseditto/Transforms/Tunable.h"
+#include "sparseditto/Agent/Problem.h"
+#include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Support/Printable.h"
 
 using namespace mlir;
@@ -13,7 +15,8 @@ LogicalResult sparseditto::refuse(Operation *op, StringRef message) {
 SmallVector<TunableOp> sparseditto::collectTunableOps(Operation *root) {
   SmallVector<TunableOp> ops;
   root->walk([&](TunableOp op) {
-    if (isa<TensorType>(op.getMatrixMutable().get().getType()))
+    if (isa<TensorType>(op.getMatrixMutable().get().getType()) &&
+        (!root->hasAttr(kChosenAttrName) || op->hasAttr(kChosenAttrName)))
       ops.push_back(op);
   });
   return ops;
@@ -69,9 +72,48 @@ void sparseditto::dropFeatures(TunableOp op) {
     annotate.erase();
 }
 
+GivenFeatures sparseditto::takeGivenFeatures(ModuleOp module) {
+  GivenFeatures given;
+  module.walk([&](Block *block) {
+    for (Value argument : block->getArguments())
+      if (auto type = dyn_cast<RankedTensorType>(argument.getType()))
+        if (auto wrapper =
+                dyn_cast_if_present<EncodingAttr>(type.getEncoding()))
+          given[argument] = wrapper.getFeatures();
+  });
+  if (given.empty())
+    return given;
+  AttrTypeReplacer replacer;
+  replacer.addReplacement(withoutFeatures);
+  module.walk([&](Operation *op) {
+    if (!isa<AnnotateOp>(op))
+      replacer.replaceElementsIn(op, /*replaceAttrs=*/true,
+                                 /*replaceLocs=*/false, /*replaceTypes=*/true);
+  });
+  return given;
+}
+
+void sparseditto::attachGivenFeatures(ModuleOp module,
+                                      const GivenFeatures &given) {
+  for (TunableOp op : collectTunableOps(module)) {
+    FeaturesAttr features = given.lookup(op.getMatrixMutable().get());
+    if (!features || isTuned(op))
+      continue;
+    if (op.getTransposed() || isa<SparseRhsOp>(*op))
+      emitRemark(op.getLoc(),
+                 "the features on the matrix's type do not describe "
+                 "its transpose, or a product of two sparse matrices");
+    else
+      attachFeatures(op,
+                     Problem(signatureOf(op), features.getFeatures()).features);
+  }
+}
+
 void sparseditto::forgetTuning(TunableOp op) {
   dropFeatures(op);
   op.setRankingAttr({});
+  op->removeAttr(SparseDittoDialect::kEnergiesAttrName);
+  op->removeAttr(SparseDittoDialect::kSharesAttrName);
   op.setCandidatesAttr({});
   op.setSearchAttr({});
   op.setConfigAttr({});

@@ -3,8 +3,11 @@
 from ._accelerate import Report, accelerate, report
 from ._error import Error
 from ._matrix import Matrix, tune
+from ._program import Program
+from ._program import compile as compile
 
-__all__ = ["Error", "Matrix", "Report", "accelerate", "report", "tune"]
+# A star import must not hide the built-in `compile`.
+__all__ = ["Error", "Matrix", "Program", "Report", "accelerate", "report", "tune"]
 
 
 def __getattr__(name: str) -> str:

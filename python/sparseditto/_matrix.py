@@ -14,7 +14,7 @@ from . import _exports, _narrowing, _numpy, _order, _resident, _sources, _spgemm
 from ._csr import Csr
 from ._kernels import Kernels
 from ._resident import Resident
-from ._task import Options
+from ._task import Options, checked_budget
 
 Dense = TypeVar("Dense")
 Result = TypeVar("Result")
@@ -432,10 +432,7 @@ def tune(
             then no search.
         progress: Print a line on standard error for each search that is waited for.
     """
-    if budget is not None:
-        if not 0 <= budget < 1e9:
-            raise ValueError(f"the budget is {budget}; expected seconds, from 0")
-        budget = float(budget)
+    budget = checked_budget(budget)
 
     def make() -> Matrix:
         source = matrix._as_source() if isinstance(matrix, Matrix) else matrix

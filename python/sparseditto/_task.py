@@ -23,3 +23,9 @@ class Task(NamedTuple):
     def value_type(self) -> str:
         """That of the matrix's values and of sums. `dtype` is the operand's."""
         return "float64" if self.dtype == "float64" else "float32"
+
+
+def checked_budget(budget: float | None) -> float | None:
+    if budget is not None and not 0 <= budget < 1e9:
+        raise ValueError(f"the budget is {budget}; expected seconds, from 0")
+    return None if budget is None else float(budget)

@@ -32,6 +32,7 @@ def test_the_manual(monkeypatch, tmp_path):
     assert names["y"].tolist() == [201, 0, 430]
     assert names["matrix"] @ names["solution"] == pytest.approx([201, 0, 430])
     assert names["values"].grad.tolist() == [8, 8, 8, 8]
+    assert names["stepped"].tolist() == [201, 0, 430]
     assert "taken in 1" in str(report(names["model"]))
     assert names["y_part"].tolist() == [[3] * 8, [0] * 8, [7] * 8]
 

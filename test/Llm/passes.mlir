@@ -4,6 +4,12 @@
 // PLAN: remark: the model made 1 attempts (1 ok) in 1 requests
 // PLAN: candidates = [#sparseditto.config<repr = <layout = csr>, schedule = <split = rows>, hw = <block = 64>>, #sparseditto.config
 
+// RUN: sd-opt %s --sparseditto-analyze=sample=%root/examples/torus.mtx --sparseditto-rank=device=emulator -o %t.ranked
+// RUN: for before in --cse --sparseditto-plan=device=emulator; do sd-opt %t.ranked $before \
+// RUN:   --sparseditto-llm-plan="device=emulator llm=replay:%t llm-branches=1" 2>&1 | FileCheck %s --check-prefix=PLAN || exit; done
+// RUN: %refused sd-opt %t.ranked --sparseditto-llm-plan 2>&1 | FileCheck %s --check-prefix=NONE
+// NONE: error: llm= must give the URL of a model
+
 // RUN: sd-opt %s --sparseditto-tune="device=emulator budget=0 sample=%root/examples/torus.mtx llm=replay:%t" 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=TUNE
 // TUNE: remark: the model made 1 attempts (1 ok) {{.*}} stopped early

@@ -43,9 +43,9 @@ func.func @dense(%a: tensor<8x6xf32>, %x: tensor<6xf32>, %y: tensor<8xf32>) -> t
   return %r : tensor<8xf32>
 }
 
-func.func @integers(%a: tensor<8x6xi32, #CSR>, %x: tensor<6xi32>, %y: tensor<8xi32>) {
-  // expected-remark @below {{linalg.matvec is left to the sparsifier: its body does not add floating-point terms to its init}}
-  %r = linalg.matvec ins(%a, %x : tensor<8x6xi32, #CSR>, tensor<6xi32>) outs(%y : tensor<8xi32>) -> tensor<8xi32>
+func.func @wide_integers(%a: tensor<8x6xi64, #CSR>, %x: tensor<6xi64>, %y: tensor<8xi64>) {
+  // expected-remark @below {{linalg.matvec is left to the sparsifier: its body does not reduce numbers of f32, f64, i32 or i1}}
+  %r = linalg.matvec ins(%a, %x : tensor<8x6xi64, #CSR>, tensor<6xi64>) outs(%y : tensor<8xi64>) -> tensor<8xi64>
   return
 }
 
@@ -68,14 +68,11 @@ func.func @more_that_is_sparse(%a: !square, %d: tensor<6x6xf32>) {
 !slice = tensor<4x6xf32, #sparse_tensor.encoding<{
   map = (i : #sparse_tensor<slice(0, 4, 2)>, j : #sparse_tensor<slice(0, 6, 1)>) -> (i : dense, j : compressed) }>>
 !loose = tensor<4x6xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : loose_compressed) }>>
-!ones = tensor<4x6xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), explicitVal = 1.0 : f32 }>>
-func.func @other_storage(%slice: !slice, %loose: !loose, %ones: !ones, %x: tensor<6xf32>, %y: tensor<4xf32>) {
+func.func @other_storage(%slice: !slice, %loose: !loose, %x: tensor<6xf32>, %y: tensor<4xf32>) {
   // expected-remark @below {{the matrix is a slice}}
   %r = linalg.matvec ins(%slice, %x : !slice, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
   // expected-remark @below {{the matrix has a loose_compressed level}}
   %s = linalg.matvec ins(%loose, %x : !loose, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
-  // expected-remark @below {{the matrix's encoding fixes its values}}
-  %t = linalg.matvec ins(%ones, %x : !ones, tensor<6xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
   return
 }
 
@@ -87,11 +84,23 @@ func.func @other_storage(%slice: !slice, %loose: !loose, %ones: !ones, %x: tenso
 // CHECK-LABEL: @near_misses
 // CHECK-NOT: sparseditto
 func.func @near_misses(%a: !square, %x: !v) {
-  // expected-remark @below {{its body does not add floating-point terms to its init}}
+  // expected-remark @below {{its terms are not the same at all places without an entry}}
   %r = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%x : !v) {
   ^bb0(%p: f32, %q: f32, %s: f32):
-    %m = arith.mulf %p, %q : f32
+    %m = arith.addf %p, %q : f32
     %t = arith.maximumf %s, %m : f32
+    linalg.yield %t : f32
+  } -> !v
+  %zeros = arith.constant dense<0.0> : !v
+  %far = arith.constant 0x7F800000 : f32
+  // expected-remark @below {{its init is not the identity of its sparse_tensor.reduce}}
+  %contested = linalg.generic #matvec ins(%a, %x : !square, !v) outs(%zeros : !v) {
+  ^bb0(%p: f32, %q: f32, %s: f32):
+    %t = sparse_tensor.reduce %s, %p, %far : f32 {
+    ^bb0(%left: f32, %right: f32):
+      %least = arith.minimumf %left, %right : f32
+      sparse_tensor.yield %least : f32
+    }
     linalg.yield %t : f32
   } -> !v
   // expected-remark @below {{its body applies math.exp to the sparse tensor's entries}}

@@ -5,8 +5,12 @@
 #include "sparseditto/Runner/Runner.h"
 #include "sparseditto/Support/Printable.h"
 
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Linalg/TransformOps/DialectExtension.h"
 #include "mlir/Dialect/SparseTensor/Pipelines/Passes.h"
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
@@ -36,12 +40,17 @@ static void registerUpstreamPasses() {
   registerLoopInvariantCodeMotionPass();
   registerSparseAssembler();
   registerSymbolDCEPass();
+  bufferization::registerOneShotBufferizePass();
   sparse_tensor::registerSparseTensorPipelines();
+  transform::registerTransformPasses();
 }
 
 int sparseditto::optMain(int argc, char **argv) {
   DialectRegistry registry;
   registerProgramDialects(registry);
+  registry.insert<transform::TransformDialect>();
+  linalg::registerTransformDialectExtension(registry);
+  registerTransformExtension(registry);
   registerPasses();
   registerUpstreamPasses();
 

@@ -2,6 +2,7 @@
 
 #include "Flags.h"
 #include "Commands.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 #include "sparseditto/Study/Escape.h"
 
 #include "sparseditto/Codegen/PlanText.h"
@@ -94,12 +95,21 @@ static Result<Signature> parseSignature(const Flags &flags,
   } else if (hasWidth && flags.width != 1) {
     return fail(subject, " has width 1");
   }
-  if (flags.wideResult && !isHalf(flags.type))
+  if (flags.wideResult && !isHalf(flags.elementType()))
     return fail("--wide-result needs --dtype f16 or bf16");
   Signature signature = op->signature(
-      flags.type, hasWidth ? flags.width.getValue() : 1, maxWorkspace);
+      flags.elementType(), hasWidth ? flags.width.getValue() : 1, maxWorkspace);
   signature.dense.halfResult &= !flags.wideResult;
   signature.dense.epilogue = flags.epilogue;
+  NumberType type{flags.type == Dtype::I32  ? Numbers::I32
+                  : flags.type == Dtype::I1 ? Numbers::I1
+                                            : Numbers::Real,
+                  signature.type};
+  bool isLogical = flags.semiring.empty() && type.numbers == Numbers::I1;
+  SD_ASSIGN(
+      Semiring ring,
+      Semiring::parse(isLogical ? "or-and" : flags.semiring.getValue(), type));
+  signature.dense.algebra = ring.algebra();
   SD_TRY(op->checkSignature(signature));
   return signature;
 }
@@ -143,8 +153,8 @@ static std::string tryCommandLine(const Flags &flags) {
   for (const auto &[isSet, word] :
        {std::pair(flags.width.getNumOccurrences() > 0,
                   concat("--width=", flags.width.getValue())),
-        {flags.type != ElementType::F32,
-         concat("--dtype=", nameOf(flags.type))},
+        {flags.type != Dtype::F32,
+         concat("--dtype=", nameOf(flags.elementType()))},
         {flags.budget >= 0,
          llvm::formatv("--budget={0}",
                        llvm::format("%g", flags.budget.getValue()))},
@@ -226,7 +236,7 @@ static Result<Signature> parseTask(const Flags &flags, const std::string &name,
     return unknown;
   const Operator &op = **found;
   Signature task = op.signature(
-      flags.type, 1, op.operand == Operand::Sparse ? maxWorkspace : 0);
+      flags.elementType(), 1, op.operand == Operand::Sparse ? maxWorkspace : 0);
   std::string digits = name.substr(op.name.size());
   if (op.operand == Operand::Dense && flags.collect && digits.empty())
     task.width = 0;
@@ -240,6 +250,8 @@ static Result<Signature> parseTask(const Flags &flags, const std::string &name,
 }
 
 static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
+  if (flags.type >= Dtype::I32)
+    return fail("--dtype i32 and i1 are only for tuning one matrix");
   SD_ASSIGN(TaskSet set, matrixSet(flags));
   for (const cl::opt<unsigned> *flag : {&flags.tasks, &flags.seeds})
     if (flag->getNumOccurrences() && (*flag < 1 || *flag > 1'000'000))
@@ -247,7 +259,8 @@ static Result<TaskSet> taskSet(const Flags &flags, int64_t maxWorkspace) {
   std::vector<std::string> names(flags.ops.begin(), flags.ops.end());
   if (names.empty())
     for (const std::string &name : defaultTasks(/*withWidths=*/!flags.collect))
-      if (!isHalf(flags.type) || (*findOperatorOfTask(name))->takesHalf)
+      if (!isHalf(flags.elementType()) ||
+          (*findOperatorOfTask(name))->takesHalf)
         names.push_back(name);
   for (const std::string &name : names) {
     SD_ASSIGN(set.tasks.emplace_back(), parseTask(flags, name, maxWorkspace));
@@ -263,7 +276,7 @@ static Result<Command> startupCommand(const Flags &flags, TaskSet set) {
            flags.weights})
     if (flag.getNumOccurrences())
       return fail("--startup takes no ", spell(flag));
-  if (isHalf(flags.type))
+  if (isHalf(flags.elementType()))
     return fail("--startup takes f32 or f64");
   auto waits = [](const Signature &task) {
     return !operatorOf(task).startsAtOnce;
@@ -390,6 +403,8 @@ static Result<Command> programCommand(const Flags &flags,
   return [&flags, options]() -> Status {
     SD_ASSIGN(auto session, Session::create(flags.device));
     allowDeferringInterrupts();
+    if (flags.serve.getNumOccurrences())
+      return serveModule(flags.files[0], flags.serve, *session, options);
     return runModule(flags.files[0], flags.entry, *session, options);
   };
 }

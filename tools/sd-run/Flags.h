@@ -20,6 +20,9 @@ std::vector<std::string> defaultTasks(bool withWidths);
 
 enum class SearchKind : uint8_t { Guided, All };
 
+/// It starts like ElementType.
+enum class Dtype : uint8_t { F32, F64, F16, BF16, I32, I1 };
+
 /// Registered only when sd-run runs, so that sd-opt does not list them.
 struct Flags {
   static cl::OptionCategory &category() {
@@ -92,6 +95,9 @@ struct Flags {
                           cl::init("auto")};
   Opt<std::string> entry{"entry", In(run), "The function to run",
                          cl::init("main")};
+  Opt<int> serve{"serve", In(run),
+                 "A socket on which the Python package calls the functions",
+                 cl::Hidden};
   Opt<std::string> sample{
       "sample", In(run),
       "The matrix to tune on where the program does not show it",
@@ -102,15 +108,25 @@ struct Flags {
   Opt<std::string> op{"op", In(oneTask), operatorNames};
   Opt<int64_t> width{"width", In(oneTask, sddmm),
                      "The columns of the dense operand"};
-  Opt<ElementType> type{
+  Opt<Dtype> type{
       "dtype", In(oneTask, many, sddmm), "The element type",
       cl::values(
-          clEnumValN(ElementType::F32, "f32", "the default"),
-          clEnumValN(ElementType::F64, "f64", "double precision"),
-          clEnumValN(ElementType::F16, "f16",
+          clEnumValN(Dtype::F32, "f32", "the default"),
+          clEnumValN(Dtype::F64, "f64", "double precision"),
+          clEnumValN(Dtype::F16, "f16",
                      "dense operands in f16, with values and sums in f32"),
-          clEnumValN(ElementType::BF16, "bf16", "likewise, in bfloat16")),
-      cl::init(ElementType::F32)};
+          clEnumValN(Dtype::BF16, "bf16", "likewise, in bfloat16"),
+          clEnumValN(Dtype::I32, "i32", "integers, which wrap"),
+          clEnumValN(Dtype::I1, "i1", "truth values, for or-and and the like")),
+      cl::init(Dtype::F32)};
+  ElementType elementType() const {
+    return type >= Dtype::I32 ? ElementType::F32 : ElementType(type.getValue());
+  }
+  Opt<std::string> semiring{
+      "semiring", In(tune, explain),
+      "A reduction and a product, such as min-plus or or-and; "
+      "by default plus-times",
+      cl::value_desc("name")};
   Opt<bool> wideResult{"wide-result", In(tune, explain),
                        "With f16 or bf16, give the result in f32"};
   Opt<bool> epilogue{"epilogue", In(tune, explain),

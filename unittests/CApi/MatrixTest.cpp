@@ -102,6 +102,33 @@ TEST_F(Matrix, DoublePrecision) {
   EXPECT_EQ(get(y, 1)[0], 1e13 + 30);
 }
 
+TEST_F(Matrix, InASemiringDuplicatesAreTermsOfTheirOwn) {
+  Signature signature = signatureOf(1);
+  signature.dense.algebra = {"min-plus", Numbers::I32};
+  SparsedittoPlan *plan = load(signature);
+  EXPECT_STREQ(sparsedittoPlanSemiring(plan), "min-plus");
+  EXPECT_STREQ(sparsedittoPlanSemiring(spmvPlan()), "plus-times");
+  EXPECT_EQ(sparsedittoPlanValueType(plan), SPARSEDITTO_I32);
+  SparsedittoCsr pattern = untidy();
+  EXPECT_REFUSED(tryBind(pattern, plan), INVALID_ARGUMENT,
+                 "the plan is for i32");
+  pattern.valueType = SPARSEDITTO_I32;
+  int32_t *from = put(Ints{100, 200, 10});
+  for (auto [flags, beta, expected] :
+       {std::tuple(0, 0, Ints{12, INT32_MAX, 14}),
+        {0, 1, {12, 13, 13}},
+        {SPARSEDITTO_TRANSPOSE, 0, {101, 13, 14}}}) {
+    ASSERT_CALL(tryBind(with(flags, pattern), plan));
+    ASSERT_CALL(sparsedittoMatrixSetValues(last, put(Ints{2, 1, 7, 3, 4}),
+                                           SPARSEDITTO_DEVICE, stream));
+    int32_t *y = put(Ints(3, 13));
+    ASSERT_CALL(sparsedittoSpmv(last, 1, from, 1, beta, y, 1, stream));
+    EXPECT_EQ(get(y, 3), expected);
+    EXPECT_REFUSED(sparsedittoSpmv(last, 2, from, 1, 0, y, 1, stream),
+                   INVALID_ARGUMENT, "outside sums of products");
+  }
+}
+
 TEST_F(Matrix, AnyNumberOfDuplicatesKeepsTheBound) {
   constexpr int kCount = 100'000;
   Ints columns(kCount + 4);

@@ -1,4 +1,5 @@
 sparseditto_unittest(Codegen
+  AlgebrasTest.cpp
   DesignsTest.cpp
   HazardsTest.cpp
   LongSumsTest.cpp

@@ -35,7 +35,7 @@ struct Form {
 // NOLINTNEXTLINE
 void PrintTo(const Form &form, std::ostream *out) { *out << form.name; }
 
-constexpr Form kForms[] = {
+const Form kForms[] = {
     {"f32", ElementType::F32},
     {"f64", ElementType::F64},
     {"f16", ElementType::F32, {ElementType::F16, true}},

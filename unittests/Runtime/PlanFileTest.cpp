@@ -137,20 +137,29 @@ TEST(PlanFile, RefusesEveryFlippedBit) {
     for (int bit = 0; bit < 8; ++bit) {
       ASSERT_TRUE(
           failsWith(parsePlan(patched(bytes, at, char(bytes[at] ^ 1 << bit))),
-                    at < kVersionAt    ? "not a SparseDitto plan"
-                    : at < kChecksumAt ? "format version"
-                                       : "damaged"))
+                    at < kVersionAt            ? "not a SparseDitto plan"
+                    : at == kVersionAt && !bit ? "damaged"
+                    : at < kChecksumAt         ? "format version"
+                                               : "damaged"))
           << at;
     }
 }
 
-TEST(PlanFile, NamesBothVersions) {
-  std::string bytes = serializePlan(samplePlan());
-  int version = bytes[kVersionAt];
-  EXPECT_TRUE(
-      failsWith(parsePlan(patched(bytes, kVersionAt, version + 1)),
-                concat("has format version ", version + 1,
-                       ", and this SparseDitto reads version ", version)));
+TEST(PlanFile, NamesTheVersions) {
+  EXPECT_TRUE(failsWith(
+      parsePlan(patched(serializePlan(samplePlan()), kVersionAt, 6)),
+      "has format version 6, and this SparseDitto reads versions 4 and 5"));
+}
+
+TEST(PlanFile, OnlyAnAlgebraNeedsTheLaterVersion) {
+  Plan plan{"spmv"};
+  EXPECT_EQ(serializePlan(plan)[kVersionAt], 4);
+  plan.dense.algebra = {"min-plus", Numbers::I32, true};
+  EXPECT_EQ(serializePlan(plan)[kVersionAt], 5);
+  ASSERT_ASSIGN(Plan read, parsePlan(serializePlan(plan)));
+  EXPECT_TRUE(read.dense == plan.dense);
+  plan.type = ElementType::F64;
+  EXPECT_TRUE(failsWith(parsePlan(serializePlan(plan)), "inconsistent"));
 }
 
 TEST(PlanFile, RefusesInconsistentContentsUnderAValidChecksum) {

@@ -31,6 +31,25 @@ std::vector<Design> sampleDesigns(const Problem &problem, uint64_t seed);
 /// The names of the strategies that apply to `problem`, by rising energy.
 std::vector<std::string> rankStrategies(const Problem &problem);
 
+struct StrategyAccount {
+  /// The numbers of the features that move it most, at most `count` of them.
+  std::vector<size_t> strongest(size_t count) const;
+
+  std::string name;
+  /// Infinite if the weights do not know the strategy.
+  double energy;
+  /// The bias and, by feature, the rest of the energy. Only differences between
+  /// strategies matter, so both are counted from the mean of those ranked.
+  double bias;
+  std::vector<double> contributions;
+  /// Whether it comes last whatever its energy; see proposeDesigns.
+  bool isHopeless;
+};
+
+/// Why the strategies of these names rank as they do.
+std::vector<StrategyAccount> accountFor(const Problem &problem,
+                                        std::span<const std::string> names);
+
 /// The likeliest winners from the first few of the named strategies, and then a
 /// safety net from the rest. The first is the choice if nothing is measured.
 /// With `everyDesign` all other proposals of those strategies follow.

@@ -27,6 +27,8 @@ struct OperatorInfo {
   /// Whether its dense operands may be f16 or bf16, and whether its result may
   /// then have their type, or an epilogue.
   bool takesHalf = false, finishesResult = false;
+  /// Whether it has kernels for any semiring.
+  bool takesAlgebra = false;
   /// Whether the runtime has precompiled kernels for it, in f32 and f64.
   bool startsAtOnce = false;
   /// Its tasks in the default benchmark, by width.

@@ -8,6 +8,9 @@
 
 namespace sparseditto {
 
+/// The prefix of the packer `gaps`, which an algebra with an absent term needs.
+constexpr const char *kGapsPrefix = "all";
+
 /// The dense operands as one thread sees them: `vector` columns of the column
 /// tile that the block's y index selects.
 class DenseTile {
@@ -24,12 +27,14 @@ public:
   /// Gathers then read there, and count rows from `first`.
   void stage(Int first, Int count);
 
-  /// y = alpha * sums + beta * y, and any epilogue.
+  /// y = alpha * sums + beta * y, and any epilogue. In another algebra, y gets
+  /// the sums reduced with it unless beta is 0, and with any absent term.
   void store(Int row, llvm::ArrayRef<Real> sums) const;
   /// Adds a piece of a row atomically to its target, which is a row of y or a
   /// sum in the workspace; see AtomicRows.h among the packers.
   void addAtomically(Int target, llvm::ArrayRef<Real> sums) const;
-  /// The total of `count` sums in the workspace, which it sets to zero.
+  /// The total of `count` sums in the workspace, which it sets to zero. It
+  /// holds their bits xor those of the neutral element.
   Reals takeSums(Int first, Int count) const;
 
 private:
@@ -38,6 +43,8 @@ private:
   Bool exists(Int column) const;
   Buffer<Real> operand() const;
   Buffer<Real> workspace(Int sum) const;
+  /// What a row gets for its places without an entry, if that is anything.
+  std::optional<Real> absentTerm(Int row) const;
   /// Applies the call's bias and ReLU to access number `i` of a row.
   void applyEpilogue(Int row, int i, Reals &values) const;
 

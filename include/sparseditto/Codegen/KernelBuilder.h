@@ -9,6 +9,7 @@
 #define SPARSEDITTO_CODEGEN_KERNELBUILDER_H
 
 #include "sparseditto/Dialect/SparseDitto/Enums.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 #include "sparseditto/Runtime/Plan.h"
 
 #include "mlir/IR/Builders.h"
@@ -221,7 +222,8 @@ private:
 /// must reach a shuffle, ballot or barrier together.
 class KernelBuilder {
 public:
-  KernelBuilder(llvm::StringRef name, int block, ElementType type);
+  KernelBuilder(llvm::StringRef name, int block, ElementType type,
+                const Algebra &algebra = {});
 
   /// Adds the kernel to `plan`, and returns a launch that lacks only its grid
   /// and shared memory.
@@ -241,9 +243,28 @@ public:
 
   Int integer(int64_t value, unsigned bits = 32);
   Real real(double value, std::optional<ElementType> elementType = {});
-  /// What a place without an entry holds; see SliceFormat.h.
-  Real hole() { return real(-0.0); }
+
+  // The algebra. Its integers travel as the bits of an f32, so only these may
+  // compute with its numbers.
+  bool isPlain() const { return !algebra; }
+  /// There is none if it is plain.
+  const Semiring &semiring() const { return *algebra; }
+  bool addsReals() const {
+    return !algebra ||
+           (algebra->isReal() && algebra->reducesBy() == Formula::Add);
+  }
+  Real number(double value);
+  Real neutral() { return number(algebra ? algebra->neutral : 0); }
+  /// A caller's truth value may be any word.
+  Real normalize(Real given);
+  Real product(Real entry, Real operand);
+  Real combine(Real left, Real right);
+  /// What a place without an entry holds; see SliceFormat.h. With i32 it is the
+  /// word in the buffer `hole`, since any other may be a value.
+  Real hole();
   Bool isEntry(Real value) { return bitsOf(value) != bitsOf(hole()); }
+  /// The same number, in other bits than a hole's. Not for a sum of i32.
+  Real withoutHole(Real value);
 
   Int threadId();
   Int lane() { return threadId() % 32; }
@@ -308,6 +329,10 @@ private:
   mlir::Block *entry;
   ElementType type;
   LaunchStep launch;
+  std::unique_ptr<Semiring> algebra;
+  /// `finish` reports an algebra that cannot be read.
+  Status algebraStatus = ok();
+  Real loadedHole;
 };
 
 /// Parses Kernel::ir into a builtin module that holds the `gpu.module`, and

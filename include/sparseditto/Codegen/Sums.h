@@ -9,16 +9,24 @@
 namespace sparseditto {
 
 /// Running sums, one for each column that a thread has of some rows. Each takes
-/// up to `longestChain` terms.
+/// up to `longestChain` terms. Adding and multiplying are those of the kernel's
+/// algebra.
 class Sums {
 public:
   Sums(KernelBuilder &k, int count);
   Reals get() const;
   void set(llvm::ArrayRef<Real> values) const;
+  void clear() const;
   void add(llvm::ArrayRef<Real> values) const;
   /// Adds `factor * values`, where `active`. `values` may be f16 or bf16.
   void addProduct(Real factor, llvm::ArrayRef<Real> values,
                   Bool active = {}) const;
+  /// The same where all factors are zeros if it is not `active`, which makes
+  /// the test needless in the plain algebra.
+  void addPadded(Real factor, llvm::ArrayRef<Real> values,
+                 llvm::function_ref<Bool()> active) const {
+    addProduct(factor, values, k->isPlain() ? Bool() : active());
+  }
   /// Adds the sums of the thread `distance` lanes away, which does the same.
   void exchange(int distance) const;
   /// Leaves the total over `count` slots of `lanes` lanes in each of them.
@@ -32,7 +40,8 @@ private:
 /// Running sums of any number of terms: Kahan's summation, of whole stretches.
 class LongSums {
 public:
-  LongSums(KernelBuilder &k, int count) : stretch(k, count), total(k, count) {}
+  LongSums(KernelBuilder &k, int count)
+      : stretch(k, count), k(k), total(k, count) {}
 
   /// Terms are added here, up to `longestChain` between two folds.
   const Sums stretch;
@@ -42,6 +51,7 @@ public:
   const Sums &finish() const;
 
 private:
+  KernelBuilder &k;
   Sums total;
 };
 
@@ -54,6 +64,9 @@ ExactSum addExactly(Real a, Real b);
 /// Adds `values` atomically to neighbouring numbers in global memory, and keeps
 /// subnormal numbers, which the hardware's own addition of f32 flushes to zero.
 void addToGlobal(Buffer<Real> place, llvm::ArrayRef<Real> values);
+/// The same in another algebra. Memory holds each number's bits xor `mask`.
+void reduceIntoGlobal(Buffer<Real> place, llvm::ArrayRef<Real> values,
+                      Int mask);
 
 } // namespace sparseditto
 

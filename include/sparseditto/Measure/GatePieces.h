@@ -23,10 +23,12 @@ constexpr ElementType kWide = ElementType::F64;
 
 /// `scramble` of a 64-bit `index` and the parameter (seed).
 Int hashOf(KernelBuilder &k, Int index);
-/// Between -1 and 1, with a full mantissa.
+/// Between -1 and 1, with a full mantissa. An algebra of integers gets any of
+/// those, and the small and the extreme ones often.
 Real finiteAt(KernelBuilder &k, Int index);
 /// The same, but if (poison) is not 0, then element (origin) and about one in
 /// so many others are Inf or NaN. If (equal) is not 0, the rest are that.
+/// Integers are then mostly neutral, so that a long row's result still varies.
 Real randomAt(KernelBuilder &k, Int index);
 
 /// Adds one to (faults)[counter] unless `isRight`.
@@ -49,7 +51,8 @@ struct Recipe {
 
 /// Adds kernels to `plan`, in the form that `target` loads.
 Status buildKernels(llvm::ArrayRef<Recipe> recipes, int block, ElementType type,
-                    const DeviceInfo &target, Plan &plan);
+                    const DeviceInfo &target, Plan &plan,
+                    const Algebra &algebra = {});
 
 } // namespace gate
 } // namespace sparseditto

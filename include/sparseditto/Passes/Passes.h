@@ -32,6 +32,9 @@ void dropGeneratedKernels(mlir::ModuleOp module);
 /// Makes all of SparseDitto's passes known to pipeline parsers.
 void registerPasses();
 
+/// Adds `transform.sparseditto.tune` to the transform dialect.
+void registerTransformExtension(mlir::DialectRegistry &registry);
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_PASSES_PASSES_H

@@ -13,6 +13,11 @@ namespace sparseditto {
 Status runModule(const std::string &path, const std::string &entry,
                  Session &session, const TuneOptions &options);
 
+/// The same, but it runs the public functions that a client on `socket` asks
+/// for, until that leaves. Server.h has the protocol.
+Status serveModule(const std::string &path, int socket, Session &session,
+                   const TuneOptions &options);
+
 /// Adds the dialects that programs may use, with what upstream's sparsifier
 /// needs to lower them. All of MLIR's would make the tools far larger.
 void registerProgramDialects(mlir::DialectRegistry &registry);

@@ -9,6 +9,31 @@
 
 namespace sparseditto {
 
+/// What the numbers of a product are. Integers lie in the 32 bits of a matrix
+/// of F32, and an I1 is any such word, of which only 0 is false.
+enum class Numbers : uint8_t { Real, I32, I1 };
+
+/// How a product combines entries with the operand, and reduces those terms.
+/// Only a Semiring makes others than the sum of products.
+struct Algebra {
+  /// A name or formulas. Empty for the sum of products of reals.
+  std::string text;
+  Numbers numbers = Numbers::Real;
+  /// Whether a place without an entry gives a term too.
+  bool countsAbsent = false;
+
+  bool isPlain() const { return text.empty(); }
+  /// Whether two entries at one place are two terms, and not one entry.
+  bool keepsDuplicates() const { return !isPlain() && !countsAbsent; }
+  auto operator<=>(const Algebra &) const = default;
+};
+
+/// The words that stand for `values`, each of which must be one of `numbers`.
+Result<std::string> wordsOf(std::span<const double> values, Numbers numbers);
+
+/// Such as "f32" or "i1".
+const char *nameOf(Numbers numbers, ElementType type);
+
 /// What kernels know of x and y. Whatever their types, a result is computed in
 /// the matrix's type and then rounded once.
 struct DenseForm {
@@ -18,6 +43,8 @@ struct DenseForm {
   bool halfResult = false;
   /// Whether calls may ask for a bias and a ReLU; see Operands.
   bool epilogue = false;
+  /// Any but the plain one goes with none of the above.
+  Algebra algebra;
 
   ElementType operandType(ElementType matrixType) const {
     return half.value_or(matrixType);
@@ -32,7 +59,8 @@ struct DenseForm {
 /// Refuses types that do not go together.
 Status checkForm(const DenseForm &form, ElementType matrixType);
 
-/// Such as "f32", "f16", "bf16 to f32" or "f32 with an epilogue".
+/// Such as "f32", "f16", "bf16 to f32", "f32 with an epilogue" or
+/// "i32 in min-plus".
 std::string describeForm(const DenseForm &form, ElementType matrixType);
 
 } // namespace sparseditto

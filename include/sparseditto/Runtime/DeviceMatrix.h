@@ -26,6 +26,7 @@ public:
   ElementType elementType() const { return type; }
   ElementType operandType() const { return dense.operandType(type); }
   ElementType resultType() const { return dense.resultType(type); }
+  const Algebra &algebra() const { return dense.algebra; }
 
 protected:
   Status checkOperands(const Operands &operands) const;

@@ -31,6 +31,9 @@ Result<ImportedPattern> importBorrowed(CsrPattern given);
 /// needed. This then gives the `valueOrder` for that.
 std::vector<int32_t> takeValueOrder(ImportedPattern &pattern);
 
+/// Undoes the merging, so that each of the caller's values has an entry again.
+void separateDuplicates(ImportedPattern &pattern);
+
 /// Puts values into the order of an ImportedPattern and sums its duplicates, on
 /// the device and in a fixed order.
 class ValueGather {

@@ -3,24 +3,10 @@
 #ifndef SPARSEDITTO_STUDY_EXPLANATION_H
 #define SPARSEDITTO_STUDY_EXPLANATION_H
 
+#include "sparseditto/Agent/DesignSpace.h"
 #include "sparseditto/Agent/Tuner.h"
 
 namespace sparseditto {
-
-struct StrategyAccount {
-  /// The numbers of the features that move it most, at most `count` of them.
-  std::vector<size_t> strongest(size_t count) const;
-
-  std::string name;
-  /// Infinite if the weights do not know the strategy.
-  double energy;
-  /// The bias and, by feature, the rest of the energy. Only differences between
-  /// strategies matter, so both are counted from the mean of those ranked.
-  double bias;
-  std::vector<double> contributions;
-  /// Whether it comes last whatever its energy; see proposeDesigns.
-  bool isHopeless;
-};
 
 struct Explanation {
   static Result<Explanation> of(const Task &task);

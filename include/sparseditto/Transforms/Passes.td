@@ -6,12 +6,12 @@
 include "mlir/Pass/PassBase.td"
 
 def RecognizePass : Pass<"sparseditto-recognize", "::mlir::ModuleOp"> {
-  let summary = "Replace linalg's sparse products with spmv, spmm and spgemm";
+  let summary = "Replace linalg's sparse products with the dialect's";
   let description = [{
     Matches on indexing maps and the body, so named ops and `linalg.generic` in
     any loop and operand order are alike. Transposes, broadcasts and scalings of
     the matrix are seen through, and other sums of its products with dense factors
-    are rearranged. Any other linalg op that reads a sparse tensor stays as it is,
+    are rearranged. A product in another algebra becomes a `contract`. Any other linalg op that reads a sparse tensor stays as it is,
     with a remark that says why.
     Elementwise ops that then scale a dense result, add a bias, apply a ReLU or
     round to 16 bits become part of the product.
@@ -121,7 +121,9 @@ def RankPass : TuningPass<"rank"> {
   let summary = "Rank the strategies for each analysed op";
   let description = [{
     Adds `ranking = [...]`: the names of the strategies that apply to the op's
-    matrix, by rising energy. Also fits the hardware features to the device.
+    matrix, by rising energy. `sparseditto.energies` has each one's energy, counted
+    from their mean, and `sparseditto.shares` what the bias and each feature add to
+    it. It reads only the features, and fits those of the hardware to the device.
   }];
   let options = deviceOptions # rankOptions;
 }
@@ -130,16 +132,26 @@ def PlanPass : TuningPass<"plan"> {
   let summary = "Plan candidate configs for each ranked op";
   let description = [{
     Adds `candidates = [#sparseditto.config<...>, ...]`, best predicted first.
-    Candidates that an op already has are checked and kept. With `llm`, the legal
-    designs that a language model proposes come first.
+    Candidates that an op already has are checked and kept. With `llm` it also does
+    the work of `--sparseditto-llm-plan`.
   }];
   let options = deviceOptions # rankOptions # planOptions # modelOptions;
+}
+
+def LlmPlanPass : TuningPass<"llm-plan"> {
+  let summary = "Let a language model add candidate configs";
+  let description = [{
+    Shows the model each ranked op's features, ranking and first candidates, and
+    puts the legal designs that it proposes in front of `candidates`. Nothing is
+    compiled or run, and no sample is read.
+  }];
+  let options = deviceOptions # modelOptions;
 }
 
 def SelectPass : TuningPass<"select"> {
   let summary = "Compile, check and time the candidates, and keep the winner";
   let description = [{
-    Replaces `candidates` with `config` and `tuning`. On the emulator, and with
+    Replaces `candidates` and `sparseditto.shares` with `config` and `tuning`. On the emulator, and with
     `budget=0`, the winner is checked, but chosen by prediction. An op without a sample gets the
     generic config and a remark. A task that was tuned before gets its result
     from the tuning cache. With `llm`, a language model then tries to beat that
@@ -195,7 +207,7 @@ def GeneratePass : Pass<"sparseditto-generate", "::mlir::ModuleOp"> {
 def PackPass : Pass<"sparseditto-pack", "::mlir::ModuleOp"> {
   let summary = "Make packing explicit, shared, and outside of loops";
   let description = [{
-    Gives each `spmv`, `spmm` and `fused` a `sparseditto.pack` and a `release`, outside
+    Gives each product with a dense operand a `sparseditto.pack` and a `release`, outside
     every sequential loop in which its matrix stays the same SSA value. Products
     with the same matrix, form and config share them. If the module may write into a
     sparse tensor's buffers, each product packs for itself.

@@ -8,6 +8,16 @@
 
 namespace sparseditto {
 
+/// If a module has it, the tuning passes work only on the ops that have it too.
+constexpr llvm::StringLiteral kChosenAttrName = "sparseditto.chosen";
+
+/// The features that a program has written into the types of its arguments.
+using GivenFeatures = llvm::DenseMap<mlir::Value, FeaturesAttr>;
+/// Removes them from all types, since no other dialect knows their encoding.
+GivenFeatures takeGivenFeatures(mlir::ModuleOp module);
+/// Gives them to the untuned products of those arguments with a dense operand.
+void attachGivenFeatures(mlir::ModuleOp module, const GivenFeatures &given);
+
 /// Emits an error at the location of `op`, without the op itself.
 mlir::LogicalResult refuse(mlir::Operation *op, llvm::StringRef message);
 

@@ -31,7 +31,7 @@ static void emitSlice(KernelBuilder &k, const Part &part, Int slice) {
     if (cell + 1 < s.cut)
       k.when(rows[cell] != rows[cell + 1], [&] {
         tile.addAtomically(rows[cell], sums.get());
-        sums.set(Reals(s.vector, k.real(0)));
+        sums.clear();
       });
   });
   // Within a long row, all slots would contend for the same elements.

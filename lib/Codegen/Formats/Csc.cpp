@@ -64,7 +64,7 @@ private:
       for (auto [active, row, value] : entries) {
         Reals products;
         for (Real element : operand)
-          products.push_back(value * convert(element, part.signature.type));
+          products.push_back(k.product(value, element));
         k.when(active, [&] { tile.addAtomically(row, products); });
       }
     });

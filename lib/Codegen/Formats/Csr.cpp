@@ -65,7 +65,8 @@ private:
       for (int u = 0; u < s.unroll; ++u)
         gathered.push_back(tile.gather(own[u], active[u]));
       for (int u = 0; u < s.unroll; ++u)
-        ofSlot.stretch.addProduct(factors[u], gathered[u]);
+        ofSlot.stretch.addPadded(factors[u], gathered[u],
+                                 [&] { return active[u]; });
     };
     multiply(begin, true);
     // The first stretch also has the first round.

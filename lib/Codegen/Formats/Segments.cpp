@@ -56,7 +56,12 @@ public:
 
   /// A vector's rows are too small to store one by one: they are collected in
   /// shared memory and stored with neighbouring lanes on neighbouring rows.
-  static bool collectsRows(const Settings &s) { return s.tile() == 1; }
+  /// Another part's row is a hole there, and a sum of i32 may look like one.
+  static bool collectsRows(const Part &part) {
+    return part.settings.tile() == 1 &&
+           (part.takesAllRows() ||
+            part.signature.dense.algebra.numbers != Numbers::I32);
+  }
 
 private:
   Int rowsBefore(Int own);
@@ -118,7 +123,7 @@ private:
 
   int64_t sharedBytes(const Part &part) const override {
     const Settings &s = part.settings;
-    return SegmentsKernel::collectsRows(s)
+    return SegmentsKernel::collectsRows(part)
                ? s.block * s.cut * part.elementBytes()
                : 0;
   }
@@ -158,10 +163,12 @@ void SegmentsKernel::storeRow(Int number, ArrayRef<Real> sums) {
 void SegmentsKernel::finishRow(Int number, Int cellBit, ArrayRef<Real> sums) {
   Bool isOwn =
       part.takesAllRows() ? Bool() : (flags >> kSkipShift & cellBit) == 0;
-  if (!collectsRows(s))
+  if (!collectsRows(part))
     return k.when(isOwn, [&] { storeRow(number, sums); });
-  // Adding zero makes sure that the sum is no hole.
-  Real sum = isOwn.exists() ? sums[0] + k.real(0) : sums[0];
+  // Adding zero makes sure that a plain sum is no hole.
+  Real sum = !isOwn.exists() ? sums[0]
+             : k.isPlain()   ? sums[0] + k.real(0)
+                             : k.withoutHole(sums[0]);
   (collected + number).store(select(isOwn, sum, k.hole()));
 }
 
@@ -180,7 +187,7 @@ void SegmentsKernel::multiply(const Share &share, const Sums &head,
             finishRow(earlierRows + endsBefore, k.integer(1 << cell),
                       tail.get());
           });
-      tail.set(Reals(s.vector, k.real(0)));
+      tail.clear();
     });
   });
 }
@@ -197,10 +204,10 @@ Reals SegmentsKernel::carryInto(const Sums &tail) {
   for (Real sum : sums) {
     for (int distance = 1; distance < s.slots(); distance *= 2) {
       Real before = k.shuffle(Shuffle::Up, sum, distance * s.lanes);
-      sum = select(reach >= distance, sum + before, sum);
+      sum = select(reach >= distance, k.combine(sum, before), sum);
     }
     Real before = s.slots() > 1 ? k.shuffle(Shuffle::Up, sum, s.lanes) : sum;
-    carried.push_back(select(tile.slot > 0, before, k.real(0)));
+    carried.push_back(select(tile.slot > 0, before, k.neutral()));
   }
   return carried;
 }
@@ -216,7 +223,7 @@ void SegmentsKernel::emit(Int block) {
         flags = (k.ints(part.name("flags")) + (slice * s.slots() + tile.slot))
                     .load(part.matrixLoad<Int>());
         ends = flags & ((1 << kSkipShift) - 1);
-        if (collectsRows(s))
+        if (collectsRows(part))
           collected = k.sharedReals() + warp * (kWarpSize * s.cut);
 
         if (Int later = slice + SliceReader::kLookahead; s.lookahead)
@@ -231,7 +238,7 @@ void SegmentsKernel::emit(Int block) {
         k.when(ends != 0, [&] {
           finishRow(earlierRows, ends & (k.integer(0) - ends), head.get());
         });
-        if (!collectsRows(s))
+        if (!collectsRows(part))
           return;
         k.warpBarrier();
         k.loop(k.lane(), rowCount, kWarpSize, [&](Int number) {

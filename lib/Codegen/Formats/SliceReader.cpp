@@ -145,7 +145,8 @@ void Share::multiply(const DenseTile &tile, const Sums &sums,
     for (int cell = first; cell < last; ++cell)
       gathered.push_back(tile.gather(columns[cell], k.isEntry(factors[cell])));
     for (int cell = first; cell < last; ++cell) {
-      sums.addProduct(factors[cell], gathered[cell - first]);
+      sums.addPadded(factors[cell], gathered[cell - first],
+                     [&] { return k.isEntry(factors[cell]); });
       after(cell);
     }
   }

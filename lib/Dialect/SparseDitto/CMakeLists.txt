@@ -14,12 +14,17 @@ dialect_tablegen(KernelOps op)
 
 sparseditto_library(Dialect MLIR
   Attributes.cpp
+  Bufferization.cpp
   Config.cpp
+  Contract.cpp
   Dialect.cpp
   FormatRules.cpp
+  Formula.cpp
   KernelOps.cpp
   Ops.cpp
+  Semiring.cpp
   Settings.cpp
   Storage.cpp
   Types.cpp
+  UpdateReader.cpp
   LINK SparseDittoMatrix)

@@ -33,6 +33,7 @@ void SparseDittoDialect::initialize() {
 #define GET_OP_LIST
 #include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
       >();
+  registerBufferization();
 }
 
 LogicalResult

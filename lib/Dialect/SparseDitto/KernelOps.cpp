@@ -5,6 +5,18 @@
 using namespace mlir;
 using namespace sparseditto;
 
+/// Stored plans leave out i32.
+static ParseResult parseWordType(OpAsmParser &parser, Type &type) {
+  type = parser.getBuilder().getI32Type();
+  return succeeded(parser.parseOptionalComma()) ? parser.parseType(type)
+                                                : success();
+}
+
+static void printWordType(OpAsmPrinter &printer, Operation *, Type type) {
+  if (!type.isInteger(32))
+    printer << ", " << type;
+}
+
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/KernelOps.cpp.inc"
 

@@ -25,6 +25,13 @@ static ParseResult parseDerivedTypes(OpAsmParser &, Type y,
 static void printDerivedTypes(OpAsmPrinter &, Operation *, Type, Value, Type,
                               Value, Type, Type) {}
 
+static ParseResult parseResultType(OpAsmParser &, Type y, Type &result) {
+  result = dyn_cast<RankedTensorType>(y);
+  return success();
+}
+
+static void printResultType(OpAsmPrinter &, Operation *, Type, Type) {}
+
 static ParseResult parseInitType(OpAsmParser &, Type result,
                                  const MaybeOperand &init, Type &initType) {
   initType = init ? result : Type();
@@ -59,13 +66,15 @@ static int64_t extentOf(Value matrix, bool columns) {
   return batches * each;
 }
 
+/// The runtime converts the entries if `element` is given.
 static PackedType packedTypeOf(Value matrix, bool transposed, int64_t width,
-                               const DenseForm &form = {}) {
+                               const DenseForm &form = {}, Type element = {}) {
   if (auto packed = dyn_cast<PackedType>(matrix.getType()))
     return packed;
   return PackedType::get(matrix.getContext(), extentOf(matrix, transposed),
                          extentOf(matrix, !transposed),
-                         getElementTypeOrSelf(matrix), width, form);
+                         element ? element : getElementTypeOrSelf(matrix),
+                         width, form);
 }
 
 static int64_t rankOf(Value dense) {
@@ -85,6 +94,10 @@ static PackedType packedTypeOf(SpMMLikeOp op) {
                       widthOf(op), op.getDenseForm());
 }
 
+PackedType ContractOp::getPackedType() {
+  return packedTypeOf(getMatrix(), getTransposed(), widthOf(*this),
+                      getDenseForm(), getElementTypeOrSelf(getY()));
+}
 PackedType SpMVOp::getPackedType() { return packedTypeOf(*this); }
 PackedType SpMMOp::getPackedType() { return packedTypeOf(*this); }
 PackedType FusedOp::getPackedType() { return packedTypeOf(*this); }
@@ -119,7 +132,8 @@ static LogicalResult verifyMatrix(TunableOp op) {
                             "tuning attributes belong on sparseditto.pack");
     return success();
   }
-  if (auto levels = describeStorage(tensor); !levels)
+  if (auto levels = describeStorage(tensor, isa<ContractOp, PackOp>(*op));
+      !levels)
     return op.emitOpError("cannot take this matrix: ") << levels.message();
   if (tensor != withoutFeatures(tensor) && !matrix.getDefiningOp<AnnotateOp>())
     return op.emitOpError(
@@ -156,9 +170,14 @@ static LogicalResult verifyDense(Operation *op, StringRef name, Value operand,
 static LogicalResult verifyOperands(SpMMLikeOp op, int64_t rank) {
   if (failed(verifyMatrix(op)))
     return failure();
-  PackedType matrix = packedTypeOf(op.getMatrixMutable().get(),
-                                   op.getTransposed(), 0, op.getDenseForm());
-  Type real = sumTypeOf(matrix.getElementType()), yType = op.getY().getType();
+  Type yType = op.getY().getType();
+  Type converted = isa<ContractOp>(*op) ? getElementTypeOrSelf(yType) : Type();
+  PackedType matrix =
+      packedTypeOf(op.getMatrixMutable().get(), op.getTransposed(), 0,
+                   op.getDenseForm(), converted);
+  Type real = matrix.getElementType().isInteger() && converted
+                  ? matrix.getElementType()
+                  : sumTypeOf(matrix.getElementType());
   DenseForm form = real.isF32() ? op.getDenseForm() : DenseForm();
   Type operand = form.half ? floatTypeOf(op.getContext(), *form.half) : real;
   if (failed(verifyDense(op, "x", op.getX(), rank, operand)) ||
@@ -167,6 +186,9 @@ static LogicalResult verifyOperands(SpMMLikeOp op, int64_t rank) {
     return failure();
   form = op.getDenseForm();
   form.epilogue |= matrix.getForm().epilogue;
+  if (form.algebra != matrix.getForm().algebra)
+    return op.emitOpError("needs a matrix that was packed for ")
+           << (form.algebra.isPlain() ? "plus-times" : form.algebra.text);
   if (form != matrix.getForm())
     return op.emitOpError("needs a matrix of type ") << PackedType::get(
                op.getContext(), matrix.getRows(), matrix.getCols(),
@@ -222,6 +244,24 @@ static LogicalResult verifyMatrices(SpMMLikeOp op) {
       (op.getTransposedX() || op.getTransposedY()))
     return op.emitOpError("cannot transpose x or y on the device");
   return success();
+}
+
+LogicalResult ContractOp::verifyRegions() {
+  auto maps =
+      llvm::to_vector(getIndexingMaps().getAsValueRange<AffineMapAttr>());
+  if (auto oriented = orient(maps); !oriented)
+    return emitOpError("is no product: ") << oriented.message();
+  if (isa<TensorType>(getMatrix().getType()) && rankOf(getMatrix()) != 2)
+    return emitOpError("needs a matrix of rank 2");
+  if (int64_t rank = maps[1].getNumResults();
+      rankOf(getX()) != rank || rankOf(getY()) != rank)
+    return emitOpError("needs x and y of rank ") << rank << ", as its maps say";
+  if (Result<Semiring> ring = getSemiring(); !ring)
+    return emitOpError("has no algebra that kernels can use: ")
+           << ring.message();
+  if (isOnDevice(getY().getType()) && getElementTypeOrSelf(getY()).isInteger(1))
+    return emitOpError("cannot take i1 on the device; use i32");
+  return rankOf(getX()) == 1 ? verifyVectors(*this) : verifyMatrices(*this);
 }
 
 LogicalResult SpMVOp::verify() { return verifyVectors(*this); }
@@ -312,9 +352,13 @@ template <typename Op>
 static void addProductEffects(Op op, Effects &effects) {
   addEffect<MemoryEffects::Read>(effects, op.getMatrixMutable());
   addEffect<MemoryEffects::Read>(effects, op.getXMutable());
-  if (op.getBeta())
+  if (op.readsY())
     addEffect<MemoryEffects::Read>(effects, op.getYMutable());
   addEffect<MemoryEffects::Write>(effects, op.getYMutable());
+}
+
+void ContractOp::getEffects(Effects &effects) {
+  addProductEffects(*this, effects);
 }
 
 void SpMVOp::getEffects(Effects &effects) { addProductEffects(*this, effects); }
@@ -347,9 +391,19 @@ LogicalResult AnnotateOp::verify() {
 LogicalResult PackOp::verify() {
   if (failed(verifyMatrix(*this)))
     return failure();
+  // Only a contraction's body can ask for a conversion.
+  PackedType type = getPackedType();
+  Type stored = getMatrix().getType().getElementType();
+  bool converts = !type.getForm().algebra.isPlain() ||
+                  (NumberType::of(type.getElementType()) &&
+                   (stored.isInteger() ||
+                    stored.getIntOrFloatBitWidth() <
+                        type.getElementType().getIntOrFloatBitWidth()));
+  if (stored.isInteger() && !converts)
+    return emitOpError("converts integers only to f32, f64, i32 or i1");
   Type expected =
-      packedTypeOf(getMatrix(), getTransposed(), getPackedType().getWidth(),
-                   getPackedType().getForm());
+      packedTypeOf(getMatrix(), getTransposed(), type.getWidth(),
+                   type.getForm(), converts ? type.getElementType() : Type());
   if (expected != getPackedType())
     return emitOpError("gives ") << expected << ", not " << getType();
   return success();

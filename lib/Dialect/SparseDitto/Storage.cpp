@@ -2,6 +2,7 @@
 
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Dialect/SparseDitto/Attributes.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 #include "sparseditto/Dialect/SparseDitto/Types.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -29,6 +30,8 @@ static Result<LevelKind> kindOf(sparse::LevelType type) {
     return LevelKind::Singleton;
   if (sparse::isBatchLT(type))
     return LevelKind::Batch;
+  if (sparse::isNOutOfMLT(type))
+    return LevelKind::Structured;
   return fail("the matrix has a ", sparse::toMLIRString(type), " level");
 }
 
@@ -37,6 +40,8 @@ static Result<LevelFormat> describeLevel(sparse::LevelType type,
                                          AffineExpr coordinate, int64_t rank) {
   LevelFormat level;
   SD_ASSIGN(level.kind, kindOf(type));
+  if (level.kind == LevelKind::Structured)
+    level.perParent = int64_t(type.getN());
   if (auto binary = dyn_cast<AffineBinaryOpExpr>(coordinate)) {
     auto size = dyn_cast<AffineConstantExpr>(binary.getRHS());
     if (size && binary.getKind() == AffineExprKind::FloorDiv)
@@ -60,18 +65,18 @@ static Result<LevelFormat> describeLevel(sparse::LevelType type,
 }
 
 Result<std::vector<LevelFormat>>
-sparseditto::describeStorage(RankedTensorType type) {
+sparseditto::describeStorage(RankedTensorType type, bool takesIntegers) {
   auto encoding = sparse::getSparseTensorEncoding(withoutFeatures(type));
   if (!encoding)
     return fail("the matrix has no sparse encoding");
   if (type.getRank() != 2 && type.getRank() != 3)
     return fail("the sparse tensor has rank ", type.getRank(), ", not 2 or 3");
-  if (!elementTypeOf(type.getElementType()))
-    return fail("the matrix's elements are not f16, bf16, f32 or f64");
+  if (!elementTypeOf(type.getElementType()) &&
+      !(takesIntegers && NumberType::of(type.getElementType())))
+    return fail("the matrix's elements are not f16, bf16, f32",
+                takesIntegers ? ", f64, i32 or i1" : " or f64");
   if (encoding.isSlice())
     return fail("the matrix is a slice");
-  if (encoding.getExplicitVal() || encoding.getImplicitVal())
-    return fail("the matrix's encoding fixes its values");
   std::vector<LevelFormat> levels;
   for (auto [levelType, coordinate] : llvm::zip_equal(
            encoding.getLvlTypes(), encoding.getDimToLvl().getResults())) {
@@ -89,6 +94,10 @@ Status sparseditto::checkResultType(RankedTensorType type) {
   if (type.getRank() != 2)
     return fail("the matrix is a batch");
   auto encoding = sparse::getSparseTensorEncoding(withoutFeatures(type));
+  if (encoding.getExplicitVal())
+    return fail("the matrix's encoding fixes its values");
+  if (formats.back().kind == LevelKind::Structured)
+    return fail("the matrix has a structured level");
   for (auto [depth, format] : llvm::enumerate(formats))
     if (format.kind == LevelKind::Singleton && encoding.isUniqueLvl(depth - 1))
       return fail("the matrix has a singleton level below a unique one");

@@ -1,6 +1,7 @@
 //===- Types.cpp - The packed matrix --------------------------------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Types.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,7 +16,7 @@ void SparseDittoDialect::registerTypes() { addTypes<PackedType>(); }
 
 llvm::hash_code sparseditto::hash_value(const DenseForm &form) {
   return llvm::hash_combine(form.operandType(ElementType::F32), form.halfResult,
-                            form.epilogue);
+                            form.epilogue, form.algebra.text);
 }
 
 Type sparseditto::floatTypeOf(MLIRContext *context, ElementType type) {
@@ -40,6 +41,11 @@ Type sparseditto::sumTypeOf(Type element) {
 LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t, int64_t, Type elementType, int64_t,
                                  DenseForm form) {
+  if (!form.algebra.isPlain())
+    return form.half || form.epilogue
+               ? emitError() << "a semiring goes with no 16-bit operand and "
+                                "no epilogue"
+               : success();
   if (!elementTypeOf(elementType))
     return emitError() << "a packed matrix holds f16, bf16, f32 or f64, not "
                        << elementType;
@@ -60,8 +66,23 @@ static ParseResult parseWidth(AsmParser &parser, int64_t &width) {
   return success();
 }
 
+static ParseResult parseAlgebra(AsmParser &parser, Type element,
+                                Algebra &algebra) {
+  SMLoc start = parser.getCurrentLocation();
+  std::string text;
+  if (parser.parseString(&text))
+    return failure();
+  std::optional<NumberType> type = NumberType::of(element);
+  Result<Semiring> ring = type ? Semiring::parse(text, *type)
+                               : fail("a semiring takes f32, f64, i32 or i1");
+  if (!ring)
+    return parser.emitError(start, ring.message());
+  algebra = ring->algebra();
+  return success();
+}
+
 /// Parses the clause after a comma.
-static ParseResult parseClause(AsmParser &parser, int64_t &width,
+static ParseResult parseClause(AsmParser &parser, Type element, int64_t &width,
                                DenseForm &form) {
   SMLoc start = parser.getCurrentLocation();
   StringRef key, value;
@@ -75,6 +96,8 @@ static ParseResult parseClause(AsmParser &parser, int64_t &width,
     return failure();
   if (key == "width")
     return parseWidth(parser, width);
+  if (key == "semiring")
+    return parseAlgebra(parser, element, form.algebra);
   if (parser.parseKeyword(&value))
     return failure();
   if (key == "x" && (value == "f16" || value == "bf16"))
@@ -102,7 +125,7 @@ Type PackedType::parse(AsmParser &parser) {
   int64_t width = kVector;
   DenseForm form;
   while (succeeded(parser.parseOptionalComma()))
-    if (parseClause(parser, width, form))
+    if (parseClause(parser, elementType, width, form))
       return {};
   if (parser.parseGreater())
     return {};
@@ -125,5 +148,9 @@ void PackedType::print(AsmPrinter &printer) const {
     printer << ", y = " << nameOf(*form.half);
   if (form.epilogue)
     printer << ", epilogue";
+  if (!form.algebra.isPlain()) {
+    printer << ", semiring = ";
+    printer.printString(form.algebra.text);
+  }
   printer << '>';
 }

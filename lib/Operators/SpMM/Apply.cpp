@@ -9,6 +9,15 @@
 
 using namespace sparseditto;
 
+static Result<std::string> convertNumbers(const std::string &file,
+                                          const std::vector<double> &values,
+                                          Numbers numbers, ElementType type) {
+  if (numbers == Numbers::Real)
+    return convertFrom(file, values, type);
+  Result<std::string> words = wordsOf(values, numbers);
+  return words ? words : fail("'", file, "': ", words.message());
+}
+
 Result<std::string> SpMMOperator::apply(Device &device, const Plan &plan,
                                         const ApplyFiles &files) const {
   SD_ASSIGN(CsrMatrix matrix, readMatrix(files.matrix));
@@ -31,10 +40,11 @@ Result<std::string> SpMMOperator::apply(Device &device, const Plan &plan,
     return fail("shape mismatch: the matrix has ", matrix.cols,
                 " columns, and '", files.operand, "' has ", x.rows, " rows");
   SD_TRY(checkRoomFor(matrix.rows, 2, "result"));
+  Numbers numbers = plan.dense.algebra.numbers;
   SD_ASSIGN(std::string values,
-            convertFrom(files.matrix, matrix.values, plan.type));
-  SD_ASSIGN(std::string operand,
-            convertFrom(files.operand, x.values, plan.operandType()));
+            convertNumbers(files.matrix, matrix.values, numbers, plan.type));
+  SD_ASSIGN(std::string operand, convertNumbers(files.operand, x.values,
+                                                numbers, plan.operandType()));
 
   SD_ASSIGN(BoundMatrix bound, BoundMatrix::bind(device, plan, matrix));
   SD_TRY(bound.setHostValues(values.data()));
@@ -43,14 +53,19 @@ Result<std::string> SpMMOperator::apply(Device &device, const Plan &plan,
                               {.width = x.cols, .ldx = x.cols, .ldy = x.cols}));
   DenseMatrix y = {matrix.rows, x.cols, x.isVector,
                    widenValues(result, plan.resultType())};
-  if (plan.type != ElementType::F64)
+  // NumPy has no bf16, and f64 holds every i32.
+  ElementType written =
+      plan.resultType() == ElementType::BF16 ? plan.type : plan.resultType();
+  if (numbers != Numbers::Real) {
+    const auto *words = reinterpret_cast<const int32_t *>(result.data());
+    y.values.assign(words, words + y.values.size());
+    written = ElementType::F64;
+  }
+  if (plan.type != ElementType::F64 && plan.dense.algebra.isPlain())
     SD_TRY(
         explainRange(checkProductRange(matrix, x, y.values, plan.operandType(),
                                        plan.resultType()),
                      plan.operandType()));
-  SD_TRY(writeDense(
-      files.output, y,
-      // NumPy has no bf16.
-      plan.resultType() == ElementType::BF16 ? plan.type : plan.resultType()));
+  SD_TRY(writeDense(files.output, y, written));
   return bound.fallbackReason();
 }

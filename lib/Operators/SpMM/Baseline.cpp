@@ -25,6 +25,8 @@ Result<Baseline> sparseditto::measureSpMM(Device &device, const Vendor &vendor,
   const DenseForm &dense = signature.dense;
   if (!pattern.entries())
     return fail("the matrix has no entries");
+  if (!dense.algebra.isPlain())
+    return fail("cuSPARSE has only sums of products");
   if (dense.epilogue)
     return fail("cuSPARSE has no epilogue");
   // A fixed seed, so that the converted formats serve every width.

@@ -52,6 +52,7 @@ Result<std::unique_ptr<Gate>> Gate::create(Device &device,
   SD_ASSIGN(self->inspector,
             Inspector::create(device, self->kernels.plan, CheckCount));
   self->rows = pattern.rows;
+  self->cols = pattern.cols;
   // So rare that most results stay finite, where a stray NaN then shows.
   self->poisonRate = 4 + 4 * pattern.entries() / std::max(1, pattern.rows);
 
@@ -93,7 +94,9 @@ Status Gate::visitRange(const Canvas &canvas, int64_t first, int64_t end,
        {"origin", kMargin},
        {"seed", canvas.seed},
        {"poison", canvas.poison},
-       {"equal", bitsAs(type, canvas.equal)},
+       {"equal", dense.algebra.numbers == Numbers::Real
+                     ? bitsAs(type, canvas.equal)
+                     : uint32_t(int32_t(canvas.equal))},
        {"faults", inspector->counter(check.value_or(Product))}});
 }
 
@@ -133,6 +136,7 @@ Status Gate::checkElements(const Operands &call, const Canvas &output,
   int64_t groups = (width + group - 1) / group;
   Inspector::Arguments arguments = {
       {"rows", rows},
+      {"cols", cols},
       {"rowPtr", rowPtr.address()},
       {"colIdx", colIdx.address()},
       {"longRows", longRows.address()},
@@ -274,10 +278,17 @@ Result<Finding> Gate::admit(Instance &candidate) {
   SD_TRY(checkInput(values));
   if (hasLongSums)
     SD_TRY(checkEqualTerms(candidate, kInexactTerm, EqualTerms));
+  // Among terms of both signs, an extreme would hide a stray zero.
+  if (!dense.algebra.isPlain())
+    for (double term : {3, -3})
+      SD_TRY(checkEqualTerms(candidate, term, EqualTerms));
 
   std::uniform_real_distribution<float> factor(0.5, 2);
-  scaled.alpha = -factor(random);
-  scaled.beta = factor(random);
+  scaled.beta = 1;
+  if (dense.algebra.isPlain()) {
+    scaled.alpha = -factor(random);
+    scaled.beta = factor(random);
+  }
   SD_TRY(renewValues(candidate));
   SD_TRY(draw(y));
   SD_TRY(checkCall(candidate, scaled, NewValues));

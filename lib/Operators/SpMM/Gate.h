@@ -86,7 +86,7 @@ private:
   Device &device;
   ElementType type;
   DenseForm dense;
-  int64_t width, rows = 0, poisonRate = 1;
+  int64_t width, rows = 0, cols = 0, poisonRate = 1;
   bool hasLongSums = false;
   GateKernels kernels;
   std::unique_ptr<Inspector> inspector;

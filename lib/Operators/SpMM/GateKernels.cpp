@@ -18,17 +18,17 @@ public:
       : k(k), dense(dense), sum(k.real(0, kWide)), error(k.real(0, kWide)),
         size(k.real(0, kWide)) {}
 
-  /// Adds the terms from `begin` on of one column of one row.
-  void addTerms(Int begin, Int end, IntLike step, Int column) const {
-    Buffer<Real> x =
-        k.reals("x").asReals(dense.operandType(k.elementType())) + column;
-    Int rowBytes = k.scalar("width") * x.elementBytes();
-    k.loop(begin, end, step, [&](Int p) {
-      Real a = convert(k.reals("input")[p], kWide);
-      Real b = convert(x.stride(k.ints("colIdx")[p], rowBytes).load(), kWide);
-      Real product = a * b;
-      add(product, fma(a, b, k.real(0, kWide) - product), abs(product));
-    });
+  void addProduct(Real entry, Real operand) const {
+    if (!k.isPlain())
+      return addTerm(k.product(entry, operand));
+    Real a = convert(entry, kWide), b = convert(operand, kWide);
+    Real product = a * b;
+    add(product, fma(a, b, k.real(0, kWide) - product), abs(product));
+  }
+
+  void addTerm(Real term) const {
+    Real wide = convert(term, kWide);
+    add(wide, k.real(0, kWide), abs(wide));
   }
 
   void add(Real term, Real termError, Real termSize) const {
@@ -102,7 +102,85 @@ private:
   Var<Real> sum, error, size;
 };
 
+/// Any other reduction, in the kernels' own type. On integers and for extremes
+/// that is exact.
+class Fold {
+public:
+  Fold(KernelBuilder &k, const DenseForm &)
+      : k(k), multiplies(k.semiring().reducesBy() == Formula::Mul),
+        value(k.neutral()), count(k.real(0, kWide)),
+        size(k.real(multiplies, kWide)) {}
+
+  void addProduct(Real entry, Real operand) const {
+    addTerm(k.product(entry, operand));
+  }
+
+  void addTerm(Real term) const {
+    Real one = k.real(1, kWide), own = abs(convert(term, kWide));
+    add(fromBits(widen(bitsOf(term))), one, multiplies ? max(own, one) : own);
+  }
+
+  /// `bits` has those of a number, whatever its type.
+  void add(Real bits, Real terms, Real termSize) const {
+    Int word = bitsOf(bits);
+    value.set(k.combine(
+        value.get(), fromBits(k.elementType() == kWide ? word : narrow(word))));
+    count.set(count.get() + terms);
+    size.set(multiplies ? size.get() * termSize : size.get() + termSize);
+  }
+
+  Reals parts() const {
+    return {fromBits(widen(bitsOf(value.get()))), count.get(), size.get()};
+  }
+
+  void check(Int index, Int, Int) const {
+    k.when(k.realScalar("beta") != k.real(0),
+           [&] { addTerm(finiteAt(k, index + k.wideScalar("first"))); });
+    Real got = k.reals("y")[index], want = value.get();
+    if (!k.semiring().isReal())
+      return countFault(k, bitsOf(got) == bitsOf(want));
+    Bool isRight = isSameOddity(got, want);
+    if (multiplies || !k.semiring().reducesBy())
+      isRight = isRight | isNear(convert(got, kWide), convert(want, kWide));
+    countFault(k, isRight);
+  }
+
+private:
+  /// Where a partial result may overflow, the order of the terms decides.
+  Bool isNear(Real got, Real want) const {
+    Real ofResult = count.get() * abs(want);
+    Real bound = multiplies ? fma(size.get(), k.real(0x1p-100, kWide), ofResult)
+                            : size.get() + ofResult;
+    return isClose(k, got, want, bound) | !(size.get() <= k.real(1e30, kWide));
+  }
+
+  KernelBuilder &k;
+  bool multiplies;
+  Var<Real> value, count, size;
+};
+
 } // namespace
+
+/// Adds the terms from `begin` on of one column of one row.
+static void addTerms(const auto &reference, const DenseForm &dense, Int begin,
+                     Int end, IntLike step, Int column) {
+  KernelBuilder &k = *begin.k;
+  Buffer<Real> x =
+      k.reals("x").asReals(dense.operandType(k.elementType())) + column;
+  Int rowBytes = k.scalar("width") * x.elementBytes();
+  k.loop(begin, end, step, [&](Int p) {
+    Real entry = k.reals("input")[p];
+    reference.addProduct(entry, x.stride(k.ints("colIdx")[p], rowBytes).load());
+  });
+}
+
+static void addAbsent(const auto &reference, Int length) {
+  KernelBuilder &k = *length.k;
+  if (std::optional<double> term =
+          k.isPlain() ? std::nullopt : k.semiring().absent)
+    k.when(length < k.scalar("cols"),
+           [&] { reference.addTerm(k.number(*term)); });
+}
 
 /// Stores what is drawn for a range, or `compares` the range with that.
 static void emitRange(KernelBuilder &k, ElementType type, bool compares) {
@@ -124,6 +202,7 @@ static void emitRange(KernelBuilder &k, ElementType type, bool compares) {
   });
 }
 
+template <typename Reference>
 static void emitCheckRows(KernelBuilder &k, const DenseForm &dense) {
   Int width = k.scalar("width");
   k.gridLoop(widen(k.scalar("rows")) * width, [&](Int index) {
@@ -133,12 +212,14 @@ static void emitCheckRows(KernelBuilder &k, const DenseForm &dense) {
     k.when(end - begin <= GateKernels::kLongRow, [&] {
       Reference reference(k, dense);
       Int column = index - row * width;
-      reference.addTerms(begin, end, 1, column);
+      addTerms(reference, dense, begin, end, 1, column);
+      addAbsent(reference, end - begin);
       reference.check(index, row, column);
     });
   });
 }
 
+template <typename Reference>
 static void emitCheckLongRows(KernelBuilder &k, const DenseForm &dense) {
   Int width = k.scalar("width"), group = k.scalar("group"),
       groups = k.scalar("groups");
@@ -150,7 +231,8 @@ static void emitCheckLongRows(KernelBuilder &k, const DenseForm &dense) {
   Int begin = bounds[0] + thread / group, end = bounds[1];
   Reference own(k, dense), whole(k, dense);
   k.when(column < width, [&] {
-    own.addTerms(begin, end, k.integer(GateKernels::kBlock) / group, column);
+    addTerms(own, dense, begin, end, k.integer(GateKernels::kBlock) / group,
+             column);
   });
   Buffer<Real> parts = k.sharedReals(kWide);
   for (auto [i, part] : llvm::enumerate(own.parts()))
@@ -162,6 +244,7 @@ static void emitCheckLongRows(KernelBuilder &k, const DenseForm &dense) {
       Reals part = {theirs[0], theirs[1], theirs[2]};
       whole.add(part[0], part[1], part[2]);
     });
+    addAbsent(whole, end - bounds[0]);
     whole.check(widen(row) * width + column, row, column);
   });
 }
@@ -172,9 +255,14 @@ Result<GateKernels> GateKernels::build(ElementType type,
   GateKernels kernels;
   std::vector<Recipe> recipes = {
       {&kernels.checkRows, "check_rows",
-       [&](KernelBuilder &k) { emitCheckRows(k, dense); }},
-      {&kernels.checkLongRows, "check_long_rows",
-       [&](KernelBuilder &k) { emitCheckLongRows(k, dense); }}};
+       [&](KernelBuilder &k) {
+         k.addsReals() ? emitCheckRows<Reference>(k, dense)
+                       : emitCheckRows<Fold>(k, dense);
+       }},
+      {&kernels.checkLongRows, "check_long_rows", [&](KernelBuilder &k) {
+         k.addsReals() ? emitCheckLongRows<Reference>(k, dense)
+                       : emitCheckLongRows<Fold>(k, dense);
+       }}};
   for (ElementType own : std::set{type, dense.operandType(type)}) {
     std::string suffix = own == type ? "" : concat("_", nameOf(own));
     recipes.push_back({&kernels.randomize[own], "randomize" + suffix,
@@ -182,6 +270,7 @@ Result<GateKernels> GateKernels::build(ElementType type,
     recipes.push_back({&kernels.countChanged[own], "count_changed" + suffix,
                        [own](KernelBuilder &k) { emitRange(k, own, true); }});
   }
-  SD_TRY(buildKernels(recipes, kBlock, type, target, kernels.plan));
+  SD_TRY(
+      buildKernels(recipes, kBlock, type, target, kernels.plan, dense.algebra));
   return kernels;
 }

@@ -35,8 +35,8 @@ struct GateKernels {
   std::map<ElementType, LaunchStep> countChanged;
   /// Adds to (faults) the elements of (y) that are not (alpha) A (x) + (beta)
   /// y0, where y0 is what `randomize` stores for (seed), from index (first) on.
-  /// A is (rows), (rowPtr), (colIdx) and (input), and operands have (width)
-  /// columns. An epilogue takes the names that it has in plans.
+  /// A is (rows), (cols), (rowPtr), (colIdx) and (input), and operands have
+  /// (width) columns. An epilogue takes the names that it has in plans.
   LaunchStep checkRows;
   /// The same for the list (longRows), with (groups) blocks for each row, which
   /// take (group) columns each.

@@ -2,6 +2,7 @@
 
 #include "SpMM.h"
 #include "sparseditto/Codegen/DenseOperandFormat.h"
+#include "sparseditto/Codegen/DenseTile.h"
 
 using namespace sparseditto;
 
@@ -56,40 +57,6 @@ Design SpMMOperator::genericDesign(const Signature &signature) const {
   return spansDesign(tile / vector, vector);
 }
 
-/// A kernel with one thread for each of `count` items.
-static Result<LaunchStep>
-buildElementwise(Plan &plan, const char *name, const char *count,
-                 llvm::function_ref<void(KernelBuilder &, Int)> body) {
-  constexpr int kBlock = 256, kItemsPerThread = 4;
-  KernelBuilder k(name, kBlock, plan.type);
-  k.gridLoop(k.scalar(count), [&](Int i) { body(k, i); });
-  return finishLaunch(k, plan,
-                      ceilDivText(count, int64_t(kBlock) * kItemsPerThread));
-}
-
-Status sparseditto::addValueSteps(Plan &plan, Program &program) {
-  SD_ASSIGN(LaunchStep fillHoles,
-            buildElementwise(plan, "fill_holes", "valueCount",
-                             [](KernelBuilder &k, Int i) {
-                               Real hole = k.hole();
-                               (k.reals("values") + i).store(hole);
-                             }));
-  SD_ASSIGN(LaunchStep scatter,
-            buildElementwise(
-                plan, "set_values", "entries", [](KernelBuilder &k, Int i) {
-                  Int place = k.ints("destination")[i];
-                  Real value = k.reals("input")[i];
-                  value = select(k.isEntry(value), value, k.real(0));
-                  (k.reals("values") + place).store(value);
-                }));
-  program.onBind.insert(
-      program.onBind.begin(),
-      {SizeStep{"values", concat("valueCount * ", sizeOf(plan.type))},
-       fillHoles});
-  program.onValues.insert(program.onValues.begin(), scatter);
-  return ok();
-}
-
 static void addOperandGuards(const std::vector<Part> &parts, Program &program) {
   int access = 1;
   for (const Part &part : parts)
@@ -142,9 +109,12 @@ Status sparseditto::addProduct(Plan &plan, Program &program,
       SD_ASSIGN(finishing.emplace_back(), addAtomicRows(part, plan, program));
     }
   }
+  const Algebra &algebra = signature.dense.algebra;
+  if (algebra.countsAbsent)
+    program.packers.push_back({"gaps", kGapsPrefix});
 
   const Settings &s = design.front();
-  KernelBuilder k(kernelName, s.block, signature.type);
+  KernelBuilder k(kernelName, s.block, signature.type, algebra);
   beginKernel(k, s);
   emitParts(k, parts, launches, k.blockId());
   SD_ASSIGN(LaunchStep launch, k.finish(plan));

@@ -7,7 +7,7 @@ using namespace sparseditto;
 
 SpMMOperator::SpMMOperator(OperatorInfo info)
     : Operator(std::move(info), makeSpMMHarness) {
-  takesHalf = finishesResult = startsAtOnce = true;
+  takesHalf = takesAlgebra = finishesResult = startsAtOnce = true;
 }
 
 std::string SpMMOperator::describe(const Signature &signature) const {

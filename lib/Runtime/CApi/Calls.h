@@ -61,7 +61,9 @@ SparsedittoStatus guarded(const Body &body) {
 inline DeviceAddress addressOf(const void *pointer) {
   return reinterpret_cast<DeviceAddress>(pointer);
 }
-inline int32_t typeCodeOf(ElementType type) {
+inline int32_t typeCodeOf(ElementType type, const DenseForm &dense = {}) {
+  if (dense.algebra.numbers != Numbers::Real)
+    return SPARSEDITTO_I32;
   const int32_t codes[] = {SPARSEDITTO_F32, SPARSEDITTO_F64, SPARSEDITTO_F16,
                            SPARSEDITTO_BF16};
   return codes[int(type)];

@@ -117,6 +117,30 @@ int32_t sparsedittoMatrixStep(const SparsedittoMatrix *matrix, int64_t width) {
   return matrix && matrix->ladder ? matrix->ladder->stepOf(width) : 0;
 }
 
+/// Where values are not simply summed, no ValueGather may touch them.
+static Result<BoundMatrix> bindTerms(Call &call, Device &device,
+                                     const Plan &plan, ImportedPattern &own) {
+  if (!plan.dense.algebra.keepsDuplicates() && own.valueCount != own.entries())
+    return call.blame(SPARSEDITTO_BAD_MATRIX,
+                      Result<BoundMatrix>(
+                          fail("the plan counts places without an entry, so no "
+                               "place may have two")));
+  separateDuplicates(own);
+  std::vector<int32_t> order = takeValueOrder(own);
+  return call.blame(SPARSEDITTO_BAD_PLAN,
+                    BoundMatrix::bind(device, plan, own, order));
+}
+
+static Result<BoundMatrix> bindSums(Call &call, Device &device,
+                                    const Plan &plan, const CsrPattern &own,
+                                    bool transposed) {
+  if (transposed)
+    SD_TRY(call.blame(SPARSEDITTO_OUT_OF_MEMORY, checkTransposable(own)));
+  return call.blame(SPARSEDITTO_BAD_PLAN,
+                    transposed ? BoundMatrix::bindTransposed(device, plan, own)
+                               : BoundMatrix::bind(device, plan, own));
+}
+
 SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
                                         const SparsedittoCsr *pattern,
                                         void *stream,
@@ -129,17 +153,16 @@ SparsedittoStatus sparsedittoMatrixBind(const SparsedittoPlan *plan,
     SD_ASSIGN(auto caller, call.open());
     Device &device = caller->device();
     SD_TRY(checkNotCapturing(*caller, stream));
-    // BoundMatrix transposes values without a gather.
+    bool sums = contents.dense.algebra.isPlain();
+    bool transposed = isTransposed(*pattern);
+    // For sums, BoundMatrix transposes values without a gather.
     SD_ASSIGN(ImportedPattern own,
               call.blame(SPARSEDITTO_BAD_MATRIX,
-                         importPattern(device, *pattern, /*transposed=*/false,
+                         importPattern(device, *pattern, transposed && !sums,
                                        stream)));
-    if (isTransposed(*pattern))
-      SD_TRY(call.blame(SPARSEDITTO_OUT_OF_MEMORY, checkTransposable(own)));
-    auto packed = isTransposed(*pattern)
-                      ? BoundMatrix::bindTransposed(device, contents, own)
-                      : BoundMatrix::bind(device, contents, own);
-    SD_ASSIGN(auto bound, call.blame(SPARSEDITTO_BAD_PLAN, std::move(packed)));
+    SD_ASSIGN(BoundMatrix bound,
+              sums ? bindSums(call, device, contents, own, transposed)
+                   : bindTerms(call, device, contents, own));
     SD_ASSIGN(auto gather,
               call.blame(SPARSEDITTO_DEVICE_ERROR,
                          ValueGather::create(device, contents.type, own)));

@@ -43,8 +43,8 @@ Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
   SD_TRY(checkStructure(csr));
   for (int32_t indexType : {csr->offsetType, csr->columnType})
     SD_TRY(checkIndexType(indexType));
-  if (csr->valueType != typeCodeOf(type))
-    return fail("the plan is for ", nameOf(type),
+  if (csr->valueType != typeCodeOf(type, dense))
+    return fail("the plan is for ", nameOf(dense.algebra.numbers, type),
                 " values, and valueType is not");
   SD_TRY(checkLocation(csr->memory));
   if (csr->flags & ~(kTypeFlags | kLadderFlags | SPARSEDITTO_TRANSPOSE |

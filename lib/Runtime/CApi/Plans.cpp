@@ -41,15 +41,24 @@ const char *sparsedittoPlanConfig(const SparsedittoPlan *plan) {
 }
 
 int32_t sparsedittoPlanValueType(const SparsedittoPlan *plan) {
-  return plan ? typeCodeOf(plan->contents.type) : 0;
+  return plan ? typeCodeOf(plan->contents.type, plan->contents.dense) : 0;
 }
 
 int32_t sparsedittoPlanOperandType(const SparsedittoPlan *plan) {
-  return plan ? typeCodeOf(plan->contents.operandType()) : 0;
+  return plan ? typeCodeOf(plan->contents.operandType(), plan->contents.dense)
+              : 0;
 }
 
 int32_t sparsedittoPlanResultType(const SparsedittoPlan *plan) {
-  return plan ? typeCodeOf(plan->contents.resultType()) : 0;
+  return plan ? typeCodeOf(plan->contents.resultType(), plan->contents.dense)
+              : 0;
+}
+
+const char *sparsedittoPlanSemiring(const SparsedittoPlan *plan) {
+  if (!plan)
+    return nullptr;
+  const Algebra &algebra = plan->contents.dense.algebra;
+  return algebra.isPlain() ? "plus-times" : algebra.text.c_str();
 }
 
 int32_t sparsedittoPlanHasEpilogue(const SparsedittoPlan *plan) {

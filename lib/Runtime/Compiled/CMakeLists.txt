@@ -8,6 +8,7 @@ sparseditto_library(Compiled
   Shelf.cpp
   StoredMatrix.cpp
   StoredSpGEMM.cpp
+  StoredValues.cpp
   WorkQueue.cpp
   LINK SparseDittoMatrixIO SparseDittoPrecompiled)
 

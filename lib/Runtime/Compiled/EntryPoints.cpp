@@ -3,6 +3,7 @@
 #include "sparseditto/Runtime/Compiled/EntryPoints.h"
 #include "RunState.h"
 #include "StoredSpGEMM.h"
+#include "StoredValues.h"
 #include "sparseditto/Support/OutOfMemory.h"
 
 #include <algorithm>
@@ -16,6 +17,13 @@ struct Description {
   std::optional<ElementType> half;
   std::vector<float> widened;
   const KeptMatrix *kept = nullptr;
+  /// What `values` shows, if it is not the tensor's own array.
+  std::vector<char> madeValues;
+
+  void replaceValues(std::vector<char> made) {
+    madeValues = std::move(made);
+    values.data = madeValues.data();
+  }
 
   StoredFactor asFactor(bool transposed) {
     if (half)
@@ -103,8 +111,11 @@ int64_t sparsedittoV2AddLevel(int64_t description, int64_t kind,
   return with<Description>(description, [&](Description &stored) {
     if (LevelKind(kind) == LevelKind::Batch)
       stored.values.rows *= size;
+    int64_t perParent = LevelKind(kind) == LevelKind::Structured
+                            ? std::exchange(positionCount, 0)
+                            : 1;
     stored.matrix.levels.push_back(
-        {{LevelKind(kind), Dimension(dimension), scale},
+        {{LevelKind(kind), Dimension(dimension), scale, perParent},
          size,
          {positions, positionCount, positionStride, positionBytes},
          {coordinates, coordinateCount, coordinateStride, coordinateBytes}});
@@ -115,6 +126,23 @@ int64_t sparsedittoV2AddLevel(int64_t description, int64_t kind,
 int64_t sparsedittoV2DescribeHalf(int64_t description, int64_t type) {
   reinterpret_cast<Description *>(description)->half = ElementType(type);
   return 0;
+}
+
+int64_t sparsedittoV2RepeatValue(int64_t description, int64_t bits,
+                                 int64_t bytes) {
+  return with<Description>(description, [&](Description &stored) {
+    stored.replaceValues(repeatValue(bits, bytes, stored.values.rows));
+    return ok();
+  });
+}
+
+int64_t sparsedittoV2ConvertValues(int64_t description, int64_t from,
+                                   int64_t to) {
+  return with<Description>(description, [&](Description &stored) {
+    stored.replaceValues(convertStored(stored.values.data, stored.values.rows,
+                                       ScalarType(from), ScalarType(to)));
+    return ok();
+  });
 }
 
 static Result<int64_t> pack(RunState &state, const Description &stored,
@@ -255,13 +283,28 @@ int64_t sparsedittoV2Free(void *copy) {
       [&](RunState &state) { return state.copies.free(DeviceAddress(copy)); });
 }
 
+/// Visits the elements of a memref of i1, with their numbers row by row.
+static void forEachBit(const DenseView &view, auto visit) {
+  auto *bits = static_cast<uint8_t *>(view.data);
+  for (int64_t row = 0; row < view.rows; ++row)
+    for (int64_t col = 0; col < view.cols; ++col)
+      visit(row * view.cols + col,
+            bits[row * view.rowStride + col * view.colStride]);
+}
+
 int64_t sparsedittoV2Upload(void *copy, int64_t elementBytes, void *host,
                             int64_t rows, int64_t cols, int64_t rowStride,
                             int64_t colStride) {
   return withState([&](RunState &state) -> Status {
-    SD_TRY(state.copies.upload(DeviceAddress(copy),
-                               {host, rows, cols, rowStride, colStride},
-                               elementBytes));
+    DenseView view = {host, rows, cols, rowStride, colStride};
+    std::vector<int32_t> words;
+    if (elementBytes == 1) {
+      words.resize(rows * cols);
+      forEachBit(view, [&](int64_t i, uint8_t &bit) { words[i] = bit & 1; });
+      view = {words.data(), rows, cols, cols};
+      elementBytes = 4;
+    }
+    SD_TRY(state.copies.upload(DeviceAddress(copy), view, elementBytes));
     trace("upload ", rows, " x ", cols);
     return ok();
   });
@@ -271,8 +314,15 @@ int64_t sparsedittoV2Download(void *copy, int64_t elementBytes, void *host,
                               int64_t rows, int64_t cols, int64_t rowStride,
                               int64_t colStride) {
   return withState([&](RunState &state) -> Status {
-    SD_TRY(state.copies.download({host, rows, cols, rowStride, colStride},
-                                 DeviceAddress(copy), elementBytes));
+    DenseView view = {host, rows, cols, rowStride, colStride};
+    if (elementBytes == 1) {
+      std::vector<int32_t> words(rows * cols);
+      SD_TRY(state.copies.download({words.data(), rows, cols, cols},
+                                   DeviceAddress(copy), 4));
+      forEachBit(view, [&](int64_t i, uint8_t &bit) { bit = words[i] != 0; });
+    } else {
+      SD_TRY(state.copies.download(view, DeviceAddress(copy), elementBytes));
+    }
     trace("download ", rows, " x ", cols);
     return ok();
   });

@@ -21,7 +21,9 @@ Result<PackedMatrix> PackedMatrix::pack(Device &device, WorkQueue &queue,
                                         const StoredMatrix &stored,
                                         bool transposed,
                                         PrecompiledKernels *kernels) {
-  SD_ASSIGN(StoredPattern read, readPattern(stored, transposed));
+  SD_ASSIGN(
+      StoredPattern read,
+      readPattern(stored, transposed, plan.dense.algebra.keepsDuplicates()));
   PackedMatrix self{
       .device = device, .queue = queue, .valueMap = std::move(read.values)};
   if (!kernels) {
@@ -91,6 +93,8 @@ Status PackedMatrix::setValues(const DenseView &values, bool onDevice) {
     return setHostValues(
         widenVector({host, valueMap.end, 1, values.rowStride}, *half).data(),
         1);
+  if (matrix().algebra().numbers != Numbers::Real)
+    return setHostValues(static_cast<const int32_t *>(host), values.rowStride);
   if (matrix().elementType() == ElementType::F32)
     return setHostValues(static_cast<const float *>(host), values.rowStride);
   return setHostValues(static_cast<const double *>(host), values.rowStride);

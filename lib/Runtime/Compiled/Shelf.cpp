@@ -17,7 +17,7 @@ Shelf::Source::Source(const StoredMatrix &stored, int64_t form,
   for (const StoredLevel &level : stored.levels) {
     sizes.insert(sizes.end(),
                  {int64_t(level.format.kind), int64_t(level.format.dimension),
-                  level.format.scale, level.size});
+                  level.format.scale, level.format.perParent, level.size});
     if (level.format.kind == LevelKind::Batch)
       parts = level.size;
     for (const IndexArray &array : {level.positions, level.coordinates}) {

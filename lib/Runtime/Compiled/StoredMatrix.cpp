@@ -79,7 +79,8 @@ private:
     const StoredLevel &level = matrix.levels[depth];
     if (!level.format.hasCoordinates())
       return Range{parent * level.size, (parent + 1) * level.size};
-    uint64_t begin = parent, end = parent + 1;
+    uint64_t begin = parent * level.format.perParent,
+             end = begin + level.format.perParent;
     if (level.format.hasPositions()) {
       if (parent + 1 >= level.positions.count)
         return fail("level ", depth, " has only ", level.positions.count,
@@ -143,7 +144,8 @@ static std::vector<int32_t> sortPlaces(const std::vector<Place> &places,
 }
 
 static StoredPattern patternOf(std::vector<Place> places, int64_t firstValue,
-                               int64_t rows, int64_t cols, bool transposed) {
+                               int64_t rows, int64_t cols, bool transposed,
+                               bool keepsDuplicates = false) {
   StoredPattern result;
   auto &[pattern, values] = result;
   pattern.rows = transposed ? cols : rows;
@@ -167,7 +169,7 @@ static StoredPattern patternOf(std::vector<Place> places, int64_t firstValue,
     values.entryOf.assign(places.size(), -1);
     Place last = kPadding;
     for (int32_t i : sortPlaces(places, pattern.rows)) {
-      if (places[i] != last)
+      if (keepsDuplicates || places[i] != last)
         addEntry(last = places[i]);
       values.entryOf[i] = pattern.entries() - 1;
     }
@@ -178,7 +180,8 @@ static StoredPattern patternOf(std::vector<Place> places, int64_t firstValue,
 }
 
 Result<StoredPattern> sparseditto::readPattern(const StoredMatrix &matrix,
-                                               bool transposed) {
+                                               bool transposed,
+                                               bool keepsDuplicates) {
   int64_t batches = 1;
   for (const StoredLevel &level : matrix.levels)
     if (level.format.dimension == Dimension::Batch)
@@ -191,7 +194,8 @@ Result<StoredPattern> sparseditto::readPattern(const StoredMatrix &matrix,
   Traversal<int32_t> traversal(matrix, batches);
   SD_TRY(traversal.visit(0, 0, {}));
   return patternOf(std::move(traversal.places), traversal.firstValue,
-                   batches * matrix.rows, batches * matrix.cols, transposed);
+                   batches * matrix.rows, batches * matrix.cols, transposed,
+                   keepsDuplicates);
 }
 
 Result<CompactPattern>

@@ -42,3 +42,12 @@ Status sparseditto::packCsc(Packer &packer) {
   SD_TRY(packer.addBuffer("colPtr", byColumn.rowPtr));
   return packer.addBuffer("rowIdx", byColumn.colIdx);
 }
+
+Status sparseditto::packGaps(Packer &packer) {
+  const CsrPattern &pattern = packer.pattern;
+  std::vector<uint32_t> bits(ceilDiv(pattern.rows, 32));
+  for (int32_t row = 0; row < pattern.rows; ++row)
+    bits[row / 32] |= uint32_t(pattern.rowLength(row) < pattern.cols)
+                      << row % 32;
+  return packer.addBuffer("gaps", bits);
+}

@@ -91,6 +91,7 @@ static Status runPacker(Packer &packer) {
   static const std::map<std::string, std::pair<Function, Names>> packers = {
       {"csr", {packCsr, {}}},
       {"csc", {packCsc, {"depth", "defer_all"}}},
+      {"gaps", {packGaps, {}}},
       {"coo", {packCoo, sliced({"depth", "defer_all"})}},
       {"segments", {packSegments, sliced({})}},
       {"sell",

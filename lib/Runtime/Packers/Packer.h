@@ -70,6 +70,7 @@ struct Packer : PackerBase {
 
 Status packCsr(Packer &packer);
 Status packCsc(Packer &packer);
+Status packGaps(Packer &packer);
 Status packCoo(Packer &packer);
 Status packSell(Packer &packer);
 Status packSegments(Packer &packer);

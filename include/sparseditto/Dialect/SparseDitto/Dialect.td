@@ -21,9 +21,13 @@ def SparseDitto_Dialect : Dialect {
   let extraClassDeclaration = [{
     void registerAttributes();
     void registerTypes();
+    void registerBufferization();
 
     /// The attribute of a function's argument that names a typical matrix.
     static constexpr ::llvm::StringLiteral kSampleAttrName = "sparseditto.sample";
+    /// What --sparseditto-rank adds to an op beside its ranking.
+    static constexpr ::llvm::StringLiteral kEnergiesAttrName = "sparseditto.energies",
+                                           kSharesAttrName = "sparseditto.shares";
   }];
 }
 

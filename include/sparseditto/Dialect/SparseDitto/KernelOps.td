@@ -81,12 +81,16 @@ def ExchangeOp : KernelOp<"exchange", [AllTypesMatch<["value", "old"]>]> {
       "$address `,` $value attr-dict `:` type($address) `,` type($value)";
 }
 
-def CompareAndSwapOp : KernelOp<"compare_and_swap"> {
+def CompareAndSwapOp : KernelOp<"compare_and_swap",
+    [AllTypesMatch<["value", "expected", "old"]>]> {
   let summary = "Replace an integer if it is `expected`, and return its old value";
-  let arguments = (ins LLVM_AnyPointer:$address, I32:$expected, I32:$value);
-  let results = (outs I32:$old);
-  let assemblyFormat =
-      "$address `,` $expected `,` $value attr-dict `:` type($address)";
+  let arguments = (ins LLVM_AnyPointer:$address, AnyTypeOf<[I32, I64]>:$expected,
+                       AnyTypeOf<[I32, I64]>:$value);
+  let results = (outs AnyTypeOf<[I32, I64]>:$old);
+  let assemblyFormat = [{
+    $address `,` $expected `,` $value attr-dict `:` type($address)
+    `` custom<WordType>(type($value))
+  }];
 }
 
 def TicketOp : KernelOp<"ticket"> {

@@ -4,11 +4,13 @@
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_H
 
 #include "sparseditto/Dialect/SparseDitto/Attributes.h"
+#include "sparseditto/Dialect/SparseDitto/Semiring.h"
 #include "sparseditto/Dialect/SparseDitto/Types.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "sparseditto/Dialect/SparseDitto/TunableOp.h.inc"

@@ -3,6 +3,8 @@
 #ifndef SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_TD
 #define SPARSEDITTO_DIALECT_SPARSEDITTO_OPS_TD
 
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/Interfaces/DestinationStyleOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "sparseditto/Dialect/SparseDitto/Attributes.td"
 include "sparseditto/Dialect/SparseDitto/TunableOp.td"
@@ -11,6 +13,9 @@ include "sparseditto/Dialect/SparseDitto/Types.td"
 def Real : AnyTypeOf<[F32, F64]>;
 def DenseOperand : AnyTypeOf<[RankedTensorOf<[F16, BF16, F32, F64]>,
                               MemRefOf<[F16, BF16, F32, F64]>]>;
+
+def NumberOperand : AnyTypeOf<[RankedTensorOf<[F32, F64, I32, I1]>,
+                               MemRefOf<[F32, F64, I32, I1]>]>;
 
 class HostOp<string mnemonic, list<Trait> traits = []>
     : Op<SparseDitto_Dialect, mnemonic, traits>;
@@ -24,8 +29,83 @@ defvar tuningAttributes = (ins
   OptionalAttr<ConfigAttr>:$config,
   OptionalAttr<TuningAttr>:$tuning);
 
+def ContractOp : HostOp<"contract", [
+    SpMMLikeOp, DestinationStyleOpInterface, IsolatedFromAbove,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "A sparse matrix times a dense operand, in any algebra";
+  let description = [{
+    The body runs for each stored entry and each column of x, in any order. It gets
+    the entry, the element of x and the element of y, and yields the new element
+    of y. It must make one term of the first two, and reduce that into the third.
+    `spmv`, `spmm` and `fused` are the named forms for sums of products.
+
+    The three maps say which loops index A, x and y, so each may be transposed.
+    x and y are both vectors or both matrices, of f32, f64, i32 or i1, in the same
+    kinds of memory as for `spmm`; on the device they cannot be i1. The body may
+    convert an entry of another type to theirs.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `overwrite` | y is not read, and counts as the neutral element |
+    | `neutral` | That element, for a reduction that is no single op |
+    | `absent` | The term of each place without an entry. Duplicates then add up; otherwise each is a term |
+
+    ```mlir
+    %r = sparseditto.contract [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>,
+                               affine_map<(i, k) -> (i)>]
+        %a, %x, %y : tensor<8x6xf32, #CSR>, tensor<6xf32>, tensor<8xf32> {
+    ^bb0(%length: f32, %distance: f32, %best: f32):
+      %path = arith.addf %length, %distance : f32
+      %least = arith.minimumf %best, %path : f32
+      sparseditto.yield %least : f32
+    }
+    ```
+  }];
+  let arguments = !con(
+    (ins AnyTypeOf<[AnyRankedTensor, PackedType]>:$matrix, NumberOperand:$x,
+         NumberOperand:$y, AffineMapArrayAttr:$indexing_maps,
+         UnitAttr:$overwrite, OptionalAttr<TypedAttrInterface>:$neutral,
+         OptionalAttr<TypedAttrInterface>:$absent),
+    tuningAttributes);
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $indexing_maps $matrix `,` $x `,` $y attr-dict `:` type($matrix) `,` type($x) `,`
+    type($y) `` custom<ResultType>(ref(type($y)), type($result)) $region
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$matrix, "::mlir::Value":$x,
+      "::mlir::Value":$y, "::mlir::ArrayAttr":$maps), [{
+    build($_builder, $_state, y.getType(), matrix, x, y, maps, false, {}, {}, {},
+          false, {}, {}, {}, {}, {});
+  }]>];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Which of the three operands are transposed.
+    static Result<std::array<bool, 3>> orient(::llvm::ArrayRef<::mlir::AffineMap> maps);
+    Result<Semiring> getSemiring();
+    PackedType getPackedType();
+    DenseForm getDenseForm();
+    bool isTransposed(int operand);
+    bool getTransposed() { return isTransposed(0); }
+    bool getTransposedX() { return isTransposed(1); }
+    bool getTransposedY() { return isTransposed(2); }
+    void setTransposed(bool value);
+    ::mlir::Value getAlpha() { return {}; }
+    ::mlir::Value getBeta() { return {}; }
+    ::mlir::Value getBias() { return {}; }
+    bool readsY() { return !getOverwrite(); }
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getYMutable(); }
+  }];
+}
+
+def YieldOp : HostOp<"yield", [Pure, Terminator, HasParent<"ContractOp">]> {
+  let summary = "The new element of a contraction's result";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
 class SpMMLike<string mnemonic, dag flags> : HostOp<mnemonic, [
-    AttrSizedOperandSegments, SpMMLikeOp,
+    AttrSizedOperandSegments, SpMMLikeOp, DestinationStyleOpInterface,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let arguments = !con(
     (ins AnyTypeOf<[AnyRankedTensor, PackedType]>:$matrix, DenseOperand:$x,
@@ -42,6 +122,8 @@ class SpMMLike<string mnemonic, dag flags> : HostOp<mnemonic, [
   string methods = [{
     PackedType getPackedType();
     DenseForm getDenseForm();
+    bool readsY() { return bool(getBeta()); }
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getYMutable(); }
   }];
   let hasVerifier = 1;
 }
@@ -233,7 +315,9 @@ def SetValuesOp : HostOp<"set_values", [
     The values are in the order of `sparse_tensor.values` of the tensor that was
     packed. A batch level's rows follow one another. They may be on the host or on the device.
   }];
-  let arguments = (ins PackedType:$packed, DenseOperand:$values);
+  let arguments = (ins PackedType:$packed,
+                       AnyTypeOf<[RankedTensorOf<[F16, BF16, F32, F64, I32]>,
+                                  MemRefOf<[F16, BF16, F32, F64, I32]>]>:$values);
   let assemblyFormat = [{
     $packed `,` $values attr-dict `:` qualified(type($packed)) `,` type($values)
   }];

@@ -17,7 +17,9 @@ bool isSparseEncoding(mlir::Attribute encoding);
 mlir::RankedTensorType withoutFeatures(mlir::RankedTensorType type);
 
 /// The levels of a sparse matrix, or the reason why the runtime cannot read it.
-Result<std::vector<LevelFormat>> describeStorage(mlir::RankedTensorType type);
+/// Integers are i32 and i1.
+Result<std::vector<LevelFormat>> describeStorage(mlir::RankedTensorType type,
+                                                 bool takesIntegers = false);
 
 /// Refuses a type that a product of two sparse matrices cannot have.
 Status checkResultType(mlir::RankedTensorType type);

@@ -49,14 +49,15 @@ def SparseRhsOp : OpInterface<"SparseRhsOp", [TunableOp]> {
 
 def SpMMLikeOp : OpInterface<"SpMMLikeOp", [TunableOp]> {
   let cppNamespace = "::sparseditto";
-  let description = [{ `spmv`, `spmm` or `fused`. }];
+  let description = [{ `contract`, or one of its named forms. }];
   let methods = [
     InterfaceMethod<"", "::mlir::Value", "getX">,
     InterfaceMethod<"", "::mlir::Value", "getY">,
     InterfaceMethod<"", "::mlir::OpOperand &", "getYMutable">,
     InterfaceMethod<"Null for 1.", "::mlir::Value", "getAlpha">,
-    InterfaceMethod<"", "::mlir::MutableOperandRange", "getAlphaMutable">,
-    InterfaceMethod<"Null for 0.", "::mlir::Value", "getBeta">,
+    InterfaceMethod<"Null for 1 if it reads y, and else for 0.",
+                    "::mlir::Value", "getBeta">,
+    InterfaceMethod<"", "bool", "readsY">,
     InterfaceMethod<"Null if there is none.", "::mlir::Value", "getBias">,
     InterfaceMethod<"", "::sparseditto::DenseForm", "getDenseForm">,
     InterfaceMethod<"", "void", "setTransposed", (ins "bool":$value)>,

@@ -19,6 +19,9 @@ def PackedType : TypeDef<SparseDitto_Dialect, "Packed"> {
     matrix is, unless the type says `x = f16` or `x = bf16`, and then perhaps the
     same of `y`. With `epilogue` it serves `fused` too:
     `!sparseditto.packed<?x?xf16, width = 32, x = f16, epilogue>`.
+
+    For a `contract` in another algebra it names that, and holds elements of the
+    type of x and y: `!sparseditto.packed<?x?xi32, semiring = "min-plus">`.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$cols,
                         "::mlir::Type":$elementType, "int64_t":$width,

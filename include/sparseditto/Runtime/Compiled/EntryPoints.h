@@ -31,7 +31,8 @@ int64_t sparsedittoV2Describe(int64_t rows, int64_t cols, const void *values,
                               int64_t valueCount);
 
 /// Adds the next level. `kind`, `dimension` and `scale` are a LevelFormat, and
-/// the two arrays are each an IndexArray.
+/// the two arrays are each an IndexArray. A structured level has no positions,
+/// and gives its `perParent` as their count.
 int64_t sparsedittoV2AddLevel(int64_t description, int64_t kind,
                               int64_t dimension, int64_t scale, int64_t size,
                               const void *positions, int64_t positionCount,
@@ -43,6 +44,15 @@ int64_t sparsedittoV2AddLevel(int64_t description, int64_t kind,
 /// Says that the tensor's values are of an ElementType of 16 bits, and not of
 /// the plan's type. That also holds for later values of the packed matrix.
 int64_t sparsedittoV2DescribeHalf(int64_t description, int64_t type);
+
+/// After the levels: gives all entries the low `bytes` bytes of `bits`.
+int64_t sparsedittoV2RepeatValue(int64_t description, int64_t bits,
+                                 int64_t bytes);
+
+/// After that: converts the values from one ScalarType to another, which is
+/// F32, F64, I32, or I1 for words of 0 and 1.
+int64_t sparsedittoV2ConvertValues(int64_t description, int64_t from,
+                                   int64_t to);
 
 /// Uses up the description. `plan` holds the bytes of a plan file.
 int64_t sparsedittoV2Pack(int64_t description, int64_t transposed,
@@ -71,6 +81,7 @@ int64_t sparsedittoV2Enqueue(int64_t packed, double alpha, double beta, void *x,
 int64_t sparsedittoV2Wait();
 
 /// Device memory for a host operand, which lies in it row by row without gaps.
+/// An element of one byte is an i1, which takes four there.
 int64_t sparsedittoV2Allocate(int64_t bytes);
 int64_t sparsedittoV2Duplicate(void *copy);
 int64_t sparsedittoV2Free(void *copy);

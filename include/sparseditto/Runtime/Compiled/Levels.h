@@ -14,7 +14,9 @@ enum class LevelKind : uint8_t {
   Singleton = 2,
   /// Only as the first level. Each of its coordinates has its own part of every
   /// array, and those parts are equally long.
-  Batch = 3
+  Batch = 3,
+  /// Each parent has the same number of coordinates, as in 2:4.
+  Structured = 4
 };
 
 /// A batch of matrices stands for the matrix that has them along its diagonal.
@@ -27,10 +29,13 @@ struct LevelFormat {
   Dimension dimension = Dimension::Row;
   /// What one step of the coordinate contributes: a block's size, or 1.
   int64_t scale = 1;
+  /// That number, for a structured level.
+  int64_t perParent = 1;
 
   bool hasPositions() const { return kind == LevelKind::Compressed; }
   bool hasCoordinates() const {
-    return hasPositions() || kind == LevelKind::Singleton;
+    return hasPositions() || kind == LevelKind::Singleton ||
+           kind == LevelKind::Structured;
   }
 };
 

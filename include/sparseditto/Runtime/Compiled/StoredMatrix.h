@@ -54,7 +54,10 @@ struct ValueMap {
         sums[entry].add(stored[(first + i) * stride]);
     }
     for (size_t entry = 0; entry < sums.size(); ++entry)
-      values[entry] = T(sums[entry].total());
+      if constexpr (std::is_integral_v<T>)
+        values[entry] = T(int64_t(sums[entry].total()));
+      else
+        values[entry] = T(sums[entry].total());
     return values;
   }
 };
@@ -65,8 +68,10 @@ struct StoredPattern {
 };
 
 /// The pattern of `matrix` or its transpose. Entries may be in any order, and
-/// duplicates become one entry. Refuses positions and indices out of bounds.
-Result<StoredPattern> readPattern(const StoredMatrix &matrix, bool transposed);
+/// duplicates become one entry unless they are kept. Refuses positions and
+/// indices out of bounds.
+Result<StoredPattern> readPattern(const StoredMatrix &matrix, bool transposed,
+                                  bool keepsDuplicates = false);
 
 /// A pattern without the rows and columns that have no entries.
 struct CompactPattern : StoredPattern {

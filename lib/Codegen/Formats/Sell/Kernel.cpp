@@ -99,7 +99,7 @@ void SliceProduct::multiplyRecords(ArrayRef<Record> records,
             records[i / cells].values[cell * blockSize + r * s.blockCols + c];
         sums[cell / s.run * s.blockRows + r].addProduct(
             value, gathered[i * s.blockCols + c],
-            blockSize == 1 ? Bool() : k.isEntry(value));
+            blockSize == 1 && k.isPlain() ? Bool() : k.isEntry(value));
       }
   }
 }

@@ -32,7 +32,7 @@ static void multiplyEntries(const Span &span, Buffer<Real> products) {
     for (int u = 0; u < s.unroll; ++u)
       gathered.append(span.tile.gather(columns[u], active[u]));
     for (int u = 0; u < s.unroll; ++u) {
-      Real product = factors[u] * convert(gathered[u], k.elementType());
+      Real product = k.product(factors[u], gathered[u]);
       k.when(active[u], [&] { (products + first + u * block).store(product); });
     }
   });

@@ -118,9 +118,9 @@ void Span::addPieces(Int row, Int first, Int count) const {
     llvm::SmallVector<Reals> pieces;
     for (int64_t own = 0; own < inFlight; ++own) {
       Int piece = i + own * slots;
-      pieces.push_back(
-          pieceOf(first + piece)
-              .loadMany(s.vector, {Access::Coherent, piece < count}));
+      pieces.push_back(pieceOf(first + piece)
+                           .loadMany(s.vector, {Access::Coherent, piece < count,
+                                                k.neutral()}));
     }
     for (const Reals &piece : pieces)
       ofSlot.stretch.add(piece);

@@ -77,8 +77,9 @@ void SpanWalk::markRows() {
     Int empty = k.ballot(exists & (begin == end));
     k.when(empty != 0, [&] {
       k.loop(tile.slot, k.integer(kWarpSize), s.slots(), [&](Int bit) {
-        k.when((empty >> bit & 1) != 0,
-               [&] { storeRow(first + bit + 1, Reals(s.vector, k.real(0))); });
+        k.when((empty >> bit & 1) != 0, [&] {
+          storeRow(first + bit + 1, Reals(s.vector, k.neutral()));
+        });
       });
     });
   });
@@ -100,7 +101,8 @@ void SpanWalk::walk() {
     Reals factors = (values + first).loadMany(s.unroll);
     Ints ends = (marks + first).loadMany(s.unroll);
     for (int u = 0; u < s.unroll; ++u) {
-      tail.addProduct(select(active[u], factors[u], k.real(0)), gathered[u]);
+      tail.addPadded(select(active[u], factors[u], k.real(0)), gathered[u],
+                     [&] { return active[u]; });
       k.when(ends[u] != 0, [&] {
         k.when(
             headMark.get() == 0,
@@ -109,7 +111,7 @@ void SpanWalk::walk() {
               headMark.set(ends[u]);
             },
             [&] { storeRow(ends[u], tail.get()); });
-        tail.set(Reals(s.vector, k.real(0)));
+        tail.clear();
       });
     }
   });
@@ -139,7 +141,7 @@ void SpanWalk::finishHeads() {
   for (int distance = 1; distance < s.slots(); distance *= 2)
     for (Real &sum : scanned) {
       Real before = k.shuffle(Shuffle::Up, sum, distance * s.lanes);
-      sum = select(reach >= distance, sum + before, sum);
+      sum = select(reach >= distance, k.combine(sum, before), sum);
     }
   k.when(tile.slot == s.slots() - 1,
          [&] { span.sumsAt(k.sharedReals(), warp).store(scanned); });
@@ -147,7 +149,7 @@ void SpanWalk::finishHeads() {
   if (s.slots() > 1) {
     for (Real &sum : scanned)
       sum = select(tile.slot > 0, k.shuffle(Shuffle::Up, sum, s.lanes),
-                   k.real(0));
+                   k.neutral());
     head.add(scanned);
   }
   k.barrier();

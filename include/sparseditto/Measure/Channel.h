@@ -1,7 +1,7 @@
-//===- Channel.h - Messages between a tuner and its worker ------*- C++ -*-===//
+//===- Channel.h - Messages between two processes ---------------*- C++ -*-===//
 
-#ifndef SPARSEDITTO_LIB_MEASURE_CHANNEL_H
-#define SPARSEDITTO_LIB_MEASURE_CHANNEL_H
+#ifndef SPARSEDITTO_MEASURE_CHANNEL_H
+#define SPARSEDITTO_MEASURE_CHANNEL_H
 
 #include "sparseditto/Measure/Fields.h"
 
@@ -26,4 +26,4 @@ private:
 
 } // namespace sparseditto
 
-#endif // SPARSEDITTO_LIB_MEASURE_CHANNEL_H
+#endif // SPARSEDITTO_MEASURE_CHANNEL_H
