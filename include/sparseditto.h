@@ -105,7 +105,16 @@ enum {
    * packed copy of them can be kept. Most of the speed needs it. */
   SPARSEDITTO_FIXED_VALUES = 32,
   /** Equal inputs give equal bits in every product and every run. */
-  SPARSEDITTO_DETERMINISTIC = 64
+  SPARSEDITTO_DETERMINISTIC = 64,
+  /** So is one of these semirings, for f32 or f64. A row's result is the least
+   * or the largest of its entries plus, or times, their rows of the operand.
+   * With MAX_AND a term is 1 if neither is 0, and else 0. An empty row gives
+   * the neutral infinity. Alpha must be 1, and beta 0 or 1. */
+  SPARSEDITTO_MIN_PLUS = 128,
+  SPARSEDITTO_MAX_PLUS = 256,
+  SPARSEDITTO_MIN_TIMES = 512,
+  SPARSEDITTO_MAX_TIMES = 1024,
+  SPARSEDITTO_MAX_AND = 2048
 };
 
 /** A CSR pattern with indices from 0. A row's columns may come in any order,
@@ -368,6 +377,16 @@ SparsedittoStatus sparsedittoReduceGradient(const SparsedittoReducer *reducer,
                                             void *counts, const void *cGradient,
                                             void *bGradient,
                                             void *valuesGradient, void *stream);
+
+/** Finds where the extremes of a product came from. `semiring` is the flag of
+ * one with plus or times, and C is that product of the list and B. For each
+ * element of C, `positions` gets the number of the last entry whose term it is,
+ * or -1. Asynchronous. */
+SparsedittoStatus sparsedittoReducePositions(const SparsedittoReducer *reducer,
+                                             const SparsedittoCoo *list,
+                                             uint64_t semiring, int64_t width,
+                                             const void *b, const void *c,
+                                             int32_t *positions, void *stream);
 
 /*=== SpGEMM ===============================================================*/
 

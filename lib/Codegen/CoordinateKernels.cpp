@@ -259,6 +259,35 @@ static void emitRaiseKeys(EntryTeam &team) {
   });
 }
 
+static void emitFindPositions(EntryTeam &team) {
+  KernelBuilder &k = team.k;
+  Int width = k.scalar("width");
+  Bool adds = k.scalar("adds") != 0;
+  team.forColumns(k.integer(0), width, [&](Int column) {
+    team.scatter<Ints>(
+        &Listed::row,
+        [&](const Listed &entry) {
+          Real value = team.valueOf(entry, column);
+          Reals operand = team.load("b", entry.column, column);
+          Reals best = team.load("c", entry.row, column);
+          Ints positions;
+          for (auto [own, extreme] : llvm::zip_equal(operand, best)) {
+            Real sum = value + own, term = select(adds, sum, value * own);
+            Bool isNan = term != Real(term);
+            positions.push_back(
+                select(isNan | (term == extreme), entry.number, k.integer(-1)));
+          }
+          return positions;
+        },
+        [](Int a, Int b) { return max(a, b); },
+        [&](Int row, const Ints &positions) {
+          Buffer<Int> place = k.ints("counts").stride(row, width * 4) + column;
+          for (int i = 0; i < team.vector; ++i)
+            k.when(positions[i] >= 0, [&] { (place + i).raise(positions[i]); });
+        });
+  });
+}
+
 static void emitDecodeKeys(KernelBuilder &k, int vector) {
   Int count = widen(k.scalar("rows"));
   k.gridLoop(count * (k.scalar("width") / vector), [&](Int i) {
@@ -283,6 +312,7 @@ Status sparseditto::addCoordinateKernels(Plan &plan, CoordinateDesign design) {
   };
   if (design.isExtreme) {
     SD_TRY(add("raise_keys", emitRaiseKeys));
+    SD_TRY(add("find_positions", emitFindPositions));
     SD_TRY(add("count_ties", emitCountTies));
     SD_TRY(addCalledKernel(plan, "decode_keys", kTeamBlock, 0,
                            [&](KernelBuilder &k) {

@@ -60,6 +60,11 @@ std::vector<PlanKey> sparseditto::precompiledKeys() {
           {Role::MultiplySlices, sliceDesigns(type).size()}})
       for (size_t design = 0; design < designs; ++design)
         keys.push_back({role, type, int(design)});
+    for (size_t ring = 1; ring < ofValues * std::size(kBuiltInSemirings);
+         ++ring)
+      for (size_t design = 0; design < spanDesigns(type, int(ring)).size();
+           ++design)
+        keys.push_back({Role::MultiplySpans, type, int(design), int(ring)});
   }
   return keys;
 }

@@ -2,6 +2,7 @@
 
 #include "sparseditto/Runtime/BoundMatrix.h"
 #include "sparseditto/Runtime/PatternHash.h"
+#include "sparseditto/Runtime/ValueGather.h"
 
 #include <algorithm>
 
@@ -41,7 +42,7 @@ Result<BoundMatrix> BoundMatrix::bind(Device &device, const Plan &plan,
   self.entryCount = pattern.entries();
   Status isOwn = checkPatterns(plan, pattern);
   if (plan.dense.algebra.keepsDuplicates() && hasDuplicates(pattern))
-    isOwn = fail("the matrix has two entries at one place");
+    isOwn = fail(kHasDuplicates);
   auto tuned = isOwn ? instantiate(plan.tuned) : isOwn.failure();
   if (tuned)
     self.tuned = std::move(*tuned);

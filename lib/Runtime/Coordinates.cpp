@@ -94,3 +94,11 @@ Status CoordinateReduction::derive(PrecompiledKernels &kernels,
   return valuesGradient ? launcher.runTeams("derive_values", width / heads)
                         : ok();
 }
+
+Status CoordinateReduction::locate(PrecompiledKernels &kernels, bool adds,
+                                   Stream stream) const {
+  SD_ASSIGN(Launcher launcher, Launcher::create(*this, kernels, stream));
+  SD_TRY(kernels.device.fill(counts, ~0U, rows * width, stream));
+  launcher.calls.names["adds"] = adds;
+  return launcher.runTeams("find_positions", width);
+}

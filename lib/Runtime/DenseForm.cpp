@@ -22,6 +22,15 @@ Result<std::string> sparseditto::wordsOf(std::span<const double> values,
   return words;
 }
 
+std::optional<int> sparseditto::builtInNumber(const Algebra &algebra) {
+  for (int number = 0; const char *text : kBuiltInSemirings) {
+    if (algebra == Algebra{text})
+      return number;
+    ++number;
+  }
+  return std::nullopt;
+}
+
 const char *sparseditto::nameOf(Numbers numbers, ElementType type) {
   const char *names[] = {nameOf(type), "i32", "i1"};
   return names[int(numbers)];

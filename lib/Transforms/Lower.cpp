@@ -54,7 +54,7 @@ static bool getsLadder(TunableOp op, const KernelChoice &choice) {
   const Signature &signature = choice.signature;
   return !isTuned(op) && choice.design == genericDesign(signature) &&
          !op.getDeterministicAttr() && operatorOf(signature).startsAtOnce &&
-         !signature.dense.epilogue && signature.dense.algebra.isPlain() &&
+         !signature.dense.epilogue && builtInNumber(signature.dense.algebra) &&
          signature.operandType() == signature.resultType();
 }
 

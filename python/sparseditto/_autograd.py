@@ -127,7 +127,7 @@ def register(
         # What a tracer records may be differentiated later. make_fx has such a mode.
         if has_torch_function((second,)) or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
             return cast(Tensor, operator(first, second, *rest))
-        if not (_varies(second) or _varies(first)):
+        if not (varies(second) or varies(first)):
             return cast(Tensor, bare(first, second, *rest))
         try:
             return cast(Tensor, quick.apply(first, second, *rest))
@@ -168,7 +168,7 @@ def is_transformed(tensor: Tensor) -> bool:
     return torch.func.debug_unwrap(tensor, recurse=False) is not tensor
 
 
-def _varies(tensor: Tensor | None) -> bool:
+def varies(tensor: Tensor | None) -> bool:
     if tensor is None:
         return False
     return (tensor.requires_grad and torch.is_grad_enabled()) or _is_dual(tensor)

@@ -7,6 +7,7 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from ctypes import CDLL, byref, c_int32, c_void_p
+from functools import cache
 from typing import Any
 
 from . import _capi, _cuda
@@ -68,7 +69,7 @@ class Binding(_Handle):
     ) -> None:
         """The arrays are the offsets, the columns and any values of its own. The
         last address is that of the first values."""
-        flags = 0
+        flags = task.semiring
         for flag, is_set in (
             (_capi.NARROW_RESULT, task.dtype in _capi.OPERAND_FLAGS),
             (_capi.TRANSPOSE, task.transposed),
@@ -157,6 +158,14 @@ class SampledBinding(_Handle):
             )
 
         self._in_turn(stream, capture, work)
+
+
+@cache
+def reducer(gpu: int) -> c_void_p:
+    handle = c_void_p()
+    with _cuda.context(gpu):
+        _capi.library().sparsedittoReducerCreate(byref(handle))
+    return handle
 
 
 def _release(

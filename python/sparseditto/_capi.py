@@ -16,6 +16,13 @@ DEVICE = 2
 TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
+SEMIRINGS = {
+    "min-plus": 128,
+    "max-plus": 256,
+    "min-times": 512,
+    "max-times": 1024,
+    "or-and": 2048,
+}
 REDUCTIONS = {"sum": 0, "mean": 1, "max": 2, "min": 3}
 
 
@@ -73,6 +80,10 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "ReducerCreate": (c_int32, [c_void_p]),
     "Reduce": (c_int32, _LIST + [c_void_p] * 4),
     "ReduceGradient": (c_int32, _LIST + [c_void_p] * 7),
+    "ReducePositions": (
+        c_int32,
+        [c_void_p, c_void_p, c_uint64, c_int64, *[c_void_p] * 4],
+    ),
     "SddmmCreate": (c_int32, [c_void_p] * 3),
     "SddmmDestroy": (None, [c_void_p]),
     "SddmmMultiply": (c_int32, [c_void_p, *[c_int64, c_void_p] * 3, c_void_p]),

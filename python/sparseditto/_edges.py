@@ -1,14 +1,12 @@
 """Reduces messages over a list of edges as it is, with nothing sorted or kept."""
 
 from collections.abc import Iterator
-from ctypes import byref, c_void_p
-from functools import cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from . import _capi, _cuda, _torch
+from . import _binding, _capi, _torch
 
 # The most elements that the CPU gathers at once.
 _CHUNK = 1 << 20
@@ -70,14 +68,6 @@ def derive(
         _call(function, place, shape, arrays[3].itemsize, weights, edges, arrays)
 
 
-@cache
-def reducer(gpu: int) -> c_void_p:
-    handle = c_void_p()
-    with _cuda.context(gpu):
-        _capi.library().sparsedittoReducerCreate(byref(handle))
-    return handle
-
-
 def _call(
     function: Any,
     place: tuple[int, int],
@@ -102,7 +92,7 @@ def _call(
         _capi.VALUE_TYPES["float32" if itemsize == 4 else "float64"],
     )
     function(
-        reducer(place[0]),
+        _binding.reducer(place[0]),
         described,
         _capi.REDUCTIONS[reduction],
         shape.numel() // senders,

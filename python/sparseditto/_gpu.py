@@ -31,7 +31,7 @@ def multiply(
         return arrays.zeros(operand, (rows, width))
 
     def product(values: Any, operand: Any) -> Any:
-        return _launch(arrays, kernels, values, operand, transposed, deterministic)
+        return launch(arrays, kernels, values, operand, transposed, deterministic)
 
     is_wide = operand.itemsize == 8
     if values is None:
@@ -41,7 +41,7 @@ def multiply(
         converted = arrays.convert(values, "float64" if is_wide else "float32")
         if converted.itemsize >= values.itemsize:
             return product(converted, operand)
-        if _is_capturing(arrays, operand):
+        if is_capturing(arrays, operand):
             raise TypeError(
                 "a CUDA graph cannot check that float32 holds values of float64; "
                 "convert the values to float32, or the operand to float64"
@@ -50,7 +50,7 @@ def multiply(
             return product(converted, operand)
 
     result = product(values, arrays.convert(operand, "float64"))
-    if not _is_capturing(arrays, operand):
+    if not is_capturing(arrays, operand):
         narrow = arrays.convert(result, "float32")
         _narrowing.check_result(result, narrow, is_derivative)
     return arrays.convert(result, type_name(operand))
@@ -87,19 +87,20 @@ def _binding_name(task: Task, values: Any) -> Hashable:
     return "binding", task, values is None
 
 
-def _is_capturing(arrays: Arrays, array: Any) -> bool:
+def is_capturing(arrays: Arrays, array: Any) -> bool:
     gpu, stream = arrays.place(array)
     with _cuda.context(gpu):
         return _cuda.capture_of(stream) is not None
 
 
-def _launch(
+def launch(
     arrays: Arrays,
     kernels: Kernels,
     values: Any,
     operand: Any,
     transposed: bool,
     deterministic: bool,
+    semiring: int = 0,
 ) -> Any:
     """`values` is None or of the type of the operand's sums."""
     csr = kernels.csr
@@ -110,7 +111,7 @@ def _launch(
 
     gpu, stream = arrays.place(operand)
     deterministic = deterministic or kernels.options.deterministic
-    task = Task(gpu, transposed, type_name(operand), deterministic)
+    task = Task(gpu, transposed, type_name(operand), deterministic, semiring)
     with _cuda.context(gpu):
         capture = _cuda.capture_of(stream)
         capturing = capture is not None
@@ -133,7 +134,7 @@ def _launch(
     return result if padded == width else arrays.contiguous(result[:, :width])
 
 
-def _on_gpu(
+def on_gpu(
     arrays: Arrays,
     kernels: Kernels,
     like: Any,
@@ -151,7 +152,7 @@ def _on_gpu(
 
 def _indices(arrays: Arrays, kernels: Kernels, like: Any) -> list[Any]:
     names = "offsets", "columns"
-    return [_on_gpu(arrays, kernels, like, name, "int32") for name in names]
+    return [on_gpu(arrays, kernels, like, name, "int32") for name in names]
 
 
 def _bind(
@@ -159,7 +160,7 @@ def _bind(
 ) -> Binding:
     own = _indices(arrays, kernels, like)
     if values is None:
-        own.append(values := _on_gpu(arrays, kernels, like, "values", task.value_type))
+        own.append(values := on_gpu(arrays, kernels, like, "values", task.value_type))
     addresses = [arrays.address(array) for array in (*own[:2], values)]
     return Binding(kernels.csr.shape, own, addresses, task, arrays.place(like)[1])
 
@@ -180,7 +181,7 @@ def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any)
         return SampledBinding(kernels.csr.shape, own, addresses, task, stream)
 
     def invert() -> Any:
-        order = _on_gpu(arrays, kernels, result, "order", "int32")
+        order = on_gpu(arrays, kernels, result, "order", "int32")
         return arrays.upload(result, arrays.stable_order(order), "int32")
 
     with _cuda.context(gpu):
@@ -221,4 +222,4 @@ def _in_row_order(
 ) -> Any:
     if kernels.csr.order is None:
         return arrays.contiguous(values)
-    return values[_on_gpu(arrays, kernels, values, "order", "int32", capturing)]
+    return values[on_gpu(arrays, kernels, values, "order", "int32", capturing)]

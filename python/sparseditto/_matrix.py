@@ -6,11 +6,20 @@ import numbers
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, Literal, NoReturn, TypeVar, cast, overload
 
 import numpy as np
 
-from . import _exports, _narrowing, _numpy, _order, _resident, _sources, _spgemm
+from . import (
+    _exports,
+    _narrowing,
+    _numpy,
+    _order,
+    _resident,
+    _semirings,
+    _sources,
+    _spgemm,
+)
 from ._csr import Csr
 from ._kernels import Kernels
 from ._resident import Resident
@@ -120,19 +129,64 @@ class Matrix:
                 is_settled = order.settles(values)
         return self._view(False, values, is_settled)
 
-    def matmul(self, operand: Dense, *, out: Dense | None = None) -> Dense:
+    @overload
+    def matmul(
+        self,
+        operand: Dense,
+        *,
+        out: Dense | None = None,
+        reduce: str | None = None,
+        semiring: str | None = None,
+        return_positions: Literal[False] = False,
+    ) -> Dense: ...
+
+    @overload
+    def matmul(
+        self,
+        operand: Dense,
+        *,
+        out: Dense | None = None,
+        reduce: str | None = None,
+        semiring: str | None = None,
+        return_positions: Literal[True],
+    ) -> tuple[Dense, Dense]: ...
+
+    def matmul(
+        self,
+        operand: Dense,
+        *,
+        out: Dense | None = None,
+        reduce: str | None = None,
+        semiring: str | None = None,
+        return_positions: bool = False,
+    ) -> Any:
         """`self @ operand`. The result has the operand's library, device and type.
 
-        It is copied into `out`, which must be like it. With a Matrix it is a Matrix.
+        With a Matrix it is a Matrix.
+
+        Args:
+            out: The result is copied into it, and it must be like that.
+            reduce: "sum", "mean", "max" or "min" of each row's stored entries times
+                the operand. An empty row gives 0.
+            semiring: Or "min-plus", "max-plus", "min-times" or "max-times", where an
+                empty row gives an infinity; or "or-and", whose result is boolean.
+            return_positions: Also give the entry that each extreme came from, or -1.
         """
         x: Any = operand
+        if reduce is not None or semiring is not None or return_positions:
+            chosen = _semirings.choose(reduce, semiring, return_positions)
+            if chosen != "plus-times" or reduce == "mean":
+                how = chosen, reduce is not None, return_positions
+                result, positions = untraced(lambda: self._reduce(x, *how))
+                result = result if out is None else _store(result, out)
+                return (result, positions) if return_positions else result
         if isinstance(x, Matrix) and out is None:
-            return cast(Dense, untraced(lambda: self._multiply_sparse(x)))
+            return untraced(lambda: self._multiply_sparse(x))
         library, values = _library_of(x, "operand"), self._current_values()
         if library == "CuPy" and values is None and out is None:
             result = _numpy.multiply_again(self._kernels, x, self._transposed)
             if result is not None:
-                return cast(Dense, result)
+                return result
         if values is not None:
             self._check_values(values)
             if (own := _library_of(values, "values")) != library:
@@ -144,13 +198,44 @@ class Matrix:
                 result = multiply(library, values, x)
         else:
             result = multiply(library, values, x)
-        if out is None:
-            return cast(Dense, result)
-        target: Any = out
-        if _library_of(target, "result") != library or _kind(target) != _kind(result):
-            raise ValueError(f"out is {_kind(target)}; expected {_kind(result)}")
-        target[...] = result
-        return out
+        return result if out is None else _store(result, out)
+
+    def _reduce(
+        self, x: Any, semiring: str, has_zeros: bool, wants_positions: bool
+    ) -> tuple[Any, Any]:
+        """With `has_zeros` an empty row gives 0. For a sum it gives the mean."""
+        library, values = _library_of(x, "operand"), self._checked_values()
+        if x.ndim not in (1, 2) or len(x) != self.shape[1] or hasattr(x, "mask"):
+            raise ValueError(
+                f"the operand has the shape {tuple(x.shape)}; for anything but a sum "
+                f"it must be ({self.shape[1]},) or ({self.shape[1]}, width), unmasked"
+            )
+        if values is not None and _place(values) != _place(x):
+            raise TypeError(
+                f"the values are {_place(values)}, and the operand {_place(x)}"
+            )
+        if library != "PyTorch" and x.dtype.kind in "biu":
+            size = (self._kernels.csr.values if values is None else values).itemsize
+            x = x.astype(np.promote_types(x.dtype, f"f{size}"))
+        with _resident.current(x):
+            entries = _semirings.Entries(self._kernels, self._transposed, library, x)
+            wide, positions = x if x.ndim == 2 else x[:, None], None
+            if semiring == "plus-times":
+                sums = self.matmul(
+                    entries.convert(wide, "float32") if x.itemsize < 4 else wide
+                )
+                divisors = entries.counts().clip(1, None)
+                result = sums / entries.convert(divisors, _resident.type_name(sums))
+                result = entries.convert(result, _resident.type_name(x))
+            else:
+                result, positions = entries.multiply(
+                    values, wide, semiring, wants_positions
+                )
+                if has_zeros:
+                    result = entries.xp.where(entries.counts() > 0, result, 0)
+        if x.ndim == 2:
+            return result, positions
+        return result[:, 0], None if positions is None else positions[:, 0]
 
     def _multiply_sparse(self, other: "Matrix") -> "Matrix":
         if self.shape[1] != other.shape[0]:
@@ -471,6 +556,19 @@ def _flatten(array: Any, split: int) -> Any:
 def _contiguous(array: Any) -> Any:
     """Users of PyTorch take views of a product, which need that."""
     return array.contiguous() if hasattr(array, "contiguous") else array
+
+
+def _store(result: Any, out: Any) -> Any:
+    if _library_of(out, "result") != _library_of(result, "result") or _kind(
+        out
+    ) != _kind(result):
+        raise ValueError(f"out is {_kind(out)}; expected {_kind(result)}")
+    out[...] = result
+    return out
+
+
+def _place(array: Any) -> str:
+    return f"{_library_of(array, 'operand')}'s on {getattr(array, 'device', 'cpu')}"
 
 
 def _kind(array: Any) -> str:

@@ -38,9 +38,12 @@ def _mv(input: Any, vec: Any, *, out: Tensor | None = None) -> Tensor:
 
 
 def _sparse_mm(sparse: Any, dense: Any, reduce: str = "sum") -> Tensor:
-    if reduce != "sum":
-        raise ValueError(f"reduce is '{reduce}', and a Matrix has only 'sum'")
-    return _mm(sparse, dense)
+    if reduce == "sum":
+        return _mm(sparse, dense)
+    if not isinstance(sparse, Matrix) or dense.ndim != 2:
+        raise ValueError(f"for '{reduce}' a sparse matrix must multiply a dense one")
+    result: Tensor = sparse.matmul(dense, reduce=reduce)
+    return result
 
 
 def _addmm(

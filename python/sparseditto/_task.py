@@ -18,6 +18,8 @@ class Task(NamedTuple):
     transposed: bool
     dtype: str
     deterministic: bool
+    # A flag of _capi.SEMIRINGS, or 0.
+    semiring: int = 0
 
     @property
     def value_type(self) -> str:

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from threading import get_ident
 
-from sparseditto import _binding, _capi, _cuda, _edges, _torch
+from sparseditto import _binding, _capi, _cuda, _torch
 
 LIBRARY = Path(__file__).parents[2] / "build/unittests/libSparseDittoEmulated.so"
 # By the type codes of sparseditto.h.
@@ -43,7 +43,7 @@ class EmulatedGpu:
         monkeypatch.setattr(_cuda, "context", _cuda.Context)
         monkeypatch.setattr(_torch, "on_gpu", lambda tensor: True)
         monkeypatch.setattr(_torch.TENSORS, "place", lambda array: (0, self.stream))
-        monkeypatch.setattr(_edges, "reducer", cache(_edges.reducer.__wrapped__))
+        monkeypatch.setattr(_binding, "reducer", cache(_binding.reducer.__wrapped__))
         self._release = _binding._release
         monkeypatch.setattr(_binding, "_release", self._release_while_patched)
 
@@ -159,6 +159,8 @@ class EmulatedGpu:
         of_b, of_c = cols * width * size, rows * width * size
         of_counts = of_c if reduction > 1 else 4 * rows
         of_values = count * heads * size
+        if function is self._real.sparsedittoReducePositions:
+            of_counts = 4 * rows * width
         sizes = index, index, of_values, of_b, of_c, of_counts, of_c, of_b, of_values
         given = *fields[4:7], *arrays[:-1]
         places = list(zip(given, sizes, strict=False))
@@ -174,6 +176,9 @@ class EmulatedGpu:
 
     def sparsedittoReduce(self, *arguments):
         self._reduce(self._real.sparsedittoReduce, *arguments)
+
+    def sparsedittoReducePositions(self, *arguments):
+        self._reduce(self._real.sparsedittoReducePositions, *arguments)
 
     def sparsedittoReduceGradient(self, *arguments):
         self._reduce(self._real.sparsedittoReduceGradient, *arguments)

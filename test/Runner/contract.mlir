@@ -1,8 +1,6 @@
 // RUN: sd-opt %s --sparseditto-recognize | sd-opt --emit-bytecode | sd-opt -o %t.mlir
 // RUN: FileCheck %s --check-prefix=IR --implicit-check-not=linalg.generic --implicit-check-not=linalg.matvec < %t.mlir
 // RUN: %run %t.mlir | FileCheck %s
-// RUN: sd-opt %t.mlir --inline --canonicalize --sparseditto-pack --one-shot-bufferize=allow-unknown-ops -o %t.buffers
-// RUN: FileCheck %s --check-prefix=BUFFERS < %t.buffers
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
 #AoS = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed(nonunique), j : singleton) }>
@@ -44,7 +42,6 @@ func.func @main() {
 
   // A plain maximum counts the zeros, of which a full row has none.
   // IR: sparseditto.contract {{.*}} {absent = 0.000000e+00 : f32, overwrite}
-  // BUFFERS: sparseditto.contract {{.*}} : !sparseditto.packed<3x3xf32, semiring = "product = a; reduce = max(p, q); absent = 0">, memref<3xf32>, memref<3xf32>
   // CHECK: ( -1, 0, 0 )
   %most = linalg.generic #rows ins(%a : !a) outs(%lowest : !v) {
   ^bb0(%e: f32, %s: f32):

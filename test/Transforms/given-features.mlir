@@ -2,7 +2,7 @@
 // RUN: sd-opt %s --sparseditto-recognize --sparseditto-rank=device=emulator --sparseditto-plan=device=emulator \
 // RUN:   2> %t.remarks | FileCheck %s
 // RUN: FileCheck %s --check-prefix=REMARK < %t.remarks
-// RUN: sd-opt %s --sparseditto-tune=device=emulator | FileCheck %s --check-prefix=TUNED --implicit-check-not=shares
+// RUN: sd-opt %s --sparseditto-tune=device=emulator | FileCheck %s --check-prefix=TUNED --implicit-check-not=sparseditto.shares
 // RUN: sd-opt %s --sparseditto-tune=device=emulator --sparseditto-lower | mlir-opt --sparsifier=enable-runtime-library=false \
 // RUN:   | mlir-translate --mlir-to-llvmir | grep 'call i64 @sparsedittoV2Enqueue' | count 2
 

@@ -44,6 +44,29 @@ TEST_F(Create, TakesAnyOrderAndIndexType) {
   EXPECT_EQ(timesX(), mx);
 }
 
+TEST_F(Create, TakesASemiring) {
+  float *operand = put(Floats{1, 10, 100}), *y = room<float>(3);
+  for (auto [flags, expected] :
+       {std::pair<uint64_t, Floats>(SPARSEDITTO_MIN_PLUS, {2, INFINITY, 13}),
+        {SPARSEDITTO_MAX_PLUS, {102, -INFINITY, 103}},
+        {SPARSEDITTO_MIN_TIMES, {1, INFINITY, 30}},
+        {SPARSEDITTO_MAX_TIMES | SPARSEDITTO_TRANSPOSE, {1, 300, 300}},
+        {SPARSEDITTO_MAX_AND, {1, -INFINITY, 1}}}) {
+    SparsedittoCsr pattern = with(flags, untidy());
+    SparsedittoMatrix *matrix;
+    ASSERT_CALL(sparsedittoMatrixCreate(&pattern, put(untidyValues), 1000000,
+                                        stream, &matrix));
+    cleanUps.emplace_back([=] { sparsedittoMatrixDestroy(matrix); });
+    ASSERT_CALL(sparsedittoSpmv(matrix, 1, operand, 1, 0, y, 1, stream));
+    EXPECT_EQ(get(y, 3), expected);
+  }
+  SparsedittoCsr both =
+      with(SPARSEDITTO_MIN_PLUS | SPARSEDITTO_MAX_AND, untidy());
+  SparsedittoMatrix *refused;
+  EXPECT_REFUSED(sparsedittoMatrixCreate(&both, y, 0, stream, &refused),
+                 INVALID_ARGUMENT, "a matrix has one semiring");
+}
+
 TEST_F(Create, IgnoresSlotsAfterTheLastRow) {
   Ints columns = {0, 2, 1, 2};
   Floats values = smallValues;

@@ -42,9 +42,12 @@ constexpr uint32_t kNoTerm = 0x80000000;
 struct CoordinateReduction {
   enum class Kind : uint8_t { Sum, Mean, Max, Min };
 
-  /// These two allocate nothing and do not synchronise.
+  /// These allocate nothing and do not synchronise.
   Status reduce(PrecompiledKernels &kernels, Stream stream) const;
   Status derive(PrecompiledKernels &kernels, Stream stream) const;
+  /// Leaves in `counts` the last entry whose term is the extreme in `c`. If it
+  /// `adds`, a term is the sum of its two parts.
+  Status locate(PrecompiledKernels &kernels, bool adds, Stream stream) const;
   bool isExtreme() const { return kind >= Kind::Max; }
 
   Kind kind;

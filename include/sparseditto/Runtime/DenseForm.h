@@ -28,6 +28,13 @@ struct Algebra {
   auto operator<=>(const Algebra &) const = default;
 };
 
+/// The semirings of f32 and f64 that have precompiled kernels, by
+/// Algebra::text. The last is or-and for reals.
+constexpr const char *kBuiltInSemirings[] = {
+    "", "min-plus", "max-plus", "min-times", "max-times", "max-and"};
+/// Its place there.
+std::optional<int> builtInNumber(const Algebra &algebra);
+
 /// The words that stand for `values`, each of which must be one of `numbers`.
 Result<std::string> wordsOf(std::span<const double> values, Numbers numbers);
 

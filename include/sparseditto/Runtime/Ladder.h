@@ -29,6 +29,9 @@ struct CsrArrays {
   bool hasWideRowPtr = false, hasWideColIdx = false;
   /// Whether the caller vouches for the columns.
   bool hasValidColumns = false;
+  /// See kBuiltInSemirings. Any but the first has no second step, and with
+  /// duplicates no third.
+  int semiring = 0;
 };
 
 /// The kernels and the arrays must outlive it, and it must outlive its work.

@@ -39,7 +39,8 @@ struct Tiling {
 struct SpanDesign : Tiling {
   int64_t widest = 1;
 };
-std::span<const SpanDesign> spanDesigns(ElementType type);
+/// Another semiring has only a few, which take any alignment.
+std::span<const SpanDesign> spanDesigns(ElementType type, int semiring = 0);
 
 /// The same for SDDMM.
 std::span<const SpanDesign> dotDesigns(ElementType type);

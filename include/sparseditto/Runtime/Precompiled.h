@@ -54,6 +54,8 @@ struct PlanKey {
   /// Of the dense operands if it has any, and else of the values.
   ElementType type;
   int design = 0;
+  /// For MultiplySpans; see kBuiltInSemirings.
+  int semiring = 0;
   auto operator<=>(const PlanKey &) const = default;
 };
 

@@ -42,6 +42,8 @@ struct SearchRequest {
   int64_t sharedBytesPerBlock = 0, l2Bytes = 0;
   bool emulated = false;
   bool usesCaches = true;
+  /// See kBuiltInSemirings.
+  int semiring = 0;
 };
 
 /// A sequence of arrays, each after its length.

@@ -31,6 +31,9 @@ Result<ImportedPattern> importBorrowed(CsrPattern given);
 /// needed. This then gives the `valueOrder` for that.
 std::vector<int32_t> takeValueOrder(ImportedPattern &pattern);
 
+/// Why no packed layout takes a pattern in a semiring that keeps duplicates.
+constexpr const char *kHasDuplicates =
+    "the matrix has two entries at one place";
 /// Undoes the merging, so that each of the caller's values has an entry again.
 void separateDuplicates(ImportedPattern &pattern);
 

@@ -26,10 +26,12 @@ Design sparseditto::spansDesign(int lanes, int vector) {
 /// It has no packer, and no steps that fill the values.
 static Result<Plan> generateProduct(ElementType type, const Tiling &tiling,
                                     const Design &design,
-                                    const DeviceInfo &target) {
+                                    const DeviceInfo &target,
+                                    int semiring = 0) {
   bool isVector = tiling.tile() == 1;
   Signature signature =
       Signature::of(isVector ? "spmv" : "spmm", type, isVector);
+  signature.dense.algebra = {kBuiltInSemirings[semiring]};
   SD_TRY(checkDesign(design, signature, target));
   Plan plan = emptyPlan(signature);
   plan.config = printDesign(design);
@@ -42,11 +44,11 @@ static Result<Plan> generateProduct(ElementType type, const Tiling &tiling,
 }
 
 static Result<Plan> generateSpans(ElementType type, const Tiling &tiling,
-                                  const DeviceInfo &target) {
+                                  const DeviceInfo &target, int semiring = 0) {
   Design design = spansDesign(tiling.lanes, tiling.vector);
   // It reads the caller's values only after its wait.
   design[0].overlap = target.sm >= 90;
-  return generateProduct(type, tiling, design, target);
+  return generateProduct(type, tiling, design, target, semiring);
 }
 
 /// Does the bind steps of a product on the caller's arrays and stream.
@@ -135,7 +137,9 @@ Result<Plan> sparseditto::generatePrecompiledSpMM(const PlanKey &key,
   if (key.role == Role::MultiplySlices)
     return generateSlices(key.type, sliceDesigns(key.type)[key.design], target);
   SD_ASSIGN(Plan plan,
-            generateSpans(key.type, spanDesigns(key.type)[key.design], target));
+            generateSpans(key.type,
+                          spanDesigns(key.type, key.semiring)[key.design],
+                          target, key.semiring));
   plan.tuned.onBind.clear();
   return plan;
 }

@@ -118,10 +118,13 @@ static Status answerSearch(const std::string &requestPath,
                     request.sharedBytesPerBlock,
                     request.l2Bytes};
   SD_ASSIGN(ImportedPattern read, readPatternOf(file, request));
+  if (request.semiring && read.valueCount != read.entries())
+    return fail(kHasDuplicates);
   auto pattern = std::make_shared<ImportedPattern>(std::move(read));
-  Problem problem{Signature::of(request.width == 1 ? "spmv" : "spmm",
-                                request.type, request.width),
-                  analyze(*pattern), target};
+  Signature signature = Signature::of(request.width == 1 ? "spmv" : "spmm",
+                                      request.type, request.width);
+  signature.dense.algebra = {kBuiltInSemirings[request.semiring]};
+  Problem problem{signature, analyze(*pattern), target};
   SD_ASSIGN(Task task, Task::of(problem, {pattern}, {}));
   SD_ASSIGN(Candidate winner, findWinner(std::move(task), request));
   SD_ASSIGN(Plan plan, generatePlan(winner.design, problem.signature, target));

@@ -7,6 +7,10 @@
 using namespace sparseditto;
 using namespace sparseditto::capi;
 
+/// They follow the order of kBuiltInSemirings.
+static constexpr uint64_t kSemiringFlags =
+    2 * SPARSEDITTO_MAX_AND - SPARSEDITTO_MIN_PLUS;
+
 static int64_t bytesOf(int32_t indexType) {
   return indexType == SPARSEDITTO_I32 ? 4 : 8;
 }
@@ -47,12 +51,14 @@ Status capi::checkDescription(const SparsedittoCsr *csr, ElementType type,
     return fail("the plan is for ", nameOf(dense.algebra.numbers, type),
                 " values, and valueType is not");
   SD_TRY(checkLocation(csr->memory));
-  if (csr->flags & ~(kTypeFlags | kLadderFlags | SPARSEDITTO_TRANSPOSE |
-                     SPARSEDITTO_CANONICAL))
+  if (csr->flags & ~(kTypeFlags | kLadderFlags | kSemiringFlags |
+                     SPARSEDITTO_TRANSPOSE | SPARSEDITTO_CANONICAL))
     return fail("flags is ", csr->flags, ", which has an unknown flag");
   if (csr->flags & kLadderFlags)
     return fail("SPARSEDITTO_FIXED_VALUES and SPARSEDITTO_DETERMINISTIC are "
                 "only for sparsedittoMatrixCreate");
+  if (csr->flags & kSemiringFlags)
+    return fail("the flag of a semiring is only for sparsedittoMatrixCreate");
   SD_TRY(checkTypeFlags(csr->flags, type, dense));
   for (auto [size, name] : {std::pair(csr->rows, "rows"),
                             {csr->cols, "cols"},
@@ -195,7 +201,11 @@ Result<CsrArrays> capi::borrowArrays(const SparsedittoCsr *csr,
                   narrowsResult ? "" : "not ", "SPARSEDITTO_NARROW_RESULT");
   }
   SparsedittoCsr plain = *csr;
-  plain.flags &= ~kLadderFlags;
+  uint64_t semiring = narrowsResult ? csr->flags & kSemiringFlags : 0;
+  if (std::popcount(semiring) > 1 || (semiring && dense.half))
+    return fail(
+        "a matrix has one semiring, and 16-bit operands take only sums");
+  plain.flags &= ~(kLadderFlags | semiring);
   SD_TRY(checkDescription(&plain, type, dense));
   if (csr->memory != SPARSEDITTO_DEVICE)
     return fail(kMustBeOnDevice);
@@ -208,7 +218,8 @@ Result<CsrArrays> capi::borrowArrays(const SparsedittoCsr *csr,
                    dense.operandType(type),
                    csr->offsetType == SPARSEDITTO_I64,
                    csr->columnType == SPARSEDITTO_I64,
-                   bool(csr->flags & SPARSEDITTO_CANONICAL)};
+                   bool(csr->flags & SPARSEDITTO_CANONICAL),
+                   int(std::bit_width(semiring / SPARSEDITTO_MIN_PLUS))};
 }
 
 Status capi::nameBadIndex(Call &call, Device &device, const SparsedittoCsr &csr,

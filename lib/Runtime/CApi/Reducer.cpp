@@ -156,3 +156,27 @@ sparsedittoReduceGradient(const SparsedittoReducer *reducer,
                       r.derive(reducer->context->kernels, stream));
   });
 }
+
+SparsedittoStatus sparsedittoReducePositions(const SparsedittoReducer *reducer,
+                                             const SparsedittoCoo *list,
+                                             uint64_t semiring, int64_t width,
+                                             const void *b, const void *c,
+                                             int32_t *positions, void *stream) {
+  return guarded([&](Call &call) -> Status {
+    bool adds =
+        semiring == SPARSEDITTO_MIN_PLUS || semiring == SPARSEDITTO_MAX_PLUS;
+    if (!adds && semiring != SPARSEDITTO_MIN_TIMES &&
+        semiring != SPARSEDITTO_MAX_TIMES)
+      return fail("the semiring ", semiring, " has no positions");
+    SD_ASSIGN(auto r, describeReduction(reducer, list, SPARSEDITTO_MAX, width,
+                                        b, c, positions));
+    int64_t bytes = sizeOf(r.type);
+    SD_TRY(checkArrays(*list, r,
+                       {{"B", b, r.cols * width, bytes},
+                        {"C", c, r.rows * width, bytes},
+                        {"positions", positions, r.rows * width, 4, true}}));
+    SD_TRY(call.enter(*reducer->caller));
+    return call.blame(SPARSEDITTO_DEVICE_ERROR,
+                      r.locate(reducer->context->kernels, adds, stream));
+  });
+}

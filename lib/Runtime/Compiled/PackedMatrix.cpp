@@ -38,6 +38,11 @@ Result<PackedMatrix> PackedMatrix::pack(Device &device, WorkQueue &queue,
                   csr.rowPtr,        csr.colIdx, self.arrays.back().address(),
                   plan.operandType()};
   given.hasValidColumns = true;
+  std::optional<int> semiring = builtInNumber(plan.dense.algebra);
+  if (!semiring)
+    return fail("there are no precompiled kernels for ",
+                plan.dense.algebra.text);
+  given.semiring = *semiring;
   SD_ASSIGN(self.ladder,
             Ladder::create(*kernels, given, {.hasFixedValues = true},
                            device.stream()));

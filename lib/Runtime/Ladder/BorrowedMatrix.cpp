@@ -91,7 +91,8 @@ Status BorrowedMatrix::multiply(const Operands &operands, Stream stream) {
 }
 
 Status BorrowedMatrix::enqueue(const Operands &operands, Stream stream) {
-  std::span<const SpanDesign> designs = spanDesigns(arrays.type);
+  std::span<const SpanDesign> designs =
+      spanDesigns(arrays.type, arrays.semiring);
   auto best = std::ranges::find_if(
       designs,
       [&, multiple = multipleOf(operands, arrays.type)](const SpanDesign &own) {
@@ -99,7 +100,7 @@ Status BorrowedMatrix::enqueue(const Operands &operands, Stream stream) {
       });
   SD_ASSIGN(LoadedPlan *const plan,
             kernels->find({Role::MultiplySpans, arrays.type,
-                           int(best - designs.begin())}));
+                           int(best - designs.begin()), arrays.semiring}));
   SD_TRY(reservePieces(*best, operands.width));
   return plan->use([&](Instance &instance) -> Status {
     instance.restore(prepared);

@@ -40,6 +40,7 @@ void Climb::note(const Parts &...parts) const {
 Climb::Climb(Ground &ground, int64_t width, bool isAligned)
     : ground(ground), width(width), isAligned(isAligned) {
   const CsrArrays &a = ground.first.arrays;
+  triesLayouts = !a.semiring;
   readUs = double(a.entries * (4 + sizeOf(sumTypeOf(a.type))) + 4 * a.rows) /
            kBytesPerUs;
   // Three in four gathers find their row of the operand in a cache.
@@ -183,7 +184,7 @@ std::unique_ptr<Rung> Climb::takeWinner() {
   auto rung = ended->take();
   if (!rung) {
     note(rung.message());
-    if (ended->kind == SearchKind::Blocking)
+    if (ended->kind == SearchKind::Blocking && rung.message() != kHasDuplicates)
       asked = rung.failure();
     return nullptr;
   }

@@ -68,6 +68,7 @@ Result<std::unique_ptr<Ladder>> Ladder::create(PrecompiledKernels &kernels,
   self->type = sumTypeOf(arrays.type);
   if (isHalf(arrays.type))
     self->dense = {arrays.type, /*halfResult=*/true};
+  self->dense.algebra = {kBuiltInSemirings[arrays.semiring]};
   self->rowCount = first.arrays.rows;
   self->colCount = first.arrays.cols;
   self->entryCount = arrays.entries;
@@ -154,8 +155,8 @@ Status Ladder::adopt(const Plan &plan, Stream stream) {
   SD_TRY(awaitCheck());
   const Ground &ground = parts->ground;
   if (plan.type != type || plan.dense != dense || !plan.width)
-    return fail("the plan must have the matrix's types, one width and no "
-                "epilogue");
+    return fail("the plan must have the matrix's types and semiring, one width "
+                "and no epilogue");
   if (ground.options.isDeterministic && !plan.deterministic)
     return fail("the matrix is deterministic, and the plan is not");
   if (ground.isFrozen)

@@ -39,7 +39,11 @@ static std::vector<SpanDesign> listSpans(ElementType type) {
   return all;
 }
 
-std::span<const SpanDesign> sparseditto::spanDesigns(ElementType type) {
+std::span<const SpanDesign> sparseditto::spanDesigns(ElementType type,
+                                                     int semiring) {
+  static constexpr SpanDesign kFew[] = {{}, {{8, 2}, 16}, {{32, 2}, INT64_MAX}};
+  if (semiring)
+    return kFew;
   return listed<listSpans>(type);
 }
 

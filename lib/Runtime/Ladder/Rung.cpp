@@ -56,6 +56,8 @@ Result<std::unique_ptr<Rung>>
 ladder::packForPlan(Device &device, const CsrArrays &arrays, const Plan &plan) {
   SD_ASSIGN(CsrPattern given, downloadPattern(device, arrays));
   SD_ASSIGN(ImportedPattern pattern, importBorrowed(std::move(given)));
+  if (arrays.semiring && pattern.valueCount != pattern.entries())
+    return fail(kHasDuplicates);
   SD_TRY(checkPatterns(plan, pattern));
   SD_ASSIGN(auto packed, packPattern(device, pattern, plan.tuned.packers,
                                      nullptr, takeValueOrder(pattern)));

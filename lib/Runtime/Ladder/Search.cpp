@@ -122,7 +122,8 @@ Result<std::unique_ptr<Search>> Search::start(Device &device,
                         info.sharedBytesPerBlock,
                         info.l2Bytes,
                         info.emulated,
-                        usesCaches};
+                        usesCaches,
+                        arrays.semiring};
   std::unique_ptr<Search> self(new Search(kind));
   auto state = std::make_shared<State>();
   std::scoped_lock lock(all.mutex);

@@ -92,6 +92,7 @@ Result<Transpose> Transpose::create(PrecompiledKernels &kernels,
                  self.values.address(),
                  of.type};
   self.arrays.hasValidColumns = true;
+  self.arrays.semiring = of.semiring;
   return self;
 }
 
