@@ -214,25 +214,17 @@ class Matrix:
             raise TypeError(
                 f"the values are {_place(values)}, and the operand {_place(x)}"
             )
-        if library != "PyTorch" and x.dtype.kind in "biu":
-            size = (self._kernels.csr.values if values is None else values).itemsize
-            x = x.astype(np.promote_types(x.dtype, f"f{size}"))
         with _resident.current(x):
             entries = _semirings.Entries(self._kernels, self._transposed, library, x)
-            wide, positions = x if x.ndim == 2 else x[:, None], None
+            wide = entries.as_reals(values, x if x.ndim == 2 else x[:, None])
             if semiring == "plus-times":
-                sums = self.matmul(
-                    entries.convert(wide, "float32") if x.itemsize < 4 else wide
-                )
-                divisors = entries.counts().clip(1, None)
-                result = sums / entries.convert(divisors, _resident.type_name(sums))
-                result = entries.convert(result, _resident.type_name(x))
+                result, positions = entries.mean(self.matmul, wide), None
             else:
                 result, positions = entries.multiply(
                     values, wide, semiring, wants_positions
                 )
                 if has_zeros:
-                    result = entries.xp.where(entries.counts() > 0, result, 0)
+                    result = entries.zero_empty_rows(result)
         if x.ndim == 2:
             return result, positions
         return result[:, 0], None if positions is None else positions[:, 0]

@@ -126,10 +126,8 @@ def _as_elements(array: Array, dtype: str, name: str) -> Array:
     with np.errstate(all="ignore"):
         converted = array.astype(dtype, order="C", copy=False)
     if converted.dtype != array.dtype:
-        is_real = converted.dtype.kind == "f"
-        if not np.array_equal(
-            *map(np.isinf if is_real else np.asarray, (array, converted))
-        ):
+        kept: Any = np.isinf if converted.dtype.kind == "f" else np.asarray
+        if not np.array_equal(kept(array), kept(converted)):
             raise ValueError(f"{name} has an element that {dtype} cannot hold")
     return converted
 
@@ -173,11 +171,11 @@ class _Server:
         return text.replace(f"{self._folder}/", "")
 
     def call(self, number: int, arrays: list[Any]) -> list[Any]:
-        from scipy.sparse import issparse, save_npz
+        from scipy.sparse import save_npz
 
         parts: list[Any] = [_words(number)]
         for place, array in enumerate(arrays):
-            if issparse(array):
+            if not isinstance(array, np.ndarray):
                 save_npz(path := self._folder / f"{place}.npz", array, compressed=False)
                 parts += [_words(len(bytes(path))), bytes(path)]
             else:

@@ -1,6 +1,7 @@
 """Products whose terms are not summed: each row's mean, extreme or disjunction."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class Entries:
     ) -> None:
         self._kernels, self._transposed, self._like = kernels, transposed, like
         self._receivers, self._library = kernels.csr.shape[transposed], library
-        self.xp: Any = sys.modules[{"PyTorch": "torch"}.get(library, library.lower())]
+        self._xp: Any = sys.modules[{"PyTorch": "torch"}.get(library, library.lower())]
         # None on the CPU.
         self._arrays: Any = _numpy.CUPY if library == "CuPy" else None
         if library == "PyTorch":
@@ -53,15 +54,15 @@ class Entries:
                 raise TypeError(f"only a sum can be taken where {left}") from None
             self._arrays = _torch.TENSORS if _torch.on_gpu(like) else None
 
-    def convert(self, array: Any, dtype: str) -> Any:
+    def _convert(self, array: Any, dtype: str) -> Any:
         if self._library == "PyTorch":
-            return array.to(getattr(self.xp, dtype))
+            return array.to(getattr(self._xp, dtype))
         return array.astype(dtype, copy=False)
 
     def _own(self, name: str, dtype: str = "int32") -> Any:
         if self._arrays is not None:
             return _gpu.on_gpu(self._arrays, self._kernels, self._like, name, dtype)
-        return self.xp.asarray(
+        return self._xp.asarray(
             getattr(self._kernels.csr.host, name).astype(dtype, copy=False)
         )
 
@@ -82,22 +83,41 @@ class Entries:
             offsets, count = self._own("offsets"), self._kernels.entries
             if self._arrays is not None:
                 return self._arrays.count_below(offsets, count + 1)[1:] - 1
-            return self.xp.asarray(np.arange(len(offsets) - 1).repeat(np.diff(offsets)))
+            return self._xp.asarray(
+                np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+            )
 
         rows, columns = self._kept("rows", list_rows), self._own("columns")
         return (columns, rows) if self._transposed else (rows, columns)
 
-    def counts(self) -> Any:
+    def _counts(self) -> Any:
         """Of the entries of each row of the result, as a column."""
 
         def count() -> Any:
             if not self._transposed:
-                return self.xp.diff(self._own("offsets"))
+                return self._xp.diff(self._own("offsets"))
             if not self._kernels.entries:
                 return self._own("offsets")[:1][[0] * self._receivers]
-            return self.xp.bincount(self._own("columns"), minlength=self._receivers)
+            return self._xp.bincount(self._own("columns"), minlength=self._receivers)
 
         return self._kept(f"counts of side {int(self._transposed)}", count)[:, None]
+
+    def as_reals(self, values: Any, x: Any) -> Any:
+        """Integers are promoted as in SciPy."""
+        if self._library == "PyTorch" or x.dtype.kind not in "biu":
+            return x
+        size = (self._kernels.csr.values if values is None else values).itemsize
+        return x.astype(np.promote_types(x.dtype, f"f{size}"))
+
+    def mean(self, add: Callable[[Any], Any], x: Any) -> Any:
+        """`add` gives the sums, which 16 bits might not hold."""
+        is_half = type_name(x) in _REALS[:2]
+        sums = add(self._convert(x, "float32") if is_half else x)
+        divisors = self._convert(self._counts().clip(1, None), type_name(sums))
+        return self._convert(sums / divisors, type_name(x))
+
+    def zero_empty_rows(self, result: Any) -> Any:
+        return self._xp.where(self._counts() > 0, result, 0)
 
     def multiply(
         self, values: Any, x: Any, semiring: str, wants_positions: bool
@@ -105,7 +125,7 @@ class Entries:
         """The result for a matrix `x`, and perhaps positions among `values`."""
         given, csr = type_name(x), self._kernels.csr
         if semiring == "or-and":
-            x, given = self.convert(x != 0, "float32"), "float32"
+            x, given = self._convert(x != 0, "float32"), "float32"
         for name, array in (("operand", x), ("values", values)):
             if array is not None and type_name(array) not in _REALS:
                 raise TypeError(
@@ -113,20 +133,20 @@ class Entries:
                 )
         is_narrow = csr.fits_float32 if values is None else values.itemsize < 8
         dtype = "float32" if is_narrow and given != "float64" else "float64"
-        x = self.convert(x, dtype)
-        values = None if values is None else self.convert(values, dtype)
+        x = self._convert(x, dtype)
+        values = None if values is None else self._convert(values, dtype)
         varies = semiring != "or-and" and self._vary(x, values)
         result, positions = self._reduce(values, x, semiring, wants_positions or varies)
         if semiring == "or-and":
             return result > 0, None
         if varies:
             result = self._redo(values, x, semiring, result, positions)
-        narrow = self.convert(result, given)
+        narrow = self._convert(result, given)
         if dtype == "float64" and given != dtype:
-            _narrowing.check_result(result, self.convert(result, "float32"), False)
+            _narrowing.check_result(result, self._convert(result, "float32"), False)
         if wants_positions and csr.order is not None:
-            positions = self.xp.where(positions < 0, -1, self._own("order")[positions])
-        return narrow, self.convert(positions, "int64") if wants_positions else None
+            positions = self._xp.where(positions < 0, -1, self._own("order")[positions])
+        return narrow, self._convert(positions, "int64") if wants_positions else None
 
     def _vary(self, *tensors: Any) -> bool:
         if self._library != "PyTorch":
@@ -162,7 +182,7 @@ class Entries:
             own = *self._coordinates(), self._by_row(values, type_name(x)), x
             host = [a.numpy(force=True) if hasattr(a, "numpy") else a for a in own]
             result, positions = _on_host(shape, semiring, finds, *host)
-            return self.xp.asarray(result), self.xp.asarray(positions)
+            return self._xp.asarray(result), self._xp.asarray(positions)
         if not (self._kernels.entries and x.shape[1]):
             zeros = arrays.zeros(x, shape)
             return zeros + _neutral(semiring), arrays.convert(zeros - 1, "int32")

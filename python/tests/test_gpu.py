@@ -208,6 +208,18 @@ def test_cupy_vectors_again_and_again(dtype):
             view @ whole
 
 
+def test_cupy_in_a_semiring():
+    cupy = pytest.importorskip("cupy")
+    a, x = tune(untidy()), integers(13, 3)
+    for options in ({"reduce": "mean"}, {"reduce": "max"}, {"semiring": "or-and"}):
+        result = a.T.matmul(cupy.asarray(x), **options)
+        assert np.allclose(result.get(), a.T.matmul(x, **options))
+    options = {"semiring": "min-plus", "return_positions": True}
+    on_gpu = a.T.matmul(cupy.asarray(x), **options)
+    for found, expected in zip(on_gpu, a.T.matmul(x, **options), strict=True):
+        assert np.array_equal(found.get(), expected)
+
+
 def test_a_copy_of_cupy_knows_its_order():
     cupy = pytest.importorskip("cupy")
     cupyx = pytest.importorskip("cupyx.scipy.sparse")

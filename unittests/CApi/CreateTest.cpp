@@ -46,7 +46,7 @@ TEST_F(Create, TakesAnyOrderAndIndexType) {
 
 TEST_F(Create, TakesASemiring) {
   float *operand = put(Floats{1, 10, 100}), *y = room<float>(3);
-  for (auto [flags, expected] :
+  for (const auto &[flags, expected] :
        {std::pair<uint64_t, Floats>(SPARSEDITTO_MIN_PLUS, {2, INFINITY, 13}),
         {SPARSEDITTO_MAX_PLUS, {102, -INFINITY, 103}},
         {SPARSEDITTO_MIN_TIMES, {1, INFINITY, 30}},

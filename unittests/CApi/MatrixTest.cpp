@@ -114,7 +114,7 @@ TEST_F(Matrix, InASemiringDuplicatesAreTermsOfTheirOwn) {
                  "the plan is for i32");
   pattern.valueType = SPARSEDITTO_I32;
   int32_t *from = put(Ints{100, 200, 10});
-  for (auto [flags, beta, expected] :
+  for (const auto &[flags, beta, expected] :
        {std::tuple(0, 0, Ints{12, INT32_MAX, 14}),
         {0, 1, {12, 13, 13}},
         {SPARSEDITTO_TRANSPOSE, 0, {101, 13, 14}}}) {

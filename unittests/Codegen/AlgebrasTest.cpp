@@ -202,6 +202,16 @@ TEST(Algebra, TheGateRefusesAnother) {
   }
 }
 
+TEST(Algebra, TheGateAllowsAReductionToOverflow) {
+  ASSERT_ASSIGN(Signature own, signatureIn("product = mul(a, x); neutral = 0; "
+                                           "reduce = sub(add(p, q), mul(p, q))",
+                                           kF32, 1));
+  ASSERT_ASSIGN(Plan plan, testPlan(genericDesign(own), own));
+  CsrMatrix a = randomMatrix(9, 900, 900, 1, [](int row) { return 70 * row; });
+  ASSERT_ASSIGN(Finding finding, judge(plan, own, a));
+  EXPECT_EQ(finding, "");
+}
+
 TEST(Algebra, DuplicatesAreTermsOfTheirOwn) {
   ASSERT_ASSIGN(Design design,
                 parseDesign(configText("sell, block_cols = 2", "rows, cut = 4",
@@ -234,7 +244,7 @@ TEST(Algebra, SaysWhatIsWrong) {
   std::string deep;
   for (int i = 0; i < 100000; ++i)
     deep += "neg(";
-  for (auto [text, type, cause] :
+  for (const auto &[text, type, cause] :
        {std::tuple<std::string, NumberType, const char *>("minplus", kF32,
                                                           "a hyphen"),
         {"or-and", kF32, "not known to be associative"},

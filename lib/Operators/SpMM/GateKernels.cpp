@@ -151,7 +151,9 @@ private:
     Real ofResult = count.get() * abs(want);
     Real bound = multiplies ? fma(size.get(), k.real(0x1p-100, kWide), ofResult)
                             : size.get() + ofResult;
-    return isClose(k, got, want, bound) | !(size.get() <= k.real(1e30, kWide));
+    Real largest = multiplies ? size.get() : bound;
+    Bool isTame = largest <= k.real(1e30, kWide);
+    return isClose(k, got, want, bound) | !isTame;
   }
 
   KernelBuilder &k;
