@@ -282,7 +282,10 @@ TEST_F(Matrix, BadIndicesAreNamedAndSpareOnesIgnored) {
 
 TEST_F(Matrix, BadArguments) {
   EXPECT_REFUSED(tryBind({}), INVALID_ARGUMENT, "structSize is 0");
-  EXPECT_REFUSED(tryBind(with(128, small())), INVALID_ARGUMENT, "flags is 128");
+  EXPECT_REFUSED(tryBind(with(4096, small())), INVALID_ARGUMENT,
+                 "flags is 4096");
+  EXPECT_REFUSED(tryBind(with(SPARSEDITTO_MIN_PLUS, small())), INVALID_ARGUMENT,
+                 "the flag of a semiring is only for");
   EXPECT_REFUSED(tryBind(csr(1LL << 31, {0}, {})), INVALID_ARGUMENT, "cols is");
   EXPECT_REFUSED(tryBind(small(), load({"spgemm"})), INVALID_ARGUMENT,
                  "the plan is for spgemm");
