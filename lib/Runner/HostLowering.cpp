@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/SparseTensor/Pipelines/Passes.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -74,6 +75,8 @@ LogicalResult sparseditto::lowerToLLVM(ModuleOp module,
     return WalkResult::advance();
   });
   PassManager ours(module.getContext());
+  // The sparsifier leaves arith ops on tensors as they are.
+  ours.addPass(createConvertElementwiseToLinalgPass());
   ours.addPass(createLowerPass(target));
   if (checked.wasInterrupted() || failed(ours.run(module)))
     return failure();

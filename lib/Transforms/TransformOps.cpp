@@ -23,9 +23,12 @@
 using namespace mlir;
 using namespace sparseditto;
 
-static Result<TunableOp> productFor(Operation *op) {
-  if (auto own = dyn_cast<linalg::LinalgOp>(op))
+static Result<TunableOp> productFor(Operation *op, GivenFeatures &given) {
+  if (auto own = dyn_cast<linalg::LinalgOp>(op)) {
+    if (auto module = op->getParentOfType<ModuleOp>())
+      given.insert_range(takeGivenFeatures(module));
     return recognizeAlone(own);
+  }
   auto product = dyn_cast<TunableOp>(op);
   if (!product || !isa<TensorType>(product.getMatrixMutable().get().getType()))
     return fail("it is no linalg op, and no product with a config of its own");
@@ -59,9 +62,10 @@ DiagnosedSilenceableFailure transform::SparseDittoTuneOp::apply(
                                  state.getPayloadOps(getTarget()));
   SmallVector<Operation *> products;
   ModuleOp root;
+  GivenFeatures given;
   for (Operation *op : targets) {
     Location location = op->getLoc();
-    Result<TunableOp> product = productFor(op);
+    Result<TunableOp> product = productFor(op, given);
     if (!product)
       return mlir::emitSilenceableFailure(location)
              << "this op cannot be tuned: " << product.message();
@@ -78,6 +82,8 @@ DiagnosedSilenceableFailure transform::SparseDittoTuneOp::apply(
     if (!root)
       return emitDefiniteFailure("the products must lie in one module");
   }
+  if (root)
+    attachGivenFeatures(root, given);
   if (root && failed(tuneChosen(root, products, std::move(pass))))
     return DiagnosedSilenceableFailure::definiteFailure();
   results.set(cast<OpResult>(getTuned()), products);

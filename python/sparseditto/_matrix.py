@@ -215,7 +215,9 @@ class Matrix:
                 f"the values are {_place(values)}, and the operand {_place(x)}"
             )
         with _resident.current(x):
-            entries = _semirings.Entries(self._kernels, self._transposed, library, x)
+            entries = _semirings.Entries(
+                self._kernels, self._transposed, library, values, x
+            )
             wide = entries.as_reals(values, x if x.ndim == 2 else x[:, None])
             if semiring == "plus-times":
                 result, positions = entries.mean(self.matmul, wide), None

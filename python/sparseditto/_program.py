@@ -28,6 +28,7 @@ from . import _native, _sources
 from ._csr import Array, scipy_csr
 from ._error import Error
 from ._matrix import Matrix
+from ._resident import type_name
 from ._task import checked_budget
 
 # A "shape" with None for dynamic sizes, an "element" type, and whether it is "sparse".
@@ -104,9 +105,13 @@ def _convert(argument: Any, own: _Type, name: str) -> Any:
         array = array.T if transposed else array
     else:
         if hasattr(argument, "requires_grad"):
-            if argument.requires_grad and sys.modules["torch"].is_grad_enabled():
+            from ._autograd import varies
+
+            if varies(argument):
                 raise ValueError(f"{name} requires a gradient, which would be lost")
-            argument = argument.numpy(force=True)
+            # NumPy has no bfloat16.
+            widens = type_name(argument) == "bfloat16"
+            argument = (argument.float() if widens else argument).numpy(force=True)
         if isinstance(argument, np.ma.MaskedArray):
             raise TypeError(f"the mask of {name} would be lost; use filled()")
         array = _as_elements(np.asarray(argument), _ELEMENTS[own["element"]], name)

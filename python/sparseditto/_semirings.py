@@ -38,7 +38,7 @@ class Entries:
     """A matrix's entries by row, in the library and on the device of an operand."""
 
     def __init__(
-        self, kernels: Kernels, transposed: bool, library: str, like: Any
+        self, kernels: Kernels, transposed: bool, library: str, values: Any, like: Any
     ) -> None:
         self._kernels, self._transposed, self._like = kernels, transposed, like
         self._receivers, self._library = kernels.csr.shape[transposed], library
@@ -49,7 +49,7 @@ class Entries:
             from . import _calls, _torch
 
             try:
-                _calls.check_tensors(like)
+                _calls.check_tensors(like, *[values] * (values is not None))
             except _calls.Left as left:
                 raise TypeError(f"only a sum can be taken where {left}") from None
             self._arrays = _torch.TENSORS if _torch.on_gpu(like) else None
@@ -165,7 +165,7 @@ class Entries:
     ) -> Any:
         """From the winning terms alone, so that PyTorch has all derivatives."""
         if not self._kernels.entries:
-            return result + x[:0].sum(0)
+            return result + x[:0].sum(0) + self._by_row(values, type_name(x)).sum()
         exists, places = positions >= 0, positions.clamp(min=0).long()
         entries = self._by_row(values, type_name(x))[places].where(exists, 0)
         operands = x.gather(0, self._coordinates()[1][places].long()).where(exists, 0)

@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 from samples import integers, untidy
+from torch.autograd import forward_ad
 
 import sparseditto
 
@@ -38,6 +39,10 @@ func.func @large(%n: index) -> f32 {
   %c0 = arith.constant 0 : index
   %first = tensor.extract %r[%c0] : !v
   return %first : f32
+}
+func.func @add(%x: !v, %y: !v) -> !v {
+  %r = arith.addf %x, %y : !v
+  return %r : !v
 }
 func.func @buffer(%m: memref<2xf32>) { return }
 """
@@ -69,6 +74,13 @@ def test_types_come_back_as_they_went(program):
     assert truths.dtype == bool and np.array_equal(truths, bits)
     empty = program["same"](sp.csr_array((2, 5)), 0, np.ones((2, 0)), 0)
     assert (empty[0].shape, empty[2].shape) == ((2, 5), (2, 0))
+
+
+def test_arith_on_tensors_of_pytorch(program):
+    x = torch.tensor([1.0, 2.0])
+    assert program["add"](x.bfloat16(), [3, 4]).tolist() == [4, 6]
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="would be lost"):
+        program["add"](forward_ad.make_dual(x, x), x)
 
 
 def test_threads_take_turns(program):

@@ -97,6 +97,8 @@ def test_or_and_and_empty_matrices(device):
         result, positions = view.matmul(x, reduce="max", return_positions=True)
         assert (result.tolist(), positions.tolist()) == ([[0], [0]], [[-1], [-1]])
         assert not torch.autograd.grad(result.sum(), x)[0].any()
+    values = torch.ones(0, device=device, requires_grad=True)
+    assert empty.with_values(values).matmul(x.detach(), reduce="max").requires_grad
 
 
 def test_a_search_keeps_the_results(emulated):
@@ -131,3 +133,8 @@ def test_bad_requests():
             a.matmul(operand, **options)
     with pytest.raises(TypeError, match="transform of torch.func"):
         torch.vmap(lambda own: a.matmul(own, reduce="max"))(x.T)
+    for reduce in ("max", "mean"):
+        with pytest.raises(TypeError, match="transform of torch.func"):
+            torch.func.grad(
+                lambda v, r=reduce: a.with_values(v).matmul(x, reduce=r).sum()
+            )(torch.ones(a.nnz))

@@ -80,6 +80,19 @@ func.func @main() {
   } -> !v
   call @print(%sevens) : (!v) -> ()
 
+  // This choice keeps a NaN in the init, and takes no NaN term.
+  // CHECK: ( nan, 0, 5 )
+  %start = arith.constant dense<[0x7FC00000, -100.0, 5.0]> : !v
+  %odd = arith.constant dense<[1.0, 0x7FC00000, 1.0]> : !v
+  %chosen = linalg.generic #matvec ins(%a, %odd : !a, !v) outs(%start : !v) {
+  ^bb0(%e: f32, %o: f32, %s: f32):
+    %t = arith.mulf %e, %o : f32
+    %keeps = arith.cmpf uge, %s, %t : f32
+    %n = arith.select %keeps, %s, %t : f32
+    linalg.yield %n : f32
+  } -> !v
+  call @print(%chosen) : (!v) -> ()
+
   // The whole update may lie in the present region, and ignore the entry's type.
   // CHECK: ( 3, 1, 0 )
   %none = arith.constant dense<0> : !whole

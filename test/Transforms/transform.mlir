@@ -51,3 +51,25 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+!a = tensor<?x?xf32, #sparseditto.encoding<#CSR, <rows = 1000, cols = 1000, entries = 8000, mean_row = 8, max_row = 9>>>
+!v = tensor<?xf32>
+
+// CHECK-LABEL: func.func @features
+// CHECK: sparseditto.spmv {{.*}} {config = {{.*}}ranking =
+func.func @features(%a: !a, %x: !v) -> !v {
+  // expected-remark @below {{this op gets the first}}
+  %r = linalg.matvec ins(%a, %x : !a, !v) outs(%x : !v) -> !v
+  return %r : !v
+}
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    %op = transform.structured.match ops{["linalg.matvec"]} in %root : (!transform.any_op) -> !transform.any_op
+    %tuned = transform.sparseditto.tune %op {options = "device=emulator"} : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}

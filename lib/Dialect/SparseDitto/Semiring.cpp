@@ -61,8 +61,9 @@ static Formula reduceWith(const Semiring &ring, double left, double right) {
       .replace(ring, {Formula::Right}, Formula::of(right));
 }
 
-/// A choice by one comparison is a minimum or a maximum. What it does with a
-/// NaN depends on the order of the terms, and dropping it is one such outcome.
+/// A choice by one comparison is a minimum or a maximum. Beside a NaN it takes
+/// either the result so far, and so never a NaN term, or the term. What becomes
+/// of a NaN term then depends on the order, and dropping it is one outcome.
 static void nameChoice(Semiring &ring) {
   using enum Formula::Kind;
   if (ring.reduction.kind != Select)
@@ -77,8 +78,14 @@ static void nameChoice(Semiring &ring) {
   if (test.kind < Lt || test.kind > LeU || !areBoth(parts[1], parts[2]) ||
       !areBoth(test.operands[0], test.operands[1]))
     return;
-  Formula::Kind least = ring.isReal() ? MinNum : test.kind >= LtU ? MinU : Min;
   bool isMost = reduceWith(ring, 0, 1).constant != 0;
+  Formula::Kind least = ring.isReal() ? MinNum : test.kind >= LtU ? MinU : Min;
+  if (ring.isReal() && std::isnan(reduceWith(ring, NAN, 0).constant)) {
+    ring.product = Formula::make(
+        ring, isMost ? MaxNum : MinNum,
+        {ring.product, Formula::of(isMost ? -INFINITY : INFINITY)});
+    least = Min;
+  }
   ring.reduction = {Formula::Kind(least + isMost), {{Left}, {Right}}};
 }
 
@@ -211,14 +218,19 @@ Result<Semiring> Semiring::split(const Formula &update, NumberType type,
   }
   std::vector<Formula> terms;
   collectTerms(update, terms);
-  if (terms.size() > 1)
-    llvm::erase_if(terms,
-                   [](const Formula &own) { return own.kind == Constant; });
-  if (terms.size() != 1)
-    return fail("its body does not reduce one term into the result");
-  Semiring ring{type, terms[0], update.replace(type, terms[0], {Right})};
-  SD_TRY(completeSemiring(ring, neutral));
-  return ring;
+  auto varies = [](const Formula &own) { return own.kind != Constant; };
+  Result<Semiring> found =
+      fail("its body does not reduce one term into the result");
+  if (llvm::count_if(terms, varies) > 1)
+    return found;
+  // Of several constants, any may be the term.
+  for (const Formula &term : terms)
+    if (!found && (varies(term) || llvm::none_of(terms, varies))) {
+      Semiring ring{type, term, update.replace(type, term, {Right})};
+      Status status = completeSemiring(ring, neutral);
+      found = status ? Result<Semiring>(ring) : status.failure();
+    }
+  return found;
 }
 
 Algebra Semiring::algebra() const {
