@@ -1,6 +1,6 @@
-"""Trains PyG's own GCN or GraphSAGE on a generated graph, with one line more.
+"""Trains PyG's own GCN, GraphSAGE or GAT on a generated graph, with one line more.
 
-    python pyg.py gcn arxiv            # or sage; or cora, reddit
+    python pyg.py gcn arxiv            # or sage, gat; or cora, reddit
     python pyg.py gcn arxiv --stock    # without that line
     python pyg.py sage arxiv --batch 1024    # on sampled neighbourhoods
 
@@ -11,7 +11,7 @@ import argparse
 import time
 
 import torch
-from torch_geometric.nn import GCN, GraphSAGE
+from torch_geometric.nn import GAT, GCN, GraphSAGE
 
 import sparseditto
 
@@ -22,7 +22,7 @@ SIZES = {
     "reddit": (232_965, 114_615_892, 602, 41),
 }
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-parser.add_argument("model", choices=["gcn", "sage"])
+parser.add_argument("model", choices=["gcn", "sage", "gat"])
 parser.add_argument("size", choices=SIZES)
 parser.add_argument("--stock", action="store_true")
 parser.add_argument(
@@ -56,6 +56,8 @@ with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
         offsets = torch.searchsorted(receivers, torch.arange(vertices + 1))
     if options.model == "gcn":
         model = GCN(features, 256, 3, classes, cached=options.sparse)
+    elif options.model == "gat":
+        model = GAT(features, 64, 2, classes, heads=8)
     else:
         model = GraphSAGE(features, 256, 3, classes)
 optimiser = torch.optim.Adam(model.parameters(), lr=0.01)

@@ -155,7 +155,7 @@ void sparsedittoPlanDestroy(SparsedittoPlan *plan);
 
 /* These give NULL or 0 for a NULL plan. Strings live as long as the plan. */
 
-/** "spmv", "spmm", "sddmm", "spgemm" or "spgemm-values". */
+/** "spmv", "spmm", "sddmm", "attention", "spgemm" or "spgemm-values". */
 const char *sparsedittoPlanOperator(const SparsedittoPlan *plan);
 /** The design, as text. */
 const char *sparsedittoPlanConfig(const SparsedittoPlan *plan);
@@ -295,7 +295,8 @@ SparsedittoStatus sparsedittoSddmmBind(const SparsedittoPlan *plan,
                                        void *stream, SparsedittoSddmm **sddmm);
 /** The same with kernels that are built in, and 4 bytes for each entry. It
  * checks the indices on the GPU, and is finished on return. They are in device
- * memory, and must stay as they are until the handle is destroyed. */
+ * memory, and must stay as they are until the handle is destroyed. Unless it is
+ * SPARSEDITTO_DETERMINISTIC, it searches in the background as a matrix does. */
 SparsedittoStatus sparsedittoSddmmCreate(const SparsedittoCsr *pattern,
                                          void *stream,
                                          SparsedittoSddmm **sddmm);
@@ -312,8 +313,121 @@ SparsedittoStatus sparsedittoSddmmMultiply(SparsedittoSddmm *sddmm,
                                            int64_t ldRight, void *values,
                                            void *stream);
 
+/** The same for rows with `width` columns for each of several heads. An entry's
+ * values are neighbours. A plan must be from --heads, with any number above 1.
+ */
+SparsedittoStatus
+sparsedittoSddmmMultiplyHeads(SparsedittoSddmm *sddmm, int64_t heads,
+                              int64_t width, const void *left, int64_t ldLeft,
+                              const void *right, int64_t ldRight, void *values,
+                              void *stream);
+
 /** Like sparsedittoMatrixFallbackReason. */
 const char *sparsedittoSddmmFallbackReason(const SparsedittoSddmm *sddmm);
+
+/*=== Attention ============================================================*/
+
+/** Row i of the result is the sum of the values' rows j, over the entries
+ * (i, j), weighted by the softmax of those entries' scores. A score is `scale`
+ * times a sum over the columns of query i and key j, plus the entry's bias.
+ * A row with no score above -Inf gives zeros. Each duplicate is an entry.
+ *
+ * The caller gives the workspace, so calls on several streams may be in flight.
+ */
+typedef struct SparsedittoAttention SparsedittoAttention;
+
+/** What a score adds up. */
+enum {
+  /** q k. */
+  SPARSEDITTO_DOT_SCORE = 0,
+  /** A leaky ReLU of q + k, which have one column. */
+  SPARSEDITTO_GAT_SCORE = 1,
+  /** A weight times that, for any number of columns. */
+  SPARSEDITTO_GATV2_SCORE = 2,
+  /** That of the plan that was adopted last. */
+  SPARSEDITTO_ADOPTED_SCORE = 3
+};
+
+/** All arrays are contiguous, in device memory. Dense ones are [rows or columns
+ * of the pattern, heads, width]. */
+typedef struct SparsedittoAttentionCall {
+  /** sizeof(SparsedittoAttentionCall). */
+  size_t structSize;
+  /** SPARSEDITTO_F32, SPARSEDITTO_F16 or SPARSEDITTO_BF16. Sums are f32. */
+  int32_t type;
+  int32_t score;
+  /** The columns of one head's queries and keys, and of its values. Those of
+   * all heads together are at most 32768. */
+  int64_t heads, keyWidth, width;
+  const void *queries, *keys, *values;
+  /** [heads, keyWidth], for a score that has them. */
+  const void *weights;
+  /** NULL, or `biasHeads` numbers for each entry: 1 or `heads`. */
+  const float *bias;
+  int64_t biasHeads;
+  /** The slope is that of the leaky ReLU below 0. */
+  double scale, slope;
+  /** The share of the softmax's weights that are dropped. The others are
+   * divided by 1 less that. The seed chooses them, and may be NULL without
+   * dropout. */
+  double dropout;
+  const uint64_t *seed;
+  /** The forward pass writes these, and the backward pass reads them. There are
+   * two statistics for each row and head, aligned to 8 bytes. */
+  void *result;
+  float *statistics;
+  /** Aligned to 16 bytes. Nothing in it is needed after a pass. */
+  void *workspace;
+
+  /** Only for the backward pass, which reads the first and writes the others.
+   */
+  const void *resultGradient;
+  void *queryGradient, *keyGradient, *valueGradient;
+  /** If there are weights: like the queries, with each row's share. */
+  void *weightGradient;
+  /** NULL, or a number for each entry and head. */
+  float *biasGradient;
+} SparsedittoAttentionCall;
+
+/** Checks the pattern, and is finished on return. Its arrays are as for
+ * sparsedittoMatrixCreate, and so are `expectedCalls` and the searches. Its
+ * `valueType` is SPARSEDITTO_F32. Its only flags are SPARSEDITTO_CANONICAL and
+ * SPARSEDITTO_DETERMINISTIC, which makes no search. Equal inputs give equal
+ * bits as long as the same kernels serve. */
+SparsedittoStatus sparsedittoAttentionCreate(const SparsedittoCsr *pattern,
+                                             int64_t expectedCalls,
+                                             void *stream,
+                                             SparsedittoAttention **attention);
+void sparsedittoAttentionDestroy(SparsedittoAttention *attention);
+
+/** The workspace of a pass, for the sizes in `call`. The first time that it is
+ * asked for a backward pass, it transposes the pattern and waits for that. */
+SparsedittoStatus
+sparsedittoAttentionWorkspace(SparsedittoAttention *attention,
+                              const SparsedittoAttentionCall *call,
+                              int32_t isBackward, void *stream, int64_t *bytes);
+
+/** These two are asynchronous, but may load kernels. */
+SparsedittoStatus
+sparsedittoAttentionForward(SparsedittoAttention *attention,
+                            const SparsedittoAttentionCall *call, void *stream);
+SparsedittoStatus
+sparsedittoAttentionBackward(SparsedittoAttention *attention,
+                             const SparsedittoAttentionCall *call,
+                             void *stream);
+
+/** Lets a plan of "attention" serve later calls of its type and score. */
+SparsedittoStatus sparsedittoAttentionAdopt(SparsedittoAttention *attention,
+                                            const SparsedittoPlan *plan);
+/** Like the functions for a matrix. A search is for the type, the score and the
+ * sizes in `call`. */
+SparsedittoStatus
+sparsedittoAttentionSearch(SparsedittoAttention *attention,
+                           const SparsedittoAttentionCall *call, double budget);
+SparsedittoStatus sparsedittoAttentionWait(SparsedittoAttention *attention,
+                                           double seconds, int32_t *isOver);
+/** 1 if the last pass ran tuned kernels. */
+int32_t sparsedittoAttentionIsTuned(const SparsedittoAttention *attention);
 
 /*=== Lists of entries =====================================================*/
 

@@ -10,6 +10,15 @@
 namespace sparseditto {
 
 template <typename T>
+T orAbort(Result<T> result) {
+  if (!result) {
+    std::fprintf(stderr, "%s\n", result.message().c_str());
+    std::abort();
+  }
+  return std::move(*result);
+}
+
+template <typename T>
 testing::AssertionResult succeeds(const Result<T> &result) {
   if (result)
     return testing::AssertionSuccess();

@@ -3,6 +3,8 @@
 #include "sparseditto/Agent/Problem.h"
 #include "sparseditto/Dialect/SparseDitto/Semiring.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace sparseditto;
 
 static std::vector<const Operator *> &allOperators() {
@@ -61,7 +63,7 @@ Signature Operator::signature(ElementType denseType, int64_t width,
                               int64_t maxWorkspace) const {
   Signature own =
       Signature::of(std::string(name), denseType, width, maxWorkspace);
-  own.dense.halfResult &= finishesResult;
+  own.dense.halfResult &= finishesResult || narrowsResult;
   return own;
 }
 
@@ -72,11 +74,46 @@ Status Operator::checkSignature(const Signature &signature) const {
       return fail(name, " takes only sums of products of reals");
     SD_TRY(Semiring::of(form.algebra, signature.type));
   }
-  if (!takesHalf && (!form.isPlain() || isHalf(signature.type)))
+  if (!takesHalf && (form.half || form.epilogue || isHalf(signature.type)))
     return fail(name, " takes f32 or f64, and has no epilogue");
-  if (!finishesResult && (form.halfResult || form.epilogue))
+  if (!takesDouble && signature.type == ElementType::F64)
+    return fail(name, " takes no f64");
+  if (narrowsResult && (form.halfResult != bool(form.half) || form.epilogue))
+    return fail(name, " gives its operands' type, and has no epilogue");
+  if (!narrowsResult && !finishesResult && (form.halfResult || form.epilogue))
     return fail(name, " has no 16-bit result, and no epilogue");
+  SD_ASSIGN(OperatorOptions options, readOptions(signature));
+  if (options != form.options)
+    return fail("the options of ", name, " are not in their usual spelling");
   return checkForm(form, signature.type);
+}
+
+Result<OperatorOptions>
+Operator::readOptions(const Signature &signature) const {
+  SD_TRY(takesOnly(signature.dense.options, {}));
+  return OperatorOptions();
+}
+
+Status Operator::takesOnly(const OperatorOptions &options,
+                           llvm::ArrayRef<llvm::StringRef> names) const {
+  for (const std::string &option : llvm::make_first_range(options))
+    if (!llvm::is_contained(names, option))
+      return fail(name, " takes no ", option);
+  return ok();
+}
+
+Status Operator::readCount(OperatorOptions &options, const std::string &name,
+                           int64_t most, int64_t usual) {
+  auto found = options.find(name);
+  if (found == options.end())
+    return ok();
+  int64_t count;
+  if (!llvm::to_integer(found->second, count, 10) || count < 1 || count > most)
+    return fail(name, " must be from 1 to ", most, ", not ", found->second);
+  found->second = concat(count);
+  if (count == usual)
+    options.erase(found);
+  return ok();
 }
 
 Result<std::string> Operator::apply(Device &, const Plan &,

@@ -91,12 +91,16 @@ static Status readForm(const std::string &text, Signature &signature) {
       signature.dense.algebra = ring.algebra();
       return operatorOf(signature).checkSignature(signature);
     }
+  OperatorOptions options;
+  for (llvm::StringRef option : llvm::drop_begin(llvm::split(text, "; ")))
+    options.emplace(option.split(" = "));
   for (ElementType type : {F32, F64, F16, BF16})
     for (bool halfResult : {false, isHalf(type)})
       for (bool epilogue : {false, true}) {
         signature = Signature::of(signature.op, type, signature.width);
         signature.dense.halfResult = halfResult;
         signature.dense.epilogue = epilogue;
+        signature.dense.options = options;
         if (signature.form() == text)
           return operatorOf(signature).checkSignature(signature);
       }

@@ -97,21 +97,17 @@ static Real applyToIntegers(Formula::Kind kind, Int a, Int b) {
   }
 }
 
-/// `first` is the entry or the left number, and `second` the other.
-static Real emitFormula(const Formula &formula, Real first, Real second) {
-  KernelBuilder &k = *first.k;
+Real KernelBuilder::evaluate(const Formula &formula, ArrayRef<Real> leaves) {
   if (formula.kind == Formula::Constant)
-    return k.number(formula.constant);
+    return number(formula.constant);
   if (formula.operands.empty())
-    return formula.kind == Formula::Entry || formula.kind == Formula::Left
-               ? first
-               : second;
+    return leaves[formula.kind - Formula::Entry];
   Reals own;
   for (const Formula &operand : formula.operands)
-    own.push_back(emitFormula(operand, first, second));
-  bool isReal = k.semiring().isReal();
+    own.push_back(evaluate(operand, leaves));
+  bool isReal = !algebra || algebra->isReal();
   if (formula.kind == Formula::Select)
-    return select(isReal ? own[0] != k.real(0) : bitsOf(own[0]) != 0, own[1],
+    return select(isReal ? own[0] != real(0) : bitsOf(own[0]) != 0, own[1],
                   own[2]);
   return isReal ? applyToReals(formula.kind, own.front(), own.back())
                 : applyToIntegers(formula.kind, bitsOf(own[0]), bitsOf(own[1]));
@@ -131,11 +127,12 @@ Real KernelBuilder::normalize(Real given) {
 Real KernelBuilder::product(Real entry, Real operand) {
   if (!algebra)
     return entry * convert(operand, type);
-  return emitFormula(algebra->product, normalize(entry), normalize(operand));
+  return evaluate(algebra->product, {normalize(entry), normalize(operand)});
 }
 
 Real KernelBuilder::combine(Real left, Real right) {
-  return algebra ? emitFormula(algebra->reduction, left, right) : left + right;
+  return algebra ? evaluate(algebra->reduction, {{}, {}, left, right})
+                 : left + right;
 }
 
 Real KernelBuilder::hole() {

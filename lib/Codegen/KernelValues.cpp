@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
+#include <numbers>
+
 using namespace mlir;
 
 namespace sparseditto {
@@ -110,6 +112,16 @@ Real abs(Real a) {
   // The NVVM lowering refuses llvm.intr.fabs, in favour of libdevice.
   Int magnitude = bitsOf(a) & (INT64_MAX >> (64 - bitWidth(a)));
   return build<Real, arith::BitcastOp>(a.k, a.value.getType(), magnitude.value);
+}
+
+Real exp(Real a) {
+  // As a plain intrinsic, which the NVVM lowering leaves to LLVM.
+  KernelBuilder &k = *a.k;
+  Real power = a * k.real(std::numbers::log2e);
+  auto call = k.create<LLVM::CallIntrinsicOp>(
+      a.value.getType(), StringAttr::get(a.value.getContext(), "llvm.exp2"),
+      ValueRange(power.value));
+  return {{&k, call.getResult(0)}};
 }
 
 using RealOrder = arith::CmpFPredicate;

@@ -36,6 +36,11 @@ void Sums::addProduct(Real factor, ArrayRef<Real> values, Bool active) const {
   }
 }
 
+void Sums::scale(Real factor) const {
+  for (const Var<Real> &sum : sums)
+    sum.set(sum.get() * factor);
+}
+
 void Sums::exchange(int distance) const {
   Reals others;
   for (Real own : get())
@@ -59,6 +64,11 @@ void LongSums::fold() const {
   }
   total.set(sums);
   stretch.set(errors);
+}
+
+void LongSums::scale(Real factor) const {
+  stretch.scale(factor);
+  total.scale(factor);
 }
 
 const Sums &LongSums::finish() const {

@@ -2,6 +2,7 @@
 
 #include "sparseditto/Operators/Precompiled.h"
 
+#include "Attention/Attention.h"
 #include "SDDMM/SDDMM.h"
 #include "SpGEMM/Operator.h"
 #include "SpMM/SpMM.h"
@@ -36,6 +37,8 @@ Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
     return plan;
   case Role::MultiplyDots:
     return generatePrecompiledSDDMM(key);
+  case Role::Attend:
+    return generatePrecompiledAttention(key);
   case Role::MultiplySparse:
     return generatePrecompiledSpGEMM(key, target);
   default:
@@ -60,6 +63,10 @@ std::vector<PlanKey> sparseditto::precompiledKeys() {
           {Role::MultiplySlices, sliceDesigns(type).size()}})
       for (size_t design = 0; design < designs; ++design)
         keys.push_back({role, type, int(design)});
+    for (int score = 0; score < std::ssize(kBuiltInScores); ++score)
+      for (int design = 0; design < std::ssize(attentionDesigns(type));
+           ++design)
+        keys.push_back({Role::Attend, type, design, score});
     for (size_t ring = 1; ring < ofValues * std::size(kBuiltInSemirings);
          ++ring)
       for (size_t design = 0; design < spanDesigns(type, int(ring)).size();

@@ -32,6 +32,7 @@ static void registerAll() {
   SD_REGISTER_OPERATOR(spgemm);
   SD_REGISTER_OPERATOR(spgemmValues);
   SD_REGISTER_OPERATOR(sddmm);
+  SD_REGISTER_OPERATOR(attention);
 }
 
 } // namespace sparseditto::operators

@@ -1,6 +1,8 @@
 find_package(ZLIB REQUIRED)
 
 sparseditto_library(Runtime
+  Attention.cpp
+  AttentionOperands.cpp
   BoundMatrix.cpp
   Coordinates.cpp
   CudaDevice.cpp
@@ -16,6 +18,7 @@ sparseditto_library(Runtime
   Ladder/Climb.cpp
   Ladder/IndexCheck.cpp
   Ladder/Ladder.cpp
+  Ladder/PlanLadder.cpp
   Ladder/Portfolio.cpp
   Ladder/Rung.cpp
   Ladder/Sampling.cpp

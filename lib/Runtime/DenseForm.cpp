@@ -59,5 +59,16 @@ std::string sparseditto::describeForm(const DenseForm &form,
   std::string text = nameOf(form.operandType(matrixType));
   if (form.half && !form.halfResult)
     text += concat(" to ", nameOf(matrixType));
-  return form.epilogue ? text + " with an epilogue" : text;
+  if (form.epilogue)
+    text += " with an epilogue";
+  for (const auto &[name, value] : form.options)
+    text += concat("; ", name, " = ", value);
+  return text;
+}
+
+int64_t DenseForm::count(const std::string &name, int64_t otherwise) const {
+  auto found = options.find(name);
+  return found == options.end()
+             ? otherwise
+             : std::strtoll(found->second.c_str(), nullptr, 10);
 }

@@ -14,7 +14,8 @@
 using namespace sparseditto;
 
 static constexpr std::string_view kMagic = "SDITPLAN";
-/// The later one adds the algebra. A plan that needs none has the earlier.
+/// The later one adds the algebra and the operator's options. A plan that needs
+/// neither has the earlier.
 static constexpr uint32_t kPlainVersion = 4, kFormatVersion = 5;
 
 namespace {
@@ -183,9 +184,9 @@ static uint32_t checksumOf(std::string_view body) {
 std::string sparseditto::serializePlan(const Plan &plan) {
   Writer writer;
   writer.fields(plan);
-  bool isPlain = plan.dense.algebra.isPlain();
+  bool isPlain = plan.dense.algebra.isPlain() && plan.dense.options.empty();
   if (!isPlain)
-    writer.fields(plan.dense.algebra);
+    writer.fields(plan.dense.algebra, plan.dense.options);
   Header header{{},
                 isPlain ? kPlainVersion : kFormatVersion,
                 checksumOf(writer.bytes),
@@ -216,7 +217,7 @@ Result<Plan> sparseditto::parsePlan(std::string_view bytes) {
   Reader reader(body);
   reader.fields(plan);
   if (header.version > kPlainVersion)
-    reader.fields(plan.dense.algebra);
+    reader.fields(plan.dense.algebra, plan.dense.options);
   if (!reader.complete() || plan.width < 0 || plan.width > kMaxExtent ||
       plan.maxWorkspace < 0 || !checkForm(plan.dense, plan.type))
     return fail("the plan is damaged: its contents are inconsistent");

@@ -3,6 +3,7 @@
 #include "sparseditto/Runtime/Precompiled.h"
 
 #include "Packers/Packer.h"
+#include "sparseditto/Runtime/Attention.h"
 #include "sparseditto/Runtime/Portfolio.h"
 #include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Support/OutOfMemory.h"
@@ -101,7 +102,7 @@ PrecompiledKernels::lookUp(const PlanKey &key) const {
   return best;
 }
 
-static Result<Plan> unpack(const EmbeddedFile &embedded) {
+static Result<std::string> unpack(const EmbeddedFile &embedded) {
   std::string file(embedded.bytes, '\0');
   uLongf size = embedded.bytes;
   // It can only fail for a lack of memory.
@@ -109,7 +110,7 @@ static Result<Plan> unpack(const EmbeddedFile &embedded) {
                  reinterpret_cast<const Bytef *>(embedded.compressed.data()),
                  embedded.compressed.size()) != Z_OK)
     return fail("not enough memory for the precompiled kernels");
-  return parsePlan(file);
+  return file;
 }
 
 Result<Instance::Inputs> PrecompiledKernels::inputsOf(const PlanKey &key) {
@@ -122,6 +123,8 @@ Result<Instance::Inputs> PrecompiledKernels::inputsOf(const PlanKey &key) {
       inputs[name] = 0;
   if (key.role == Role::MultiplySparse)
     inputs = SpGEMM::inputNames();
+  if (key.role == Role::Attend)
+    inputs = Attention::inputNames();
   if (key.role == Role::MultiplySpans) {
     SD_ASSIGN(LoadedPlan *const preparer,
               find({Role::Prepare, sumTypeOf(key.type)}));
@@ -140,11 +143,15 @@ Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
   RelaxedCapture relaxed(device);
   SD_ASSIGN(Instance::Inputs inputs, inputsOf(key));
   SD_ASSIGN(const PrecompiledPlan *const embedded, lookUp(key));
-  SD_ASSIGN(Plan plan, unpack(*embedded->files.front()));
+  SD_ASSIGN(std::string file, unpack(*embedded->files.front()));
+  SD_ASSIGN(Plan plan, parsePlan(file));
   Instance::Kernels kernels;
-  for (const EmbeddedFile *file : embedded->files.subspan(1)) {
-    SD_ASSIGN(Plan holder, unpack(*file));
-    const Kernel &kernel = holder.kernels.front();
+  for (size_t i = 1; i < embedded->files.size(); i += 2) {
+    SD_ASSIGN(file, unpack(*embedded->files[i]));
+    SD_ASSIGN(Plan holder, parsePlan(file));
+    Kernel &kernel = holder.kernels.front();
+    SD_ASSIGN(file, unpack(*embedded->files[i + 1]));
+    kernel.ptx += file;
     SD_ASSIGN(kernels[kernel.name], device.load(kernel));
   }
   return &plans

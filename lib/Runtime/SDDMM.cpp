@@ -27,19 +27,22 @@ Result<SDDMM> SDDMM::bind(Device &device, const Plan &plan,
   SD_ASSIGN(packed->buffers["colIdx"], device.copyToDevice(pattern.colIdx));
   if (transposed)
     std::swap(packed->buffers["rowIdx"], packed->buffers["colIdx"]);
-  Instance::Inputs inputs = {{"output", 0}};
-  SD_ASSIGN(self.programs.emplace_back(),
+  Instance::Inputs inputs = {{"output", 0}, {"heads", 1}};
+  self.takesHeads = plan.dense.options.contains("heads");
+  SD_ASSIGN(self.programs->emplace_back(),
             Instance::create(device, plan, plan.tuned, packed, inputs));
   if (plan.generic) {
-    SD_ASSIGN(self.programs.emplace_back(),
+    SD_ASSIGN(self.programs->emplace_back(),
               Instance::create(device, plan, *plan.generic, packed, inputs));
   }
   return self;
 }
 
 Result<SDDMM> SDDMM::precompiled(PrecompiledKernels &kernels,
-                                 const CsrArrays &arrays, bool transposed,
-                                 Stream stream) {
+                                 const CsrArrays &arrays,
+                                 const Ladder::Options &options,
+                                 std::string name, Stream stream) {
+  bool transposed = options.isTransposed;
   Device &device = kernels.device;
   SD_ASSIGN(auto checked,
             ladder::BorrowedMatrix::create(kernels, arrays, stream));
@@ -65,36 +68,56 @@ Result<SDDMM> SDDMM::precompiled(PrecompiledKernels &kernels,
   SD_TRY(device.synchronize(stream));
   Instance::Inputs inputs = {
       {"output", 0},
+      {"heads", 1},
       {"entries", own.entries},
       {transposed ? "colIdx" : "rowIdx", rowIdx.address()},
       {transposed ? "rowIdx" : "colIdx", own.colIdx}};
   for (int design = 0; design < std::ssize(dotDesigns(own.type)); ++design) {
     SD_ASSIGN(LoadedPlan *const loaded,
               kernels.find({Role::MultiplyDots, own.type, design}));
-    SD_ASSIGN(self.programs.emplace_back(),
+    SD_ASSIGN(self.programs->emplace_back(),
               Instance::create(device, loaded->plan, loaded->plan.tuned, packed,
                                inputs, loaded->kernels));
   }
+  self.wanted = {.op = std::move(name), .type = sumTypeOf(own.type)};
+  if (isHalf(own.type))
+    self.wanted.dense.half = own.type;
+  auto adopt = [=, &device,
+                programs = self.programs](const Plan &plan) -> Status {
+    Program program = plan.tuned;
+    program.callGuards.push_back(
+        concat("heads == ", plan.dense.count("heads", 1)));
+    SD_ASSIGN(auto made,
+              Instance::create(device, plan, program, packed, inputs));
+    programs->push_front(std::move(made));
+    return ok();
+  };
+  self.ladder = std::make_unique<PlanLadder>(device, own, options, adopt);
   return self;
 }
 
 Status SDDMM::check(const SDDMMOperands &o) const {
   if (o.width < 0)
     return fail("the width ", o.width, " is negative");
+  if (o.heads < 1 || o.heads > kMaxExtent / 8 / std::max<int64_t>(o.width, 1))
+    return fail("there cannot be ", o.heads, " heads of width ", o.width);
+  if (o.heads > 1 && !takesHeads)
+    return fail("the plan is for one head");
+  int64_t columns = o.heads * o.width;
   for (auto [name, start, stride, count] :
        {std::tuple("the left operand", o.left, o.ldLeft, rows),
         {"the right operand", o.right, o.ldRight, cols}}) {
     // Kernels count bytes within a row, and a little beyond, in 32 bits.
     if (int64_t most = kMaxExtent / operandBytes;
-        stride < o.width || stride > most)
-      return fail("the leading dimension ", stride, " is outside ", o.width,
+        stride < columns || stride > most)
+      return fail("the leading dimension ", stride, " is outside ", columns,
                   "..", most);
     if (!entries || !o.width)
       continue;
     if (!start || start % operandBytes)
       return fail(name, start ? " is not aligned to its type" : " is null");
-    if (overlap({start, operandBytes, o.width, count, stride},
-                {o.output, outputBytes, entries}))
+    if (overlap({start, operandBytes, columns, count, stride},
+                {o.output, outputBytes, o.heads, entries}))
       return fail(name, " and the result overlap");
   }
   if (entries && (!o.output || o.output % outputBytes))
@@ -107,7 +130,17 @@ Status SDDMM::multiply(const SDDMMOperands &o, Stream stream) {
   SD_TRY(check(o));
   Operands call{o.right, o.left, o.width, o.ldRight, o.ldLeft};
   reason.clear();
-  for (const std::unique_ptr<Instance> &program : programs) {
+  if (int64_t rowBytes = o.heads * o.width * operandBytes; ladder && rowBytes) {
+    CallKind kind{wanted,
+                  3 + double((rows + cols + entries / 4) * rowBytes) / 2.5e6,
+                  (rows + cols) * rowBytes + entries * o.heads * outputBytes};
+    kind.wanted.width = o.width;
+    if (o.heads > 1)
+      kind.wanted.dense.options["heads"] = concat(o.heads);
+    ladder->count(kind, stream);
+  }
+  for (const std::unique_ptr<Instance> &program : *programs) {
+    program->set("heads", o.heads);
     const std::string *guard = program->failedGuard(call);
     if (!guard) {
       program->set("output", int64_t(o.output));

@@ -15,6 +15,7 @@ sparseditto_library(Transforms MLIR
   MatrixOrigin.cpp
   Pack.cpp
   PassFiles.cpp
+  PatternCalls.cpp
   Plan.cpp
   SpMMCalls.cpp
   Rank.cpp
@@ -22,6 +23,7 @@ sparseditto_library(Transforms MLIR
   Recognize.cpp
   Registration.cpp
   RuntimeCalls.cpp
+  Sampled.cpp
   Samples.cpp
   Select.cpp
   Session.cpp
@@ -30,6 +32,7 @@ sparseditto_library(Transforms MLIR
   Temporaries.cpp
   TensorFormats.cpp
   TensorMemory.cpp
+  TermBuilder.cpp
   Terms.cpp
   TransformOps.cpp
   Tunable.cpp

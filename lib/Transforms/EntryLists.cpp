@@ -56,6 +56,40 @@ static void addValue(RuntimeCalls &calls, Value list, Value value) {
              {list, calls.toBits(value), calls.elementBytes(value)});
 }
 
+SmallVector<Value> sparseditto::indicesAt(ImplicitLocOpBuilder &builder,
+                                          RankedTensorType type,
+                                          ValueRange coordinates) {
+  Values place(type.getRank(), arith::ConstantIndexOp::create(builder, 0));
+  for (auto [level, coordinate] : llvm::zip_equal(levelsOf(type), coordinates))
+    place[level.dimension] = builder.createOrFold<arith::AddIOp>(
+        timesConstant(builder, coordinate, level.scale),
+        place[level.dimension]);
+  return place;
+}
+
+ValueRange sparseditto::forEachEntry(
+    ImplicitLocOpBuilder &builder, Value tensor, ValueRange carried,
+    function_ref<SmallVector<Value>(ValueRange, Value, ValueRange)> visit) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  // This walks the levels, and so needs no inverse from upstream.
+  sparse::SparseTensorType mapped(type);
+  if (!mapped.isIdentity())
+    tensor = sparse::ReinterpretMapOp::create(
+        builder, mapped.getEncoding().withoutDimToLvl(), tensor);
+  // Calls can only be built in a body that is already within the module.
+  auto loop = sparse::ForeachOp::create(
+      builder, tensor, carried,
+      [](OpBuilder &, Location, ValueRange, Value, ValueRange) {});
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(loop.getBody());
+  ValueRange arguments = loop.getBody()->getArguments();
+  int64_t depth = mapped.getLvlRank();
+  sparse::YieldOp::create(builder,
+                          visit(arguments.take_front(depth), arguments[depth],
+                                arguments.take_back(carried.size())));
+  return loop.getResults();
+}
+
 Value sparseditto::listEntries(RuntimeCalls &calls, Value tensor) {
   ImplicitLocOpBuilder &builder = calls.builder;
   auto type = cast<RankedTensorType>(tensor.getType());
@@ -63,27 +97,13 @@ Value sparseditto::listEntries(RuntimeCalls &calls, Value tensor) {
   for (int64_t i = 0; i < type.getRank(); ++i)
     calls.call("AddExtent",
                {list, calls.toInteger(extentOf(builder, tensor, i))});
-  // This walks the levels, and so needs no inverse from upstream.
-  if (sparse::SparseTensorType mapped(type); !mapped.isIdentity())
-    tensor = sparse::ReinterpretMapOp::create(
-        builder, mapped.getEncoding().withoutDimToLvl(), tensor);
-  // Calls can only be built in a body that is already within the module.
-  auto loop = sparse::ForeachOp::create(
-      builder, tensor,
-      [](OpBuilder &body, Location location, ValueRange, Value, ValueRange) {
-        sparse::YieldOp::create(body, location);
-      });
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(loop.getBody());
-  ValueRange arguments = loop.getBody()->getArguments();
-  Values place(type.getRank(), arith::ConstantIndexOp::create(builder, 0));
-  for (auto [level, coordinate] : llvm::zip(levelsOf(type), arguments))
-    place[level.dimension] = builder.createOrFold<arith::AddIOp>(
-        timesConstant(builder, coordinate, level.scale),
-        place[level.dimension]);
-  for (Value index : place)
-    calls.call("AddCoordinate", {list, calls.toInteger(index)});
-  addValue(calls, list, arguments.back());
+  forEachEntry(builder, tensor, {},
+               [&](ValueRange coordinates, Value value, ValueRange) {
+                 for (Value index : indicesAt(builder, type, coordinates))
+                   calls.call("AddCoordinate", {list, calls.toInteger(index)});
+                 addValue(calls, list, value);
+                 return Values();
+               });
   return list;
 }
 

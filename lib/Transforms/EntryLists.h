@@ -7,6 +7,21 @@
 
 namespace sparseditto {
 
+/// The index in each dimension, from the coordinate in each level.
+llvm::SmallVector<mlir::Value> indicesAt(mlir::ImplicitLocOpBuilder &builder,
+                                         mlir::RankedTensorType type,
+                                         mlir::ValueRange coordinates);
+
+/// Loops over a sparse tensor in the order of its values. `visit` gets an
+/// entry's coordinates, its value and what is carried, and returns what to
+/// carry on. Upstream can carry no tensors there.
+mlir::ValueRange
+forEachEntry(mlir::ImplicitLocOpBuilder &builder, mlir::Value tensor,
+             mlir::ValueRange carried,
+             llvm::function_ref<llvm::SmallVector<mlir::Value>(
+                 mlir::ValueRange, mlir::Value, mlir::ValueRange)>
+                 visit);
+
 // These build where `calls.builder` points. Elements must have a ScalarType.
 
 /// A list of the entries in the file whose name `path` points to.

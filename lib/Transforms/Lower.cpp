@@ -77,6 +77,7 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
     std::map<EmbeddedKey, Operation *> plans;
     SmallVector<std::tuple<PackOp, PackedType, Operation *>> packs;
     SmallVector<std::pair<SpGEMMOp, Operation *>> spgemms;
+    SmallVector<std::pair<PatternOp, Operation *>> onPatterns;
     for (TunableOp op : collectTunableOps(module)) {
       dropFeatures(op);
       Result<Operation *> plan = planOf(op, calls, plans);
@@ -84,6 +85,8 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
         return refuse(op, plan.message());
       if (auto pack = dyn_cast<PackOp>(*op))
         packs.emplace_back(pack, pack.getPackedType(), *plan);
+      else if (auto own = dyn_cast<PatternOp>(*op))
+        onPatterns.emplace_back(own, *plan);
       else
         spgemms.emplace_back(cast<SpGEMMOp>(*op), *plan);
     }
@@ -93,6 +96,8 @@ struct Lower : FalliblePass<sparseditto::impl::LowerPassBase<Lower>> {
     replaceSpMMs(module, calls);
     for (auto [op, type, plan] : packs)
       calls.replace(op, type, plan);
+    for (auto [op, plan] : onPatterns)
+      calls.replace(op, plan);
     replaceSpGEMMs(spgemms, calls);
     lowerTemporaries(module, calls);
     module.walk([&](Operation *op) {

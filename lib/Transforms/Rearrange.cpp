@@ -10,16 +10,15 @@
 #include "Rearrange.h"
 #include "MatrixOrigin.h"
 #include "Temporaries.h"
+#include "TermBuilder.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Dialect/SparseDitto/Types.h"
 #include "sparseditto/Matrix/Csr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -27,12 +26,6 @@ using namespace sparseditto;
 using linalg::LinalgOp;
 using utils::IteratorType;
 namespace sparse = mlir::sparse_tensor;
-
-static Value widen(OpBuilder &builder, Value number, Type type) {
-  return number.getType() == type
-             ? number
-             : arith::ExtFOp::create(builder, number.getLoc(), type, number);
-}
 
 LinalgOp sparseditto::createProduct(ImplicitLocOpBuilder &builder,
                                     const IndexedValue &left,
@@ -44,9 +37,9 @@ LinalgOp sparseditto::createProduct(ImplicitLocOpBuilder &builder,
       {left.map, right.map, init.map}, iterators,
       [](OpBuilder &body, Location location, ValueRange numbers) {
         Type type = numbers[2].getType();
-        Value first = widen(body, numbers[0], type);
+        Value first = widenTo(body, numbers[0], type);
         Value term = arith::MulFOp::create(body, location, first,
-                                           widen(body, numbers[1], type));
+                                           widenTo(body, numbers[1], type));
         Value sum = arith::AddFOp::create(body, location, numbers[2], term);
         linalg::YieldOp::create(body, location, sum);
       });
@@ -54,14 +47,12 @@ LinalgOp sparseditto::createProduct(ImplicitLocOpBuilder &builder,
 
 namespace {
 
-using Loops = SmallVector<unsigned>;
-
-class Rearrangement {
+class Rearrangement : TermBuilder {
 public:
   Rearrangement(LinalgOp op, const Term &term)
-      : op(op), term(term), builder(op.getLoc(), op), matrix(term.matrices[0]),
-        init{op.getDpsInits()[0], op.getIndexingMapsArray().back()},
-        type(getElementTypeOrSelf(init.value)) {}
+      : TermBuilder(op, op.getNumLoops()), op(op), term(term),
+        matrix(term.matrices[0]),
+        init{op.getDpsInits()[0], op.getIndexingMapsArray().back()} {}
 
   Status plan();
   Rearranged build();
@@ -71,78 +62,28 @@ private:
   Status assignFactors();
   Status planMatrix();
   Status checkOperandSize() const;
-  AffineMap mapOf(ArrayRef<unsigned> loops) {
-    return AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops,
-                                                op.getContext());
-  }
-  int64_t staticSize(ArrayRef<unsigned> loops) const;
-  SmallVector<OpFoldResult> sizesOf(ArrayRef<unsigned> loops);
-  SmallVector<Value> sizeValuesOf(ArrayRef<unsigned> loops) {
-    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                           sizesOf(loops));
-  }
-  /// It has a dimension for each group that is not empty.
-  Value allocate(std::initializer_list<ArrayRef<unsigned>> groups);
-  /// Of the element of `own` at these indices of `loops`.
-  SmallVector<Value> placeOf(const IndexedValue &own, ArrayRef<unsigned> loops,
-                             ValueRange indices);
-  /// Multiplies `product`, which may be null, by each of `factors`. `numbers`
-  /// has what their inputs read.
-  Value multiply(Value product, ArrayRef<const DenseFactor *> factors,
-                 ValueRange numbers);
+  Value moveBatchFirst();
   Value mergeDimensions();
   Value scaleEntries();
-  Value buildOperand();
   Value addToInit(Value sums);
 
   LinalgOp op;
   const Term &term;
-  ImplicitLocOpBuilder builder;
   IndexedValue matrix, init;
-  Type type;
   Loops ofMatrix, batch, rows, inner, columns;
-  /// For each loop, a tensor that has it, and as which dimension.
-  SmallVector<std::pair<Value, unsigned>> extents;
   SmallVector<const DenseFactor *> ofEntries, ofOperand;
   bool convertsMatrix = false;
-  /// The tensors to free after the product.
-  SmallVector<Value> temporaries;
+  /// Where the matrix has it. `ofMatrix` has it first.
+  int64_t batchDimension = 0;
 };
 
 } // namespace
-
-static Loops join(std::initializer_list<ArrayRef<unsigned>> groups) {
-  Loops all;
-  for (ArrayRef<unsigned> group : groups)
-    llvm::append_range(all, group);
-  return all;
-}
-
-/// Each group that is not empty becomes one dimension.
-static SmallVector<ReassociationIndices>
-collapsing(std::initializer_list<ArrayRef<unsigned>> groups) {
-  SmallVector<ReassociationIndices> result;
-  for (int64_t next = 0; ArrayRef<unsigned> group : groups)
-    if (!group.empty()) {
-      llvm::append_range(result.emplace_back(),
-                         llvm::seq(next, next + std::ssize(group)));
-      next += std::ssize(group);
-    }
-  return result;
-}
 
 Status Rearrangement::groupLoops() {
   Failure mismatch = fail("its indexing maps are not those of a product");
   if (!matrix.map.isProjectedPermutation() ||
       !init.map.isProjectedPermutation(/*allowZeroInResults=*/true))
     return mismatch;
-  extents.resize(op.getNumLoops());
-  auto note = [&](const IndexedValue &own) {
-    for (auto [dimension, index] : llvm::enumerate(own.map.getResults()))
-      if (auto loop = dyn_cast<AffineDimExpr>(index);
-          loop && !extents[loop.getPosition()].first)
-        extents[loop.getPosition()] = {own.value, dimension};
-  };
   note(matrix);
   note(init);
   SmallVector<IteratorType> iterators = op.getIteratorTypesArray();
@@ -164,10 +105,6 @@ Status Rearrangement::groupLoops() {
 }
 
 Status Rearrangement::assignFactors() {
-  auto has = [&](const DenseFactor &factor, ArrayRef<unsigned> loops) {
-    llvm::SmallBitVector own = factor.loops(op.getNumLoops());
-    return llvm::any_of(loops, [&](unsigned loop) { return own[loop]; });
-  };
   // The first of three dimensions counts batches if an operand has it too, or
   // if it is not next to the other rows.
   auto hasOnlyFirst = [&](const DenseFactor &factor) {
@@ -176,7 +113,17 @@ Status Rearrangement::assignFactors() {
   if (rows.size() == 2 && rows[0] == ofMatrix[0] &&
       (rows[1] != ofMatrix[1] || llvm::any_of(term.factors, hasOnlyFirst))) {
     batch = {rows[0]};
-    rows.erase(rows.begin());
+  }
+  // So does another, as heads do, if the dense operand has it.
+  for (const DenseFactor &factor : term.factors)
+    if (rows.size() == 2 && has(factor, inner) &&
+        has(factor, rows[0]) != has(factor, rows[1]))
+      batch = {rows[has(factor, rows[1])]};
+  if (!batch.empty()) {
+    llvm::erase(rows, batch[0]);
+    batchDimension = llvm::find(ofMatrix, batch[0]) - ofMatrix.begin();
+    std::rotate(ofMatrix.begin(), &ofMatrix[batchDimension],
+                &ofMatrix[batchDimension] + 1);
   }
   for (const DenseFactor &factor : term.factors) {
     if (has(factor, rows) && has(factor, columns))
@@ -185,17 +132,6 @@ Status Rearrangement::assignFactors() {
     (has(factor, rows) ? ofEntries : ofOperand).push_back(&factor);
   }
   return ok();
-}
-
-int64_t Rearrangement::staticSize(ArrayRef<unsigned> loops) const {
-  int64_t size = 1;
-  for (unsigned loop : loops) {
-    auto [tensor, dimension] = extents[loop];
-    int64_t own = cast<ShapedType>(tensor.getType()).getDimSize(dimension);
-    if (ShapedType::isStatic(own) && llvm::MulOverflow(size, own, size))
-      return INT64_MAX;
-  }
-  return size;
 }
 
 Status Rearrangement::planMatrix() {
@@ -215,8 +151,10 @@ Status Rearrangement::planMatrix() {
        llvm::any_of(encoding.getLvlTypes(), sparse::isNOutOfMLT)))
     return fail("it would have to convert a tensor with fixed values or a "
                 "structured level");
-  if (merges && (encoding.getBatchLvlRank() || !encoding.isPermutation()))
-    return fail("it merges dimensions of a tensor with batch levels or blocks");
+  if ((merges || batchDimension) &&
+      (encoding.getBatchLvlRank() || !encoding.isPermutation()))
+    return fail("it merges or reorders dimensions of a tensor with batch "
+                "levels or blocks");
   if (std::max({staticSize(join({batch, rows})),
                 staticSize(join({batch, inner})), staticSize(columns)}) >
       kMaxExtent)
@@ -259,57 +197,22 @@ Status Rearrangement::checkOperandSize() const {
   return fail("its dense operand may be far larger than any of its tensors");
 }
 
-SmallVector<OpFoldResult> Rearrangement::sizesOf(ArrayRef<unsigned> loops) {
-  return llvm::map_to_vector(loops, [&](unsigned loop) {
-    auto [tensor, dimension] = extents[loop];
-    return tensor::getMixedSize(builder, builder.getLoc(), tensor, dimension);
-  });
-}
-
-Value Rearrangement::allocate(
-    std::initializer_list<ArrayRef<unsigned>> groups) {
-  SmallVector<OpFoldResult> sizes;
-  for (ArrayRef<unsigned> group : groups) {
-    Value size;
-    for (Value own : sizeValuesOf(group))
-      size = size ? builder.createOrFold<arith::MulIOp>(size, own) : own;
-    if (size)
-      sizes.push_back(getAsOpFoldResult(size));
-  }
-  return temporaries.emplace_back(allocateTemporary(builder, sizes, type));
-}
-
-SmallVector<Value> Rearrangement::placeOf(const IndexedValue &own,
-                                          ArrayRef<unsigned> loops,
-                                          ValueRange indices) {
-  return llvm::map_to_vector(own.map.getResults(), [&](AffineExpr index) {
-    auto loop = dyn_cast<AffineDimExpr>(index);
-    return loop ? indices[llvm::find(loops, loop.getPosition()) - loops.begin()]
-                : arith::ConstantIndexOp::create(builder, 0).getResult();
-  });
-}
-
-Value Rearrangement::multiply(Value product,
-                              ArrayRef<const DenseFactor *> factors,
-                              ValueRange numbers) {
-  auto next = numbers.begin();
-  for (const DenseFactor *factor : factors) {
-    IRMapping mapping;
-    for (Value argument : llvm::make_first_range(factor->inputs))
-      mapping.map(argument, *next++);
-    for (Operation *step : factor->steps)
-      builder.clone(*step, mapping);
-    Value own = mapping.lookupOrDefault(factor->number);
-    product = product ? arith::MulFOp::create(builder, product, own) : own;
-  }
-  return product ? product
-                 : arith::ConstantOp::create(builder,
-                                             builder.getFloatAttr(type, 1));
-}
-
 static Attribute csrEncoding(MLIRContext *context) {
   return sparse::SparseTensorEncodingAttr::get(
       context, {sparse::LevelFormat::Dense, sparse::LevelFormat::Compressed});
+}
+
+Value Rearrangement::moveBatchFirst() {
+  auto stored = cast<RankedTensorType>(matrix.value.getType());
+  auto encoding = sparse::getSparseTensorEncoding(stored);
+  // From the new dimensions to the old ones.
+  AffineMap order = matrix.map.compose(
+      inverseAndBroadcastProjectedPermutation(mapOf(ofMatrix)));
+  auto moved = RankedTensorType::get(
+      inversePermutation(order).compose(stored.getShape()),
+      stored.getElementType(),
+      encoding.withDimToLvl(encoding.getDimToLvl().compose(order)));
+  return sparse::ReinterpretMapOp::create(builder, moved, matrix.value);
 }
 
 Value Rearrangement::mergeDimensions() {
@@ -354,7 +257,7 @@ Value Rearrangement::scaleEntries() {
   auto scale = [&](OpBuilder &body, Location, ValueRange numbers) {
     OpBuilder::InsertionGuard guard(builder);
     builder.restoreInsertionPoint(body.saveInsertionPoint());
-    Value product = multiply(widen(builder, numbers[0], type), ofEntries,
+    Value product = multiply(widenTo(builder, numbers[0], type), ofEntries,
                              numbers.drop_front());
     linalg::YieldOp::create(builder, product);
   };
@@ -366,32 +269,6 @@ Value Rearrangement::scaleEntries() {
   if (value != matrix.value)
     freeTemporary(builder, value);
   return scaled.getResult(0);
-}
-
-Value Rearrangement::buildOperand() {
-  Loops loops = join({batch, inner, columns});
-  auto groups = collapsing({batch, inner, columns});
-  const IndexedValue *given =
-      ofOperand.size() == 1 ? ofOperand[0]->asElement() : nullptr;
-  if (given && given->map == mapOf(loops) &&
-      sumTypeOf(getElementTypeOrSelf(given->value)) == type)
-    return builder.createOrFold<tensor::CollapseShapeOp>(given->value, groups);
-  SmallVector<Value> sizes = sizeValuesOf(loops);
-  auto write = [&](ValueRange indices, Value operand) -> Value {
-    SmallVector<Value> numbers;
-    for (const DenseFactor *factor : ofOperand)
-      for (const IndexedValue &input : llvm::make_second_range(factor->inputs))
-        numbers.push_back(
-            isa<TensorType>(input.value.getType())
-                ? tensor::ExtractOp::create(builder, input.value,
-                                            placeOf(input, loops, indices))
-                : input.value);
-    Value product = multiply({}, ofOperand, numbers);
-    return tensor::InsertOp::create(
-        builder, product, operand,
-        collapseIndices(builder, indices, sizes, groups));
-  };
-  return updateEach(builder, sizes, allocate({batch, inner, columns}), write);
 }
 
 Value Rearrangement::addToInit(Value sums) {
@@ -411,12 +288,13 @@ Value Rearrangement::addToInit(Value sums) {
 }
 
 Rearranged Rearrangement::build() {
-  Value a = matrix.value;
+  Value a = batchDimension ? moveBatchFirst() : matrix.value;
   if (convertsMatrix || (ofMatrix.size() == 3 && batch.empty()))
     a = temporaries.emplace_back(makeInFunction(builder, [&] {
       return convertsMatrix ? scaleEntries() : mergeDimensions();
     }));
-  Value x = buildOperand();
+  Value x =
+      buildOperand(ofOperand, {batch, inner, columns}, /*mayBeNarrow=*/true);
   // The first loop of each group stands for it.
   auto firsts = [](std::initializer_list<ArrayRef<unsigned>> groups) {
     Loops loops;
@@ -454,8 +332,7 @@ Rearranged Rearrangement::build() {
   made.result = made.product->getResult(0);
   if (!isDirect)
     made.result = addToInit(made.result);
-  for (Value temporary : temporaries)
-    freeTemporary(builder, temporary);
+  freeTemporaries();
   return made;
 }
 

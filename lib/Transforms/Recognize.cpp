@@ -5,6 +5,7 @@
 #include "Fuse.h"
 #include "MatrixOrigin.h"
 #include "Rearrange.h"
+#include "Sampled.h"
 #include "Temporaries.h"
 #include "TensorMemory.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
@@ -18,9 +19,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace sparseditto {
@@ -43,11 +44,6 @@ struct Match {
   bool bothSparse = false;
 };
 } // namespace
-
-static bool isZero(Value tensor) {
-  auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
-  return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
-}
 
 /// Assigns the operands of what createProduct has made their roles.
 static Result<Match> matchOperands(LinalgOp op) {
@@ -358,16 +354,16 @@ static Result<TunableOp> takeOverSum(LinalgOp op, bool seesThrough,
   TunableOp product = match->bothSparse
                           ? replaceWithSpGEMM(plain, *match)
                           : replaceProduct(plain, *match, term.isNegated);
-  // One may have been read twice.
-  SetVector<Operation *> producers(llvm::from_range,
-                                   llvm::reverse(term.producers));
-  for (Operation *producer : llvm::reverse(producers))
-    if (erasesProducers && producer->use_empty())
-      producer->erase();
+  if (erasesProducers)
+    term.eraseUnusedProducers();
   return product;
 }
 
 static Result<TunableOp> takeOver(LinalgOp op, bool erasesProducers) {
+  if (auto sampled = replaceWithSDDMM(op, erasesProducers))
+    return *sampled ? Result<TunableOp>(**sampled) : sampled->failure();
+  if (!op.getNumReductionLoops())
+    return fail("it sums over no loop");
   Result<TunableOp> sum =
       takeOverSum(op, /*seesThrough=*/true, erasesProducers);
   if (sum)
@@ -381,6 +377,11 @@ static Result<TunableOp> takeOver(LinalgOp op, bool erasesProducers) {
   return sum.message() == kIsNoSum ? other.failure() : sum.failure();
 }
 
+static bool hasSparseOperand(LinalgOp op) {
+  return readsSparse(op) || (op.getNumReductionLoops() &&
+                             llvm::any_of(op.getDpsInits(), isSparse));
+}
+
 static void finishUnstackings(Operation *product) {
   for (Operation *user : llvm::to_vector(product->getUsers()))
     if (auto unstacking = dyn_cast<tensor::ExpandShapeOp>(user))
@@ -388,7 +389,7 @@ static void finishUnstackings(Operation *product) {
 }
 
 Result<TunableOp> sparseditto::recognizeAlone(LinalgOp op) {
-  if (!op.getNumReductionLoops() || !readsSparse(op))
+  if (!hasSparseOperand(op))
     return fail("it reduces no sparse tensor");
   SD_ASSIGN(TunableOp product, takeOver(op, /*erasesProducers=*/false));
   if (isa<SpMVOp, SpMMOp>(*product))
@@ -413,7 +414,7 @@ struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
     });
     SmallVector<SpMMLikeOp> products;
     for (LinalgOp op : sums) {
-      if (!readsSparse(op))
+      if (!hasSparseOperand(op))
         continue;
       Result<TunableOp> taken = takeOver(op, /*erasesProducers=*/true);
       if (!taken)
@@ -421,11 +422,16 @@ struct Recognize : sparseditto::impl::RecognizePassBase<Recognize> {
       else if (isa<SpMVOp, SpMMOp>(**taken))
         products.push_back(cast<SpMMLikeOp>(**taken));
     }
+    SmallVector<LinalgOp> others;
     getOperation().walk([&](LinalgOp op) {
       if (!op.getNumReductionLoops() && !op->hasAttr(kSamePatternAttrName) &&
           llvm::any_of(op.getDpsInputs(), isSparse))
-        remark(op, "it sums over no loop");
+        others.push_back(op);
     });
+    for (LinalgOp op : others)
+      if (Result<TunableOp> taken = takeOver(op, /*erasesProducers=*/true);
+          !taken)
+        remark(op, taken.message());
     for (SpMMLikeOp product : products)
       finishUnstackings(product);
     fuseEpilogues(products);

@@ -25,6 +25,7 @@ public:
 
   /// `plan` comes from embedPlan. `type` is the one that the result had.
   void replace(PackOp op, PackedType type, mlir::Operation *plan);
+  void replace(PatternOp op, mlir::Operation *plan);
   /// Takes `set_values` or `release`.
   void replace(mlir::Operation *op);
 

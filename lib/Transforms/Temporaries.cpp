@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -25,10 +26,22 @@ Value sparseditto::allocateTemporary(ImplicitLocOpBuilder &builder,
   return op;
 }
 
+Value sparseditto::allocateTemporaryRows(ImplicitLocOpBuilder &builder,
+                                         Value rows, int64_t width,
+                                         Type element) {
+  auto op = memref::AllocOp::create(
+      builder, MemRefType::get({ShapedType::kDynamic, width}, element), rows);
+  op->setAttr(kTemporaryAttrName, builder.getUnitAttr());
+  return op;
+}
+
 void sparseditto::freeTemporary(ImplicitLocOpBuilder &builder,
                                 Value temporary) {
-  DeallocTensorOp::create(builder, temporary)
-      ->setAttr(kTemporaryAttrName, builder.getUnitAttr());
+  Operation *end =
+      isa<MemRefType>(temporary.getType())
+          ? memref::DeallocOp::create(builder, temporary).getOperation()
+          : DeallocTensorOp::create(builder, temporary);
+  end->setAttr(kTemporaryAttrName, builder.getUnitAttr());
 }
 
 Value sparseditto::makeInFunction(ImplicitLocOpBuilder &builder,
@@ -96,29 +109,36 @@ sparseditto::collapseIndices(ImplicitLocOpBuilder &builder, ValueRange indices,
 }
 
 void sparseditto::lowerTemporaries(ModuleOp module, RuntimeCalls &calls) {
-  SmallVector<DeallocTensorOp> ends;
-  module.walk([&](DeallocTensorOp op) {
-    if (op->hasAttr(kTemporaryAttrName))
+  SmallVector<Operation *> ends;
+  module.walk([&](Operation *op) {
+    if (isa<DeallocTensorOp, memref::DeallocOp>(op) &&
+        op->hasAttr(kTemporaryAttrName))
       ends.push_back(op);
   });
   ImplicitLocOpBuilder &builder = calls.builder;
-  for (DeallocTensorOp end : ends) {
-    auto start = end.getTensor().getDefiningOp<AllocTensorOp>();
-    if (!start || !start->hasAttr(kTemporaryAttrName))
+  for (Operation *end : ends) {
+    Operation *start = end->getOperand(0).getDefiningOp();
+    if (!isa_and_present<AllocTensorOp, memref::AllocOp>(start) ||
+        !start->hasAttr(kTemporaryAttrName))
       continue;
-    RankedTensorType type = start.getType();
+    auto shaped = cast<ShapedType>(start->getResult(0).getType());
+    auto type =
+        RankedTensorType::get(shaped.getShape(), shaped.getElementType());
     calls.moveTo(start);
     Value memref = calls.borrow(
-        tensor::EmptyOp::create(builder, type, start.getDynamicSizes()),
+        tensor::EmptyOp::create(builder, type, start->getOperands()),
         /*withContents=*/false);
-    Value own = bufferization::ToTensorOp::create(
-        builder, type.clone(cast<MemRefType>(memref.getType()).getShape()),
-        memref, /*restrict=*/true, /*writeable=*/true);
-    start->getResult(0).replaceAllUsesWith(
-        builder.createOrFold<tensor::CastOp>(type, own));
-    start.erase();
+    Value own = memref;
+    if (shaped == type) {
+      own = bufferization::ToTensorOp::create(
+          builder, type.clone(cast<MemRefType>(memref.getType()).getShape()),
+          memref, /*restrict=*/true, /*writeable=*/true);
+      own = builder.createOrFold<tensor::CastOp>(type, own);
+    }
+    start->getResult(0).replaceAllUsesWith(own);
+    start->erase();
     calls.moveTo(end);
     calls.free(memref);
-    end.erase();
+    end->erase();
   }
 }

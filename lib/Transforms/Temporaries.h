@@ -20,6 +20,10 @@ constexpr const char *kTemporaryAttrName = "sparseditto.temporary";
 mlir::Value allocateTemporary(mlir::ImplicitLocOpBuilder &builder,
                               llvm::ArrayRef<mlir::OpFoldResult> sizes,
                               mlir::Type element);
+/// A memref of so many rows, for where no tensor can be written.
+mlir::Value allocateTemporaryRows(mlir::ImplicitLocOpBuilder &builder,
+                                  mlir::Value rows, int64_t width,
+                                  mlir::Type element);
 void freeTemporary(mlir::ImplicitLocOpBuilder &builder, mlir::Value temporary);
 
 /// Calls a new function, whose body `build` writes with `builder`. Sparse

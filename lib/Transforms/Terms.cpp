@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace sparseditto;
@@ -18,6 +19,19 @@ using linalg::LinalgOp;
 bool sparseditto::isSparse(Value value) {
   auto tensor = dyn_cast<RankedTensorType>(value.getType());
   return tensor && isSparseEncoding(tensor.getEncoding());
+}
+
+bool sparseditto::isZero(Value tensor) {
+  auto fill = tensor.getDefiningOp<linalg::FillOpInterface>();
+  return matchPattern(fill ? fill.value() : tensor, m_AnyZeroFloat());
+}
+
+void Term::eraseUnusedProducers() const {
+  // One may have been read twice.
+  SetVector<Operation *> distinct(llvm::from_range, llvm::reverse(producers));
+  for (Operation *producer : llvm::reverse(distinct))
+    if (producer->use_empty())
+      producer->erase();
 }
 
 llvm::SmallBitVector DenseFactor::loops(unsigned count) const {
@@ -229,5 +243,16 @@ Result<Term> sparseditto::readTerm(LinalgOp op, bool seesThrough) {
         op,
         AffineMap::getMultiDimIdentityMap(op.getNumLoops(), op.getContext()),
         part));
+  return std::move(reader.term);
+}
+
+Result<Term> sparseditto::readWrittenTerm(LinalgOp op) {
+  if (op.getNumDpsInits() != 1 || op->getNumResults() != 1 ||
+      !isMemoryEffectFree(op))
+    return fail("it does not have one tensor for its result");
+  TermReader reader(op, /*seesThrough=*/false);
+  SD_TRY(reader.readNumber(
+      op, AffineMap::getMultiDimIdentityMap(op.getNumLoops(), op.getContext()),
+      yieldedBy(op)));
   return std::move(reader.term);
 }

@@ -11,6 +11,8 @@
 namespace sparseditto {
 
 bool isSparse(mlir::Value value);
+/// Whether a tensor is known to be all zeros.
+bool isZero(mlir::Value tensor);
 
 /// A tensor or a scalar, and its element for each point of the op's loops.
 struct IndexedValue {
@@ -41,6 +43,8 @@ struct Term {
   bool isNegated = false;
   /// The ops that were seen through, each before those that it reads.
   llvm::SmallVector<mlir::Operation *> producers;
+
+  void eraseUnusedProducers() const;
 };
 
 /// Whether `op` has a sparse input, or a dense one that is a sparse tensor
@@ -53,6 +57,8 @@ constexpr const char *kIsNoSum =
 
 /// Unless it `seesThrough` producers, each input counts as what its type says.
 Result<Term> readTerm(mlir::linalg::LinalgOp op, bool seesThrough);
+/// For an op that sums over no loop and overwrites its init: what it writes.
+Result<Term> readWrittenTerm(mlir::linalg::LinalgOp op);
 
 } // namespace sparseditto
 

@@ -1,13 +1,24 @@
 """Sparse matrix products with GPU kernels that are tuned for one matrix."""
 
 from ._accelerate import Report, accelerate, report
+from ._entrywise import attention, sddmm
 from ._error import Error
 from ._matrix import Matrix, tune
 from ._program import Program
 from ._program import compile as compile
 
 # A star import must not hide the built-in `compile`.
-__all__ = ["Error", "Matrix", "Program", "Report", "accelerate", "report", "tune"]
+__all__ = [
+    "Error",
+    "Matrix",
+    "Program",
+    "Report",
+    "accelerate",
+    "attention",
+    "report",
+    "sddmm",
+    "tune",
+]
 
 
 def __getattr__(name: str) -> str:

@@ -145,7 +145,7 @@ def register(
         keys: Any, first: Tensor | None, second: Tensor, *rest: Any
     ) -> Any:
         """For a traced graph, whose call would drop the tangents."""
-        if _is_dual(first) or _is_dual(second):
+        if is_dual(first) or is_dual(second):
             return quick.apply(first, second, *rest)
         return reverse.call_boxed(keys, first, second, *rest)
 
@@ -171,10 +171,10 @@ def is_transformed(tensor: Tensor) -> bool:
 def varies(tensor: Tensor | None) -> bool:
     if tensor is None:
         return False
-    return (tensor.requires_grad and torch.is_grad_enabled()) or _is_dual(tensor)
+    return (tensor.requires_grad and torch.is_grad_enabled()) or is_dual(tensor)
 
 
-def _is_dual(tensor: Tensor | None) -> bool:
+def is_dual(tensor: Tensor | None) -> bool:
     if tensor is None or is_transformed(tensor):
         return False
     return unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]

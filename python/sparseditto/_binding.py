@@ -5,10 +5,11 @@ import os
 import threading
 import time
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from ctypes import CDLL, byref, c_int32, c_void_p
+from ctypes import CDLL, byref, c_int32, c_int64, c_void_p, sizeof
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _capi, _cuda
 from ._error import Error
@@ -56,8 +57,37 @@ def _describe(
     return _capi.describe(shape, len(arrays[1]), indices, task.value_type, flags)
 
 
-class Binding(_Handle):
-    """For products with dense operands of any width."""
+class Searching(_Handle, ABC):
+    """One that can search for each kind of call."""
+
+    task: Task
+    # For each kind that it has had, whether somebody has waited for its search.
+    kinds: dict[Any, bool]
+
+    def search(self, kind: Any, budget: float | None, stream: int) -> None:
+        """Returns when its winner serves. Other threads may multiply meanwhile."""
+        is_over = c_int32()
+        with self._lock:
+            self._start_search(kind, -1 if budget is None else budget)
+        while not is_over:
+            time.sleep(0.01)
+            self._in_turn(
+                stream, None, lambda library: self._look(library, stream, is_over)
+            )
+        self.kinds[kind] = True
+
+    @abstractmethod
+    def describe(self, kind: Any) -> str: ...
+
+    @abstractmethod
+    def _start_search(self, kind: Any, seconds: float) -> None: ...
+
+    @abstractmethod
+    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None: ...
+
+
+class Binding(Searching):
+    """For products with dense operands of any width, which is their kind."""
 
     def __init__(
         self,
@@ -83,9 +113,7 @@ class Binding(_Handle):
             byref(pattern), addresses[2], calls, stream, byref(handle)
         )
         super().__init__("sparsedittoMatrix", handle, task.gpu, arrays)
-        self.task = task
-        # For each that it has had, whether somebody has waited for its search.
-        self.widths: dict[int, bool] = {}
+        self.task, self.kinds = task, {}
 
     def multiply(
         self,
@@ -98,7 +126,7 @@ class Binding(_Handle):
     ) -> None:
         """Takes the addresses of contiguous arrays."""
         handle = self._handle
-        self.widths.setdefault(width, False)
+        self.kinds.setdefault(width, False)
 
         def work(library: CDLL) -> None:
             if values is not None:
@@ -109,20 +137,84 @@ class Binding(_Handle):
 
         self._in_turn(stream, capture, work)
 
-    def search(self, width: int, budget: float | None, stream: int) -> None:
-        """Returns when its winner serves. Other threads may multiply meanwhile."""
-        handle, is_over = self._handle, c_int32()
-        with self._lock:
-            seconds = -1 if budget is None else budget
-            _capi.library().sparsedittoMatrixSearch(handle, width, seconds)
+    def describe(self, kind: int) -> str:
+        return f"{self.task.dtype}, width {kind}"
 
-        def look(library: CDLL) -> None:
-            library.sparsedittoMatrixWait(handle, 0, stream, byref(is_over))
+    def _start_search(self, kind: int, seconds: float) -> None:
+        _capi.library().sparsedittoMatrixSearch(self._handle, kind, seconds)
 
-        while not is_over:
-            time.sleep(0.01)
-            self._in_turn(stream, None, look)
-        self.widths[width] = True
+    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
+        library.sparsedittoMatrixWait(self._handle, 0, stream, byref(is_over))
+
+
+class AttentionKind(NamedTuple):
+    dtype: str
+    score: str
+    heads: int
+    key_width: int
+    width: int
+
+    def call(self, **fields: Any) -> Any:
+        codes = _capi.DENSE_TYPES[self.dtype], _capi.SCORES.index(self.score)
+        return _capi.AttentionCall(
+            sizeof(_capi.AttentionCall), *codes, *self[2:], **fields
+        )
+
+
+class AttentionBinding(Searching):
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        arrays: Sequence[Any],
+        addresses: Sequence[int],
+        task: Task,
+        stream: int,
+    ) -> None:
+        """The arrays are the offsets and the columns."""
+        flags = _capi.DETERMINISTIC * task.deterministic
+        pattern, handle = _describe(shape, arrays, addresses, task, flags), c_void_p()
+        _capi.library().sparsedittoAttentionCreate(
+            byref(pattern), 0, stream, byref(handle)
+        )
+        super().__init__("sparsedittoAttention", handle, task.gpu, arrays)
+        self.task, self.kinds = task, {}
+
+    def run(
+        self,
+        kind: AttentionKind,
+        fields: dict[str, Any],
+        allocate: Callable[[int], int],
+        stream: int,
+        capture: int | None,
+    ) -> None:
+        """`fields` are of a SparsedittoAttentionCall. A gradient means backward."""
+        call, size = kind.call(**fields), c_int64()
+        is_backward = "resultGradient" in fields
+        self.kinds.setdefault(kind, False)
+
+        def work(library: CDLL) -> None:
+            both = self._handle, byref(call)
+            library.sparsedittoAttentionWorkspace(
+                *both, is_backward, stream, byref(size)
+            )
+            call.workspace = allocate(size.value)
+            if is_backward:
+                library.sparsedittoAttentionBackward(*both, stream)
+            else:
+                library.sparsedittoAttentionForward(*both, stream)
+
+        self._in_turn(stream, capture, work)
+
+    def describe(self, kind: AttentionKind) -> str:
+        return f"{kind.dtype}, attention with {kind.heads} x {kind.width} columns"
+
+    def _start_search(self, kind: AttentionKind, seconds: float) -> None:
+        _capi.library().sparsedittoAttentionSearch(
+            self._handle, byref(kind.call()), seconds
+        )
+
+    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
+        library.sparsedittoAttentionWait(self._handle, 0, byref(is_over))
 
 
 class SampledBinding(_Handle):
@@ -137,7 +229,8 @@ class SampledBinding(_Handle):
         stream: int,
     ) -> None:
         """The arrays are the offsets and the columns."""
-        pattern, handle = _describe(shape, arrays, addresses, task), c_void_p()
+        flags = _capi.DETERMINISTIC * task.deterministic
+        pattern, handle = _describe(shape, arrays, addresses, task, flags), c_void_p()
         _capi.library().sparsedittoSddmmCreate(byref(pattern), stream, byref(handle))
         super().__init__("sparsedittoSddmm", handle, task.gpu, arrays)
 
@@ -146,15 +239,17 @@ class SampledBinding(_Handle):
         left: int,
         right: int,
         result: int,
+        heads: int,
         width: int,
         stream: int,
         capture: int | None,
     ) -> None:
         """Takes the addresses of contiguous arrays."""
+        operands = left, heads * width, right, heads * width
 
         def work(library: CDLL) -> None:
-            library.sparsedittoSddmmMultiply(
-                self._handle, width, left, width, right, width, result, stream
+            library.sparsedittoSddmmMultiplyHeads(
+                self._handle, heads, width, *operands, result, stream
             )
 
         self._in_turn(stream, capture, work)

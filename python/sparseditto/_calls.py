@@ -15,7 +15,7 @@ from ._error import Error
 T = TypeVar("T")
 
 PICKLE_VERSION = 1
-_TAKEN = "taken"
+_TAKEN, FUSED = "taken", "fused"
 
 
 def check_version(version: int) -> None:
@@ -34,7 +34,9 @@ class Outcomes:
     def __init__(self) -> None:
         self._counts = Counter[str]()
 
-    def attempt(self, work: Callable[..., T], *arguments: Any) -> T | None:
+    def attempt(
+        self, work: Callable[..., T], *arguments: Any, outcome: str | None = _TAKEN
+    ) -> T | None:
         try:
             result = work(*arguments)
         except Left as left:
@@ -43,15 +45,19 @@ class Outcomes:
             # If the input is to blame, the layer has its own words for that.
             reason = str(error).partition("\n")[0]
         else:
-            self._counts[_TAKEN] += 1
+            if outcome:
+                self.note(outcome)
             return result
-        self._counts[reason] += 1
+        self.note(reason)
         return None
+
+    def note(self, outcome: str) -> None:
+        self._counts[outcome] += 1
 
     def __str__(self) -> str:
         texts = [
-            f"taken in {count} of its calls"
-            if outcome == _TAKEN
+            f"{outcome} in {count} of its calls"
+            if outcome in (_TAKEN, FUSED)
             else f"left in {count} of its calls: {outcome}"
             for outcome, count in self._counts.items()
         ]

@@ -11,6 +11,7 @@ from . import _native
 from ._error import Error
 
 VALUE_TYPES = {"float32": 1, "float64": 2}
+DENSE_TYPES = {**VALUE_TYPES, "float16": 5, "bfloat16": 6}
 I32, I64 = 3, 4
 DEVICE = 2
 TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
@@ -23,6 +24,7 @@ SEMIRINGS = {
     "max-times": 1024,
     "or-and": 2048,
 }
+SCORES = "dot", "gat", "gatv2"
 REDUCTIONS = {"sum": 0, "mean": 1, "max": 2, "min": 3}
 
 
@@ -41,6 +43,26 @@ class Pattern(ctypes.Structure):
         ("valueType", c_int32),
         ("memory", c_int32),
         ("flags", c_uint64),
+    )
+
+
+def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class AttentionCall(ctypes.Structure):
+    """SparsedittoAttentionCall."""
+
+    _fields_ = (
+        ("structSize", c_size_t),
+        *_fields(c_int32, "type score"),
+        *_fields(c_int64, "heads keyWidth width"),
+        *_fields(c_void_p, "queries keys values weights bias"),
+        ("biasHeads", c_int64),
+        *_fields(c_double, "scale slope dropout"),
+        *_fields(c_void_p, "seed result statistics workspace resultGradient"),
+        *_fields(c_void_p, "queryGradient keyGradient valueGradient"),
+        *_fields(c_void_p, "weightGradient biasGradient"),
     )
 
 
@@ -86,7 +108,17 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     ),
     "SddmmCreate": (c_int32, [c_void_p] * 3),
     "SddmmDestroy": (None, [c_void_p]),
-    "SddmmMultiply": (c_int32, [c_void_p, *[c_int64, c_void_p] * 3, c_void_p]),
+    "SddmmMultiplyHeads": (
+        c_int32,
+        [c_void_p, c_int64, *[c_int64, c_void_p] * 3, c_void_p],
+    ),
+    "AttentionCreate": (c_int32, [c_void_p, c_int64, c_void_p, c_void_p]),
+    "AttentionDestroy": (None, [c_void_p]),
+    "AttentionWorkspace": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p]),
+    "AttentionForward": (c_int32, [c_void_p] * 3),
+    "AttentionBackward": (c_int32, [c_void_p] * 3),
+    "AttentionSearch": (c_int32, [c_void_p, c_void_p, c_double]),
+    "AttentionWait": (c_int32, [c_void_p, c_double, c_void_p]),
 }
 
 

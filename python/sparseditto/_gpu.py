@@ -70,7 +70,7 @@ def multiply_again(
         binding is None
         or vector.shape != (shape[not transposed],)
         or address % _ALIGNMENT
-        or (options.budget is not None and not binding.widths.get(1))
+        or (options.budget is not None and not binding.kinds.get(1))
     ):
         return None
     with _cuda.context(gpu):
@@ -165,15 +165,27 @@ def _bind(
     return Binding(kernels.csr.shape, own, addresses, task, arrays.place(like)[1])
 
 
-def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any) -> Any:
+def sample(
+    arrays: Arrays,
+    kernels: Kernels,
+    left: Any,
+    right: Any,
+    result: Any,
+    deterministic: bool,
+) -> Any:
     """left @ right.T at the matrix's entries, in the order of the caller's values.
 
     `result` is room for them, in the type of the sums. No array is empty.
     """
-    padded = _padded_width(kernels.csr, left.shape[1], left.itemsize)
-    left, right = _aligned(arrays, left, padded), _aligned(arrays, right, padded)
+    heads, width = (1, *left.shape[1:])[-2:]
+    padded = _padded_width(kernels.csr, width, left.itemsize)
+    left, right = (
+        _aligned(arrays, own.reshape(-1, width), padded) for own in (left, right)
+    )
     gpu, stream = arrays.place(left)
-    task = Task(gpu, False, type_name(left), True)
+    task = Task(
+        gpu, False, type_name(left), deterministic or kernels.options.deterministic
+    )
 
     def bind() -> SampledBinding:
         own = _indices(arrays, kernels, left)
@@ -188,7 +200,7 @@ def sample(arrays: Arrays, kernels: Kernels, left: Any, right: Any, result: Any)
         capture = _cuda.capture_of(stream)
         binding = kernels.prepared(("sampled", task), capture is not None, bind)
         addresses = arrays.address(left), arrays.address(right), arrays.address(result)
-        binding.multiply(*addresses, padded, stream, capture)
+        binding.multiply(*addresses, heads, padded, stream, capture)
     if kernels.csr.order is None:
         return result
     name = "places", type(arrays), gpu

@@ -100,10 +100,12 @@ class Graphs:
         layout: torch.layout,
         shape: tuple[int, int],
         width: int | None,
+        loops: int | None = None,
     ) -> Graph | None:
         """The arrays are those of a sparse tensor of that layout. With the `width`
-        of the operand, it finds none until the calls have paid for one."""
-        form = layout, shape, first.shape, second.shape, first.device
+        of the operand, it finds none until the calls have paid for one. With `loops`,
+        one for each of so many first vertices replaces those that the graph has."""
+        form = layout, shape, first.shape, second.shape, first.device, loops
         for graph in [own for own in self._known if own.form == form]:
             if all(map(torch.equal, graph.indices, (first, second))):
                 break
@@ -112,7 +114,7 @@ class Graphs:
                 return None
             # Training may go on with what an evaluation has made.
             with torch.inference_mode(False):
-                graph = _read(first, second, layout, shape, form)
+                graph = _read(first, second, layout, shape, form, loops)
         if first.is_cuda:
             # It may be dropped while this stream still reads it.
             graph.counts.record_stream(torch.cuda.current_stream(first.device))
@@ -156,11 +158,15 @@ def _read(
     layout: torch.layout,
     shape: tuple[int, int],
     form: tuple[Any, ...],
+    loops: int | None,
 ) -> Graph:
     places = torch.stack(coordinates(first, second, layout)).long()
-    ones = torch.ones(len(second), dtype=torch.float32, device=first.device)
     if places.numel() and not places.data_ptr():
         raise ValueError("the indices have no memory of their own")
+    if loops is not None:
+        added = torch.arange(loops, device=first.device).expand(2, loops)
+        places = torch.cat([places[:, places[0] != places[1]], added], 1)
+    ones = torch.ones(places.shape[1], dtype=torch.float32, device=first.device)
     source = torch.sparse_coo_tensor(places, ones, shape, check_invariants=False)
     csr, _ = _sources.read(source)
     counts = (

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _cuda, _order
-from ._binding import Binding
+from ._binding import Searching
 from ._csr import Array, Csr
 from ._error import Error
 from ._resident import Resident
@@ -94,24 +94,24 @@ class Kernels:
 
     def wait(self) -> None:
         with self._lock:
-            bindings = [b for b in self._prepared.values() if isinstance(b, Binding)]
+            bindings = [b for b in self._prepared.values() if isinstance(b, Searching)]
         for binding in bindings:
             with _cuda.context(binding.task.gpu):
-                for width in list(binding.widths):
-                    self.search(binding, width, _cuda.STREAM_PER_THREAD)
+                for kind in list(binding.kinds):
+                    self.search(binding, kind, _cuda.STREAM_PER_THREAD)
 
-    def search(self, binding: Binding, width: int, stream: int) -> None:
+    def search(self, binding: Searching, kind: Hashable, stream: int) -> None:
         task = binding.task
-        if task.deterministic or binding.widths.get(width):
+        if task.deterministic or binding.kinds.get(kind):
             return
         rows, cols = self.csr.shape[::-1] if task.transposed else self.csr.shape
         self._say(
             f"sparseditto: tuning {rows} x {cols}, {self.entries} entries, "
-            f"{task.dtype}, width {width} ... "
+            f"{binding.describe(kind)} ... "
         )
         start, outcome = time.monotonic(), "failed"
         try:
-            binding.search(width, self.options.budget, stream)
+            binding.search(kind, self.options.budget, stream)
             outcome = "done"
         except Error as error:
             raise Error(f"cannot tune: {error}") from None

@@ -114,7 +114,7 @@ class Matrix:
         Operands must be of its library and on its device. A matrix that is a
         module's attribute follows values that are a parameter or a buffer.
         """
-        if _library_of(values, "values") == "PyTorch" and type(self) is Matrix:
+        if library_of(values, "values") == "PyTorch" and type(self) is Matrix:
             from . import _modules, _tensor  # noqa: F401
 
             return _tensor.of_plain(self).with_values(values)
@@ -182,14 +182,14 @@ class Matrix:
                 return (result, positions) if return_positions else result
         if isinstance(x, Matrix) and out is None:
             return untraced(lambda: self._multiply_sparse(x))
-        library, values = _library_of(x, "operand"), self._current_values()
+        library, values = library_of(x, "operand"), self._current_values()
         if library == "CuPy" and values is None and out is None:
             result = _numpy.multiply_again(self._kernels, x, self._transposed)
             if result is not None:
                 return result
         if values is not None:
             self._check_values(values)
-            if (own := _library_of(values, "values")) != library:
+            if (own := library_of(values, "values")) != library:
                 raise TypeError(f"the values are {own}'s, and the operand {library}'s")
         has_heads = values is not None and values.ndim == 2
         multiply = self._multiply_heads if has_heads else self._multiply_batch
@@ -204,7 +204,7 @@ class Matrix:
         self, x: Any, semiring: str, has_zeros: bool, wants_positions: bool
     ) -> tuple[Any, Any]:
         """With `has_zeros` an empty row gives 0. For a sum it gives the mean."""
-        library, values = _library_of(x, "operand"), self._checked_values()
+        library, values = library_of(x, "operand"), self._checked_values()
         if x.ndim not in (1, 2) or len(x) != self.shape[1] or hasattr(x, "mask"):
             raise ValueError(
                 f"the operand has the shape {tuple(x.shape)}; for anything but a sum "
@@ -241,7 +241,7 @@ class Matrix:
             is_fixed = is_fixed or torch.are_deterministic_algorithms_enabled()
         csr = _spgemm.multiply(self._tidy_copy(), other._tidy_copy(), not is_fixed)
         if isinstance(csr, Resident):
-            options = replace(options, library=_library_of(csr.values, "values"))
+            options = replace(options, library=library_of(csr.values, "values"))
         return Matrix(Kernels(csr, options, _order.Order()), False, None)
 
     def _tidy_copy(self) -> Csr | Resident:
@@ -294,12 +294,16 @@ class Matrix:
         return _numpy.multiply(self._kernels, values, x, self._transposed)
 
     def _multiply_tensor(self, values: Any, x: Any, checks_order: bool) -> Any:
-        import torch
-
         from . import _torch
 
-        own = self._kernels, torch.from_numpy(self._key), values, x, self._transposed
-        return _torch.multiply(*own, self.shape[0], checks_order)
+        return _torch.multiply(self._for_operator(), values, x, checks_order)
+
+    def _for_operator(self) -> Any:
+        """What PyTorch's operators know it by: a `_torch.Operand`."""
+        import torch
+
+        handle = torch.from_numpy(self._key)
+        return self._kernels, handle, self._transposed, self.shape[0]
 
     def dot(self, operand: Dense) -> Dense:
         return self.matmul(operand)
@@ -310,7 +314,7 @@ class Matrix:
         x: Any = operand
         values = self._current_values()
         size = (self._kernels.csr.values if values is None else values).itemsize
-        is_array = _library_of(x, "operand") != "PyTorch"
+        is_array = library_of(x, "operand") != "PyTorch"
         if is_array and (x.dtype.kind != "f" or x.itemsize < size):
             x = x.astype(np.promote_types(x.dtype, f"f{size}"), copy=False)
         return cast(Dense, self.matmul(x))
@@ -369,7 +373,7 @@ class Matrix:
 
     def __rmatmul__(self, operand: Dense) -> Dense:
         x: Any = operand
-        _library_of(x, "operand")
+        library_of(x, "operand")
         rows, cols = self.shape
         if x.ndim == 0 or x.shape[-1] != rows:
             raise ValueError(
@@ -453,7 +457,7 @@ class Matrix:
     def _library(self) -> str:
         if (values := self._current_values()) is None:
             return self._own_library()
-        return _library_of(values, "values")
+        return library_of(values, "values")
 
     def _own_library(self) -> str:
         return self._kernels.options.library
@@ -553,23 +557,23 @@ def _contiguous(array: Any) -> Any:
 
 
 def _store(result: Any, out: Any) -> Any:
-    if _library_of(out, "result") != _library_of(result, "result") or _kind(
-        out
-    ) != _kind(result):
+    if library_of(out, "result") != library_of(result, "result") or _kind(out) != _kind(
+        result
+    ):
         raise ValueError(f"out is {_kind(out)}; expected {_kind(result)}")
     out[...] = result
     return out
 
 
 def _place(array: Any) -> str:
-    return f"{_library_of(array, 'operand')}'s on {getattr(array, 'device', 'cpu')}"
+    return f"{library_of(array, 'operand')}'s on {getattr(array, 'device', 'cpu')}"
 
 
 def _kind(array: Any) -> str:
     return f"{array.dtype} {tuple(array.shape)} on {getattr(array, 'device', 'cpu')}"
 
 
-def _library_of(array: Any, name: str) -> str:
+def library_of(array: Any, name: str) -> str:
     if isinstance(array, Matrix):
         raise TypeError(f"the {name} must be dense, not a Matrix")
     # torch.compile would walk sys.modules, which fails if that loads a lazy module.
@@ -593,4 +597,4 @@ def _library_of(array: Any, name: str) -> str:
 
 if _has_torch():
     # An exported program needs these, and the operators, before it has any matrix.
-    from . import _arguments  # noqa: F401
+    from . import _arguments, _attention  # noqa: F401

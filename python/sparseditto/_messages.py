@@ -18,6 +18,7 @@ _WEIGHTS: dict[type, str | None] = {
     nn.ARMAConv: "edge_weight",
     nn.ChebConv: "norm",
     nn.GATConv: "alpha",
+    nn.GATv2Conv: "alpha",
     nn.GatedGraphConv: "edge_weight",
     nn.GCN2Conv: "edge_weight",
     nn.GCNConv: "edge_weight",
@@ -30,6 +31,7 @@ _WEIGHTS: dict[type, str | None] = {
     nn.SSGConv: "edge_weight",
     nn.TAGConv: "edge_weight",
 }
+_WITH_HEADS = nn.GATConv, nn.GATv2Conv
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate")
 _HOOKS = [
     f"_{step}_forward_{kind}" for step in _STEPS for kind in ("pre_hooks", "hooks")
@@ -66,7 +68,7 @@ def is_watched(module: Any) -> bool:
 
 def obstacle(layer: Any) -> str | None:
     """Why the layer, as it is now, cannot be taken."""
-    if kind_of(layer) not in _WEIGHTS:
+    if kind_of(layer) not in _WEIGHTS and kind_of(layer) is not nn.TransformerConv:
         return "its messages are not known to be a sparse product"
     own, aggregation = vars(layer), layer.aggr_module
     if type(aggregation) not in _REDUCTIONS:
@@ -106,7 +108,7 @@ def propagate(
         raise Left("it has no edges or no features")
 
     # The items of a batch lie side by side, and so share one reading of the graph.
-    is_batch = x.ndim > 2 and kind_of(layer) is not nn.GATConv
+    is_batch = x.ndim > 2 and kind_of(layer) not in _WITH_HEADS
     x = x.swapaxes(0, -2) if is_batch else x
     how = Aggregation(first, second, layout, shape[0], reduction)
     result = aggregate(graphs, x, weights, how)
@@ -124,7 +126,7 @@ def _operand(
     # PyG's own two ways to propagate disagree on which of them sends.
     if sender and pair is x and pair[0] is not pair[1]:
         raise Left("it has a pair of features and flows from target to source")
-    has_heads = kind_of(layer) is nn.GATConv
+    has_heads = kind_of(layer) in _WITH_HEADS
     if own.layout != torch.strided or not own.is_floating_point():
         raise Left("its features are not dense floating-point numbers")
     if own.ndim < 2 or layer.node_dim % own.ndim != (0 if has_heads else own.ndim - 2):
@@ -154,7 +156,7 @@ def _of_sparse(
         raise Left("its sparse tensor is not a plain matrix that fits its features")
     # PyG marks a COO tensor as coalesced, which autograd takes for a change to it.
     adjacency = adjacency.clone() if adjacency.is_sparse else adjacency
-    if kind_of(layer) is nn.GATConv:
+    if kind_of(layer) in _WITH_HEADS:
         return adjacency, weights
     # For the extremes of a sparse tensor, PyG gives one of equal terms the gradient.
     named = "sum" if layer.aggr == "add" else layer.aggr
@@ -176,7 +178,7 @@ def _promote(
         raise Left("its graph and its features are on different devices")
     if weights is None:
         return x, None
-    shape = (edges, x.shape[1]) if kind_of(layer) is nn.GATConv else (edges,)
+    shape = (edges, x.shape[1]) if kind_of(layer) in _WITH_HEADS else (edges,)
     if (
         weights.shape not in (shape, (*shape, 1))
         or weights.layout != torch.strided

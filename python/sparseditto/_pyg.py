@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric import nn
 
-from . import _aggregation
-from ._calls import PICKLE_VERSION, Outcomes, check_version
+from . import _aggregation, _fusing
+from ._calls import FUSED, PICKLE_VERSION, Left, Outcomes, check_version
 from ._graphs import SPARSE_LAYOUTS, Graphs, indices_of
 from ._messages import is_watched, obstacle, propagate
 from ._norms import Norms
@@ -54,7 +54,13 @@ def describe(layer: Any) -> str:
 
 @cache
 def _subclass(stock: type) -> Any:
-    own = {nn.GCNConv: _Gcn, nn.SAGEConv: _Sage}.get(stock, _Taken)
+    own = {
+        nn.GCNConv: _Gcn,
+        nn.SAGEConv: _Sage,
+        nn.GATConv: _Gat,
+        nn.GATv2Conv: _Gatv2,
+        nn.TransformerConv: _Transformer,
+    }.get(stock, _Taken)
     return type(stock.__name__, (own, stock), {"_stock": stock})
 
 
@@ -82,7 +88,7 @@ class _Taken:
     def _as_stock(self) -> Any:
         layer = object.__new__(self._stock)
         vars(layer).update(vars(self))
-        if getattr(self.propagate, "__func__", None) is _Taken.propagate:
+        if getattr(self.propagate, "__func__", None) is type(self).propagate:
             vars(layer).pop("propagate", None)
         return layer
 
@@ -133,6 +139,83 @@ class _Sage(_Taken):
         if self.root_weight and pair[1] is not None:
             result = result + self.lin_r(pair[1])
         return functional.normalize(result, dim=-1) if self.normalize else result
+
+
+class _Attending(_Taken):
+    def _fused(
+        self, outcomes: Outcomes, x: Any, edges: Any, size: Any, *extras: Any
+    ) -> Any:
+        """None unless the call can be fused. `extras` are the edges' features, and
+        whether to return the weights."""
+        if torch.compiler.is_compiling():
+            return None
+
+        def find() -> Any:
+            if any(own is not None for own in extras):
+                raise Left("its edges have features, or its weights are asked for")
+            return _fusing.find_pattern(self, self._sparseditto.graphs, x, edges, size)
+
+        if (pattern := outcomes.attempt(find, outcome=None)) is None:
+            return None
+        self._sparseditto.outcomes.note(FUSED)
+        return _fusing.forward(self._as_stock(), pattern, x, edges)
+
+
+class _Gat(_Attending):
+    """A call that is not fused still gets our `propagate`, which reports on it."""
+
+    def forward(
+        self: Any,
+        x: Any,
+        edge_index: Any,
+        edge_attr: Any = None,
+        size: Any = None,
+        return_attention_weights: Any = None,
+    ) -> Any:
+        wanted = return_attention_weights or None
+        result = self._fused(Outcomes(), x, edge_index, size, edge_attr, wanted)
+        if result is not None:
+            return result
+        return nn.GATConv.forward(
+            self, x, edge_index, edge_attr, size, return_attention_weights
+        )
+
+
+class _Gatv2(_Attending):
+    def forward(
+        self: Any,
+        x: Any,
+        edge_index: Any,
+        edge_attr: Any = None,
+        return_attention_weights: Any = None,
+    ) -> Any:
+        wanted = return_attention_weights or None
+        result = self._fused(Outcomes(), x, edge_index, None, edge_attr, wanted)
+        if result is not None:
+            return result
+        return nn.GATv2Conv.forward(
+            self, x, edge_index, edge_attr, return_attention_weights
+        )
+
+
+class _Transformer(_Attending):
+    def forward(
+        self: Any,
+        x: Any,
+        edge_index: Any,
+        edge_attr: Any = None,
+        return_attention_weights: Any = None,
+    ) -> Any:
+        extras = edge_attr, return_attention_weights
+        result = self._fused(self._sparseditto.outcomes, x, edge_index, None, *extras)
+        if result is not None:
+            return result
+        return nn.TransformerConv.forward(self, x, edge_index, *extras)
+
+    def propagate(self, edge_index: Any, size: Any = None, **given: Any) -> Any:
+        return self._stock.propagate(self, edge_index, size=size, **given)
+
+    _jinja_propagate = propagate
 
 
 def _narrows(layer: Any, pair: Any, edges: Any) -> bool:

@@ -222,11 +222,13 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
                 "the values are a view of a parameter that has been converted or "
                 "replaced since; take the view and call with_values in forward"
             )
+        return _torch.multiply(self._for_operator(), values, x, checks_order)
+
+    def _for_operator(self) -> Any:
         core = self._core
         transposed = core.transposed != self._flips
         rows = (core.sizes.shape if is_dynamo_compiling() else core.shape)[transposed]
-        own = core.kernels, core.handle, values, x, transposed
-        return _torch.multiply(*own, rows, checks_order)
+        return core.kernels, core.handle, transposed, rows
 
     def _view(self, flips: bool, values: Any, is_settled: bool) -> "TensorMatrix":
         return build(self._core, self._flips != flips, values, is_settled)

@@ -19,6 +19,9 @@ from ._resident import Arrays
 
 T = TypeVar("T")
 
+# A matrix's kernels and its handle, whether it is their transpose, and its rows.
+Operand = tuple[Kernels, Tensor, bool, int]
+
 TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # The elements that the gradient of the values gathers at once on the CPU.
 _CHUNK = 1 << 22
@@ -93,13 +96,7 @@ def lasting(work: Callable[[], T]) -> T:
 
 
 def multiply(
-    kernels: Kernels,
-    handle: Tensor,
-    values: Tensor | None,
-    operand: Tensor,
-    transposed: bool,
-    rows: int,
-    checks_order: bool,
+    matrix: Operand, values: Tensor | None, operand: Tensor, checks_order: bool
 ) -> Tensor:
     """`operand` is a matrix."""
     for name, tensor in (("operand", operand), ("values", values)):
@@ -115,23 +112,35 @@ def multiply(
                 f"the values are on {tensor.device}, "
                 f"and the operand is on {operand.device}"
             )
-    call = _matmul
-    if torch.compiler.is_compiling():
-        call = MATMUL
-        # The compiler takes all that it traces for an export. A module's buffer,
-        # which is not of integers, is stored anyway.
-        is_export = (
-            not torch.compiler.is_dynamo_compiling() and torch.compiler.is_exporting()
-        )
-        if is_export and handle.dtype == torch.int64:
-            handle = lasting(lambda: _handles.portable(kernels))
+    call = MATMUL if torch.compiler.is_compiling() else _matmul
     result: Tensor = call(
-        values, operand, handle, transposed, rows, False, checks_order
+        values, operand, handle_of(matrix), *matrix[2:], False, checks_order
     )
     return result
 
 
-def _sum_type(operand: Tensor) -> torch.dtype:
+def sample(matrix: Operand, left: Tensor, right: Tensor, entries: int) -> Tensor:
+    call = SAMPLED_MATMUL if torch.compiler.is_compiling() else _sampled_matmul
+    sides = (right, left) if matrix[2] else (left, right)
+    result: Tensor = call(*sides, handle_of(matrix), entries)
+    return result
+
+
+def handle_of(matrix: Operand) -> Tensor:
+    kernels, handle = matrix[:2]
+    # The compiler takes all that it traces for an export. A module's buffer, which is
+    # not of integers, is stored anyway.
+    if (
+        torch.compiler.is_compiling()
+        and not torch.compiler.is_dynamo_compiling()
+        and torch.compiler.is_exporting()
+        and handle.dtype == torch.int64
+    ):
+        return lasting(lambda: _handles.portable(kernels))
+    return handle
+
+
+def sum_type(operand: Tensor) -> torch.dtype:
     """Also the type of the values' gradient."""
     return torch.float64 if operand.dtype == torch.float64 else torch.float32
 
@@ -152,12 +161,12 @@ def _product(
     """Derivatives leave the last two arguments out."""
     kernels = _handles.find(handle)
     # A traced graph may have been given another matrix.
-    _check_fit(kernels, (rows, operand.shape[0])[:: -1 if transposed else 1], values)
+    check_fit(kernels, (rows, operand.shape[0])[:: -1 if transposed else 1], values)
     if checks_order:
         kernels.order.check(values)
     # Values of f64 are narrowed later, once it is seen that nothing is lost.
-    if values is not None and values.dtype not in (torch.float64, _sum_type(operand)):
-        values = values.to(_sum_type(operand))
+    if values is not None and values.dtype not in (torch.float64, sum_type(operand)):
+        values = values.to(sum_type(operand))
     if on_gpu(operand):
         deterministic = torch.are_deterministic_algorithms_enabled()
         result: Tensor = _gpu.multiply(
@@ -165,12 +174,12 @@ def _product(
         )
         return result
     on_host = None if values is None else values.numpy(force=True)
-    wide = operand.to(_sum_type(operand)).numpy(force=True)
+    wide = operand.to(sum_type(operand)).numpy(force=True)
     product = _cpu.multiply(kernels, on_host, wide, transposed, is_derivative)
     return torch.from_numpy(product).to(operand.dtype)
 
 
-def _check_fit(kernels: Kernels, shape: tuple[int, ...], values: Tensor | None) -> None:
+def check_fit(kernels: Kernels, shape: tuple[int, ...], values: Tensor | None) -> None:
     if shape != kernels.csr.shape:
         raise ValueError(f"the matrix has the shape {kernels.csr.shape}, not {shape}")
     if values is not None and values.shape[0] != kernels.entries:
@@ -188,20 +197,27 @@ def _sampled_product(
 ) -> Tensor:
     """left @ right.T at the entries of the matrix, in the order of its values."""
     kernels = _handles.find(handle)
-    result = left.new_empty(entries, dtype=_sum_type(left))
-    _check_fit(kernels, (left.shape[0], right.shape[0]), result)
-    if not entries or not left.shape[1]:
+    result = _fake_sampled_product(left, right, handle, entries)
+    check_fit(kernels, (left.shape[0], right.shape[0]), result)
+    if not entries or not left.numel():
         return result.zero_()
     if on_gpu(left):
-        ordered: Tensor = _gpu.sample(TENSORS, kernels, left, right, result)
+        ordered: Tensor = _gpu.sample(
+            TENSORS,
+            kernels,
+            left,
+            right,
+            result,
+            torch.are_deterministic_algorithms_enabled(),
+        )
         return ordered
     rows, columns = torch.from_numpy(_coordinates(kernels))
-    step = max(1, _CHUNK // left.shape[1])
+    step = max(1, _CHUNK // left[0].numel())
     for start in range(0, entries, step):
         chunk = slice(start, start + step)
         terms = left.index_select(0, rows[chunk]).to(result.dtype)
         terms *= right.index_select(0, columns[chunk])
-        torch.sum(terms, 1, out=result[chunk])
+        torch.sum(terms, -1, out=result[chunk])
     return result
 
 
@@ -219,7 +235,7 @@ def _fake_product(
 def _fake_sampled_product(
     left: Tensor, right: Tensor, handle: Tensor, entries: int
 ) -> Tensor:
-    return left.new_empty(entries, dtype=_sum_type(left))
+    return left.new_empty((entries, *left.shape[1:-1]), dtype=sum_type(left))
 
 
 def _imitate_product(
@@ -248,7 +264,7 @@ def _imitate_sampled_product(
     left: Tensor, right: Tensor, handle: Tensor, entries: int
 ) -> Tensor:
     places = left.new_tensor(_coordinates(_handles.find(handle)), dtype=torch.int64)
-    return (left[places[0]].double() * right[places[1]]).sum(1).to(_sum_type(left))
+    return (left[places[0]].double() * right[places[1]]).sum(-1).to(sum_type(left))
 
 
 def _derive_matmul(
@@ -278,12 +294,17 @@ def _derive_sampled_matmul(
     handle: Tensor,
     entries: int,
 ) -> tuple[Tensor | None, Tensor | None]:
-    of_left = of_right = None
-    if ctx.needs_input_grad[0]:
-        of_left = _matmul(gradient, right, handle, False, ctx.shapes[0][0])
-    if ctx.needs_input_grad[1]:
-        of_right = _matmul(gradient, left, handle, True, ctx.shapes[1][0])
-    return of_left, of_right
+    def derive(side: int, other: Tensor) -> Tensor | None:
+        if not ctx.needs_input_grad[side]:
+            return None
+        constants = handle, bool(side), ctx.shapes[side][0]
+        if gradient.ndim == 1:
+            return _matmul(gradient, other, *constants)
+        heads = zip(gradient.unbind(1), other.unbind(1), strict=True)
+        parts = [_matmul(*head, *constants) for head in heads]
+        return torch.stack(parts, 1) if parts else other.new_zeros(ctx.shapes[side])
+
+    return derive(0, right), derive(1, left)
 
 
 def _define(name: str, work: Callable[..., Tensor], fake: Callable[..., Tensor]) -> Any:

@@ -136,18 +136,69 @@ class EmulatedGpu:
         self._real.sparsedittoTestFree(x)
         self._real.sparsedittoTestFree(y)
 
-    def sparsedittoSddmmMultiply(self, handle, width, a, lda, b, ldb, out, stream):
+    def sparsedittoSddmmMultiplyHeads(
+        self, handle, heads, width, a, lda, b, ldb, out, stream
+    ):
         self._note("sample", stream)
         of_a, of_b, of_out = self._sizes[handle.value]
-        ctypes.memset(out, 0xFF, of_out)
+        ctypes.memset(out, 0xFF, of_out * heads)
         left, right = self._upload(a, of_a * lda), self._upload(b, of_b * ldb)
-        values = self._upload(out, of_out)
-        self._real.sparsedittoSddmmMultiply(
-            handle, width, left, lda, right, ldb, values, None
+        values = self._upload(out, of_out * heads)
+        self._real.sparsedittoSddmmMultiplyHeads(
+            handle, heads, width, left, lda, right, ldb, values, None
         )
-        assert self._real.sparsedittoTestDownload(out, values, of_out)
+        assert self._real.sparsedittoTestDownload(out, values, of_out * heads)
         for copy in (left, right, values):
             self._real.sparsedittoTestFree(copy)
+
+    def sparsedittoAttentionCreate(self, pattern, calls, stream, handle):
+        self._note("bind", stream)
+        p = self._upload_indices(pattern)
+        self._real.sparsedittoAttentionCreate(ctypes.byref(p), calls, None, handle)
+        self._sizes[handle._obj.value] = p.rows, p.cols, p.entries
+
+    def _attend(self, function, is_backward, handle, given, stream):
+        self._note("attend", stream)
+        call, room = _capi.AttentionCall.from_buffer_copy(given._obj), c_int64()
+        self._real.sparsedittoAttentionWorkspace(
+            handle, given, is_backward, None, ctypes.byref(room)
+        )
+        rows, cols, entries = self._sizes[handle.value]
+        size = call.heads * _BYTES.get(call.type, 2)
+        key, value = size * call.keyWidth, size * call.width
+        sizes = [
+            (rows * key, "queries queryGradient weightGradient"),
+            (cols * key, "keys keyGradient"),
+            (cols * value, "values valueGradient"),
+            (rows * value, "result resultGradient"),
+            (key, "weights"),
+            (4 * entries * call.biasHeads, "bias"),
+            (4 * entries * call.heads, "biasGradient"),
+            (8, "seed"),
+            (8 * rows * call.heads, "statistics"),
+            (room.value, "workspace"),
+        ]
+        places = [
+            (name, address, count)
+            for count, names in sizes
+            for name in names.split()
+            if (address := getattr(call, name))
+        ]
+        for name, address, count in places:
+            setattr(call, name, self._upload(address, count))
+        function(handle, ctypes.byref(call), None)
+        for name, address, count in places:
+            assert self._real.sparsedittoTestDownload(
+                address, getattr(call, name), count
+            )
+            self._real.sparsedittoTestFree(getattr(call, name))
+        self.is_tuned = bool(self._real.sparsedittoAttentionIsTuned(handle))
+
+    def sparsedittoAttentionForward(self, *arguments):
+        self._attend(self._real.sparsedittoAttentionForward, False, *arguments)
+
+    def sparsedittoAttentionBackward(self, *arguments):
+        self._attend(self._real.sparsedittoAttentionBackward, True, *arguments)
 
     def _reduce(self, function, reducer, entries, reduction, width, *arrays):
         """`arrays` are B, C, the counts, and any of the three gradients."""

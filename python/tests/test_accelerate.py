@@ -29,6 +29,7 @@ LAYERS = {
     "cheb": (lambda: nn.ChebConv(WIDTH, 3, 3), True),
     "gat": (lambda: nn.GATConv(WIDTH, 3, heads=2), False),
     "gat-mean": (lambda: nn.GATConv(WIDTH, 3, aggr="mean", concat=False), False),
+    "gatv2": (lambda: nn.GATv2Conv(WIDTH, 3, heads=2), False),
     "gated": (lambda: nn.GatedGraphConv(WIDTH, 2), True),
     "gcn": (lambda: nn.GCNConv(WIDTH, 3), True),
     "gcn-cached": (lambda: nn.GCNConv(WIDTH, 3, cached=True), False),
@@ -418,7 +419,7 @@ class Squares(nn.SAGEConv):
     ("make", "reason"),
     [
         (lambda: nn.SAGEConv(WIDTH, 3, aggr="std"), "aggregates with StdAggregation"),
-        (lambda: nn.GATv2Conv(WIDTH, 3), "not known to be a sparse product"),
+        (lambda: nn.FeaStConv(WIDTH, 3), "not known to be a sparse product"),
         (lambda: Squares(WIDTH, 3), "not known to be a sparse product"),
     ],
 )

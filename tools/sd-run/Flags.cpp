@@ -110,6 +110,10 @@ static Result<Signature> parseSignature(const Flags &flags,
       Semiring ring,
       Semiring::parse(isLogical ? "or-and" : flags.semiring.getValue(), type));
   signature.dense.algebra = ring.algebra();
+  for (const auto *flag : {&flags.heads, &flags.keyWidth, &flags.score})
+    if (flag->getNumOccurrences())
+      signature.dense.options[flag->ArgStr.str()] = *flag;
+  SD_ASSIGN(signature.dense.options, op->readOptions(signature));
   SD_TRY(op->checkSignature(signature));
   return signature;
 }

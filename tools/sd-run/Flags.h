@@ -127,6 +127,16 @@ struct Flags {
       "A reduction and a product, such as min-plus or or-and; "
       "by default plus-times",
       cl::value_desc("name")};
+  Opt<std::string> heads{"heads", In(tune, explain, sddmm),
+                         "For SDDMM and attention: how many, each of --width",
+                         cl::value_desc("count")};
+  Opt<std::string> keyWidth{
+      "key-width", In(tune, explain),
+      "For attention: the width of queries and keys, if it is not --width",
+      cl::value_desc("count")};
+  Opt<std::string> score{"score", In(tune, explain),
+                         "For attention: dot, gat, gatv2 or a formula",
+                         cl::value_desc("name")};
   Opt<bool> wideResult{"wide-result", In(tune, explain),
                        "With f16 or bf16, give the result in f32"};
   Opt<bool> epilogue{"epilogue", In(tune, explain),

@@ -1,4 +1,5 @@
 sparseditto_unittest(CApi
+  AttentionTest.cpp
   CreateTest.cpp
   LadderTest.cpp
   MatrixTest.cpp

@@ -25,15 +25,6 @@ inline Status statusOf(SparsedittoStatus code) {
       statusOf(call), concat("status ", int(SPARSEDITTO_##code), ": ", text)))
 
 /// Ends the program, for failures outside the code under test.
-template <typename T>
-T orAbort(Result<T> result) {
-  if (!result) {
-    std::fprintf(stderr, "%s\n", result.message().c_str());
-    std::abort();
-  }
-  return std::move(*result);
-}
-
 /// Has a non-blocking stream of its own, and owns what it makes.
 class Caller : public testing::Test {
 protected:

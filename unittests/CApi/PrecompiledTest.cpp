@@ -350,8 +350,8 @@ TEST(Precompiled, DotsAreRight) {
   CsrMatrix a = randomMatrix(30, 30, 30, 1, [](int row) { return row % 7; });
   for (ElementType type : kTypes) {
     OnDevice own(device, a, type);
-    ASSERT_ASSIGN(SDDMM product, SDDMM::precompiled(embedded(), own.arrays,
-                                                    false, device.stream()));
+    ASSERT_ASSIGN(SDDMM product, SDDMM::precompiled(embedded(), own.arrays, {},
+                                                    "sddmm", device.stream()));
     for (int64_t width : {1, 3, 8, 13, 72, 1400}) {
       std::vector<double> x(a.rows * width), want;
       for (size_t i = 0; i < x.size(); ++i)

@@ -64,6 +64,21 @@ TEST_F(Sddmm, NeedsNoPlan) {
                  "the arrays are used where they are");
 }
 
+TEST_F(Sddmm, TakesSeveralHeads) {
+  float *out = room<float>(8), *g = put(left), *x = put(right);
+  ASSERT_CALL(tryCreate(small()));
+  ASSERT_CALL(
+      sparsedittoSddmmMultiplyHeads(sddmm, 2, 1, g, 2, x, 2, out, stream));
+  EXPECT_EQ(get(out, 8), (Floats{1, 0, 0, 200, 30, 40, 0, 400}));
+  EXPECT_REFUSED(
+      sparsedittoSddmmMultiplyHeads(sddmm, 2, 2, g, 2, x, 2, out, stream),
+      INVALID_ARGUMENT, "the leading dimension 2");
+  ASSERT_CALL(tryBind(small(), planFor(1)));
+  EXPECT_REFUSED(
+      sparsedittoSddmmMultiplyHeads(sddmm, 2, 1, g, 2, x, 2, out, stream),
+      INVALID_ARGUMENT, "the plan is for one head");
+}
+
 TEST_F(Sddmm, TakesOtherWidthsAndAlignments) {
   ASSERT_CALL(tryBind(small(), planFor(2)));
   float *out = room<float>(4), *g = put(left), *x = put(right);

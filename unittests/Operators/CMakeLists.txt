@@ -1,4 +1,5 @@
 sparseditto_unittest(Operators
+  AttentionTest.cpp
   BaselineTest.cpp
   SDDMMTest.cpp
   SpGEMM/GateTest.cpp

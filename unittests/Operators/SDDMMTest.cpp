@@ -1,21 +1,11 @@
 //===- SDDMMTest.cpp - SDDMM and its check --------------------------------===//
 
-#include "Products.h"
+#include "Admit.h"
 #include "sparseditto/Agent/DesignSpace.h"
-#include "sparseditto/Measure/Workbench.h"
 
 using namespace sparseditto;
 
 namespace {
-
-/// Passes `plan` through the gate, on a pattern with empty and long rows.
-Status admit(Device &device, const Plan &plan) {
-  Workbench workbench(device, findHarness);
-  workbench.setPatterns({std::make_shared<CsrMatrix>(
-      randomMatrix(9, 30, 30, 1, [](int row) { return row % 3 * 20; }))});
-  Trial trial = workbench.runTrial(plan, kUntimed);
-  return trial.verdict == Verdict::Ok ? ok() : fail(trial.message);
-}
 
 TEST(SDDMM, IsRightInEveryTypeAndTeamSize) {
   using enum ElementType;
@@ -39,11 +29,23 @@ TEST(SDDMM, IsRightInEveryTypeAndTeamSize) {
 TEST(SDDMM, IsRightInEveryDesignOneStepAway) {
   Problem problem{{"sddmm", ElementType::F32, 24}, {}, testDevice().info()};
   Designs designs = neighboursOf(problem, proposeDesigns(problem).at(0));
-  // Two for the block, the cut and the lanes, and a narrower access.
-  EXPECT_EQ(designs.size(), 7U);
+  // Two for the block, the cut and the lanes, a narrower access, and reuse.
+  EXPECT_EQ(designs.size(), 8U);
   for (const Design &design : designs) {
     ASSERT_ASSIGN(Plan plan, testPlan(design, problem.signature));
     EXPECT_TRUE(succeeds(admit(testDevice(), plan))) << plan.config;
+  }
+}
+
+TEST(SDDMM, IsRightForSeveralHeads) {
+  for (int width : {1, 12, 33}) {
+    Problem problem{
+        {"sddmm", ElementType::F32, width}, {}, testDevice().info()};
+    problem.signature.dense.options["heads"] = "3";
+    for (const Design &design : proposeDesigns(problem)) {
+      ASSERT_ASSIGN(Plan plan, testPlan(design, problem.signature));
+      EXPECT_TRUE(succeeds(admit(testDevice(), plan))) << plan.config;
+    }
   }
 }
 

@@ -27,6 +27,9 @@ struct OperatorInfo {
   /// Whether its dense operands may be f16 or bf16, and whether its result may
   /// then have their type, or an epilogue.
   bool takesHalf = false, finishesResult = false;
+  /// Whether a 16-bit result is the only one for such operands.
+  bool narrowsResult = false;
+  bool takesDouble = true;
   /// Whether it has kernels for any semiring.
   bool takesAlgebra = false;
   /// Whether the runtime has precompiled kernels for it, in f32 and f64.
@@ -88,8 +91,10 @@ public:
   /// With F16 or BF16 for `denseType`, the matrix's type is F32.
   Signature signature(ElementType denseType, int64_t width = 1,
                       int64_t maxWorkspace = 0) const;
-  /// Refuses types and an epilogue that it does not take.
+  /// Refuses types, an epilogue and options that it does not take.
   Status checkSignature(const Signature &signature) const;
+  /// The signature's options in their one spelling. By default it takes none.
+  virtual Result<OperatorOptions> readOptions(const Signature &signature) const;
   /// What it computes, for a language model.
   virtual std::string describe(const Signature &signature) const = 0;
 
@@ -150,6 +155,14 @@ public:
   }
   /// The strategy of which a design may be a remedy too, beside the neighbours.
   virtual std::string_view lastResort() const { return ""; }
+
+protected:
+  /// Refuses any other option.
+  Status takesOnly(const OperatorOptions &options,
+                   llvm::ArrayRef<llvm::StringRef> names) const;
+  /// Refuses a number outside 1..most, and removes it if it is `usual`.
+  static Status readCount(OperatorOptions &options, const std::string &name,
+                          int64_t most, int64_t usual);
 };
 
 /// Only before any is used. The operator must stay alive.

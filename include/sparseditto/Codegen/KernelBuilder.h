@@ -82,6 +82,8 @@ Real operator*(Real a, Real b);
 Real operator/(Real a, Real b);
 Real fma(Real a, Real b, Real c);
 Real abs(Real a);
+/// Of an f32, within three units in the last place and one for each unit of a.
+Real exp(Real a);
 Real operator-(Real a);
 Real min(Real a, Real b);
 Real max(Real a, Real b);
@@ -259,6 +261,8 @@ public:
   Real normalize(Real given);
   Real product(Real entry, Real operand);
   Real combine(Real left, Real right);
+  /// `leaves` has a number for each from Formula::Entry on.
+  Real evaluate(const Formula &formula, llvm::ArrayRef<Real> leaves);
   /// What a place without an entry holds; see SliceFormat.h. With i32 it is the
   /// word in the buffer `hole`, since any other may be a value.
   Real hole();

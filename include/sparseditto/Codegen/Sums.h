@@ -27,6 +27,7 @@ public:
                  llvm::function_ref<Bool()> active) const {
     addProduct(factor, values, k->isPlain() ? Bool() : active());
   }
+  void scale(Real factor) const;
   /// Adds the sums of the thread `distance` lanes away, which does the same.
   void exchange(int distance) const;
   /// Leaves the total over `count` slots of `lanes` lanes in each of them.
@@ -47,6 +48,8 @@ public:
   const Sums stretch;
   /// Moves the stretch into the total, but for what rounding loses on the way.
   void fold() const;
+  /// Multiplies all terms so far.
+  void scale(Real factor) const;
   /// The sums of all terms. Nothing may be added afterwards.
   const Sums &finish() const;
 

@@ -5,6 +5,7 @@
 
 #include "sparseditto/Matrix/Csr.h"
 
+#include <map>
 #include <optional>
 
 namespace sparseditto {
@@ -41,6 +42,9 @@ Result<std::string> wordsOf(std::span<const double> values, Numbers numbers);
 /// Such as "f32" or "i1".
 const char *nameOf(Numbers numbers, ElementType type);
 
+/// What only one operator reads, such as "heads". Defaults are left out.
+using OperatorOptions = std::map<std::string, std::string>;
+
 /// What kernels know of x and y. Whatever their types, a result is computed in
 /// the matrix's type and then rounded once.
 struct DenseForm {
@@ -52,7 +56,10 @@ struct DenseForm {
   bool epilogue = false;
   /// Any but the plain one goes with none of the above.
   Algebra algebra;
+  OperatorOptions options;
 
+  /// The option of that name as a number.
+  int64_t count(const std::string &name, int64_t otherwise) const;
   ElementType operandType(ElementType matrixType) const {
     return half.value_or(matrixType);
   }
@@ -66,8 +73,8 @@ struct DenseForm {
 /// Refuses types that do not go together.
 Status checkForm(const DenseForm &form, ElementType matrixType);
 
-/// Such as "f32", "f16", "bf16 to f32", "f32 with an epilogue" or
-/// "i32 in min-plus".
+/// Such as "f32", "f16", "bf16 to f32", "f32 with an epilogue",
+/// "i32 in min-plus" or "f32; heads = 8".
 std::string describeForm(const DenseForm &form, ElementType matrixType);
 
 } // namespace sparseditto

@@ -45,6 +45,16 @@ std::span<const SpanDesign> spanDesigns(ElementType type, int semiring = 0);
 /// The same for SDDMM.
 std::span<const SpanDesign> dotDesigns(ElementType type);
 
+/// For attention. The first whose guards hold is the best. The members are the
+/// settings of those names.
+struct AttentionDesign {
+  int vector, repeats, unroll;
+  /// Whether it takes only heads that a warp's registers hold.
+  bool isWhole;
+  int64_t widest() const { return int64_t(32) * vector * repeats; }
+};
+std::span<const AttentionDesign> attentionDesigns(ElementType type);
+
 /// For sliced ELL. The members are the settings of those names.
 struct SliceDesign : Tiling {
   SliceIndex index = SliceIndex::I32;

@@ -37,7 +37,9 @@ enum class Role : uint8_t {
   /// SDDMM. The first design whose guards hold is the best.
   MultiplyDots,
   /// Launches without grids too; see Coordinates.h.
-  ReduceCoordinates
+  ReduceCoordinates,
+  /// Its inputs are Attention::inputNames.
+  Attend
 };
 
 constexpr const char *kGivenNames[] = {
@@ -54,12 +56,12 @@ struct PlanKey {
   /// Of the dense operands if it has any, and else of the values.
   ElementType type;
   int design = 0;
-  /// For MultiplySpans; see kBuiltInSemirings.
-  int semiring = 0;
+  /// The place among kBuiltInSemirings, or among kBuiltInScores.
+  int variant = 0;
   auto operator<=>(const PlanKey &) const = default;
 };
 
-/// A plan's file, compressed with zlib.
+/// Compressed with zlib.
 struct EmbeddedFile {
   std::string_view compressed;
   /// Its size before that.
@@ -70,8 +72,9 @@ struct PrecompiledPlan {
   /// 0 for the emulator.
   int sm;
   PlanKey key;
-  /// The first has the programs. Each of the others has one kernel, which
-  /// several plans may share.
+  /// The first has the programs. Each later pair has a plan with one kernel,
+  /// and the rest of that kernel's PTX after the lines that name the chip.
+  /// Several plans and chips may share them.
   std::span<const EmbeddedFile *const> files;
 };
 

@@ -3,15 +3,16 @@
 #ifndef SPARSEDITTO_RUNTIME_SDDMM_H
 #define SPARSEDITTO_RUNTIME_SDDMM_H
 
-#include "sparseditto/Runtime/Ladder.h"
+#include "sparseditto/Runtime/PlanLadder.h"
 
 namespace sparseditto {
 
-/// In device memory. `left` and `right` are row-major with `width` columns, and
-/// their rows are `ldLeft` and `ldRight` elements apart.
+/// In device memory. `left` and `right` are row-major with `width` columns for
+/// each head, and their rows are `ldLeft` and `ldRight` elements apart. An
+/// entry's results are neighbours.
 struct SDDMMOperands {
   DeviceAddress left = 0, right = 0, output = 0;
-  int64_t width = 1, ldLeft = 1, ldRight = 1;
+  int64_t width = 1, ldLeft = 1, ldRight = 1, heads = 1;
 };
 
 /// SDDMM: for each entry (i, j), row i of `left` times row j of `right`.
@@ -24,11 +25,14 @@ public:
 
   /// The same with precompiled kernels, on arrays that must outlive it. It
   /// checks them after the work on `stream`, and is finished on return.
+  /// Searches are for the operator `name`.
   static Result<SDDMM> precompiled(PrecompiledKernels &kernels,
-                                   const CsrArrays &arrays, bool transposed,
-                                   Stream stream);
+                                   const CsrArrays &arrays,
+                                   const Ladder::Options &options,
+                                   std::string name, Stream stream);
 
-  /// Allocates nothing and does not synchronise.
+  /// Allocates nothing and does not synchronise, but may load a search's
+  /// winner.
   Status multiply(const SDDMMOperands &operands, Stream stream);
 
   /// Why the last call ran the generic program. Empty if it ran the tuned one.
@@ -39,10 +43,15 @@ private:
   Status check(const SDDMMOperands &operands) const;
 
   int64_t rows = 0, cols = 0, entries = 0, operandBytes = 0, outputBytes = 0;
-  /// The first whose guards hold runs.
-  std::vector<std::unique_ptr<Instance>> programs;
+  bool takesHeads = true;
+  /// The first whose guards hold runs. Searches add to them.
+  std::shared_ptr<std::list<std::unique_ptr<Instance>>> programs =
+      std::make_shared<std::list<std::unique_ptr<Instance>>>();
   /// What precompiled ones read, beside the caller's arrays.
   std::shared_ptr<void> borrowed;
+  /// What its searches are for, but for the heads and their width.
+  Plan wanted;
+  std::unique_ptr<PlanLadder> ladder;
   std::string reason;
 };
 

@@ -3,11 +3,12 @@
 // `sd-worker --search PARENT REQUEST REPLY` reads one file and writes another.
 // Both are in no folder, and live no longer than the two processes.
 //
-// A request has the release, a SearchRequest, the device's name, and the row
-// offsets and the columns. A reply has a failure's message, which is empty if
-// more follows: the plan, the packed pattern's scalars and then its buffers as
-// a count and pairs of a name and a value, and the `starts` and `sources` of a
-// ValueSources.
+// A request has the release, a SearchRequest, the device's name, a plan with no
+// programs, and the row offsets and the columns. A reply has a failure's
+// message, which is empty if more follows: the plan, the packed pattern's
+// scalars and then its buffers as a count and pairs of a name and a value, and
+// the `starts` and `sources` of a ValueSources. For
+// SearchRequest::wantsOnlyPlan it ends after the plan.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,16 +35,14 @@ struct SearchRequest {
   SearchKind kind = SearchKind::Recall;
   /// Of a blocking search, in seconds. A negative one is the default.
   double budget = -1;
-  int64_t rows = 0, cols = 0, width = 1;
-  /// Of the dense operands.
-  ElementType type = ElementType::F32;
+  int64_t rows = 0, cols = 0;
   /// Device::ordinal, and the members of DeviceInfo.
   int ordinal = 0, sm = 0, multiprocessors = 0;
   int64_t sharedBytesPerBlock = 0, l2Bytes = 0;
   bool emulated = false;
   bool usesCaches = true;
-  /// See kBuiltInSemirings.
-  int semiring = 0;
+  /// Whether the operator reads the pattern as it is.
+  bool wantsOnlyPlan = false;
 };
 
 /// A sequence of arrays, each after its length.

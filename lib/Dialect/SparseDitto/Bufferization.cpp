@@ -52,6 +52,8 @@ struct ProductModel
 
 void SparseDittoDialect::registerBufferization() {
   ContractOp::attachInterface<ProductModel<ContractOp>>(*getContext());
+  AttentionOp::attachInterface<ProductModel<AttentionOp>>(*getContext());
+  SDDMMOp::attachInterface<ProductModel<SDDMMOp>>(*getContext());
   SpMVOp::attachInterface<ProductModel<SpMVOp>>(*getContext());
   SpMMOp::attachInterface<ProductModel<SpMMOp>>(*getContext());
   FusedOp::attachInterface<ProductModel<FusedOp>>(*getContext());

@@ -22,6 +22,8 @@ sparseditto_library(Dialect MLIR
   Formula.cpp
   KernelOps.cpp
   Ops.cpp
+  PatternOps.cpp
+  Score.cpp
   Semiring.cpp
   Settings.cpp
   Storage.cpp

@@ -12,7 +12,7 @@ using namespace sparseditto;
 
 /// By Formula::Kind.
 static constexpr llvm::StringLiteral kFormulaNames[] = {
-    "",    "a",   "x",      "p",      "q",    "neg",  "abs", "add",   "mul",
+    "",    "",    "",       "",       "",     "neg",  "abs", "add",   "mul",
     "min", "max", "minnum", "maxnum", "minu", "maxu", "and", "or",    "xor",
     "eq",  "sub", "div",    "lt",     "le",   "ltu",  "leu", "select"};
 static_assert(std::size(kFormulaNames) == Formula::Select + 1);
@@ -110,12 +110,24 @@ Formula Formula::make(NumberType type, Kind kind,
   return {kind, std::move(operands)};
 }
 
-std::string Formula::print() const {
-  if (kind != Constant) {
-    std::string inner = llvm::join(
-        llvm::map_range(operands, std::mem_fn(&Formula::print)), ", ");
-    return kFormulaNames[kind].str() + (inner.empty() ? "" : "(" + inner + ")");
+double Formula::evaluate(const std::array<double, 4> &leaves) const {
+  if (operands.empty())
+    return kind == Constant ? constant : leaves[kind - Entry];
+  double first = operands[0].evaluate(leaves);
+  if (kind == Select)
+    return operands[first != 0 ? 1 : 2].evaluate(leaves);
+  return applyKind({}, kind, first,
+                   operands.size() > 1 ? operands[1].evaluate(leaves) : 0);
+}
+
+std::string Formula::print(std::string_view leaves) const {
+  if (!operands.empty()) {
+    auto printOne = [&](const Formula &own) { return own.print(leaves); };
+    return concat(kFormulaNames[kind].str(), "(",
+                  llvm::join(llvm::map_range(operands, printOne), ", "), ")");
   }
+  if (kind != Constant)
+    return {leaves[kind - Entry]};
   char text[32];
   return {text, std::to_chars(text, std::end(text),
                               std::isnan(constant) ? double(NAN) : constant)
@@ -124,7 +136,7 @@ std::string Formula::print() const {
 
 /// `room` counts down the nodes.
 static Result<Formula> takeFormula(llvm::StringRef &rest, NumberType type,
-                                   int &room) {
+                                   std::string_view leaves, int &room) {
   if (--room < 0)
     return fail("it has more than ", kLargestFormula, " parts");
   llvm::StringRef word = rest.take_front(rest.find_first_of("(),"));
@@ -140,14 +152,16 @@ static Result<Formula> takeFormula(llvm::StringRef &rest, NumberType type,
     return Formula::of(type.fit(value));
   }
   const auto *found = llvm::find(kFormulaNames, word);
-  if (word.empty() || found == std::end(kFormulaNames))
-    return fail("'", word.str(), "' is no number, variable or operation");
   auto kind = Formula::Kind(found - kFormulaNames);
+  if (size_t leaf = leaves.find(word); word.size() == 1 && leaf != leaves.npos)
+    kind = Formula::Kind(Formula::Entry + leaf);
+  else if (word.empty() || found == std::end(kFormulaNames))
+    return fail("'", word.str(), "' is no number, variable or operation");
   if (!takesKind(type, kind))
     return fail(word.str(), " takes no ", nameOf(type.numbers, type.type));
   std::vector<Formula> operands;
   while (rest.consume_front(operands.empty() ? "(" : ",")) {
-    SD_ASSIGN(Formula operand, takeFormula(rest, type, room));
+    SD_ASSIGN(Formula operand, takeFormula(rest, type, leaves, room));
     operands.push_back(std::move(operand));
     rest = rest.ltrim();
   }
@@ -158,10 +172,11 @@ static Result<Formula> takeFormula(llvm::StringRef &rest, NumberType type,
   return Formula::make(type, kind, std::move(operands));
 }
 
-Result<Formula> Formula::parse(std::string_view text, NumberType type) {
+Result<Formula> Formula::parse(std::string_view text, NumberType type,
+                               std::string_view leaves) {
   llvm::StringRef rest = text;
   int room = kLargestFormula;
-  SD_ASSIGN(Formula formula, takeFormula(rest, type, room));
+  SD_ASSIGN(Formula formula, takeFormula(rest, type, leaves, room));
   if (!rest.trim().empty())
     return fail("'", rest.trim().str(), "' follows a formula");
   return formula;

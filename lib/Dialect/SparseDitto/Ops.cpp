@@ -1,6 +1,7 @@
 //===- Ops.cpp - The ops of a host program --------------------------------===//
 
 #include "sparseditto/Dialect/SparseDitto/Ops.h"
+#include "Operands.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -43,10 +44,6 @@ static void printInitType(OpAsmPrinter &, Operation *, Type, Value, Type) {}
 #include "sparseditto/Dialect/SparseDitto/TunableOp.cpp.inc"
 #define GET_OP_CLASSES
 #include "sparseditto/Dialect/SparseDitto/Ops.cpp.inc"
-
-static bool differ(int64_t a, int64_t b) {
-  return ShapedType::isStatic(a) && ShapedType::isStatic(b) && a != b;
-}
 
 static int64_t rowsOf(Value value, bool transposed) {
   return cast<ShapedType>(value.getType()).getDimSize(transposed);
@@ -121,7 +118,7 @@ DenseForm FusedOp::getDenseForm() {
   return form;
 }
 
-static LogicalResult verifyMatrix(TunableOp op) {
+LogicalResult sparseditto::verifyMatrix(TunableOp op) {
   Value matrix = op.getMatrixMutable().get();
   auto tensor = dyn_cast<RankedTensorType>(matrix.getType());
   if (!tensor) {
@@ -132,7 +129,8 @@ static LogicalResult verifyMatrix(TunableOp op) {
                             "tuning attributes belong on sparseditto.pack");
     return success();
   }
-  if (auto levels = describeStorage(tensor, isa<ContractOp, PackOp>(*op));
+  if (auto levels =
+          describeStorage(tensor, isa<ContractOp, PackOp, PatternOp>(*op));
       !levels)
     return op.emitOpError("cannot take this matrix: ") << levels.message();
   if (tensor != withoutFeatures(tensor) && !matrix.getDefiningOp<AnnotateOp>())
@@ -143,8 +141,9 @@ static LogicalResult verifyMatrix(TunableOp op) {
   return success();
 }
 
-static LogicalResult verifyDense(Operation *op, StringRef name, Value operand,
-                                 int64_t rank, Type elementType) {
+LogicalResult sparseditto::verifyDense(Operation *op, StringRef name,
+                                       Value operand, int64_t rank,
+                                       Type elementType) {
   auto type = cast<ShapedType>(operand.getType());
   if (type.getRank() != rank)
     return op->emitOpError() << "needs " << name << " of rank " << rank
@@ -337,15 +336,6 @@ LogicalResult SpGEMMOp::verify() {
            << cols << " columns, but the result has "
            << getType().getDimSize(1);
   return success();
-}
-
-using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
-
-/// Tensors are values, so using one is no effect.
-template <typename Effect>
-static void addEffect(Effects &effects, OpOperand &operand) {
-  if (!isa<TensorType>(operand.get().getType()))
-    effects.emplace_back(Effect::get(), &operand);
 }
 
 template <typename Op>

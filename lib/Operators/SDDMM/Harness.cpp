@@ -49,7 +49,7 @@ private:
   Device *device;
   ElementType type;
   DeviceBuffer left, right, output;
-  /// By entry: the sum of its terms, and that of their sizes.
+  /// By entry and head: the sum of its terms, and that of their sizes.
   std::vector<std::pair<double, double>> sums;
 };
 
@@ -82,17 +82,19 @@ Result<Dots> Dots::draw(Device &device, const CsrPattern &pattern,
   Dots self;
   self.device = &device;
   self.type = signature.type;
-  int64_t ldLeft = width + (isHazardous ? 8 : 0),
-          ldRight = width + (isHazardous ? 16 : 0);
+  int64_t heads = signature.dense.count("heads", 1), columns = heads * width,
+          results = pattern.entries() * heads;
+  int64_t ldLeft = columns + (isHazardous ? 8 : 0),
+          ldRight = columns + (isHazardous ? 16 : 0);
   SD_TRY(checkMemory(
-      24 * (pattern.rows * ldLeft + pattern.cols * ldRight + pattern.entries()),
+      24 * (pattern.rows * ldLeft + pattern.cols * ldRight + results),
       "the reference of an SDDMM"));
   std::mt19937 random(std::random_device{}());
   auto drawOperand = [&](int64_t rows, int64_t stride,
                          DeviceBuffer &memory) -> Result<std::vector<double>> {
     std::vector<double> values(rows * stride, NAN);
     for (int64_t i = 0; i < rows * stride; ++i)
-      if (i % stride < width)
+      if (i % stride < columns)
         values[i] = isHazardous && !i
                         ? INFINITY
                         : std::uniform_real_distribution(-1.0, 1.0)(random);
@@ -105,28 +107,30 @@ Result<Dots> Dots::draw(Device &device, const CsrPattern &pattern,
             drawOperand(pattern.rows, ldLeft, self.left));
   SD_ASSIGN(std::vector<double> b,
             drawOperand(pattern.cols, ldRight, self.right));
-  self.sums.resize(pattern.entries());
+  self.sums.resize(results);
   parallelFor(pattern.rows, 256, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row)
-      for (int32_t p = pattern.rowPtr[row]; p < pattern.rowPtr[row + 1]; ++p) {
+      for (int64_t p = pattern.rowPtr[row] * heads;
+           p < pattern.rowPtr[row + 1] * heads; ++p) {
         long double sum = 0, size = 0;
-        for (int64_t i = 0; i < width; ++i) {
+        for (int64_t i = p % heads * width; i < (p % heads + 1) * width; ++i) {
           long double term = static_cast<long double>(a[row * ldLeft + i]) *
-                             b[pattern.colIdx[p] * ldRight + i];
+                             b[pattern.colIdx[p / heads] * ldRight + i];
           sum += term;
           size += std::abs(term);
         }
         self.sums[p] = {sum, size};
       }
   });
-  SD_ASSIGN(self.output, device.allocate(pattern.entries() * sizeOf(self.type) +
-                                         2 * kGuardBytes));
+  SD_ASSIGN(self.output,
+            device.allocate(results * sizeOf(self.type) + 2 * kGuardBytes));
   self.operands = {self.left.address(),
                    self.right.address(),
                    self.output.address() + kGuardBytes,
                    width,
                    ldLeft,
-                   ldRight};
+                   ldRight,
+                   heads};
   SD_TRY(self.spoil());
   return self;
 }
@@ -153,7 +157,8 @@ Result<Finding> Dots::check() const {
     if (std::isfinite(want)
             ? !(std::abs(got - want) <= size * toleranceOf(type))
             : got != want && !(std::isnan(got) && std::isnan(want)))
-      return concat("entry ", p, " is wrong at width ", operands.width);
+      return concat("entry ", p / operands.heads, " is wrong at width ",
+                    operands.width);
   }
   return Finding();
 }
@@ -171,7 +176,8 @@ Status SDDMMHarness::select(const Signature &signature) {
 Result<Finding> SDDMMHarness::checkHazards(const Plan &plan, bool isTuned) {
   std::mt19937 random(std::random_device{}());
   int64_t width = measuredWidth(selected) + !isTuned;
-  CsrPattern small = drawPattern(width, random);
+  CsrPattern small =
+      drawPattern(width * selected.dense.count("heads", 1), random);
   SD_ASSIGN(Dots own, Dots::draw(device, small, selected, width, true));
   SD_ASSIGN(SDDMM bound, SDDMM::bind(device, plan, small));
   SD_TRY(bound.multiply(own.operands, device.stream()));
@@ -208,6 +214,8 @@ Result<Baseline> SDDMMHarness::measureBaseline(const Vendor &vendor,
   using namespace cusparse;
   if (!pattern->entries())
     return fail("the matrix has no entries");
+  if (signature.dense.options.contains("heads"))
+    return fail("cuSPARSE has no heads");
   SD_TRY(select(signature));
   const Api &api = vendor.api;
   const SDDMMOperands &o = dots->operands;

@@ -13,27 +13,24 @@
 
 using namespace sparseditto;
 
-/// `y` is the left operand and `x` the right one. `knownWidth` is 0 for any
-/// width.
-static void emitDots(KernelBuilder &k, const Settings &s, ElementType type,
-                     int64_t knownWidth) {
-  Int team = k.blockId() * (s.block / s.lanes), lane = k.lane() % s.lanes;
-  team = team + k.threadId() / s.lanes;
-  Int first = team * s.cut, entries = k.scalar("entries");
-  llvm::SmallVector<Buffer<Real>> left, right;
-  for (int e = 0; e < s.cut; ++e) {
-    // Spare teams repeat the last entry, since all must reach the shuffles.
-    Int entry = min(first + e, entries - 1);
-    auto rowOf = [&](const char *operand, const char *indices) {
-      Int row = (k.ints(indices) + entry).load(Part::descriptorLoad());
-      Int stride = k.scalar(concat("ld", operand)) * sizeOf(type);
-      return k.reals(operand).asReals(type).stride(row, stride);
-    };
-    left.push_back(rowOf("y", "rowIdx"));
-    right.push_back(rowOf("x", "colIdx"));
-  }
+namespace {
+/// All that a kernel depends on, beside the types.
+struct DotsKernel {
+  Settings s;
+  /// 0 for any.
+  int64_t width;
+  bool hasHeads, reusesRows;
+};
+} // namespace
 
-  Int width = knownWidth ? k.integer(knownWidth) : k.scalar("width");
+/// Sums for the entries whose rows of the operands these are. `repeats` says
+/// which have the left row of the one before.
+static Reals emitDots(KernelBuilder &k, const DotsKernel &own, Int lane,
+                      llvm::ArrayRef<Buffer<Real>> left,
+                      llvm::ArrayRef<Buffer<Real>> right,
+                      llvm::ArrayRef<Bool> repeats) {
+  const Settings &s = own.s;
+  Int width = own.width ? k.integer(own.width) : k.scalar("width");
   int64_t step = int64_t(s.lanes) * s.vector,
           stretch = int64_t(s.lanes) * longestChain(k.elementType());
   auto addColumns = [&](const Sums &into, Int begin, Int end) {
@@ -41,18 +38,23 @@ static void emitDots(KernelBuilder &k, const Settings &s, ElementType type,
       Reals a, b, sums = into.get();
       for (int e = 0; e < s.cut; ++e) {
         b.append((right[e] + column).loadMany(s.vector));
-        a.append((left[e] + column).loadMany(s.vector));
+        a.append(
+            (left[e] + column)
+                .loadMany(s.vector, {.active = e && own.reusesRows ? !repeats[e]
+                                                                   : Bool()}));
       }
       for (size_t i = 0; i < a.size(); ++i) {
-        Real factor = convert(a[i], k.elementType());
-        Real &sum = sums[i / s.vector];
-        sum = fma(factor, convert(b[i], k.elementType()), sum);
+        size_t e = i / s.vector;
+        a[i] = convert(a[i], k.elementType());
+        if (e && own.reusesRows)
+          a[i] = select(repeats[e], a[i - s.vector], a[i]);
+        sums[e] = fma(a[i], convert(b[i], k.elementType()), sums[e]);
       }
       into.set(sums);
     });
   };
   LongSums ofLane(k, s.cut);
-  bool isShort = knownWidth && knownWidth <= stretch;
+  bool isShort = own.width && own.width <= stretch;
   if (isShort)
     addColumns(ofLane.stretch, lane * s.vector, width);
   else
@@ -60,27 +62,62 @@ static void emitDots(KernelBuilder &k, const Settings &s, ElementType type,
       addColumns(ofLane.stretch, begin, min(begin + stretch, width));
       ofLane.fold();
     });
-
   const Sums &sums = isShort ? ofLane.stretch : ofLane.finish();
   sums.reduce(s.lanes, 1);
-  // Neighbouring lanes store neighbouring entries.
-  Reals totals = sums.get();
-  int together = std::min(s.lanes, s.cut);
-  for (int e = 0; e < s.cut; e += together) {
-    Real own = totals[e];
-    for (int other = 1; other < together; ++other)
-      own = select(lane == other, totals[e + other], own);
-    Int entry = first + lane + e;
-    Bool stores = lane < together;
-    k.when(stores & (entry < entries),
-           [&] { (k.reals("output") + entry).store(own); });
+  return sums.get();
+}
+
+/// `y` is the left operand and `x` the right one.
+static void emitEntries(KernelBuilder &k, const DotsKernel &own,
+                        ElementType type) {
+  const Settings &s = own.s;
+  Int team = k.blockId() * (s.block / s.lanes), lane = k.lane() % s.lanes;
+  team = team + k.threadId() / s.lanes;
+  Int first = team * s.cut, entries = k.scalar("entries");
+  Ints rows, cols;
+  llvm::SmallVector<Bool> repeats;
+  for (int e = 0; e < s.cut; ++e) {
+    // Spare teams repeat the last entry, since all must reach the shuffles.
+    Int entry = min(first + e, entries - 1);
+    rows.push_back((k.ints("rowIdx") + entry).load(Part::descriptorLoad()));
+    cols.push_back((k.ints("colIdx") + entry).load(Part::descriptorLoad()));
+    repeats.push_back(rows[e] == rows[std::max(e - 1, 0)]);
   }
+
+  Int heads = own.hasHeads ? k.scalar("heads") : k.integer(1);
+  k.loop(k.integer(0), heads, 1, [&](Int head) {
+    auto rowsOf = [&](const char *operand, llvm::ArrayRef<Int> indices) {
+      Int stride = k.scalar(concat("ld", operand)) * sizeOf(type);
+      Buffer<Real> start =
+          k.reals(operand).asReals(type) + head * k.scalar("width");
+      return llvm::map_to_vector(
+          indices, [&](Int row) { return start.stride(row, stride); });
+    };
+    Reals totals =
+        emitDots(k, own, lane, rowsOf("y", rows), rowsOf("x", cols), repeats);
+    // Neighbouring lanes store neighbouring entries.
+    int together = std::min(s.lanes, s.cut);
+    for (int e = 0; e < s.cut; e += together) {
+      Real total = totals[e];
+      for (int other = 1; other < together; ++other)
+        total = select(lane == other, totals[e + other], total);
+      Int entry = first + lane + e;
+      Bool stores = lane < together;
+      k.when(stores & (entry < entries), [&] {
+        (k.reals("output") + head)
+            .stride(entry, heads * sizeOf(k.elementType()))
+            .store(total);
+      });
+    }
+  });
 }
 
 static Result<Program> generateDots(Plan &plan, const char *name,
-                                    const Settings &s, int64_t width) {
+                                    const Settings &s, int64_t width,
+                                    bool reusesRows = false) {
   KernelBuilder k(name, s.block, plan.type);
-  emitDots(k, s, plan.operandType(), width);
+  emitEntries(k, {s, width, plan.dense.options.contains("heads"), reusesRows},
+              plan.operandType());
   SD_ASSIGN(
       LaunchStep launch,
       finishLaunch(k, plan,
@@ -122,6 +159,7 @@ Result<Plan> sparseditto::generatePrecompiledSDDMM(const PlanKey &key) {
   Settings s = usualDots(signature);
   s.lanes = design.lanes;
   s.vector = design.vector;
+  signature.dense.options["heads"] = "2";
   Plan plan = emptyPlan(signature);
   SD_ASSIGN(plan.tuned, generateDots(plan, "sampled", s, 0));
   plan.tuned.callGuards.push_back(concat("width % ", s.vector, " == 0"));
@@ -141,14 +179,24 @@ public:
                "neighbouring entries, and each loads `vector` elements of an "
                "operand at once.") {}
 
+  const Setting &reuse = declare(
+      {"reuse", Group::Hardware, Domain::flag(), 0,
+       "load the left row once for neighbouring entries that share it"});
+
 private:
   Status verifyPart(const Settings &s) const override {
     return powerOfTwo("cut", s.cut, 1, 8);
   }
 
   std::vector<Strategy> strategies() const override {
-    return {{"indices", [](const Workload &w, Designs &designs) {
-               designs.push_back({usualDots(w.signature)});
+    return {{"indices", [this](const Workload &w, Designs &designs) {
+               Settings s = usualDots(w.signature);
+               designs.push_back({s});
+               reuse.set(s, true);
+               for (int cut : {4, 8}) {
+                 s.cut = cut;
+                 designs.push_back({s});
+               }
              }}};
   }
 };
@@ -171,6 +219,20 @@ private:
                   measuredWidth(signature), " row-major columns");
   }
 
+  Result<OperatorOptions>
+  readOptions(const Signature &signature) const override {
+    OperatorOptions options = signature.dense.options;
+    SD_TRY(takesOnly(options, {"heads"}));
+    SD_TRY(readCount(options, "heads", 4096, 1));
+    return options;
+  }
+
+  Effort effort(const Problem &problem) const override {
+    Effort usual = Operator::effort(problem);
+    usual.starts = 3;
+    return usual;
+  }
+
   bool takes(const Format &other) const override { return &other == &format; }
 
   Status checkDesign(const Design &design, const Signature &signature,
@@ -185,7 +247,8 @@ private:
 
   Result<Program> generate(Plan &plan, const Design &design,
                            const DeviceInfo &) const override {
-    return generateDots(plan, "sampled", design.front(), plan.width);
+    return generateDots(plan, "sampled", design.front(), plan.width,
+                        format.reuse.get(design.front()));
   }
 
   Result<Program> generateGeneric(Plan &plan,

@@ -138,8 +138,8 @@ Result<Plan> sparseditto::generatePrecompiledSpMM(const PlanKey &key,
     return generateSlices(key.type, sliceDesigns(key.type)[key.design], target);
   SD_ASSIGN(Plan plan,
             generateSpans(key.type,
-                          spanDesigns(key.type, key.semiring)[key.design],
-                          target, key.semiring));
+                          spanDesigns(key.type, key.variant)[key.design],
+                          target, key.variant));
   plan.tuned.onBind.clear();
   return plan;
 }

@@ -1,4 +1,5 @@
 sparseditto_library(CApi
+  Attention.cpp
   Calls.cpp
   Contexts.cpp
   Matrices.cpp

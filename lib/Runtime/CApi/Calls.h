@@ -8,6 +8,8 @@
 #include "sparseditto/Runtime/Plan.h"
 #include "sparseditto/Support/OutOfMemory.h"
 
+#include <cmath>
+
 struct SparsedittoPlan {
   sparseditto::Plan contents;
 };
@@ -87,6 +89,15 @@ Status checkArray(const void *array, int64_t count, int64_t elementBytes,
 template <typename T>
 Status checkObject(const T *object, const char *name) {
   return checkArray(object, 1, alignof(T), name);
+}
+inline Status checkBudget(double seconds) {
+  return std::isfinite(seconds) ? ok()
+                                : fail("the budget is not a number of seconds");
+}
+inline Status checkWait(double seconds, const int32_t *isOver) {
+  SD_TRY(checkObject(isOver, "isOver"));
+  return seconds >= 0 ? ok()
+                      : fail("the time to wait is negative or not a number");
 }
 Status checkIndexType(int32_t code);
 Status checkLocation(int32_t memory);

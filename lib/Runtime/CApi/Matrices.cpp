@@ -80,8 +80,7 @@ SparsedittoStatus sparsedittoMatrixSearch(SparsedittoMatrix *matrix,
                                           int64_t width, double budget) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(enterLadder(call, matrix));
-    if (!std::isfinite(budget))
-      return fail("the budget is not a number of seconds");
+    SD_TRY(checkBudget(budget));
     return matrix->ladder->search(width, budget);
   });
 }
@@ -103,9 +102,7 @@ SparsedittoStatus sparsedittoMatrixWait(SparsedittoMatrix *matrix,
                                         int32_t *isOver) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(enterLadder(call, matrix));
-    SD_TRY(checkObject(isOver, "isOver"));
-    if (std::isnan(seconds) || seconds < 0)
-      return fail("the time to wait is negative or not a number");
+    SD_TRY(checkWait(seconds, isOver));
     SD_TRY(checkNotCapturing(*matrix->caller, stream));
     SD_ASSIGN(*isOver, call.blame(SPARSEDITTO_SEARCH_FAILED,
                                   matrix->ladder->wait(seconds, stream)));

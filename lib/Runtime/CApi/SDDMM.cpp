@@ -46,8 +46,11 @@ SparsedittoStatus sparsedittoSddmmCreate(const SparsedittoCsr *pattern,
     SD_ASSIGN(CsrArrays arrays, borrowArrays(pattern, /*narrowsResult=*/false));
     SD_ASSIGN(auto context, openSharedContext(call));
     SD_TRY(checkNotCapturing(*context->caller, stream));
-    auto made = SDDMM::precompiled(context->kernels, arrays,
-                                   isTransposed(*pattern), stream);
+    auto made = SDDMM::precompiled(
+        context->kernels, arrays,
+        {.isDeterministic = bool(pattern->flags & SPARSEDITTO_DETERMINISTIC),
+         .isTransposed = isTransposed(*pattern)},
+        "sddmm", stream);
     if (!made)
       SD_TRY(nameBadIndex(call, context->kernels.device, *pattern,
                           made.failure()));
@@ -65,11 +68,21 @@ SparsedittoStatus sparsedittoSddmmMultiply(SparsedittoSddmm *sddmm,
                                            int64_t ldLeft, const void *right,
                                            int64_t ldRight, void *values,
                                            void *stream) {
+  return sparsedittoSddmmMultiplyHeads(sddmm, 1, width, left, ldLeft, right,
+                                       ldRight, values, stream);
+}
+
+SparsedittoStatus
+sparsedittoSddmmMultiplyHeads(SparsedittoSddmm *sddmm, int64_t heads,
+                              int64_t width, const void *left, int64_t ldLeft,
+                              const void *right, int64_t ldRight, void *values,
+                              void *stream) {
   return guarded([&](Call &call) -> Status {
     SD_TRY(checkGiven(sddmm, "the product"));
     SD_TRY(call.enter(*sddmm->caller));
     return sddmm->product.multiply({addressOf(left), addressOf(right),
-                                    addressOf(values), width, ldLeft, ldRight},
+                                    addressOf(values), width, ldLeft, ldRight,
+                                    heads},
                                    stream);
   });
 }

@@ -4,6 +4,7 @@ sparseditto_library(Compiled
   EntryPoints.cpp
   EntryPointsV1.cpp
   PackedMatrix.cpp
+  PatternCall.cpp
   RunState.cpp
   Shelf.cpp
   StoredMatrix.cpp

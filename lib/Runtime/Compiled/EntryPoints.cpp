@@ -19,6 +19,7 @@ struct Description {
   const KeptMatrix *kept = nullptr;
   /// What `values` shows, if it is not the tensor's own array.
   std::vector<char> madeValues;
+  std::vector<DenseBlock> operands;
 
   void replaceValues(std::vector<char> made) {
     madeValues = std::move(made);
@@ -391,6 +392,52 @@ int64_t sparsedittoV2FreeKept(int64_t kept) {
     take<KeptMatrix>(kept);
     return ok();
   });
+}
+
+int64_t sparsedittoV2AddOperand(int64_t description, int64_t onDevice,
+                                int64_t elementBytes, void *data, int64_t first,
+                                int64_t second, int64_t third) {
+  return with<Description>(description, [&](Description &stored) {
+    std::vector<int64_t> shape = {first, second, third};
+    std::erase(shape, -1);
+    stored.operands.push_back({data, shape, elementBytes, bool(onDevice)});
+    return ok();
+  });
+}
+
+/// Gives `run` a PatternCall.
+static int64_t callOnPattern(int64_t description, std::string_view plan,
+                             int64_t site, const auto &run) {
+  auto stored = take<Description>(description);
+  return withState([&](RunState &state) -> Status {
+    SD_TRY(state.queue.flush());
+    if (std::ranges::any_of(stored->operands, &DenseBlock::isOnDevice))
+      SD_TRY(state.followCaller());
+    SD_TRY(state.withRoom([&] {
+      // The plan's address tells modules apart.
+      return run(PatternCall{state.device, state.copies, stored->matrix,
+                             stored->operands, plan,
+                             state.patterns[{plan.data(), site}]});
+    }));
+    ++state.products;
+    return state.wait();
+  });
+}
+
+int64_t sparsedittoV2Sample(int64_t description, const char *plan,
+                            int64_t planBytes, int64_t site) {
+  return callOnPattern(description, {plan, size_t(planBytes)}, site,
+                       [](PatternCall call) { return call.sample(); });
+}
+
+int64_t sparsedittoV2Attend(int64_t description, const char *plan,
+                            int64_t planBytes, int64_t site, int64_t hasWeights,
+                            int64_t hasScale, double scale) {
+  return callOnPattern(
+      description, {plan, size_t(planBytes)}, site, [&](PatternCall call) {
+        return call.attend(hasWeights,
+                           hasScale ? std::optional(scale) : std::nullopt);
+      });
 }
 
 int64_t sparsedittoV2ReadList(const char *path, int64_t rank, int64_t type) {

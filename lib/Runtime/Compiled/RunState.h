@@ -3,7 +3,7 @@
 #ifndef SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_RUNSTATE_H
 
-#include "DeviceCopies.h"
+#include "PatternCall.h"
 #include "Shelf.h"
 #include "sparseditto/Runtime/Precompiled.h"
 #include "sparseditto/Runtime/Trace.h"
@@ -25,11 +25,13 @@ struct RunState {
   /// Does what sparsedittoV2Wait promises.
   Status wait();
   void reportCopies() const;
-  /// If `attempt` fails, it gets another with the memory of the shelf.
+  /// If `attempt` fails, it gets another with the memory of all that is only
+  /// kept.
   auto withRoom(const auto &attempt) {
-    if (auto result = attempt(); result || shelf.empty())
+    if (auto result = attempt(); result || (shelf.empty() && patterns.empty()))
       return result;
     shelf.clear();
+    patterns.clear();
     return attempt();
   }
 
@@ -40,6 +42,8 @@ struct RunState {
   /// Handles are numbers and not addresses, so that a stale one is recognised.
   std::map<int64_t, PackedMatrix> matrices;
   Shelf shelf;
+  /// By the address of a plan, and an op that has it.
+  std::map<std::pair<const char *, int64_t>, KeptPattern> patterns;
   int64_t lastHandle = 0;
   WorkQueue queue{device};
   DeviceCopies copies{device, queue};

@@ -22,9 +22,9 @@ static constexpr double kBytesPerUs = 2.5e6, kLaunchUs = 3;
 static constexpr double kPackingUs = 200, kPackingReads = 8;
 /// The driver takes so long for a layout that the pool has no room for.
 static constexpr double kAllocatingUs = 300;
-/// The shares of a product's time that the first layout, another layout and a
-/// search are expected to save.
-static constexpr double kFirstGain = 0.25, kLaterGain = 0.05, kSearchGain = 0.2;
+/// The shares of a product's time that the first layout and another are
+/// expected to save.
+static constexpr double kFirstGain = 0.25, kLaterGain = 0.05;
 /// Stamps cannot tell kernels apart that take less.
 static constexpr double kLeastRacedUs = 9;
 static constexpr int kMostLayouts = 4;
@@ -117,16 +117,15 @@ double Climb::callsForNextLayout() const {
 }
 
 double Climb::nextSearchSeconds() const {
-  // A recall starts a process and copies the indices. A search opens the GPU,
-  // and checks and times a hundred candidates with some twenty calls each.
-  return searched == Searched::Not ? 0.05 + 3e-4 * readUs
-                                   : 0.5 + std::min(7.0, 2e-3 * productUs);
+  return Search::secondsOf(searched == Searched::Not ? SearchKind::Recall
+                                                     : SearchKind::Background,
+                           productUs, readUs);
 }
 
 double Climb::callsForNextSearch() const {
   if (searched == Searched::Fully || !mayPack)
     return INFINITY;
-  return 1e6 * nextSearchSeconds() / (kSearchGain * productUs);
+  return 1e6 * nextSearchSeconds() / (Search::kGain * productUs);
 }
 
 Status Climb::review(Stream stream) {
@@ -179,19 +178,29 @@ Status Climb::packNext(Stream stream) {
   return ok();
 }
 
+static SearchTask taskOf(const CsrArrays &a, int64_t width) {
+  // The search names the operator by the width.
+  Plan wanted{.type = sumTypeOf(a.type), .width = width};
+  if (isHalf(a.type))
+    wanted.dense = {a.type, /*halfResult=*/true};
+  wanted.dense.algebra = {kBuiltInSemirings[a.semiring]};
+  return {wanted, 3 * (a.rows + a.cols) * width * sizeOf(wanted.type)};
+}
+
 std::unique_ptr<Rung> Climb::takeWinner() {
   std::unique_ptr<Search> ended = std::move(running);
-  auto rung = ended->take();
-  if (!rung) {
-    note(rung.message());
-    if (ended->kind == SearchKind::Blocking && rung.message() != kHasDuplicates)
-      asked = rung.failure();
+  Result<Winner> winner = ended->take();
+  if (!winner) {
+    note(winner.message());
+    if (ended->kind == SearchKind::Blocking &&
+        winner.message() != kHasDuplicates)
+      asked = winner.failure();
     return nullptr;
   }
-  note("the search found ", (*rung)->config);
+  note("the search found ", winner->rung->config);
   searched = Searched::Fully;
   triesLayouts = false;
-  return std::move(*rung);
+  return std::move(winner->rung);
 }
 
 Status Climb::searchNext(Stream stream) {
@@ -207,7 +216,8 @@ Status Climb::searchNext(Stream stream) {
   note(recalls ? "looking into the tuning cache"
                : "searching in the background");
   SD_ASSIGN(running,
-            Search::start(device, ground.first.arrays, width,
+            Search::start(device, ground.first.arrays,
+                          taskOf(ground.first.arrays, width),
                           recalls ? SearchKind::Recall : SearchKind::Background,
                           /*budget=*/-1, ground.options.usesCaches));
   return ok();
@@ -291,7 +301,8 @@ Status Climb::search(double budget) {
   searched = Searched::Fully;
   // Its winner is then taken even if nobody waits for it.
   nextReview = 0;
-  SD_ASSIGN(running, Search::start(device, ground.first.arrays, width,
+  SD_ASSIGN(running, Search::start(device, ground.first.arrays,
+                                   taskOf(ground.first.arrays, width),
                                    SearchKind::Blocking, budget,
                                    ground.options.usesCaches));
   return ok();

@@ -59,6 +59,19 @@ std::span<const SpanDesign> sparseditto::dotDesigns(ElementType type) {
   return listed<listDots>(type);
 }
 
+std::span<const AttentionDesign>
+sparseditto::attentionDesigns(ElementType type) {
+  static constexpr AttentionDesign kAny = {1, 4, 2, false},
+                                   kWide[] = {{4, 1, 4, true},
+                                              {4, 2, 2, true},
+                                              kAny},
+                                   kHalf[] = {{8, 1, 2, true}, kAny};
+  if (isHalf(type))
+    return kHalf;
+  return std::span(kWide).first(type == ElementType::F32 ? std::size(kWide)
+                                                         : 0);
+}
+
 namespace {
 
 enum class RowKind : uint8_t {

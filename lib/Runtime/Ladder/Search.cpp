@@ -1,7 +1,6 @@
 //===- Search.cpp - The third step, in another process --------------------===//
 
 #include "Search.h"
-#include "SearchProcess.h"
 
 #include "sparseditto/Support/OutOfMemory.h"
 #include "sparseditto/Support/Stopwatch.h"
@@ -17,7 +16,7 @@ using namespace sparseditto::ladder;
 /// The mutex of `Searches` guards it.
 struct Search::State {
   bool isCancelled = false, isOver = false;
-  Result<std::unique_ptr<Rung>> result = Failure();
+  Result<Winner> result = Failure();
 };
 
 namespace {
@@ -63,7 +62,8 @@ static void endAllSearches() {
 }
 
 static void runInTurn(Search::State &state, Device &device,
-                      const CsrArrays &arrays, const SearchRequest &request) {
+                      const CsrArrays &arrays, const SearchTask &task,
+                      const SearchRequest &request) {
   Searches &all = searches();
   auto isCancelled = [&] { return state.isCancelled || all.isExiting; };
   std::unique_lock lock(all.mutex);
@@ -74,7 +74,7 @@ static void runInTurn(Search::State &state, Device &device,
     Stopwatch stopwatch;
     auto result = catchOutOfMemory([&] {
       RelaxedCapture relaxed(device);
-      return runSearch(device, arrays, request, [&](double seconds) {
+      return runSearch(device, arrays, task, request, [&](double seconds) {
         return all.waitFor(seconds, isCancelled);
       });
     });
@@ -92,6 +92,13 @@ static void runInTurn(Search::State &state, Device &device,
 
 void Search::startClock() { searches(); }
 
+double Search::secondsOf(SearchKind kind, double callUs, double readUs) {
+  // A recall starts a process and copies the indices. A search opens the GPU,
+  // and checks and times a hundred candidates with some twenty calls each.
+  return kind == SearchKind::Recall ? 0.05 + 3e-4 * readUs
+                                    : 0.5 + std::min(7.0, 2e-3 * callUs);
+}
+
 bool Search::isAffordable(double seconds, double promised) {
   Searches &all = searches();
   if (!all.areOwn())
@@ -101,10 +108,9 @@ bool Search::isAffordable(double seconds, double promised) {
                              0.1 * std::max(all.program.seconds(), promised);
 }
 
-Result<std::unique_ptr<Search>> Search::start(Device &device,
-                                              const CsrArrays &arrays,
-                                              int64_t width, SearchKind kind,
-                                              double budget, bool usesCaches) {
+Result<std::unique_ptr<Search>>
+Search::start(Device &device, const CsrArrays &arrays, const SearchTask &task,
+              SearchKind kind, double budget, bool usesCaches) {
   static const bool endsAtExit = std::atexit(endAllSearches) == 0;
   Searches &all = searches();
   if (!endsAtExit || !all.areOwn())
@@ -114,8 +120,6 @@ Result<std::unique_ptr<Search>> Search::start(Device &device,
                         budget,
                         arrays.rows,
                         arrays.cols,
-                        width,
-                        arrays.type,
                         device.ordinal(),
                         info.sm,
                         info.multiprocessors,
@@ -123,7 +127,7 @@ Result<std::unique_ptr<Search>> Search::start(Device &device,
                         info.l2Bytes,
                         info.emulated,
                         usesCaches,
-                        arrays.semiring};
+                        task.wantsOnlyPlan};
   std::unique_ptr<Search> self(new Search(kind));
   auto state = std::make_shared<State>();
   std::scoped_lock lock(all.mutex);
@@ -133,7 +137,7 @@ Result<std::unique_ptr<Search>> Search::start(Device &device,
   pthread_sigmask(SIG_SETMASK, &everything, &before);
   try {
     std::thread([=, &device] {
-      runInTurn(*state, device, arrays, request);
+      runInTurn(*state, device, arrays, task, request);
     }).detach();
     self->state = state;
     ++all.running;
@@ -164,7 +168,7 @@ bool Search::wait(double seconds) {
          searches().waitFor(seconds, [&] { return state->isOver; });
 }
 
-Result<std::unique_ptr<Rung>> Search::take() {
+Result<Winner> Search::take() {
   if (!searches().areOwn() ||
       (!state->result && state->result.message().empty()))
     return fail("the search was cancelled");

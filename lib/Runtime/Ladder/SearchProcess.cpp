@@ -15,13 +15,14 @@ using namespace sparseditto;
 using namespace sparseditto::ladder;
 
 static Status writeRequest(const std::string &path, Device &device,
-                           const CsrArrays &arrays,
+                           const CsrArrays &arrays, const Plan &wanted,
                            const SearchRequest &request) {
   SD_ASSIGN(CsrPattern pattern, downloadPattern(device, arrays));
   SearchFile file(path, std::ios::out);
   file.put(std::string_view(SPARSEDITTO_VERSION));
   file.putOne(request);
   file.put(device.info().name);
+  file.put(serializePlan(wanted));
   file.put(pattern.rowPtr);
   file.put(pattern.colIdx);
   return file.finish();
@@ -68,14 +69,16 @@ static Status readBuffers(SearchFile &file, Device &device,
   return ok();
 }
 
-static Result<std::unique_ptr<Rung>> readReply(const std::string &path,
-                                               Device &device) {
+static Result<Winner> readReply(const std::string &path, Device &device,
+                                bool hasOnlyPlan) {
   SearchFile file(path, std::ios::in);
   SD_ASSIGN(std::string failure, file.take());
   if (!failure.empty())
     return fail(failure);
   SD_ASSIGN(std::string bytes, file.take());
   SD_ASSIGN(Plan plan, parsePlan(bytes));
+  if (hasOnlyPlan)
+    return Winner{nullptr, std::move(plan)};
   auto packed = std::make_shared<PackedPattern>();
   SD_ASSIGN(int64_t count, file.takeOne<int64_t>());
   for (; count > 0; --count) {
@@ -90,38 +93,37 @@ static Result<std::unique_ptr<Rung>> readReply(const std::string &path,
   SD_ASSIGN(auto rung, Rung::ofPlan(device, plan, packed, order));
   rung->destination = std::move(maps.destination);
   rung->map = std::move(maps.map);
-  return rung;
+  return Winner{std::move(rung)};
 }
 
 /// The device memory that a step takes at most. A search has a context of its
 /// own, the gate's operands and a few layouts.
-static int64_t bytesFor(const CsrArrays &arrays, const SearchRequest &request) {
+static int64_t bytesFor(const CsrArrays &arrays, const SearchTask &task,
+                        const SearchRequest &request) {
   int64_t layout = 32 * arrays.entries + 16 * arrays.rows;
   if (request.kind == SearchKind::Recall)
     return layout;
-  return (int64_t(2) << 30) + 2 * layout +
-         3 * (arrays.rows + arrays.cols) * request.width *
-             sizeOf(sumTypeOf(arrays.type));
+  return (int64_t(2) << 30) + 2 * layout + task.operandBytes;
 }
 
-Result<std::unique_ptr<Rung>>
-ladder::runSearch(Device &device, const CsrArrays &arrays,
-                  const SearchRequest &request,
-                  const IsCancelled &isCancelled) {
+Result<Winner> ladder::runSearch(Device &device, const CsrArrays &arrays,
+                                 const SearchTask &task,
+                                 const SearchRequest &request,
+                                 const IsCancelled &isCancelled) {
   int64_t leastFree = 0;
   if (request.kind != SearchKind::Blocking && !request.emulated) {
     SD_ASSIGN(int64_t free, device.freeBytes());
-    if (bytesFor(arrays, request) > free / 2)
+    if (bytesFor(arrays, task, request) > free / 2)
       return fail("not enough memory for a search beside the program");
     leastFree = free / 4;
   }
   SD_ASSIGN(ScratchFile reply, ScratchFile::create());
   {
     SD_ASSIGN(ScratchFile asked, ScratchFile::create());
-    SD_TRY(writeRequest(asked.path(), device, arrays, request));
+    SD_TRY(writeRequest(asked.path(), device, arrays, task.wanted, request));
     SD_ASSIGN(pid_t process, startWorker({"--search", concat(getpid()),
                                           asked.path(), reply.path()}));
     SD_TRY(watch(process, device, leastFree, isCancelled));
   }
-  return readReply(reply.path(), device);
+  return readReply(reply.path(), device, task.wantsOnlyPlan);
 }

@@ -70,7 +70,8 @@ Status Transpose::sort(KernelCalls &calls, const CsrArrays &of,
 }
 
 Result<Transpose> Transpose::create(PrecompiledKernels &kernels,
-                                    const CsrArrays &of, Stream stream) {
+                                    const CsrArrays &of, Stream stream,
+                                    bool hasValues) {
   Transpose self;
   ElementType valueType = sumTypeOf(of.type);
   SD_ASSIGN(self.loaded, kernels.find({Role::Transpose, valueType}));
@@ -82,8 +83,10 @@ Result<Transpose> Transpose::create(PrecompiledKernels &kernels,
     if (!sorted)
       return sorted.failure();
   }
-  SD_ASSIGN(self.values,
-            kernels.device.allocatePooled(of.entries * sizeOf(valueType)));
+  if (hasValues) {
+    SD_ASSIGN(self.values,
+              kernels.device.allocatePooled(of.entries * sizeOf(valueType)));
+  }
   self.arrays = {of.cols,
                  of.rows,
                  of.entries,

@@ -15,10 +15,13 @@ public:
   /// The indices of `of` have 32 bits and have been checked. It is finished on
   /// return, and has no values yet.
   static Result<Transpose> create(PrecompiledKernels &kernels,
-                                  const CsrArrays &of, Stream stream);
+                                  const CsrArrays &of, Stream stream,
+                                  bool hasValues = true);
 
   /// `given` is in the order of the original.
   Status setValues(DeviceAddress given, Stream stream);
+  /// The number that each entry has in the original.
+  DeviceAddress sourceOfEach() const { return sources.address(); }
   int64_t deviceBytes() const {
     return rowPtr.size() + colIdx.size() + sources.size() + values.size();
   }

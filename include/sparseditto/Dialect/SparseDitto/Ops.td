@@ -98,8 +98,8 @@ def ContractOp : HostOp<"contract", [
   }];
 }
 
-def YieldOp : HostOp<"yield", [Pure, Terminator, HasParent<"ContractOp">]> {
-  let summary = "The new element of a contraction's result";
+def YieldOp : HostOp<"yield", [Pure, Terminator, ParentOneOf<["ContractOp", "AttentionOp"]>]> {
+  let summary = "The new element of a contraction's result, or a term of a score";
   let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
@@ -262,6 +262,91 @@ def SpGEMMOp : HostOp<"spgemm", [SparseRhsOp]> {
     }
     PackedType getPackedType();
   }];
+}
+
+class OnPattern<string mnemonic, string name, list<Trait> traits = []>
+    : HostOp<mnemonic, traits # [PatternOp, DestinationStyleOpInterface,
+                                 DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  string methods = "::llvm::StringRef getOperatorName() { return \"" # name # "\"; }" # [{
+    PackedType getPackedType();
+    bool getTransposed() { return false; }
+    bool readsY() { return false; }
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getYMutable(); }
+  }];
+}
+
+def SDDMMOp : OnPattern<"sddmm", "sddmm"> {
+  let summary = "For each entry (i, j), row i of one dense matrix times row j of another";
+  let description = [{
+    y gets a number for each of the matrix's `sparse_tensor.values`, so `set_values`
+    takes it. Those values are not read. The operands are f16, bf16, f32 or f64, and y
+    has the type of their sums. With heads they are [rows, heads, width], and y is
+    [values, heads]. All three are tensors or contiguous memrefs, on the host or on the
+    device.
+
+    ```mlir
+    %v = sparseditto.sddmm %a, %left, %right, %y
+        : tensor<8x6xf32, #CSR>, tensor<8x4xf32>, tensor<6x4xf32>, tensor<?xf32>
+    ```
+  }];
+  let arguments = !con(
+    (ins AnyRankedTensor:$matrix, DenseOperand:$left, DenseOperand:$right,
+         DenseOperand:$y),
+    tuningAttributes);
+  let assemblyFormat = [{
+    $matrix `,` $left `,` $right `,` $y attr-dict `:` type($matrix) `,` type($left) `,`
+    type($right) `,` type($y) `` custom<ResultType>(ref(type($y)), type($result))
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$matrix, "::mlir::Value":$left,
+      "::mlir::Value":$right, "::mlir::Value":$y), [{
+    build($_builder, $_state, y.getType(), matrix, left, right, y, {}, false, {}, {},
+          {}, {}, {});
+  }]>];
+  let hasVerifier = 1;
+  let extraClassDeclaration = methods;
+}
+
+def AttentionOp : OnPattern<"attention", "attention",
+                            [AttrSizedOperandSegments, IsolatedFromAbove]> {
+  let summary = "The values, weighted by a softmax over each row's entries";
+  let description = [{
+    Queries, keys, values and y are [rows or columns of the matrix, heads, width], of
+    f16, bf16 or f32, and lie in memory as for `sddmm`. Each stored entry has a score:
+    `scale` times the sum of a term for each column of the query and the key, plus its
+    bias. `scale` defaults to one over the root of the keys' width.
+
+    The term is the product of the two, unless a region makes it from an element each
+    of the query, the key and the `weights`, which are [heads, width]. The `bias` is
+    f32, with a number for each of the matrix's values, or a row with one for each head.
+
+    ```mlir
+    %r = sparseditto.attention %a, %q, %k, %v, %y weights(%w : tensor<2x4xf32>)
+        {scale = 1.0 : f32} : tensor<8x6xf32, #CSR>, tensor<8x2x4xf32>, tensor<6x2x4xf32>,
+                              tensor<6x2x5xf32>, tensor<8x2x5xf32> {
+    ^bb0(%query: f32, %key: f32, %weight: f32):
+      %difference = arith.subf %query, %key : f32
+      %distance = math.absf %difference : f32
+      %term = arith.mulf %weight, %distance : f32
+      sparseditto.yield %term : f32
+    }
+    ```
+  }];
+  let arguments = !con(
+    (ins AnyRankedTensor:$matrix, DenseOperand:$queries, DenseOperand:$keys,
+         DenseOperand:$values, DenseOperand:$y, Optional<DenseOperand>:$weights,
+         Optional<DenseOperand>:$bias, OptionalAttr<F32Attr>:$scale),
+    tuningAttributes);
+  let regions = (region MaxSizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $matrix `,` $queries `,` $keys `,` $values `,` $y
+    (`weights` `(` $weights^ `:` type($weights) `)`)?
+    (`bias` `(` $bias^ `:` type($bias) `)`)? attr-dict `:` type($matrix) `,`
+    type($queries) `,` type($keys) `,` type($values) `,` type($y)
+    `` custom<ResultType>(ref(type($y)), type($result)) ($region^)?
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = methods;
 }
 
 def AnnotateOp : HostOp<"annotate", [Pure]> {

@@ -10,6 +10,8 @@
 
 #include "sparseditto/Runtime/DenseForm.h"
 
+#include <array>
+
 namespace mlir {
 class Block;
 class Type;
@@ -72,8 +74,13 @@ struct Formula {
   /// Folds constants, and orders the operands where that changes nothing.
   static Formula make(NumberType type, Kind kind,
                       std::vector<Formula> operands);
-  static Result<Formula> parse(std::string_view text, NumberType type);
-  std::string print() const;
+  /// A letter for each leaf from Entry to Right.
+  static constexpr std::string_view kLeafNames = "axpq";
+  static Result<Formula> parse(std::string_view text, NumberType type,
+                               std::string_view leaves = kLeafNames);
+  std::string print(std::string_view leaves = kLeafNames) const;
+  /// In f64, for these values of those leaves.
+  double evaluate(const std::array<double, 4> &leaves) const;
 
   bool contains(Kind leaf) const;
   int size() const;

@@ -47,6 +47,15 @@ def SparseRhsOp : OpInterface<"SparseRhsOp", [TunableOp]> {
     Accessors<"MaxWorkspace", "::mlir::IntegerAttr">.methods);
 }
 
+def PatternOp : OpInterface<"PatternOp", [TunableOp]> {
+  let cppNamespace = "::sparseditto";
+  let description = [{
+    An op that reads only the pattern of its first operand, and overwrites y. The
+    others are dense.
+  }];
+  let methods = [InterfaceMethod<"", "::mlir::OpOperand &", "getYMutable">];
+}
+
 def SpMMLikeOp : OpInterface<"SpMMLikeOp", [TunableOp]> {
   let cppNamespace = "::sparseditto";
   let description = [{ `contract`, or one of its named forms. }];

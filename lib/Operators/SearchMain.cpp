@@ -69,14 +69,12 @@ static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
   return report.best;
 }
 
-static Status writeWinner(SearchFile &file, const Plan &plan,
+static Status writeLayout(SearchFile &file, const Plan &plan,
                           ImportedPattern &pattern) {
   std::vector<int32_t> valueOrder = takeValueOrder(pattern);
   std::unique_ptr<Device> host = createLazyEmulator();
   SD_ASSIGN(auto packed, packPattern(*host, pattern, plan.tuned.packers,
                                      nullptr, valueOrder));
-  file.put(std::string());
-  file.put(serializePlan(plan));
   file.putOne(int64_t(packed->scalars.size()));
   for (const auto &[name, value] : packed->scalars) {
     file.put(name);
@@ -91,7 +89,7 @@ static Status writeWinner(SearchFile &file, const Plan &plan,
   }
   file.put(pattern.starts);
   file.put(pattern.sources);
-  return file.finish();
+  return ok();
 }
 
 static Status answerSearch(const std::string &requestPath,
@@ -117,13 +115,17 @@ static Status answerSearch(const std::string &requestPath,
                     request.multiprocessors,
                     request.sharedBytesPerBlock,
                     request.l2Bytes};
+  SD_ASSIGN(std::string bytes, file.take());
+  SD_ASSIGN(Plan wanted, parsePlan(bytes));
+  Signature signature = signatureOf(wanted);
+  if (signature.op.empty())
+    signature.op = signature.width == 1 ? "spmv" : "spmm";
+  SD_ASSIGN(signature.dense.options,
+            operatorOf(signature).readOptions(signature));
   SD_ASSIGN(ImportedPattern read, readPatternOf(file, request));
-  if (request.semiring && read.valueCount != read.entries())
+  if (!signature.dense.algebra.isPlain() && read.valueCount != read.entries())
     return fail(kHasDuplicates);
   auto pattern = std::make_shared<ImportedPattern>(std::move(read));
-  Signature signature = Signature::of(request.width == 1 ? "spmv" : "spmm",
-                                      request.type, request.width);
-  signature.dense.algebra = {kBuiltInSemirings[request.semiring]};
   Problem problem{signature, analyze(*pattern), target};
   SD_ASSIGN(Task task, Task::of(problem, {pattern}, {}));
   SD_ASSIGN(Candidate winner, findWinner(std::move(task), request));
@@ -131,7 +133,11 @@ static Status answerSearch(const std::string &requestPath,
   if (!target.emulated)
     SD_TRY(compilePlan(plan, target.sm));
   SearchFile reply(replyPath, std::ios::out);
-  return writeWinner(reply, plan, *pattern);
+  reply.put(std::string());
+  reply.put(serializePlan(plan));
+  if (!request.wantsOnlyPlan)
+    SD_TRY(writeLayout(reply, plan, *pattern));
+  return reply.finish();
 }
 
 int sparseditto::searchMain(int argc, char **argv) {

@@ -1,0 +1,191 @@
+//===- PatternCall.cpp - SDDMM and attention on a sparse tensor -----------===//
+
+#include "PatternCall.h"
+#include "Shelf.h"
+#include "sparseditto/Runtime/Trace.h"
+#include "sparseditto/Support/OutOfMemory.h"
+
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+using namespace sparseditto;
+
+int64_t DenseBlock::bytes() const {
+  return std::reduce(shape.begin(), shape.end(), elementBytes,
+                     std::multiplies());
+}
+
+static DenseView viewOfBytes(void *data, int64_t count) {
+  return {data, 1, count, count};
+}
+
+static Status expectShape(const DenseBlock &block, const char *name,
+                          const std::vector<int64_t> &expected) {
+  for (size_t i = 0; i < expected.size(); ++i)
+    if (block.shape[i] != expected[i])
+      return fail("shape mismatch: dimension ", i, " of ", name, " is ",
+                  block.shape[i], "; expected ", expected[i]);
+  return ok();
+}
+
+PatternCall::~PatternCall() {
+  for (DeviceAddress address : temporaries)
+    (void)catchOutOfMemory([&] { return copies.free(address); });
+}
+
+Status PatternCall::keep(bool isAttention) {
+  Shelf::Source source(matrix, 0, plan);
+  if (std::ranges::equal(kept.source, source.bytes))
+    return ok();
+  kept = {};
+  SD_ASSIGN(Plan parsed, parsePlan(plan));
+  SD_ASSIGN(StoredPattern read, readPattern(matrix, /*transposed=*/false,
+                                            /*keepsDuplicates=*/true));
+  kept.values = std::move(read.values);
+  kept.entries = read.pattern.entries();
+  if (isAttention) {
+    kept.shape = AttentionShape::of(parsed);
+    SD_ASSIGN(kept.attention, Attention::bind(device, parsed,
+                                              std::make_shared<CsrPattern>(
+                                                  std::move(read.pattern))));
+  } else {
+    SD_ASSIGN(kept.sddmm, SDDMM::bind(device, parsed, read.pattern));
+  }
+  kept.source = {source.bytes.begin(), source.bytes.end()};
+  trace("bind a pattern: ", matrix.rows, " x ", matrix.cols, ", ", kept.entries,
+        " entries");
+  return ok();
+}
+
+Result<DeviceAddress> PatternCall::allocate(int64_t bytes) {
+  temporaries.reserve(temporaries.size() + 1);
+  SD_ASSIGN(DeviceAddress address, copies.allocate(bytes));
+  return temporaries.emplace_back(address);
+}
+
+Result<DeviceAddress> PatternCall::read(const DenseBlock &block) {
+  if (block.isOnDevice)
+    return reinterpret_cast<DeviceAddress>(block.data);
+  SD_ASSIGN(DeviceAddress copy, allocate(block.bytes()));
+  SD_TRY(copies.upload(copy, viewOfBytes(block.data, block.bytes()), 1));
+  return copy;
+}
+
+Status PatternCall::checkValueCount(const DenseBlock &block,
+                                    const char *name) const {
+  if (block.shape[0] < kept.values.end)
+    return fail("shape mismatch: the matrix stores ", kept.values.end,
+                " values, but ", name, " has ", block.shape[0]);
+  return ok();
+}
+
+/// Calls `visit` with the byte offsets of each value's row and its entry's.
+static void forEachValue(const ValueMap &map, int64_t rowBytes, auto visit) {
+  for (int64_t i = 0; i < map.end - map.first; ++i)
+    visit((map.first + i) * rowBytes,
+          (map.entryOf.empty() ? i : map.entryOf[i]) * rowBytes);
+}
+
+static int64_t rowBytesOf(const DenseBlock &block) {
+  return block.elementBytes * (block.shape.size() > 1 ? block.shape[1] : 1);
+}
+
+Result<DeviceAddress> PatternCall::readByEntry(const DenseBlock &block) {
+  int64_t rowBytes = rowBytesOf(block);
+  SD_ASSIGN(DeviceAddress given, read(block));
+  if (kept.values.entryOf.empty())
+    return given + kept.values.first * rowBytes;
+  std::string byValue(block.bytes(), 0), byEntry(kept.entries * rowBytes, 0);
+  SD_TRY(copies.download(viewOfBytes(byValue.data(), block.bytes()), given, 1));
+  forEachValue(kept.values, rowBytes, [&](int64_t value, int64_t entry) {
+    std::memcpy(&byEntry[entry], &byValue[value], rowBytes);
+  });
+  return read({byEntry.data(), {std::ssize(byEntry)}, 1, /*isOnDevice=*/false});
+}
+
+Status PatternCall::writeByValue(const DenseBlock &block,
+                                 DeviceAddress byEntry) {
+  int64_t rowBytes = rowBytesOf(block);
+  std::string results(kept.entries * rowBytes, 0), byValue(block.bytes(), 0);
+  SD_TRY(copies.download(viewOfBytes(results.data(), std::ssize(results)),
+                         byEntry, 1));
+  forEachValue(kept.values, rowBytes, [&](int64_t value, int64_t entry) {
+    std::memcpy(&byValue[value], &results[entry], rowBytes);
+  });
+  if (block.isOnDevice)
+    return copies.upload(reinterpret_cast<DeviceAddress>(block.data),
+                         viewOfBytes(byValue.data(), block.bytes()), 1);
+  std::ranges::copy(byValue, static_cast<char *>(block.data));
+  return ok();
+}
+
+Status PatternCall::sample() {
+  const DenseBlock &left = operands[0], &right = operands[1], &y = operands[2];
+  std::vector<int64_t> shape = left.shape;
+  shape[0] = matrix.rows;
+  SD_TRY(expectShape(left, "the left operand", shape));
+  shape[0] = matrix.cols;
+  SD_TRY(expectShape(right, "the right operand", shape));
+  int64_t width = shape.back(), heads = shape.size() == 3 ? shape[1] : 1;
+  shape[0] = y.shape[0];
+  shape.pop_back();
+  SD_TRY(expectShape(y, "y", shape));
+  SD_TRY(keep(/*isAttention=*/false));
+  SD_TRY(checkValueCount(y, "y"));
+  if (!y.bytes())
+    return ok();
+  SDDMMOperands call{0, 0, 0, width, heads * width, heads * width, heads};
+  SD_ASSIGN(call.left, read(left));
+  SD_ASSIGN(call.right, read(right));
+  bool isDirect = kept.values.entryOf.empty() && y.shape[0] == kept.entries;
+  SD_ASSIGN(call.output, isDirect && y.isOnDevice
+                             ? read(y)
+                             : allocate(kept.entries * rowBytesOf(y)));
+  SD_TRY(kept.sddmm->multiply(call, device.stream()));
+  trace("sddmm: ", kept.entries, " entries");
+  if (!isDirect)
+    return writeByValue(y, call.output);
+  return y.isOnDevice
+             ? ok()
+             : copies.download(viewOfBytes(y.data, y.bytes()), call.output, 1);
+}
+
+Status PatternCall::attend(bool hasWeights, std::optional<double> scale) {
+  const DenseBlock &queries = operands[0], &y = operands[3];
+  int64_t heads = y.shape[1], keyWidth = queries.shape[2], width = y.shape[2];
+  SD_TRY(expectShape(queries, "the queries", {matrix.rows, heads}));
+  SD_TRY(expectShape(operands[1], "the keys", {matrix.cols, heads, keyWidth}));
+  SD_TRY(expectShape(operands[2], "the values", {matrix.cols, heads, width}));
+  SD_TRY(expectShape(y, "y", {matrix.rows}));
+  SD_TRY(keep(/*isAttention=*/true));
+  AttentionOperands call{
+      {kept.shape.type, kept.shape.score, heads, keyWidth, width}};
+  SD_TRY(call.check());
+  call.scale = scale.value_or(1 / std::sqrt(double(keyWidth)));
+  SD_ASSIGN(call.queries, read(queries));
+  SD_ASSIGN(call.keys, read(operands[1]));
+  SD_ASSIGN(call.values, read(operands[2]));
+  if (hasWeights) {
+    SD_TRY(expectShape(operands[4], "the weights", {heads, keyWidth}));
+    SD_ASSIGN(call.weights, read(operands[4]));
+  }
+  if (std::ssize(operands) > 4 + hasWeights) {
+    const DenseBlock &bias = operands.back();
+    call.hasBiasPerHead = bias.shape.size() == 2;
+    if (call.hasBiasPerHead)
+      SD_TRY(expectShape(bias, "the bias", {bias.shape[0], heads}));
+    SD_TRY(checkValueCount(bias, "the bias"));
+    SD_ASSIGN(call.bias, readByEntry(bias));
+  }
+  SD_ASSIGN(call.result, y.isOnDevice ? read(y) : allocate(y.bytes()));
+  SD_ASSIGN(call.statistics, allocate(8 * matrix.rows * heads));
+  SD_ASSIGN(call.workspace, allocate(kept.attention->workspaceBytes(
+                                call, /*isBackward=*/false)));
+  SD_TRY(kept.attention->forward(call, device.stream()));
+  trace("attention: ", kept.entries, " entries",
+        kept.attention->hasRunTuned() ? "" : " with the generic kernel");
+  return y.isOnDevice
+             ? ok()
+             : copies.download(viewOfBytes(y.data, y.bytes()), call.result, 1);
+}

@@ -1,0 +1,199 @@
+"""Attention for PyTorch: two custom operators for the fused kernels.
+
+The CPU, float64 and all derivatives but the first reverse one get the unfused steps.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _autograd, _cuda, _handles, _torch, _unfused
+from ._binding import AttentionBinding, AttentionKind
+from ._kernels import Kernels
+from ._resident import type_name
+from ._task import Task
+from ._torch import TENSORS
+from ._unfused import TAGS, Settings
+
+
+def attend(
+    matrix: Any,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    weights: Tensor | None,
+    bias: Tensor | None,
+    settings: Settings,
+) -> Tensor:
+    """The arguments have been checked."""
+    operand = matrix._for_operator()
+    handle, transposed = _torch.handle_of(operand), operand[2]
+    seed = torch.randint(1 << 62, (1,), device=q.device) if settings[3] else None
+    if bias is not None:
+        if not torch.compiler.is_compiling():
+            operand[0].order.check(torch.func.debug_unwrap(bias))
+        bias = bias.to(_torch.sum_type(q))
+    tensors = q, k, v, weights, bias
+    if _torch.on_gpu(q) and q.dtype != torch.float64 and not _is_transformed(tensors):
+        result: Tensor = _forward(*tensors, seed, handle, transposed, *settings)[0]
+        return result
+    return _unfused.attend(tensors, seed, (handle, transposed, matrix.nnz), settings)
+
+
+def _is_transformed(tensors: tuple[Tensor | None, ...]) -> bool:
+    return not torch.compiler.is_compiling() and any(
+        own is not None and (_autograd.is_transformed(own) or _autograd.is_dual(own))
+        for own in tensors
+    )
+
+
+def _bind(kernels: Kernels, like: Tensor, task: Task) -> AttentionBinding:
+    offsets, columns, _ = _unfused.rows_of(kernels, like, task.transposed)
+    addresses, stream = [offsets.data_ptr(), columns.data_ptr()], TENSORS.place(like)[1]
+    shape = len(offsets) - 1, kernels.csr.shape[not task.transposed]
+    return AttentionBinding(shape, [offsets, columns], addresses, task, stream)
+
+
+def _launch(
+    arrays: dict[str, Tensor | None],
+    handle: Tensor,
+    transposed: bool,
+    settings: Settings,
+) -> Tensor | None:
+    """`arrays` are named as the C API's. Returns the order of the kernels' entries."""
+    own = {name: a.contiguous() for name, a in arrays.items() if a is not None}
+    q, v, kernels = own["queries"], own["values"], _handles.find(handle)
+    _torch.check_fit(
+        kernels, (len(q), len(v))[:: -1 if transposed else 1], own.get("bias")
+    )
+    gpu, stream = TENSORS.place(q)
+    is_fixed = (
+        kernels.options.deterministic or torch.are_deterministic_algorithms_enabled()
+    )
+    task = Task(gpu, transposed, "float32", is_fixed)
+    kind = AttentionKind(type_name(q), settings[0], *q.shape[1:], v.shape[2])  # type: ignore[call-arg]
+    with _cuda.context(gpu):
+        capture = _cuda.capture_of(stream)
+        binding = kernels.prepared(
+            ("attention", task), capture is not None, lambda: _bind(kernels, q, task)
+        )
+        if kernels.options.budget is not None and capture is None:
+            kernels.search(binding, kind, stream)
+        order = _unfused.rows_of(kernels, q, transposed)[2]
+        fields: dict[str, Any] = dict(
+            zip(("scale", "slope", "dropout"), settings[1:], strict=True)
+        )
+        if (bias := own.get("bias")) is not None:
+            own["bias"] = bias if order is None else bias[order]
+            fields["biasHeads"] = bias.shape[1] if bias.ndim == 2 else 1
+        fields.update((name, array.data_ptr()) for name, array in own.items())
+
+        def allocate(size: int) -> int:
+            own["workspace"] = q.new_empty(size, dtype=torch.uint8)
+            return own["workspace"].data_ptr()
+
+        binding.run(kind, fields, allocate, stream, capture)
+    return order
+
+
+_INPUTS = "queries", "keys", "values", "weights", "bias", "seed"
+_GRADIENTS = (
+    "queryGradient",
+    "keyGradient",
+    "valueGradient",
+    "weightGradient",
+    "biasGradient",
+)
+
+
+def _empty_results(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    statistics = q.new_empty((*q.shape[:2], 2), dtype=torch.float32)
+    return q.new_empty((*q.shape[:2], v.shape[2])), statistics
+
+
+@torch.library.custom_op("sparseditto::attention", mutates_args=(), tags=TAGS)
+def _forward(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    weights: Tensor | None,
+    bias: Tensor | None,
+    seed: Tensor | None,
+    handle: Tensor,
+    transposed: bool,
+    score: str,
+    scale: float,
+    slope: float,
+    dropout: float,
+) -> tuple[Tensor, Tensor]:
+    """Exported programs name the operator, so its signature may only grow."""
+    result, statistics = _empty_results(q, k, v)
+    arrays = dict(zip(_INPUTS, (q, k, v, weights, bias, seed), strict=True))
+    arrays.update(result=result, statistics=statistics)
+    _launch(arrays, handle, transposed, (score, scale, slope, dropout))
+    return result, statistics
+
+
+def _empty_gradients(inputs: list[Tensor | None], *rest: Any) -> list[Tensor]:
+    """Those of the weights are by row, and those of the bias by head."""
+    q, k, v, weights, bias = inputs[:5]
+    assert q is not None and k is not None and v is not None
+    entries = bias.shape[0] if bias is not None and rest[3] else 0
+    return [
+        *(own.new_empty(own.shape) for own in (q, k, v)),
+        q.new_empty((0, *q.shape[1:]) if weights is None else q.shape),
+        q.new_empty((entries, q.shape[1]), dtype=torch.float32),
+    ]
+
+
+@torch.library.custom_op("sparseditto::attention_backward", mutates_args=(), tags=TAGS)
+def _backward(
+    inputs: list[Tensor | None],
+    result: Tensor,
+    statistics: Tensor,
+    gradient: Tensor,
+    wants_bias: bool,
+    handle: Tensor,
+    transposed: bool,
+    score: str,
+    scale: float,
+    slope: float,
+    dropout: float,
+) -> list[Tensor]:
+    gradients = _empty_gradients(inputs, result, statistics, gradient, wants_bias)
+    arrays = dict(zip(_INPUTS, inputs, strict=True))
+    arrays.update(result=result, statistics=statistics, resultGradient=gradient)
+    arrays.update(
+        (n, g) for n, g in zip(_GRADIENTS, gradients, strict=True) if g.numel()
+    )
+    order = _launch(arrays, handle, transposed, (score, scale, slope, dropout))
+    if order is not None and wants_bias:
+        gradients[4] = torch.empty_like(gradients[4]).index_put_((order,), gradients[4])
+    return gradients
+
+
+def _save(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(*inputs[:7], *output)
+    ctx.constants = inputs[7:]
+    ctx.mark_non_differentiable(output[1])
+
+
+def _derive(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
+    *inputs, handle, result, statistics = ctx.saved_tensors
+    needs, found = ctx.needs_input_grad, list[Any]()
+    if torch.is_grad_enabled() or _is_transformed((gradient,)):
+        found = _unfused.derive(inputs, handle, ctx.constants, gradient, needs[:5])
+    else:
+        found = _backward(
+            inputs, result, statistics, gradient, needs[4], handle, *ctx.constants
+        )
+        found[3] = found[3].sum(0)
+        if needs[4] and inputs[4].ndim == 1:
+            found[4] = found[4].sum(1)
+    return tuple(found[i] if is_needed else None for i, is_needed in enumerate(needs))
+
+
+_forward.register_fake(_empty_results)
+_backward.register_fake(_empty_gradients)
+_forward.register_autograd(_derive, setup_context=_save)
