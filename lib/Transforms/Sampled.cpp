@@ -36,13 +36,16 @@ struct SampledTerm : Term {
   /// It has the loops of the op that sums.
   AffineMap ofInit;
   Effect effect = Effect::Adds;
+  /// If not null, it takes the place of an init that is only overwritten.
+  Value init;
 };
 
 class Sampling : TermBuilder {
 public:
   Sampling(LinalgOp op, const SampledTerm &term)
       : TermBuilder(op, term.ofInit.getNumDims()), op(op), term(term),
-        matrix(term.matrices[0]), init{op.getDpsInits()[0], term.ofInit},
+        matrix(term.matrices[0]),
+        init{term.init ? term.init : op.getDpsInits()[0], term.ofInit},
         stored(cast<RankedTensorType>(matrix.value.getType())) {}
 
   Status plan();
@@ -51,6 +54,7 @@ public:
 private:
   Status checkResult() const;
   Value startResult();
+  Value claimMatrix(Value count);
   /// Gives `result` the sum for one entry, which is value number `position`.
   Value use(Value sum, ValueRange coordinates, Value position, Value result);
   /// Fills a row of `list` for each entry, and returns their number.
@@ -113,7 +117,9 @@ static std::optional<SampledTerm> readInPlace(LinalgOp op) {
 static LinalgOp productOf(LinalgOp op, const DenseFactor &factor) {
   const IndexedValue *element = factor.asElement();
   if (!element || !factor.steps.empty() || !element->map.isPermutation() ||
-      !element->value.hasOneUse())
+      llvm::count(op.getDpsInputs(), element->value) != 1 ||
+      llvm::any_of(element->value.getUsers(),
+                   [&](Operation *user) { return user != op; }))
     return {};
   auto product = element->value.getDefiningOp<LinalgOp>();
   return product && product.getNumReductionLoops() &&
@@ -147,6 +153,11 @@ static std::optional<SampledTerm> readUnfused(LinalgOp op) {
                      effect};
     term.isNegated ^= outer->isNegated;
     term.producers = {product};
+    if (op.getDpsInits()[0] == product->getResult(0)) {
+      if (effect != Effect::Writes)
+        return std::nullopt;
+      term.init = product.getDpsInits()[0];
+    }
     term.matrices = {
         {outer->matrices[0].value, outer->matrices[0].map.compose(points)}};
     for (const DenseFactor &other : outer->factors) {
@@ -182,23 +193,13 @@ static std::optional<SampledTerm> readSampled(LinalgOp op) {
 
 Status Sampling::checkResult() const {
   auto result = cast<RankedTensorType>(init.value.getType());
-  if (term.effect == Effect::Updates) {
-    auto seesOldValues = [&](Operation *user) {
-      return user != op &&
-             !isa<tensor::DimOp, bufferization::DeallocTensorOp>(user) &&
-             (user->getBlock() != op->getBlock() || op->isBeforeInBlock(user) ||
-              llvm::any_of(user->getResultTypes(), llvm::IsaPred<ShapedType>));
-    };
-    if (Value(init.value).getParentBlock() != op->getBlock() ||
-        llvm::any_of(init.value.getUsers(), seesOldValues))
-      return fail(
-          "it updates a sparse tensor whose old values may be read later");
+  if (term.effect == Effect::Updates)
     return checkResultType(result);
-  }
   if (!result.getEncoding())
     return ok();
   if (result.getEncoding() != stored.getEncoding() || init.map != matrix.map ||
-      !stored.isAllOrdered() || !stored.isUniqueLvl(0))
+      !stored.isAllOrdered() ||
+      !llvm::all_of(stored.getLvlTypes(), sparse::isUniqueLT))
     return fail("its sparse result does not have the matrix's own ordered and "
                 "unique levels");
   if (!findEmpty(init.value))
@@ -270,6 +271,30 @@ Value Sampling::startResult() {
   return bufferization::AllocTensorOp::create(builder, byLevels, sizes);
 }
 
+/// The matrix by its levels, in memory that may be changed. Upstream copies it
+/// for an op in place if it must, so this is one that multiplies by 1. That
+/// number comes from `count`, so that no pass drops the op or merges it with
+/// another.
+Value Sampling::claimMatrix(Value count) {
+  Value one = arith::UIToFPOp::create(
+      builder, type,
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::sge, count,
+                            arith::ConstantIndexOp::create(builder, 0)));
+  // Upstream copies only tensors whose levels are their dimensions.
+  Value byLevels = builder.createOrFold<sparse::ReinterpretMapOp>(
+      stored.getDemappedType(), init.value);
+  auto claim = linalg::GenericOp::create(
+      builder, byLevels.getType(), ValueRange(), byLevels,
+      builder.getMultiDimIdentityMap(stored.getLvlRank()),
+      SmallVector<utils::IteratorType>(stored.getLvlRank(),
+                                       utils::IteratorType::parallel),
+      [&](OpBuilder &body, Location location, ValueRange old) {
+        Value same = arith::MulFOp::create(body, location, old[0], one);
+        linalg::YieldOp::create(body, location, same);
+      });
+  return claim.getResult(0);
+}
+
 Value Sampling::listCoordinates(Value list) {
   auto index = [&](int64_t number) -> Value {
     return arith::ConstantIndexOp::create(builder, number);
@@ -326,7 +351,9 @@ SDDMMOp Sampling::build() {
   Value count = listCoordinates(list);
   // The positions of an assembled tensor need not start at 0.
   Value first = arith::SubIOp::create(builder, end, count);
-  values = sparse::ToValuesOp::create(builder, matrix.value);
+  Value holder =
+      term.effect == Effect::Updates ? claimMatrix(count) : matrix.value;
+  values = sparse::ToValuesOp::create(builder, holder);
   Value result = updateEach(
       builder, count, startResult(), [&](ValueRange number, Value own) {
         SmallVector<Value> coordinates;
@@ -341,11 +368,12 @@ SDDMMOp Sampling::build() {
             coordinates, position, own);
       });
   if (term.effect == Effect::Updates)
-    result = sparse::LoadOp::create(builder, init.value);
-  else if (isSparse(result))
+    result = holder;
+  if (isSparse(result))
     result = builder.createOrFold<sparse::ReinterpretMapOp>(
         init.value.getType(),
-        sparse::LoadOp::create(builder, result, /*hasInserts=*/true));
+        sparse::LoadOp::create(builder, result,
+                               /*hasInserts=*/term.effect != Effect::Updates));
   freeTemporaries();
   op->getResult(0).replaceAllUsesWith(result);
   op->erase();

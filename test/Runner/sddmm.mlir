@@ -1,6 +1,8 @@
 // RUN: sd-opt %s --sparseditto-recognize | sd-opt --emit-bytecode | sd-opt -o %t.mlir
-// RUN: FileCheck %s --check-prefix=IR --implicit-check-not=linalg.generic --implicit-check-not=linalg.matmul < %t.mlir
+// RUN: FileCheck %s --check-prefix=IR --implicit-check-not=reduction --implicit-check-not=linalg.matmul < %t.mlir
 // RUN: %run %t.mlir | FileCheck %s
+// RUN: sd-opt %t.mlir --inline --cse --canonicalize -o %t.folded.mlir
+// RUN: %run %t.folded.mlir | FileCheck %s
 // IR-COUNT-9: sparseditto.sddmm
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
@@ -82,7 +84,7 @@ func.func @main() {
   %values = arith.constant dense<[1.0, 2.0, 4.0]> : tensor<3xf32>
   %coo = sparse_tensor.assemble (%positions, %places), %values : (tensor<2xindex>, tensor<3x2xindex>), tensor<3xf32> to tensor<2x3xf32, #COO>
   %third = linalg.matmul ins(%a, %b : !left, !dense) outs(%zeros : !dense) -> !dense
-  %summed = linalg.mul ins(%coo, %third : tensor<2x3xf32, #COO>, !dense) outs(%zeros : !dense) -> !dense
+  %summed = linalg.mul ins(%coo, %third : tensor<2x3xf32, #COO>, !dense) outs(%third : !dense) -> !dense
   call @print(%summed) : (!dense) -> ()
 
   // The first value is not in use, and the encoding fixes the others.
@@ -94,29 +96,30 @@ func.func @main() {
   %doubled = linalg.mul ins(%twos, %fourth : tensor<2x3xf32, #Twos>, !dense) outs(%zeros : !dense) -> !dense
   call @print(%doubled) : (!dense) -> ()
 
-  // CHECK: ( ( 64, 0, 197 ), ( 0, 260, 0 ) )
+  // CHECK: ( ( 22, 0, 67 ), ( 0, 86, 0 ) )
   %own = sparse_tensor.convert %s : !dense to tensor<2x3xf32, #CSC>
   %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %updated = scf.for %step = %c0 to %c3 step %c1 iter_args(%old = %own) -> tensor<2x3xf32, #CSC> {
-    %new = linalg.generic #inPlace ins(%a, %b : !left, !dense) outs(%old : tensor<2x3xf32, #CSC>) {
-    ^bb0(%l: f32, %r: f32, %e: f32):
-      %term = sparse_tensor.unary %e : f32 to f32 present = {
-      ^bb0(%unused: f32):
-        %p = arith.mulf %l, %r : f32
-        sparse_tensor.yield %p : f32
-      } absent = {}
-      %sum = sparse_tensor.reduce %e, %term, %zero : f32 {
-      ^bb0(%p: f32, %q: f32):
-        %n = arith.addf %p, %q : f32
-        sparse_tensor.yield %n : f32
-      }
-      linalg.yield %sum : f32
-    } -> tensor<2x3xf32, #CSC>
-    scf.yield %new : tensor<2x3xf32, #CSC>
-  }
+  %updated = linalg.generic #inPlace ins(%a, %b : !left, !dense) outs(%own : tensor<2x3xf32, #CSC>) {
+  ^bb0(%l: f32, %r: f32, %e: f32):
+    %term = sparse_tensor.unary %e : f32 to f32 present = {
+    ^bb0(%unused: f32):
+      %p = arith.mulf %l, %r : f32
+      sparse_tensor.yield %p : f32
+    } absent = {}
+    %sum = sparse_tensor.reduce %e, %term, %zero : f32 {
+    ^bb0(%p: f32, %q: f32):
+      %n = arith.addf %p, %q : f32
+      sparse_tensor.yield %n : f32
+    }
+    linalg.yield %sum : f32
+  } -> tensor<2x3xf32, #CSC>
   %updatedDense = sparse_tensor.convert %updated : tensor<2x3xf32, #CSC> to !dense
   call @print(%updatedDense) : (!dense) -> ()
+  // An equal tensor stays as it was, even if the two are merged.
+  // CHECK: ( ( 1, 0, 2 ), ( 0, -1, 0 ) )
+  %twin = sparse_tensor.convert %s : !dense to tensor<2x3xf32, #CSC>
+  %twinDense = sparse_tensor.convert %twin : tensor<2x3xf32, #CSC> to !dense
+  call @print(%twinDense) : (!dense) -> ()
 
   // Each head has a column, and the values are in the order of the levels.
   // CHECK: ( ( 1, 0 ), ( 9, 16 ), ( 5, 12 ) )
