@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times whole jobs, each run in a new process with empty caches.
 
-The Python package must be installed. CG is examples/cg.cu, compiled.
+The Python package must be installed. CG is examples/cg.cu, compiled. The job pcg
+runs the program of that name beside it.
 """
 
 import argparse
@@ -27,7 +28,8 @@ DROP_INS = {
     "cupy-cg": "solver.py cg",
     "cupy-eigsh": "solver.py eigsh",
 }
-JOBS = ["cg", *(f"gcn-{width}" for width in (16, 32, 64, 128, 256)), *DROP_INS]
+COMPILED = ["cg", "pcg"]
+JOBS = [*COMPILED, *(f"gcn-{width}" for width in (16, 32, 64, 128, 256)), *DROP_INS]
 # Imports take longer than many jobs and come before the clock starts, so the
 # processes of a job make them side by side, and then wait for their turn.
 LAUNCHER = """
@@ -45,7 +47,7 @@ IMPORTS = {
 
 
 def peers(job: str) -> list[str]:
-    if job == "cg":
+    if job in COMPILED:
         return ["cusparse-alg1", "cusparse-alg2"]
     return ["stock" if job in DROP_INS else "torch"]
 
@@ -62,10 +64,12 @@ def empty_caches(stack: ExitStack) -> dict[str, str]:
     return os.environ | {"SPARSEDITTO_CACHE": cache, "SPARSEDITTO_TUNING_CACHE": cache}
 
 
-def run_cg(cg: str, product: str) -> tuple[float, float]:
+def run_cg(cg: Path, product: str) -> tuple[float, float]:
+    """The seconds and the steps."""
     with ExitStack() as stack:
         output = subprocess.check_output([cg, "128", product], env=empty_caches(stack))
-    return float(output.split()[-2]) / 1000, math.nan
+    *_, steps, _, milliseconds, _ = output.split()
+    return float(milliseconds) / 1000, float(steps)
 
 
 def run_scripts(job: str, products: list[str]) -> list[tuple[float, float]]:
@@ -102,7 +106,7 @@ def medians(runs: list[tuple[float, float]]) -> tuple[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cg", metavar="CG")
+    parser.add_argument("cg", metavar="CG", type=Path)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument(
         "--runs", type=int, default=3, help="of which the median counts"
@@ -114,8 +118,10 @@ def main() -> None:
         sides = [OURS, *peers(job)]
         # The sides take turns, so that a drift of the machine meets them all.
         products = sides * options.runs
-        if job == "cg":
-            runs = [run_cg(options.cg, product) for product in products]
+        if job in COMPILED:
+            program = options.cg.absolute()
+            program = program if job == "cg" else program.with_name(job)
+            runs = [run_cg(program, product) for product in products]
         else:
             runs = run_scripts(job, products)
         ours, *others = (medians(runs[i :: len(sides)]) for i in range(len(sides)))

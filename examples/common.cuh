@@ -1,4 +1,4 @@
-//===- common.cuh - What cg.cu and multigrid.cu share ---------------------===//
+//===- common.cuh - What the CUDA examples share --------------------------===//
 
 #ifndef SPARSEDITTO_EXAMPLES_COMMON_CUH
 #define SPARSEDITTO_EXAMPLES_COMMON_CUH

@@ -57,7 +57,8 @@ enum {
   SPARSEDITTO_INVALID_ARGUMENT = 1,
   /** Unreadable, damaged, of a newer format, or unfit for this GPU. */
   SPARSEDITTO_BAD_PLAN = 2,
-  /** A row offset or column is out of range. */
+  /** A row offset or column is out of range, or a diagonal entry of a triangle
+     is missing or zero. */
   SPARSEDITTO_BAD_MATRIX = 3,
   SPARSEDITTO_NO_DEVICE = 4,
   /** Of the device, of the host, or of an SpGEMM's workspace. */
@@ -155,7 +156,8 @@ void sparsedittoPlanDestroy(SparsedittoPlan *plan);
 
 /* These give NULL or 0 for a NULL plan. Strings live as long as the plan. */
 
-/** "spmv", "spmm", "sddmm", "attention", "spgemm" or "spgemm-values". */
+/** "spmv", "spmm", "sddmm", "attention", "spsv", "spsm", "spgemm" or
+ * "spgemm-values". */
 const char *sparsedittoPlanOperator(const SparsedittoPlan *plan);
 /** The design, as text. */
 const char *sparsedittoPlanConfig(const SparsedittoPlan *plan);
@@ -428,6 +430,64 @@ SparsedittoStatus sparsedittoAttentionWait(SparsedittoAttention *attention,
                                            double seconds, int32_t *isOver);
 /** 1 if the last pass ran tuned kernels. */
 int32_t sparsedittoAttentionIsTuned(const SparsedittoAttention *attention);
+
+/*=== Triangular solves ====================================================*/
+
+/** Solves with one triangle of a square matrix. The other entries are not read.
+ */
+typedef struct SparsedittoSolver SparsedittoSolver;
+
+/** Flags of sparsedittoSolverCreate. */
+enum {
+  /** The triangle of the arrays as they are. Without it, it is the lower. */
+  SPARSEDITTO_UPPER = 1,
+  /** The diagonal counts as ones, and need not be stored. */
+  SPARSEDITTO_UNIT_DIAGONAL = 2
+};
+
+/** Analyses the pattern on the GPU, copies the values, and is finished on
+ * return. The indices are as for sparsedittoMatrixCreate, and so are
+ * `expectedCalls` and the searches. With SPARSEDITTO_TRANSPOSE among the
+ * pattern's flags it solves with the triangle's transpose. */
+SparsedittoStatus sparsedittoSolverCreate(const SparsedittoCsr *pattern,
+                                          const void *values, uint64_t flags,
+                                          int64_t expectedCalls, void *stream,
+                                          SparsedittoSolver **solver);
+void sparsedittoSolverDestroy(SparsedittoSolver *solver);
+
+/** Copies new values from device memory, and waits to check their diagonal.
+ * After a zero there, solves fail until there are other values.
+ *
+ * While `stream` is being captured it is asynchronous, and the solver makes no
+ * more searches. A zero then gives infinities or NaNs, and
+ * sparsedittoSolverCheck, after a replay, waits for `stream` and names it. */
+SparsedittoStatus sparsedittoSolverSetValues(SparsedittoSolver *solver,
+                                             const void *values, void *stream);
+SparsedittoStatus sparsedittoSolverCheck(SparsedittoSolver *solver,
+                                         void *stream);
+
+/** Solves T X = B. Both are row-major with `width` columns, and are the same
+ * array or share no element. It can be captured, but is not always
+ * asynchronous: the first of a width allocates, and one that turns to a
+ * search's winner waits. No values can make it hang. */
+SparsedittoStatus sparsedittoSolve(SparsedittoSolver *solver, int64_t width,
+                                   const void *b, int64_t ldb, void *x,
+                                   int64_t ldx, void *stream);
+
+/** Like the functions for a matrix. A plan is of "spsv" or "spsm". */
+SparsedittoStatus sparsedittoSolverSearch(SparsedittoSolver *solver,
+                                          int64_t width, double budget);
+SparsedittoStatus sparsedittoSolverAdopt(SparsedittoSolver *solver,
+                                         const SparsedittoPlan *plan,
+                                         void *stream);
+SparsedittoStatus sparsedittoSolverWait(SparsedittoSolver *solver,
+                                        double seconds, void *stream,
+                                        int32_t *isOver);
+/** 1 if a tuned kernel serves that width. */
+int32_t sparsedittoSolverIsTuned(const SparsedittoSolver *solver,
+                                 int64_t width);
+/** The length of the longest chain of rows that each need the one before. */
+int64_t sparsedittoSolverDepth(const SparsedittoSolver *solver);
 
 /*=== Lists of entries =====================================================*/
 

@@ -149,6 +149,9 @@ Job Tuner::submit(Task task) {
             (op.operand == Operand::Sparse) != bool(task.patterns.rhs))
           return fail(op.name, task.patterns.rhs ? " has no" : " needs a",
                       " sparse right operand");
+        if (task.patterns.matrix)
+          SD_TRY(task.problem.op().checkPattern(task.problem.signature,
+                                                *task.patterns.matrix));
         auto observe = [&](std::span<const Candidate> tried) {
           if (std::vector<size_t> order = standingsOf(task.problem, tried);
               !order.empty())

@@ -232,6 +232,7 @@ Int KernelBuilder::reduce(Reduction kind, Int value) {
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
 void KernelBuilder::clusterBarrier() { create<ClusterBarrierOp>(); }
 void KernelBuilder::warpBarrier() { create<WarpBarrierOp>(); }
+void KernelBuilder::pause() { create<PauseOp>(); }
 void KernelBuilder::copyWait() { create<CopyWaitOp>(); }
 void KernelBuilder::gridRelease() { create<GridReleaseOp>(); }
 void KernelBuilder::gridWait() { create<GridWaitOp>(); }

@@ -288,6 +288,7 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
       .Case([&](WarpBarrierOp) {
         exchange(Hooks::Meet, constant(0), constant(0));
       })
+      .Case([&](PauseOp) { call(Hooks::pause, {}); })
       .Case([&](GridReleaseOp) {})
       .Case<GridWaitOp, GridDetachOp>([&](auto) { call(Hooks::gridWait, {}); })
       .Case([&](gpu::ShuffleOp shuffle) {

@@ -18,9 +18,9 @@ namespace {
 class EmulatedKernel final : public LoadedKernel {
 public:
   EmulatedKernel(Scheduler &scheduler, std::mutex &turn, std::string name,
-                 HostKernel code)
+                 HostKernel code, bool pauses)
       : scheduler(scheduler), turn(turn), name(std::move(name)),
-        code(std::move(code)) {}
+        code(std::move(code)), pauses(pauses) {}
 
   Status launch(const LaunchShape &shape, std::span<void *> arguments,
                 Stream) override {
@@ -28,7 +28,8 @@ public:
       return fail("kernel ", name, " takes ", code.parameters,
                   " arguments, not ", arguments.size());
     std::scoped_lock lock(turn);
-    if (Status status = scheduler.run(code.function, shape, arguments.data());
+    if (Status status =
+            scheduler.run(code.function, shape, arguments.data(), pauses);
         !status)
       return fail("kernel ", name, ", ", status.message());
     return ok();
@@ -39,6 +40,7 @@ private:
   std::mutex &turn;
   std::string name;
   HostKernel code;
+  bool pauses;
 };
 
 /// Everything has finished by the time that it has been enqueued. Threads take
@@ -99,7 +101,9 @@ public:
     if (!code.function) {
       SD_ASSIGN(code, compileForHost(kernel));
     }
-    return std::make_unique<EmulatedKernel>(scheduler, turn, kernel.name, code);
+    return std::make_unique<EmulatedKernel>(
+        scheduler, turn, kernel.name, code,
+        kernel.ir.find("sparseditto.pause") != std::string::npos);
   }
 
 private:

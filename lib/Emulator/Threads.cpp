@@ -2,7 +2,7 @@
 //
 // A thread runs until it ends or must meet others. A warp runs until it ends or
 // reaches a barrier, so no thread sees more of the others' work than it has
-// waited for.
+// waited for. A warp that polls memory also stops where it pauses.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,6 +28,8 @@ static thread_local Scheduler *active;
 
 struct Scheduler::Thread {
   enum class State : uint8_t {
+    Ready,
+    Paused,
     Exchanging,
     AtBarrier,
     AtClusterBarrier,
@@ -87,6 +89,7 @@ void *Hooks::address(DeviceAddress address, int32_t bytes, int32_t use) {
     address = Memory::ofBlock(address, thread.rank);
   char *host = scheduler.memory.find(address, bytes);
   const char *mistake = nullptr;
+  scheduler.hasWritten |= use == Write;
   if (address & (bytes - 1))
     mistake = "an access is not aligned to its size";
   if (!thread.mayTouchOperands && use != ReadConstant && !isShared)
@@ -110,6 +113,10 @@ void *Hooks::remoteAddress(DeviceAddress shared, int32_t bytes, int32_t rank) {
 
 void Hooks::clusterBarrier() {
   active->current->suspend(Scheduler::Thread::State::AtClusterBarrier);
+}
+
+void Hooks::pause() {
+  active->current->suspend(Scheduler::Thread::State::Paused);
 }
 
 int32_t Hooks::exchange(int32_t kind, int32_t value, int32_t operand) {
@@ -219,33 +226,105 @@ Status Scheduler::runBlock(std::span<Thread> block) {
   return ok();
 }
 
-Status Scheduler::runCluster() {
-  auto blockOf = [&](uint32_t rank) {
-    return std::span(threads).subspan(size_t(rank) * shape.block, shape.block);
-  };
-  char *stackTop = stacks.get();
-  for (uint32_t rank = 0; rank < shape.cluster; ++rank) {
-    memory.renewShared(rank, shape.sharedBytes);
-    for (uint32_t id = 0; Thread &thread : blockOf(rank)) {
-      thread.id = id++;
-      thread.rank = rank;
-      thread.mayTouchOperands = !shape.overlap;
-      thread.copies.clear();
-      stackTop += kStackBytes;
-      thread.other = fiber::make_fcontext(stackTop, kStackBytes, Thread::start);
+std::span<Scheduler::Thread> Scheduler::blockAt(uint32_t rank) {
+  return std::span(threads).subspan(size_t(rank) * shape.block, shape.block);
+}
+
+void Scheduler::startBlock(uint32_t rank) {
+  memory.renewShared(rank, shape.sharedBytes);
+  char *stackTop = stacks.get() + size_t(rank) * shape.block * kStackBytes;
+  for (uint32_t id = 0; Thread &thread : blockAt(rank)) {
+    thread.id = id++;
+    thread.rank = rank;
+    thread.state = Thread::State::Ready;
+    thread.mayTouchOperands = !shape.overlap;
+    thread.copies.clear();
+    stackTop += kStackBytes;
+    thread.other = fiber::make_fcontext(stackTop, kStackBytes, Thread::start);
+  }
+}
+
+Result<bool> Scheduler::stepBlock(std::span<Thread> block) {
+  using enum Thread::State;
+  uint32_t storage[kMaxThreads / kLanes];
+  std::span<uint32_t> warps(storage, shape.block / kLanes);
+  shuffleOrder(warps);
+  if (!random)
+    std::ranges::reverse(warps);
+  bool hasMoved = false;
+  for (uint32_t number : warps) {
+    std::span<Thread> warp = block.subspan(size_t(number) * kLanes, kLanes);
+    if (Thread::State before = warp[0].state; before <= Paused) {
+      SD_TRY(runWarp(warp));
+      hasMoved |= warp[0].state != before;
     }
   }
+  auto count = [&](Thread::State state) {
+    return size_t(std::ranges::count(block, state, &Thread::state));
+  };
+  if (count(Paused) || count(Done) == block.size())
+    return hasMoved;
+  if (count(AtBarrier) != block.size())
+    return fail("only some of its warps reach a barrier");
+  for (Thread &thread : block)
+    thread.state = Ready;
+  return true;
+}
+
+Status Scheduler::runResidents(uint32_t count) {
+  std::vector<uint32_t> waiting(shape.gridX), ranks(count);
+  shuffleOrder(waiting);
+  std::vector<std::optional<uint32_t>> residents(count);
+  // A warp may need one more turn to use what it has seen.
+  for (int idleRounds = 0; idleRounds < 2;) {
+    bool hasMoved = hasWritten = false, isEmpty = true;
+    shuffleOrder(ranks);
+    for (uint32_t rank : ranks) {
+      std::optional<uint32_t> &block = residents[rank];
+      if (!block && !waiting.empty()) {
+        block = waiting.back();
+        waiting.pop_back();
+        startBlock(rank);
+      }
+      if (!block)
+        continue;
+      isEmpty = false;
+      // Blocks overtake each other.
+      if (random && (*random)() % 3 == 0) {
+        hasMoved = true;
+        continue;
+      }
+      firstBlock = *block - rank;
+      Result<bool> moved = stepBlock(blockAt(rank));
+      if (!moved)
+        return fail("block (", *block, ", ", blockY, "): ", moved.message());
+      hasMoved |= *moved;
+      if (std::ranges::count(blockAt(rank), Thread::State::Done,
+                             &Thread::state) == shape.block)
+        block.reset();
+    }
+    if (isEmpty)
+      return ok();
+    idleRounds = hasMoved || hasWritten ? 0 : idleRounds + 1;
+  }
+  return fail("deadlock: every resident block waits, and ", waiting.size(),
+              " blocks have not started");
+}
+
+Status Scheduler::runCluster() {
+  for (uint32_t rank = 0; rank < shape.cluster; ++rank)
+    startBlock(rank);
   clusterHasMet = false;
   uint32_t storage[Memory::kMaxCluster];
   std::span<uint32_t> ranks(storage, shape.cluster);
   do {
     shuffleOrder(ranks);
     for (uint32_t rank : ranks)
-      if (Status status = runBlock(blockOf(rank)); !status)
+      if (Status status = runBlock(blockAt(rank)); !status)
         return fail("block (", firstBlock + rank, ", ", blockY,
                     "): ", status.message());
     for (uint32_t rank : ranks)
-      if (blockOf(rank)[0].state != threads[0].state)
+      if (blockAt(rank)[0].state != threads[0].state)
         return fail("only some blocks of a cluster reach its barrier");
     clusterHasMet = true;
   } while (threads[0].state != Thread::State::Done);
@@ -253,15 +332,19 @@ Status Scheduler::runCluster() {
 }
 
 Status Scheduler::run(ThreadFunction kernel, const LaunchShape &launch,
-                      void **kernelArguments) {
+                      void **kernelArguments, bool pauses) {
   if (!launch.block || launch.block % kLanes || launch.block > kMaxThreads)
     return fail("a block of ", launch.block,
                 " threads is not 1 to 32 whole warps");
   if (!launch.cluster || launch.cluster > Memory::kMaxCluster ||
       launch.gridX % launch.cluster)
     return fail("the grid is not made of whole clusters");
-  if (size_t count = size_t(launch.block) * launch.cluster;
-      count > threads.size()) {
+  if (pauses && launch.cluster > 1)
+    return fail("a kernel that pauses cannot have clusters here");
+  uint32_t residents = !pauses  ? launch.cluster
+                       : random ? 1 + (*random)() % 4
+                                : 3;
+  if (size_t count = size_t(launch.block) * residents; count > threads.size()) {
     threads.resize(count);
     stacks = std::make_unique_for_overwrite<char[]>(count * kStackBytes);
   }
@@ -271,6 +354,10 @@ Status Scheduler::run(ThreadFunction kernel, const LaunchShape &launch,
   arguments = kernelArguments;
   std::vector<uint32_t> clusters(shape.gridX / shape.cluster);
   for (blockY = 0; blockY < shape.gridY; ++blockY) {
+    if (pauses) {
+      SD_TRY(runResidents(residents));
+      continue;
+    }
     shuffleOrder(clusters);
     for (uint32_t cluster : clusters) {
       firstBlock = cluster * shape.cluster;

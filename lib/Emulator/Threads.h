@@ -36,6 +36,7 @@ struct Hooks {
   static int32_t exchange(int32_t kind, int32_t value, int32_t operand);
   static void barrier();
   static void clusterBarrier();
+  static void pause();
   static void copyAsync(DeviceAddress target, DeviceAddress source,
                         int32_t bytes);
   static void copyWait();
@@ -49,15 +50,21 @@ public:
   Scheduler(Memory &memory, uint64_t seed);
   ~Scheduler();
 
-  /// Stops at the first fault.
+  /// Stops at the first fault. If the kernel `pauses`, only a few blocks are
+  /// resident at once, and without a seed the last ones start first.
   Status run(ThreadFunction function, const LaunchShape &shape,
-             void **arguments);
+             void **arguments, bool pauses);
 
 private:
   friend struct Hooks;
   struct Thread;
 
+  std::span<Thread> blockAt(uint32_t rank);
+  void startBlock(uint32_t rank);
   Status runCluster();
+  Status runResidents(uint32_t count);
+  /// Runs each warp that can, and returns whether any got beyond its pause.
+  Result<bool> stepBlock(std::span<Thread> block);
   Status runBlock(std::span<Thread> block);
   Status runWarp(std::span<Thread> warp);
   void shuffleOrder(std::span<uint32_t> order);
@@ -72,7 +79,7 @@ private:
   void **arguments = nullptr;
   LaunchShape shape;
   uint32_t firstBlock = 0, blockY = 0;
-  bool clusterHasMet = false;
+  bool clusterHasMet = false, hasWritten = false;
   Thread *current = nullptr;
   /// What the lanes of the running warp offered at their last exchange.
   int32_t exchanged[32] = {};

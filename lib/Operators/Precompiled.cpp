@@ -4,6 +4,7 @@
 
 #include "Attention/Attention.h"
 #include "SDDMM/SDDMM.h"
+#include "Solve/Solve.h"
 #include "SpGEMM/Operator.h"
 #include "SpMM/SpMM.h"
 #include "sparseditto/Codegen/Compile.h"
@@ -39,6 +40,11 @@ Result<Plan> sparseditto::generatePrecompiled(const PlanKey &key, int sm) {
     return generatePrecompiledSDDMM(key);
   case Role::Attend:
     return generatePrecompiledAttention(key);
+  case Role::FindLevels:
+    SD_TRY(addLevelKernels(plan));
+    return plan;
+  case Role::Solve:
+    return generatePrecompiledSolve(key);
   case Role::MultiplySparse:
     return generatePrecompiledSpGEMM(key, target);
   default:
@@ -59,6 +65,8 @@ std::vector<PlanKey> sparseditto::precompiledKeys() {
           {Role::SampleRows, type == ElementType::F32},
           {Role::MultiplyDots, dotDesigns(type).size()},
           {Role::ReduceCoordinates, ofValues * CoordinateDesign::kCount},
+          {Role::FindLevels, ofValues},
+          {Role::Solve, ofValues * std::size(kSolveDesigns)},
           {Role::PackSlices, ofValues},
           {Role::MultiplySlices, sliceDesigns(type).size()}})
       for (size_t design = 0; design < designs; ++design)

@@ -33,6 +33,8 @@ static void registerAll() {
   SD_REGISTER_OPERATOR(spgemmValues);
   SD_REGISTER_OPERATOR(sddmm);
   SD_REGISTER_OPERATOR(attention);
+  SD_REGISTER_OPERATOR(spsv);
+  SD_REGISTER_OPERATOR(spsm);
 }
 
 } // namespace sparseditto::operators

@@ -127,6 +127,7 @@ std::vector<std::pair<const char *, void *>> sparseditto::serviceFunctions() {
           ENTRY(V2AddOperand),
           ENTRY(V2Sample),
           ENTRY(V2Attend),
+          ENTRY(V2Solve),
           ENTRY(V2RepeatValue),
           ENTRY(V2ConvertValues),
           BOTH_VERSIONS(Describe),

@@ -191,6 +191,8 @@ Status Attention::adopt(const Plan &plan) {
   }
   parts->adopted.splice(parts->adopted.begin(), tuned);
   parts->adopted.splice(parts->adopted.end(), generic);
+  if (parts->ladder)
+    parts->ladder->skip(kindOf(shape));
   return ok();
 }
 

@@ -43,6 +43,8 @@ sparseditto_library(Runtime
   PlanFile.cpp
   Precompiled.cpp
   SDDMM.cpp
+  Solver/Levels.cpp
+  Solver/Solver.cpp
   SpGEMM.cpp
   ValueGather.cpp
   LINK SparseDittoMatrix ZLIB::ZLIB -l:libmd.a)

@@ -5,6 +5,7 @@
 #include "Packers/Packer.h"
 #include "sparseditto/Runtime/Attention.h"
 #include "sparseditto/Runtime/Portfolio.h"
+#include "sparseditto/Runtime/Solver.h"
 #include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Support/OutOfMemory.h"
 
@@ -113,6 +114,19 @@ static Result<std::string> unpack(const EmbeddedFile &embedded) {
   return file;
 }
 
+Result<Plan> PrecompiledKernels::fetch(const PlanKey &key) const {
+  SD_ASSIGN(const PrecompiledPlan *const embedded, lookUp(key));
+  SD_ASSIGN(std::string file, unpack(*embedded->files.front()));
+  SD_ASSIGN(Plan plan, parsePlan(file));
+  for (size_t i = 1; i < embedded->files.size(); i += 2) {
+    SD_ASSIGN(file, unpack(*embedded->files[i]));
+    SD_ASSIGN(Plan holder, parsePlan(file));
+    SD_ASSIGN(file, unpack(*embedded->files[i + 1]));
+    plan.kernels.emplace_back(std::move(holder.kernels.front())).ptx += file;
+  }
+  return plan;
+}
+
 Result<Instance::Inputs> PrecompiledKernels::inputsOf(const PlanKey &key) {
   Instance::Inputs inputs;
   if (key.role == Role::Prepare)
@@ -125,6 +139,8 @@ Result<Instance::Inputs> PrecompiledKernels::inputsOf(const PlanKey &key) {
     inputs = SpGEMM::inputNames();
   if (key.role == Role::Attend)
     inputs = Attention::inputNames();
+  if (key.role == Role::Solve)
+    inputs = Solver::inputNames();
   if (key.role == Role::MultiplySpans) {
     SD_ASSIGN(LoadedPlan *const preparer,
               find({Role::Prepare, sumTypeOf(key.type)}));
@@ -142,16 +158,9 @@ Result<LoadedPlan *> PrecompiledKernels::find(const PlanKey &key) {
     return &known->second;
   RelaxedCapture relaxed(device);
   SD_ASSIGN(Instance::Inputs inputs, inputsOf(key));
-  SD_ASSIGN(const PrecompiledPlan *const embedded, lookUp(key));
-  SD_ASSIGN(std::string file, unpack(*embedded->files.front()));
-  SD_ASSIGN(Plan plan, parsePlan(file));
+  SD_ASSIGN(Plan plan, generate ? generate(key) : fetch(key));
   Instance::Kernels kernels;
-  for (size_t i = 1; i < embedded->files.size(); i += 2) {
-    SD_ASSIGN(file, unpack(*embedded->files[i]));
-    SD_ASSIGN(Plan holder, parsePlan(file));
-    Kernel &kernel = holder.kernels.front();
-    SD_ASSIGN(file, unpack(*embedded->files[i + 1]));
-    kernel.ptx += file;
+  for (const Kernel &kernel : std::exchange(plan.kernels, {})) {
     SD_ASSIGN(kernels[kernel.name], device.load(kernel));
   }
   return &plans

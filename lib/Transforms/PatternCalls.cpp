@@ -1,4 +1,4 @@
-//===- PatternCalls.cpp - SDDMM and attention -----------------------------===//
+//===- PatternCalls.cpp - SDDMM, attention and solves ---------------------===//
 
 #include "RuntimeCalls.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
@@ -34,7 +34,10 @@ void RuntimeCalls::replace(PatternOp op, Operation *plan) {
                       integer(bool(scale)),
                       toDouble({}, scale ? scale.getValueAsDouble() : 0)});
   }
-  call(attention ? "Attend" : "Sample", arguments);
+  call(attention           ? "Attend"
+       : isa<SolveOp>(*op) ? "Solve"
+                           : "Sample",
+       arguments);
   hold(matrix);
   if (op->getNumResults())
     op->getResult(0).replaceAllUsesWith(

@@ -4,6 +4,7 @@ from ._accelerate import Report, accelerate, report
 from ._entrywise import attention, sddmm
 from ._error import Error
 from ._matrix import Matrix, tune
+from ._preconditioner import Preconditioner, preconditioner
 from ._program import Program
 from ._program import compile as compile
 
@@ -11,10 +12,12 @@ from ._program import compile as compile
 __all__ = [
     "Error",
     "Matrix",
+    "Preconditioner",
     "Program",
     "Report",
     "accelerate",
     "attention",
+    "preconditioner",
     "report",
     "sddmm",
     "tune",

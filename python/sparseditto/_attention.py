@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import _autograd, _cuda, _handles, _torch, _unfused
+from . import _autograd, _calls, _cuda, _handles, _torch, _unfused
 from ._binding import AttentionBinding, AttentionKind
 from ._kernels import Kernels
 from ._resident import type_name
@@ -30,22 +30,11 @@ def attend(
     operand = matrix._for_operator()
     handle, transposed = _torch.handle_of(operand), operand[2]
     seed = torch.randint(1 << 62, (1,), device=q.device) if settings[3] else None
-    if bias is not None:
-        if not torch.compiler.is_compiling():
-            operand[0].order.check(torch.func.debug_unwrap(bias))
-        bias = bias.to(_torch.sum_type(q))
     tensors = q, k, v, weights, bias
-    if _torch.on_gpu(q) and q.dtype != torch.float64 and not _is_transformed(tensors):
+    if _torch.on_gpu(q) and q.dtype != torch.float64:
         result: Tensor = _forward(*tensors, seed, handle, transposed, *settings)[0]
         return result
     return _unfused.attend(tensors, seed, (handle, transposed, matrix.nnz), settings)
-
-
-def _is_transformed(tensors: tuple[Tensor | None, ...]) -> bool:
-    return not torch.compiler.is_compiling() and any(
-        own is not None and (_autograd.is_transformed(own) or _autograd.is_dual(own))
-        for own in tensors
-    )
 
 
 def _bind(kernels: Kernels, like: Tensor, task: Task) -> AttentionBinding:
@@ -85,7 +74,7 @@ def _launch(
             zip(("scale", "slope", "dropout"), settings[1:], strict=True)
         )
         if (bias := own.get("bias")) is not None:
-            own["bias"] = bias if order is None else bias[order]
+            own["bias"] = (bias if order is None else bias[order]).float()
             fields["biasHeads"] = bias.shape[1] if bias.ndim == 2 else 1
         fields.update((name, array.data_ptr()) for name, array in own.items())
 
@@ -128,6 +117,8 @@ def _forward(
     dropout: float,
 ) -> tuple[Tensor, Tensor]:
     """Exported programs name the operator, so its signature may only grow."""
+    if bias is not None:
+        _handles.find(handle).order.check(bias)
     result, statistics = _empty_results(q, k, v)
     arrays = dict(zip(_INPUTS, (q, k, v, weights, bias, seed), strict=True))
     arrays.update(result=result, statistics=statistics)
@@ -179,10 +170,23 @@ def _save(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
     ctx.mark_non_differentiable(output[1])
 
 
+def _is_varying(gradient: Tensor) -> bool:
+    """Whether the backward pass has a derivative or a batch. Tracers have neither."""
+    return type(gradient) is Tensor and not _calls.is_plain(gradient)
+
+
+def _imitate(*arguments: Any) -> tuple[Tensor, Tensor]:
+    *tensors, seed, handle, transposed = arguments[:8]
+    pattern = handle, transposed, None
+    return _unfused.attend(tensors, seed, pattern, arguments[8:]), _empty_results(
+        *tensors
+    )[1]
+
+
 def _derive(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
     *inputs, handle, result, statistics = ctx.saved_tensors
     needs, found = ctx.needs_input_grad, list[Any]()
-    if torch.is_grad_enabled() or _is_transformed((gradient,)):
+    if not torch.compiler.is_compiling() and gradient.numel() and _is_varying(gradient):
         found = _unfused.derive(inputs, handle, ctx.constants, gradient, needs[:5])
     else:
         found = _backward(
@@ -197,3 +201,4 @@ def _derive(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
 _forward.register_fake(_empty_results)
 _backward.register_fake(_empty_gradients)
 _forward.register_autograd(_derive, setup_context=_save)
+_autograd.reroute(torch.ops.sparseditto.attention.default, _imitate, _imitate)

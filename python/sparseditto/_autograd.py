@@ -16,6 +16,8 @@ from ._error import Error
 
 Derive = Callable[..., tuple[Tensor | None, Tensor | None]]
 
+# Under any of torch.func's transforms this key comes first, also in traced graphs.
+_TRANSFORMS = "FuncTorchDynamicLayerFrontMode"
 _LIBRARY = torch.library.Library("sparseditto", "IMPL")  # type: ignore[no-untyped-call]
 
 
@@ -139,23 +141,27 @@ def register(
         return cast(Tensor, operator(first, second, *rest))
 
     torch.library.register_autograd(operator, backward, setup_context=save)
+    reroute(operator, quick.apply, transformed)
+    torch.library.impl(bare.name(), "Autograd", torch.library.fallthrough_kernel)
+    torch.library.impl(bare.name(), _TRANSFORMS, transformed)
+    return call
+
+
+def reroute(
+    operator: Any, dual: Callable[..., Any], transformed: Callable[..., Any]
+) -> None:
+    """Gives an operator's calls to these, in forward mode and under torch.func. A
+    traced graph calls it directly, and its own reverse mode would drop the tangents."""
     reverse = torch.library.get_kernel(operator, "AutogradCPU")
 
-    def in_both_modes(
-        keys: Any, first: Tensor | None, second: Tensor, *rest: Any
-    ) -> Any:
-        """For a traced graph, whose call would drop the tangents."""
-        if is_dual(first) or is_dual(second):
-            return quick.apply(first, second, *rest)
-        return reverse.call_boxed(keys, first, second, *rest)
+    def in_both_modes(keys: Any, *arguments: Any) -> Any:
+        if any(isinstance(own, Tensor) and is_dual(own) for own in arguments):
+            return dual(*arguments)
+        return reverse.call_boxed(keys, *arguments)
 
     for key in "AutogradCPU", "AutogradCUDA":
         _LIBRARY.impl(operator, in_both_modes, key, with_keyset=True)  # type: ignore[no-untyped-call]
-    torch.library.impl(bare.name(), "Autograd", torch.library.fallthrough_kernel)
-    for own in operator, bare:
-        # Under any of torch.func's transforms this comes first, also in traced graphs.
-        torch.library.impl(own.name(), "FuncTorchDynamicLayerFrontMode", transformed)
-    return call
+    torch.library.impl(operator.name(), _TRANSFORMS, transformed)
 
 
 def _function(**methods: Callable[..., Any]) -> Any:

@@ -147,6 +147,59 @@ class Binding(Searching):
         library.sparsedittoMatrixWait(self._handle, 0, stream, byref(is_over))
 
 
+class SolverBinding(Searching):
+    """For solves with one triangle. Their width is their kind."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        arrays: Sequence[Any],
+        addresses: Sequence[int],
+        task: Task,
+        triangle: int,
+        stream: int,
+    ) -> None:
+        """The arrays are the offsets and the columns. The third address is that of
+        the first values. `triangle` has the flags of the C API."""
+        flags = (
+            _capi.TRANSPOSE * task.transposed | _capi.DETERMINISTIC * task.deterministic
+        )
+        pattern, handle = _describe(shape, arrays, addresses, task, flags), c_void_p()
+        _capi.library().sparsedittoSolverCreate(
+            byref(pattern), addresses[2], triangle, 0, stream, byref(handle)
+        )
+        super().__init__("sparsedittoSolver", handle, task.gpu, arrays)
+        self.task, self.kinds = task, {}
+
+    def solve(
+        self,
+        values: int | None,
+        b: int,
+        x: int,
+        width: int,
+        stream: int,
+        capture: int | None,
+    ) -> None:
+        """Takes the addresses of contiguous arrays."""
+        self.kinds.setdefault(width, False)
+
+        def work(library: CDLL) -> None:
+            if values is not None:
+                library.sparsedittoSolverSetValues(self._handle, values, stream)
+            library.sparsedittoSolve(self._handle, width, b, width, x, width, stream)
+
+        self._in_turn(stream, capture, work)
+
+    def describe(self, kind: int) -> str:
+        return f"{self.task.dtype}, a solve of width {kind}"
+
+    def _start_search(self, kind: int, seconds: float) -> None:
+        _capi.library().sparsedittoSolverSearch(self._handle, kind, seconds)
+
+    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
+        library.sparsedittoSolverWait(self._handle, 0, stream, byref(is_over))
+
+
 class AttentionKind(NamedTuple):
     dtype: str
     score: str

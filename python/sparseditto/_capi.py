@@ -16,6 +16,7 @@ I32, I64 = 3, 4
 DEVICE = 2
 TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
+UPPER, UNIT_DIAGONAL = 1, 2
 OPERAND_FLAGS = {"float16": 4, "bfloat16": 8}
 SEMIRINGS = {
     "min-plus": 128,
@@ -112,6 +113,15 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
         c_int32,
         [c_void_p, c_int64, *[c_int64, c_void_p] * 3, c_void_p],
     ),
+    "SolverCreate": (
+        c_int32,
+        [c_void_p, c_void_p, c_uint64, c_int64, c_void_p, c_void_p],
+    ),
+    "SolverDestroy": (None, [c_void_p]),
+    "SolverSetValues": (c_int32, [c_void_p] * 3),
+    "Solve": (c_int32, [c_void_p, c_int64, *[c_void_p, c_int64] * 2, c_void_p]),
+    "SolverSearch": (c_int32, [c_void_p, c_int64, c_double]),
+    "SolverWait": (c_int32, [c_void_p, c_double, c_void_p, c_void_p]),
     "AttentionCreate": (c_int32, [c_void_p, c_int64, c_void_p, c_void_p]),
     "AttentionDestroy": (None, [c_void_p]),
     "AttentionWorkspace": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p]),

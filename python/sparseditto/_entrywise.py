@@ -7,6 +7,7 @@ from ._capi import SCORES
 from ._matrix import Matrix, library_of
 
 WIDEST = 1 << 15
+_TYPES = "torch.float16", "torch.bfloat16", "torch.float32", "torch.float64"
 
 
 def sddmm(matrix: Matrix, x: Any, y: Any) -> Any:
@@ -59,9 +60,7 @@ def attention(
         raise ValueError(f"the score is {score!r}; expected 'dot', 'gat' or 'gatv2'")
     if (weights is not None) != (score == "gatv2"):
         raise ValueError("the score 'gatv2' needs weights, and no other takes them")
-    _check_tensors(
-        matrix, q=q, k=k, v=v, **{"weights": weights} if score == "gatv2" else {}
-    )
+    _check_tensors(matrix, q=q, k=k, v=v)
     rows, cols = matrix.shape
     for name, own in ("q", q), ("v", v):
         if own.ndim != 3 or not 0 < own.shape[1] * own.shape[2] <= WIDEST:
@@ -73,17 +72,26 @@ def attention(
     _check_shape("q", q, (rows, heads, width))
     _check_shape("k", k, (cols, heads, width))
     _check_shape("v", v, (cols, heads, v.shape[2]))
+    # These may have another type, as a parameter has under autocast.
+    for name, own in ("weights", weights), ("bias", bias):
+        if own is not None:
+            _check_tensors(matrix, **{name: own})
+            if own.device != q.device:
+                raise ValueError(f"{name} is on {own.device}, and q is on {q.device}")
     if weights is not None:
         _check_shape("weights", weights, (heads, width))
+        weights = weights.to(q.dtype)
     if bias is not None:
-        _check_tensors(matrix, bias=bias)
         _check_shape("bias", bias, (matrix.nnz, heads)[: max(bias.ndim, 1)])
-        if bias.device != q.device:
-            raise ValueError(f"bias is on {bias.device}, and q is on {q.device}")
     if not 0 <= dropout <= 1:
         raise ValueError(f"the dropout is {dropout}; expected a share from 0 to 1")
     if scale is None:
         scale = width**-0.5 if score == "dot" else 1
+    if any(hasattr(own, "requires_grad") for own in (scale, negative_slope, dropout)):
+        raise TypeError(
+            "the scale, the slope and the dropout must be plain numbers; "
+            "to learn a scale, multiply q or the weights by it"
+        )
     if not (abs(scale) < math.inf and abs(negative_slope) < math.inf):
         raise ValueError("the scale and the slope must be finite")
     from . import _attention
@@ -102,9 +110,11 @@ def _check_tensors(matrix: Any, **tensors: Any) -> None:
     for name, own in tensors.items():
         if (
             library_of(own, f"operand {name}") != "PyTorch"
-            or not own.is_floating_point()
+            or str(own.dtype) not in _TYPES
         ):
-            raise TypeError(f"{name} must be a tensor of floating-point numbers")
+            raise TypeError(
+                f"{name} must be a tensor of float16, bfloat16, float32 or float64"
+            )
         if (own.dtype, own.device) != (like.dtype, like.device):
             raise TypeError(
                 f"{name} is {own.dtype} on {own.device}, "

@@ -17,6 +17,7 @@ from ._messages import kind_of, obstacle
 # The calls before must not count: dropout draws other numbers when it is fused, and a
 # checkpoint repeats a call.
 LEAST_WORK = 1 << 25
+_STEPS = "edge_update", "edge_updater"
 _HOOKS = "_edge_update_forward_pre_hooks", "_edge_update_forward_hooks"
 
 
@@ -25,7 +26,7 @@ def find_pattern(layer: Any, graphs: Graphs, x: Any, edges: Any, size: Any) -> M
     if reason := obstacle(layer):
         raise Left(reason)
     own = vars(layer)
-    if "edge_update" in own or any(map(own.get, _HOOKS)):
+    if not own.keys().isdisjoint(_STEPS) or any(map(own.get, _HOOKS)):
         raise Left("its attention is replaced or has a hook")
     if (
         type(layer.aggr_module) is not nn.SumAggregation
@@ -87,4 +88,8 @@ def forward(layer: Any, pattern: Matrix, x: Any, edges: Tensor) -> Any:
         edge_updater=lambda _, **given: given.get("alpha"),
         propagate=propagate,
     )
-    return type(layer).forward(layer, x, edges)
+    result = type(layer).forward(layer, x, edges)
+    # The backward pass needs the sums, and an activation may change a view of them.
+    return (
+        result.clone() if result.requires_grad and result._base is not None else result
+    )

@@ -116,7 +116,7 @@ def launch(
         capture = _cuda.capture_of(stream)
         capturing = capture is not None
         if values is not None:
-            values = _in_row_order(arrays, kernels, values, capturing)
+            values = in_row_order(arrays, kernels, values, capturing)
         name = _binding_name(task, values)
         binding = kernels.prepared(
             name, capturing, lambda: _bind(arrays, kernels, values, operand, task)
@@ -150,7 +150,7 @@ def on_gpu(
     )
 
 
-def _indices(arrays: Arrays, kernels: Kernels, like: Any) -> list[Any]:
+def indices_on_gpu(arrays: Arrays, kernels: Kernels, like: Any) -> list[Any]:
     names = "offsets", "columns"
     return [on_gpu(arrays, kernels, like, name, "int32") for name in names]
 
@@ -158,7 +158,7 @@ def _indices(arrays: Arrays, kernels: Kernels, like: Any) -> list[Any]:
 def _bind(
     arrays: Arrays, kernels: Kernels, values: Any, like: Any, task: Task
 ) -> Binding:
-    own = _indices(arrays, kernels, like)
+    own = indices_on_gpu(arrays, kernels, like)
     if values is None:
         own.append(values := on_gpu(arrays, kernels, like, "values", task.value_type))
     addresses = [arrays.address(array) for array in (*own[:2], values)]
@@ -188,7 +188,7 @@ def sample(
     )
 
     def bind() -> SampledBinding:
-        own = _indices(arrays, kernels, left)
+        own = indices_on_gpu(arrays, kernels, left)
         addresses = [arrays.address(array) for array in own]
         return SampledBinding(kernels.csr.shape, own, addresses, task, stream)
 
@@ -229,9 +229,7 @@ def _padded_width(csr: Csr | Resident, width: int, itemsize: int) -> int:
     return (row_bytes + -row_bytes % _SECTOR) // itemsize
 
 
-def _in_row_order(
-    arrays: Arrays, kernels: Kernels, values: Any, capturing: bool
-) -> Any:
+def in_row_order(arrays: Arrays, kernels: Kernels, values: Any, capturing: bool) -> Any:
     if kernels.csr.order is None:
         return arrays.contiguous(values)
     return values[on_gpu(arrays, kernels, values, "order", "int32", capturing)]

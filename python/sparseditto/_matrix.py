@@ -17,6 +17,7 @@ from . import (
     _order,
     _resident,
     _semirings,
+    _solves,
     _sources,
     _spgemm,
 )
@@ -304,6 +305,49 @@ class Matrix:
 
         handle = torch.from_numpy(self._key)
         return self._kernels, handle, self._transposed, self.shape[0]
+
+    def solve_triangular(
+        self, b: Dense, lower: bool = True, unit_diagonal: bool = False
+    ) -> Dense:
+        """The x with T @ x = b, for the lower or the upper triangle T of this matrix.
+
+        The other entries are not read, and with `unit_diagonal` the diagonal counts as
+        ones. `b` is a vector or a matrix, and x is like it. A missing or zero diagonal
+        entry raises NumPy's LinAlgError.
+        """
+        x: Any = b
+        library, values = library_of(x, "right-hand side"), self._current_values()
+        rows, cols = self.shape
+        if rows != cols or x.ndim not in (1, 2) or x.shape[0] != rows:
+            raise ValueError(
+                f"the shapes are {(rows, cols)} and {tuple(x.shape)}; expected a "
+                "square matrix, and a vector or a matrix with as many rows"
+            )
+        if values is not None:
+            self._check_values(values)
+            if values.ndim == 2 or _place(values) != _place(x):
+                raise TypeError(f"the values must be a vector of {_place(x)}, as b is")
+        triangle = _solves.Triangle(False, bool(lower), bool(unit_diagonal))
+        wide, checks_order = (
+            x if x.ndim == 2 else x[:, None],
+            values is not None and not self._is_settled,
+        )
+        if library == "PyTorch":
+            from . import _torch_solves
+
+            wide = _torch_solves.solve(
+                self._for_operator(), values, wide, triangle, checks_order
+            )
+        else:
+            if checks_order:
+                self._kernels.order.check(values)
+            wide = _solves.solve(
+                self._kernels,
+                values,
+                wide,
+                triangle._replace(transposed=self._transposed),
+            )
+        return cast(Dense, wide.reshape(x.shape))
 
     def dot(self, operand: Dense) -> Dense:
         return self.matmul(operand)
@@ -597,4 +641,4 @@ def library_of(array: Any, name: str) -> str:
 
 if _has_torch():
     # An exported program needs these, and the operators, before it has any matrix.
-    from . import _arguments, _attention  # noqa: F401
+    from . import _arguments, _attention, _torch_solves  # noqa: F401

@@ -315,11 +315,8 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
             if not isinstance(first, TensorMatrix):
                 return function(first, *rest, **kwargs)
             return first._converted(lambda own: function(own, *rest, **kwargs))
-        if function is _torch.MATMUL:
-            # An exported program has a module's buffer for the handle.
-            values, operand, matrix, transposed, *rest = args
-            own = matrix._core.handle, transposed != matrix._transposed
-            return function(values, operand, *own, *rest, **kwargs)
+        if getattr(function, "namespace", None) == "sparseditto":
+            return _call_with_handle(function, list(args), kwargs)
         name = function.__name__
         if name in ("__get__", "__set__"):
             name = f"{name} {function.__self__.__name__}"
@@ -347,6 +344,18 @@ class TensorMatrix(Matrix, Tensor):  # type: ignore[misc, override]
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         make, arguments = self.__reduce_ex__(None)
         return make(*copy.deepcopy(arguments, memo))
+
+
+def _call_with_handle(operator: Any, args: list[Any], kwargs: Any) -> Any:
+    """An exported program has a module's buffer for an operator's handle."""
+    place = next(i for i, own in enumerate(args) if isinstance(own, TensorMatrix))
+    matrix, args[place] = args[place], args[place]._core.handle
+    if operator is not _torch.SAMPLED_MATMUL:
+        # All others are told next whether to transpose.
+        args[place + 1] ^= matrix._transposed
+    elif matrix._transposed:
+        args[:2] = args[1::-1]
+    return operator(*args, **kwargs)
 
 
 def empty(kind: type[Kind]) -> Kind:

@@ -95,10 +95,7 @@ def lasting(work: Callable[[], T]) -> T:
         return other.submit(on_stream).result()
 
 
-def multiply(
-    matrix: Operand, values: Tensor | None, operand: Tensor, checks_order: bool
-) -> Tensor:
-    """`operand` is a matrix."""
+def check_types(values: Tensor | None, operand: Tensor) -> None:
     for name, tensor in (("operand", operand), ("values", values)):
         if tensor is None:
             continue
@@ -112,6 +109,13 @@ def multiply(
                 f"the values are on {tensor.device}, "
                 f"and the operand is on {operand.device}"
             )
+
+
+def multiply(
+    matrix: Operand, values: Tensor | None, operand: Tensor, checks_order: bool
+) -> Tensor:
+    """`operand` is a matrix."""
+    check_types(values, operand)
     call = MATMUL if torch.compiler.is_compiling() else _matmul
     result: Tensor = call(
         values, operand, handle_of(matrix), *matrix[2:], False, checks_order

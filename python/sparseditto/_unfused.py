@@ -50,22 +50,38 @@ def rows_of(
 
 
 @torch.library.custom_op("sparseditto::places", mutates_args=(), tags=TAGS)
-def _places(
-    handle: Tensor, transposed: bool, entries: int, device: torch.device
+def places_of(
+    values: Tensor | None,
+    handle: Tensor,
+    transposed: bool,
+    entries: int | None,
+    device: torch.device,
 ) -> Tensor:
-    """In the caller's order: each entry's row, column and number in the kernels."""
-    like = torch.empty(0, device=device)
-    offsets, columns, order = rows_of(_handles.find(handle), like, transposed)
+    """In the caller's order: each entry's row, column and number in the kernels. It
+    refuses `values` that may be in another."""
+    kernels = _handles.find(handle)
+    if values is not None:
+        kernels.order.check(values)
+    offsets, columns, order = rows_of(
+        kernels, torch.empty(0, device=device), transposed
+    )
     rows = torch.repeat_interleave(offsets.diff(), output_size=len(columns))
-    places = torch.stack([rows, columns, torch.arange(entries, device=device)])
+    places = torch.stack([rows, columns, torch.arange(len(columns), device=device)])
     if order is None:
         return places
     return torch.empty_like(places).index_copy_(1, order.long(), places)
 
 
-@_places.register_fake
-def _(handle: Tensor, transposed: bool, entries: int, device: torch.device) -> Tensor:
-    return torch.empty((3, entries), dtype=torch.int64, device=device)
+@places_of.register_fake
+def _(
+    values: Tensor | None,
+    handle: Tensor,
+    transposed: bool,
+    entries: int | None,
+    device: torch.device,
+) -> Tensor:
+    count = torch.library.get_ctx().new_dynamic_size() if entries is None else entries
+    return torch.empty((3, count), dtype=torch.int64, device=device)
 
 
 def _kept(seed: Tensor, numbers: Tensor, heads: int, dropout: float) -> Tensor:
@@ -86,18 +102,21 @@ def _kept(seed: Tensor, numbers: Tensor, heads: int, dropout: float) -> Tensor:
 def attend(
     tensors: Any,
     seed: Tensor | None,
-    pattern: tuple[Tensor, bool, int],
+    pattern: tuple[Tensor, bool, int | None],
     settings: Settings,
 ) -> Tensor:
-    """`pattern` has a handle, whether it is for the transpose, and the entries."""
+    """`pattern` is a handle, whether it is transposed, and any known entries."""
     dtype, (score, scale, slope, dropout) = tensors[0].dtype, settings
     wide = _torch.sum_type(tensors[0])
     q, k, v = (own.to(wide) for own in tensors[:3])
     weights, bias = (own if own is None else own.to(wide) for own in tensors[3:])
-    rows, columns, numbers = _places(*pattern, q.device)
+    watched = None if bias is None else tensors[4].detach()
+    if watched is not None and not torch.compiler.is_dynamo_compiling():
+        watched = torch.func.debug_unwrap(watched)
+    rows, columns, numbers = places_of(watched, *pattern, q.device)
     matrix: Any = None, *pattern[:2], q.shape[0]
     if score == "dot":
-        scores = _torch.sample(matrix, q, k, pattern[2])
+        scores = _torch.sample(matrix, q, k, rows.shape[0])
     else:
         terms = leaky_relu(q[rows] + k[columns], slope)
         scores = (terms if weights is None else terms * weights).sum(-1, dtype=wide)
@@ -134,7 +153,7 @@ def derive(
         tensors: list[Any] = [
             own if own is None else own.view_as(own) for own in inputs[:5]
         ]
-        pattern = handle, constants[0], _handles.find(handle).entries
+        pattern = handle, constants[0], None
         result = attend(tensors, inputs[5], pattern, constants[1:])
     wanted = [own for own, is_needed in zip(tensors, needs, strict=True) if is_needed]
     found = iter(

@@ -200,6 +200,33 @@ class EmulatedGpu:
     def sparsedittoAttentionBackward(self, *arguments):
         self._attend(self._real.sparsedittoAttentionBackward, True, *arguments)
 
+    def sparsedittoSolverCreate(self, pattern, values, flags, calls, stream, handle):
+        self._note("bind", stream)
+        p = self._upload_indices(pattern)
+        copy = self._upload(values, p.entries * _BYTES[p.valueType])
+        self._real.sparsedittoSolverCreate(
+            ctypes.byref(p), copy, flags, calls, None, handle
+        )
+        self._measure(p, handle)
+
+    def sparsedittoSolverSetValues(self, handle, values, stream):
+        copy = self._upload(values, self._sizes[handle.value][2])
+        self._real.sparsedittoSolverSetValues(handle, copy, None)
+
+    def sparsedittoSolverWait(self, handle, seconds, stream, is_over):
+        self._real.sparsedittoSolverWait(handle, seconds, None, is_over)
+
+    def sparsedittoSolve(self, handle, width, b, ldb, x, ldx, stream):
+        self._note("solve", stream)
+        size = self._sizes[handle.value][0] * ldb
+        both = self._upload(b, size)
+        self._real.sparsedittoSolve(handle, width, both, ldb, both, ldx, None)
+        assert self._real.sparsedittoTestDownload(x, both, size)
+        self._real.sparsedittoTestFree(both)
+        self.is_tuned = bool(
+            self._real.sparsedittoSolverIsTuned(handle, c_int64(width))
+        )
+
     def _reduce(self, function, reducer, entries, reduction, width, *arrays):
         """`arrays` are B, C, the counts, and any of the three gradients."""
         self.log.append(("reduce", arrays[-1]))

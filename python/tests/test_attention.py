@@ -209,6 +209,47 @@ def test_one_compiled_graph_serves_all_patterns(device):
             assert_same(compiled(a, *inputs), step(a, *inputs), inputs)
 
 
+def test_derivatives_under_a_compiler_and_in_batches(device):
+    torch.compiler.reset()
+    a = pattern(30)[0]
+    q, k = (numbers(n, 2, 4, device=device).detach() for n in (ROWS, COLS))
+
+    def f(x):
+        return attention(a, x, k, k)
+
+    def tangent(x):
+        return torch.func.jvp(f, (x,), (x,))[1]
+
+    right = torch.func.jacrev(f)(q)
+    torch.testing.assert_close(
+        torch.autograd.functional.jacobian(f, q, vectorize=True), right
+    )
+    torch.testing.assert_close(
+        torch.compile(tangent, backend="aot_eager")(q), torch.tensordot(right, q, 3)
+    )
+
+
+def test_the_order_of_a_bias_is_checked_when_compiled(device):
+    torch.compiler.reset()
+    source = torch.sparse_coo_tensor([[1, 0], [0, 1]], [1.0, 2.0], device=device)
+    a, x = sparseditto.tune(source), torch.ones(2, 1, 1, device=device)
+    for call in attention, torch.compile(attention, backend="aot_eager"):
+        with pytest.raises(ValueError, match="unsorted COO tensor"):
+            call(a, x, x, x, bias=source.coalesce().values().clone())
+
+
+def test_a_module_with_its_pattern_is_exported(device):
+    class Layer(torch.nn.Module):
+        def forward(self, q, k):
+            return attention(self.a, q, k, k, bias=sddmm(self.a, q, k))
+
+    layer = Layer()
+    layer.a = pattern()[0].T
+    inputs = tuple(numbers(n, 2, 4, device=device) for n in (COLS, ROWS))
+    exported = torch.export.export(layer, inputs).module()
+    torch.testing.assert_close(exported(*inputs), layer(*inputs))
+
+
 def test_a_search_keeps_the_results(emulated):
     a, rows, columns = pattern()
     inputs = [numbers(n, 2, 8) for n in (ROWS, COLS, COLS)]
@@ -235,6 +276,8 @@ def test_bad_requests():
         ((q, k, k), {"score": "cosine"}, "the score is 'cosine'"),
         ((q, k, k), {"bias": torch.ones(400, 1)}, "bias has the shape"),
         ((q, k, k), {"dropout": 1.5}, "a share from 0 to 1"),
+        ((q.to(torch.float8_e4m3fn), k, k), {}, "q must be a tensor of float16"),
+        ((q, k, k), {"scale": numbers()}, "must be plain numbers"),
         ((q, k, k), {"scale": np.nan}, "must be finite"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
@@ -316,3 +359,11 @@ def test_a_checkpoint_repeats_the_dropout(is_reentrant, device):
     torch.testing.assert_close(*gradients)
     assert not torch.equal(layer(x, edges), layer(x, edges))
     assert torch.equal(layer.eval()(x, edges), layer(x, edges))
+
+
+@pytest.mark.usefixtures("fusing")
+def test_a_layers_result_may_be_changed_in_place(device):
+    stock = LAYERS["gatv2"](bias=False).to(device)
+    edges, x = torch.stack(pattern(40)[1:]).to(device), numbers(ROWS, 4, device=device)
+    ours = accelerate(copy.deepcopy(stock))
+    assert_same(ours(x, edges).relu_(), stock(x, edges).relu_(), [x])

@@ -37,12 +37,26 @@ def test_the_manual(monkeypatch, tmp_path):
     assert names["y_part"].tolist() == [[3] * 8, [0] * 8, [7] * 8]
 
 
+def run_example(page, tmp_path):
+    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
+    (script := tmp_path / "example.py").write_text(block)
+    return runpy.run_path(str(script))
+
+
 def test_the_readme(tmp_path):
-    (block,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S
+    assert (
+        "taken in 200" in report(run_example("README.md", tmp_path)["model"])["convs.0"]
     )
-    (script := tmp_path / "readme.py").write_text(block)
-    assert "taken in 200" in report(runpy.run_path(str(script))["model"])["convs.0"]
+
+
+def test_the_page_on_attention(tmp_path):
+    assert run_example("docs/attention.md", tmp_path)["scores"].shape == (15, 8)
+
+
+def test_the_page_on_solves(tmp_path):
+    names = run_example("docs/solves.md", tmp_path)
+    assert names["y"][:2].tolist() == [0.25, 0.3125]
+    assert names["a"] @ names["x"] == pytest.approx(names["b"])
 
 
 def test_gcn(device, monkeypatch, capsys):

@@ -76,6 +76,8 @@ static Result<const Operator *> operatorOf(const Flags &flags) {
     return *std::ranges::find(registeredOperators(), operand,
                               &Operator::operand);
   Result<const Operator *> op = findOperator(flags.op);
+  if (op && !(*op)->wider.empty() && flags.width > 1)
+    return findOperator((*op)->wider);
   return op ? op : fail("--op must be ", listOperators(" (with --width)"));
 }
 
@@ -113,6 +115,9 @@ static Result<Signature> parseSignature(const Flags &flags,
   for (const auto *flag : {&flags.heads, &flags.keyWidth, &flags.score})
     if (flag->getNumOccurrences())
       signature.dense.options[flag->ArgStr.str()] = *flag;
+  for (const auto *flag : {&flags.upper, &flags.unitDiagonal, &flags.transpose})
+    if (*flag)
+      signature.dense.options[flag->ArgStr.str()] = "yes";
   SD_ASSIGN(signature.dense.options, op->readOptions(signature));
   SD_TRY(op->checkSignature(signature));
   return signature;

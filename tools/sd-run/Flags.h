@@ -137,6 +137,12 @@ struct Flags {
   Opt<std::string> score{"score", In(tune, explain),
                          "For attention: dot, gat, gatv2 or a formula",
                          cl::value_desc("name")};
+  Opt<bool> upper{"upper", In(tune, explain),
+                  "For spsv: use the upper triangle, not the lower"};
+  Opt<bool> unitDiagonal{"unit-diagonal", In(tune, explain),
+                         "For spsv: take the diagonal to be ones"};
+  Opt<bool> transpose{"transpose", In(tune, explain),
+                      "For spsv: solve with that triangle's transpose"};
   Opt<bool> wideResult{"wide-result", In(tune, explain),
                        "With f16 or bf16, give the result in f32"};
   Opt<bool> epilogue{"epilogue", In(tune, explain),
@@ -167,7 +173,8 @@ struct Flags {
   Opt<std::string> operand{
       "rhs", In(oneTask, apply),
       "SpGEMM's right matrix, by default the left one, transposed "
-      "unless it is square; or apply's dense operand as .npy, by "
+      "unless it is square; or apply's dense operand or right-hand side as "
+      ".npy, by "
       "default all ones",
       cl::value_desc("file")};
   Opt<std::string> maxWorkspace{

@@ -44,6 +44,11 @@ int sparseditto::runMain(int argc, char **argv) {
   if (argc < 2 || !helpFor(argv[1]))
     arguments.insert(arguments.begin() + 1, "run");
   std::string help = helpFor(arguments[1]).value_or("");
+  // This displaces LLVM's -h, as which any unknown flag that starts with an h
+  // would count, and so end the program with no error.
+  cl::opt<bool> shortHelp("h", cl::ReallyHidden,
+                          cl::sub(cl::SubCommand::getAll()));
+  std::ranges::replace(arguments, std::string_view("-h"), "--help");
   if (!cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
                                    help, &llvm::errs()))
     return 2;

@@ -7,6 +7,7 @@ sparseditto_unittest(CApi
   ReducerTest.cpp
   SpGEMMTest.cpp
   SDDMMTest.cpp
+  SolverTest.cpp
   LINK SparseDittoCApi SparseDittoOperators)
 
 add_library(SparseDittoEmulated SHARED EmulatedLibrary.cpp)

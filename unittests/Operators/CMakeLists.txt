@@ -2,6 +2,7 @@ sparseditto_unittest(Operators
   AttentionTest.cpp
   BaselineTest.cpp
   SDDMMTest.cpp
+  SolveTest.cpp
   SpGEMM/GateTest.cpp
   SpGEMM/WorkerTest.cpp
   SpMM/DenseFormGateTest.cpp

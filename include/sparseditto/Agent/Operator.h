@@ -30,6 +30,8 @@ struct OperatorInfo {
   /// Whether a 16-bit result is the only one for such operands.
   bool narrowsResult = false;
   bool takesDouble = true;
+  /// For one with a vector: the operator that --width turns it into.
+  std::string_view wider;
   /// Whether it has kernels for any semiring.
   bool takesAlgebra = false;
   /// Whether the runtime has precompiled kernels for it, in f32 and f64.
@@ -95,6 +97,10 @@ public:
   Status checkSignature(const Signature &signature) const;
   /// The signature's options in their one spelling. By default it takes none.
   virtual Result<OperatorOptions> readOptions(const Signature &signature) const;
+  /// Refuses a matrix that the task has no meaning for.
+  virtual Status checkPattern(const Signature &, const CsrPattern &) const {
+    return ok();
+  }
   /// What it computes, for a language model.
   virtual std::string describe(const Signature &signature) const = 0;
 

@@ -307,6 +307,8 @@ public:
   void barrier();
   void clusterBarrier();
   void warpBarrier();
+  /// See sparseditto.pause.
+  void pause();
   void copyWait();
   void gridRelease();
   void gridWait();

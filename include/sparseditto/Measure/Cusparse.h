@@ -20,6 +20,7 @@ using Handle = void *;
 constexpr int kNonTranspose = 0, kTranspose = 1, kIndex32 = 2, kBaseZero = 0,
               kRowMajor = 2;
 constexpr int kReal32 = 0, kReal64 = 1, kReal16 = 2, kRealBf16 = 14;
+constexpr int kFillMode = 0, kDiagonalType = 1;
 constexpr int kAllocationFailed = 2, kNotSupported = 10,
               kInsufficientResources = 11;
 
@@ -77,6 +78,27 @@ struct Api {
   Spmm sddmm[3] = {{library, "cusparseSDDMM_bufferSize", kNotSupported},
                    {library, "cusparseSDDMM_preprocess", kNotSupported},
                    {library, "cusparseSDDMM", kNotSupported}};
+
+  Fn<Handle, int, void *, size_t> setAttribute{
+      library, "cusparseSpMatSetAttribute", kNotSupported};
+  Fn<Handle *> createSpsv{library, "cusparseSpSV_createDescr", kNotSupported},
+      createSpsm{library, "cusparseSpSM_createDescr", kNotSupported};
+  Fn<Handle> destroySpsv{library, "cusparseSpSV_destroyDescr", kNotSupported},
+      destroySpsm{library, "cusparseSpSM_destroyDescr", kNotSupported};
+  template <typename... Last>
+  using Spsv = Fn<Handle, int, const void *, Handle, Handle, Handle, int, int,
+                  Handle, Last...>;
+  template <typename... Last>
+  using Spsm = Fn<Handle, int, int, const void *, Handle, Handle, Handle, int,
+                  int, Handle, Last...>;
+  Spsv<uintptr_t> spsvSetUp[2] = {
+      {library, "cusparseSpSV_bufferSize", kNotSupported},
+      {library, "cusparseSpSV_analysis", kNotSupported}};
+  Spsm<uintptr_t> spsmSetUp[2] = {
+      {library, "cusparseSpSM_bufferSize", kNotSupported},
+      {library, "cusparseSpSM_analysis", kNotSupported}};
+  Spsv<> spsv{library, "cusparseSpSV_solve", kNotSupported};
+  Spsm<> spsm{library, "cusparseSpSM_solve", kNotSupported};
 };
 
 template <typename Function, typename... Arguments>

@@ -33,6 +33,9 @@ public:
   /// Counts a call. Unless `stream` is being captured it may start a search, or
   /// hand on its winner. A failure there changes nothing.
   void count(const CallKind &kind, Stream stream);
+  /// A plan from elsewhere serves that kind, so no search starts for it
+  /// unasked.
+  void skip(const CallKind &kind);
   /// See the functions of Ladder.
   Status search(const CallKind &kind, double budget);
   Result<bool> wait(double seconds);

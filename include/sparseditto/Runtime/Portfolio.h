@@ -55,6 +55,18 @@ struct AttentionDesign {
 };
 std::span<const AttentionDesign> attentionDesigns(ElementType type);
 
+/// For triangular solves. The members are the settings of those names.
+struct SolveDesign {
+  int run, vector;
+  bool operator==(const SolveDesign &) const = default;
+};
+constexpr SolveDesign kSolveDesigns[] = {{2, 1}, {4, 1}, {2, 4}, {4, 4}};
+/// For so many entries beside the diagonal.
+inline SolveDesign usualSolveDesign(double rows, double entries,
+                                    int64_t width) {
+  return {entries > 1.5 * rows ? 4 : 2, width > 1 ? 4 : 1};
+}
+
 /// For sliced ELL. The members are the settings of those names.
 struct SliceDesign : Tiling {
   SliceIndex index = SliceIndex::I32;

@@ -39,7 +39,11 @@ enum class Role : uint8_t {
   /// Launches without grids too; see Coordinates.h.
   ReduceCoordinates,
   /// Its inputs are Attention::inputNames.
-  Attend
+  Attend,
+  /// Launches without grids; see Solver/Levels.h.
+  FindLevels,
+  /// Its inputs are Solver::inputNames.
+  Solve
 };
 
 constexpr const char *kGivenNames[] = {
@@ -143,6 +147,10 @@ class PrecompiledKernels {
 public:
   PrecompiledKernels(Device &device, std::span<const PrecompiledPlan> table)
       : device(device), table(table) {}
+  /// For the tuner, which comes before the table in the build.
+  using Generate = std::function<Result<Plan>(const PlanKey &)>;
+  PrecompiledKernels(Device &device, Generate generate)
+      : device(device), generate(std::move(generate)) {}
 
   /// For products on the stream of `other`. Steps are taken on a stream of
   /// their own, which a second device in the current context has.
@@ -156,10 +164,12 @@ public:
 
 private:
   Result<const PrecompiledPlan *> lookUp(const PlanKey &key) const;
+  Result<Plan> fetch(const PlanKey &key) const;
   Result<Instance::Inputs> inputsOf(const PlanKey &key);
 
   std::shared_ptr<CallerDevice> owned;
   std::span<const PrecompiledPlan> table;
+  Generate generate;
   std::recursive_mutex mutex;
   std::map<PlanKey, LoadedPlan> plans;
 };

@@ -54,6 +54,7 @@ void SparseDittoDialect::registerBufferization() {
   ContractOp::attachInterface<ProductModel<ContractOp>>(*getContext());
   AttentionOp::attachInterface<ProductModel<AttentionOp>>(*getContext());
   SDDMMOp::attachInterface<ProductModel<SDDMMOp>>(*getContext());
+  SolveOp::attachInterface<ProductModel<SolveOp>>(*getContext());
   SpMVOp::attachInterface<ProductModel<SpMVOp>>(*getContext());
   SpMMOp::attachInterface<ProductModel<SpMMOp>>(*getContext());
   FusedOp::attachInterface<ProductModel<FusedOp>>(*getContext());

@@ -46,17 +46,17 @@ LogicalResult LoadOp::verify() {
   if (getKeep() > (getAccess() == Access::ConstantStream ? 7U : 0U))
     return emitOpError(
         "takes a keep of up to 7, and only with constant_stream");
-  if (isShared(getAddress()) && getAccess() != Access::Plain)
+  if (isShared(getAddress()) && getAccess() != Access::Plain &&
+      getAccess() != Access::Volatile)
     return emitOpError("takes no hint for shared memory");
   return success();
 }
 
 LogicalResult StoreOp::verify() {
-  if (getAccess() != Access::Plain &&
-      ((getAccess() != Access::Streaming && getAccess() != Access::Volatile) ||
-       isShared(getAddress())))
+  if (getAccess() != Access::Plain && getAccess() != Access::Volatile &&
+      (getAccess() != Access::Streaming || isShared(getAddress())))
     return emitOpError(
-        "must be plain, or streaming or volatile to global memory");
+        "must be plain or volatile, or streaming to global memory");
   if (getValues().size() == 1 && getValues().front().getType().isInteger(16))
     return success();
   return verifyValues(*this, getValues().getTypes());

@@ -1,9 +1,10 @@
-//===- PatternOps.cpp - Ops that read only a pattern ----------------------===//
+//===- PatternOps.cpp - SDDMM, attention and solves -----------------------===//
 
 #include "Operands.h"
 #include "sparseditto/Dialect/SparseDitto/Score.h"
 #include "sparseditto/Dialect/SparseDitto/Storage.h"
 #include "sparseditto/Runtime/AttentionOperands.h"
+#include "sparseditto/Runtime/Solver.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -16,8 +17,8 @@ class ShapeChecker {
 public:
   explicit ShapeChecker(PatternOp op) : op(op) {}
 
-  /// The matrix's rows are 'r', and its columns 'c'.
-  LogicalResult start() {
+  /// With the letters of the matrix's rows and columns.
+  LogicalResult start(StringRef letters = "rc") {
     if (failed(verifyMatrix(op)))
       return failure();
     Type y = op.getYMutable().get().getType();
@@ -28,7 +29,7 @@ public:
     auto matrix = cast<ShapedType>(op.getMatrixMutable().get().getType());
     if (matrix.getRank() != 2)
       return op.emitOpError("cannot take a batch");
-    return note("the matrix", matrix, "rc");
+    return note("the matrix", matrix, letters);
   }
 
   LogicalResult add(StringRef name, Value operand, StringRef letters,
@@ -169,6 +170,34 @@ PackedType AttentionOp::getPackedType() {
       plan.width ? plan.width : ShapedType::kDynamic, plan.dense);
 }
 
+LogicalResult SolveOp::verify() {
+  ShapeChecker shapes(*this);
+  Type element = getElementTypeOrSelf(getMatrix());
+  if (!element.isF32() && !element.isF64())
+    return emitOpError("needs a matrix of f32 or f64");
+  StringRef letters = shapeOf(getB()).size() == 2 ? "rw" : "r";
+  return success(succeeded(shapes.start("rr")) &&
+                 succeeded(shapes.add("b", getB(), letters, element)) &&
+                 succeeded(shapes.add("y", getY(), letters, element)));
+}
+
+PackedType SolveOp::getPackedType() {
+  int64_t width = shapeOf(getB()).size() == 1 ? PackedType::kVector
+                                              : commonSize({getB(), getY()}, 1);
+  return PackedType::get(
+      getContext(), shapeOf(getMatrix())[0], shapeOf(getMatrix())[1],
+      getElementTypeOrSelf(getMatrix()), width ? width : ShapedType::kDynamic,
+      DenseForm{.options =
+                    Triangle{getUpper(), getUnitDiagonal(), getTranspose()}
+                        .options()});
+}
+
+StringRef SDDMMOp::getOperatorName() { return "sddmm"; }
+StringRef AttentionOp::getOperatorName() { return "attention"; }
+StringRef SolveOp::getOperatorName() {
+  return shapeOf(getB()).size() == 1 ? "spsv" : "spsm";
+}
+
 static void addPatternEffects(PatternOp op, Effects &effects) {
   for (OpOperand &operand : op->getOpOperands())
     if (&operand == &op.getYMutable())
@@ -182,5 +211,9 @@ void SDDMMOp::getEffects(Effects &effects) {
 }
 
 void AttentionOp::getEffects(Effects &effects) {
+  addPatternEffects(*this, effects);
+}
+
+void SolveOp::getEffects(Effects &effects) {
   addPatternEffects(*this, effects);
 }

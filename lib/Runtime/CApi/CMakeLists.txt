@@ -7,5 +7,6 @@ sparseditto_library(CApi
   Plans.cpp
   Reducer.cpp
   SDDMM.cpp
+  Solver.cpp
   SpGEMM.cpp
   LINK SparseDittoPrecompiled)

@@ -405,7 +405,7 @@ int64_t sparsedittoV2AddOperand(int64_t description, int64_t onDevice,
   });
 }
 
-/// Gives `run` a PatternCall.
+/// Gives `run` a PatternCall, the state and the description.
 static int64_t callOnPattern(int64_t description, std::string_view plan,
                              int64_t site, const auto &run) {
   auto stored = take<Description>(description);
@@ -417,7 +417,8 @@ static int64_t callOnPattern(int64_t description, std::string_view plan,
       // The plan's address tells modules apart.
       return run(PatternCall{state.device, state.copies, stored->matrix,
                              stored->operands, plan,
-                             state.patterns[{plan.data(), site}]});
+                             state.patterns[{plan.data(), site}]},
+                 state, *stored);
     }));
     ++state.products;
     return state.wait();
@@ -426,18 +427,31 @@ static int64_t callOnPattern(int64_t description, std::string_view plan,
 
 int64_t sparsedittoV2Sample(int64_t description, const char *plan,
                             int64_t planBytes, int64_t site) {
+  return callOnPattern(
+      description, {plan, size_t(planBytes)}, site,
+      [](PatternCall call, auto &...) { return call.sample(); });
+}
+
+int64_t sparsedittoV2Solve(int64_t description, const char *plan,
+                           int64_t planBytes, int64_t site) {
   return callOnPattern(description, {plan, size_t(planBytes)}, site,
-                       [](PatternCall call) { return call.sample(); });
+                       [](PatternCall call, RunState &state,
+                          const Description &stored) -> Status {
+                         SD_ASSIGN(PrecompiledKernels *const kernels,
+                                   state.builtInKernels());
+                         return call.solve(*kernels, stored.values);
+                       });
 }
 
 int64_t sparsedittoV2Attend(int64_t description, const char *plan,
                             int64_t planBytes, int64_t site, int64_t hasWeights,
                             int64_t hasScale, double scale) {
-  return callOnPattern(
-      description, {plan, size_t(planBytes)}, site, [&](PatternCall call) {
-        return call.attend(hasWeights,
-                           hasScale ? std::optional(scale) : std::nullopt);
-      });
+  return callOnPattern(description, {plan, size_t(planBytes)}, site,
+                       [&](PatternCall call, auto &...) {
+                         return call.attend(hasWeights,
+                                            hasScale ? std::optional(scale)
+                                                     : std::nullopt);
+                       });
 }
 
 int64_t sparsedittoV2ReadList(const char *path, int64_t rank, int64_t type) {

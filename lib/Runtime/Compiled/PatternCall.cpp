@@ -1,7 +1,8 @@
-//===- PatternCall.cpp - SDDMM and attention on a sparse tensor -----------===//
+//===- PatternCall.cpp - SDDMM, attention and solves ----------------------===//
 
 #include "PatternCall.h"
 #include "Shelf.h"
+#include "sparseditto/Runtime/SpGEMM.h"
 #include "sparseditto/Runtime/Trace.h"
 #include "sparseditto/Support/OutOfMemory.h"
 
@@ -34,24 +35,21 @@ PatternCall::~PatternCall() {
     (void)catchOutOfMemory([&] { return copies.free(address); });
 }
 
-Status PatternCall::keep(bool isAttention) {
+Status PatternCall::keep(
+    bool keepsDuplicates,
+    const std::function<Status(const Plan &, CsrPattern &)> &bind) {
   Shelf::Source source(matrix, 0, plan);
   if (std::ranges::equal(kept.source, source.bytes))
     return ok();
+  // A solver must go before its indices.
+  kept.solver = nullptr;
   kept = {};
   SD_ASSIGN(Plan parsed, parsePlan(plan));
-  SD_ASSIGN(StoredPattern read, readPattern(matrix, /*transposed=*/false,
-                                            /*keepsDuplicates=*/true));
+  SD_ASSIGN(StoredPattern read,
+            readPattern(matrix, /*transposed=*/false, keepsDuplicates));
   kept.values = std::move(read.values);
   kept.entries = read.pattern.entries();
-  if (isAttention) {
-    kept.shape = AttentionShape::of(parsed);
-    SD_ASSIGN(kept.attention, Attention::bind(device, parsed,
-                                              std::make_shared<CsrPattern>(
-                                                  std::move(read.pattern))));
-  } else {
-    SD_ASSIGN(kept.sddmm, SDDMM::bind(device, parsed, read.pattern));
-  }
+  SD_TRY(bind(parsed, read.pattern));
   kept.source = {source.bytes.begin(), source.bytes.end()};
   trace("bind a pattern: ", matrix.rows, " x ", matrix.cols, ", ", kept.entries,
         " entries");
@@ -70,6 +68,13 @@ Result<DeviceAddress> PatternCall::read(const DenseBlock &block) {
   SD_ASSIGN(DeviceAddress copy, allocate(block.bytes()));
   SD_TRY(copies.upload(copy, viewOfBytes(block.data, block.bytes()), 1));
   return copy;
+}
+
+Status PatternCall::deliver(const DenseBlock &block, DeviceAddress written) {
+  return block.isOnDevice
+             ? ok()
+             : copies.download(viewOfBytes(block.data, block.bytes()), written,
+                               1);
 }
 
 Status PatternCall::checkValueCount(const DenseBlock &block,
@@ -131,7 +136,11 @@ Status PatternCall::sample() {
   shape[0] = y.shape[0];
   shape.pop_back();
   SD_TRY(expectShape(y, "y", shape));
-  SD_TRY(keep(/*isAttention=*/false));
+  SD_TRY(keep(/*keepsDuplicates=*/true,
+              [&](const Plan &own, CsrPattern &pattern) -> Status {
+                SD_ASSIGN(kept.sddmm, SDDMM::bind(device, own, pattern));
+                return ok();
+              }));
   SD_TRY(checkValueCount(y, "y"));
   if (!y.bytes())
     return ok();
@@ -146,9 +155,7 @@ Status PatternCall::sample() {
   trace("sddmm: ", kept.entries, " entries");
   if (!isDirect)
     return writeByValue(y, call.output);
-  return y.isOnDevice
-             ? ok()
-             : copies.download(viewOfBytes(y.data, y.bytes()), call.output, 1);
+  return deliver(y, call.output);
 }
 
 Status PatternCall::attend(bool hasWeights, std::optional<double> scale) {
@@ -158,7 +165,15 @@ Status PatternCall::attend(bool hasWeights, std::optional<double> scale) {
   SD_TRY(expectShape(operands[1], "the keys", {matrix.cols, heads, keyWidth}));
   SD_TRY(expectShape(operands[2], "the values", {matrix.cols, heads, width}));
   SD_TRY(expectShape(y, "y", {matrix.rows}));
-  SD_TRY(keep(/*isAttention=*/true));
+  SD_TRY(keep(/*keepsDuplicates=*/true,
+              [&](const Plan &own, CsrPattern &pattern) -> Status {
+                kept.shape = AttentionShape::of(own);
+                SD_ASSIGN(kept.attention,
+                          Attention::bind(device, own,
+                                          std::make_shared<CsrPattern>(
+                                              std::move(pattern))));
+                return ok();
+              }));
   AttentionOperands call{
       {kept.shape.type, kept.shape.score, heads, keyWidth, width}};
   SD_TRY(call.check());
@@ -185,7 +200,56 @@ Status PatternCall::attend(bool hasWeights, std::optional<double> scale) {
   SD_TRY(kept.attention->forward(call, device.stream()));
   trace("attention: ", kept.entries, " entries",
         kept.attention->hasRunTuned() ? "" : " with the generic kernel");
-  return y.isOnDevice
-             ? ok()
-             : copies.download(viewOfBytes(y.data, y.bytes()), call.result, 1);
+  return deliver(y, call.result);
+}
+
+Status PatternCall::setSolverValues(const DenseView &values, int64_t bytes) {
+  std::string_view given(static_cast<const char *>(values.data),
+                         kept.values.end * bytes);
+  if (kept.solvedValues == given)
+    return ok();
+  kept.solvedValues.reset();
+  auto upload = [&](const auto *stored) {
+    auto ordered = kept.values.gather(stored, 1, kept.entries);
+    return read({ordered.data(), {kept.entries}, bytes, /*isOnDevice=*/false});
+  };
+  SD_ASSIGN(DeviceAddress copy,
+            bytes == 4 ? upload(static_cast<const float *>(values.data))
+                       : upload(static_cast<const double *>(values.data)));
+  SD_TRY(kept.solver->setValues(copy, device.stream()));
+  SD_TRY(kept.solver->checkDiagonal(device.stream()));
+  kept.solvedValues = given;
+  return ok();
+}
+
+Status PatternCall::solve(PrecompiledKernels &kernels,
+                          const DenseView &values) {
+  const DenseBlock &b = operands[0], &y = operands[1];
+  SD_TRY(expectShape(b, "b", {matrix.rows}));
+  SD_TRY(expectShape(y, "y", b.shape));
+  SD_TRY(keep(/*keepsDuplicates=*/false,
+              [&](const Plan &own, CsrPattern &pattern) -> Status {
+                SD_ASSIGN(DeviceCsr csr,
+                          uploadPattern(device, pattern, kept.indices));
+                // A plan without a program leaves the choice of kernels to the
+                // solver.
+                bool isTuned = !own.tuned.onCall.empty();
+                SD_ASSIGN(kept.solver,
+                          Solver::create(kernels,
+                                         {csr.rows, csr.cols, csr.entries,
+                                          csr.rowPtr, csr.colIdx, 0, own.type},
+                                         Triangle::of(own.dense.options),
+                                         {.isDeterministic = isTuned},
+                                         {own.op, own.op}, device.stream()));
+                return isTuned ? kept.solver->adopt(own, device.stream())
+                               : ok();
+              }));
+  SD_TRY(setSolverValues(values, b.elementBytes));
+  int64_t width = rowBytesOf(b) / b.elementBytes;
+  Operands call{0, 0, width, width, width};
+  SD_ASSIGN(call.x, read(b));
+  SD_ASSIGN(call.y, y.isOnDevice ? read(y) : allocate(y.bytes()));
+  SD_TRY(kept.solver->solve(call, device.stream()));
+  trace("solve: ", kept.solver->depth(), " levels");
+  return deliver(y, call.y);
 }

@@ -1,4 +1,4 @@
-//===- PatternCall.h - SDDMM and attention on a sparse tensor ---*- C++ -*-===//
+//===- PatternCall.h - SDDMM, attention and solves --------------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_LIB_RUNTIME_COMPILED_PATTERNCALL_H
 #define SPARSEDITTO_LIB_RUNTIME_COMPILED_PATTERNCALL_H
@@ -6,6 +6,7 @@
 #include "DeviceCopies.h"
 #include "sparseditto/Runtime/Attention.h"
 #include "sparseditto/Runtime/SDDMM.h"
+#include "sparseditto/Runtime/Solver.h"
 
 namespace sparseditto {
 
@@ -27,6 +28,10 @@ struct KeptPattern {
   AttentionShape shape;
   std::optional<SDDMM> sddmm;
   std::unique_ptr<Attention> attention;
+  /// For a solver: its indices, and the stored values that it has.
+  std::vector<DeviceBuffer> indices;
+  std::optional<std::string> solvedValues;
+  std::unique_ptr<Solver> solver;
 };
 
 /// One run of an op. Its operands are in the op's order.
@@ -42,14 +47,20 @@ public:
 
   Status sample();
   Status attend(bool hasWeights, std::optional<double> scale);
+  Status solve(PrecompiledKernels &kernels, const DenseView &values);
 
 private:
-  Status keep(bool isAttention);
+  /// Calls `bind` unless the pattern is the kept one.
+  Status keep(bool keepsDuplicates,
+              const std::function<Status(const Plan &, CsrPattern &)> &bind);
+  Status setSolverValues(const DenseView &values, int64_t bytes);
   Result<DeviceAddress> allocate(int64_t bytes);
   /// Its own address on the device, or that of a copy.
   Result<DeviceAddress> read(const DenseBlock &block);
   /// The same for a row for each stored value, in the order of the entries.
   Result<DeviceAddress> readByEntry(const DenseBlock &block);
+  /// Copies a result to the host, unless it has been written in place.
+  Status deliver(const DenseBlock &block, DeviceAddress written);
   Status writeByValue(const DenseBlock &block, DeviceAddress byEntry);
   Status checkValueCount(const DenseBlock &block, const char *name) const;
 

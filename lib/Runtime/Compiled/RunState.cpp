@@ -37,6 +37,10 @@ Result<PackedMatrix *> RunState::matrixOf(int64_t handle) {
 Result<PrecompiledKernels *> RunState::kernelsFor(const Plan &plan) {
   if (!plan.tuned.onCall.empty())
     return nullptr;
+  return builtInKernels();
+}
+
+Result<PrecompiledKernels *> RunState::builtInKernels() {
   if (!kernels) {
     SD_ASSIGN(kernels, PrecompiledKernels::beside(device, precompiledPlans()));
   }

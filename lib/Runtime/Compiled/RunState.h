@@ -17,6 +17,7 @@ struct RunState {
 
   /// Refuses a stale handle.
   Result<PackedMatrix *> matrixOf(int64_t handle);
+  Result<PrecompiledKernels *> builtInKernels();
   /// Null unless the plan has no program, and so leaves its kernels to us.
   Result<PrecompiledKernels *> kernelsFor(const Plan &plan);
   /// Comes before a use of the program's device memory. Once between two of a

@@ -100,6 +100,12 @@ void PlanLadder::count(const CallKind &kind, Stream stream) {
     trace(kind.wanted.op, ": ", status.message());
 }
 
+void PlanLadder::skip(const CallKind &kind) {
+  Climb &climb = climbOf(kind);
+  climb.next.reset();
+  climb.running = nullptr;
+}
+
 Status PlanLadder::search(const CallKind &kind, double budget) {
   if (options.isDeterministic || !arrays.entries)
     return ok();

@@ -36,7 +36,7 @@ def Access : I32EnumAttr<"Access", "kind of memory access", [
   I32EnumAttrCase<"Coherent", 1, "coherent">,
   // Not needed again soon.
   I32EnumAttrCase<"Streaming", 2, "streaming">,
-  // Seen at once by other blocks and by the host, which may wait for it.
+  // Seen at once by other threads and by the host, which may wait for it.
   I32EnumAttrCase<"Volatile", 3, "volatile">,
   // The rest read data that neither this launch nor one that it overlaps
   // writes, with the cache policies of `#sparseditto.hw`.

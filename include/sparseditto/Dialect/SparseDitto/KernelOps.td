@@ -176,6 +176,15 @@ def WarpBarrierOp : KernelOp<"warp_barrier"> {
   let summary = "Order memory accesses among the 32 lanes of the warp";
 }
 
+def PauseOp : KernelOp<"pause"> {
+  let summary = "Declare that the whole warp waits for another's store";
+  let description = [{
+    It belongs in a loop that polls memory, where a round has found nothing new.
+    A GPU needs nothing for it. The emulator turns to other warps, and reports a
+    deadlock if all of them pause.
+  }];
+}
+
 def GridReleaseOp : KernelOp<"grid_release"> {
   let summary = "Let the next launch start, if it is an overlapping one";
 }

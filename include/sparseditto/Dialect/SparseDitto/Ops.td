@@ -264,11 +264,12 @@ def SpGEMMOp : HostOp<"spgemm", [SparseRhsOp]> {
   }];
 }
 
-class OnPattern<string mnemonic, string name, list<Trait> traits = []>
+class OnPattern<string mnemonic, list<Trait> traits = []>
     : HostOp<mnemonic, traits # [PatternOp, DestinationStyleOpInterface,
                                  DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let results = (outs Optional<AnyRankedTensor>:$result);
-  string methods = "::llvm::StringRef getOperatorName() { return \"" # name # "\"; }" # [{
+  string methods = [{
+    ::llvm::StringRef getOperatorName();
     PackedType getPackedType();
     bool getTransposed() { return false; }
     bool readsY() { return false; }
@@ -276,7 +277,7 @@ class OnPattern<string mnemonic, string name, list<Trait> traits = []>
   }];
 }
 
-def SDDMMOp : OnPattern<"sddmm", "sddmm"> {
+def SDDMMOp : OnPattern<"sddmm"> {
   let summary = "For each entry (i, j), row i of one dense matrix times row j of another";
   let description = [{
     y gets a number for each of the matrix's `sparse_tensor.values`, so `set_values`
@@ -307,8 +308,7 @@ def SDDMMOp : OnPattern<"sddmm", "sddmm"> {
   let extraClassDeclaration = methods;
 }
 
-def AttentionOp : OnPattern<"attention", "attention",
-                            [AttrSizedOperandSegments, IsolatedFromAbove]> {
+def AttentionOp : OnPattern<"attention", [AttrSizedOperandSegments, IsolatedFromAbove]> {
   let summary = "The values, weighted by a softmax over each row's entries";
   let description = [{
     Queries, keys, values and y are [rows or columns of the matrix, heads, width], of
@@ -346,6 +346,32 @@ def AttentionOp : OnPattern<"attention", "attention",
     `` custom<ResultType>(ref(type($y)), type($result)) ($region^)?
   }];
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = methods;
+}
+
+def SolveOp : OnPattern<"solve"> {
+  let summary = "y with T y = b, for a triangle T of a sparse matrix";
+  let description = [{
+    T is the lower triangle, or with `upper` the upper one, and with `transpose` the
+    transpose of that. With `unit_diagonal` its diagonal counts as ones. Otherwise a
+    missing or zero entry there ends the program. Duplicates add up. b and y are both
+    vectors or both matrices, of the matrix's f32 or f64, and lie in memory as for
+    `sddmm`. They may be the same.
+
+    ```mlir
+    %x = sparseditto.solve %a, %b, %y {upper}
+        : tensor<8x8xf64, #CSR>, tensor<8xf64>, tensor<8xf64>
+    ```
+  }];
+  let arguments = !con(
+    (ins AnyRankedTensor:$matrix, DenseOperand:$b, DenseOperand:$y, UnitAttr:$upper,
+         UnitAttr:$unit_diagonal, UnitAttr:$transpose),
+    tuningAttributes);
+  let assemblyFormat = [{
+    $matrix `,` $b `,` $y attr-dict `:` type($matrix) `,` type($b) `,` type($y)
+    `` custom<ResultType>(ref(type($y)), type($result))
+  }];
+  let hasVerifier = 1;
   let extraClassDeclaration = methods;
 }
 

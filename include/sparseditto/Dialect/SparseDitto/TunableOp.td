@@ -50,8 +50,8 @@ def SparseRhsOp : OpInterface<"SparseRhsOp", [TunableOp]> {
 def PatternOp : OpInterface<"PatternOp", [TunableOp]> {
   let cppNamespace = "::sparseditto";
   let description = [{
-    An op that reads only the pattern of its first operand, and overwrites y. The
-    others are dense.
+    An op whose first operand is a sparse tensor that takes no `pack`. The others
+    are dense, and it overwrites y.
   }];
   let methods = [InterfaceMethod<"", "::mlir::OpOperand &", "getYMutable">];
 }

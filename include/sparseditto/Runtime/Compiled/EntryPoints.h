@@ -111,8 +111,8 @@ int64_t sparsedittoV2KeepSparse(int64_t left, int64_t transposedLeft,
 int64_t sparsedittoV2DescribeKept(int64_t kept);
 int64_t sparsedittoV2FreeKept(int64_t kept);
 
-/// Adds a contiguous operand of `sddmm` or `attention` to a description, in the
-/// op's order. Sizes beyond its rank are -1.
+/// Adds a contiguous operand of `sddmm`, `attention` or `solve` to a
+/// description, in the op's order. Sizes beyond its rank are -1.
 int64_t sparsedittoV2AddOperand(int64_t description, int64_t onDevice,
                                 int64_t elementBytes, void *data, int64_t first,
                                 int64_t second, int64_t third);
@@ -120,6 +120,8 @@ int64_t sparsedittoV2AddOperand(int64_t description, int64_t onDevice,
 /// on the device for the next call with the same plan and `site`.
 int64_t sparsedittoV2Sample(int64_t description, const char *plan,
                             int64_t planBytes, int64_t site);
+int64_t sparsedittoV2Solve(int64_t description, const char *plan,
+                           int64_t planBytes, int64_t site);
 int64_t sparsedittoV2Attend(int64_t description, const char *plan,
                             int64_t planBytes, int64_t site, int64_t hasWeights,
                             int64_t hasScale, double scale);

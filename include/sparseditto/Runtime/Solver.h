@@ -1,0 +1,75 @@
+//===- Solver.h - Triangular solves -----------------------------*- C++ -*-===//
+
+#ifndef SPARSEDITTO_RUNTIME_SOLVER_H
+#define SPARSEDITTO_RUNTIME_SOLVER_H
+
+#include "sparseditto/Runtime/PlanLadder.h"
+
+namespace sparseditto {
+
+/// Which system a square matrix stands for. Entries outside its triangle are
+/// not read, nor is a diagonal that counts as ones.
+struct Triangle {
+  bool isUpper = false, hasUnitDiagonal = false;
+  /// Whether to solve with the transpose of that triangle.
+  bool isTransposed = false;
+
+  static Triangle of(const OperatorOptions &options);
+  OperatorOptions options() const;
+};
+
+/// The most right-hand sides of one launch, and of one thread.
+constexpr int kSolveStrip = 32, kWidestSolveVector = 8;
+
+/// Solves T y = x. Rows may be unsorted, and duplicates add up.
+class Solver {
+public:
+  /// The operators that searches are for, with one right-hand side and with
+  /// more.
+  using Names = std::array<std::string, 2>;
+
+  /// Analyses the pattern after the work on `stream`, and is finished on
+  /// return. The indices must outlive it. It has no values yet.
+  static Result<std::unique_ptr<Solver>> create(PrecompiledKernels &kernels,
+                                                const CsrArrays &arrays,
+                                                const Triangle &triangle,
+                                                const Ladder::Options &options,
+                                                Names names, Stream stream);
+  ~Solver();
+
+  /// Whether a failure is about a missing or zero diagonal entry.
+  static bool blamesDiagonal(const Failure &failure);
+
+  /// Enqueues a copy of the values, and a look at the diagonal.
+  Status setValues(DeviceAddress values, Stream stream);
+  /// Waits for `stream`, and fails if the last look has found a zero. So does
+  /// every solve then, until there are new values.
+  Status checkDiagonal(Stream stream);
+
+  /// Only `x`, `y`, their width and their strides count. They may be the same
+  /// array. The first solve of a greater width allocates.
+  Status solve(const Operands &operands, Stream stream);
+
+  /// Its kernel serves all later solves of its width. It is finished on return.
+  Status adopt(const Plan &plan, Stream stream);
+  /// See the functions of Ladder.
+  Status search(int64_t width, double budget);
+  Result<bool> wait(double seconds, Stream stream);
+  bool isTuned(int64_t width) const;
+
+  /// The number of levels.
+  int64_t depth() const;
+  int64_t deviceBytes() const;
+  /// The names that programs start with.
+  static Instance::Inputs inputNames();
+
+private:
+  struct Parts;
+  Solver();
+
+  std::unique_ptr<Parts> parts;
+};
+
+} // namespace sparseditto
+
+#endif // SPARSEDITTO_RUNTIME_SOLVER_H

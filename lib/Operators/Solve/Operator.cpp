@@ -1,0 +1,218 @@
+//===- Operator.cpp - The design space of triangular solves ---------------===//
+
+#include "Solve.h"
+#include "sparseditto/Agent/Apply.h"
+#include "sparseditto/Agent/Problem.h"
+#include "sparseditto/Matrix/IO.h"
+#include "sparseditto/Runtime/Portfolio.h"
+#include "sparseditto/Support/Memory.h"
+
+using namespace sparseditto;
+
+namespace {
+
+class LevelsFormat final : public Format {
+public:
+  LevelsFormat()
+      : Format("levels", Split::Entries, {"run", "vector"},
+               "`layout = levels` is for triangular solves: rows in the order "
+               "of their levels, with a thread for each `run` entries and "
+               "`vector` right-hand sides. A block hands its own results over "
+               "in shared memory, so larger blocks and more `rounds` suit thin "
+               "levels.") {}
+
+  Settings make(const SolveDesign &design, int block = 0,
+                int roundCount = 1) const {
+    Settings s{.layout = layout,
+               .run = design.run,
+               .split = Split::Entries,
+               .block = block               ? block
+                        : design.vector > 1 ? 256
+                                            : 512,
+               .vector = design.vector};
+    rounds.set(s, roundCount);
+    return s;
+  }
+
+  SolveKernel kernelOf(const Settings &s) const {
+    return {s.block, s.run, s.vector, rounds.get(s), lag.get(s)};
+  }
+
+  Settings usual(const Workload &w) const {
+    const Features &f = w.f;
+    return make(
+        usualSolveDesign(f.rows, f.entries - f.rows, w.signature.width));
+  }
+
+private:
+  Status verifyPart(const Settings &s) const override {
+    SD_TRY(powerOfTwo("vector", s.vector, 1, kWidestSolveVector));
+    return require(
+        s.run * s.vector <= 32 && s.block * s.run * s.vector <= 8192,
+        "run * vector must be at most 32, and times block at most 8192");
+  }
+
+  std::vector<Strategy> strategies() const override {
+    return {
+        {"levels", [this](const Workload &w, Designs &designs) {
+           Settings first = usual(w);
+           designs.push_back({first});
+           for (auto [block, count] : {std::pair(128, 1), {2 * first.block, 8}})
+             designs.push_back({make({first.run, first.vector}, block, count)});
+           if (first.vector > 1)
+             designs.push_back({make({first.run, 1})});
+         }}};
+  }
+
+  bool suits(const Workload &w, const Design &design) const override {
+    return w.signature.width != 1 || design.front().vector == 1;
+  }
+
+  const Setting &rounds =
+      declare({"rounds", Group::Schedule, Domain::powersOfTwo(1, 32), 1,
+               "slices that a warp takes in turn"});
+  const Setting &lag = declare(
+      {"lag", Group::Schedule, Domain::range(0, 4), 2,
+       "levels before its own from which a block polls; 0 for at once"});
+};
+
+const LevelsFormat &levelsFormat() {
+  static const LevelsFormat *format = [] {
+    auto *made = new LevelsFormat;
+    registerFormat(*made);
+    return made;
+  }();
+  return *format;
+}
+
+class SolveOperator final : public Operator {
+public:
+  explicit SolveOperator(bool isWide)
+      : Operator({.name = isWide ? "spsm" : "spsv",
+                  .operand = isWide ? Operand::Dense : Operand::Vector,
+                  .wider = isWide ? "" : "spsm",
+                  .startsAtOnce = true,
+                  .isOverall = false},
+                 makeSolveHarness) {}
+
+private:
+  Result<OperatorOptions>
+  readOptions(const Signature &signature) const override {
+    SD_TRY(takesOnly(signature.dense.options,
+                     {"upper", "unit-diagonal", "transpose"}));
+    return Triangle::of(signature.dense.options).options();
+  }
+
+  Status checkPattern(const Signature &signature,
+                      const CsrPattern &pattern) const override {
+    if (pattern.rows != pattern.cols)
+      return fail("a triangular matrix must be square, not ", pattern.rows,
+                  " x ", pattern.cols);
+    if (!Triangle::of(signature.dense.options).hasUnitDiagonal)
+      for (int32_t row = 0; row < pattern.rows; ++row)
+        if (!std::ranges::binary_search(pattern.row(row), row))
+          return fail("the diagonal entry of row ", row,
+                      ", counted from 0, is missing");
+    return ok();
+  }
+
+  std::string describe(const Signature &signature) const override {
+    return concat("a triangular solve with ", measuredWidth(signature),
+                  " right-hand sides");
+  }
+
+  bool takes(const Format &other) const override { return &other == &format; }
+
+  Status checkDesign(const Design &design, const Signature &signature,
+                     const DeviceInfo &target) const override {
+    return require(
+        format.kernelOf(design.front()).sharedBytes(signature.type) <=
+            target.sharedBytesPerBlock,
+        "block * rounds * vector results must fit in shared memory");
+  }
+
+  Design genericDesign(const Signature &signature) const override {
+    return {format.make({4, signature.width == 1 ? 1 : 4})};
+  }
+
+  Result<Program> generate(Plan &plan, const Design &design,
+                           const DeviceInfo &) const override {
+    return format.kernelOf(design.front()).generate(plan);
+  }
+
+  /// Every design takes every triangle and width.
+  Result<Program> generateGeneric(Plan &plan,
+                                  const DeviceInfo &) const override {
+    return plan.tuned;
+  }
+
+  Result<std::string> apply(Device &device, const Plan &plan,
+                            const ApplyFiles &files) const override;
+
+  /// It only puts the usual design first.
+  double formulaTime(const Problem &problem,
+                     const Design &design) const override {
+    return plainTime(problem) *
+           (1 + 0.1 * countDifferences(design, Design{format.usual(problem)}));
+  }
+
+  Effort effort(const Problem &problem) const override {
+    return {3 + 4e-7 * problem.features.entries, 40, 4};
+  }
+
+  bool isOversized(const Problem &, const Trial &) const override {
+    return false;
+  }
+
+  const LevelsFormat &format = levelsFormat();
+};
+
+} // namespace
+
+Result<std::string> SolveOperator::apply(Device &device, const Plan &plan,
+                                         const ApplyFiles &files) const {
+  SD_ASSIGN(CsrMatrix matrix, readMatrix(files.matrix));
+  DenseMatrix b{matrix.rows, std::max<int64_t>(plan.width, 1),
+                operand == Operand::Vector};
+  if (files.operand.empty()) {
+    SD_TRY(checkMemory(32 * b.rows * b.cols, "the right-hand side"));
+    b.values.assign(b.rows * b.cols, 1);
+  } else {
+    SD_ASSIGN(b, readDense(files.operand));
+  }
+  if (b.rows != matrix.rows)
+    return fail("shape mismatch: the matrix has ", matrix.rows, " rows, and '",
+                files.operand, "' has ", b.rows);
+  SD_TRY(convertFrom(files.matrix, matrix.values, plan.type));
+  SD_ASSIGN(std::string bytes, convertFrom(files.operand, b.values, plan.type));
+  auto kernels = HostedSolver::generateKernels(device);
+  SD_ASSIGN(auto hosted,
+            HostedSolver::create(*kernels, matrix, signatureOf(plan)));
+  SD_TRY(hosted->solver->adopt(plan, device.stream()));
+  SD_ASSIGN(DeviceBuffer both, device.copyToDevice(bytes));
+  SD_TRY(hosted->solver->solve(
+      {both.address(), both.address(), b.cols, b.cols, b.cols},
+      device.stream()));
+  SD_TRY(device.copyToHost(bytes.data(), both));
+  DenseMatrix x{b.rows, b.cols, b.isVector, widenValues(bytes, plan.type)};
+  // Against the files' own numbers, so that what their rounding lost counts.
+  if (plan.type != ElementType::F64)
+    if (auto row = findBadResidual(matrix, hosted->triangle, plan.type, b, x))
+      SD_TRY(explainRange(
+          fail("row ", *row, " of the solution is outside the range of f32"),
+          plan.type));
+  SD_TRY(writeDense(files.output, x, plan.type));
+  return std::string();
+}
+
+SD_DEFINE_OPERATOR(spsv, SolveOperator(/*isWide=*/false))
+SD_DEFINE_OPERATOR(spsm, SolveOperator(/*isWide=*/true))
+
+Result<Plan> sparseditto::generatePrecompiledSolve(const PlanKey &key) {
+  const LevelsFormat &format = levelsFormat();
+  Plan plan = emptyPlan({"spsm", key.type, 0});
+  SD_ASSIGN(
+      plan.tuned,
+      format.kernelOf(format.make(kSolveDesigns[key.design])).generate(plan));
+  return plan;
+}

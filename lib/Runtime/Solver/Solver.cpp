@@ -1,0 +1,309 @@
+//===- Solver.cpp - Triangular solves -------------------------------------===//
+
+#include "sparseditto/Runtime/Solver.h"
+#include "../Ladder/BorrowedMatrix.h"
+#include "../Packers/Packer.h"
+#include "Levels.h"
+#include "sparseditto/Runtime/Overlap.h"
+
+using namespace sparseditto;
+
+Triangle Triangle::of(const OperatorOptions &options) {
+  return {options.contains("upper"), options.contains("unit-diagonal"),
+          options.contains("transpose")};
+}
+
+OperatorOptions Triangle::options() const {
+  OperatorOptions all;
+  for (auto [name, isSet] : {std::pair("upper", isUpper),
+                             {"unit-diagonal", hasUnitDiagonal},
+                             {"transpose", isTransposed}})
+    if (isSet)
+      all[name] = "yes";
+  return all;
+}
+
+struct Solver::Parts {
+  struct Adopted {
+    int64_t width;
+    SolveDesign design;
+    std::unique_ptr<Instance> program;
+  };
+
+  Status reserve(int64_t width, int vector);
+  Status addSlices(int run, Stream stream);
+  const Adopted *adoptedFor(int64_t width) const {
+    auto found = std::ranges::find(adopted, width, &Adopted::width);
+    return found == adopted.end() ? nullptr : &*found;
+  }
+  SolveDesign usualDesign(int64_t width) const {
+    return usualSolveDesign(double(levels->rows),
+                            double(levels->offDiagonalEntries), width);
+  }
+  CallKind kindOf(int64_t width) const;
+  Status check(const Operands &operands) const;
+  Status launch(Instance &program, const SolveDesign &design, Operands operands,
+                Stream stream);
+
+  PrecompiledKernels &kernels;
+  ElementType type;
+  Triangle triangle;
+  Names names;
+  Device &device = kernels.device;
+
+  /// A matrix with no rows has none of these.
+  std::optional<ladder::BorrowedMatrix> borrowed;
+  std::optional<Levels> levels;
+  std::optional<PlanLadder> ladder;
+
+  // Nothing here ever goes, since graphs may hold it.
+  std::map<int, LevelSlices> slices;
+  /// The latest comes first.
+  std::list<Adopted> adopted;
+  /// The last is the largest.
+  std::vector<DeviceBuffer> workspaces;
+
+  /// A copy in the caller's order, for later slices.
+  DeviceBuffer values;
+  Status valueStatus = fail("the matrix has no values yet");
+  /// Whether a graph may set the values, which would miss any later slices.
+  bool isFrozen = false;
+  /// That of the call in progress.
+  Stream current = nullptr;
+};
+
+Solver::Solver() = default;
+Solver::~Solver() = default;
+
+bool Solver::blamesDiagonal(const Failure &failure) {
+  return failure.message.starts_with(Levels::kBadDiagonal);
+}
+
+Status Solver::Parts::addSlices(int run, Stream stream) {
+  if (slices.contains(run))
+    return ok();
+  if (isFrozen)
+    return fail("a graph sets the values, so no other layout can be added");
+  SD_ASSIGN(LevelSlices made, levels->slice(run, stream));
+  Status status = levels->setValues(made, values.address(), stream);
+  SD_TRY(device.synchronize(stream));
+  if (status)
+    slices.emplace(run, std::move(made));
+  return status;
+}
+
+Status Solver::Parts::reserve(int64_t width, int vector) {
+  int64_t columns = std::bit_ceil(
+              uint64_t(std::clamp<int64_t>(width, vector, kSolveStrip))),
+          bytes = kTicketBytes + columns * levels->rows * sizeOf(type);
+  if (!workspaces.empty() && workspaces.back().size() >= bytes)
+    return ok();
+  RelaxedCapture relaxed(device);
+  SD_ASSIGN(DeviceBuffer larger, device.allocatePooled(bytes));
+  workspaces.push_back(std::move(larger));
+  return ok();
+}
+
+Result<std::unique_ptr<Solver>> Solver::create(PrecompiledKernels &kernels,
+                                               const CsrArrays &arrays,
+                                               const Triangle &triangle,
+                                               const Ladder::Options &options,
+                                               Names names, Stream stream) {
+  if (arrays.rows != arrays.cols)
+    return fail("a triangular matrix must be square, not ", arrays.rows, " x ",
+                arrays.cols);
+  std::unique_ptr<Solver> self(new Solver);
+  self->parts =
+      std::make_unique<Parts>(kernels, arrays.type, triangle, std::move(names));
+  Parts &own = *self->parts;
+  if (!arrays.rows)
+    return self;
+  SD_ASSIGN(own.borrowed,
+            ladder::BorrowedMatrix::create(kernels, arrays, stream));
+  SD_TRY(own.borrowed->awaitCheck());
+  SD_ASSIGN(own.levels,
+            Levels::find(kernels, own.borrowed->arrays, triangle, stream));
+  SD_ASSIGN(own.values,
+            own.device.allocatePooled(arrays.entries * sizeOf(own.type)));
+  int run = own.usualDesign(1).run;
+  SD_ASSIGN(own.slices[run], own.levels->slice(run, stream));
+  SD_TRY(own.reserve(1, 1));
+  own.ladder.emplace(own.device, own.borrowed->arrays, options,
+                     [owner = self.get()](const Plan &plan) {
+                       return owner->adopt(plan, owner->parts->current);
+                     });
+  return self;
+}
+
+Status Solver::setValues(DeviceAddress values, Stream stream) {
+  Parts &own = *parts;
+  if (own.levels) {
+    SD_ASSIGN(bool isCapturing, own.device.isCapturing(stream));
+    own.isFrozen |= isCapturing;
+    if (int64_t bytes = own.borrowed->arrays.entries * sizeOf(own.type))
+      SD_TRY(own.device.copy(own.values.address(), values, bytes, stream));
+    SD_TRY(own.levels->setDiagonal(own.values.address(), stream));
+    for (const auto &[run, slices] : own.slices)
+      SD_TRY(own.levels->setValues(slices, own.values.address(), stream));
+  }
+  return own.valueStatus = ok();
+}
+
+Status Solver::checkDiagonal(Stream stream) {
+  Parts &own = *parts;
+  if (own.levels &&
+      (own.valueStatus || blamesDiagonal(own.valueStatus.failure())))
+    own.valueStatus = own.levels->checkDiagonal(stream);
+  return own.valueStatus;
+}
+
+Instance::Inputs Solver::inputNames() {
+  Instance::Inputs names;
+  for (const char *name : {"rows", "sliceCount", "records", "indices", "values",
+                           "order", "levelStarts", "diagonal", "workspace"})
+    names[name] = 0;
+  return names;
+}
+
+Status Solver::adopt(const Plan &plan, Stream stream) {
+  Parts &own = *parts;
+  if (plan.type != own.type)
+    return fail("the plan is for ", nameOf(plan.type), ", and the matrix is ",
+                nameOf(own.type));
+  const std::vector<PackerCall> &packers = plan.tuned.packers;
+  auto parameter = [&](const char *name, int64_t most) {
+    auto found = packers[0].parameters.find(name);
+    return found != packers[0].parameters.end() && found->second <= most &&
+                   found->second > 0 &&
+                   std::has_single_bit(uint64_t(found->second))
+               ? int(found->second)
+               : 0;
+  };
+  SolveDesign design{};
+  if (packers.size() == 1 && packers[0].packer == kLevelPacker &&
+      packers[0].parameters.size() == 2)
+    design = {parameter("run", 8), parameter("vector", kWidestSolveVector)};
+  if (!design.run || !design.vector)
+    return fail("the plan's layout is not known");
+  if (!own.levels)
+    return ok();
+  SD_ASSIGN(auto program,
+            Instance::create(own.device, plan, plan.tuned,
+                             std::make_shared<PackedPattern>(), inputNames()));
+  SD_TRY(own.addSlices(design.run, stream));
+  SD_TRY(own.reserve(plan.width, design.vector));
+  own.adopted.emplace_front(plan.width, design, std::move(program));
+  own.ladder->skip(own.kindOf(plan.width));
+  return ok();
+}
+
+bool Solver::isTuned(int64_t width) const {
+  return parts->adoptedFor(width) || parts->adoptedFor(0);
+}
+
+CallKind Solver::Parts::kindOf(int64_t width) const {
+  int64_t dense = 3 * levels->rows * width * sizeOf(type),
+          bytes = dense + levels->offDiagonalEntries * (4 + sizeOf(type));
+  Plan wanted{.op = names[width > 1], .type = type, .width = width};
+  wanted.dense.options = triangle.options();
+  // A level costs about one trip through the L2 cache.
+  return {wanted, 5 + 0.5 * double(levels->depth) + double(bytes) / 2e6,
+          dense + 3 * bytes};
+}
+
+Status Solver::search(int64_t width, double budget) {
+  if (width < 1 || width > 1 << 16)
+    return fail("the width ", width, " is outside 1..", 1 << 16);
+  return parts->ladder && !parts->isFrozen
+             ? parts->ladder->search(parts->kindOf(width), budget)
+             : ok();
+}
+
+Result<bool> Solver::wait(double seconds, Stream stream) {
+  parts->current = stream;
+  return parts->ladder ? parts->ladder->wait(seconds) : true;
+}
+
+Status Solver::Parts::check(const Operands &o) const {
+  int64_t bytes = sizeOf(type);
+  for (auto [name, start, stride] :
+       {std::tuple("the right-hand side", o.x, o.ldx),
+        {"the solution", o.y, o.ldy}}) {
+    if (int64_t most = kMaxExtent / bytes; stride < o.width || stride > most)
+      return fail("the leading dimension ", stride, " is outside ", o.width,
+                  "..", most);
+    if (!start || start % bytes)
+      return fail(name, start ? " is not aligned to its type" : " is null");
+  }
+  if ((o.x != o.y || o.ldx != o.ldy) &&
+      overlap({o.x, bytes, o.width, levels->rows, o.ldx},
+              {o.y, bytes, o.width, levels->rows, o.ldy}))
+    return fail(
+        "the right-hand side and the solution overlap, and are not the same");
+  return ok();
+}
+
+Status Solver::Parts::launch(Instance &program, const SolveDesign &design,
+                             Operands operands, Stream stream) {
+  SD_TRY(reserve(operands.width, design.vector));
+  const LevelSlices &own = slices.at(design.run);
+  DeviceAddress workspace = workspaces.back().address();
+  program.set("rows", levels->rows);
+  program.set("sliceCount", own.count);
+  for (auto [name, address] : {std::pair("records", own.records.address()),
+                               {"indices", own.indices.address()},
+                               {"values", own.values.address()},
+                               {"order", levels->order()},
+                               {"levelStarts", levels->levelStarts()},
+                               {"diagonal", levels->diagonal.address()},
+                               {"workspace", workspace}})
+    program.set(name, int64_t(address));
+  for (int64_t left = operands.width; left > 0; left -= kSolveStrip) {
+    operands.width = std::min<int64_t>(left, kSolveStrip);
+    int64_t columns = ceilDiv(operands.width, design.vector) * design.vector;
+    SD_TRY(device.fill(
+        workspace, 0,
+        (kTicketBytes + columns * levels->rows * sizeOf(type)) / 4, stream));
+    SD_TRY(program.call(operands, stream));
+    operands.x += kSolveStrip * sizeOf(type);
+    operands.y += kSolveStrip * sizeOf(type);
+  }
+  return ok();
+}
+
+Status Solver::solve(const Operands &operands, Stream stream) {
+  Parts &own = *parts;
+  if (!own.valueStatus)
+    return own.valueStatus;
+  if (operands.width < 0)
+    return fail("the width ", operands.width, " is negative");
+  if (!own.levels || !operands.width)
+    return ok();
+  SD_TRY(own.check(operands));
+  own.current = stream;
+  if (!own.isFrozen)
+    own.ladder->count(own.kindOf(operands.width), stream);
+  for (int64_t width : {operands.width, int64_t(0)})
+    if (const Parts::Adopted *tuned = own.adoptedFor(width))
+      return own.launch(*tuned->program, tuned->design, operands, stream);
+  SolveDesign design = own.usualDesign(operands.width);
+  auto number = int(std::ranges::find(kSolveDesigns, design) - kSolveDesigns);
+  SD_ASSIGN(LoadedPlan *const loaded,
+            own.kernels.find({Role::Solve, own.type, number}));
+  return loaded->use([&](Instance &program) {
+    return own.launch(program, design, operands, stream);
+  });
+}
+
+int64_t Solver::depth() const {
+  return parts->levels ? parts->levels->depth : 0;
+}
+
+int64_t Solver::deviceBytes() const {
+  int64_t bytes = parts->values.size();
+  for (const DeviceBuffer &own : parts->workspaces)
+    bytes += own.size();
+  for (const auto &[run, own] : parts->slices)
+    bytes += own.records.size() + 2 * own.indices.size() + own.values.size();
+  return bytes + (parts->levels ? parts->levels->deviceBytes() : 0);
+}
