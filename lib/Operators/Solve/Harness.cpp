@@ -230,7 +230,7 @@ Result<Baseline> SolveHarness::measureBaseline(const Vendor &vendor,
                         drawn->operands));
   SD_TRY(drawn->spoil());
   SD_ASSIGN(Timing timing, timeCalls(device, [&] { return theirs.solve(); }));
-  SD_TRY(expectRight("cuSPARSE"));
+  SD_TRY(expectRight("the solve of cuSPARSE"));
   return Baseline{"csr/analysed", timing, timing.streamUs, vendor.version()};
 }
 
@@ -277,7 +277,7 @@ Result<Startup> SolveHarness::measureStartup(PrecompiledKernels &builtIn,
   SD_TRY(theirs->solve());
   SD_TRY(device.synchronize(device.stream()));
   SD_ASSIGN(double us, time(analyze, [&] { return theirs->solve(); }));
-  SD_TRY(expectRight("cuSPARSE"));
+  SD_TRY(expectRight("the solve of cuSPARSE"));
   times.note("csr/analysed", us);
   return times;
 }
