@@ -469,10 +469,29 @@ SparsedittoStatus sparsedittoSolverCheck(SparsedittoSolver *solver,
 /** Solves T X = B. Both are row-major with `width` columns, and are the same
  * array or share no element. It can be captured, but is not always
  * asynchronous: the first of a width allocates, and one that turns to a
- * search's winner waits. No values can make it hang. */
+ * search's winner waits. No values can make it hang.
+ *
+ * It uses the solver's one workspace, so two of these must not run on the GPU
+ * at the same time, not even as parts of graphs. */
 SparsedittoStatus sparsedittoSolve(SparsedittoSolver *solver, int64_t width,
                                    const void *b, int64_t ldb, void *x,
                                    int64_t ldx, void *stream);
+
+/** The same in the caller's workspace, so that it may run beside other solves.
+ * That is device memory, aligned to 16 bytes, of the size that
+ * sparsedittoSolverWorkspace gives. */
+SparsedittoStatus sparsedittoSolveIn(SparsedittoSolver *solver, int64_t width,
+                                     const void *b, int64_t ldb, void *x,
+                                     int64_t ldx, void *workspace,
+                                     void *stream);
+int64_t sparsedittoSolverWorkspace(const SparsedittoSolver *solver,
+                                   int64_t width);
+
+/** Plain substitution in f64, with all arrays in host memory and no GPU. `x`
+ * comes in as B, with a leading dimension of `width`. */
+SparsedittoStatus sparsedittoSolveOnHost(const SparsedittoCsr *pattern,
+                                         const double *values, uint64_t flags,
+                                         int64_t width, double *x);
 
 /** Like the functions for a matrix. A plan is of "spsv" or "spsm". */
 SparsedittoStatus sparsedittoSolverSearch(SparsedittoSolver *solver,

@@ -44,6 +44,7 @@ sparseditto_library(Runtime
   Precompiled.cpp
   SDDMM.cpp
   Solver/Levels.cpp
+  Solver/OnHost.cpp
   Solver/Solver.cpp
   SpGEMM.cpp
   ValueGather.cpp

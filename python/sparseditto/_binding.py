@@ -170,6 +170,11 @@ class SolverBinding(Searching):
         )
         super().__init__("sparsedittoSolver", handle, task.gpu, arrays)
         self.task, self.kinds = task, {}
+        # The workspaces of graphs that do not keep their own memory.
+        self.kept: dict[tuple[int, int], Any] = {}
+
+    def workspace_bytes(self, width: int) -> int:
+        return int(_capi.library().sparsedittoSolverWorkspace(self._handle, width))
 
     def solve(
         self,
@@ -177,6 +182,7 @@ class SolverBinding(Searching):
         b: int,
         x: int,
         width: int,
+        workspace: int | None,
         stream: int,
         capture: int | None,
     ) -> None:
@@ -186,7 +192,11 @@ class SolverBinding(Searching):
         def work(library: CDLL) -> None:
             if values is not None:
                 library.sparsedittoSolverSetValues(self._handle, values, stream)
-            library.sparsedittoSolve(self._handle, width, b, width, x, width, stream)
+            arguments = self._handle, width, b, width, x, width
+            if workspace is None:
+                library.sparsedittoSolve(*arguments, stream)
+            else:
+                library.sparsedittoSolveIn(*arguments, workspace, stream)
 
         self._in_turn(stream, capture, work)
 

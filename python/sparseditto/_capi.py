@@ -13,7 +13,7 @@ from ._error import Error
 VALUE_TYPES = {"float32": 1, "float64": 2}
 DENSE_TYPES = {**VALUE_TYPES, "float16": 5, "bfloat16": 6}
 I32, I64 = 3, 4
-DEVICE = 2
+HOST, DEVICE = 1, 2
 TRANSPOSE, CANONICAL, NARROW_RESULT = 1, 2, 16
 FIXED_VALUES, DETERMINISTIC = 32, 64
 UPPER, UNIT_DIAGONAL = 1, 2
@@ -120,6 +120,12 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "SolverDestroy": (None, [c_void_p]),
     "SolverSetValues": (c_int32, [c_void_p] * 3),
     "Solve": (c_int32, [c_void_p, c_int64, *[c_void_p, c_int64] * 2, c_void_p]),
+    "SolveIn": (
+        c_int32,
+        [c_void_p, c_int64, *[c_void_p, c_int64] * 2, c_void_p, c_void_p],
+    ),
+    "SolverWorkspace": (c_int64, [c_void_p, c_int64]),
+    "SolveOnHost": (c_int32, [c_void_p, c_void_p, c_uint64, c_int64, c_void_p]),
     "SolverSearch": (c_int32, [c_void_p, c_int64, c_double]),
     "SolverWait": (c_int32, [c_void_p, c_double, c_void_p, c_void_p]),
     "AttentionCreate": (c_int32, [c_void_p, c_int64, c_void_p, c_void_p]),

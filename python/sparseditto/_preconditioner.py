@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _resident
-from ._matrix import Matrix, tune
+from ._matrix import Matrix, library_of, tune
 
 
 class Preconditioner:
@@ -19,21 +19,27 @@ class Preconditioner:
         units: tuple[bool, bool],
         orders: Any = None,
     ) -> None:
-        """The first factor is a lower triangle. `orders` are SuperLU's permutations."""
+        """The first factor is a lower triangle. `orders` are the rows that its solve
+        takes, and those that are taken from the second's."""
         self._factors, self._units, self._orders = factors, units, orders
         self._placed: dict[Any, Any] = {}
-        self.shape, self.dtype = factors[0].shape, factors[0].dtype
+        self._transpose: Preconditioner | None = None
+        self.shape = factors[0].shape
+        self.dtype = np.dtype(f"f{max(own.dtype.itemsize for own in factors)}")
 
     def matvec(self, b: Any) -> Any:
-        """In the wider of the factors' type and that of `b`."""
+        """A tensor keeps its type. Others get the wider of theirs and the factors'."""
+        library = library_of(b, "right-hand side")
+        if b.ndim not in (1, 2) or b.shape[0] != self.shape[0]:
+            raise ValueError(
+                f"the shapes are {self.shape} and {tuple(b.shape)}; "
+                "expected a vector or a matrix with as many rows"
+            )
+        if library == "PyTorch":
+            return self._solve(b, library)
         with _resident.current(b):
-            if not hasattr(b, "requires_grad"):
-                b = b.astype(np.promote_types(b.dtype, self.dtype), copy=False)
-            before, after = self._orders_for(b)
-            x = b if before is None else b[before]
-            x = self._factors[0].solve_triangular(x, True, self._units[0])
-            x = self._factors[1].solve_triangular(x, False, self._units[1])
-            return x if after is None else x[after]
+            dtype = np.promote_types(b.dtype, self.dtype)
+            return self._solve(b.astype(dtype, copy=False), library)
 
     def rmatvec(self, b: Any) -> Any:
         return self.T.matvec(b)
@@ -43,27 +49,34 @@ class Preconditioner:
 
     @property
     def T(self) -> "Preconditioner":
-        lower, upper = self._factors
-        return Preconditioner(
-            (upper.T, lower.T), self._units[::-1], self._orders and self._orders[::-1]
-        )
+        if self._transpose is None:
+            lower, upper = self._factors
+            orders = self._orders and [np.argsort(own) for own in self._orders[::-1]]
+            self._transpose = Preconditioner(
+                (upper.T, lower.T), self._units[::-1], orders
+            )
+        return self._transpose
 
-    def _orders_for(self, b: Any) -> Any:
-        """The rows that the first solve takes, and those of the last that are taken."""
-        if self._orders is None:
-            return None, None
-        place = type(b), str(getattr(b, "device", ""))
-        if place not in self._placed:
-            orders = np.argsort(self._orders[0]), self._orders[1]
-            self._placed[place] = [_like(b, own) for own in orders]
-        return self._placed[place]
+    def _solve(self, b: Any, library: str) -> Any:
+        orders = self._orders
+        if orders and library != "NumPy":
+            place = library, str(b.device)
+            if place not in self._placed:
+                self._placed[place] = [_like(b, own) for own in orders]
+            orders = self._placed[place]
+        x = b[orders[0]] if orders else b
+        x = self._factors[0].solve_triangular(x, True, self._units[0])
+        x = self._factors[1].solve_triangular(x, False, self._units[1])
+        return x[orders[1]] if orders else x
 
 
 def _like(array: Any, indices: Any) -> Any:
     if hasattr(array, "requires_grad"):
         import torch
 
-        return torch.tensor(indices, device=array.device)
+        # It is kept, so a later call may need it for a gradient.
+        with torch.inference_mode(False):
+            return torch.tensor(indices, device=array.device)
     return np.asarray(indices, like=array)
 
 
@@ -82,10 +95,14 @@ def preconditioner(
     if hasattr(lower, "perm_r"):
         if upper is not None:
             raise TypeError("the result of spilu or splu has both factors")
-        orders = [
-            own.get() if hasattr(own, "get") else np.array(own)
-            for own in (lower.perm_r, lower.perm_c)
-        ]
+        orders = None
+        # CuPy's factors without fill have none.
+        if lower.perm_r is not None:
+            rows, columns = (
+                own.get() if hasattr(own, "get") else np.array(own)
+                for own in (lower.perm_r, lower.perm_c)
+            )
+            orders = np.argsort(rows), columns
         return Preconditioner((tune(lower.L), tune(lower.U)), (True, False), orders)
     first = lower if isinstance(lower, Matrix) else tune(lower)
     if upper is None or upper is lower:

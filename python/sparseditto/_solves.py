@@ -1,10 +1,13 @@
 """Triangular solves, for the arrays of any library."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import byref
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _capi, _cuda, _exports, _gpu, _resident
+from . import _capi, _cuda, _gpu, _resident
 from ._binding import SolverBinding
 from ._csr import Array
 from ._error import Error
@@ -22,6 +25,22 @@ class Triangle(NamedTuple):
     transposed: bool
     lower: bool
     unit_diagonal: bool
+
+    @property
+    def flags(self) -> int:
+        """Those of the C API, which name the triangle that is stored."""
+        is_upper = self.lower == self.transposed
+        return _capi.UPPER * is_upper | _capi.UNIT_DIAGONAL * self.unit_diagonal
+
+
+@contextmanager
+def _as_numpy_raises() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        if str(error).startswith(_BAD_DIAGONAL):
+            raise np.linalg.LinAlgError(str(error)) from None
+        raise
 
 
 def work_type(kernels: Kernels, values: Any, b: Any) -> str:
@@ -45,8 +64,7 @@ def on_gpu(
     task = Task(
         gpu, triangle.transposed, dtype, deterministic or kernels.options.deterministic
     )
-    flags = _capi.UPPER * (triangle.lower == triangle.transposed)
-    flags |= _capi.UNIT_DIAGONAL * triangle.unit_diagonal
+    flags = triangle.flags
 
     def bind() -> SolverBinding:
         own, first = _gpu.indices_on_gpu(arrays, kernels, b), values
@@ -55,67 +73,63 @@ def on_gpu(
         addresses = [arrays.address(array) for array in (*own, first)]
         return SolverBinding(kernels.csr.shape, own, addresses, task, flags, stream)
 
-    with _cuda.context(gpu):
+    with _cuda.context(gpu), _as_numpy_raises():
         capture = _cuda.capture_of(stream)
         if values is not None:
             values = _gpu.in_row_order(
                 arrays, kernels, arrays.convert(values, dtype), capture is not None
             )
-        try:
-            name = "solver", task, flags, values is None
-            binding = kernels.prepared(name, capture is not None, bind)
-            given = None if values is None else arrays.address(values)
-            if width := b.shape[1]:
-                if kernels.options.budget is not None and capture is None:
-                    kernels.search(binding, width, stream)
-                binding.solve(
-                    given, arrays.address(b), arrays.address(x), width, stream, capture
-                )
-        except Error as error:
-            if str(error).startswith(_BAD_DIAGONAL):
-                raise np.linalg.LinAlgError(str(error)) from None
-            raise
+        name = "solver", task, flags, values is None
+        binding = kernels.prepared(name, capture is not None, bind)
+        if not (width := b.shape[1]):
+            return x
+        workspace = None
+        if capture is not None:
+            # Graphs may be replayed side by side, so each gets its own.
+            size = binding.workspace_bytes(width) // b.itemsize
+            workspace = arrays.empty(b, (size,))
+            if arrays is CUPY:
+                workspace = binding.kept.setdefault((capture, size), workspace)
+        elif kernels.options.budget is not None:
+            kernels.search(binding, width, stream)
+        given, room = (
+            own if own is None else arrays.address(own) for own in (values, workspace)
+        )
+        binding.solve(
+            given, arrays.address(b), arrays.address(x), width, room, stream, capture
+        )
     return x
-
-
-def _cut_out(kernels: Kernels, values: Array | None, triangle: Triangle) -> Any:
-    """The triangle alone, for SciPy, with all of its diagonal."""
-    from scipy import sparse
-
-    whole = _exports.to_scipy(kernels.csr, values, triangle.transposed).astype(
-        np.float64
-    )
-    diagonal = np.ones(whole.shape[0]) if triangle.unit_diagonal else whole.diagonal()
-    if not diagonal.all():
-        stored = whole.tocoo()
-        missing = np.setdiff1d(
-            np.arange(len(diagonal)), stored.row[stored.row == stored.col]
-        )
-        row, flaw = (
-            (missing[0], "missing")
-            if len(missing)
-            else ((diagonal == 0).argmax(), "zero")
-        )
-        raise np.linalg.LinAlgError(f"{_BAD_DIAGONAL}{row}, counted from 0, is {flaw}")
-    beside = sparse.tril(whole, -1) if triangle.lower else sparse.triu(whole, 1)
-    return sparse.csc_array(beside + sparse.diags_array(diagonal))
 
 
 def on_cpu(
     kernels: Kernels, values: Array | None, b: Array, triangle: Triangle
 ) -> Array:
-    """SciPy's solve, in f64."""
-    from scipy.sparse.linalg import spsolve_triangular
-
+    """The result is of f64."""
+    csr = kernels.csr.host
     if values is None:
-        own = kernels.prepared(
-            triangle, False, lambda: _cut_out(kernels, None, triangle)
+        values = csr.values
+    elif csr.order is not None:
+        values = values[csr.order]
+    values = np.require(values, np.float64, "CA")
+    x = np.array(b, np.float64, order="C")
+    indices = [np.ascontiguousarray(own) for own in (csr.offsets, csr.columns)]
+    pattern = _capi.describe(
+        csr.shape,
+        csr.entries,
+        [(own.ctypes.data, own.itemsize) for own in indices],
+        "float64",
+        _capi.TRANSPOSE * triangle.transposed,
+    )
+    pattern.memory = _capi.HOST
+    with _as_numpy_raises():
+        _capi.library().sparsedittoSolveOnHost(
+            byref(pattern),
+            values.ctypes.data,
+            triangle.flags,
+            x.shape[1],
+            x.ctypes.data,
         )
-    else:
-        own = _cut_out(kernels, values, triangle)
-    wide = np.asarray(b, np.float64)
-    x: Array = spsolve_triangular(own, wide, triangle.lower) if b.size else wide.copy()
-    return np.ascontiguousarray(x)
+    return x
 
 
 def solve(kernels: Kernels, values: Any, b: Any, triangle: Triangle) -> Any:

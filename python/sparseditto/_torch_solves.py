@@ -19,8 +19,10 @@ def solve(
 ) -> Tensor:
     _torch.check_types(values, b)
     handle = _torch.handle_of(matrix)
-    x: Tensor = _solve(values, b, handle, matrix[2], *triangle[1:], checks_order)
-    return x
+    # The values' gradient needs the range of their own type.
+    wide = b if values is None else b.to(torch.promote_types(b.dtype, values.dtype))
+    x: Tensor = _solve(values, wide, handle, matrix[2], *triangle[1:], checks_order)
+    return x.to(b.dtype)
 
 
 @torch.library.custom_op("sparseditto::solve", mutates_args=(), tags=TAGS)

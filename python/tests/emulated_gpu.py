@@ -216,11 +216,21 @@ class EmulatedGpu:
     def sparsedittoSolverWait(self, handle, seconds, stream, is_over):
         self._real.sparsedittoSolverWait(handle, seconds, None, is_over)
 
-    def sparsedittoSolve(self, handle, width, b, ldb, x, ldx, stream):
-        self._note("solve", stream)
+    def sparsedittoSolve(self, *arguments):
+        self.sparsedittoSolveIn(*arguments[:-1], None, arguments[-1])
+
+    def sparsedittoSolveIn(self, handle, width, b, ldb, x, ldx, workspace, stream):
+        self._note("solve in" if workspace else "solve", stream)
         size = self._sizes[handle.value][0] * ldb
         both = self._upload(b, size)
-        self._real.sparsedittoSolve(handle, width, both, ldb, both, ldx, None)
+        arguments = handle, width, both, ldb, both, ldx
+        if workspace:
+            needed = self._real.sparsedittoSolverWorkspace(handle, width)
+            room = self._upload(workspace, needed)
+            self._real.sparsedittoSolveIn(*arguments, room, None)
+            self._real.sparsedittoTestFree(room)
+        else:
+            self._real.sparsedittoSolve(*arguments, None)
         assert self._real.sparsedittoTestDownload(x, both, size)
         self._real.sparsedittoTestFree(both)
         self.is_tuned = bool(

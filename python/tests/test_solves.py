@@ -1,6 +1,7 @@
 """Triangular solves agree with dense ones, and precondition the solvers."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,6 +72,34 @@ def test_arrays_of_numpy():
     assert tune(sp.csr_array((0, 0))).solve_triangular(np.ones(0)).shape == (0,)
 
 
+def test_a_badly_scaled_triangle(device):
+    a = tune(sp.csr_array([[2.0**600, 0], [2.0**-600, 2.0**-600]]))
+    b = torch.tensor([2.0**600, 3 * 2.0**-600], dtype=torch.float64, device=device)
+    assert a.solve_triangular(b).tolist() == [1, 2]
+
+
+def test_a_stored_zero_passes_a_nan_on(device):
+    a = tune(sp.csr_array(([1.0, 0, 1, 1], [0, 0, 1, 2], [0, 1, 3, 4])))
+    x = a.solve_triangular(torch.tensor([np.nan, 1, 1], device=device))
+    assert x.isnan().tolist() == [True, True, False]
+
+
+def test_a_narrow_right_hand_side_keeps_the_gradient_of_the_values(device):
+    values = torch.full((1,), 2.0**20, device=device, requires_grad=True)
+    b = torch.full((1,), 2.0**10, dtype=torch.float16, device=device)
+    x = tune(sp.eye_array(1)).with_values(values).solve_triangular(b)
+    x.backward(torch.full_like(x, 2.0**-10))
+    assert (x.dtype, x.item(), values.grad.item()) == (b.dtype, 2.0**-10, -(2.0**-40))
+
+
+def test_a_graph_has_its_own_workspace(emulated):
+    a, b = tune(source()), torch.rand(N, 3)
+    eager = a.solve_triangular(b)
+    emulated.capture = 1
+    assert torch.equal(a.solve_triangular(b), eager)
+    assert (emulated.count("solve"), emulated.count("solve in")) == (1, 1)
+
+
 def test_a_bad_diagonal_is_named(device):
     b = torch.ones(3, device=device)
     a = tune(sp.csr_array(([1.0, 5, 1], [0, 0, 2], [0, 1, 2, 3])))
@@ -136,6 +165,35 @@ def test_preconditioners_of_scipy():
     steps = []
     linalg.cg(high.T @ high, b, M=preconditioner(high.T), callback=steps.append)
     assert len(steps) == 1
+
+
+def test_a_preconditioner_refuses_other_shapes():
+    m = preconditioner(linalg.splu(sp.csc_array(source())))
+    for shape in (N + 1,), (N - 1, 2), (N, 1, 1):
+        with pytest.raises(ValueError, match="with as many rows"):
+            m @ np.ones(shape)
+
+
+def test_factors_without_permutations():
+    low, high = sp.csr_array([[1.0, 0], [2, 1]]), sp.csr_array([[2.0, 1], [0, 4]])
+    m = preconditioner(SimpleNamespace(L=low, U=high, perm_r=None, perm_c=None))
+    assert (m @ np.array([4, 16])).tolist() == [1, 2]
+    assert m.rmatvec(np.array([10, 13])).tolist() == [1, 2]
+
+
+def test_a_preconditioner_for_tensors():
+    factors = linalg.splu(sp.csc_array(source()))
+    m, b = preconditioner(factors), torch.rand(N, dtype=torch.float64)
+    with torch.inference_mode():
+        m @ b
+    (m @ b.requires_grad_()).sum().backward()
+    np.testing.assert_allclose(b.grad, factors.solve(np.ones(N), "T"))
+
+    m = preconditioner(torch.tensor([[2.0, 0], [1, 1]]).to_sparse())
+    assert (m @ np.array([8.0, 6])).tolist() == [1, 2]
+    torch.compiler.reset()
+    compiled = torch.compile(m.matvec, fullgraph=True, backend="aot_eager")
+    assert compiled(torch.tensor([8.0, 6])).tolist() == [1, 2]
 
 
 def test_a_preconditioner_of_cupy(cuda):

@@ -74,6 +74,39 @@ TEST_F(SolverCalls, TakeNewValuesAndAPlan) {
   EXPECT_EQ(solved({1, 4, 8}), (Floats{1, 2, 3}));
 }
 
+TEST_F(SolverCalls, TakeTheCallersWorkspace) {
+  ASSERT_CALL(tryCreate(both(), stored));
+  int64_t count = sparsedittoSolverWorkspace(solver, 2) / 4;
+  float *workspace = put(Floats(count, 7)), *x = put(Floats{2, 4, 9, 2, 9, 1});
+  ASSERT_CALL(sparsedittoSolveIn(solver, 2, x, 2, x, 2, workspace, stream));
+  EXPECT_EQ(get(x, 6), (Floats{1, 2, 2, 0, 3, 1}));
+  EXPECT_NE(get(workspace, count), Floats(count, 7));
+  EXPECT_REFUSED(sparsedittoSolveIn(solver, 2, x, 2, x, 2, nullptr, stream),
+                 INVALID_ARGUMENT, "workspace");
+  EXPECT_REFUSED(
+      sparsedittoSolveIn(solver, 2, x, 2, workspace + 4, 2, workspace, stream),
+      INVALID_ARGUMENT, "the workspace overlaps");
+}
+
+TEST_F(SolverCalls, RunOnTheHost) {
+  int32_t offsets[] = {0, 1, 3}, columns[] = {0, 1, 0};
+  double values[] = {2, 4, 1}, x[] = {2, 9};
+  SparsedittoCsr pattern = csr(2, {0, 1, 3}, {0, 1, 0});
+  EXPECT_REFUSED(sparsedittoSolveOnHost(&pattern, values, 0, 1, x),
+                 INVALID_ARGUMENT, "a solve on the host takes f64");
+  pattern.rowOffsets = offsets;
+  pattern.columns = columns;
+  pattern.offsetType = pattern.columnType = SPARSEDITTO_I32;
+  pattern.valueType = SPARSEDITTO_F64;
+  pattern.memory = SPARSEDITTO_HOST;
+  ASSERT_CALL(sparsedittoSolveOnHost(&pattern, values, 0, 1, x));
+  EXPECT_EQ(x[0], 1);
+  EXPECT_EQ(x[1], 2);
+  columns[2] = 2;
+  EXPECT_REFUSED(sparsedittoSolveOnHost(&pattern, values, 0, 1, x), BAD_MATRIX,
+                 "entry 2");
+}
+
 TEST_F(SolverCalls, RefuseBadArguments) {
   EXPECT_REFUSED(tryCreate(small(), {1, 1, 1, 1}), BAD_MATRIX,
                  "the diagonal entry of row 1, counted from 0, is missing");

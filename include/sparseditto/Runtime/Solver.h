@@ -37,7 +37,10 @@ public:
                                                 Names names, Stream stream);
   ~Solver();
 
-  /// Whether a failure is about a missing or zero diagonal entry.
+  static Status checkSquare(int64_t rows, int64_t cols);
+  /// `flaw` is "missing" or "zero".
+  static Failure badDiagonal(int64_t row, const char *flaw);
+  /// Whether a failure is such a one.
   static bool blamesDiagonal(const Failure &failure);
 
   /// Enqueues a copy of the values, and a look at the diagonal.
@@ -47,8 +50,12 @@ public:
   Status checkDiagonal(Stream stream);
 
   /// Only `x`, `y`, their width and their strides count. They may be the same
-  /// array. The first solve of a greater width allocates.
-  Status solve(const Operands &operands, Stream stream);
+  /// array. Solves that run at the same time each need a `workspace`. Without
+  /// one, the first solve of a greater width allocates.
+  Status solve(const Operands &operands, Stream stream,
+               DeviceAddress workspace = 0);
+  /// Enough for any design.
+  int64_t workspaceBytes(int64_t width) const;
 
   /// Its kernel serves all later solves of its width. It is finished on return.
   Status adopt(const Plan &plan, Stream stream);
@@ -69,6 +76,11 @@ private:
 
   std::unique_ptr<Parts> parts;
 };
+
+/// Replaces the right-hand sides in `x`, which is row-major. Its sums have more
+/// digits and range than f64.
+Status solveOnHost(const CsrPattern &pattern, const double *values,
+                   const Triangle &triangle, int64_t width, double *x);
 
 } // namespace sparseditto
 

@@ -273,6 +273,8 @@ void Substitution::solveSlice(Int slice, Bool isFirst) const {
 
 Result<Program> SolveKernel::generate(Plan &plan) const {
   KernelBuilder k("substitute", block, plan.type);
+  if (occupancy)
+    k.setOccupancy(occupancy);
   Substitution(k, *this);
   SD_ASSIGN(LaunchStep launch,
             finishLaunch(

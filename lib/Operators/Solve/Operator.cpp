@@ -14,7 +14,7 @@ namespace {
 class LevelsFormat final : public Format {
 public:
   LevelsFormat()
-      : Format("levels", Split::Entries, {"run", "vector"},
+      : Format("levels", Split::Entries, {"run", "vector", "occupancy"},
                "`layout = levels` is for triangular solves: rows in the order "
                "of their levels, with a thread for each `run` entries and "
                "`vector` right-hand sides. A block hands its own results over "
@@ -35,7 +35,7 @@ public:
   }
 
   SolveKernel kernelOf(const Settings &s) const {
-    return {s.block, s.run, s.vector, rounds.get(s), lag.get(s)};
+    return {s.block, s.run, s.vector, rounds.get(s), lag.get(s), s.occupancy};
   }
 
   Settings usual(const Workload &w) const {
@@ -59,6 +59,8 @@ private:
            designs.push_back({first});
            for (auto [block, count] : {std::pair(128, 1), {2 * first.block, 8}})
              designs.push_back({make({first.run, first.vector}, block, count)});
+           designs.push_back({first});
+           designs.back().front().occupancy = 2;
            if (first.vector > 1)
              designs.push_back({make({first.run, 1})});
          }}};
@@ -105,14 +107,11 @@ private:
 
   Status checkPattern(const Signature &signature,
                       const CsrPattern &pattern) const override {
-    if (pattern.rows != pattern.cols)
-      return fail("a triangular matrix must be square, not ", pattern.rows,
-                  " x ", pattern.cols);
+    SD_TRY(Solver::checkSquare(pattern.rows, pattern.cols));
     if (!Triangle::of(signature.dense.options).hasUnitDiagonal)
       for (int32_t row = 0; row < pattern.rows; ++row)
         if (!std::ranges::binary_search(pattern.row(row), row))
-          return fail("the diagonal entry of row ", row,
-                      ", counted from 0, is missing");
+          return Solver::badDiagonal(row, "missing");
     return ok();
   }
 
@@ -169,6 +168,23 @@ private:
 
 } // namespace
 
+/// Zeroes what a solve does not read, so that it need not fit in `type`.
+static Status keepTriangle(CsrMatrix &matrix, const Triangle &triangle,
+                           ElementType type) {
+  for (int32_t row = 0; row < matrix.rows; ++row)
+    for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
+      double &value = matrix.values[p];
+      int32_t column = matrix.colIdx[p];
+      if (column == row ? triangle.hasUnitDiagonal
+                        : triangle.isUpper != (column > row))
+        value = 0;
+      if (column == row && type == ElementType::F32 && value != 0 &&
+          float(value) == 0)
+        return explainRange(Solver::badDiagonal(row, "zero"), type);
+    }
+  return ok();
+}
+
 Result<std::string> SolveOperator::apply(Device &device, const Plan &plan,
                                          const ApplyFiles &files) const {
   SD_ASSIGN(CsrMatrix matrix, readMatrix(files.matrix));
@@ -183,6 +199,7 @@ Result<std::string> SolveOperator::apply(Device &device, const Plan &plan,
   if (b.rows != matrix.rows)
     return fail("shape mismatch: the matrix has ", matrix.rows, " rows, and '",
                 files.operand, "' has ", b.rows);
+  SD_TRY(keepTriangle(matrix, Triangle::of(plan.dense.options), plan.type));
   SD_TRY(convertFrom(files.matrix, matrix.values, plan.type));
   SD_ASSIGN(std::string bytes, convertFrom(files.operand, b.values, plan.type));
   auto kernels = HostedSolver::generateKernels(device);

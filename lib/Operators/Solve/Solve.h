@@ -10,9 +10,9 @@
 
 namespace sparseditto {
 
-/// The settings of a kernel. `block`, `run` and `vector` are the shared ones.
+/// The settings of a kernel. Only `rounds` and `lag` are the format's own.
 struct SolveKernel {
-  int block, run, vector, rounds, lag;
+  int block, run, vector, rounds, lag, occupancy;
   /// Adds it to `plan`.
   Result<Program> generate(Plan &plan) const;
   int64_t sharedBytes(ElementType type) const {

@@ -107,12 +107,12 @@ static int64_t importBytes(const SparsedittoCsr &csr, int32_t indexType) {
   return 4 + (csr.memory == SPARSEDITTO_DEVICE ? bytesOf(indexType) : 0);
 }
 
-static Status readOffsets(Device &device, const SparsedittoCsr &csr,
+static Status readOffsets(Device *device, const SparsedittoCsr &csr,
                           Stream stream, CsrPattern &pattern) {
   SD_TRY(checkRoom(csr.rows, importBytes(csr, csr.offsetType), " rows"));
   Indices offsets(csr.rowOffsets, csr.offsetType);
   if (csr.memory == SPARSEDITTO_DEVICE)
-    SD_TRY(offsets.download(device, csr.rows + 1, stream));
+    SD_TRY(offsets.download(*device, csr.rows + 1, stream));
   if (offsets[0] != 0)
     return fail("row offset 0 is ", offsets[0], ", not 0");
   pattern.rowPtr.resize(csr.rows + 1);
@@ -126,7 +126,7 @@ static Status readOffsets(Device &device, const SparsedittoCsr &csr,
 }
 
 /// Returns whether each row's columns strictly increase.
-static Result<bool> readColumns(Device &device, const SparsedittoCsr &csr,
+static Result<bool> readColumns(Device *device, const SparsedittoCsr &csr,
                                 Stream stream, CsrPattern &pattern) {
   // Four more bytes cover the array that every caller makes next.
   SD_TRY(checkRoom(pattern.rowPtr.back(), importBytes(csr, csr.columnType) + 4,
@@ -134,7 +134,7 @@ static Result<bool> readColumns(Device &device, const SparsedittoCsr &csr,
   Indices columns(csr.columns, csr.columnType);
   pattern.colIdx.resize(pattern.rowPtr.back());
   if (csr.memory == SPARSEDITTO_DEVICE)
-    SD_TRY(columns.download(device, pattern.entries(), stream));
+    SD_TRY(columns.download(*device, pattern.entries(), stream));
   bool isCanonical = true;
   for (int32_t row = 0; row < pattern.rows; ++row) {
     int64_t previous = -1;
@@ -156,7 +156,7 @@ Status capi::checkTransposable(const CsrPattern &pattern) {
                             pattern.entries(), " entries"));
 }
 
-Result<CsrPattern> capi::copyPattern(Device &device, const SparsedittoCsr &csr,
+Result<CsrPattern> capi::copyPattern(Device *device, const SparsedittoCsr &csr,
                                      Stream stream) {
   CsrPattern given{int32_t(csr.rows), int32_t(csr.cols)};
   SD_TRY(readOffsets(device, csr, stream, given));
@@ -168,8 +168,8 @@ Result<ImportedPattern> capi::importPattern(Device &device,
                                             const SparsedittoCsr &csr,
                                             bool transposed, Stream stream) {
   CsrPattern given{int32_t(csr.rows), int32_t(csr.cols)};
-  SD_TRY(readOffsets(device, csr, stream, given));
-  SD_ASSIGN(bool isCanonical, readColumns(device, csr, stream, given));
+  SD_TRY(readOffsets(&device, csr, stream, given));
+  SD_ASSIGN(bool isCanonical, readColumns(&device, csr, stream, given));
   int64_t count = given.entries();
   if (transposed || !isCanonical)
     SD_TRY(checkRoom(count, 24, " unsorted entries"));
@@ -227,7 +227,7 @@ Status capi::nameBadIndex(Call &call, Device &device, const SparsedittoCsr &csr,
   if (failure.message != Ladder::kBadIndex)
     return ok();
   RelaxedCapture relaxed(device);
-  Result<CsrPattern> copy = copyPattern(device, csr, device.stream());
+  Result<CsrPattern> copy = copyPattern(&device, csr, device.stream());
   return call.blame(SPARSEDITTO_BAD_MATRIX,
                     Status(copy ? failure : copy.failure()));
 }

@@ -41,8 +41,8 @@ Result<ImportedPattern> importPattern(Device &device, const SparsedittoCsr &csr,
 Status checkTransposable(const CsrPattern &pattern);
 
 /// Checks as importPattern does, but the rows stay in the caller's order, with
-/// duplicates.
-Result<CsrPattern> copyPattern(Device &device, const SparsedittoCsr &csr,
+/// duplicates. Arrays in host memory need no device.
+Result<CsrPattern> copyPattern(Device *device, const SparsedittoCsr &csr,
                                Stream stream);
 
 constexpr const char *kMustBeOnDevice =

@@ -28,7 +28,7 @@ SparsedittoStatus sparsedittoSddmmBind(const SparsedittoPlan *plan,
     Device &device = caller->device();
     SD_ASSIGN(CsrPattern given,
               call.blame(SPARSEDITTO_BAD_MATRIX,
-                         copyPattern(device, *pattern, stream)));
+                         copyPattern(&device, *pattern, stream)));
     SD_ASSIGN(SDDMM product,
               call.blame(SPARSEDITTO_BAD_PLAN,
                          SDDMM::bind(device, plan->contents, given,

@@ -37,6 +37,15 @@ static Status setSolverValues(Call &call, SparsedittoSolver &solver,
                      : blameDiagonal(call, solver.bound->checkDiagonal(stream));
 }
 
+static Result<Triangle> triangleOf(const SparsedittoCsr &pattern,
+                                   uint64_t flags) {
+  if (flags & ~uint64_t(SPARSEDITTO_UPPER | SPARSEDITTO_UNIT_DIAGONAL))
+    return fail("the flags ", flags, " are not known");
+  return Triangle{bool(flags & SPARSEDITTO_UPPER),
+                  bool(flags & SPARSEDITTO_UNIT_DIAGONAL),
+                  isTransposed(pattern)};
+}
+
 SparsedittoStatus sparsedittoSolverCreate(const SparsedittoCsr *pattern,
                                           const void *values, uint64_t flags,
                                           int64_t expectedCalls, void *stream,
@@ -46,16 +55,13 @@ SparsedittoStatus sparsedittoSolverCreate(const SparsedittoCsr *pattern,
     SD_ASSIGN(CsrArrays arrays, borrowArrays(pattern, /*narrowsResult=*/false));
     if (isHalf(arrays.type))
       return fail("a solve takes f32 or f64");
-    if (flags & ~uint64_t(SPARSEDITTO_UPPER | SPARSEDITTO_UNIT_DIAGONAL))
-      return fail("the flags ", flags, " are not known");
+    SD_ASSIGN(Triangle triangle, triangleOf(*pattern, flags));
     if (expectedCalls < 0)
       return fail("expectedCalls is ", expectedCalls, ", which is negative");
     SD_ASSIGN(auto context, openSharedContext(call));
     SD_TRY(checkNotCapturing(*context->caller, stream));
     auto made = Solver::create(
-        context->kernels, arrays,
-        {bool(flags & SPARSEDITTO_UPPER),
-         bool(flags & SPARSEDITTO_UNIT_DIAGONAL), isTransposed(*pattern)},
+        context->kernels, arrays, triangle,
         {.expectedCalls = expectedCalls,
          .isDeterministic = bool(pattern->flags & SPARSEDITTO_DETERMINISTIC)},
         {"spsv", "spsm"}, stream);
@@ -98,6 +104,47 @@ SparsedittoStatus sparsedittoSolve(SparsedittoSolver *solver, int64_t width,
     return blameDiagonal(
         call, solver->bound->solve(
                   {addressOf(b), addressOf(x), width, ldb, ldx}, stream));
+  });
+}
+
+int64_t sparsedittoSolverWorkspace(const SparsedittoSolver *solver,
+                                   int64_t width) {
+  return solver ? solver->bound->workspaceBytes(width) : 0;
+}
+
+SparsedittoStatus sparsedittoSolveIn(SparsedittoSolver *solver, int64_t width,
+                                     const void *b, int64_t ldb, void *x,
+                                     int64_t ldx, void *workspace,
+                                     void *stream) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(enterSolver(call, solver));
+    SD_TRY(checkArray(workspace, solver->bound->workspaceBytes(width) / 16, 16,
+                      "workspace"));
+    return blameDiagonal(
+        call,
+        solver->bound->solve({addressOf(b), addressOf(x), width, ldb, ldx},
+                             stream, addressOf(workspace)));
+  });
+}
+
+SparsedittoStatus sparsedittoSolveOnHost(const SparsedittoCsr *pattern,
+                                         const double *values, uint64_t flags,
+                                         int64_t width, double *x) {
+  return guarded([&](Call &call) -> Status {
+    SD_TRY(checkStructure(pattern));
+    if (pattern->memory != SPARSEDITTO_HOST ||
+        pattern->valueType != SPARSEDITTO_F64)
+      return fail("a solve on the host takes f64 in host memory");
+    SD_TRY(checkDescription(pattern, ElementType::F64));
+    SD_ASSIGN(Triangle triangle, triangleOf(*pattern, flags));
+    if (width < 0 || width > kMaxExtent)
+      return fail("the width ", width, " is outside 0..", kMaxExtent);
+    SD_TRY(checkArray(values, pattern->entries, sizeof(double), "values"));
+    SD_TRY(checkArray(x, pattern->rows * width, sizeof(double), "x"));
+    SD_ASSIGN(CsrPattern own,
+              call.blame(SPARSEDITTO_BAD_MATRIX,
+                         copyPattern(nullptr, *pattern, nullptr)));
+    return blameDiagonal(call, solveOnHost(own, values, triangle, width, x));
   });
 }
 

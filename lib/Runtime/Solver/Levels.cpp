@@ -20,8 +20,7 @@ Levels::readWords(Stream stream, const char *flaw) const {
   SD_TRY(loaded->device.download(read.data(), words.address(), sizeof(read),
                                  stream));
   if (read[BadDiagonal])
-    return fail(kBadDiagonal, rows - read[BadDiagonal], ", counted from 0, is ",
-                flaw);
+    return Solver::badDiagonal(rows - read[BadDiagonal], flaw);
   return read;
 }
 

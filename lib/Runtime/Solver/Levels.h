@@ -20,8 +20,6 @@ struct LevelSlices {
 /// The rest of them. Its memory is pooled, so it must outlive its work.
 class Levels {
 public:
-  static constexpr std::string_view kBadDiagonal = "the diagonal entry of row ";
-
   /// The indices have 32 bits and have been checked. Like `slice`, it is
   /// finished on return.
   static Result<Levels> find(PrecompiledKernels &kernels,

@@ -43,7 +43,13 @@ struct Solver::Parts {
   CallKind kindOf(int64_t width) const;
   Status check(const Operands &operands) const;
   Status launch(Instance &program, const SolveDesign &design, Operands operands,
-                Stream stream);
+                DeviceAddress workspace, Stream stream);
+  /// Of the workspace, for one launch.
+  int64_t bytesFor(int64_t width, int vector) const {
+    int64_t columns =
+        ceilDiv(std::min<int64_t>(width, kSolveStrip), vector) * vector;
+    return kTicketBytes + columns * levels->rows * sizeOf(type);
+  }
 
   PrecompiledKernels &kernels;
   ElementType type;
@@ -75,8 +81,20 @@ struct Solver::Parts {
 Solver::Solver() = default;
 Solver::~Solver() = default;
 
+Status Solver::checkSquare(int64_t rows, int64_t cols) {
+  if (rows != cols)
+    return fail("a triangular matrix must be square, not ", rows, " x ", cols);
+  return ok();
+}
+
+static constexpr std::string_view kBadDiagonal = "the diagonal entry of row ";
+
+Failure Solver::badDiagonal(int64_t row, const char *flaw) {
+  return fail(kBadDiagonal, row, ", counted from 0, is ", flaw);
+}
+
 bool Solver::blamesDiagonal(const Failure &failure) {
-  return failure.message.starts_with(Levels::kBadDiagonal);
+  return failure.message.starts_with(kBadDiagonal);
 }
 
 Status Solver::Parts::addSlices(int run, Stream stream) {
@@ -93,9 +111,8 @@ Status Solver::Parts::addSlices(int run, Stream stream) {
 }
 
 Status Solver::Parts::reserve(int64_t width, int vector) {
-  int64_t columns = std::bit_ceil(
-              uint64_t(std::clamp<int64_t>(width, vector, kSolveStrip))),
-          bytes = kTicketBytes + columns * levels->rows * sizeOf(type);
+  int64_t bytes =
+      bytesFor(std::bit_ceil(uint64_t(std::max<int64_t>(width, 1))), vector);
   if (!workspaces.empty() && workspaces.back().size() >= bytes)
     return ok();
   RelaxedCapture relaxed(device);
@@ -109,9 +126,7 @@ Result<std::unique_ptr<Solver>> Solver::create(PrecompiledKernels &kernels,
                                                const Triangle &triangle,
                                                const Ladder::Options &options,
                                                Names names, Stream stream) {
-  if (arrays.rows != arrays.cols)
-    return fail("a triangular matrix must be square, not ", arrays.rows, " x ",
-                arrays.cols);
+  SD_TRY(checkSquare(arrays.rows, arrays.cols));
   std::unique_ptr<Solver> self(new Solver);
   self->parts =
       std::make_unique<Parts>(kernels, arrays.type, triangle, std::move(names));
@@ -244,10 +259,13 @@ Status Solver::Parts::check(const Operands &o) const {
 }
 
 Status Solver::Parts::launch(Instance &program, const SolveDesign &design,
-                             Operands operands, Stream stream) {
-  SD_TRY(reserve(operands.width, design.vector));
+                             Operands operands, DeviceAddress workspace,
+                             Stream stream) {
+  if (!workspace) {
+    SD_TRY(reserve(operands.width, design.vector));
+    workspace = workspaces.back().address();
+  }
   const LevelSlices &own = slices.at(design.run);
-  DeviceAddress workspace = workspaces.back().address();
   program.set("rows", levels->rows);
   program.set("sliceCount", own.count);
   for (auto [name, address] : {std::pair("records", own.records.address()),
@@ -260,10 +278,8 @@ Status Solver::Parts::launch(Instance &program, const SolveDesign &design,
     program.set(name, int64_t(address));
   for (int64_t left = operands.width; left > 0; left -= kSolveStrip) {
     operands.width = std::min<int64_t>(left, kSolveStrip);
-    int64_t columns = ceilDiv(operands.width, design.vector) * design.vector;
-    SD_TRY(device.fill(
-        workspace, 0,
-        (kTicketBytes + columns * levels->rows * sizeOf(type)) / 4, stream));
+    SD_TRY(device.fill(workspace, 0,
+                       bytesFor(operands.width, design.vector) / 4, stream));
     SD_TRY(program.call(operands, stream));
     operands.x += kSolveStrip * sizeOf(type);
     operands.y += kSolveStrip * sizeOf(type);
@@ -271,7 +287,13 @@ Status Solver::Parts::launch(Instance &program, const SolveDesign &design,
   return ok();
 }
 
-Status Solver::solve(const Operands &operands, Stream stream) {
+int64_t Solver::workspaceBytes(int64_t width) const {
+  return parts->levels && width > 0 ? parts->bytesFor(width, kWidestSolveVector)
+                                    : 0;
+}
+
+Status Solver::solve(const Operands &operands, Stream stream,
+                     DeviceAddress workspace) {
   Parts &own = *parts;
   if (!own.valueStatus)
     return own.valueStatus;
@@ -280,18 +302,27 @@ Status Solver::solve(const Operands &operands, Stream stream) {
   if (!own.levels || !operands.width)
     return ok();
   SD_TRY(own.check(operands));
+  int64_t bytes = sizeOf(own.type),
+          words = workspace ? workspaceBytes(operands.width) / bytes : 0;
+  for (auto [start, stride] :
+       {std::pair(operands.x, operands.ldx), {operands.y, operands.ldy}})
+    if (words &&
+        overlap({workspace, bytes, words, 1, words},
+                {start, bytes, operands.width, own.levels->rows, stride}))
+      return fail("the workspace overlaps the right-hand side or the solution");
   own.current = stream;
   if (!own.isFrozen)
     own.ladder->count(own.kindOf(operands.width), stream);
   for (int64_t width : {operands.width, int64_t(0)})
     if (const Parts::Adopted *tuned = own.adoptedFor(width))
-      return own.launch(*tuned->program, tuned->design, operands, stream);
+      return own.launch(*tuned->program, tuned->design, operands, workspace,
+                        stream);
   SolveDesign design = own.usualDesign(operands.width);
   auto number = int(std::ranges::find(kSolveDesigns, design) - kSolveDesigns);
   SD_ASSIGN(LoadedPlan *const loaded,
             own.kernels.find({Role::Solve, own.type, number}));
   return loaded->use([&](Instance &program) {
-    return own.launch(program, design, operands, stream);
+    return own.launch(program, design, operands, workspace, stream);
   });
 }
 
