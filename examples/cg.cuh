@@ -50,8 +50,9 @@ using Enqueue = std::function<void()>;
 class Solver {
 public:
   Solver(const HostMatrix &a, cudaStream_t stream)
-      : p(a.cols), q(a.cols), r(a.cols), z(a.cols), a(a), n(a.cols), stream(stream),
-        hostB(a.times(randomVector(n, 2))), b(hostB, stream), x(n), scalars(3) {
+      : p(a.cols), q(a.cols), r(a.cols), z(a.cols), a(a), n(a.cols),
+        stream(stream), hostB(a.times(randomVector(n, 2))), b(hostB, stream),
+        x(n), scalars(3) {
     check(cublasCreate(&blas));
     check(cublasSetStream(blas, stream));
     check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
@@ -67,9 +68,11 @@ public:
   /// `multiply` enqueues q = A p, and any `precondition` z = M r. Returns the
   /// number of steps.
   int solve(const Enqueue &multiply, const Enqueue &precondition = nullptr) {
-    double *rz = scalars, *oldRz = rz + 1, *pq = rz + 2, *search = precondition ? z : r;
+    double *rz = scalars, *oldRz = rz + 1, *pq = rz + 2,
+           *search = precondition ? z : r;
     size_t bytes = n * sizeof(double);
-    int blocks = (n + kBlock - 1) / kBlock, stepsPerCheck = precondition ? 1 : 10;
+    int blocks = (n + kBlock - 1) / kBlock,
+        stepsPerCheck = precondition ? 1 : 10;
     auto weigh = [&] {
       if (precondition)
         precondition();
@@ -143,14 +146,18 @@ inline int Job::solveWithSparseditto(const Enqueue &precondition) {
   SparsedittoMatrix *matrix;
   check(sparsedittoMatrixCreate(&own, values, /*expectedCalls=*/0, stream,
                                 &matrix));
-  int steps = solver.solve([&] {
-    check(sparsedittoSpmv(matrix, 1, solver.p, 1, 0, solver.q, 1, stream));
-  }, precondition);
+  int steps = solver.solve(
+      [&] {
+        check(sparsedittoSpmv(matrix, 1, solver.p, 1, 0, solver.q, 1, stream));
+      },
+      precondition);
   sparsedittoMatrixDestroy(matrix);
   return steps;
 }
 
-inline int Job::solveWithCusparse(cusparseHandle_t handle, cusparseSpMVAlg_t algorithm, const Enqueue &precondition) {
+inline int Job::solveWithCusparse(cusparseHandle_t handle,
+                                  cusparseSpMVAlg_t algorithm,
+                                  const Enqueue &precondition) {
   cusparseDnVecDescr_t p, q;
   cusparseSpMatDescr_t matrix;
   check(cusparseCreateDnVec(&p, a.cols, solver.p, CUDA_R_64F));
@@ -172,7 +179,8 @@ inline int Job::solveWithCusparse(cusparseHandle_t handle, cusparseSpMVAlg_t alg
   if (cusparseStatus_t status = call(cusparseSpMV_preprocess, buffer);
       status != CUSPARSE_STATUS_NOT_SUPPORTED)
     check(status);
-  int steps = solver.solve([&] { check(call(cusparseSpMV, buffer)); }, precondition);
+  int steps =
+      solver.solve([&] { check(call(cusparseSpMV, buffer)); }, precondition);
   check(cusparseDestroySpMat(matrix));
   check(cusparseDestroyDnVec(p));
   check(cusparseDestroyDnVec(q));
@@ -180,7 +188,8 @@ inline int Job::solveWithCusparse(cusparseHandle_t handle, cusparseSpMVAlg_t alg
 }
 
 /// Calls `use` with a handle of cuSPARSE, and returns its result.
-inline int withCusparse(cudaStream_t stream, const std::function<int(cusparseHandle_t)> &use) {
+inline int withCusparse(cudaStream_t stream,
+                        const std::function<int(cusparseHandle_t)> &use) {
   cusparseHandle_t handle;
   check(cusparseCreate(&handle));
   check(cusparseSetStream(handle, stream));
@@ -189,9 +198,12 @@ inline int withCusparse(cudaStream_t stream, const std::function<int(cusparseHan
   return result;
 }
 
-/// Times one solve with each library, or with the one that the last argument names.
-inline void compare(int argc, char **argv, const std::function<int(Job &)> &ours,
-                    const std::function<int(Job &, cusparseHandle_t, cusparseSpMVAlg_t)> &theirs) {
+/// Times one solve with each library, or with the one that the last argument
+/// names.
+inline void
+compare(int argc, char **argv, const std::function<int(Job &)> &ours,
+        const std::function<int(Job &, cusparseHandle_t, cusparseSpMVAlg_t)>
+            &theirs) {
   std::vector<std::string> products = {"sparseditto", "cusparse-alg1",
                                        "cusparse-alg2"};
   if (argc == 3 && std::count(products.begin(), products.end(), argv[2]))
@@ -205,9 +217,14 @@ inline void compare(int argc, char **argv, const std::function<int(Job &)> &ours
   for (const std::string &product : products) {
     int steps = 0;
     double milliseconds = timeOf(stream, [&] {
-      steps = product == "sparseditto" ? ours(job) : withCusparse(stream, [&](cusparseHandle_t handle) {
-        return theirs(job, handle, product == "cusparse-alg1" ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2);
-      });
+      steps = product == "sparseditto"
+                  ? ours(job)
+                  : withCusparse(stream, [&](cusparseHandle_t handle) {
+                      return theirs(job, handle,
+                                    product == "cusparse-alg1"
+                                        ? CUSPARSE_SPMV_CSR_ALG1
+                                        : CUSPARSE_SPMV_CSR_ALG2);
+                    });
     });
     job.solver.checkSolution();
     std::printf("%-14s %5d steps %9.2f ms\n", product.c_str(), steps,

@@ -202,7 +202,7 @@ CallKind Attention::kindOf(const AttentionShape &shape) const {
           rows = parts->walks[0]->rows + parts->cols;
   // Half of the gathers find their row in a cache.
   CallKind kind{shape.emptyPlan(),
-                5 + double((rows + parts->entries / 2) * rowBytes) / 2.5e6,
+                5 + double((2 * rows + parts->entries) * rowBytes) / 5e6,
                 3 * rows * rowBytes + 8 * parts->entries * shape.heads};
   kind.wanted.op = parts->name;
   return kind;

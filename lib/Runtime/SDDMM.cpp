@@ -132,7 +132,7 @@ Status SDDMM::multiply(const SDDMMOperands &o, Stream stream) {
   reason.clear();
   if (int64_t rowBytes = o.heads * o.width * operandBytes; ladder && rowBytes) {
     CallKind kind{wanted,
-                  3 + double((rows + cols + entries / 4) * rowBytes) / 2.5e6,
+                  3 + double((4 * (rows + cols) + entries) * rowBytes) / 1e7,
                   (rows + cols) * rowBytes + entries * o.heads * outputBytes};
     kind.wanted.width = o.width;
     if (o.heads > 1)

@@ -110,7 +110,7 @@ def on_cpu(
         values = csr.values
     elif csr.order is not None:
         values = values[csr.order]
-    values = np.require(values, np.float64, "CA")
+    values = np.require(values, np.float64, ["C", "A"])
     x = np.array(b, np.float64, order="C")
     indices = [np.ascontiguousarray(own) for own in (csr.offsets, csr.columns)]
     pattern = _capi.describe(

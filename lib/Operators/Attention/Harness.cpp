@@ -121,7 +121,8 @@ Status AttentionCase::addHazards(std::mt19937 &random) {
   for (int32_t row = 0; row < pattern->rows; ++row)
     for (int64_t i = 0; i < pattern->rowLength(row) * each; ++i) {
       // Scores rise along the long row, so that its base does too.
-      double usual = row == 5 ? double(i / each) / 16 : double(random() % 16);
+      int64_t entry = i / each;
+      double usual = row == 5 ? double(entry) / 16 : double(random() % 16);
       host.bias.push_back(row == 4 || random() % 8 == 0 ? -INFINITY
                           : row % 6 == 3 ? usual + (row == 9 ? -1e4 : 1e4)
                                          : usual);

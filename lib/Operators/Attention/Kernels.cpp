@@ -322,7 +322,7 @@ Result<Program> AttentionKernels::generate(Plan &plan,
                             {Columns, "attend_columns"}}) {
     std::string ifDue = concat("(pass == ", int(pass), ") * ");
     KernelBuilder k(prefix + name, settings.block, plan.type);
-    Passes(k, *this, pass);
+    Passes body(k, *this, pass);
     SD_ASSIGN(
         LaunchStep launch,
         finishLaunch(k, plan,

@@ -275,7 +275,7 @@ Result<Program> SolveKernel::generate(Plan &plan) const {
   KernelBuilder k("substitute", block, plan.type);
   if (occupancy)
     k.setOccupancy(occupancy);
-  Substitution(k, *this);
+  Substitution body(k, *this);
   SD_ASSIGN(LaunchStep launch,
             finishLaunch(
                 k, plan,
