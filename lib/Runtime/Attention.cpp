@@ -8,6 +8,8 @@
 
 #include <cmath>
 
+#include <algorithm>
+
 using namespace sparseditto;
 
 /// A pattern or its transpose, with its long rows in pieces.

@@ -159,7 +159,7 @@ def test_damage_is_named(form, name, array, message):
         (lambda: small().with_values(np.ones((4, 2))) @ x, r"\(3, 2, width\)"),
         (lambda: small().with_values(np.ones((4, 2))).tocsr(), "several heads"),
         (lambda: small().matmul(x, out=np.ones(3, "f4")), "out is float32"),
-        (lambda: torch.sparse.mm(small(), torch.eye(3), "mean"), "only 'sum'"),
+        (lambda: torch.sparse.mm(small(), torch.eye(3), "prod"), "reduce is 'prod'"),
         (lambda: small().with_values(x), r"expected \(4,\)"),
         (lambda: small().with_values(np.ones(4) * 1j) @ x, "values is complex128"),
         (lambda: small().with_values(torch.ones(4)) @ x, "values are PyTorch's"),

@@ -8,7 +8,7 @@
 // RUN: sd-opt %t.fixed --sparseditto-lower=chip=sm_80 --verify-diagnostics | %python %inputs/embedded_plans.py \
 // RUN:   | FileCheck %s --check-prefix=CHIP --implicit-check-not=sm_90
 // CHIP: .target sm_80
-// RUN: sd-opt %t.fixed --sparseditto-lower=chip=sm_88 --verify-diagnostics | %python %inputs/embedded_plans.py | grep -q 'target sm_87'
+// RUN: sd-opt %t.fixed --sparseditto-lower=chip=sm_88 --verify-diagnostics | %python %inputs/embedded_plans.py | grep 'target sm_87'
 
 // RUN: %refused sd-opt %s --sparseditto-lower=chip=h100 2>&1 | FileCheck %s --check-prefix=NO-CHIP
 // NO-CHIP: error: chip=h100 is not supported; expected sm_80 or a later one

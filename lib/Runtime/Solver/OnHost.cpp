@@ -2,6 +2,8 @@
 
 #include "sparseditto/Runtime/Solver.h"
 
+#include <algorithm>
+
 using namespace sparseditto;
 
 static Result<std::vector<long double>> diagonalOf(const CsrPattern &pattern,

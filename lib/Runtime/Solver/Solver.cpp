@@ -6,6 +6,8 @@
 #include "Levels.h"
 #include "sparseditto/Runtime/Overlap.h"
 
+#include <algorithm>
+
 using namespace sparseditto;
 
 Triangle Triangle::of(const OperatorOptions &options) {
