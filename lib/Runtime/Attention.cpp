@@ -6,9 +6,8 @@
 #include "Ladder/Transpose.h"
 #include "Packers/Packer.h"
 
-#include <cmath>
-
 #include <algorithm>
+#include <cmath>
 
 using namespace sparseditto;
 

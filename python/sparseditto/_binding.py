@@ -28,6 +28,7 @@ class _Handle:
     def __init__(self, kind: str, handle: c_void_p, gpu: int, arrays: Any) -> None:
         """`kind` is what the names of its functions start with. It reads `arrays`."""
         self._handle, self._lock, self._turns = handle, threading.Lock(), _cuda.Turns()
+        self._prefix = kind
         release = weakref.finalize(
             self, _release, kind, handle, self._turns, gpu, os.getpid(), arrays
         )
@@ -79,11 +80,11 @@ class Searching(_Handle, ABC):
     @abstractmethod
     def describe(self, kind: Any) -> str: ...
 
-    @abstractmethod
-    def _start_search(self, kind: Any, seconds: float) -> None: ...
+    def _start_search(self, kind: Any, seconds: float) -> None:
+        getattr(_capi.library(), f"{self._prefix}Search")(self._handle, kind, seconds)
 
-    @abstractmethod
-    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None: ...
+    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
+        getattr(library, f"{self._prefix}Wait")(self._handle, 0, stream, byref(is_over))
 
 
 class Binding(Searching):
@@ -139,12 +140,6 @@ class Binding(Searching):
 
     def describe(self, kind: int) -> str:
         return f"{self.task.dtype}, width {kind}"
-
-    def _start_search(self, kind: int, seconds: float) -> None:
-        _capi.library().sparsedittoMatrixSearch(self._handle, kind, seconds)
-
-    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
-        library.sparsedittoMatrixWait(self._handle, 0, stream, byref(is_over))
 
 
 class SolverBinding(Searching):
@@ -202,12 +197,6 @@ class SolverBinding(Searching):
 
     def describe(self, kind: int) -> str:
         return f"{self.task.dtype}, a solve of width {kind}"
-
-    def _start_search(self, kind: int, seconds: float) -> None:
-        _capi.library().sparsedittoSolverSearch(self._handle, kind, seconds)
-
-    def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
-        library.sparsedittoSolverWait(self._handle, 0, stream, byref(is_over))
 
 
 class AttentionKind(NamedTuple):
@@ -272,9 +261,7 @@ class AttentionBinding(Searching):
         return f"{kind.dtype}, attention with {kind.heads} x {kind.width} columns"
 
     def _start_search(self, kind: AttentionKind, seconds: float) -> None:
-        _capi.library().sparsedittoAttentionSearch(
-            self._handle, byref(kind.call()), seconds
-        )
+        super()._start_search(byref(kind.call()), seconds)
 
     def _look(self, library: CDLL, stream: int, is_over: c_int32) -> None:
         library.sparsedittoAttentionWait(self._handle, 0, byref(is_over))

@@ -25,10 +25,7 @@ def multiply(
 ) -> Array:
     """The result is in f64. `values` are in the caller's order."""
     csr = kernels.csr.host
-    if values is None:
-        values = csr.values
-    elif csr.order is not None:
-        values = values[csr.order]
+    values = csr.in_row_order(values)
     is_narrow = operand.itemsize < 8
     pattern, rounds = (csr.columns, csr.offsets, csr.shape), list[Any]()
     if not is_narrow:

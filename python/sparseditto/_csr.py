@@ -38,6 +38,12 @@ class Csr:
         """`change` gets the values, and a function that converts such an array."""
         return replace(self, values=change(self.values, np.asarray))
 
+    def in_row_order(self, values: Array | None) -> Array:
+        """Takes values in the caller's order, or None for the matrix's own."""
+        if values is None:
+            return self.values
+        return values if self.order is None else values[self.order]
+
     def coordinates(self) -> Array:
         """The entries' rows and their columns, in the caller's order."""
         rows = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(self.offsets))

@@ -327,7 +327,7 @@ class Matrix:
             self._check_values(values)
             if values.ndim == 2 or _place(values) != _place(x):
                 raise TypeError(f"the values must be a vector of {_place(x)}, as b is")
-        triangle = _solves.Triangle(False, bool(lower), bool(unit_diagonal))
+        triangle = _solves.Triangle(self._transposed, bool(lower), bool(unit_diagonal))
         wide, checks_order = (
             x if x.ndim == 2 else x[:, None],
             values is not None and not self._is_settled,
@@ -341,12 +341,7 @@ class Matrix:
         else:
             if checks_order:
                 self._kernels.order.check(values)
-            wide = _solves.solve(
-                self._kernels,
-                values,
-                wide,
-                triangle._replace(transposed=self._transposed),
-            )
+            wide = _solves.solve(self._kernels, values, wide, triangle)
         return cast(Dense, wide.reshape(x.shape))
 
     def dot(self, operand: Dense) -> Dense:

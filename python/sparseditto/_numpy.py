@@ -90,6 +90,17 @@ def multiply_again(kernels: Kernels, operand: Any, transposed: bool) -> Any:
     return _gpu.multiply_again(CUPY, kernels, operand, transposed)
 
 
+def check_type(name: str, array: Any) -> None:
+    """Passes over None."""
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(f"the mask of the {name} would be lost; use filled()")
+    if array is not None and (array.dtype.kind != "f" or array.itemsize > 8):
+        raise TypeError(
+            f"the type of the {name} is {array.dtype}; "
+            "expected float16, float32 or float64"
+        )
+
+
 def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> Any:
     """`operand` is a matrix, and `values` is None or of its library."""
     if not isinstance(operand, np.ma.MaskedArray):
@@ -102,16 +113,8 @@ def multiply(kernels: Kernels, values: Any, operand: Any, transposed: bool) -> A
             # A real matrix takes the two parts of each number as two columns.
             pairs = operand.copy(order="C").view(operand.real.dtype)
             return multiply(kernels, values, pairs, transposed).view(operand.dtype)
-    for name, array in (("operand", operand), ("values", values)):
-        if array is None:
-            continue
-        if isinstance(array, np.ma.MaskedArray):
-            raise TypeError(f"the mask of the {name} would be lost; use filled()")
-        if array.dtype.kind != "f" or array.itemsize > 8:
-            raise TypeError(
-                f"the type of the {name} is {array.dtype}; "
-                "expected float16, float32 or float64"
-            )
+    check_type("operand", operand)
+    check_type("values", values)
     if isinstance(operand, np.ndarray):
         result = _cpu.multiply(kernels, values, operand, transposed)
         return result.astype(operand.dtype, copy=False)

@@ -12,7 +12,7 @@ from ._binding import SolverBinding
 from ._csr import Array
 from ._error import Error
 from ._kernels import Kernels
-from ._numpy import CUPY
+from ._numpy import CUPY, check_type
 from ._resident import Arrays, type_name
 from ._task import Task
 
@@ -106,11 +106,7 @@ def on_cpu(
 ) -> Array:
     """The result is of f64."""
     csr = kernels.csr.host
-    if values is None:
-        values = csr.values
-    elif csr.order is not None:
-        values = values[csr.order]
-    values = np.require(values, np.float64, ["C", "A"])
+    values = np.require(csr.in_row_order(values), np.float64, ["C", "A"])
     x = np.array(b, np.float64, order="C")
     indices = [np.ascontiguousarray(own) for own in (csr.offsets, csr.columns)]
     pattern = _capi.describe(
@@ -134,24 +130,15 @@ def on_cpu(
 
 def solve(kernels: Kernels, values: Any, b: Any, triangle: Triangle) -> Any:
     """`b` is a matrix of NumPy or CuPy, and `values` is None or of its library."""
-    if isinstance(b, np.ma.MaskedArray) or isinstance(values, np.ma.MaskedArray):
-        raise TypeError("a mask would be lost; use filled()")
-    if values is not None and (values.dtype.kind != "f" or values.itemsize > 8):
-        raise TypeError(
-            f"the type of the values is {values.dtype}; expected a real one"
-        )
+    check_type("values", values)
     with _resident.current(b):
-        if b.dtype.kind == "c" and b.itemsize <= 16:
+        if b.dtype.kind == "c" and b.itemsize <= 16 and not np.ma.isMaskedArray(b):
             # A real matrix takes the two parts of each number as two columns.
             pairs = b.copy(order="C").view(b.real.dtype)
             return solve(kernels, values, pairs, triangle).view(b.dtype)
         if b.dtype.kind in "biu":
             b = b.astype(np.promote_types(b.dtype, work_type(kernels, values, b)))
-        if b.dtype.kind != "f" or b.itemsize > 8:
-            raise TypeError(
-                f"the type of the right-hand side is {b.dtype}; "
-                "expected float16, float32 or float64"
-            )
+        check_type("right-hand side", b)
         if isinstance(b, np.ndarray):
             return on_cpu(kernels, values, b, triangle).astype(b.dtype, copy=False)
         return CUPY.convert(on_gpu(CUPY, kernels, values, b, triangle), type_name(b))

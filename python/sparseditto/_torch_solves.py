@@ -21,7 +21,7 @@ def solve(
     handle = _torch.handle_of(matrix)
     # The values' gradient needs the range of their own type.
     wide = b if values is None else b.to(torch.promote_types(b.dtype, values.dtype))
-    x: Tensor = _solve(values, wide, handle, matrix[2], *triangle[1:], checks_order)
+    x: Tensor = _solve(values, wide, handle, *triangle, checks_order)
     return x.to(b.dtype)
 
 

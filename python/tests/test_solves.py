@@ -125,6 +125,9 @@ def test_bad_requests():
         a.solve_triangular(np.ones(2))
     with pytest.raises(TypeError, match="must be a vector of NumPy's"):
         a.with_values(torch.ones(3)).solve_triangular(np.ones(3))
+    for dtype in float, int, complex:
+        with pytest.raises(TypeError, match="the mask of the right-hand side"):
+            a.solve_triangular(np.ma.array(np.ones(3, dtype), mask=[0, 1, 0]))
     with pytest.raises(NotImplementedError, match="no forward mode"):
         torch.func.jvp(a.solve_triangular, (torch.ones(3),), (torch.ones(3),))
 

@@ -174,8 +174,7 @@ struct Flags {
       "rhs", In(oneTask, apply),
       "SpGEMM's right matrix, by default the left one, transposed "
       "unless it is square; or apply's dense operand or right-hand side as "
-      ".npy, by "
-      "default all ones",
+      ".npy, by default all ones",
       cl::value_desc("file")};
   Opt<std::string> maxWorkspace{
       "max-workspace", In(onDevice),

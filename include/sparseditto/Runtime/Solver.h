@@ -16,6 +16,10 @@ struct Triangle {
 
   static Triangle of(const OperatorOptions &options);
   OperatorOptions options() const;
+  /// Whether a solve reads that entry of the stored matrix.
+  bool reads(int32_t row, int32_t column) const {
+    return row == column ? !hasUnitDiagonal : isUpper == (column > row);
+  }
 };
 
 /// The most right-hand sides of one launch, and of one thread.

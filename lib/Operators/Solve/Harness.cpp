@@ -112,10 +112,8 @@ void SolveCase::drawValues(const Triangle &triangle, bool isHazardous,
   forEachEntry([](int32_t, int32_t, int32_t &length) { ++length; });
   std::uniform_real_distribution<float> draw(0.5, 1);
   forEachEntry([&](int32_t row, int32_t column, int32_t length) {
-    bool isRead = row == column ? !triangle.hasUnitDiagonal
-                                : triangle.isUpper == (column > row);
     float sign = (row == column ? row : random()) % 2 ? -1 : 1;
-    matrix.values.push_back(!isRead && isHazardous ? NAN
+    matrix.values.push_back(isHazardous && !triangle.reads(row, column) ? NAN
                             : row == column
                                 ? sign * (1 + draw(random))
                                 : sign * draw(random) / float(length));

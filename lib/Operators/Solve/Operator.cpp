@@ -175,8 +175,7 @@ static Status keepTriangle(CsrMatrix &matrix, const Triangle &triangle,
     for (int32_t p = matrix.rowPtr[row]; p < matrix.rowPtr[row + 1]; ++p) {
       double &value = matrix.values[p];
       int32_t column = matrix.colIdx[p];
-      if (column == row ? triangle.hasUnitDiagonal
-                        : triangle.isUpper != (column > row))
+      if (!triangle.reads(row, column))
         value = 0;
       if (column == row && type == ElementType::F32 && value != 0 &&
           float(value) == 0)
