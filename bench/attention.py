@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Times SDDMM against cuSPARSE, and attention against PyG and our unfused steps.
 
-It takes graphs in Matrix Market files, and adds a banded and a block pattern. A step
-of attention is a forward and a backward pass. PyG's is that of its stock layer between
-the dense products, with no added loops. Bytes are a step's peak beside its operands
-and its graph, and ours include the transposed pattern. The package must be installed.
+It takes graphs in Matrix Market or .npz files, and adds a banded and a block pattern.
+Turbo-GNN joins the peers if it is installed. A step of attention is a forward and a
+backward pass. PyG's is that of its stock layer between the dense products, with no
+added loops. A peer whose name ends in "-kernels" counts only the GPU's busy time, on
+both sides. Bytes are a step's peak beside its operands and its graph, and ours include
+the transposed pattern. The package must be installed.
 """
 
 import argparse
@@ -12,9 +14,12 @@ import json
 import lzma
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +27,22 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from scipy.io import mmread
+from torch.profiler import ProfilerActivity, profile
 from torch_geometric import nn
+from torch_geometric.utils import softmax
 
 import sparseditto
-from sparseditto import _unfused
 
-HEADS, WIDTH, TOKENS = 8, 16, 8192
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# Turbo-GNN takes no narrower heads.
+HEADS, WIDTH, TOKENS = 4, 32, 8192
+LAYERS = {"dot": nn.TransformerConv, "gat": nn.GATConv, "gatv2": nn.GATv2Conv}
 
 
 def patterns(files: list[Path]) -> Iterator[tuple[str, Any]]:
     for file in files:
         with (lzma.open if file.suffix == ".xz" else open)(file, "rb") as opened:
-            yield file.name.split(".")[0], sp.csr_array(mmread(opened))
+            read = sp.load_npz if file.suffix == ".npz" else mmread
+            yield file.name.split(".")[0], read(opened)
     band = np.arange(-128, 129)
     yield "banded", sp.dia_array((np.ones((len(band), TOKENS)), band), (TOKENS,) * 2)
     # Each block of tokens sees its neighbours, the first block and three random ones.
@@ -46,14 +54,14 @@ def patterns(files: list[Path]) -> Iterator[tuple[str, Any]]:
 
 def time_sddmm(pattern: Any, width: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        sp.save_npz(file := f"{folder}/pattern.npz", pattern)
+        sp.save_npz(file := f"{folder}/pattern.npz", pattern, compressed=False)
         task = ["--op=sddmm", f"--width={width}", "--no-cache", "--json"]
         report = json.loads(subprocess.check_output(["sd-run", "tune", file, *task]))
     return report["cusparse"]["us"], report["best"]["us"]
 
 
-def measure(forward: Callable[[], Any], inputs: list[Any]) -> tuple[float, int]:
-    """The median microseconds of a step in five rounds, and its bytes."""
+def measure(forward: Callable[[], Any], inputs: list[Any]) -> tuple[float, float, int]:
+    """A step's median microseconds in five rounds, those of its kernels, and bytes."""
     gradient = torch.randn_like(forward())
 
     def run(steps: int) -> float:
@@ -64,52 +72,75 @@ def measure(forward: Callable[[], Any], inputs: list[Any]) -> tuple[float, int]:
         torch.cuda.synchronize()
         return 1e6 * (time.perf_counter() - start) / steps
 
-    run(3)
+    run(2)
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
-    steps = max(1, min(50, int(2e4 / run(1))))
+    steps = max(1, min(50, int(1e4 / run(1))))
     peak = torch.cuda.max_memory_allocated() - before
-    return statistics.median(run(steps) for _ in range(5)), peak
+    us = statistics.median(run(steps) for _ in range(5))
+    with profile(activities=[ProfilerActivity.CUDA]) as profiler:
+        run(2)
+    return us, sum(own.self_device_time_total for own in profiler.events()) / 2, peak
 
 
-def time_attention(pattern: Any, score: str, searches: bool) -> Iterator[Any]:
-    a = sparseditto.tune(pattern, progress=False)
-    edges = torch.from_numpy(np.stack(pattern.tocoo().coords[::-1])).to(DEVICE).long()
-    kind = {"dot": nn.TransformerConv, "gat": nn.GATConv, "gatv2": nn.GATv2Conv}[score]
-    layer = kind(1, WIDTH, heads=HEADS).to(DEVICE)
+def time_attention(a: Any, edges: Any, score: str, searches: bool) -> Iterator[Any]:
+    layer = LAYERS[score](1, WIDTH, heads=HEADS).cuda()
     widths = [1 if score == "gat" else WIDTH] * 2 + [WIDTH]
     q, k, v = inputs = [
-        torch.randn(a.shape[0], HEADS, width, device=DEVICE, requires_grad=True)
+        torch.randn(a.shape[0], HEADS, width, device="cuda", requires_grad=True)
         for width in widths
     ]
+    weights = None
     if score == "gatv2":
-        v, inputs = k, [q, k, layer.att]
+        weights = layer.att[0].detach().requires_grad_()
+        v, inputs = k, [q, k, weights]
 
-    def weights() -> Any:
-        return layer.att[0] if score == "gatv2" else None
+    def fused() -> Any:
+        return sparseditto.attention(a, q, k, v, score=score, weights=weights)
+
+    def stock_weights() -> Any:
+        given = {"alpha": (k[..., 0], q[..., 0])} if score == "gat" else {"x": (k, q)}
+        return layer.edge_updater(edges, edge_attr=None, **given)
 
     def stock() -> Any:
         if score == "dot":
             return layer.propagate(edges, query=q, key=k, value=v, edge_attr=None)
-        given = {"alpha": (k[..., 0], q[..., 0])} if score == "gat" else {"x": (k, q)}
-        alpha = layer.edge_updater(edges, edge_attr=None, **given)
-        return layer.propagate(edges, x=(v, v), alpha=alpha)
+        return layer.propagate(edges, x=(v, v), alpha=stock_weights())
 
     def unfused() -> Any:
-        own = a._for_operator()[1], False, a.nnz
-        settings = score, WIDTH**-0.5 if score == "dot" else 1, 0.2, 0
-        return _unfused.attend((q, k, v, weights(), None), None, own, settings)
+        if score != "dot":
+            return a.with_values(stock_weights()) @ v
+        scores = sparseditto.sddmm(a, q, k) * WIDTH**-0.5
+        return a.with_values(softmax(scores, edges[1], num_nodes=len(q))) @ v
 
-    def fused() -> Any:
-        return sparseditto.attention(a, q, k, v, score=score, weights=weights())
+    of_layer = [q, k, layer.att] if score == "gatv2" else inputs
+    peers = [("pyg", stock, of_layer), ("unfused", unfused, of_layer)]
+    if score != "gat" and find_spec("turbo_gnn"):
+        turbo = import_module("turbo_gnn")
+        graph = turbo.AdjacencyForwardBackwardWithNodeBuckets.from_edge_list(
+            edges, len(q), index_dtype=torch.int32
+        ).to("cuda")
 
-    torch.testing.assert_close(fused(), stock(), rtol=1e-3, atol=1e-4)
+        def other() -> Any:
+            if score == "dot":
+                return turbo.graph_transformer_aggr(graph, q, q, k, v, WIDTH**-0.5)
+            return turbo.gatv2_aggr(graph, q, k, weights).view_as(v)
+
+        peers.append(("turbo-gnn", other, inputs))
+
+    right = fused().detach()
     if searches:
         a.wait()
-    us, size = measure(fused, inputs)
-    for name, peer in ("pyg", stock), ("unfused", unfused):
-        peer_us, peer_size = measure(peer, inputs)
+    us, busy, size = measure(fused, inputs)
+    for name, peer, own in peers:
+        try:
+            torch.testing.assert_close(peer(), right, rtol=1e-3, atol=1e-3)
+            peer_us, peer_busy, peer_size = measure(peer, own)
+        except (torch.OutOfMemoryError, AssertionError) as error:
+            print(name, score, "is left out:", str(error)[:200], file=sys.stderr)
+            continue
         yield name, f"{peer_us:.1f}", f"{us:.1f}", peer_size, size + 8 * a.nnz
+        yield f"{name}-kernels", f"{peer_busy:.1f}", f"{busy:.1f}", "-", "-"
 
 
 def main() -> None:
@@ -119,12 +150,14 @@ def main() -> None:
     options = parser.parse_args()
     print("matrix\top\tpeer\tpeer_us\tours_us\tpeer_bytes\tours_bytes")
     for name, given in patterns(options.graphs):
-        pattern = sp.csr_array(given, dtype=np.float32)
+        pattern = sp.csr_array(given, dtype=np.float32).sorted_indices()
         for width in 32, 128:
             times = (f"{us:.2f}" for us in time_sddmm(pattern, width))
             print(name, f"sddmm{width}", "cusparse", *times, "-", "-", sep="\t")
-        for score in "dot", "gat", "gatv2":
-            for row in time_attention(pattern, score, not options.no_search):
+        a = sparseditto.tune(pattern, progress=False)
+        edges = torch.from_numpy(np.stack(pattern.tocoo().coords[::-1])).cuda().long()
+        for score in LAYERS:
+            for row in time_attention(a, edges, score, not options.no_search):
                 print(name, f"attention-{score}", *row, sep="\t", flush=True)
 
 

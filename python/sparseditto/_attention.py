@@ -3,13 +3,14 @@
 The CPU, float64 and all derivatives but the first reverse one get the unfused steps.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from . import _autograd, _calls, _cuda, _handles, _torch, _unfused
 from ._binding import AttentionBinding, AttentionKind
+from ._error import Error
 from ._kernels import Kernels
 from ._resident import type_name
 from ._task import Task
@@ -31,10 +32,32 @@ def attend(
     handle, transposed = _torch.handle_of(operand), operand[2]
     seed = torch.randint(1 << 62, (1,), device=q.device) if settings[3] else None
     tensors = q, k, v, weights, bias
-    if _torch.on_gpu(q) and q.dtype != torch.float64:
-        result: Tensor = _forward(*tensors, seed, handle, transposed, *settings)[0]
-        return result
-    return _unfused.attend(tensors, seed, (handle, transposed, matrix.nnz), settings)
+    if not _torch.on_gpu(q) or q.dtype == torch.float64:
+        pattern = handle, transposed, matrix.nnz
+        return _unfused.attend(tensors, seed, pattern, settings)
+    arguments = *tensors, seed, handle, transposed, *settings
+    try:
+        if _is_eager(tensors):
+            return cast(Tensor, _Eager.apply(*arguments)[0])  # type: ignore[no-untyped-call]
+    except Error:
+        raise
+    except RuntimeError:
+        # Nothing else tells of a vmap over other tensors. Other faults come again.
+        pass
+    return cast(Tensor, _forward(*arguments)[0])
+
+
+def _is_eager(tensors: tuple[Tensor | None, ...]) -> bool:
+    """Whether nothing traces or transforms the call."""
+    if torch.compiler.is_compiling():
+        return False
+    given = [own for own in tensors if own is not None]
+    try:
+        # A transform wraps any new tensor, unless it is vmap.
+        _calls.check_tensors(*given, torch.empty(0, device="cpu"))
+    except _calls.Left:
+        return False
+    return not any(map(_autograd.is_dual, given))
 
 
 def _bind(kernels: Kernels, like: Tensor, task: Task) -> AttentionBinding:
@@ -101,8 +124,7 @@ def _empty_results(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Te
     return q.new_empty((*q.shape[:2], v.shape[2])), statistics
 
 
-@torch.library.custom_op("sparseditto::attention", mutates_args=(), tags=TAGS)
-def _forward(
+def _run_forward(
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -138,8 +160,7 @@ def _empty_gradients(inputs: list[Tensor | None], *rest: Any) -> list[Tensor]:
     ]
 
 
-@torch.library.custom_op("sparseditto::attention_backward", mutates_args=(), tags=TAGS)
-def _backward(
+def _run_backward(
     inputs: list[Tensor | None],
     result: Tensor,
     statistics: Tensor,
@@ -170,11 +191,6 @@ def _save(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
     ctx.mark_non_differentiable(output[1])
 
 
-def _is_varying(gradient: Tensor) -> bool:
-    """Whether the backward pass has a derivative or a batch. Tracers have neither."""
-    return type(gradient) is Tensor and not _calls.is_plain(gradient)
-
-
 def _imitate(*arguments: Any) -> tuple[Tensor, Tensor]:
     *tensors, seed, handle, transposed = arguments[:8]
     pattern = handle, transposed, None
@@ -186,18 +202,41 @@ def _imitate(*arguments: Any) -> tuple[Tensor, Tensor]:
 def _derive(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
     *inputs, handle, result, statistics = ctx.saved_tensors
     needs, found = ctx.needs_input_grad, list[Any]()
-    if not torch.compiler.is_compiling() and gradient.numel() and _is_varying(gradient):
+    # Tracers have neither a derivative nor a batch.
+    is_eager = not torch.compiler.is_compiling() and type(gradient) is Tensor
+    if is_eager and gradient.numel() and not _calls.is_plain(gradient):
         found = _unfused.derive(inputs, handle, ctx.constants, gradient, needs[:5])
     else:
-        found = _backward(
+        call = _run_backward if _is_eager((gradient, *inputs)) else _backward
+        found = call(
             inputs, result, statistics, gradient, needs[4], handle, *ctx.constants
         )
-        found[3] = found[3].sum(0)
+        if needs[3]:
+            found[3] = found[3].sum(0)
         if needs[4] and inputs[4].ndim == 1:
             found[4] = found[4].sum(1)
     return tuple(found[i] if is_needed else None for i, is_needed in enumerate(needs))
 
 
+class _Eager(torch.autograd.Function):
+    """Spares a call the dispatcher, which takes longer than a small graph's kernels."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
+        output = _run_forward(*arguments)
+        _save(ctx, arguments, output)
+        return output
+
+    backward = staticmethod(_derive)
+
+
+_forward, _backward = (
+    torch.library.custom_op(f"sparseditto::{name}", work, mutates_args=(), tags=TAGS)
+    for name, work in (
+        ("attention", _run_forward),
+        ("attention_backward", _run_backward),
+    )
+)
 _forward.register_fake(_empty_results)
 _backward.register_fake(_empty_gradients)
 _forward.register_autograd(_derive, setup_context=_save)

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import leaky_relu
 from torch.utils.checkpoint import checkpoint
 from torch_geometric import nn
@@ -227,6 +228,10 @@ def test_derivatives_under_a_compiler_and_in_batches(device):
     torch.testing.assert_close(
         torch.compile(tangent, backend="aot_eager")(q), torch.tensordot(right, q, 3)
     )
+    scaled = torch.vmap(lambda factor: factor * f(q))(q.new_tensor([1, 2]))
+    torch.testing.assert_close(scaled, torch.stack([f(q), 2 * f(q)]))
+    traced = make_fx(f)(q)
+    torch.testing.assert_close(traced(2 * q), f(2 * q))
 
 
 def test_the_order_of_a_bias_is_checked_when_compiled(device):
