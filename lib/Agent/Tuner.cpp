@@ -26,6 +26,9 @@ Result<Plan> sparseditto::storablePlan(const Candidate &candidate,
 Result<Task> Task::of(Problem problem, Patterns patterns,
                       const TuneOptions &options) {
   problem.deterministic = options.deterministic;
+  if (patterns.matrix)
+    problem.op().addFeatures(problem.features, problem.signature,
+                             *patterns.matrix);
   SD_ASSIGN(problem.weights, Weights::read(options.weights));
   Task task{problem,        std::move(patterns),     {},
             options.search, rankStrategies(problem), options.cache,
@@ -134,6 +137,9 @@ Job Tuner::submit(Task task) {
   Job job;
   job.progress = std::make_shared<Job::Progress>();
   task.problem.target = device;
+  if (task.patterns.matrix)
+    task.problem.op().addFeatures(task.problem.features, task.problem.signature,
+                                  *task.patterns.matrix);
   std::packaged_task work(
       [shared = shared, progress = job.progress, task = std::move(task)](
           const std::stop_token &cancelled) -> Result<TuneReport> {

@@ -263,7 +263,9 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
                     store.getAddress(), store.getValues());
         })
         .Case([&](StoreRemoteOp store) {
-          emitWrite(op, "st.shared::cluster",
+          emitWrite(op,
+                    store.getPolled() ? "st.relaxed.cluster.shared::cluster"
+                                      : "st.shared::cluster",
                     remoteAddress(op, store.getAddress(), store.getRank()),
                     store.getValues());
         })

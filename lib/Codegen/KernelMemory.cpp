@@ -119,9 +119,9 @@ Buffer<Real> Buffer<T>::asReals(ElementType type) const {
 }
 
 template <typename T>
-void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values) const {
+void Buffer<T>::storeRemote(Int rank, ArrayRef<T> values, bool isPolled) const {
   forEachAccess(values, elementBytes(), [&](int64_t i, auto words) {
-    k->create<StoreRemoteOp>((*this + i).address, rank.value, words);
+    k->create<StoreRemoteOp>((*this + i).address, rank.value, words, isPolled);
   });
 }
 

@@ -67,8 +67,8 @@ struct Scheduler::Thread {
   /// The side that is not running: this thread or the scheduler.
   fiber::fcontext_t other;
   State state;
-  bool mayTouchOperands;
-  /// Its number in the block, and that block's in the cluster.
+  bool mayTouchOperands, hasMetCluster;
+  /// Its number in the block, and that block's among the resident ones.
   uint32_t id, rank;
   int32_t exchangeKind, offer;
   std::vector<Copy> copies;
@@ -103,16 +103,24 @@ void *Hooks::address(DeviceAddress address, int32_t bytes, int32_t use) {
 
 void *Hooks::remoteAddress(DeviceAddress shared, int32_t bytes, int32_t rank) {
   address(shared, bytes, Write);
-  if (uint32_t(rank) >= active->shape.cluster || !active->clusterHasMet) {
+  using State = Scheduler::Thread::State;
+  Scheduler::Thread &thread = *active->current;
+  uint32_t cluster = active->shape.cluster,
+           other = thread.rank - thread.rank % cluster + rank;
+  if (uint32_t(rank) >= cluster || !thread.hasMetCluster ||
+      std::ranges::all_of(active->blockAt(other), [](const auto &own) {
+        return own.state == State::Done;
+      })) {
     active->fault =
         "it accesses a block that is not known to run in its cluster";
-    active->current->stop(active->fault);
+    thread.stop(active->fault);
   }
-  return active->memory.find(Memory::ofBlock(shared, rank), bytes);
+  return active->memory.find(Memory::ofBlock(shared, other), bytes);
 }
 
 void Hooks::clusterBarrier() {
   active->current->suspend(Scheduler::Thread::State::AtClusterBarrier);
+  active->current->hasMetCluster = true;
 }
 
 void Hooks::pause() {
@@ -238,6 +246,7 @@ void Scheduler::startBlock(uint32_t rank) {
     thread.rank = rank;
     thread.state = Thread::State::Ready;
     thread.mayTouchOperands = !shape.overlap;
+    thread.hasMetCluster = false;
     thread.copies.clear();
     stackTop += kStackBytes;
     thread.other = fiber::make_fcontext(stackTop, kStackBytes, Thread::start);
@@ -262,7 +271,8 @@ Result<bool> Scheduler::stepBlock(std::span<Thread> block) {
   auto count = [&](Thread::State state) {
     return size_t(std::ranges::count(block, state, &Thread::state));
   };
-  if (count(Paused) || count(Done) == block.size())
+  if (count(Paused) || count(Done) == block.size() ||
+      count(AtClusterBarrier) == block.size())
     return hasMoved;
   if (count(AtBarrier) != block.size())
     return fail("only some of its warps reach a barrier");
@@ -271,50 +281,74 @@ Result<bool> Scheduler::stepBlock(std::span<Thread> block) {
   return true;
 }
 
+Result<bool> Scheduler::stepCluster(uint32_t first) {
+  using enum Thread::State;
+  uint32_t storage[Memory::kMaxCluster];
+  std::span<uint32_t> ranks(storage, shape.cluster);
+  shuffleOrder(ranks);
+  bool hasMoved = false;
+  for (uint32_t rank : ranks) {
+    // Blocks overtake each other.
+    if (random && (*random)() % 3 == 0) {
+      hasMoved = true;
+      continue;
+    }
+    Result<bool> moved = stepBlock(blockAt(first + rank));
+    if (!moved)
+      return fail("block (", firstBlock + first + rank, ", ", blockY,
+                  "): ", moved.message());
+    hasMoved |= *moved;
+  }
+  std::span<Thread> all(blockAt(first).data(),
+                        size_t(shape.cluster) * shape.block);
+  if (size_t(std::ranges::count(all, AtClusterBarrier, &Thread::state)) !=
+      all.size())
+    return hasMoved;
+  for (Thread &thread : all)
+    thread.state = Ready;
+  return true;
+}
+
 Status Scheduler::runResidents(uint32_t count) {
-  std::vector<uint32_t> waiting(shape.gridX), ranks(count);
+  std::vector<uint32_t> waiting(shape.gridX / shape.cluster), places(count);
   shuffleOrder(waiting);
   std::vector<std::optional<uint32_t>> residents(count);
   // A warp may need one more turn to use what it has seen.
   for (int idleRounds = 0; idleRounds < 2;) {
     bool hasMoved = hasWritten = false, isEmpty = true;
-    shuffleOrder(ranks);
-    for (uint32_t rank : ranks) {
-      std::optional<uint32_t> &block = residents[rank];
-      if (!block && !waiting.empty()) {
-        block = waiting.back();
+    shuffleOrder(places);
+    for (uint32_t place : places) {
+      std::optional<uint32_t> &cluster = residents[place];
+      uint32_t first = place * shape.cluster;
+      if (!cluster && !waiting.empty()) {
+        cluster = waiting.back();
         waiting.pop_back();
-        startBlock(rank);
+        for (uint32_t rank = 0; rank < shape.cluster; ++rank)
+          startBlock(first + rank);
       }
-      if (!block)
+      if (!cluster)
         continue;
       isEmpty = false;
-      // Blocks overtake each other.
-      if (random && (*random)() % 3 == 0) {
-        hasMoved = true;
-        continue;
-      }
-      firstBlock = *block - rank;
-      Result<bool> moved = stepBlock(blockAt(rank));
-      if (!moved)
-        return fail("block (", *block, ", ", blockY, "): ", moved.message());
-      hasMoved |= *moved;
-      if (std::ranges::count(blockAt(rank), Thread::State::Done,
-                             &Thread::state) == shape.block)
-        block.reset();
+      firstBlock = *cluster * shape.cluster - first;
+      SD_ASSIGN(bool moved, stepCluster(first));
+      hasMoved |= moved;
+      if (std::ranges::all_of(
+              std::span(blockAt(first).data(),
+                        size_t(shape.cluster) * shape.block),
+              [](Thread &own) { return own.state == Thread::State::Done; }))
+        cluster.reset();
     }
     if (isEmpty)
       return ok();
     idleRounds = hasMoved || hasWritten ? 0 : idleRounds + 1;
   }
-  return fail("deadlock: every resident block waits, and ", waiting.size(),
-              " blocks have not started");
+  return fail("deadlock: every resident block waits, and ",
+              waiting.size() * shape.cluster, " blocks have not started");
 }
 
 Status Scheduler::runCluster() {
   for (uint32_t rank = 0; rank < shape.cluster; ++rank)
     startBlock(rank);
-  clusterHasMet = false;
   uint32_t storage[Memory::kMaxCluster];
   std::span<uint32_t> ranks(storage, shape.cluster);
   do {
@@ -326,7 +360,6 @@ Status Scheduler::runCluster() {
     for (uint32_t rank : ranks)
       if (blockAt(rank)[0].state != threads[0].state)
         return fail("only some blocks of a cluster reach its barrier");
-    clusterHasMet = true;
   } while (threads[0].state != Thread::State::Done);
   return ok();
 }
@@ -339,12 +372,10 @@ Status Scheduler::run(ThreadFunction kernel, const LaunchShape &launch,
   if (!launch.cluster || launch.cluster > Memory::kMaxCluster ||
       launch.gridX % launch.cluster)
     return fail("the grid is not made of whole clusters");
-  if (pauses && launch.cluster > 1)
-    return fail("a kernel that pauses cannot have clusters here");
-  uint32_t residents = !pauses  ? launch.cluster
-                       : random ? 1 + (*random)() % 4
-                                : 3;
-  if (size_t count = size_t(launch.block) * residents; count > threads.size()) {
+  uint32_t residents = !pauses ? 1 : random ? 1 + (*random)() % 4 : 3;
+  residents = std::min(residents, Memory::kMaxCluster / launch.cluster);
+  if (size_t count = size_t(launch.block) * launch.cluster * residents;
+      count > threads.size()) {
     threads.resize(count);
     stacks = std::make_unique_for_overwrite<char[]>(count * kStackBytes);
   }

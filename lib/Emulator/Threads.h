@@ -50,7 +50,7 @@ public:
   Scheduler(Memory &memory, uint64_t seed);
   ~Scheduler();
 
-  /// Stops at the first fault. If the kernel `pauses`, only a few blocks are
+  /// Stops at the first fault. If the kernel `pauses`, only a few clusters are
   /// resident at once, and without a seed the last ones start first.
   Status run(ThreadFunction function, const LaunchShape &shape,
              void **arguments, bool pauses);
@@ -65,6 +65,8 @@ private:
   Status runResidents(uint32_t count);
   /// Runs each warp that can, and returns whether any got beyond its pause.
   Result<bool> stepBlock(std::span<Thread> block);
+  /// The same for a resident cluster, whose ranks start at `first`.
+  Result<bool> stepCluster(uint32_t first);
   Status runBlock(std::span<Thread> block);
   Status runWarp(std::span<Thread> warp);
   void shuffleOrder(std::span<uint32_t> order);
@@ -79,7 +81,7 @@ private:
   void **arguments = nullptr;
   LaunchShape shape;
   uint32_t firstBlock = 0, blockY = 0;
-  bool clusterHasMet = false, hasWritten = false;
+  bool hasWritten = false;
   Thread *current = nullptr;
   /// What the lanes of the running warp offered at their last exchange.
   int32_t exchanged[32] = {};

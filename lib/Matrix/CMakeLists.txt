@@ -1,6 +1,7 @@
 sparseditto_library(Matrix
   Assemble.cpp
   Csr.cpp
+  Dependencies.cpp
   FeatureTable.cpp
   Features.cpp
   Half.cpp

@@ -38,7 +38,7 @@ void sparseditto::printExplanationText(const Explanation &explanation) {
   out << explanation.title << ": " << taskName(problem.signature) << " in "
       << problem.signature.form() << " on " << problem.target.name << "\n";
   llvm::StringRef group;
-  for (const FeatureInfo &feature : featureTable()) {
+  for (const FeatureInfo &feature : knownFeatures(problem.features)) {
     if (std::exchange(group, feature.group) != feature.group)
       out << "\nFeatures of the " << group << "\n";
     out << formatv("  {0,-18} {1,12}  {2}\n", feature.name,
@@ -75,7 +75,8 @@ void sparseditto::printExplanationJson(const Explanation &explanation) {
   };
   out.object([&] {
     out.attributeObject("features", [&] {
-      for (const FeatureInfo &feature : featureTable())
+      for (const FeatureInfo &feature :
+           knownFeatures(explanation.problem.features))
         out.attribute(feature.name,
                       explanation.problem.features.*feature.member);
     });

@@ -195,7 +195,7 @@ static void drawCandidates(raw_ostream &out, const Problem &problem,
 static void listFeatures(raw_ostream &out, const Features &features) {
   out << R"(<h2>Features</h2><div class="scroll"><table>)";
   llvm::StringRef group;
-  for (const FeatureInfo &feature : featureTable()) {
+  for (const FeatureInfo &feature : knownFeatures(features)) {
     if (std::exchange(group, feature.group) != feature.group)
       out << R"(<tr class="mark"><th colspan="3">Of the )" << group;
     out << formatv("<tr><td>{0}<td class=\"number\">{1}<td>{2}\n", feature.name,

@@ -65,6 +65,47 @@ TEST_F(Solves, AreRightInEveryDesignOneStepAway) {
   }
 }
 
+TEST_F(Solves, HandOverThroughShufflesAndClusters) {
+  std::unique_ptr<Device> device = createEmulator(/*scheduleSeed=*/3);
+  Workbench shuffled(*device, findHarness);
+  shuffled.setPatterns({bandWithArrow(300)});
+  for (int bits = 0; bits < 12; ++bits) {
+    Signature signature =
+        signatureFor(bits % 5 ? F64 : F32, bits % 3 ? 1 : 3,
+                     {bool(bits & 1), bits == 7, bool(bits & 2)});
+    std::string config = concat(
+        "#sparseditto.config<repr = <layout = levels, run = ", 1 << bits % 4,
+        ", group = ", 1 << bits % 7,
+        ">, schedule = <split = entries, rounds = ", 1 + bits % 2,
+        ", shuffles = ", bits % 4 ? "true" : "false",
+        ">, hw = <block = 64, cluster = ", 1 << bits / 3,
+        ", vector = ", bits % 3 ? 1 : 2, ">>");
+    ASSERT_ASSIGN(Design design, parseDesign(config));
+    ASSERT_ASSIGN(Plan plan, testPlan(design, signature));
+    EXPECT_EQ(findingOf(plan), "") << config;
+    ASSERT_ASSIGN(plan, generatePlan(design, signature, {}));
+    EXPECT_EQ(shuffled.runTrial(plan, kUntimed).message, "") << config;
+  }
+}
+
+TEST(SolveFeatures, DescribeTheNamedTriangle) {
+  // Below the diagonal is a chain, and above it each row needs the last one.
+  std::vector<Triplet> entries;
+  for (int32_t row = 0; row < 63; ++row)
+    entries.insert(entries.end(), {{row + 1, row, 1}, {row, 63, 1}});
+  CsrMatrix matrix = orAbort(fromTriplets(64, 64, entries));
+  auto featuresOf = [&](const Triangle &triangle) {
+    Features f;
+    Signature signature = signatureFor(F64, 1, triangle);
+    operatorOf(signature).addFeatures(f, signature, matrix);
+    return std::vector{f.depth,       f.depthBy8,   f.depthBy32,
+                       f.widestLevel, f.thinLevels, 64 * f.meanNeeds};
+  };
+  EXPECT_EQ(featuresOf({}), (std::vector<double>{64, 8, 2, 1, 1, 63}));
+  EXPECT_EQ(featuresOf({false, false, true}), featuresOf({}));
+  EXPECT_EQ(featuresOf({true}), (std::vector<double>{2, 2, 2, 63, 0.5, 63}));
+}
+
 TEST_F(Solves, KeepTheirBoundInALongRow) {
   workbench.setPatterns({bandWithArrow(20'000)});
   EXPECT_EQ(findingOf(planFor(signatureFor(F32, 1))), "");

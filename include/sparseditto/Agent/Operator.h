@@ -137,6 +137,9 @@ public:
   /// Sets the features that the signature decides, and returns the bytes that a
   /// call works on.
   virtual double fitFeatures(Features &f, const Signature &signature) const;
+  /// Sets any features that only it has, for a pattern that it may refuse.
+  virtual void addFeatures(Features &, const Signature &,
+                           const CsrPattern &) const {}
   /// The CSR operands and the result, once each.
   virtual double floorBytes(const Problem &problem,
                             const Measured &measured) const;

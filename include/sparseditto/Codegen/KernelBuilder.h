@@ -155,7 +155,8 @@ public:
   /// The low 16 bits of `value`, at an address that is a multiple of two.
   void storeShort(Int value) const;
   /// See sparseditto.store_remote.
-  void storeRemote(Int rank, llvm::ArrayRef<T> values) const;
+  void storeRemote(Int rank, llvm::ArrayRef<T> values,
+                   bool isPolled = false) const;
   T loadRemote(Int rank) const;
   void prefetch() const;
   /// In global memory, subnormal f32 count as zero; see addToGlobal.

@@ -25,19 +25,27 @@ struct Features {
 
   double workingSet = 0, waves = 0;
 
+  /// Only a solve has these, and no weights or IR do.
+  double depth = 0, meanNeeds = 0, widestLevel = 0, thinLevels = 0;
+  double depthBy8 = 0, depthBy32 = 0;
+
   double resultEntries() const { return products / compression; }
 };
 
 struct FeatureInfo {
   const char *name;
   double Features::*member;
-  /// "pattern", "format", "operator" or "hardware".
+  /// "pattern", "format", "operator", "hardware" or "triangle".
   const char *group;
   const char *meaning;
 };
 
 /// Every feature, under the name that it has in IR, reports and prompts.
 std::span<const FeatureInfo> featureTable();
+/// Those of a triangular solve.
+std::span<const FeatureInfo> dependencyFeatureTable();
+/// The first table, and the second if its features have been set.
+std::vector<FeatureInfo> knownFeatures(const Features &features);
 
 /// The features of A x for a vector x, without those of the hardware. Equal
 /// patterns give equal features, in time linear in their sizes.
@@ -48,6 +56,10 @@ Features analyzeSpGEMM(const CsrPattern &a, const CsrPattern &b, Features ofA);
 
 /// Sets the features that follow from the multiplications of each row.
 void describeRowLoads(std::span<const int32_t> products, Features &features);
+
+/// Sets those of a solve with one triangle of a square pattern.
+void describeDependencies(const CsrPattern &pattern, bool isUpper,
+                          Features &features);
 
 } // namespace sparseditto
 

@@ -1,8 +1,10 @@
 //===- LevelFormat.h - A triangle in the order of its levels ----*- C++ -*-===//
 //
 // A row's level is one more than the highest of the rows that it needs, and at
-// least 1. Rows are sorted by level, and a row's *position* is its place in
-// that order. `order` has the row at each position, and `levelStarts` the first
+// least 1. But in the order of substitution every `group` rows form a *group*,
+// and a row may share the level of one that it needs from its own. Rows are
+// sorted by level and then in that order, and a row's *position* is its place
+// after that. `order` has the row at each position, and `levelStarts` the first
 // position of each level.
 //
 // A *cell* has `run` places for a row's entries beside the diagonal, and a
@@ -20,7 +22,7 @@
 namespace sparseditto {
 
 /// The packer that a plan for solves names. The runtime runs it on the GPU. Its
-/// parameters are `run`, and `vector` for the workspace.
+/// parameters are `run`, `group`, and `vector` for the workspace.
 constexpr const char *kLevelPacker = "levels";
 
 /// The words of a slice's record.
@@ -49,7 +51,8 @@ enum LevelWord : uint8_t {
 };
 
 /// The rows that one thread shares out among slices.
-constexpr int kRowsPerGroup = 128;
+constexpr int kRowsPerBatch = 128;
+constexpr int kLargestGroup = 1 << 12;
 /// The bytes of a solve's workspace that come before its results.
 constexpr int kTicketBytes = 16;
 

@@ -57,7 +57,7 @@ std::span<const AttentionDesign> attentionDesigns(ElementType type);
 
 /// For triangular solves. The members are the settings of those names.
 struct SolveDesign {
-  int run, vector;
+  int run, vector, group = 1;
   bool operator==(const SolveDesign &) const = default;
 };
 constexpr SolveDesign kSolveDesigns[] = {{2, 1}, {4, 1}, {2, 4}, {4, 4}};

@@ -51,7 +51,7 @@ static std::string describeDevice(const DeviceInfo &device) {
 static std::string describeTask(const Briefing &task) {
   const Problem &problem = task.problem;
   std::vector<std::string> features;
-  for (const FeatureInfo &feature : featureTable()) {
+  for (const FeatureInfo &feature : knownFeatures(problem.features)) {
     double value = problem.features.*feature.member;
     features.push_back(concat(
         "- ", feature.name, " = ",

@@ -11,6 +11,15 @@ static Bool isNeeded(KernelBuilder &k, Int row, Int column) {
   return select(k.scalar("isUpper") != 0, column - row, row - column) > 0;
 }
 
+/// A row's place in the order of substitution, and the other way round.
+static Int turnOf(KernelBuilder &k, Int row) {
+  return select(k.scalar("isUpper") != 0, k.scalar("rows") - 1 - row, row);
+}
+
+static Bool areOfOneGroup(KernelBuilder &k, Int turn, Int other) {
+  return (turn ^ other) < k.scalar("group");
+}
+
 /// The caller's number of the entry at `place`.
 static Int numberOf(KernelBuilder &k, Int place) {
   return (k.ints("numbers") + place)
@@ -28,8 +37,7 @@ static std::pair<Int, Int> emitLevelOfRow(KernelBuilder &k, Int first) {
   constexpr int kInFlight = 4;
   Int rows = k.scalar("rows"), laneBits = k.scalar("laneBits"),
       lanes = k.integer(1) << laneBits, member = k.lane() & (lanes - 1),
-      turn = first + (k.lane() >> laneBits),
-      row = select(k.scalar("isUpper") != 0, rows - 1 - turn, turn),
+      turn = first + (k.lane() >> laneBits), row = turnOf(k, turn),
       team = (k.integer(-1) >> (k.integer(kWarpSize) - lanes))
              << (k.lane() - member);
   Bool exists = turn < rows, leads = exists & (member == 0);
@@ -59,14 +67,16 @@ static std::pair<Int, Int> emitLevelOfRow(KernelBuilder &k, Int first) {
     llvm::SmallVector<Bool> needed;
     for (Int column : columns) {
       needed.push_back((column >= 0) & isNeeded(k, row, column));
-      found.push_back((k.ints("levels") + max(column, 0))
+      found.push_back((k.ints("levels") + turnOf(k, max(column, 0)))
                           .load({Access::Volatile, needed.back()}));
       advances = advances & (!needed.back() | (found.back() != 0));
     }
     k.when(advances, [&] {
       for (int i = 0; i < kInFlight; ++i) {
         Bool isDiagonal = columns[i] == row;
-        highest.set(max(highest.get(), found[i]));
+        highest.set(max(highest.get(),
+                        select(areOfOneGroup(k, turn, turnOf(k, columns[i])),
+                               found[i] - 1, found[i])));
         length.set(select(needed[i], length.get() + 1, length.get()));
         diagonals.set(select(isDiagonal, diagonals.get() + 1, diagonals.get()));
         diagonalPlace.set(
@@ -80,7 +90,7 @@ static std::pair<Int, Int> emitLevelOfRow(KernelBuilder &k, Int first) {
     k.when(ending != 0, [&] {
       Int own = overTeam(highest.get(), max) + 1;
       k.when(ends & leads, [&] {
-        (k.ints("levels") + row).store(own, Access::Volatile);
+        (k.ints("levels") + turn).store(own, Access::Volatile);
         level.set(own);
       });
       open.set(open.get() ^ ending);
@@ -133,7 +143,8 @@ static void emitFindLevels(KernelBuilder &k) {
 
 static void emitRankRows(KernelBuilder &k) {
   k.gridLoop(k.scalar("rows"), [&](Int position) {
-    Int row = k.ints("order")[position];
+    Int row = turnOf(k, k.ints("order")[position]);
+    (k.ints("order") + position).store(row);
     (k.ints("positions") + row).store(narrow(position));
     (k.ints("lengthsInOrder") + position).store(k.ints("lengths")[row]);
   });
@@ -145,21 +156,49 @@ static Int cellsOf(KernelBuilder &k, Int position) {
   return select(cells > kWarpSize, (cells + 31) & -kWarpSize, cells);
 }
 
-/// Each group of rows starts a slice. `cells` gets each row's first within its
-/// group, and `table` each group's slices.
+/// The cells that should be in one slice, from the row at `position` on. The
+/// first of a group's rows in a level keeps them together, if they can be.
+static Int cellsTogether(KernelBuilder &k, Int position, Int end) {
+  auto isJoined = [&](Int other) {
+    Int own = turnOf(k, k.ints("order")[position]),
+        turn = turnOf(k, k.ints("order")[other]);
+    return areOfOneGroup(k, own, turn) &
+           (k.ints("levels")[own] == k.ints("levels")[turn]);
+  };
+  Int alone = cellsOf(k, position);
+  Var<Int> cells(alone), next(position + 1);
+  k.when(k.scalar("group") > 1, [&] {
+    k.when((position == 0) | !isJoined(max(position - 1, 0)), [&] {
+      k.loopWhile(
+          [&] {
+            return (next.get() < end) & (cells.get() <= kWarpSize) &
+                   isJoined(min(next.get(), end - 1));
+          },
+          [&] {
+            cells.set(cells.get() + cellsOf(k, next.get()));
+            next.set(next.get() + 1);
+          });
+    });
+  });
+  return select(cells.get() > kWarpSize, alone, cells.get());
+}
+
+/// Each batch of rows starts a slice. `cells` gets each row's first within its
+/// batch, and `table` each batch's slices.
 static void emitPlaceRows(KernelBuilder &k) {
-  k.gridLoop(k.scalar("tableWidth"), [&](Int group) {
-    Int first = narrow(group) * kRowsPerGroup;
+  k.gridLoop(k.scalar("tableWidth"), [&](Int batch) {
+    Int first = narrow(batch) * kRowsPerBatch,
+        end = min(first + kRowsPerBatch, k.scalar("rows"));
     Var<Int> next(k.integer(0));
-    k.loop(first, min(first + kRowsPerGroup, k.scalar("rows")), 1,
-           [&](Int position) {
-             Int cells = cellsOf(k, position), start = next.get();
-             start = select(start % kWarpSize + cells > kWarpSize,
-                            (start + 31) & -kWarpSize, start);
-             (k.ints("cells") + position).store(start);
-             next.set(start + cells);
-           });
-    (k.ints("table") + group).store((next.get() + 31) / kWarpSize);
+    k.loop(first, end, 1, [&](Int position) {
+      Int start = next.get();
+      start = select(start % kWarpSize + cellsTogether(k, position, end) >
+                         kWarpSize,
+                     (start + 31) & -kWarpSize, start);
+      (k.ints("cells") + position).store(start);
+      next.set(start + cellsOf(k, position));
+    });
+    (k.ints("table") + batch).store((next.get() + 31) / kWarpSize);
   });
 }
 
@@ -169,7 +208,7 @@ static void emitFillSlices(KernelBuilder &k) {
   k.gridLoop(widen(k.scalar("rows")) * kWarpSize, [&](Int thread) {
     Int position = narrow(thread / kWarpSize), row = k.ints("order")[position],
         cells = cellsOf(k, position),
-        cell = k.ints("table")[position / kRowsPerGroup] * kWarpSize +
+        cell = k.ints("table")[position / kRowsPerBatch] * kWarpSize +
                k.ints("cells")[position],
         slices = (cells + 31) / kWarpSize;
     k.loop(k.lane(), slices, kWarpSize, [&](Int later) {
@@ -182,7 +221,7 @@ static void emitFillSlices(KernelBuilder &k) {
       k.when(cell % kWarpSize == 0, [&] {
         (record + FirstPosition).store(position + min(later, 1));
         (record + SliceCount).store(select(later == 0, slices, k.integer(0)));
-        (record + FirstLevel).store(k.ints("levels")[row]);
+        (record + FirstLevel).store(k.ints("levels")[turnOf(k, row)]);
       });
     });
     Int begin = k.ints("rowPtr")[row],

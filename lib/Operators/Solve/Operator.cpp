@@ -14,12 +14,14 @@ namespace {
 class LevelsFormat final : public Format {
 public:
   LevelsFormat()
-      : Format("levels", Split::Entries, {"run", "vector", "occupancy"},
-               "`layout = levels` is for triangular solves: rows in the order "
-               "of their levels, with a thread for each `run` entries and "
-               "`vector` right-hand sides. A block hands its own results over "
-               "in shared memory, so larger blocks and more `rounds` suit thin "
-               "levels.") {}
+      : Format(
+            "levels", Split::Entries, {"run", "vector", "occupancy", "cluster"},
+            "`layout = levels` is for triangular solves: rows in the order "
+            "of their levels, with a thread for each `run` entries and "
+            "`vector` right-hand sides. A block or a `cluster` hands its own "
+            "results over in shared memory, so larger ones and more `rounds` "
+            "suit thin levels. A `group` with `shuffles` suits chains of "
+            "neighbouring rows.") {}
 
   Settings make(const SolveDesign &design, int block = 0,
                 int roundCount = 1) const {
@@ -35,13 +37,16 @@ public:
   }
 
   SolveKernel kernelOf(const Settings &s) const {
-    return {s.block, s.run, s.vector, rounds.get(s), lag.get(s), s.occupancy};
+    return {s.block,    s.cluster,    s.run,
+            s.vector,   s.occupancy,  rounds.get(s),
+            lag.get(s), group.get(s), shuffles.get(s) != 0};
   }
 
   Settings usual(const Workload &w) const {
     const Features &f = w.f;
-    return make(
-        usualSolveDesign(f.rows, f.entries - f.rows, w.signature.width));
+    return make(usualSolveDesign(
+        f.rows, f.depth > 0 ? f.meanNeeds * f.rows : f.entries - f.rows,
+        w.signature.width));
   }
 
 private:
@@ -52,18 +57,38 @@ private:
         "run * vector must be at most 32, and times block at most 8192");
   }
 
+  void propose(const Workload &w, Designs &designs) const {
+    const Features &f = w.f;
+    Settings first = usual(w);
+    auto offer = [&](Settings s, auto change) {
+      change(s);
+      designs.push_back({s});
+    };
+    designs.push_back({first});
+    // Chains of neighbouring rows.
+    for (auto [rows, depth] : {std::pair(8, f.depthBy8), {32, f.depthBy32}})
+      if (depth <= 0.7 * f.depth)
+        offer(make({f.meanNeeds > 8 ? 8 : first.run, first.vector}, 256),
+              [&, rows = rows](Settings &s) {
+                group.set(s, rows);
+                shuffles.set(s, 1);
+              });
+    if (f.thinLevels > 0.25)
+      offer(first, [&](Settings &s) { shuffles.set(s, 1); });
+    // Levels that are too wide for a block's shared memory to help.
+    if (f.depth > 16)
+      offer(first, [](Settings &s) { s.cluster = 8; });
+    for (auto [block, count] : {std::pair(128, 1), {2 * first.block, 8}})
+      designs.push_back({make({first.run, first.vector}, block, count)});
+    offer(first, [](Settings &s) { s.occupancy = 2; });
+    if (first.vector > 1)
+      designs.push_back({make({first.run, 1})});
+  }
+
   std::vector<Strategy> strategies() const override {
-    return {
-        {"levels", [this](const Workload &w, Designs &designs) {
-           Settings first = usual(w);
-           designs.push_back({first});
-           for (auto [block, count] : {std::pair(128, 1), {2 * first.block, 8}})
-             designs.push_back({make({first.run, first.vector}, block, count)});
-           designs.push_back({first});
-           designs.back().front().occupancy = 2;
-           if (first.vector > 1)
-             designs.push_back({make({first.run, 1})});
-         }}};
+    return {{"levels", [this](const Workload &w, Designs &designs) {
+               propose(w, designs);
+             }}};
   }
 
   bool suits(const Workload &w, const Design &design) const override {
@@ -76,6 +101,12 @@ private:
   const Setting &lag = declare(
       {"lag", Group::Schedule, Domain::range(0, 4), 2,
        "levels before its own from which a block polls; 0 for at once"});
+  const Setting &group =
+      declare({"group", Group::Repr, Domain::powersOfTwo(1, kLargestGroup), 1,
+               "neighbouring rows whose chains may share a level"});
+  const Setting &shuffles =
+      declare({"shuffles", Group::Schedule, Domain::flag(), 0,
+               "solve each slice's dense diagonal block in its warp"});
 };
 
 const LevelsFormat &levelsFormat() {
@@ -127,7 +158,8 @@ private:
     return require(
         format.kernelOf(design.front()).sharedBytes(signature.type) <=
             target.sharedBytesPerBlock,
-        "block * rounds * vector results must fit in shared memory");
+        "cluster * block * rounds * vector results, and any diagonal blocks, "
+        "must fit in shared memory");
   }
 
   Design genericDesign(const Signature &signature) const override {
@@ -148,6 +180,17 @@ private:
   Result<std::string> apply(Device &device, const Plan &plan,
                             const ApplyFiles &files) const override;
 
+  void addFeatures(Features &f, const Signature &signature,
+                   const CsrPattern &pattern) const override {
+    if (f.depth > 0 || pattern.rows != pattern.cols)
+      return;
+    Triangle triangle = Triangle::of(signature.dense.options);
+    if (triangle.isTransposed)
+      describeDependencies(transposePattern(pattern), !triangle.isUpper, f);
+    else
+      describeDependencies(pattern, triangle.isUpper, f);
+  }
+
   /// It only puts the usual design first.
   double formulaTime(const Problem &problem,
                      const Design &design) const override {
@@ -156,7 +199,7 @@ private:
   }
 
   Effort effort(const Problem &problem) const override {
-    return {3 + 4e-7 * problem.features.entries, 40, 4};
+    return {3 + 4e-7 * problem.features.entries, 40, 6};
   }
 
   bool isOversized(const Problem &, const Trial &) const override {

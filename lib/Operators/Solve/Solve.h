@@ -10,14 +10,18 @@
 
 namespace sparseditto {
 
-/// The settings of a kernel. Only `rounds` and `lag` are the format's own.
+/// The settings of a kernel.
 struct SolveKernel {
-  int block, run, vector, rounds, lag, occupancy;
+  int block, cluster, run, vector, occupancy;
+  int rounds, lag, group;
+  bool shuffles;
   /// Adds it to `plan`.
   Result<Program> generate(Plan &plan) const;
-  int64_t sharedBytes(ElementType type) const {
-    return kTicketBytes + int64_t(block) * rounds * vector * sizeOf(type);
+  /// The slices that a cluster takes with one ticket.
+  int64_t chunk() const {
+    return int64_t(block / kWarpSize) * cluster * rounds;
   }
+  int64_t sharedBytes(ElementType type) const;
 };
 
 /// Those that Solver/Levels.cpp launches.

@@ -57,7 +57,8 @@ Status Levels::analyze(PrecompiledKernels &kernels, KernelCalls &calls,
 }
 
 Result<Levels> Levels::find(PrecompiledKernels &kernels, const CsrArrays &given,
-                            const Triangle &triangle, Stream stream) {
+                            const Triangle &triangle, int group,
+                            Stream stream) {
   Levels self;
   self.rows = given.rows;
   self.type = given.type;
@@ -69,6 +70,7 @@ Result<Levels> Levels::find(PrecompiledKernels &kernels, const CsrArrays &given,
   const CsrArrays &own = self.transpose ? self.transpose->arrays : given;
   self.names = {
       {"rows", own.rows},
+      {"group", group},
       {"rowPtr", own.rowPtr},
       {"colIdx", own.colIdx},
       {"isUpper", triangle.isUpper != triangle.isTransposed},
@@ -88,13 +90,13 @@ Result<LevelSlices> Levels::slice(int64_t run, Stream stream) const {
   KernelCalls calls = callsOn(stream);
   DeviceBuffer cells, table;
   SD_TRY(finishing(device, stream, [&]() -> Status {
-    int64_t groups = ceilDiv(rows, kRowsPerGroup);
+    int64_t batches = ceilDiv(rows, kRowsPerBatch);
     SD_ASSIGN(cells, calls.allocate("cells", 4 * rows));
-    SD_ASSIGN(table, calls.allocate("table", 4 * (groups + 1)));
-    DeviceAddress total = table.address() + 4 * groups;
+    SD_ASSIGN(table, calls.allocate("table", 4 * (batches + 1)));
+    DeviceAddress total = table.address() + 4 * batches;
     SD_TRY(
-        calls.run("place_rows", groups,
-                  {{"run", run}, {"tableWidth", groups}, {"totals", total}}));
+        calls.run("place_rows", batches,
+                  {{"run", run}, {"tableWidth", batches}, {"totals", total}}));
     SD_TRY(calls.run("scan_table", 1));
     SD_TRY(device.download(&slices.count, total, 4, stream));
     int64_t places = 32 * run * slices.count;

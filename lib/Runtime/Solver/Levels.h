@@ -24,7 +24,7 @@ public:
   /// finished on return.
   static Result<Levels> find(PrecompiledKernels &kernels,
                              const CsrArrays &arrays, const Triangle &triangle,
-                             Stream stream);
+                             int group, Stream stream);
   Result<LevelSlices> slice(int64_t run, Stream stream) const;
 
   /// These take values in the caller's order.
@@ -54,8 +54,8 @@ private:
   Instance::Inputs names;
   std::optional<ladder::Transpose> transpose, sorted;
   DeviceBuffer words;
-  /// By row: its level, its position, its entries beside the diagonal, and the
-  /// place of the one on it, or -1 if there are several.
+  /// By turn: a row's level. By row: its position, its entries beside the
+  /// diagonal, and the place of the one on it, or -1 if there are several.
   DeviceBuffer levels, positions, lengths, diagonalPlaces;
   DeviceBuffer lengthsInOrder;
 };

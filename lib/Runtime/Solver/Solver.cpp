@@ -32,8 +32,14 @@ struct Solver::Parts {
     std::unique_ptr<Instance> program;
   };
 
+  struct Order {
+    Levels levels;
+    /// By `run`.
+    std::map<int, LevelSlices> slices;
+  };
+
   Status reserve(int64_t width, int vector);
-  Status addSlices(int run, Stream stream);
+  Status addLayout(const SolveDesign &design, Stream stream);
   const Adopted *adoptedFor(int64_t width) const {
     auto found = std::ranges::find(adopted, width, &Adopted::width);
     return found == adopted.end() ? nullptr : &*found;
@@ -61,11 +67,13 @@ struct Solver::Parts {
 
   /// A matrix with no rows has none of these.
   std::optional<ladder::BorrowedMatrix> borrowed;
-  std::optional<Levels> levels;
+  /// Those of the order without groups.
+  const Levels *levels = nullptr;
   std::optional<PlanLadder> ladder;
 
   // Nothing here ever goes, since graphs may hold it.
-  std::map<int, LevelSlices> slices;
+  /// By `group`.
+  std::map<int, Order> orders;
   /// The latest comes first.
   std::list<Adopted> adopted;
   /// The last is the largest.
@@ -99,16 +107,24 @@ bool Solver::blamesDiagonal(const Failure &failure) {
   return failure.message.starts_with(kBadDiagonal);
 }
 
-Status Solver::Parts::addSlices(int run, Stream stream) {
-  if (slices.contains(run))
+Status Solver::Parts::addLayout(const SolveDesign &design, Stream stream) {
+  auto order = orders.find(design.group);
+  if (order != orders.end() && order->second.slices.contains(design.run))
     return ok();
   if (isFrozen)
     return fail("a graph sets the values, so no other layout can be added");
-  SD_ASSIGN(LevelSlices made, levels->slice(run, stream));
-  Status status = levels->setValues(made, values.address(), stream);
+  if (order == orders.end()) {
+    SD_ASSIGN(Levels found, Levels::find(kernels, borrowed->arrays, triangle,
+                                         design.group, stream));
+    order = orders.emplace(design.group, std::move(found)).first;
+  }
+  const Levels &own = order->second.levels;
+  SD_TRY(own.setDiagonal(values.address(), stream));
+  SD_ASSIGN(LevelSlices made, own.slice(design.run, stream));
+  Status status = own.setValues(made, values.address(), stream);
   SD_TRY(device.synchronize(stream));
   if (status)
-    slices.emplace(run, std::move(made));
+    order->second.slices.emplace(design.run, std::move(made));
   return status;
 }
 
@@ -138,12 +154,14 @@ Result<std::unique_ptr<Solver>> Solver::create(PrecompiledKernels &kernels,
   SD_ASSIGN(own.borrowed,
             ladder::BorrowedMatrix::create(kernels, arrays, stream));
   SD_TRY(own.borrowed->awaitCheck());
-  SD_ASSIGN(own.levels,
-            Levels::find(kernels, own.borrowed->arrays, triangle, stream));
+  Parts::Order &plain = own.orders[1];
+  SD_ASSIGN(plain.levels, Levels::find(kernels, own.borrowed->arrays, triangle,
+                                       /*group=*/1, stream));
+  own.levels = &plain.levels;
   SD_ASSIGN(own.values,
             own.device.allocatePooled(arrays.entries * sizeOf(own.type)));
   int run = own.usualDesign(1).run;
-  SD_ASSIGN(own.slices[run], own.levels->slice(run, stream));
+  SD_ASSIGN(plain.slices[run], own.levels->slice(run, stream));
   SD_TRY(own.reserve(1, 1));
   own.ladder.emplace(own.device, own.borrowed->arrays, options,
                      [owner = self.get()](const Plan &plan) {
@@ -159,9 +177,11 @@ Status Solver::setValues(DeviceAddress values, Stream stream) {
     own.isFrozen |= isCapturing;
     if (int64_t bytes = own.borrowed->arrays.entries * sizeOf(own.type))
       SD_TRY(own.device.copy(own.values.address(), values, bytes, stream));
-    SD_TRY(own.levels->setDiagonal(own.values.address(), stream));
-    for (const auto &[run, slices] : own.slices)
-      SD_TRY(own.levels->setValues(slices, own.values.address(), stream));
+    for (const auto &[group, order] : own.orders) {
+      SD_TRY(order.levels.setDiagonal(own.values.address(), stream));
+      for (const auto &[run, slices] : order.slices)
+        SD_TRY(order.levels.setValues(slices, own.values.address(), stream));
+    }
   }
   return own.valueStatus = ok();
 }
@@ -198,16 +218,17 @@ Status Solver::adopt(const Plan &plan, Stream stream) {
   };
   SolveDesign design{};
   if (packers.size() == 1 && packers[0].packer == kLevelPacker &&
-      packers[0].parameters.size() == 2)
-    design = {parameter("run", 8), parameter("vector", kWidestSolveVector)};
-  if (!design.run || !design.vector)
+      packers[0].parameters.size() == 3)
+    design = {parameter("run", 8), parameter("vector", kWidestSolveVector),
+              parameter("group", kLargestGroup)};
+  if (!design.run || !design.vector || !design.group)
     return fail("the plan's layout is not known");
   if (!own.levels)
     return ok();
   SD_ASSIGN(auto program,
             Instance::create(own.device, plan, plan.tuned,
                              std::make_shared<PackedPattern>(), inputNames()));
-  SD_TRY(own.addSlices(design.run, stream));
+  SD_TRY(own.addLayout(design, stream));
   SD_TRY(own.reserve(plan.width, design.vector));
   own.adopted.emplace_front(plan.width, design, std::move(program));
   own.ladder->skip(own.kindOf(plan.width));
@@ -267,15 +288,16 @@ Status Solver::Parts::launch(Instance &program, const SolveDesign &design,
     SD_TRY(reserve(operands.width, design.vector));
     workspace = workspaces.back().address();
   }
+  const auto &[order, slices] = orders.at(design.group);
   const LevelSlices &own = slices.at(design.run);
   program.set("rows", levels->rows);
   program.set("sliceCount", own.count);
   for (auto [name, address] : {std::pair("records", own.records.address()),
                                {"indices", own.indices.address()},
                                {"values", own.values.address()},
-                               {"order", levels->order()},
-                               {"levelStarts", levels->levelStarts()},
-                               {"diagonal", levels->diagonal.address()},
+                               {"order", order.order()},
+                               {"levelStarts", order.levelStarts()},
+                               {"diagonal", order.diagonal.address()},
                                {"workspace", workspace}})
     program.set(name, int64_t(address));
   for (int64_t left = operands.width; left > 0; left -= kSolveStrip) {
@@ -336,7 +358,10 @@ int64_t Solver::deviceBytes() const {
   int64_t bytes = parts->values.size();
   for (const DeviceBuffer &own : parts->workspaces)
     bytes += own.size();
-  for (const auto &[run, own] : parts->slices)
-    bytes += own.records.size() + 2 * own.indices.size() + own.values.size();
-  return bytes + (parts->levels ? parts->levels->deviceBytes() : 0);
+  for (const auto &[group, order] : parts->orders) {
+    bytes += order.levels.deviceBytes();
+    for (const auto &[run, own] : order.slices)
+      bytes += own.records.size() + 2 * own.indices.size() + own.values.size();
+  }
+  return bytes;
 }

@@ -127,12 +127,13 @@ def StoreRemoteOp : KernelOp<"store_remote"> {
   let description = [{
     `address` is the same place in this block's shared memory. One cluster
     barrier must come before, so that the other block has started, and another
-    before that block reads the values.
+    before that block reads the values. If they are `polled` by volatile loads,
+    that second barrier need only come before the block ends.
   }];
   let arguments = (ins LLVM_PointerInAddressSpace<3>:$address, I32:$rank,
-                       Variadic<Word>:$values);
+                       Variadic<Word>:$values, UnitAttr:$polled);
   let assemblyFormat = [{
-    $address `of` $rank `,` $values attr-dict `:` type($values)
+    (`polled` $polled^)? $address `of` $rank `,` $values attr-dict `:` type($values)
   }];
   let hasVerifier = 1;
 }
