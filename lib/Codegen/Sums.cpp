@@ -5,18 +5,47 @@
 using namespace sparseditto;
 using llvm::ArrayRef;
 
+static bool takesExtremes(const KernelBuilder &k) {
+  Formula::Kind kind = k.isPlain() ? Formula::Add : k.semiring().reducesBy();
+  return kind >= Formula::Min && kind <= Formula::MaxU;
+}
+
+static bool isOrAnd(const KernelBuilder &k) {
+  return !k.isPlain() && k.semiring().numbers == Numbers::I1 &&
+         k.semiring().reducesBy() == Formula::Or &&
+         k.semiring().product ==
+             Formula::make(k.semiring(), Formula::And,
+                           {{Formula::Entry}, {Formula::Operand}});
+}
+
+/// An entry whose product with 0 is neutral.
+static std::optional<double> findPadding(const Semiring &algebra) {
+  for (double entry : {algebra.neutral, 0.0})
+    if (algebra.product.replace(algebra, {Formula::Entry}, Formula::of(entry))
+            .replace(algebra, {Formula::Operand}, Formula::of(0)) ==
+        Formula::of(algebra.neutral))
+      return entry;
+  return std::nullopt;
+}
+
 Sums::Sums(KernelBuilder &k, int count) : k(&k) {
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     sums.emplace_back(k.neutral());
+    if (takesExtremes(k))
+      terms.emplace_back(k.neutral());
+  }
 }
 
 Reals Sums::get() const {
-  return llvm::map_to_vector<4>(sums, std::mem_fn(&Var<Real>::get));
+  return llvm::map_to_vector<4>(
+      sums, [&](const Var<Real> &sum) { return k->normalize(sum.get()); });
 }
 
 void Sums::set(ArrayRef<Real> values) const {
   for (auto [sum, value] : llvm::zip_equal(sums, values))
     sum.set(value);
+  for (const Var<Real> &term : terms)
+    term.set(k->neutral());
 }
 
 void Sums::clear() const { set(Reals(sums.size(), k->neutral())); }
@@ -27,13 +56,31 @@ void Sums::add(ArrayRef<Real> values) const {
 }
 
 void Sums::addProduct(Real factor, ArrayRef<Real> values, Bool active) const {
-  for (auto [sum, value] : llvm::zip_equal(sums, values)) {
+  for (auto [i, sum, value] : llvm::enumerate(sums, values)) {
     Real old = sum.get();
-    Real next = k->isPlain()
-                    ? fma(factor, convert(value, k->elementType()), old)
-                    : k->combine(old, k->product(factor, value));
-    sum.set(select(active, next, old));
+    if (isOrAnd(*k)) {
+      Int mask =
+          select(active & (bitsOf(factor) != 0), k->integer(-1), k->integer(0));
+      sum.set(fromBits(bitsOf(old) | (bitsOf(value) & mask)));
+    } else if (!terms.empty() && active.exists()) {
+      terms[i].set(select(active, k->product(factor, value), terms[i].get()));
+      sum.set(k->combine(old, terms[i].get()));
+    } else {
+      Real next = k->isPlain()
+                      ? fma(factor, convert(value, k->elementType()), old)
+                      : k->combine(old, k->product(factor, value));
+      sum.set(select(active, next, old));
+    }
   }
+}
+
+void Sums::addPadded(Real factor, ArrayRef<Real> values,
+                     llvm::function_ref<Bool()> active) const {
+  if (k->isPlain() || isOrAnd(*k))
+    return addProduct(factor, values);
+  if (std::optional<double> padding = findPadding(k->semiring()))
+    return addProduct(select(active(), factor, k->number(*padding)), values);
+  addProduct(factor, values, active());
 }
 
 void Sums::scale(Real factor) const {

@@ -21,12 +21,10 @@ public:
   /// Adds `factor * values`, where `active`. `values` may be f16 or bf16.
   void addProduct(Real factor, llvm::ArrayRef<Real> values,
                   Bool active = {}) const;
-  /// The same where all factors are zeros if it is not `active`, which makes
-  /// the test needless in the plain algebra.
+  /// The same where `values` are zeros if it is not `active`, and in the plain
+  /// algebra `factor` too. That spares most algebras a test for each column.
   void addPadded(Real factor, llvm::ArrayRef<Real> values,
-                 llvm::function_ref<Bool()> active) const {
-    addProduct(factor, values, k->isPlain() ? Bool() : active());
-  }
+                 llvm::function_ref<Bool()> active) const;
   void scale(Real factor) const;
   /// Adds the sums of the thread `distance` lanes away, which does the same.
   void exchange(int distance) const;
@@ -35,7 +33,11 @@ public:
 
 private:
   KernelBuilder *k;
+  /// A truth value may be any word here.
   llvm::SmallVector<Var<Real>, 4> sums;
+  /// For a minimum or a maximum, each sum's last term. Repeating that in place
+  /// of a missing one costs no instruction, unlike skipping it.
+  llvm::SmallVector<Var<Real>, 4> terms;
 };
 
 /// Running sums of any number of terms: Kahan's summation, of whole stretches.

@@ -97,9 +97,12 @@ void SliceProduct::multiplyRecords(ArrayRef<Record> records,
       for (int c = 0; c < s.blockCols; ++c) {
         Real value =
             records[i / cells].values[cell * blockSize + r * s.blockCols + c];
-        sums[cell / s.run * s.blockRows + r].addProduct(
-            value, gathered[i * s.blockCols + c],
-            blockSize == 1 && k.isPlain() ? Bool() : k.isEntry(value));
+        const Sums &own = sums[cell / s.run * s.blockRows + r];
+        auto isEntry = [&] { return k.isEntry(value); };
+        if (blockSize == 1)
+          own.addPadded(value, gathered[i], isEntry);
+        else
+          own.addProduct(value, gathered[i * s.blockCols + c], isEntry());
       }
   }
 }
