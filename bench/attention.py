@@ -4,8 +4,7 @@
 It takes graphs in Matrix Market or .npz files, and adds a banded and a block pattern.
 Turbo-GNN joins the peers if it is installed. A step of attention is a forward and a
 backward pass. PyG's is that of its stock layer between the dense products, with no
-added loops. A peer whose name ends in "-kernels" counts only the GPU's busy time, on
-both sides. Bytes are a step's peak beside its operands and its graph, and ours include
+added loops. Bytes are a step's peak beside its operands and its graph, and ours include
 the transposed pattern. The package must be installed.
 """
 
@@ -60,8 +59,10 @@ def time_sddmm(pattern: Any, width: int) -> tuple[float, float]:
     return report["cusparse"]["us"], report["best"]["us"]
 
 
-def measure(forward: Callable[[], Any], inputs: list[Any]) -> tuple[float, float, int]:
-    """A step's median microseconds in five rounds, those of its kernels, and bytes."""
+def measure(
+    forward: Callable[[], Any], inputs: list[Any], kernels: bool
+) -> tuple[float, int]:
+    """A step's median microseconds in five rounds, or its kernels', and its bytes."""
     gradient = torch.randn_like(forward())
 
     def run(steps: int) -> float:
@@ -77,13 +78,14 @@ def measure(forward: Callable[[], Any], inputs: list[Any]) -> tuple[float, float
     before = torch.cuda.memory_allocated()
     steps = max(1, min(50, int(1e4 / run(1))))
     peak = torch.cuda.max_memory_allocated() - before
-    us = statistics.median(run(steps) for _ in range(5))
+    if not kernels:
+        return statistics.median(run(steps) for _ in range(5)), peak
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         run(2)
-    return us, sum(own.self_device_time_total for own in profiler.events()) / 2, peak
+    return sum(own.self_device_time_total for own in profiler.events()) / 2, peak
 
 
-def time_attention(a: Any, edges: Any, score: str, searches: bool) -> Iterator[Any]:
+def time_attention(a: Any, edges: Any, score: str, options: Any) -> Iterator[Any]:
     layer = LAYERS[score](1, WIDTH, heads=HEADS).cuda()
     widths = [1 if score == "gat" else WIDTH] * 2 + [WIDTH]
     q, k, v = inputs = [
@@ -123,41 +125,50 @@ def time_attention(a: Any, edges: Any, score: str, searches: bool) -> Iterator[A
 
         def other() -> Any:
             if score == "dot":
-                return turbo.graph_transformer_aggr(graph, q, q, k, v, WIDTH**-0.5)
+                # Its keys belong to the receivers.
+                return turbo.graph_transformer_aggr(graph, q, k, q, v, WIDTH**-0.5)
             return turbo.gatv2_aggr(graph, q, k, weights).view_as(v)
 
         peers.append(("turbo-gnn", other, inputs))
 
     right = fused().detach()
-    if searches:
+    if not options.no_search:
         a.wait()
-    us, busy, size = measure(fused, inputs)
+    us, size = measure(fused, inputs, options.kernels)
     for name, peer, own in peers:
         try:
             torch.testing.assert_close(peer(), right, rtol=1e-3, atol=1e-3)
-            peer_us, peer_busy, peer_size = measure(peer, own)
+            peer_us, peer_size = measure(peer, own, options.kernels)
         except (torch.OutOfMemoryError, AssertionError) as error:
             print(name, score, "is left out:", str(error)[:200], file=sys.stderr)
             continue
-        yield name, f"{peer_us:.1f}", f"{us:.1f}", peer_size, size + 8 * a.nnz
-        yield f"{name}-kernels", f"{peer_busy:.1f}", f"{busy:.1f}", "-", "-"
+        times = f"{peer_us:.1f}", f"{us:.1f}"
+        if options.kernels:
+            yield f"{name}-kernels", *times, "-", "-"
+        else:
+            yield name, *times, peer_size, size + 8 * a.nnz
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", nargs="*", type=Path)
     parser.add_argument("--no-search", action="store_true", help="for attention")
+    parser.add_argument("--no-sddmm", action="store_true")
+    # The profiler slows the host down from its first use on.
+    parser.add_argument(
+        "--kernels", action="store_true", help="count only the GPU's busy time"
+    )
     options = parser.parse_args()
     print("matrix\top\tpeer\tpeer_us\tours_us\tpeer_bytes\tours_bytes")
     for name, given in patterns(options.graphs):
         pattern = sp.csr_array(given, dtype=np.float32).sorted_indices()
-        for width in 32, 128:
+        for width in () if options.no_sddmm else (32, 128):
             times = (f"{us:.2f}" for us in time_sddmm(pattern, width))
             print(name, f"sddmm{width}", "cusparse", *times, "-", "-", sep="\t")
         a = sparseditto.tune(pattern, progress=False)
         edges = torch.from_numpy(np.stack(pattern.tocoo().coords[::-1])).cuda().long()
         for score in LAYERS:
-            for row in time_attention(a, edges, score, not options.no_search):
+            for row in time_attention(a, edges, score, options):
                 print(name, f"attention-{score}", *row, sep="\t", flush=True)
 
 

@@ -94,4 +94,4 @@ for _ in range(options.steps):
     loss = torch.nn.functional.cross_entropy(scores, targets)
     loss.backward()  # type: ignore[no-untyped-call]
     optimiser.step()
-print(f"{loss.item():.6f} {time.perf_counter() - start:.3f}")
+print(f"{loss.item():.6g} {time.perf_counter() - start:.3f}")

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from . import _autograd, _calls, _cuda, _handles, _torch, _unfused
 from ._binding import AttentionBinding, AttentionKind
@@ -16,6 +17,8 @@ from ._resident import type_name
 from ._task import Task
 from ._torch import TENSORS
 from ._unfused import TAGS, Settings
+
+_PLAIN = {Tensor, torch.nn.Parameter, type(None)}
 
 
 def attend(
@@ -42,22 +45,18 @@ def attend(
     except Error:
         raise
     except RuntimeError:
-        # Nothing else tells of a vmap over other tensors. Other faults come again.
+        # It refuses transforms and the forward mode. Other faults come again.
         pass
     return cast(Tensor, _forward(*arguments)[0])
 
 
 def _is_eager(tensors: tuple[Tensor | None, ...]) -> bool:
-    """Whether nothing traces or transforms the call."""
-    if torch.compiler.is_compiling():
-        return False
-    given = [own for own in tensors if own is not None]
-    try:
-        # A transform wraps any new tensor, unless it is vmap.
-        _calls.check_tensors(*given, torch.empty(0, device="cpu"))
-    except _calls.Left:
-        return False
-    return not any(map(_autograd.is_dual, given))
+    """Whether they are of PyTorch's own classes, and nothing traces the call."""
+    return (
+        not torch.compiler.is_compiling()
+        and _PLAIN.issuperset(map(type, tensors))
+        and not (torch.jit.is_tracing() or get_proxy_mode())  # type: ignore[attr-defined, no-untyped-call]
+    )
 
 
 def _bind(kernels: Kernels, like: Tensor, task: Task) -> AttentionBinding:
@@ -68,23 +67,32 @@ def _bind(kernels: Kernels, like: Tensor, task: Task) -> AttentionBinding:
 
 
 def _launch(
-    arrays: dict[str, Tensor | None],
+    names: tuple[str, ...],
+    arrays: tuple[Tensor | None, ...],
     handle: Tensor,
     transposed: bool,
     settings: Settings,
 ) -> Tensor | None:
-    """`arrays` are named as the C API's. Returns the order of the kernels' entries."""
-    own = {name: a.contiguous() for name, a in arrays.items() if a is not None}
-    q, v, kernels = own["queries"], own["values"], _handles.find(handle)
-    _torch.check_fit(
-        kernels, (len(q), len(v))[:: -1 if transposed else 1], own.get("bias")
-    )
+    """`names` are the C API's. Returns the order of the kernels' entries, if the call
+    has a bias. Small graphs wait for this function, so it does little."""
+    own = {
+        name: array.contiguous()
+        for name, array in zip(names, arrays, strict=True)
+        if array is not None
+    }
+    q, v, bias = own["queries"], own["values"], own.get("bias")
+    (rows, heads, key_width), (cols, _, width) = q.shape, v.shape
+    kernels = _handles.find(handle)
+    _torch.check_fit(kernels, (cols, rows) if transposed else (rows, cols), bias)
     gpu, stream = TENSORS.place(q)
     is_fixed = (
         kernels.options.deterministic or torch.are_deterministic_algorithms_enabled()
     )
     task = Task(gpu, transposed, "float32", is_fixed)
-    kind = AttentionKind(type_name(q), settings[0], *q.shape[1:], v.shape[2])  # type: ignore[call-arg]
+    score, scale, slope, dropout = settings
+    kind = AttentionKind(type_name(q), score, heads, key_width, width)
+    call, order = kind.call(), None
+    call.scale, call.slope, call.dropout = scale, slope, dropout
     with _cuda.context(gpu):
         capture = _cuda.capture_of(stream)
         binding = kernels.prepared(
@@ -92,36 +100,36 @@ def _launch(
         )
         if kernels.options.budget is not None and capture is None:
             kernels.search(binding, kind, stream)
-        order = _unfused.rows_of(kernels, q, transposed)[2]
-        fields: dict[str, Any] = dict(
-            zip(("scale", "slope", "dropout"), settings[1:], strict=True)
-        )
-        if (bias := own.get("bias")) is not None:
+        if bias is not None:
+            order = _unfused.rows_of(kernels, q, transposed)[2]
             own["bias"] = (bias if order is None else bias[order]).float()
-            fields["biasHeads"] = bias.shape[1] if bias.ndim == 2 else 1
-        fields.update((name, array.data_ptr()) for name, array in own.items())
+            call.biasHeads = bias.shape[1] if bias.ndim == 2 else 1
+        for name, array in own.items():
+            setattr(call, name, array.data_ptr())
 
         def allocate(size: int) -> int:
             own["workspace"] = q.new_empty(size, dtype=torch.uint8)
             return own["workspace"].data_ptr()
 
-        binding.run(kind, fields, allocate, stream, capture)
+        binding.run(kind, call, "resultGradient" in own, allocate, stream, capture)
     return order
 
 
-_INPUTS = "queries", "keys", "values", "weights", "bias", "seed"
-_GRADIENTS = (
-    "queryGradient",
-    "keyGradient",
-    "valueGradient",
-    "weightGradient",
-    "biasGradient",
+_FORWARD = (
+    *("queries", "keys", "values", "weights", "bias", "seed"),
+    *("result", "statistics"),
+)
+_BACKWARD = (
+    *_FORWARD,
+    *("resultGradient", "queryGradient", "keyGradient", "valueGradient"),
+    *("weightGradient", "biasGradient"),
 )
 
 
 def _empty_results(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    statistics = q.new_empty((*q.shape[:2], 2), dtype=torch.float32)
-    return q.new_empty((*q.shape[:2], v.shape[2])), statistics
+    rows, heads = q.shape[:2]
+    statistics = q.new_empty((rows, heads, 2), dtype=torch.float32)
+    return q.new_empty((rows, heads, v.shape[2])), statistics
 
 
 def _run_forward(
@@ -142,9 +150,8 @@ def _run_forward(
     if bias is not None:
         _handles.find(handle).order.check(bias)
     result, statistics = _empty_results(q, k, v)
-    arrays = dict(zip(_INPUTS, (q, k, v, weights, bias, seed), strict=True))
-    arrays.update(result=result, statistics=statistics)
-    _launch(arrays, handle, transposed, (score, scale, slope, dropout))
+    arrays = q, k, v, weights, bias, seed, result, statistics
+    _launch(_FORWARD, arrays, handle, transposed, (score, scale, slope, dropout))
     return result, statistics
 
 
@@ -174,12 +181,10 @@ def _run_backward(
     dropout: float,
 ) -> list[Tensor]:
     gradients = _empty_gradients(inputs, result, statistics, gradient, wants_bias)
-    arrays = dict(zip(_INPUTS, inputs, strict=True))
-    arrays.update(result=result, statistics=statistics, resultGradient=gradient)
-    arrays.update(
-        (n, g) for n, g in zip(_GRADIENTS, gradients, strict=True) if g.numel()
-    )
-    order = _launch(arrays, handle, transposed, (score, scale, slope, dropout))
+    wanted = (own if own.numel() else None for own in gradients)
+    arrays = *inputs, result, statistics, gradient, *wanted
+    settings = score, scale, slope, dropout
+    order = _launch(_BACKWARD, arrays, handle, transposed, settings)
     if order is not None and wants_bias:
         gradients[4] = torch.empty_like(gradients[4]).index_put_((order,), gradients[4])
     return gradients
@@ -207,7 +212,11 @@ def _derive(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
     if is_eager and gradient.numel() and not _calls.is_plain(gradient):
         found = _unfused.derive(inputs, handle, ctx.constants, gradient, needs[:5])
     else:
-        call = _run_backward if _is_eager((gradient, *inputs)) else _backward
+        # A transform wraps any new tensor.
+        is_direct = _is_eager((gradient, *inputs)) and not _autograd.is_transformed(
+            torch.empty(0, device="cpu")
+        )
+        call = _run_backward if is_direct else _backward
         found = call(
             inputs, result, statistics, gradient, needs[4], handle, *ctx.constants
         )

@@ -206,11 +206,9 @@ class AttentionKind(NamedTuple):
     key_width: int
     width: int
 
-    def call(self, **fields: Any) -> Any:
+    def call(self) -> Any:
         codes = _capi.DENSE_TYPES[self.dtype], _capi.SCORES.index(self.score)
-        return _capi.AttentionCall(
-            sizeof(_capi.AttentionCall), *codes, *self[2:], **fields
-        )
+        return _capi.AttentionCall(sizeof(_capi.AttentionCall), *codes, *self[2:])
 
 
 class AttentionBinding(Searching):
@@ -234,14 +232,14 @@ class AttentionBinding(Searching):
     def run(
         self,
         kind: AttentionKind,
-        fields: dict[str, Any],
+        call: Any,
+        is_backward: bool,
         allocate: Callable[[int], int],
         stream: int,
         capture: int | None,
     ) -> None:
-        """`fields` are of a SparsedittoAttentionCall. A gradient means backward."""
-        call, size = kind.call(**fields), c_int64()
-        is_backward = "resultGradient" in fields
+        """`call` is a SparsedittoAttentionCall that lacks its workspace."""
+        size = c_int64()
         self.kinds.setdefault(kind, False)
 
         def work(library: CDLL) -> None:
@@ -249,7 +247,8 @@ class AttentionBinding(Searching):
             library.sparsedittoAttentionWorkspace(
                 *both, is_backward, stream, byref(size)
             )
-            call.workspace = allocate(size.value)
+            if size.value:
+                call.workspace = allocate(size.value)
             if is_backward:
                 library.sparsedittoAttentionBackward(*both, stream)
             else:

@@ -29,7 +29,8 @@ _CHUNK = 1 << 22
 
 class _Tensors(Arrays):
     def place(self, array: Tensor) -> tuple[int, int]:
-        return array.get_device(), torch.cuda.current_stream(array.device).cuda_stream
+        gpu = array.get_device()
+        return gpu, torch.cuda.current_stream(gpu).cuda_stream
 
     def address(self, array: Tensor) -> int:
         return array.data_ptr()

@@ -137,19 +137,24 @@ Bool Substitution::poll(const Cell &cell, const Inputs &inputs) const {
       all = all & (inputs[entry * own.vector + column].get() != 0);
     return all;
   };
-  // All loads are in flight before any is used.
+  // All loads are in flight before any is used. A lone word is loaded in place.
+  bool isLone = own.vector == 1;
   Ints near, far;
+  llvm::SmallVector<Bool> isFar;
   for (auto [entry, position] : llvm::enumerate(cell.positions)) {
     Bool isMissing = !isThere(entry), isNear = position >= base;
-    far.append(
-        known.stride(max(position, 0), own.vector * bytes)
-            .loadMany(own.vector, {Access::Volatile, isMissing & !isNear}));
+    isFar.push_back(isMissing & !isNear);
     near.append(
         (local + max(position - base, 0) * own.vector)
-            .loadMany(own.vector, {Access::Volatile, isMissing & isNear}));
+            .loadMany(own.vector, {Access::Volatile, isMissing & isNear,
+                                   isLone ? inputs[entry].get() : Int()}));
   }
+  for (auto [entry, position] : llvm::enumerate(cell.positions))
+    far.append(known.stride(max(position, 0), own.vector * bytes)
+                   .loadMany(own.vector, {Access::Volatile, isFar[entry],
+                                          isLone ? near[entry] : Int()}));
   for (auto [input, first, second] : llvm::zip_equal(inputs, near, far))
-    input.set(input.get() | first | second);
+    input.set(isLone ? second : input.get() | first | second);
   Bool all;
   for (size_t entry = 0; entry < cell.positions.size(); ++entry)
     all = all & isThere(entry);

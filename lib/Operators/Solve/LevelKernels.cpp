@@ -55,38 +55,10 @@ static std::pair<Int, Int> emitLevelOfRow(KernelBuilder &k, Int first) {
       });
     return all.get();
   };
-  auto poll = [&] {
-    Ints columns, found;
-    for (int i = 0; i < kInFlight; ++i) {
-      Int place = next.get() + lanes * i;
-      columns.push_back(
-          (k.ints("colIdx") + place)
-              .load({Access::Constant, place < end, k.integer(-1)}));
-    }
-    Bool advances = next.get() < end;
-    llvm::SmallVector<Bool> needed;
-    for (Int column : columns) {
-      needed.push_back((column >= 0) & isNeeded(k, row, column));
-      found.push_back((k.ints("levels") + turnOf(k, max(column, 0)))
-                          .load({Access::Volatile, needed.back()}));
-      advances = advances & (!needed.back() | (found.back() != 0));
-    }
-    k.when(advances, [&] {
-      for (int i = 0; i < kInFlight; ++i) {
-        Bool isDiagonal = columns[i] == row;
-        highest.set(max(highest.get(),
-                        select(areOfOneGroup(k, turn, turnOf(k, columns[i])),
-                               found[i] - 1, found[i])));
-        length.set(select(needed[i], length.get() + 1, length.get()));
-        diagonals.set(select(isDiagonal, diagonals.get() + 1, diagonals.get()));
-        diagonalPlace.set(
-            select(isDiagonal, next.get() + lanes * i, diagonalPlace.get()));
-      }
-      next.set(next.get() + lanes * kInFlight);
-    });
+  auto finishRows = [&] {
     Bool ends =
         ((k.ballot(next.get() < end) & team) == 0) & ((open.get() & team) != 0);
-    Int ending = k.ballot(ends), advancing = k.ballot(advances);
+    Int ending = k.ballot(ends);
     k.when(ending != 0, [&] {
       Int own = overTeam(highest.get(), max) + 1;
       k.when(ends & leads, [&] {
@@ -95,9 +67,50 @@ static std::pair<Int, Int> emitLevelOfRow(KernelBuilder &k, Int first) {
       });
       open.set(open.get() ^ ending);
     });
-    k.when((ending | advancing) == 0, [&] { k.pause(); });
+    return open.get() != 0;
   };
-  k.loopWhile([&] { return open.get() != 0; }, poll);
+  auto advance = [&] {
+    Ints columns;
+    llvm::SmallVector<Bool> needed;
+    llvm::SmallVector<Var<Int>> found;
+    for (int i = 0; i < kInFlight; ++i) {
+      Int place = next.get() + lanes * i,
+          column = (k.ints("colIdx") + place)
+                       .load({Access::Constant, place < end, k.integer(-1)});
+      columns.push_back(column);
+      needed.push_back((column >= 0) & isNeeded(k, row, column));
+      found.emplace_back(select(needed[i], zero, k.integer(-1)));
+    }
+    auto advances = [&] {
+      Bool all = next.get() < end;
+      for (const Var<Int> &own : found)
+        all = all & (own.get() != 0);
+      return all;
+    };
+    // The loop is short, so that waiting warps leave the others their turns.
+    k.loopWhile(
+        [&] {
+          for (auto [column, own] : llvm::zip_equal(columns, found))
+            own.set((k.ints("levels") + turnOf(k, max(column, 0)))
+                        .load({Access::Volatile, own.get() == 0, own.get()}));
+          return k.ballot(advances()) == 0;
+        },
+        [&] { k.pause(); });
+    k.when(advances(), [&] {
+      for (int i = 0; i < kInFlight; ++i) {
+        Bool isDiagonal = columns[i] == row;
+        highest.set(max(highest.get(),
+                        select(areOfOneGroup(k, turn, turnOf(k, columns[i])),
+                               found[i].get() - 1, found[i].get())));
+        length.set(select(needed[i], length.get() + 1, length.get()));
+        diagonals.set(select(isDiagonal, diagonals.get() + 1, diagonals.get()));
+        diagonalPlace.set(
+            select(isDiagonal, next.get() + lanes * i, diagonalPlace.get()));
+      }
+      next.set(next.get() + lanes * kInFlight);
+    });
+  };
+  k.loopWhile(finishRows, advance);
 
   Int total = overTeam(length.get(), operator+),
       count = overTeam(diagonals.get(), operator+),

@@ -23,16 +23,13 @@ public:
             "suit thin levels. A `group` with `shuffles` suits chains of "
             "neighbouring rows.") {}
 
-  Settings make(const SolveDesign &design, int block = 0,
-                int roundCount = 1) const {
+  Settings make(const SolveDesign &design) const {
     Settings s{.layout = layout,
                .run = design.run,
                .split = Split::Entries,
-               .block = block               ? block
-                        : design.vector > 1 ? 256
-                                            : 512,
+               .block = 128,
                .vector = design.vector};
-    rounds.set(s, roundCount);
+    group.set(s, design.group);
     return s;
   }
 
@@ -65,22 +62,20 @@ private:
       designs.push_back({s});
     };
     designs.push_back({first});
-    // Chains of neighbouring rows.
-    for (auto [rows, depth] : {std::pair(8, f.depthBy8), {32, f.depthBy32}})
-      if (depth <= 0.7 * f.depth)
-        offer(make({f.meanNeeds > 8 ? 8 : first.run, first.vector}, 256),
-              [&, rows = rows](Settings &s) {
-                group.set(s, rows);
-                shuffles.set(s, 1);
-              });
-    if (f.thinLevels > 0.25)
-      offer(first, [&](Settings &s) { shuffles.set(s, 1); });
-    // Levels that are too wide for a block's shared memory to help.
-    if (f.depth > 16)
+    // Chains of neighbouring rows: many short ones, or long ones.
+    if (f.depthBy8 <= 0.8 * f.depth)
+      designs.push_back({make({first.run, first.vector, 4})});
+    if (f.depthBy32 <= 0.7 * f.depth)
+      for (int rows : {128, 32})
+        offer(make({first.run, first.vector, rows}),
+              [&](Settings &s) { shuffles.set(s, rows > 32); });
+    // Narrow levels can stay within shared memory for long.
+    if (f.depth > 16 && f.rows < 2000 * f.depth)
       offer(first, [](Settings &s) { s.cluster = 8; });
-    for (auto [block, count] : {std::pair(128, 1), {2 * first.block, 8}})
-      designs.push_back({make({first.run, first.vector}, block, count)});
-    offer(first, [](Settings &s) { s.occupancy = 2; });
+    offer(first, [&](Settings &s) {
+      s.block = 512;
+      rounds.set(s, f.thinLevels > 0.5 ? 4 : 1);
+    });
     if (first.vector > 1)
       designs.push_back({make({first.run, 1})});
   }
@@ -99,7 +94,7 @@ private:
       declare({"rounds", Group::Schedule, Domain::powersOfTwo(1, 32), 1,
                "slices that a warp takes in turn"});
   const Setting &lag = declare(
-      {"lag", Group::Schedule, Domain::range(0, 4), 2,
+      {"lag", Group::Schedule, Domain::range(0, 16), 4,
        "levels before its own from which a block polls; 0 for at once"});
   const Setting &group =
       declare({"group", Group::Repr, Domain::powersOfTwo(1, kLargestGroup), 1,

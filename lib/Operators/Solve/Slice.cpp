@@ -11,12 +11,13 @@ OwnRow::OwnRow(KernelBuilder &k, Int position, Bool exists, Int firstColumn,
     : position(position) {
   int64_t bytes = sizeOf(k.elementType());
   row = (k.ints("order") + position).load({Access::Constant, exists});
-  diagonal = (k.reals("diagonal") + position)
-                 .load({Access::Constant, exists, k.real(1)});
-  inverse = k.real(1) / diagonal;
-  // Beyond these the inverse loses digits or overflows.
-  Real limit = k.real(bytes == 8 ? 0x1p1000 : 0x1p120);
-  mustDivide = !((abs(diagonal) <= limit) & (abs(inverse) <= limit));
+  Real one = k.real(1), diagonal = (k.reals("diagonal") + position)
+                                       .load({Access::Constant, exists, one});
+  // Beyond these the inverse would lose digits or overflow.
+  double limit = bytes == 8 ? 0x1p1000 : 0x1p120, step = 0x1p60;
+  scale = select(abs(diagonal) <= k.real(1 / limit), k.real(step),
+                 select(abs(diagonal) <= k.real(limit), one, k.real(1 / step)));
+  inverse = one / (diagonal * scale);
   Buffer<Real> given =
       (k.reals("x") + firstColumn).stride(row, k.scalar("ldx") * bytes);
   for (int column = 0; column < columns; ++column)
@@ -26,15 +27,8 @@ OwnRow::OwnRow(KernelBuilder &k, Int position, Bool exists, Int firstColumn,
 }
 
 Reals OwnRow::divide(ArrayRef<Real> rests) const {
-  KernelBuilder &k = *row.k;
-  Sums results(k, int(rests.size()));
-  results.set(rests);
-  results.scale(inverse);
-  k.when(mustDivide, [&] {
-    results.set(
-        llvm::map_to_vector(rests, [&](Real rest) { return rest / diagonal; }));
-  });
-  return results.get();
+  return llvm::map_to_vector<4>(
+      rests, [&](Real rest) { return rest * scale * inverse; });
 }
 
 DiagonalBlock::DiagonalBlock(KernelBuilder &k, Buffer<Int> room, Cell &cell,

@@ -20,8 +20,8 @@ struct OwnRow {
   Reals divide(llvm::ArrayRef<Real> rests) const;
 
   Int position, row;
-  Real diagonal, inverse;
-  Bool mustDivide;
+  /// A power of two, and one over its product with the diagonal.
+  Real scale, inverse;
   Reals sides;
 };
 
