@@ -34,14 +34,19 @@ def main() -> None:
     parser.add_argument("matrices", nargs="+", type=Path)
     parser.add_argument("--budget", default="10", help="the seconds of each search")
     parser.add_argument(
-        "--startup", metavar="TSV", help="also time the analysis with one solve"
+        "--startup", metavar="TSV", help="time the analysis with one solve instead"
     )
     options = parser.parse_args()
     common = ["--device=cuda", "--dtype=f64"]
-    print("matrix\top\tcusparse_us\tours_us")
     with tempfile.TemporaryDirectory() as folder:
-        triangles = (write_triangle(file, folder) for file in options.matrices)
-        for triangle in filter(None, triangles):
+        written = (write_triangle(file, folder) for file in options.matrices)
+        triangles = list(filter(None, written))
+        if options.startup:
+            task = ["--startup", "--ops=spsv", "--calls=1", "-o", options.startup]
+            subprocess.run(["sd-run", "bench", folder, *task, *common], check=True)
+            return
+        print("matrix\top\tcusparse_us\tours_us")
+        for triangle in triangles:
             for op, width in WIDTHS.items():
                 task = ["--op=spsv", f"--width={width}", f"--budget={options.budget}"]
                 command = ["sd-run", "tune", str(triangle), *task, *common]
@@ -49,9 +54,6 @@ def main() -> None:
                 report = json.loads(output)
                 times = (f"{report[side]['us']:.2f}" for side in ("cusparse", "best"))
                 print(triangle.stem, op, *times, sep="\t", flush=True)
-        if options.startup:
-            task = ["--startup", "--ops=spsv", "--calls=1", "-o", options.startup]
-            subprocess.run(["sd-run", "bench", folder, *task, *common], check=True)
 
 
 if __name__ == "__main__":

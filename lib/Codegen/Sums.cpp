@@ -18,6 +18,21 @@ static bool isOrAnd(const KernelBuilder &k) {
                            {{Formula::Entry}, {Formula::Operand}});
 }
 
+/// With a mask, `sum` must lack the sign bit. So either all terms of a sum have
+/// a mask, or none.
+static Real orAnd(Real sum, Real entry, Real operand, Bool active) {
+  KernelBuilder &k = *sum.k;
+  Bool isTrue = active & (bitsOf(entry) != 0);
+  if (!active.exists())
+    return fromBits(bitsOf(sum) |
+                    select(isTrue, bitsOf(operand), k.integer(0)));
+  // Several rows share the operand then. As a real from 0 to 1 it suits the
+  // unit for FMAs, which has twice the rate.
+  Formula clamped{Formula::MinU, {{Formula::Operand}, Formula::of(0x3f800000)}};
+  return fma(select(isTrue, k.real(1), k.real(0)),
+             k.evaluate(clamped, {entry, operand}), sum);
+}
+
 /// An entry whose product with 0 is neutral.
 static std::optional<double> findPadding(const Semiring &algebra) {
   for (double entry : {algebra.neutral, 0.0})
@@ -59,9 +74,7 @@ void Sums::addProduct(Real factor, ArrayRef<Real> values, Bool active) const {
   for (auto [i, sum, value] : llvm::enumerate(sums, values)) {
     Real old = sum.get();
     if (isOrAnd(*k)) {
-      Int mask =
-          select(active & (bitsOf(factor) != 0), k->integer(-1), k->integer(0));
-      sum.set(fromBits(bitsOf(old) | (bitsOf(value) & mask)));
+      sum.set(orAnd(old, factor, value, active));
     } else if (!terms.empty() && active.exists()) {
       terms[i].set(select(active, k->product(factor, value), terms[i].get()));
       sum.set(k->combine(old, terms[i].get()));
@@ -90,8 +103,9 @@ void Sums::scale(Real factor) const {
 
 void Sums::exchange(int distance) const {
   Reals others;
-  for (Real own : get())
-    others.push_back(k->shuffle(KernelBuilder::Shuffle::Xor, own, distance));
+  for (const Var<Real> &own : sums)
+    others.push_back(
+        k->shuffle(KernelBuilder::Shuffle::Xor, own.get(), distance));
   add(others);
 }
 

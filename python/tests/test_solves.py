@@ -205,8 +205,9 @@ def test_a_preconditioner_of_cupy(cuda):
     from cupyx.scipy.sparse.linalg import gmres, spilu
 
     # Its factorisation takes only 32-bit indices.
-    a = sparse.csr_matrix(cupy.asarray(source().toarray()))
-    b = cupy.arange(N, dtype="float64")
+    own = source().tocsr()
+    own.indices, own.indptr = own.indices.astype("i4"), own.indptr.astype("i4")
+    a, b = sparse.csr_matrix(own), cupy.arange(N, dtype="float64")
     for factors in spilu(a), spilu(a, fill_factor=1):
         m = preconditioner(factors)
         cupy.testing.assert_allclose(m @ b, factors.solve(b), atol=1e-10)

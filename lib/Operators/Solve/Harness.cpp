@@ -255,6 +255,7 @@ Result<Startup> SolveHarness::measureStartup(PrecompiledKernels &builtIn,
   Startup times;
   // Both sides load their kernels beforehand.
   SD_TRY(hosted.restart(builtIn));
+  SD_TRY(drawn->spoil());
   SD_TRY(drawn->solve());
   SD_TRY(expectRight("the first solve"));
   SD_ASSIGN(double ours, time([&] { return hosted.restart(builtIn); },
