@@ -38,7 +38,7 @@ Status Levels::analyze(PrecompiledKernels &kernels, KernelCalls &calls,
   SD_ASSIGN(diagonal, calls.allocate("diagonal", rows * sizeOf(type)));
   SD_TRY(device.fill(words.address(), 0, LevelWords, calls.stream));
   SD_TRY(device.fill(levels.address(), 0, rows, calls.stream));
-  // With more threads, those that poll starve those that could go on.
+  // With more threads, those that poll hold up those that could go on.
   int64_t laneBits = std::min<int64_t>(
               5, std::bit_width(uint64_t(entries / rows / 4))),
           most = int64_t(1024) * device.info().multiprocessors;
