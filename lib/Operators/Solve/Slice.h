@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_OPERATORS_SOLVE_SLICE_H
 
 #include "sparseditto/Codegen/Sums.h"
+#include "sparseditto/Dialect/SparseDitto/Settings.h"
 
 namespace sparseditto::solve {
 
