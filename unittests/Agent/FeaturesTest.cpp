@@ -27,12 +27,13 @@ CsrMatrix smallMatrix() {
 TEST(Features, TheTableNamesEachOnce) {
   std::set<std::string> names;
   std::set<const double *> members;
-  Features f;
-  for (const FeatureInfo &feature : featureTable()) {
+  Features f{.depth = 1};
+  for (const FeatureInfo &feature : knownFeatures(f)) {
     names.insert(feature.name);
     members.insert(&(f.*feature.member));
   }
-  EXPECT_EQ(names.size(), 36U);
+  EXPECT_EQ(knownFeatures({}).size(), 36U);
+  EXPECT_EQ(names.size(), members.size());
   EXPECT_EQ(members.size(), sizeof(Features) / sizeof(double));
 }
 

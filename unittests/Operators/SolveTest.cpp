@@ -128,7 +128,7 @@ TEST_F(Solves, HaveACheckThatFindsFlaws) {
   auto launchOf = [](Plan &plan) -> LaunchStep & {
     return std::get<LaunchStep>(plan.tuned.onCall.back());
   };
-  launchOf(wrong).gridX += " - 1";
+  launchOf(wrong).gridX += " / 2";
   EXPECT_TRUE(findingOf(wrong).starts_with("the residual of row"));
   wrong = right;
   std::ranges::replace(launchOf(wrong).arguments, "ldy", "width");
