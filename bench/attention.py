@@ -137,9 +137,10 @@ def time_attention(a: Any, edges: Any, score: str, options: Any) -> Iterator[Any
     us, size = measure(fused, inputs, options.kernels)
     for name, peer, own in peers:
         try:
-            torch.testing.assert_close(peer(), right, rtol=1e-3, atol=1e-3)
+            atol = 1e-4 if name == "pyg" else 1e-3
+            torch.testing.assert_close(right, peer(), rtol=1e-3, atol=atol)
             peer_us, peer_size = measure(peer, own, options.kernels)
-        except (torch.OutOfMemoryError, AssertionError) as error:
+        except torch.OutOfMemoryError as error:
             print(name, score, "is left out:", str(error)[:200], file=sys.stderr)
             continue
         times = f"{peer_us:.1f}", f"{us:.1f}"

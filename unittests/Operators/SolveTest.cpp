@@ -124,11 +124,16 @@ TEST_F(Solves, EndInAnyOrderOfBlocks) {
 }
 
 TEST_F(Solves, HaveACheckThatFindsFlaws) {
-  Plan right = planFor(signatureFor(F64, 2)), wrong = right;
+  // The last of such blocks has a row to finish.
+  ASSERT_ASSIGN(Design design,
+                parseDesign(configText("levels, run = 4", "entries",
+                                       "256, vector = 4", "")));
+  ASSERT_ASSIGN(Plan right, testPlan(design, signatureFor(F64, 2)));
+  Plan wrong = right;
   auto launchOf = [](Plan &plan) -> LaunchStep & {
     return std::get<LaunchStep>(plan.tuned.onCall.back());
   };
-  launchOf(wrong).gridX += " / 2";
+  launchOf(wrong).gridX += " - 1";
   EXPECT_TRUE(findingOf(wrong).starts_with("the residual of row"));
   wrong = right;
   std::ranges::replace(launchOf(wrong).arguments, "ldy", "width");
