@@ -42,6 +42,11 @@ struct Scheduler::Thread {
     int32_t bytes;
   };
 
+  static bool allAre(std::span<const Thread> threads, State state) {
+    return std::ranges::all_of(
+        threads, [&](const Thread &own) { return own.state == state; });
+  }
+
   /// Returns to the scheduler until it resumes this thread.
   void suspend(State reason) {
     state = reason;
@@ -103,14 +108,12 @@ void *Hooks::address(DeviceAddress address, int32_t bytes, int32_t use) {
 
 void *Hooks::remoteAddress(DeviceAddress shared, int32_t bytes, int32_t rank) {
   address(shared, bytes, Write);
-  using State = Scheduler::Thread::State;
-  Scheduler::Thread &thread = *active->current;
+  using Thread = Scheduler::Thread;
+  Thread &thread = *active->current;
   uint32_t cluster = active->shape.cluster,
            other = thread.rank - thread.rank % cluster + rank;
   if (uint32_t(rank) >= cluster || !thread.hasMetCluster ||
-      std::ranges::all_of(active->blockAt(other), [](const auto &own) {
-        return own.state == State::Done;
-      })) {
+      Thread::allAre(active->blockAt(other), Thread::State::Done)) {
     active->fault =
         "it accesses a block that is not known to run in its cluster";
     thread.stop(active->fault);
@@ -238,6 +241,10 @@ std::span<Scheduler::Thread> Scheduler::blockAt(uint32_t rank) {
   return std::span(threads).subspan(size_t(rank) * shape.block, shape.block);
 }
 
+std::span<Scheduler::Thread> Scheduler::clusterAt(uint32_t first) {
+  return {blockAt(first).data(), size_t(shape.cluster) * shape.block};
+}
+
 void Scheduler::startBlock(uint32_t rank) {
   memory.renewShared(rank, shape.sharedBytes);
   char *stackTop = stacks.get() + size_t(rank) * shape.block * kStackBytes;
@@ -268,13 +275,10 @@ Result<bool> Scheduler::stepBlock(std::span<Thread> block) {
       hasMoved |= warp[0].state != before;
     }
   }
-  auto count = [&](Thread::State state) {
-    return size_t(std::ranges::count(block, state, &Thread::state));
-  };
-  if (count(Paused) || count(Done) == block.size() ||
-      count(AtClusterBarrier) == block.size())
+  if (std::ranges::count(block, Paused, &Thread::state) ||
+      Thread::allAre(block, Done) || Thread::allAre(block, AtClusterBarrier))
     return hasMoved;
-  if (count(AtBarrier) != block.size())
+  if (!Thread::allAre(block, AtBarrier))
     return fail("only some of its warps reach a barrier");
   for (Thread &thread : block)
     thread.state = Ready;
@@ -299,12 +303,9 @@ Result<bool> Scheduler::stepCluster(uint32_t first) {
                   "): ", moved.message());
     hasMoved |= *moved;
   }
-  std::span<Thread> all(blockAt(first).data(),
-                        size_t(shape.cluster) * shape.block);
-  if (size_t(std::ranges::count(all, AtClusterBarrier, &Thread::state)) !=
-      all.size())
+  if (!Thread::allAre(clusterAt(first), AtClusterBarrier))
     return hasMoved;
-  for (Thread &thread : all)
+  for (Thread &thread : clusterAt(first))
     thread.state = Ready;
   return true;
 }
@@ -332,10 +333,7 @@ Status Scheduler::runResidents(uint32_t count) {
       firstBlock = *cluster * shape.cluster - first;
       SD_ASSIGN(bool moved, stepCluster(first));
       hasMoved |= moved;
-      if (std::ranges::all_of(
-              std::span(blockAt(first).data(),
-                        size_t(shape.cluster) * shape.block),
-              [](Thread &own) { return own.state == Thread::State::Done; }))
+      if (Thread::allAre(clusterAt(first), Thread::State::Done))
         cluster.reset();
     }
     if (isEmpty)

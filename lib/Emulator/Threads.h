@@ -60,6 +60,7 @@ private:
   struct Thread;
 
   std::span<Thread> blockAt(uint32_t rank);
+  std::span<Thread> clusterAt(uint32_t first);
   void startBlock(uint32_t rank);
   Status runCluster();
   Status runResidents(uint32_t count);

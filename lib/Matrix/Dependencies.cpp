@@ -6,7 +6,7 @@
 
 using namespace sparseditto;
 
-std::span<const FeatureInfo> sparseditto::dependencyFeatureTable() {
+std::vector<FeatureInfo> sparseditto::knownFeatures(const Features &features) {
   using F = Features;
   static constexpr FeatureInfo table[] = {
       {"depth", &F::depth, "triangle", "number of levels"},
@@ -18,13 +18,9 @@ std::span<const FeatureInfo> sparseditto::dependencyFeatureTable() {
       {"depth_by_8", &F::depthBy8, "triangle",
        "levels if chains within 8 neighbouring rows share one"},
       {"depth_by_32", &F::depthBy32, "triangle", "the same within 32 rows"}};
-  return table;
-}
-
-std::vector<FeatureInfo> sparseditto::knownFeatures(const Features &features) {
   std::vector<FeatureInfo> all(featureTable().begin(), featureTable().end());
   if (features.depth > 0)
-    std::ranges::copy(dependencyFeatureTable(), std::back_inserter(all));
+    std::ranges::copy(table, std::back_inserter(all));
   return all;
 }
 

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from . import _autograd, _calls, _cuda, _handles, _torch, _unfused
 from ._binding import AttentionBinding, AttentionKind
@@ -55,7 +54,7 @@ def _is_eager(tensors: tuple[Tensor | None, ...]) -> bool:
     return (
         not torch.compiler.is_compiling()
         and _PLAIN.issuperset(map(type, tensors))
-        and not (torch.jit.is_tracing() or get_proxy_mode())  # type: ignore[attr-defined, no-untyped-call]
+        and not _calls.is_traced()
     )
 
 

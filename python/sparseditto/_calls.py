@@ -64,6 +64,11 @@ class Outcomes:
         return "; ".join(texts) or "taken, and has not been called outside a compiler"
 
 
+def is_traced() -> bool:
+    """By torch.jit or make_fx."""
+    return bool(torch.jit.is_tracing() or get_proxy_mode())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def check_tensors(*tensors: Any) -> None:
     """Kernels read their memory, which PyTorch does not see."""
     for tensor in tensors:
@@ -73,7 +78,7 @@ def check_tensors(*tensors: Any) -> None:
             raise Left("it has an input that is not a plain tensor on a CPU or a GPU")
         if is_transformed(tensor):
             raise Left("it is called under a transform of torch.func")
-    if torch.jit.is_tracing() or get_proxy_mode():  # type: ignore[attr-defined, no-untyped-call]
+    if is_traced():
         raise Left("it is being traced")
 
 

@@ -115,7 +115,7 @@ def _check_tensors(matrix: Any, **tensors: Any) -> None:
             raise TypeError(
                 f"{name} must be a tensor of float16, bfloat16, float32 or float64"
             )
-        if own is not like and (own.dtype != like.dtype or own.device != like.device):
+        if (own.dtype, own.device) != (like.dtype, like.device):
             raise TypeError(
                 f"{name} is {own.dtype} on {own.device}, "
                 f"and {first} is {like.dtype} on {like.device}"

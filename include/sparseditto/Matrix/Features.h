@@ -42,9 +42,7 @@ struct FeatureInfo {
 
 /// Every feature, under the name that it has in IR, reports and prompts.
 std::span<const FeatureInfo> featureTable();
-/// Those of a triangular solve.
-std::span<const FeatureInfo> dependencyFeatureTable();
-/// The first table, and the second if its features have been set.
+/// That table, and those of a triangular solve if they have been set.
 std::vector<FeatureInfo> knownFeatures(const Features &features);
 
 /// The features of A x for a vector x, without those of the hardware. Equal

@@ -169,16 +169,16 @@ static Int cellsOf(KernelBuilder &k, Int position) {
   return select(cells > kWarpSize, (cells + 31) & -kWarpSize, cells);
 }
 
-/// The cells that should be in one slice, from the row at `position` on. The
-/// first of a group's rows in a level keeps them together, if they can be.
-static Int cellsTogether(KernelBuilder &k, Int position, Int end) {
+/// The cells that should be in one slice, from the row at `position` on, which
+/// has `alone`. The first of a group's rows in a level keeps them together, if
+/// they can be.
+static Int cellsTogether(KernelBuilder &k, Int position, Int alone, Int end) {
   auto isJoined = [&](Int other) {
     Int own = turnOf(k, k.ints("order")[position]),
         turn = turnOf(k, k.ints("order")[other]);
     return areOfOneGroup(k, own, turn) &
            (k.ints("levels")[own] == k.ints("levels")[turn]);
   };
-  Int alone = cellsOf(k, position);
   Var<Int> cells(alone), next(position + 1);
   k.when(k.scalar("group") > 1, [&] {
     k.when((position == 0) | !isJoined(max(position - 1, 0)), [&] {
@@ -204,12 +204,13 @@ static void emitPlaceRows(KernelBuilder &k) {
         end = min(first + kRowsPerBatch, k.scalar("rows"));
     Var<Int> next(k.integer(0));
     k.loop(first, end, 1, [&](Int position) {
-      Int start = next.get();
-      start = select(start % kWarpSize + cellsTogether(k, position, end) >
-                         kWarpSize,
-                     (start + 31) & -kWarpSize, start);
+      Int cells = cellsOf(k, position), start = next.get();
+      start =
+          select(start % kWarpSize + cellsTogether(k, position, cells, end) >
+                     kWarpSize,
+                 (start + 31) & -kWarpSize, start);
       (k.ints("cells") + position).store(start);
-      next.set(start + cellsOf(k, position));
+      next.set(start + cells);
     });
     (k.ints("table") + batch).store((next.get() + 31) / kWarpSize);
   });

@@ -119,7 +119,8 @@ Status Solver::Parts::addLayout(const SolveDesign &design, Stream stream) {
     order = orders.emplace(design.group, std::move(found)).first;
   }
   const Levels &own = order->second.levels;
-  SD_TRY(own.setDiagonal(values.address(), stream));
+  if (order->second.slices.empty())
+    SD_TRY(own.setDiagonal(values.address(), stream));
   SD_ASSIGN(LevelSlices made, own.slice(design.run, stream));
   Status status = own.setValues(made, values.address(), stream);
   SD_TRY(device.synchronize(stream));
