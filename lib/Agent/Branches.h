@@ -16,6 +16,11 @@ std::vector<size_t> branchLeaders(std::span<const Candidate> candidates,
                                   std::span<const size_t> standings,
                                   double factor);
 
+/// standingsOf, but the sum of both times decides among those that tie in
+/// context.
+std::vector<size_t> finalStandings(const Problem &problem,
+                                   std::span<const Candidate> candidates);
+
 /// The few candidates whose energy is worth metering. One must be right.
 std::vector<size_t> meteredFinalists(const Problem &problem,
                                      std::span<const Candidate> candidates);

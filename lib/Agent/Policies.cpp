@@ -23,6 +23,24 @@ sparseditto::standingsOf(const Problem &problem,
 }
 
 std::vector<size_t>
+sparseditto::finalStandings(const Problem &problem,
+                            std::span<const Candidate> candidates) {
+  constexpr double kNoise = 1.02;
+  std::vector<size_t> order = standingsOf(problem, candidates);
+  auto ties = std::ranges::find_if(order, [&](size_t number) {
+    const Candidate &own = candidates[number], &best = candidates[order[0]];
+    return own.us() > kNoise * best.us() ||
+           problem.op().isOversized(problem, own.trial) !=
+               problem.op().isOversized(problem, best.trial);
+  });
+  std::ranges::stable_sort(order.begin(), ties, {}, [&](size_t number) {
+    const Timing timing = candidates[number].trial.timing.value_or(Timing());
+    return timing.us + timing.backToBackUs.value_or(INFINITY);
+  });
+  return order;
+}
+
+std::vector<size_t>
 sparseditto::branchLeaders(std::span<const Candidate> candidates,
                            std::span<const size_t> standings, double factor) {
   std::set<std::pair<std::string_view, Accumulator>> seen;

@@ -24,13 +24,14 @@ public:
   Result<TuneReport> run();
 
 private:
-  enum class Phase : uint8_t { Before, Starts, Fallback, Refinement };
+  enum class Phase : uint8_t { Before, Starts, Fallback, Refinement, Twin };
 
   std::vector<Candidate> propose(std::span<const Candidate>) override;
   bool wantsMore(std::span<const Candidate>) override;
   Status note(std::span<Candidate>) override;
 
   Designs nextDesigns();
+  Designs twinOfLeader();
   /// Whether a candidate is right, and there is no call for another once so
   /// much of the budget is spent.
   bool isOver(double share) const;
@@ -52,6 +53,7 @@ private:
   bool measures = arena.task.measures();
   Designs starts = arena.task.candidates;
   Policy policy;
+  Design twin;
   Phase phase = Phase::Before;
   /// The trials before the policy's last answer.
   size_t answeredAt = 0;
@@ -82,16 +84,33 @@ Designs Search::nextDesigns() {
     report.isFallback = true;
     return {genericDesign(problem.signature)};
   }
-  phase = Phase::Refinement;
-  if (!options.refine || !bestUs || isOver(1) || isInterrupted())
+  if (phase == Phase::Twin || !options.refine || !bestUs || isInterrupted())
     return {};
+  phase = Phase::Refinement;
+  if (isOver(1))
+    return twinOfLeader();
   if (!policy) {
     policy = options.policy ? options.policy : guidedPolicy(problem, starts);
     if (options.parts)
       policy = keepTo(*options.parts, problem, std::move(policy));
   }
   answeredAt = tried.size();
-  return policy(tried);
+  FreshDesigns fresh(tried);
+  fresh.add(policy(tried));
+  return fresh.designs.empty() ? twinOfLeader() : fresh.designs;
+}
+
+/// Overlapping launches hardly show in context, so noise would settle that
+/// setting if it were one of the moves. This last trial has it the other way.
+Designs Search::twinOfLeader() {
+  phase = Phase::Twin;
+  if (!measures || !problem.op().isTimedInContext ||
+      (options.maxTrials && tried.size() >= options.maxTrials))
+    return {};
+  twin = tried[standings()[0]].design;
+  for (Settings &part : twin)
+    part.overlap = !part.overlap;
+  return isWorthTrying(problem, twin) ? Designs{twin} : Designs();
 }
 
 std::vector<Candidate> Search::propose(std::span<const Candidate>) {
@@ -105,6 +124,8 @@ std::vector<Candidate> Search::propose(std::span<const Candidate>) {
 
 bool Search::wantsMore(std::span<const Candidate>) {
   constexpr size_t kTrialsForAnAnswer = 4;
+  if (phase == Phase::Twin)
+    return true;
   if (phase == Phase::Refinement)
     return tried.size() < answeredAt + kTrialsForAnAnswer && !isOver(1);
   return options.everyDesign || !isOver(options.refine ? 0.55 : 1);
@@ -144,11 +165,11 @@ void Search::repeat(size_t number) {
 Status Search::chooseWinner() {
   bool isNoisy = problem.op().waitsForDevice;
   if (std::vector<size_t> order = standings(); measures && order.size() > 1)
-    for (size_t number : std::span(order).first(
-             std::min<size_t>(order.size(), isNoisy ? 10 : 3)))
-      if (timeOf(number) < 1.03 * *bestUs + (isNoisy ? 5 : 0))
+    for (auto [rank, number] : llvm::enumerate(order))
+      if ((rank < (isNoisy ? 10 : 3) || tried[number].design == twin) &&
+          timeOf(number) < 1.03 * *bestUs + (isNoisy ? 5 : 0))
         repeat(number);
-  for (size_t number : standings()) {
+  for (size_t number : finalStandings(problem, tried)) {
     Candidate &candidate = tried[number];
     if (measures)
       repeat(number);

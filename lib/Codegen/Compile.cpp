@@ -57,7 +57,7 @@ static const Assembler &assembler() {
 
 /// Machine code, or nothing if ptxas is missing or refuses, as one that is
 /// older than the chip does. The driver then compiles the PTX, more slowly.
-static std::string assemble(const std::string &ptx, int sm,
+static std::string assemble(const std::string &ptx, const std::string &chip,
                             const std::stop_token &stop) {
   Result<ScratchFile> input = ScratchFile::create(ptx),
                       output = ScratchFile::create();
@@ -66,7 +66,7 @@ static std::string assemble(const std::string &ptx, int sm,
   std::optional<llvm::StringRef> nowhere[] = {"", "", ""};
   llvm::sys::ProcessInfo ptxas = llvm::sys::ExecuteNoWait(
       assembler().path,
-      {"ptxas", concat("-arch=sm_", sm), input->path(), "-o", output->path()},
+      {"ptxas", "-arch=sm_" + chip, input->path(), "-o", output->path()},
       std::nullopt, nowhere);
   if (ptxas.Pid == llvm::sys::ProcessInfo::InvalidPid)
     return "";
@@ -123,8 +123,16 @@ static Status compile(Kernel &kernel, int sm, const std::stop_token &stop) {
   Result<Plan> entry = readPlan(file);
   if (!entry || entry->kernels.size() != 1) {
     SD_ASSIGN(std::string ptx, translateToPtx(kernel, sm));
+    // The PTX stays portable, and only the machine code has sm_90's own
+    // products.
+    bool isSpecific = sm == 90 && llvm::StringRef(kernel.ir).contains(
+                                      "sparseditto.mma_shared");
+    SD_ASSIGN(std::string source,
+              isSpecific ? translateToPtx(kernel, sm, true) : ptx);
     entry =
-        Plan{.kernels = {{kernel.name, "", ptx, sm, assemble(ptx, sm, stop)}}};
+        Plan{.kernels = {
+                 {kernel.name, "", ptx, sm,
+                  assemble(source, concat(sm, isSpecific ? "a" : ""), stop)}}};
     if (stop.stop_requested())
       return fail("it is no longer wanted");
     // Ctrl-C may have ended ptxas too.

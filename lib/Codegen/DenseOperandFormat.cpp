@@ -46,7 +46,10 @@ void DenseOperandFormat::complete(const Workload &w, Design &design) const {
 
 bool DenseOperandFormat::suits(const Workload &w, const Design &design) const {
   return llvm::all_of(design, [&](const Settings &s) {
-    int registers = std::min(160, 65536 / (s.block * std::max(1, s.occupancy)));
+    // Sums from tensor cores need no other warps to hide their latency.
+    int most = denseFormatOf(s).ownRegisters(w, s) ? 232 : 160;
+    int registers =
+        std::min(most, 65536 / (s.block * std::max(1, s.occupancy)));
     return registersOf(w, s) <= registers + 8 &&
            s.tile() <= int(std::bit_ceil(unsigned(w.width))) &&
            (s.index != IndexCode::I16 || s.panel || w.f.cols <= 65536) &&
@@ -64,6 +67,7 @@ Design DenseOperandFormat::repair(const Workload &w, const Design &origin,
       continue;
     part.team = std::min(part.team, std::max(1, part.slots()));
     denseFormatOf(part).repairPart(before, part);
+    denseFormatOf(part).repairFor(w, part);
   }
   // A cap on registers that suited the origin may make a larger kernel spill.
   const Settings &s = origin.front();
@@ -176,6 +180,4 @@ void DenseOperandFormat::move(Moves &moves) const {
   varyTile(moves);
   varyIndices(moves);
   varyCaches(moves);
-  moves.set(&Settings::overlap, !moves.origin.front().overlap,
-            Moves::kEveryPart);
 }

@@ -6,12 +6,17 @@ using namespace sparseditto;
 using llvm::ArrayRef;
 
 DenseTile::DenseTile(KernelBuilder &k, const Part &part)
+    : DenseTile(k, part, Int(), /*interleaves=*/false) {}
+
+DenseTile::DenseTile(KernelBuilder &k, const Part &part, Int number,
+                     bool interleaves)
     : k(k), part(part), width(part.accessWidth()) {
   const Settings &s = part.settings;
-  slot = k.lane() / s.lanes;
-  laneInSlot = k.lane() % s.lanes;
-  tileStart =
-      part.signature.width == 1 ? k.integer(0) : k.blockIdY() * s.tile();
+  slot = interleaves ? k.lane() % s.slots() : k.lane() / s.lanes;
+  laneInSlot = interleaves ? k.lane() / s.slots() : k.lane() % s.lanes;
+  tileStart = part.signature.width == 1
+                  ? k.integer(0)
+                  : (number.exists() ? number : k.blockIdY()) * s.tile();
   firstColumn = tileStart + laneInSlot * width;
   x = operand() + firstColumn;
   y = k.reals("y").asReals(part.signature.resultType()) + firstColumn;
@@ -71,6 +76,25 @@ void DenseTile::stage(Int first, Int count) {
   k.barrier();
   x = panel + laneInSlot * width;
   xStride = s.tile() * part.operandBytes();
+}
+
+void DenseTile::copyAsync(Buffer<Real> target, Int row, Int column) const {
+  column = tileStart + column;
+  if (inside.back().exists())
+    column = min(column, k.scalar("width") - width);
+  target.copyAsync((operand() + column).stride(row, xStride), width);
+}
+
+Reals DenseTile::read(Buffer<Real> start, Bool active) const {
+  Reals values;
+  for (int i = 0; i < int(inside.size()); ++i)
+    values.append((start + offsetOf(i)).loadMany(width, {.active = active}));
+  return values;
+}
+
+void DenseTile::write(Buffer<Real> start, ArrayRef<Real> values) const {
+  for (int i = 0; i < int(inside.size()); ++i)
+    (start + offsetOf(i)).store(values.slice(size_t(i) * width, width));
 }
 
 void DenseTile::applyEpilogue(Int row, int i, Reals &values) const {

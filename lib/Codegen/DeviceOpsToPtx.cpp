@@ -219,17 +219,115 @@ static void lower(AtomicAddOp op, int sm) {
               value);
 }
 
+/// In one piece, since LLVM would turn the predicates into twice as many
+/// shifts.
+static SmallVector<Value> lower(LoadNextOp op) {
+  InlinePtx ptx(op);
+  Type type = op.getValue().getType();
+  std::string value = ptx.result(type, /*earlyClobber=*/true),
+              next =
+                  ptx.result(ptx.builder.getI32Type(), /*earlyClobber=*/true);
+  Value address = LLVM::PtrToIntOp::create(
+      ptx.builder, ptx.loc, ptx.builder.getI32Type(), op.getAddress());
+  std::string from = ptx.operand(address), mask = ptx.operand(op.getMask());
+  unsigned bits = type.getIntOrFloatBitWidth();
+  SmallVector<Value> results = ptx.emit(
+      concat("{ .reg .pred has; and.b32 ", next, ", ", mask, ", ",
+             1U << op.getBit(), "; setp.ne.u32 has, ", next, ", 0; mov.b", bits,
+             " ", value, ", 0; mov.u32 ", next, ", ", from, "; @has ld.shared",
+             suffixOf(type), " ", value, ", [", next, "]; @has add.u32 ", next,
+             ", ", next, ", ", bits / 8, "; }"));
+  results[1] = LLVM::IntToPtrOp::create(ptx.builder, ptx.loc,
+                                        op.getNext().getType(), results[1]);
+  return results;
+}
+
+static SmallVector<Value> lower(MmaOp op, int sm) {
+  SmallVector<Value> units = op.getUnits();
+  Type sum = units.back().getType();
+  if (sum.isF64() && sm < 90) {
+    SmallVector<Value> sums;
+    for (int rows : {0, 1}) {
+      SmallVector<Value> own = {units[6 + 2 * rows], units[7 + 2 * rows]};
+      for (int depth : {0, 1})
+        own = emitNumbered(
+            op, {sum, sum},
+            "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {$0, $1}, {$2}, "
+            "{$3}, {$4, $5};",
+            {units[rows + 2 * depth], units[4 + depth], own[0], own[1]});
+      sums.append(own);
+    }
+    return sums;
+  }
+  OpBuilder builder(op);
+  if (sum.isF32())
+    for (Value &unit : MutableArrayRef(units).take_front(6))
+      unit = LLVM::BitcastOp::create(builder, op.getLoc(), builder.getI32Type(),
+                                     unit);
+  std::string type = "." + stringifyMmaType(op.getFactors()).str();
+  return emitNumbered(op, op.getResultTypes(),
+                      concat("mma.sync.aligned.m16n8k",
+                             op.getFactors() >= MmaType::F16 ? 16 : 8,
+                             ".row.col", suffixOf(sum), type, type,
+                             suffixOf(sum),
+                             " {$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, "
+                             "{$10, $11, $12, $13};"),
+                      units);
+}
+
+static SmallVector<Value> lower(MmaSharedOp op) {
+  InlinePtx ptx(op);
+  OpBuilder &builder = ptx.builder;
+  Type word = builder.getI32Type();
+  SmallVector<std::string> sums;
+  for (Type type : op.getResultTypes())
+    sums.push_back(ptx.result(type, /*earlyClobber=*/true));
+  // A descriptor has the address and both strides, each over 16, and in its top
+  // bits the swizzle. With one, the strides change places.
+  uint32_t swizzle = op.getLine() == 16 ? 0 : 8 - llvm::Log2_32(op.getLine());
+  uint32_t leading = op.getDepthStride(), other = op.getColumnStride();
+  if (swizzle)
+    std::swap(leading, other);
+  std::string text = concat(
+      "{ .reg .b32 start, low; .reg .b64 b; .reg .pred adds; bfe.u32 start, ",
+      ptx.operand(
+          LLVM::PtrToIntOp::create(builder, ptx.loc, word, op.getAddress())),
+      ", 4, 14; setp.ne.u32 adds, ", int(!op.getC().empty()), ", 0; ");
+  for (auto [sum, first] : llvm::zip(sums, op.getC()))
+    text += concat("mov.f32 ", sum, ", ", ptx.operand(first), "; ");
+  text += "wgmma.fence.sync.aligned; ";
+  bool hasPairs = op.getFactors() != MmaType::TF32;
+  std::string type = "." + stringifyMmaType(op.getFactors()).str();
+  for (auto [term, offset] : llvm::enumerate(op.getOffsets())) {
+    SmallVector<std::string> a;
+    for (Value unit : op.getA().slice(4 * term, 4))
+      a.push_back(
+          ptx.operand(LLVM::BitcastOp::create(builder, ptx.loc, word, unit)));
+    text += concat("add.u32 low, start, ", offset / 16 + (leading << 12),
+                   "; mov.b64 b, {low, ", other / 16 + (swizzle << 30),
+                   "}; wgmma.mma_async.sync.aligned.m64n", 2 * sums.size(), "k",
+                   hasPairs ? 16 : 8, ".f32", type, type, " ", listOf(sums),
+                   ", ", listOf(a), ", b, ", term ? "1" : "adds", ", 1, 1",
+                   hasPairs ? ", 1; " : "; ");
+  }
+  return ptx.emit(text + "wgmma.commit_group.sync.aligned; "
+                         "wgmma.wait_group.sync.aligned 0; }");
+}
+
 /// gpu.dynamic_shared_memory would become a static variable of one byte.
 static Value sharedMemoryOf(SharedMemoryOp op, Operation *gpuModule) {
   constexpr StringLiteral name = "shared_memory";
   auto global = cast_or_null<LLVM::GlobalOp>(
       SymbolTable::lookupSymbolIn(gpuModule, name));
   if (!global) {
+    bool hasPieces =
+        gpuModule->walk([](MmaSharedOp) { return WalkResult::interrupt(); })
+            .wasInterrupted();
     auto builder = OpBuilder::atBlockBegin(&gpuModule->getRegion(0).front());
     global = LLVM::GlobalOp::create(
         builder, op.getLoc(), LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
         /*isConstant=*/false, LLVM::Linkage::External, name, Attribute(),
-        /*alignment=*/16, /*addrSpace=*/3);
+        /*alignment=*/hasPieces ? 1024 : 16, /*addrSpace=*/3);
   }
   OpBuilder builder(op);
   return LLVM::AddressOfOp::create(builder, op.getLoc(), global);
@@ -302,6 +400,10 @@ void sparseditto::lowerDeviceOpsToPtx(Operation *gpuModule, int sm) {
         .Case([&](WarpReduceOp reduce) {
           emit("redux.sync", suffixOf(reduce.getKind()), " $0, $1, -1;");
         })
+        .Case([&](LoadNextOp load) { results = lower(load); })
+        .Case([&](MmaOp mma) { results = lower(mma, sm); })
+        .Case([&](MmaSharedOp mma) { results = lower(mma); })
+        .Case([&](MmaFenceOp) { emit("fence.proxy.async.shared::cta;"); })
         .Case([&](TicketOp) {
           // To acquire would only empty L1, which coherent loads pass by, and
           // the other blocks there would lose their operand.

@@ -9,6 +9,8 @@
 using namespace sparseditto;
 
 int sparseditto::registersOf(const Workload &w, const Settings &s) {
+  if (std::optional<int> own = denseFormatOf(s).ownRegisters(w, s))
+    return *own;
   int words = int(w.elementBytes) / 4, cells = s.unroll * s.run * s.streams;
   int held = s.split == Split::Entries ? s.cut : cells * (s.prefetch ? 2 : 1);
   int sums =

@@ -229,6 +229,34 @@ Int KernelBuilder::reduce(Reduction kind, Int value) {
   return {
       {this, create<WarpReduceOp>(builder.getI32Type(), kind, value.value)}};
 }
+Reals KernelBuilder::mma(MmaType factors, ArrayRef<Real> a, ArrayRef<Real> b,
+                         ArrayRef<Real> c) {
+  SmallVector<Value> units;
+  for (Real unit : llvm::concat<const Real>(a, b, c))
+    units.push_back(unit.value);
+  Reals sums;
+  for (Value sum :
+       create<MmaOp>(ValueRange(units).take_back(4).getTypes(), factors, units)
+           .getSums())
+    sums.push_back({{this, sum}});
+  return sums;
+}
+Reals KernelBuilder::mmaShared(MmaType factors, ArrayRef<Real> a,
+                               const SharedFactor &b, ArrayRef<Real> c,
+                               int count) {
+  auto valuesOf = [](ArrayRef<Real> units) {
+    return llvm::map_to_vector(units, std::mem_fn(&Real::value));
+  };
+  Reals sums;
+  for (Value sum : create<MmaSharedOp>(
+                       SmallVector<Type>(count, builder.getF32Type()), factors,
+                       b.start.address, b.offsets, b.line, b.columnStride,
+                       b.depthStride, valuesOf(a), valuesOf(c))
+                       .getSums())
+    sums.push_back({{this, sum}});
+  return sums;
+}
+void KernelBuilder::mmaFence() { create<MmaFenceOp>(); }
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
 void KernelBuilder::clusterBarrier() { create<ClusterBarrierOp>(); }
 void KernelBuilder::warpBarrier() { create<WarpBarrierOp>(); }

@@ -58,14 +58,20 @@ static SmallVector<Value> packHalves(KernelBuilder *k, ArrayRef<Value> halves) {
   return words;
 }
 
+Int pairOf(Real low, Real high) {
+  return {{low.k, packHalves(low.k, {low.value, high.value})[0]}};
+}
+
 template <typename T>
 SmallVector<T, 4> Buffer<T>::loadBytes(int bytes,
                                        LoadOptions<T> options) const {
   if (elementBytes() == 2) {
-    assert(!options.otherwise.exists() && "inactive loads give zeros");
+    Real other{options.otherwise};
     SmallVector<T, 4> halves;
     for (Int word : asInts().loadBytes(
-             bytes, {options.access, options.active, {}, options.keep})) {
+             bytes,
+             {options.access, options.active,
+              other.exists() ? pairOf(other, other) : Int(), options.keep})) {
       for (int shift = 0; shift < std::min(32, 8 * bytes); shift += 16) {
         Value bits = k->create<arith::TruncIOp>(
             IntegerType::get(element.getContext(), 16), (word >> shift).value);
@@ -95,6 +101,14 @@ SmallVector<T, 4> Buffer<T>::loadMany(int count, LoadOptions<T> options) const {
   for (int i = 0; i < count; i += piece)
     results.append((*this + i).loadBytes(piece * elementBytes(), options));
   return results;
+}
+
+template <typename T>
+T Buffer<T>::loadNext(Int mask, int bit) {
+  auto load = k->create<LoadNextOp>(element, address.getType(), address,
+                                    mask.value, bit);
+  address = load.getNext();
+  return {{k, load.getValue()}};
 }
 
 template <typename T>

@@ -4,6 +4,7 @@
 
 #include "sparseditto/Codegen/Compile.h"
 #include "sparseditto/Codegen/KernelBuilder.h"
+#include "sparseditto/Codegen/SharedMma.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -28,7 +29,8 @@
 
 using namespace sparseditto;
 
-static Result<std::unique_ptr<llvm::TargetMachine>> createMachine(int sm) {
+static Result<std::unique_ptr<llvm::TargetMachine>>
+createMachine(int sm, bool isSpecific) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *target = [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -42,8 +44,8 @@ static Result<std::unique_ptr<llvm::TargetMachine>> createMachine(int sm) {
   if (!chip)
     return fail("sm_", sm, " is not supported; expected sm_80 or later");
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, concat("sm_", chip->sm), concat("+ptx", chip->ptxVersion), {},
-      std::nullopt));
+      triple, concat("sm_", chip->sm, isSpecific ? "a" : ""),
+      concat("+ptx", chip->ptxVersion), {}, std::nullopt));
 }
 
 /// A short pipeline: the generator has already unrolled and ordered the code.
@@ -94,8 +96,9 @@ static Result<std::string> emitPtx(llvm::Module &module,
   return std::string(text);
 }
 
-Result<std::string> sparseditto::translateToPtx(const Kernel &kernel, int sm) {
-  SD_ASSIGN(auto machine, createMachine(sm));
+Result<std::string> sparseditto::translateToPtx(const Kernel &kernel, int sm,
+                                                bool isSpecific) {
+  SD_ASSIGN(auto machine, createMachine(sm, isSpecific));
   mlir::DialectRegistry registry;
   mlir::arith::registerConvertArithToLLVMInterface(registry);
   mlir::cf::registerConvertControlFlowToLLVMInterface(registry);
@@ -107,6 +110,8 @@ Result<std::string> sparseditto::translateToPtx(const Kernel &kernel, int sm) {
       kernel, registry, [&](mlir::Operation *module) -> Status {
         mlir::Operation *kernels =
             mlir::SymbolTable::lookupSymbolIn(module, "kernels");
+        if (!isSpecific)
+          expandSharedMmas(kernels);
         lowerDeviceOpsToPtx(kernels, sm);
         mlir::PassManager passes(kernels->getName());
         passes.enableVerifier(false);

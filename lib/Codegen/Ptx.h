@@ -12,7 +12,9 @@ namespace sparseditto {
 /// Replaces the device ops in a `gpu.module` with inline PTX for chip `sm`.
 void lowerDeviceOpsToPtx(mlir::Operation *gpuModule, int sm);
 
-Result<std::string> translateToPtx(const Kernel &kernel, int sm);
+/// With `isSpecific` it is for sm_90a, and no later chip runs it.
+Result<std::string> translateToPtx(const Kernel &kernel, int sm,
+                                   bool isSpecific = false);
 
 } // namespace sparseditto
 

@@ -18,19 +18,10 @@ static bool isOrAnd(const KernelBuilder &k) {
                            {{Formula::Entry}, {Formula::Operand}});
 }
 
-/// With a mask, `sum` must lack the sign bit. So either all terms of a sum have
-/// a mask, or none.
 static Real orAnd(Real sum, Real entry, Real operand, Bool active) {
-  KernelBuilder &k = *sum.k;
   Bool isTrue = active & (bitsOf(entry) != 0);
-  if (!active.exists())
-    return fromBits(bitsOf(sum) |
-                    select(isTrue, bitsOf(operand), k.integer(0)));
-  // Several rows share the operand then. As a real from 0 to 1 it suits the
-  // unit for FMAs, which has twice the rate.
-  Formula clamped{Formula::MinU, {{Formula::Operand}, Formula::of(0x3f800000)}};
-  return fma(select(isTrue, k.real(1), k.real(0)),
-             k.evaluate(clamped, {entry, operand}), sum);
+  return fromBits(bitsOf(sum) |
+                  select(isTrue, bitsOf(operand), sum.k->integer(0)));
 }
 
 /// An entry whose product with 0 is neutral.
@@ -84,6 +75,19 @@ void Sums::addProduct(Real factor, ArrayRef<Real> values, Bool active) const {
                       : k->combine(old, k->product(factor, value));
       sum.set(select(active, next, old));
     }
+  }
+}
+
+void Sums::addShared(Real stored, ArrayRef<Real> values) const {
+  if (!isOrAnd(*k))
+    return addProduct(stored, values, k->isEntry(stored));
+  // As a real from 0 to 1 the operand suits the unit for FMAs, which has twice
+  // the rate. A layout's entries are 0 or 1, and its holes are negative.
+  Formula clamped{Formula::MinU, {{Formula::Operand}, Formula::of(0x3f800000)}};
+  Bool isTrue = bitsOf(stored) > 0;
+  for (auto [sum, value] : llvm::zip_equal(sums, values)) {
+    Real old = sum.get();
+    sum.set(select(isTrue, old + k->evaluate(clamped, {stored, value}), old));
   }
 }
 

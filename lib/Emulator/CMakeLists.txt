@@ -3,6 +3,7 @@ sparseditto_library(Emulator MLIR
   Emulator.cpp
   Jit.cpp
   Memory.cpp
+  TensorCore.cpp
   Threads.cpp
   LINK SparseDittoCodegen -l:libboost_context.a)
 # Every emulated load and store goes through this file.

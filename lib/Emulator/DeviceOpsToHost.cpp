@@ -2,6 +2,7 @@
 
 #include "Jit.h"
 
+#include "sparseditto/Codegen/SharedMma.h"
 #include "sparseditto/Dialect/SparseDitto/KernelOps.h"
 #include "sparseditto/Matrix/Half.h"
 
@@ -72,6 +73,7 @@ private:
 
   SmallVector<Value> read(LoadOp op);
   SmallVector<Value> lowerLoad(LoadOp op);
+  SmallVector<Value> lowerLoad(LoadNextOp op);
   /// Makes a subnormal f32 zero, as a GPU's atomics do in global memory.
   Value flush(Value value);
   void write(Value address, ValueRange values, bool add, Value rank = {});
@@ -111,6 +113,26 @@ SmallVector<Value> HostLowering::lowerLoad(LoadOp op) {
   b.setInsertionPointToStart(branch.elseBlock());
   scf::YieldOp::create(
       b, SmallVector<Value>(op.getNumResults(), op.getOtherwise()));
+  return branch.getResults();
+}
+
+SmallVector<Value> HostLowering::lowerLoad(LoadNextOp op) {
+  Type type = op.getValue().getType();
+  Value address = op.getAddress();
+  Value bit = arith::AndIOp::create(b, op.getMask(),
+                                    constant(int32_t(1U << op.getBit())));
+  Value isSet =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ne, bit, constant(0));
+  auto branch =
+      scf::IfOp::create(b, op.getResultTypes(), isSet, /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  Value value = LLVM::LoadOp::create(
+      b, type, hostAddress(address, bytesOf(type), Hooks::Read));
+  Value next = LLVM::GEPOp::create(b, address.getType(), type, address,
+                                   ArrayRef<LLVM::GEPArg>{1});
+  scf::YieldOp::create(b, ValueRange{value, next});
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, ValueRange{LLVM::ZeroOp::create(b, type), address});
   return branch.getResults();
 }
 
@@ -204,7 +226,7 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
   SmallVector<Value> results;
   bool replaced = true;
   llvm::TypeSwitch<Operation *>(op)
-      .Case([&](LoadOp load) { results = lowerLoad(load); })
+      .Case<LoadOp, LoadNextOp>([&](auto load) { results = lowerLoad(load); })
       .Case([&](StoreOp store) {
         write(store.getAddress(), store.getValues(), false);
       })
@@ -270,6 +292,15 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
         results = {exchange(kinds[int(reduce.getKind())], reduce.getValue(),
                             constant(0))};
       })
+      .Case([&](MmaOp mma) {
+        Value units = call(Hooks::mmaUnits, pointerType());
+        for (auto [i, unit] : llvm::enumerate(mma.getUnits()))
+          LLVM::StoreOp::create(b, unit, element(units, b.getI64Type(), i));
+        call(Hooks::mma, {}, constant(int(mma.getFactors())));
+        for (auto [i, type] : llvm::enumerate(mma.getResultTypes()))
+          results.push_back(LLVM::LoadOp::create(
+              b, type, element(units, b.getI64Type(), 6 + i)));
+      })
       .Case([&](CopyAsyncOp copy) {
         call(Hooks::copyAsync, {},
              {integerOf(copy.getTarget()), integerOf(copy.getSource()),
@@ -320,6 +351,7 @@ std::optional<SmallVector<Value>> HostLowering::lower(Operation *op) {
 }
 
 void emulator::lowerDeviceOpsToHost(Operation *function) {
+  expandSharedMmas(function);
   function->walk([](Operation *op) {
     if (auto results = HostLowering(op).lower(op)) {
       op->replaceAllUsesWith(*results);

@@ -77,6 +77,7 @@ struct Scheduler::Thread {
   uint32_t id, rank;
   int32_t exchangeKind, offer;
   std::vector<Copy> copies;
+  MmaUnits units;
 };
 
 int32_t Hooks::readRegister(int32_t which) {
@@ -159,6 +160,18 @@ int32_t Hooks::exchange(int32_t kind, int32_t value, int32_t operand) {
       votes |= uint32_t(offers[i] != 0) << i;
     return int32_t(votes);
   }
+}
+
+void *Hooks::mmaUnits() { return &active->current->units; }
+
+void Hooks::mma(int32_t factors) {
+  Scheduler::Thread &thread = *active->current;
+  int lane = int(thread.id % kLanes);
+  active->fragments[lane] = {MmaType(factors), thread.units};
+  exchange(Meet, 0, 0);
+  multiplyFragments(MmaType(factors), active->fragments, lane, thread.units);
+  // No lane may offer its next fragment before all have read this one.
+  exchange(Meet, 0, 0);
 }
 
 void Hooks::barrier() {

@@ -4,6 +4,7 @@
 #define SPARSEDITTO_LIB_EMULATOR_THREADS_H
 
 #include "Memory.h"
+#include "TensorCore.h"
 
 #include <random>
 
@@ -34,6 +35,9 @@ struct Hooks {
   static void *remoteAddress(DeviceAddress address, int32_t bytes,
                              int32_t rank);
   static int32_t exchange(int32_t kind, int32_t value, int32_t operand);
+  /// The thread's MmaUnits, which `mma` works on.
+  static void *mmaUnits();
+  static void mma(int32_t factors);
   static void barrier();
   static void clusterBarrier();
   static void pause();
@@ -86,6 +90,7 @@ private:
   Thread *current = nullptr;
   /// What the lanes of the running warp offered at their last exchange.
   int32_t exchanged[32] = {};
+  std::array<Fragment, 32> fragments;
   std::string fault;
 };
 

@@ -2,6 +2,7 @@ sparseditto_library(Measure MLIR
   Channel.cpp
   ClockModel.cpp
   CounterReader.cpp
+  Cublas.cpp
   GatePieces.cpp
   Inspector.cpp
   JouleMeter.cpp

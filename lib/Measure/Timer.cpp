@@ -1,4 +1,4 @@
-//===- Timer.cpp - Timing back-to-back calls ------------------------------===//
+//===- Timer.cpp - Timing repeated calls ----------------------------------===//
 
 #include "sparseditto/Measure/Timer.h"
 #include "Monitor.h"
@@ -158,6 +158,44 @@ Result<Timing> sparseditto::timeCalls(Device &device, const Work &call,
 Result<Timing> sparseditto::timeOnStream(Device &device, const Work &call,
                                          double hopelessUs) {
   return measure(device, call, hopelessUs, /*mayRecord=*/false);
+}
+
+Result<Timing> CallContext::rank(const Work &call, double hopelessUs) {
+  if (TimingScope::currentMode() == TimingMode::Cold)
+    return timeCalls(device, call, hopelessUs);
+  if (!emptyLoop) {
+    SD_ASSIGN(emptyLoop,
+              timeAtSteadyClocks(device, between, 0, /*mayRecord=*/true));
+  }
+  Work round = [&]() -> Status {
+    SD_TRY(call());
+    return between();
+  };
+  SD_ASSIGN(Timing timing,
+            timeAtSteadyClocks(device, round,
+                               hopelessUs > 0 ? hopelessUs + emptyLoop->us : 0,
+                               /*mayRecord=*/true));
+  // Where noise leaves the call nothing, it must not pass for the fastest.
+  auto subtract = [](double &us, double own) { us -= own < us ? own : 0; };
+  subtract(timing.us, emptyLoop->us);
+  subtract(timing.streamUs, emptyLoop->streamUs);
+  return timing;
+}
+
+Result<Timing> CallContext::time(const Work &call) {
+  SD_ASSIGN(Timing backToBack, timeCalls(device, call));
+  return complete(call, std::move(backToBack));
+}
+
+Result<Timing> CallContext::complete(const Work &call, Timing backToBack) {
+  if (TimingScope::currentMode() == TimingMode::Cold)
+    return backToBack;
+  emptyLoop.reset();
+  SD_ASSIGN(Timing timing, rank(call, 0));
+  timing.streamUs = backToBack.streamUs;
+  timing.joules = backToBack.joules;
+  timing.backToBackUs = backToBack.us;
+  return timing;
 }
 
 Result<double> sparseditto::timeFromScratch(Device &device, const Work &clear,

@@ -65,14 +65,22 @@ admitAndUse(const Entrant &entrant, bool isUsed,
   return finding.empty() ? later : finding;
 }
 
+static Result<Timing> timeEntrant(Device &device, const Entrant &entrant,
+                                  const Work &call, double hopelessUs) {
+  if (!entrant.context)
+    return (entrant.waits ? timeOnStream : timeCalls)(device, call, hopelessUs);
+  return hopelessUs > 0 ? entrant.context->rank(call, hopelessUs)
+                        : entrant.context->time(call);
+}
+
 Trial Workbench::runTrial(const Plan &plan, double hopelessUs) {
   Trial trial;
   auto judge = [&](const Entrant &entrant) {
     bool isTimed = !device.info().emulated && hopelessUs != kUntimed;
     return admitAndUse(
         entrant, isTimed, [&](const Work &call) -> Result<Finding> {
-          SD_ASSIGN(trial.timing, (entrant.waits ? timeOnStream : timeCalls)(
-                                      device, call, hopelessUs));
+          SD_ASSIGN(trial.timing,
+                    timeEntrant(device, entrant, call, hopelessUs));
           // The timed calls must have done the work too.
           SD_ASSIGN(Finding finding, entrant.check());
           if (finding.empty() && !plan.source.empty())

@@ -19,6 +19,7 @@ static void registerAll() {
   SD_REGISTER_FORMAT(places);
   SD_REGISTER_FORMAT(bins);
   SD_REGISTER_FORMAT(spans);
+  SD_REGISTER_FORMAT(tiles);
 }
 
 } // namespace sparseditto::formats

@@ -39,6 +39,8 @@ sparseditto_library(Runtime
   Packers/Sell.cpp
   Packers/SellLayout.cpp
   Packers/SliceWriter.cpp
+  Packers/TileBlock.cpp
+  Packers/Tiles.cpp
   PatternHash.cpp
   PlanFile.cpp
   Precompiled.cpp

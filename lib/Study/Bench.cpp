@@ -30,10 +30,36 @@ static int64_t operandBytes(const CsrPattern &matrix, ElementType type) {
          2 * matrix.entries() * (4 + sizeOf(type));
 }
 
+/// Its two times: back to back, and in context or NaN.
+static std::pair<double, double> timesOf(const Timing &timing) {
+  return {timing.backToBackUs.value_or(timing.us),
+          timing.backToBackUs ? timing.us : NAN};
+}
+
+static void notePeer(BenchRow &row, const Peer &peer) {
+  auto [backToBack, inContext] = timesOf(peer.timing);
+  if (peer.library == Peer::kDense) {
+    row.cublasUs = backToBack;
+    row.cublasContextUs = inContext;
+    row.cublasVersion = peer.version;
+    return;
+  }
+  row.newerCusparseUs = backToBack;
+  row.cusparseVersion += "," + peer.version;
+  if (inContext < row.cusparseContextUs) {
+    row.cusparseContextUs = inContext;
+    row.cusparseContext = concat(peer.version, " ", peer.config);
+  }
+}
+
 static void noteBaseline(BenchRow &row, const Baseline &baseline) {
   row.cusparse = baseline.config;
   row.cusparseVersion = baseline.version.value_or("-");
-  row.cusparseUs = baseline.timing.us;
+  std::tie(row.cusparseUs, row.cusparseContextUs) = timesOf(baseline.timing);
+  if (baseline.timing.backToBackUs)
+    row.cusparseContext = concat(row.cusparseVersion, " ", baseline.config);
+  for (const Peer &peer : baseline.peers.value_or(std::vector<Peer>()))
+    notePeer(row, peer);
   row.cusparseStreamUs = baseline.timing.streamUs;
   if (baseline.defaultUs > 0)
     row.defaultStreamUs = baseline.defaultUs;
@@ -58,7 +84,7 @@ static void noteWinner(BenchRow &row, const TuneReport &report) {
   }
   if (!best.timing)
     return;
-  row.oursUs = best.timing->us;
+  std::tie(row.oursUs, row.oursContextUs) = timesOf(*best.timing);
   row.oursStreamUs = best.timing->streamUs;
   row.callsToRepay = report.callsToRepay().value_or(NAN);
   row.floorUs = report.floorUs.value_or(NAN);
@@ -194,7 +220,7 @@ Status Benchmark::addRow(Round &round, Choice choice) {
   llvm::errs()
       << llvm::formatv(
              "{0,-26} {1,-13} {2,9} us {3,6} x {4,4:F0} trials {5,5:F1} s",
-             row.matrix, row.op, printNumber(row.oursUs),
+             row.matrix, row.op, printNumber(row.time()),
              printNumber(row.speedUp()), row.trials, row.tuneSeconds)
       << (choice == Choice::Search ? "" : "; " + row.choice)
       << (round.seed ? concat("; seed ", round.seed) : "")

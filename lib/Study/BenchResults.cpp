@@ -253,7 +253,7 @@ void BenchResults::printSummary() const {
     summaryStream() << formatv("{0,-13} {1,4} tasks, {2:F2} s each", name,
                                own.size(), seconds / double(own.size()));
     if (Ratios speedUps(own, &BenchRow::speedUp); speedUps.size())
-      summaryStream() << formatv("; {0:F2} x the fastest cuSPARSE (geometric "
+      summaryStream() << formatv("; {0:F2} x the fastest baseline (geometric "
                                  "mean), faster on {1} of {2}, worst {3:F2}\n",
                                  speedUps.mean(), speedUps.countAbove(1),
                                  speedUps.size(), speedUps.least());

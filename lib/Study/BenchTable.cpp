@@ -13,7 +13,7 @@ const char *sparseditto::nameOf(Choice choice) {
 
 /// New columns go last, for the scripts that count them.
 void BenchRow::visitColumns(auto visit) {
-  double ratio = speedUp();
+  double ratio = overToolkit(), inContext = baselineTime() / oursContextUs;
   visit("matrix", matrix, 0);
   visit("entries", entries, 0);
   visit("op", op, 0);
@@ -50,6 +50,14 @@ void BenchRow::visitColumns(auto visit) {
   visit("repeats", repeats, 0);
   visit("clock_moved", clockMoved, 0);
   visit("cusparse_version", cusparseVersion, 0);
+  visit("cusparse_context_us", cusparseContextUs, 2);
+  visit("ours_context_us", oursContextUs, 2);
+  visit("cublas_context_us", cublasContextUs, 2);
+  visit("context_speedup", inContext, 2);
+  visit("cusparse_context", cusparseContext, 0);
+  visit("newer_cusparse_us", newerCusparseUs, 2);
+  visit("cublas_us", cublasUs, 2);
+  visit("cublas_version", cublasVersion, 0);
 }
 
 std::string sparseditto::printBenchTable(const std::vector<BenchRow> &rows) {
@@ -66,7 +74,8 @@ const Operator &BenchRow::operation() const { return **findOperatorOfTask(op); }
 
 static Status finishBenchRow(BenchRow &row) {
   SD_TRY(checkOpColumn(row.op));
-  if (row.oursUs == 0 || row.cusparseUs == 0)
+  if (row.oursUs == 0 || row.time() == 0 || row.backToBackBaseline() == 0 ||
+      row.baselineTime() == 0)
     return fail("a time is 0; an unknown one is nan");
   if (row.outcome == "unknown" && row.config.starts_with("refused"))
     row.outcome = "refused";

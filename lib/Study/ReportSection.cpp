@@ -50,9 +50,9 @@ static void addStrips(Plot &plot, const Groups &groups, const Measure &measure,
     plot.strips.emplace_back(name + suffix, Ratios(own, measure));
 }
 
-/// After which the time for preparing has been saved, against cuSPARSE.
+/// After which the time for preparing has been saved.
 static double callsToRepay(R row, double seconds) {
-  double gain = row.cusparseUs - row.oursUs;
+  double gain = row.baselineTime() - row.time();
   return gain <= 0 && !std::isnan(seconds) ? INFINITY
                                            : std::ceil(seconds * 1e6 / gain);
 }
@@ -62,7 +62,7 @@ void Section::printHeadline() {
   if (groups.empty())
     return;
   Measure speedUp = &BenchRow::speedUp,
-          overFloor = [](R row) { return row.oursUs / row.floorUs; };
+          overFloor = [](R row) { return row.time() / row.floorUs; };
   auto repayPacking = [](R row) {
     return std::isnan(row.callsToRepay) ? callsToRepay(row, row.packSeconds)
                                         : row.callsToRepay;
@@ -73,11 +73,28 @@ void Section::printHeadline() {
   out << "\nRatios are geometric means, with their 95% bootstrap intervals, "
          "and the rest are medians. "
          "Overall leaves out spgemm-values.\n";
+  bool hasContext = !where(rows, [](R row) {
+                       return !std::isnan(row.oursContextUs);
+                     }).empty();
+  if (hasContext)
+    out << "SpMV and SpMM are timed in context, unless a column says "
+           "otherwise.\n";
   printTable(out, groups,
              {countColumn("Tasks"), validColumn(),
-              meanColumn("Over the fastest cuSPARSE", speedUp),
+              meanColumn("Over the fastest baseline", speedUp),
               winsColumn(speedUp), extremeColumn(false, speedUp),
               extremeColumn(true, speedUp)});
+  if (hasContext)
+    printTable(out, groups,
+               {meanColumn("Back to back",
+                           [](R row) {
+                             return row.backToBackBaseline() / row.oursUs;
+                           }),
+                meanColumn("Back to back, over the toolkit's cuSPARSE",
+                           &BenchRow::overToolkit),
+                meanColumn("Over cuBLAS, from 2% density", [](R row) {
+                  return row.cublasContextUs / row.oursContextUs;
+                })});
   printTable(
       out, groups,
       {meanColumn(
@@ -89,7 +106,7 @@ void Section::printHeadline() {
        medianColumn("Tuning", &BenchRow::tuneSeconds, 1, " s"),
        medianColumn("Calls that repay packing", repayPacking, 0),
        medianColumn("And tuning too", repayBoth, 0)});
-  addStrips(addPlot("speedup", "", "Speed-up over the fastest cuSPARSE"),
+  addStrips(addPlot("speedup", "", "Speed-up over the fastest baseline"),
             groups, speedUp);
   addStrips(addPlot("floor", "", "Time over the floor (less is better)"),
             groups, overFloor);
@@ -116,19 +133,19 @@ void Section::printVariance() {
                  return concat(
                      groupBy(own, [](R row) { return row.config; }).size());
                }},
-              medianColumn("Median", &BenchRow::oursUs, 2, " us"),
-              spreadColumn("Spread", &BenchRow::oursUs),
-              spreadColumn("Spread of cuSPARSE", &BenchRow::cusparseUs)});
+              medianColumn("Median", &BenchRow::time, 2, " us"),
+              spreadColumn("Spread", &BenchRow::time),
+              spreadColumn("Spread of the baseline", &BenchRow::baselineTime)});
   Plot &plot = addPlot("variance", ": variance",
                        "Time of a search's winner over the task's median");
   std::vector<double> spreads;
   double widest = NAN;
   for (const auto &[name, own] : tasks) {
-    widest = std::fmax(widest,
-                       spreads.emplace_back(spreadOf(own, &BenchRow::oursUs)));
-    double median = medianOf(valuesOf(own, &BenchRow::oursUs));
+    widest =
+        std::fmax(widest, spreads.emplace_back(spreadOf(own, &BenchRow::time)));
+    double median = medianOf(valuesOf(own, &BenchRow::time));
     plot.strips.emplace_back(
-        name, Ratios(own, [&](R row) { return row.oursUs / median; }));
+        name, Ratios(own, [&](R row) { return row.time() / median; }));
   }
   std::vector<std::string> means;
   for (const auto &[seed, own] :
@@ -136,7 +153,7 @@ void Section::printVariance() {
     means.push_back(number(Ratios(own, &BenchRow::speedUp).mean()));
   out << "\nThe median spread is " << number(medianOf(spreads), 1, "%")
       << ", and the widest " << number(widest, 1, "%")
-      << ". Over the fastest cuSPARSE, seed by seed: "
+      << ". Over the fastest baseline, seed by seed: "
       << llvm::join(means, ", ") << ".\n";
 }
 
@@ -154,7 +171,7 @@ void Section::printTransfer() {
       });
   if (kinds.empty())
     return;
-  Measure kept = [this](R row) { return plainOf(row).oursUs / row.oursUs; };
+  Measure kept = [this](R row) { return plainOf(row).time() / row.time(); };
   out << "\n### Transfer\n";
   Plot &plot = addPlot("transfer", ": transfer",
                        "Speed over that of a search on this GPU");
@@ -162,7 +179,7 @@ void Section::printTransfer() {
     out << "\n" << escapeMarkdown(name) << ":\n";
     printTable(out, byOperator(own),
                {countColumn("Tasks"), validColumn(),
-                meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
+                meanColumn("Over the fastest baseline", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
                 meanColumn("Speed over a search here", kept),
                 extremeColumn(false, kept)});
@@ -185,7 +202,7 @@ void Section::printComposites() {
     });
   };
   Measure gain = [&](R row) {
-    return row.outcome == "valid" ? singleOf(row).oursUs / row.oursUs : NAN;
+    return row.outcome == "valid" ? singleOf(row).time() / row.time() : NAN;
   };
   auto isCompared = [&](R row) { return !std::isnan(gain(row)); };
   auto trials = [&](R row) { return isCompared(row) ? row.trials : NAN; };
@@ -218,19 +235,19 @@ void Section::printCold() {
   out << "\n### Cold cache\n";
   Plot &plot = addPlot(
       "cold", ": cold cache",
-      "Speed-up over the fastest cuSPARSE, with L2 flushed before each call");
+      "Speed-up over the fastest baseline, with L2 flushed before each call");
   for (const auto &[name, own] : kinds) {
     out << "\nDesigns by " << escapeMarkdown(name)
         << ", with L2 flushed before each call on both sides:\n";
     printTable(out, byOperator(own),
                {countColumn("Tasks"),
-                meanColumn("Over the fastest cuSPARSE", &BenchRow::speedUp),
+                meanColumn("Over the fastest baseline", &BenchRow::speedUp),
                 winsColumn(&BenchRow::speedUp),
                 extremeColumn(false, &BenchRow::speedUp),
                 meanColumn("The same tasks, warm",
                            [this](R row) { return plainOf(row).speedUp(); }),
                 meanColumn("Our time over the warm one", [this](R row) {
-                  return row.oursUs / plainOf(row).oursUs;
+                  return row.time() / plainOf(row).time();
                 })});
     addStrips(plot, byOperator(own), &BenchRow::speedUp,
               kinds.size() > 1 ? ", " + name : "");
@@ -280,7 +297,7 @@ void Section::printRemarks() {
                   ? row->outcome == "refused" || row->outcome == "failed"
                         ? escapeMarkdown(row->config)
                         : "not timed"
-                  : concat(number(row->oursUs), " us, and cuSPARSE ",
+                  : concat(number(row->oursUs), " us, and the baseline ",
                            std::isnan(row->cusparseUs)
                                ? "not timed"
                                : number(row->cusparseUs, 2, " us")))

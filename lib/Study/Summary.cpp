@@ -22,6 +22,8 @@ static void addSizes(Object &object, const Trial &trial) {
 }
 
 static void addReadings(Object &object, const Timing &timing) {
+  if (timing.backToBackUs)
+    object["back_to_back_us"] = *timing.backToBackUs;
   if (timing.joules)
     object["joules"] = *timing.joules;
   if (const std::optional<Clocks> &clocks = timing.clocks)
@@ -111,6 +113,8 @@ void sparseditto::printTuneJson(const TuneReport &report,
       theirs["version"] = *baseline->version;
     addReadings(theirs, baseline->timing);
     object["cusparse"] = std::move(theirs);
+    if (baseline->peers)
+      object["peers"] = toJson(*baseline->peers);
   }
   if (report.contest)
     addContest(object, *report.contest, signature, model);
@@ -118,6 +122,10 @@ void sparseditto::printTuneJson(const TuneReport &report,
 }
 
 static void printReadings(const Timing &timing) {
+  if (timing.backToBackUs)
+    summaryStream() << formatv("alone     {0,9:F2} us  back to back; the times "
+                               "above have a kernel between two calls\n",
+                               *timing.backToBackUs);
   if (timing.joules)
     summaryStream() << formatv(
         "energy    {0,9:F4} mJ  for a call, the least among the finalists\n",
@@ -163,6 +171,10 @@ void sparseditto::printTuneText(const TuneReport &report,
                      baseline->defaultUs / report.best.trial.timing->streamUs);
     else
       out << "cuSPARSE's default call fails or is wrong\n";
+    for (const Peer &peer : baseline->peers.value_or(std::vector<Peer>()))
+      out << formatv("{0,-9} {1,9:F2} us  {2} of {3}, a speed-up of {4:F2} x\n",
+                     peer.library, peer.timing.us, peer.config, peer.version,
+                     peer.timing.us / right[0]->us());
   } else if (!report.baselineFailure.empty()) {
     out << "cuSPARSE  not measured: " << report.baselineFailure << "\n";
   }

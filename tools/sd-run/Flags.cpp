@@ -115,7 +115,8 @@ static Result<Signature> parseSignature(const Flags &flags,
   for (const auto *flag : {&flags.heads, &flags.keyWidth, &flags.score})
     if (flag->getNumOccurrences())
       signature.dense.options[flag->ArgStr.str()] = *flag;
-  for (const auto *flag : {&flags.upper, &flags.unitDiagonal, &flags.transpose})
+  for (const auto *flag :
+       {&flags.upper, &flags.unitDiagonal, &flags.transpose, &flags.halfValues})
     if (*flag)
       signature.dense.options[flag->ArgStr.str()] = "yes";
   SD_ASSIGN(signature.dense.options, op->readOptions(signature));

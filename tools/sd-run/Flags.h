@@ -145,6 +145,9 @@ struct Flags {
                       "For spsv: solve with that triangle's transpose"};
   Opt<bool> wideResult{"wide-result", In(tune, explain),
                        "With f16 or bf16, give the result in f32"};
+  Opt<bool> halfValues{
+      "half-values", In(tune, explain, bench, collect),
+      "With f16 or bf16, round the matrix's values to that type too"};
   Opt<bool> epilogue{"epilogue", In(tune, explain),
                      "Let calls add a bias and apply a ReLU"};
   Opt<double> budget{

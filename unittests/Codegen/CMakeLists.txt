@@ -6,4 +6,5 @@ sparseditto_unittest(Codegen
   MemoryTest.cpp
   PropertiesTest.cpp
   SpGEMMTest.cpp
+  TilesTest.cpp
   LINK SparseDittoOperators)

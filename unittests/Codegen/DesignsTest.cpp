@@ -106,8 +106,11 @@ TEST(Lookahead, StaysWithinTheMatrix) {
                   .lanes = 32,
                   .lookahead = true};
   CsrMatrix even = randomMatrix(9000, 300, 300, 2, [](int) { return 5; });
+  Settings headed = sell;
+  findSetting("head")->set(headed, 1);
+  findSetting("backward")->set(headed, 1);
   for (const auto &[settings, matrix] :
-       {std::pair(sell, &a), {shares, &even}}) {
+       {std::pair(sell, &a), {headed, &a}, {shares, &even}}) {
     ASSERT_ASSIGN(Plan plan, testPlan({settings}, signatureOf(17)));
     ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, *matrix));
     ASSERT_OK(checkAgainstHost(bound, *matrix, 17, 0, false));

@@ -109,6 +109,33 @@ TEST_F(Timer, FlushesBeforeEachColdCallAndLeavesThatOutOfTheTime) {
   EXPECT_EQ(time()->us, 10);
 }
 
+TEST_F(Timer, FindsWhatACallAddsToALoop) {
+  int64_t between = 0;
+  CallContext context(device, [&] {
+    ++between;
+    device.elapsed += 7;
+    device.isCold = true;
+    return ok();
+  });
+  Work call = [&] {
+    device.elapsed += std::exchange(device.isCold, false) ? 30 : 10;
+    return ok();
+  };
+  ASSERT_ASSIGN(Timing timing, context.time(call));
+  EXPECT_EQ(timing.us, 30);
+  EXPECT_EQ(timing.backToBackUs, 10);
+  EXPECT_EQ(timing.streamUs, 10);
+  ASSERT_ASSIGN(timing, context.rank(call, 25));
+  EXPECT_EQ(timing.us, 30);
+  EXPECT_FALSE(timing.backToBackUs);
+
+  TimingScope cold(TimingMode::Cold, nullptr);
+  between = 0;
+  ASSERT_ASSIGN(timing, context.time(call));
+  EXPECT_FALSE(timing.backToBackUs);
+  EXPECT_EQ(between, 0);
+}
+
 TEST_F(Timer, MetersEnergyBetweenTheCountersSteps) {
   Stopwatch stopwatch;
   ASSERT_ASSIGN(Timing timing, time(TimingMode::Joules));

@@ -40,6 +40,8 @@ struct MockAlgorithm {
   double us;
   /// Whether it keeps partial sums in the result's type.
   bool roundsSums = false;
+  /// What it takes longer after another kernel.
+  double contextUs = 0;
 };
 
 constexpr int kDefault = 0, kAlg1 = 4, kAlg2 = 6, kAlg3 = 12;
@@ -68,10 +70,30 @@ public:
       }
     std::string bytes = *convertValues(result, kHalf);
     device.elapsed += algorithms[number].us;
+    if (std::exchange(isAfterOtherKernel, false))
+      device.elapsed += algorithms[number].contextUs;
+    return !device.upload(y, bytes.data(), std::ssize(bytes));
+  }
+
+  /// y = A x as cublasGemmEx sees it, for a matrix by rows alone.
+  int multiplyDense(bool isTransposed, int width, int rows, int cols,
+                    DeviceAddress x, DeviceAddress matrix, DeviceAddress y) {
+    if (isTransposed)
+      return 15;
+    std::vector<double> entries = read(matrix, int64_t(rows) * cols),
+                        operand = read(x, int64_t(cols) * width),
+                        result(size_t(rows) * width);
+    for (int i = 0; i < rows * width; ++i)
+      for (int j = 0; j < cols; ++j)
+        result[i] +=
+            entries[i / width * cols + j] * operand[j * width + i % width];
+    std::string bytes = *convertValues(result, kHalf);
+    device.elapsed += 600;
     return !device.upload(y, bytes.data(), std::ssize(bytes));
   }
 
   int productsBegun = 0;
+  bool isAfterOtherKernel = false;
 
 protected:
   void SetUp() override {
@@ -85,7 +107,12 @@ protected:
     SD_ASSIGN(auto gate, Gate::create(*device.emulator, a, ElementType::F32,
                                       kWidth, form));
     std::vector<VendorFormat> formats;
-    return measureSpMM(device, *vendor, *gate, a,
+    CallContext context(device, [&] {
+      device.elapsed += 40;
+      isAfterOtherKernel = true;
+      return ok();
+    });
+    return measureSpMM(device, *vendor, *gate, context, a,
                        Signature::of("spmm", kHalf, kWidth), formats);
   }
   std::vector<double> read(DeviceAddress from, int64_t count) {
@@ -130,6 +157,25 @@ int cusparseGetProperty(int which, int *value) {
   *value = std::array{12, 0, 2}[which];
   return 0;
 }
+int cublasGemmEx(Handle, int, int isTransposed, int width, int rows, int cols,
+                 const void *, DeviceAddress x, int, int, DeviceAddress matrix,
+                 int, int, const void *, DeviceAddress y) {
+  return VendorTest::current->multiplyDense(isTransposed, width, rows, cols, x,
+                                            matrix, y);
+}
+int cublasGetProperty(int which, int *value) {
+  *value = 13 - which;
+  return 0;
+}
+#define DENSE(name)                                                            \
+  int cublas##name() { return 0; }
+DENSE(Create_v2)
+DENSE(Destroy_v2)
+DENSE(SetStream_v2)
+DENSE(SetWorkspace_v2)
+DENSE(SetMathMode)
+DENSE(Sgemv_v2)
+DENSE(Dgemv_v2)
 #define MOCK(name, code)                                                       \
   int cusparse##name() { return code; }
 MOCK(Create, 0)
@@ -168,6 +214,32 @@ TEST_F(VendorTest, TakesTheFastestRightAlgorithm) {
   EXPECT_EQ(baseline.timing.streamUs, 700);
   EXPECT_EQ(baseline.defaultUs, 900);
   EXPECT_EQ(baseline.version, "12.0.2");
+}
+
+TEST_F(VendorTest, TakesTheBestAlgorithmForEachTime) {
+  algorithms = {{kAlg3, {.us = 700, .contextUs = 300}}, {kAlg1, {800}}};
+  ASSERT_ASSIGN(Baseline baseline, measure());
+  EXPECT_EQ(baseline.config, "csr/alg1");
+  EXPECT_EQ(baseline.timing.us, 800);
+  EXPECT_EQ(baseline.timing.backToBackUs, 700);
+}
+
+TEST_F(VendorTest, HasANewerLibraryAndFromTwoPercentOnADenseOneAsPeers) {
+  algorithms = {{kAlg1, {800}}};
+  vendor->findCublas = [] { return SharedLibrary::open({""}); };
+  ASSERT_ASSIGN(vendor->newer,
+                Vendor::open(device, *SharedLibrary::open({""})));
+  auto peers = [&] {
+    std::string text;
+    for (const Peer &peer : measure()->peers.value_or(std::vector<Peer>()))
+      text += concat(peer.library, " ", peer.version, " ", peer.config, " ",
+                     int(peer.timing.us), "; ");
+    return text;
+  };
+  EXPECT_EQ(peers(),
+            "cuSPARSE 12.0.2 csr/alg1 800; cuBLAS 13.12.11 rows/gemm 600; ");
+  a = bandedMatrix(300, 300);
+  EXPECT_EQ(peers(), "cuSPARSE 12.0.2 csr/alg1 800; ");
 }
 
 TEST_F(VendorTest, GoesOnIfTheDefaultCallIsWrong) {

@@ -8,8 +8,9 @@ sparseditto_unittest(Operators
   SpMM/DenseFormGateTest.cpp
   SpMM/GateTest.cpp
   LINK SparseDittoOperators)
-# BaselineTest.cpp stands in for cuSPARSE.
-target_link_options(OperatorsTests PRIVATE LINKER:--export-dynamic-symbol=cusparse*)
+# BaselineTest.cpp stands in for cuSPARSE and cuBLAS.
+target_link_options(OperatorsTests PRIVATE LINKER:--export-dynamic-symbol=cusparse*
+  LINKER:--export-dynamic-symbol=cublas*)
 # For sd-worker.
 add_dependencies(OperatorsTests sparseditto mock-nvml)
 

@@ -36,6 +36,8 @@ struct OperatorInfo {
   bool takesAlgebra = false;
   /// Whether the runtime has precompiled kernels for it, in f32 and f64.
   bool startsAtOnce = false;
+  /// Whether its harness runs another kernel between timed calls.
+  bool isTimedInContext = false;
   /// Its tasks in the default benchmark, by width.
   std::vector<int64_t> benchWidths;
   /// Whether they count towards the overall figure.

@@ -26,6 +26,9 @@ public:
 
   /// Whether it can hold only some of the rows, as a part of a composite.
   virtual bool takesSomeRows() const { return false; }
+  /// Whether it stores values in Signature::valueType, and not in the type of
+  /// sums. All that take some rows do.
+  virtual bool narrowsValues() const { return takesSomeRows(); }
   /// The rules that depend on the signature or on the part's rows.
   virtual Status checkPart(const Part &) const { return ok(); }
   /// The most shared memory that a block needs.
@@ -35,6 +38,11 @@ public:
                              Program &program) const = 0;
   /// Adds the steps that finish on the device what its packer has begun.
   virtual Status addBindSteps(const Part &, Plan &, Program &) const {
+    return ok();
+  }
+  /// Adds the launches that must follow the product to `steps`.
+  virtual Status addLaterSteps(const Part &, Plan &,
+                               std::vector<Step> &steps) const {
     return ok();
   }
   /// Emits the work of the part's block number `block`. Every thread must call
@@ -51,6 +59,15 @@ public:
   virtual double extraBytes(const Workload &, double cells) const { return 0; }
   /// The sums that a thread holds for each of its elements of y.
   virtual int sumsPerElement() const { return 1; }
+  /// These replace the guesses that suit a walk with FMAs.
+  virtual std::optional<int> ownRegisters(const Workload &,
+                                          const Settings &) const {
+    return std::nullopt;
+  }
+  virtual std::optional<double> ownTime(const Workload &,
+                                        const Settings &) const {
+    return std::nullopt;
+  }
 
   Status verifyParts(const Design &design) const final;
   void complete(const Workload &w, Design &design) const final;
@@ -64,6 +81,7 @@ protected:
   }
   /// Like repair, for one part.
   virtual void repairPart(const Settings &before, Settings &part) const {}
+  virtual void repairFor(const Workload &, Settings &part) const {}
   /// The moves that have paid for the shared settings.
   void move(Moves &moves) const override;
   Design repair(const Workload &w, const Design &origin,

@@ -16,6 +16,9 @@ constexpr const char *kGapsPrefix = "all";
 class DenseTile {
 public:
   DenseTile(KernelBuilder &k, const Part &part);
+  /// Of the column tile `number`. With `interleaves`, neighbouring lanes are in
+  /// different slots, as tensor cores have them.
+  DenseTile(KernelBuilder &k, const Part &part, Int number, bool interleaves);
 
   /// The thread's slot within its warp, and its lane within that slot.
   Int slot, laneInSlot;
@@ -26,6 +29,14 @@ public:
   /// The whole block copies `count` rows of x from `first` on to shared memory.
   /// Gathers then read there, and count rows from `first`.
   void stage(Int first, Int count);
+  /// Starts to copy one access of a row of x, at `column` of the tile. Beyond
+  /// the width it repeats the last one.
+  void copyAsync(Buffer<Real> target, Int row, Int column) const;
+  /// Where the thread's columns start, in a row that is as
+  /// wide as the tile. The next two take that place.
+  Buffer<Real> own(Buffer<Real> row) const { return row + laneInSlot * width; }
+  Reals read(Buffer<Real> start, Bool active = {}) const;
+  void write(Buffer<Real> start, llvm::ArrayRef<Real> values) const;
 
   /// y = alpha * sums + beta * y, and any epilogue. In another algebra, y gets
   /// the sums reduced with it unless beta is 0, and with any absent term.

@@ -95,6 +95,8 @@ Int bitsOf(Real a);
 Real fromBits(Int a);
 Real convert(Real a, ElementType type);
 Real convert(Int a, ElementType type);
+/// Two numbers of 16 bits in one word.
+Int pairOf(Real low, Real high);
 
 mlir::Value selectValue(Bool condition, mlir::Value a, mlir::Value b);
 template <typename T>
@@ -136,6 +138,8 @@ public:
   /// to 16 bytes if that is less. The same holds for stores and additions.
   llvm::SmallVector<T, 4> loadMany(int count,
                                    LoadOptions<T> options = {}) const;
+  /// See sparseditto.load_next. It moves this address on.
+  T loadNext(Int mask, int bit);
   /// Loads 1 to 16 bytes into 32-bit words.
   llvm::SmallVector<T, 4> loadBytes(int bytes, LoadOptions<T> options) const;
   void store(llvm::ArrayRef<T> values, Access access = {}) const;
@@ -184,6 +188,8 @@ public:
   int elementBytes() const { return int(element.getIntOrFloatBitWidth()) / 8; }
 
 private:
+  friend class Cursor;
+  friend class KernelBuilder;
   Int fetch(Reduction kind, Int value) const;
 
   KernelBuilder *k = nullptr;
@@ -203,6 +209,30 @@ private:
   KernelBuilder *k;
   mlir::Value slot;
   mlir::Type type;
+};
+
+/// A mutable address.
+class Cursor {
+public:
+  explicit Cursor(Buffer<Real> initial)
+      : first(initial), address(Int{{initial.k, initial.address}}) {}
+  Buffer<Real> get() const {
+    return {*first.k, address.get().value, first.element};
+  }
+  void set(Buffer<Real> place) const {
+    address.set({{place.k, place.address}});
+  }
+
+private:
+  Buffer<Real> first;
+  Var<Int> address;
+};
+
+/// The `b` of sparseditto.mma_shared.
+struct SharedFactor {
+  Buffer<Int> start;
+  llvm::SmallVector<int32_t> offsets;
+  int line, columnStride, depthStride;
 };
 
 /// A thread's own array, which starts undefined. It lies in local memory, and
@@ -305,6 +335,13 @@ public:
   /// Over the warp, of 32-bit integers.
   Int reduce(Reduction kind, Int value);
   Int ballot(Bool vote);
+  /// See sparseditto.mma.
+  Reals mma(MmaType factors, llvm::ArrayRef<Real> a, llvm::ArrayRef<Real> b,
+            llvm::ArrayRef<Real> c);
+  /// See sparseditto.mma_shared. `c` has `sums` numbers, or none.
+  Reals mmaShared(MmaType factors, llvm::ArrayRef<Real> a,
+                  const SharedFactor &b, llvm::ArrayRef<Real> c, int sums);
+  void mmaFence();
   void barrier();
   void clusterBarrier();
   void warpBarrier();

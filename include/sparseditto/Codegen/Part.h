@@ -43,6 +43,11 @@ struct Part {
   /// Of a value of the matrix or a sum, of an element of x, and of one of y.
   int elementBytes() const { return int(sizeOf(signature.type)); }
   int operandBytes() const { return int(sizeOf(signature.operandType())); }
+  /// Of a value in a layout that stores those of 16 bits so.
+  int valueBytes() const { return int(sizeOf(signature.valueType())); }
+  Buffer<Real> values(KernelBuilder &k) const {
+    return k.reals("values").asReals(signature.valueType());
+  }
   int resultBytes() const { return int(sizeOf(signature.resultType())); }
   /// Rounding and an epilogue need whole sums, so atomics never add to y.
   bool defersAllRows() const {

@@ -21,6 +21,7 @@ struct Signature {
 
   ElementType operandType() const { return dense.operandType(type); }
   ElementType resultType() const { return dense.resultType(type); }
+  ElementType valueType() const { return dense.valueType(type); }
   /// The types and the epilogue in words, such as "f32" or "f16 to f32".
   std::string form() const { return describeForm(dense, type); }
   /// For x and y of `denseType`. With F16 or BF16 the matrix's type is F32.

@@ -21,8 +21,12 @@ public:
   /// Adds `factor * values`, where `active`. `values` may be f16 or bf16.
   void addProduct(Real factor, llvm::ArrayRef<Real> values,
                   Bool active = {}) const;
-  /// The same where `values` are zeros if it is not `active`, and in the plain
-  /// algebra `factor` too. That spares most algebras a test for each column.
+  /// The same for a place of a layout, which may be a hole, where several rows
+  /// share `values`. Either all terms of a sum are added so, or none.
+  void addShared(Real stored, llvm::ArrayRef<Real> values) const;
+  /// addProduct where `values` are zeros if it is not `active`, and in the
+  /// plain algebra `factor` too. That spares most algebras a test for each
+  /// column.
   void addPadded(Real factor, llvm::ArrayRef<Real> values,
                  llvm::function_ref<Bool()> active) const;
   void scale(Real factor) const;

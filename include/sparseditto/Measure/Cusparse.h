@@ -79,6 +79,19 @@ struct Api {
                    {library, "cusparseSDDMM_preprocess", kNotSupported},
                    {library, "cusparseSDDMM", kNotSupported}};
 
+  // These have other parameters before 12.9; see Vendor::plansSpMV.
+  Fn<Handle, int, Handle, Handle, Handle, Handle, int, int, size_t *>
+      spmvOpBytes{library, "cusparseSpMVOp_bufferSize", kNotSupported};
+  Fn<Handle, Handle *, int, Handle, Handle, Handle, Handle, int, int, Array>
+      createSpmvOp{library, "cusparseSpMVOp_createDescr", kNotSupported};
+  Fn<Handle, Handle, Handle *, const void *, size_t> createSpmvOpPlan{
+      library, "cusparseSpMVOp_createPlan", kNotSupported};
+  Fn<Handle, Handle, const void *, const void *, Handle, Handle, Handle> spmvOp{
+      library, "cusparseSpMVOp", kNotSupported};
+  Fn<Handle> destroySpmvOp{library, "cusparseSpMVOp_destroyDescr",
+                           kNotSupported},
+      destroySpmvOpPlan{library, "cusparseSpMVOp_destroyPlan", kNotSupported};
+
   Fn<Handle, int, void *, size_t> setAttribute{
       library, "cusparseSpMatSetAttribute", kNotSupported};
   Fn<Handle *> createSpsv{library, "cusparseSpSV_createDescr", kNotSupported},
@@ -139,22 +152,36 @@ private:
 
 } // namespace cusparse
 
-/// cuSPARSE, opened on a device.
+class Cublas;
+
+/// cuSPARSE, opened on a device, and the vendor's other libraries.
 class Vendor {
 public:
+  /// The toolkit's. `newer` is the file that $SPARSEDITTO_CUSPARSE names.
   static Result<std::unique_ptr<Vendor>> open(Device &device);
   static Result<std::unique_ptr<Vendor>> open(Device &device,
                                               SharedLibrary library);
   ~Vendor();
 
   std::optional<std::string> version() const;
+  /// Whether it has the cusparseSpMVOp that `api` declares.
+  bool plansSpMV() const;
+  /// It is opened on first use, and null if it does not load.
+  const Cublas *cublas() const;
 
   const cusparse::Api api;
   /// It works on the device's own stream.
   cusparse::Handle handle = nullptr;
+  /// Another cuSPARSE, if there is one.
+  std::unique_ptr<Vendor> newer;
+  /// How `cublas` finds that library.
+  std::function<Result<SharedLibrary>()> findCublas;
 
 private:
-  explicit Vendor(SharedLibrary library) : api{std::move(library)} {}
+  Vendor(Device &device, SharedLibrary library);
+
+  Device &device;
+  mutable std::optional<std::unique_ptr<Cublas>> dense;
 };
 
 } // namespace sparseditto

@@ -28,6 +28,14 @@ void visitFields(auto &io, Timing &v) {
   io("stream_us", v.streamUs);
   io("clocks", v.clocks);
   io("joules", v.joules);
+  io("back_to_back_us", v.backToBackUs);
+}
+
+void visitFields(auto &io, Peer &v) {
+  io("library", v.library);
+  io("version", v.version);
+  io("config", v.config);
+  io("timing", v.timing);
 }
 
 void visitFields(auto &io, Baseline &v) {
@@ -35,6 +43,7 @@ void visitFields(auto &io, Baseline &v) {
   io("timing", v.timing);
   io("default_us", v.defaultUs);
   io("version", v.version);
+  io("peers", v.peers);
 }
 
 void visitFields(auto &io, Trial &v) {

@@ -12,6 +12,7 @@
 
 namespace sparseditto {
 
+class CallContext;
 class PrecompiledKernels;
 class Vendor;
 
@@ -61,6 +62,9 @@ struct Entrant {
   /// Writes new operands, and overwrites all that a call may have kept.
   Work renew;
   double slackUs = 3;
+
+  /// The loop that it is timed in. Without one, its calls are back to back.
+  CallContext *context = nullptr;
 };
 
 /// Keeps what the candidates of an operator share for one set of patterns.

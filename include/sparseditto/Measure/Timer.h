@@ -1,4 +1,4 @@
-//===- Timer.h - Timing back-to-back calls ----------------------*- C++ -*-===//
+//===- Timer.h - Timing repeated calls --------------------------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_MEASURE_TIMER_H
 #define SPARSEDITTO_MEASURE_TIMER_H
@@ -41,6 +41,27 @@ Result<Timing> timeCalls(Device &device, const Work &call,
 /// The same on a stream alone, for calls that wait for the device.
 Result<Timing> timeOnStream(Device &device, const Work &call,
                             double hopelessUs = 0);
+
+/// A program's loop, which runs an ordinary kernel between two calls. That
+/// keeps them from overlapping, and moves their operands through the caches.
+class CallContext {
+public:
+  CallContext(Device &device, Work between)
+      : device(device), between(std::move(between)) {}
+
+  /// What a call adds to the loop; see timeCalls. A cold call is timed alone.
+  Result<Timing> rank(const Work &call, double hopelessUs);
+  /// That with no limit, and the time back to back too.
+  Result<Timing> time(const Work &call);
+  /// Takes `backToBack`, which timeCalls has found, on to the result of `time`.
+  Result<Timing> complete(const Work &call, Timing backToBack);
+
+private:
+  Device &device;
+  Work between;
+  /// Of the loop without the calls. Ranking keeps it.
+  std::optional<Timing> emptyLoop;
+};
 
 /// The bytes in a microsecond at which the device fills its memory.
 Result<double> measureBandwidth(Device &device);

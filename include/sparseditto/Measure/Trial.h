@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace sparseditto {
 
@@ -39,14 +40,18 @@ struct Survey {
   std::string meterFailure;
 };
 
-/// Microseconds for one of many back-to-back calls.
+/// Microseconds for one of many calls.
 struct Timing {
-  /// From a CUDA graph or on a stream, whichever is faster.
+  /// What the search ranks by: in context where the operator has one, and else
+  /// back to back. From a CUDA graph or on a stream, whichever is faster.
   double us = 0;
+  /// On a stream. It is back to back wherever that time was taken.
   double streamUs = 0;
   std::optional<Clocks> clocks;
   /// The whole board's, for one call, with TimingMode::Joules.
   std::optional<double> joules;
+  /// Beside a time in context, unless that only ranks a candidate.
+  std::optional<double> backToBackUs;
 };
 
 /// In place of the time that a trial has to beat: check it, but do not time it.
@@ -70,8 +75,17 @@ struct Trial {
   int64_t resultEntries = 0, peakBytes = 0;
 };
 
+/// Another library than the toolkit's cuSPARSE, at its best.
+struct Peer {
+  static constexpr const char *kSparse = "cuSPARSE", *kDense = "cuBLAS";
+
+  std::string library, version, config;
+  Timing timing;
+};
+
+/// Each time is that of the right configuration with the least such time.
 struct Baseline {
-  /// The format and algorithm of the fastest right cuSPARSE configuration.
+  /// The format and algorithm that gave `timing.us`.
   std::string config;
   Timing timing;
   /// CSR, the default algorithm and no preprocessing, on a stream. For
@@ -80,6 +94,7 @@ struct Baseline {
   double defaultUs = 0;
   /// cuSPARSE's own, such as "12.6.3".
   std::optional<std::string> version;
+  std::optional<std::vector<Peer>> peers;
 };
 
 } // namespace sparseditto

@@ -30,6 +30,10 @@ constexpr int longestChain(ElementType type) {
   return type == ElementType::F64 ? 768 : 128;
 }
 
+/// The roundings that one sparseditto.mma in f32 is worth at most. It adds two
+/// groups of products, and cuts off each term and each group's sum.
+constexpr int mmaRoundings(bool hasPairs) { return hasPairs ? 22 : 14; }
+
 /// Values for checking sums of equal terms. The rounding errors of the first
 /// lean one way. The second is subnormal in f32, where atomics may flush it.
 constexpr double kInexactTerm = 0.1, kSubnormalTerm = 0x1p-140;

@@ -45,6 +45,9 @@ const char *nameOf(Numbers numbers, ElementType type);
 /// What only one operator reads, such as "heads". Defaults are left out.
 using OperatorOptions = std::map<std::string, std::string>;
 
+/// The option by which the matrix's values are rounded to x's type of 16 bits.
+constexpr const char *kHalfValues = "half-values";
+
 /// What kernels know of x and y. Whatever their types, a result is computed in
 /// the matrix's type and then rounded once.
 struct DenseForm {
@@ -65,6 +68,10 @@ struct DenseForm {
   }
   ElementType resultType(ElementType matrixType) const {
     return halfResult ? operandType(matrixType) : matrixType;
+  }
+  /// What values are rounded to as they are set.
+  ElementType valueType(ElementType matrixType) const {
+    return options.contains(kHalfValues) ? operandType(matrixType) : matrixType;
   }
   bool isPlain() const { return *this == DenseForm(); }
   auto operator<=>(const DenseForm &) const = default;

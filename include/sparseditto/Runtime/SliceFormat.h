@@ -56,6 +56,7 @@ struct DeltaWindow {
 
 /// One for each slice of the "sell" packer.
 struct SellSlice {
+  /// With a head, this is where the first step would be if it had none.
   int32_t firstStep, steps;
   /// The first row, or where it is in `rows` if the packer lists them.
   int32_t firstRow;

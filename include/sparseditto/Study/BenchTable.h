@@ -27,7 +27,22 @@ struct BenchRow {
   /// That of `op`, which checkOpColumn must have taken.
   const Operator &operation() const;
   void visitColumns(auto visit);
-  double speedUp() const { return cusparseUs / oursUs; }
+  /// Our time as the search ranks it: in context, or else back to back.
+  double time() const {
+    return std::isnan(oursContextUs) ? oursUs : oursContextUs;
+  }
+  /// The same of the fastest right baseline.
+  double baselineTime() const {
+    return std::isnan(oursContextUs)
+               ? backToBackBaseline()
+               : std::fmin(cusparseContextUs, cublasContextUs);
+  }
+  double backToBackBaseline() const {
+    return std::fmin(cusparseUs, std::fmin(newerCusparseUs, cublasUs));
+  }
+  double speedUp() const { return baselineTime() / time(); }
+  /// Back to back, over the toolkit's cuSPARSE alone.
+  double overToolkit() const { return cusparseUs / oursUs; }
   std::string task() const { return concat(matrix, " ", op); }
 
   std::string matrix, op, dtype = "f32", device = "an unnamed GPU",
@@ -46,6 +61,11 @@ struct BenchRow {
   double smMhz = NAN, memoryMhz = NAN, cusparseSmMhz = NAN, repeats = NAN,
          clockMoved = NAN;
   std::string throttle = "-", cusparseVersion = "-";
+  /// The first is of the faster cuSPARSE, whose version and configuration
+  /// `cusparseContext` gives.
+  double cusparseContextUs = NAN, oursContextUs = NAN, cublasContextUs = NAN,
+         newerCusparseUs = NAN, cublasUs = NAN;
+  std::string cusparseContext = "-", cublasVersion = "-";
 };
 
 /// Refuses a cell of the column op that names no task: a misspelt

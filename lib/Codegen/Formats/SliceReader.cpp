@@ -34,7 +34,7 @@ PackerCall SliceReader::packerCall(const char *packer, const Part &part) {
            {"run", s.run},
            {"cut", s.cut},
            {"index", int(sliceIndexOf(s.index))},
-           {"value_bytes", part.elementBytes()}}};
+           {"value_bytes", part.valueBytes()}}};
 }
 
 /// All slots of a step share its diagonals.
@@ -47,7 +47,7 @@ static Interleaving indexLayoutOf(const Settings &s, SliceIndex index) {
 static Interleaving valueLayoutOf(const Part &part) {
   const Settings &s = part.settings;
   return {s.slots(), s.streams * s.run * s.blockRows * s.blockCols,
-          part.elementBytes()};
+          part.valueBytes()};
 }
 
 void SliceReader::prefetch(KernelBuilder &k, const Part &part, Int firstStep,
@@ -61,24 +61,17 @@ void SliceReader::prefetch(KernelBuilder &k, const Part &part, Int firstStep,
   SliceIndex index = sliceIndexOf(part.settings.index);
   fetch(k.ints(part.name("indices")),
         indexLayoutOf(part.settings, index).stepSize() * bytesOf(index));
-  Buffer<Real> values = k.reals("values");
+  Buffer<Real> values = part.values(k);
   fetch(values + k.scalar(part.name("valueBase")),
-        valueLayoutOf(part).stepSize() * part.elementBytes());
+        valueLayoutOf(part).stepSize() * part.valueBytes());
 }
 
 SliceReader::SliceReader(KernelBuilder &k, const Part &part, Int slice,
                          Int firstStep, Int slot)
     : k(k), part(part), index(sliceIndexOf(part.settings.index)),
       indexLayout(indexLayoutOf(part.settings, index)),
-      valueLayout(valueLayoutOf(part)) {
-  // The packer has checked that all places can be counted in 32 bits.
-  Int firstIndex = firstStep * indexLayout.stepSize();
-  if (index != SliceIndex::Diagonal)
-    firstIndex = firstIndex + slot * indexLayout.piece;
-  indices = k.ints(part.name("indices")).stride(firstIndex, bytesOf(index));
-  Int firstValue = firstStep * valueLayout.stepSize();
-  firstValue = firstValue + slot * valueLayout.piece;
-  values = k.reals("values") + (firstValue + k.scalar(part.name("valueBase")));
+      valueLayout(valueLayoutOf(part)), slot(slot) {
+  moveTo(firstStep);
   if (isDelta(index)) {
     Ints window = k.ints(part.name("windows"))
                       .stride(slice, sizeof(DeltaWindow))
@@ -87,6 +80,23 @@ SliceReader::SliceReader(KernelBuilder &k, const Part &part, Int slice,
     far = k.ints(part.name("far")) + window[1];
     farCount = window[2];
   }
+}
+
+void SliceReader::moveTo(Int firstStep) {
+  // The packer has checked that all places can be counted in 32 bits.
+  Int firstIndex = firstStep * indexLayout.stepSize();
+  if (index != SliceIndex::Diagonal)
+    firstIndex = firstIndex + slot * indexLayout.piece;
+  indices = k.ints(part.name("indices")).stride(firstIndex, bytesOf(index));
+  Int firstValue = firstStep * valueLayout.stepSize();
+  firstValue = firstValue + slot * valueLayout.piece;
+  values = part.values(k) + (firstValue + k.scalar(part.name("valueBase")));
+}
+
+SliceReader SliceReader::at(Int firstStep) const {
+  SliceReader other = *this;
+  other.moveTo(firstStep);
+  return other;
 }
 
 Record SliceReader::load(Int step, Bool active) const {
@@ -101,11 +111,13 @@ Record SliceReader::load(Int step, Bool active) const {
                            ? Part::descriptorLoad(active)
                            : part.matrixLoad<Int>(active)));
   Buffer<Real> own =
-      values.stride(step, valueLayout.stepSize() * part.elementBytes());
+      values.stride(step, valueLayout.stepSize() * part.valueBytes());
+  Real hole = convert(k.hole(), part.signature.valueType());
   for (int i = 0; i < valueLayout.count; i += valueLayout.piece)
-    record.values.append(
-        (own + valueLayout.offset(0, i))
-            .loadMany(valueLayout.piece, part.matrixLoad(active, k.hole())));
+    for (Real value :
+         (own + valueLayout.offset(0, i))
+             .loadMany(valueLayout.piece, part.matrixLoad(active, hole)))
+      record.values.push_back(convert(value, k.elementType()));
   return record;
 }
 

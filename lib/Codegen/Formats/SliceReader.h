@@ -26,6 +26,8 @@ public:
   SliceReader(KernelBuilder &k, const Part &part, Int slice, Int firstStep,
               Int slot);
 
+  /// A reader of the same slice, for records that start elsewhere.
+  SliceReader at(Int firstStep) const;
   /// Where not `active` the record is all holes.
   Record load(Int step, Bool active = {}) const;
   /// The first column of a cell. Diagonals also need the cell's row.
@@ -45,13 +47,15 @@ public:
   static bool hasImplicitRows(const Part &part);
 
 private:
+  void moveTo(Int firstStep);
+
   KernelBuilder &k;
   const Part &part;
   SliceIndex index;
   Interleaving indexLayout, valueLayout;
   Buffer<Int> indices, far;
   Buffer<Real> values;
-  Int base, farCount;
+  Int slot, base, farCount;
 };
 
 /// The `cut` cells that a slot has where all slices have one size.

@@ -75,3 +75,28 @@ LogicalResult CopyAsyncOp::verify() {
     return emitOpError("copies 4, 8 or 16 bytes, not ") << getBytes();
   return success();
 }
+
+LogicalResult MmaOp::verify() {
+  auto fits = [&](Type type) {
+    return type.isF64() == (getFactors() == MmaType::F64);
+  };
+  if (getNumOperands() != 10 || getNumResults() != 4 ||
+      !llvm::all_of(getOperandTypes(), fits) ||
+      !llvm::all_of(getResultTypes(), fits))
+    return emitOpError(
+        "takes 4 + 2 + 4 units and gives 4, in f64 only for f64");
+  return success();
+}
+
+LogicalResult MmaSharedOp::verify() {
+  size_t sums = getNumResults();
+  if (getFactors() == MmaType::F64 || getOffsets().empty() ||
+      getA().size() != 4 * getOffsets().size() || !sums || sums % 4 ||
+      sums > 128 || (!getC().empty() && getC().size() != sums))
+    return emitOpError("takes no f64, 4 units for each term, and 4 sums for "
+                       "every 8 of at most 256 columns");
+  if (!llvm::is_contained({16U, 32U, 64U, 128U}, getLine()) ||
+      (getFactors() == MmaType::TF32 && getLine() != 16))
+    return emitOpError("has no lines of ") << getLine() << " bytes";
+  return success();
+}

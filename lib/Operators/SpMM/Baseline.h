@@ -1,10 +1,11 @@
-//===- Baseline.h - The fastest right cuSPARSE configuration ----*- C++ -*-===//
+//===- Baseline.h - The vendor's fastest right products ---------*- C++ -*-===//
 
 #ifndef SPARSEDITTO_LIB_OPERATORS_SPMM_BASELINE_H
 #define SPARSEDITTO_LIB_OPERATORS_SPMM_BASELINE_H
 
 #include "Gate.h"
 #include "sparseditto/Measure/Cusparse.h"
+#include "sparseditto/Measure/Timer.h"
 
 namespace sparseditto {
 
@@ -29,9 +30,10 @@ Result<std::vector<VendorFormat>> convertForVendor(Device &device,
 
 /// Tries every format and algorithm on the gate's task, with conversion and
 /// preprocessing done beforehand. It fills `formats` if that is empty.
-/// cuSPARSE needs the matrix in the operand's type, which spares it bytes.
+/// The vendor needs the matrix in the operand's type, which spares it bytes.
+/// Its peers are any newer cuSPARSE, and cuBLAS from 2% density on.
 Result<Baseline> measureSpMM(Device &device, const Vendor &vendor, Gate &gate,
-                             const CsrPattern &pattern,
+                             CallContext &context, const CsrPattern &pattern,
                              const Signature &signature,
                              std::vector<VendorFormat> &formats);
 

@@ -171,7 +171,8 @@ static void addTerms(const auto &reference, const DenseForm &dense, Int begin,
       k.reals("x").asReals(dense.operandType(k.elementType())) + column;
   Int rowBytes = k.scalar("width") * x.elementBytes();
   k.loop(begin, end, step, [&](Int p) {
-    Real entry = k.reals("input")[p];
+    Real entry = convert(k.reals("input")[p], dense.valueType(k.elementType()));
+    entry = convert(entry, k.elementType());
     reference.addProduct(entry, x.stride(k.ints("colIdx")[p], rowBytes).load());
   });
 }

@@ -15,6 +15,8 @@ double SpMMOperator::formulaTime(const Problem &problem,
   Workload w(problem);
   const Settings &s = design.front();
   const DenseOperandFormat &format = denseFormatOf(s);
+  if (std::optional<double> own = format.ownTime(w, s))
+    return *own;
   double tiles = std::ceil(double(w.width) / s.tile());
   double blockSize = s.blockRows * s.blockCols;
   double cells = w.f.entries / entriesPerCell(w, s) / format.cellFill(w, s);

@@ -1,6 +1,7 @@
 //===- Harness.cpp - Checking and timing SpMV and SpMM --------------------===//
 
 #include "Baseline.h"
+#include "FeedBack.h"
 #include "SpMM.h"
 #include "sparseditto/Support/Stopwatch.h"
 
@@ -43,8 +44,9 @@ private:
   std::list<
       std::pair<std::vector<PackerCall>, std::shared_ptr<const PackedPattern>>>
       packings;
-  /// It is for `selected`.
+  /// Both are for `selected`.
   std::unique_ptr<Gate> gate;
+  std::unique_ptr<CallContext> context;
   Signature selected;
   std::vector<VendorFormat> vendorFormats;
 };
@@ -64,8 +66,16 @@ Status SpMMHarness::select(const Signature &signature) {
     vendorFormats.clear();
   gate.reset();
   selected = signature;
-  SD_ASSIGN(gate, Gate::create(device, *pattern, signature.type,
-                               measuredWidth(signature), signature.dense));
+  SD_ASSIGN(auto made, Gate::create(device, *pattern, signature.type,
+                                    measuredWidth(signature), signature.dense));
+  // Nothing is timed on the emulator.
+  if (!device.info().emulated) {
+    SD_ASSIGN(Operands operands, made->drawOperands());
+    SD_ASSIGN(Work between,
+              makeFeedBack(device, *pattern, signature, operands));
+    context = std::make_unique<CallContext>(device, std::move(between));
+  }
+  gate = std::move(made);
   return ok();
 }
 
@@ -136,13 +146,15 @@ Result<Finding> SpMMHarness::enter(const Plan &plan, Trial &trial,
        },
        .check = [&] { return gate->checkProduct(); },
        .redraw = [&](bool afresh) { return gate->redrawOperand(afresh); },
-       .renew = [&] { return gate->redrawOperand(/*afresh=*/true); }});
+       .renew = [&] { return gate->redrawOperand(/*afresh=*/true); },
+       .context = context.get()});
 }
 
 Result<Baseline> SpMMHarness::measureBaseline(const Vendor &vendor,
                                               const Signature &signature) {
   SD_TRY(select(signature));
-  return measureSpMM(device, vendor, *gate, *pattern, signature, vendorFormats);
+  return measureSpMM(device, vendor, *gate, *context, *pattern, signature,
+                     vendorFormats);
 }
 
 std::unique_ptr<Harness>

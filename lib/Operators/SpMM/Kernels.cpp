@@ -105,6 +105,7 @@ Status sparseditto::addProduct(Plan &plan, Program &program,
     const DenseOperandFormat &format = denseFormatOf(part.settings);
     launches.push_back(format.prepare(part, target, program));
     SD_TRY(format.addBindSteps(part, plan, program));
+    SD_TRY(format.addLaterSteps(part, plan, finishing));
     if (part.settings.combine == Combine::Atomic) {
       SD_ASSIGN(finishing.emplace_back(), addAtomicRows(part, plan, program));
     }
@@ -138,7 +139,8 @@ static Result<Program> generateProgram(Plan &plan, const char *kernelName,
                                        const Signature &signature,
                                        const DeviceInfo &target) {
   Program program;
-  SD_TRY(addValueSteps(plan, program));
+  SD_TRY(addValueSteps(plan, program,
+                       denseFormatOf(design.front()).narrowsValues()));
   SD_TRY(addProduct(plan, program, kernelName, design, signature, target));
   return program;
 }

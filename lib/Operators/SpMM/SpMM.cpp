@@ -7,7 +7,8 @@ using namespace sparseditto;
 
 SpMMOperator::SpMMOperator(OperatorInfo info)
     : Operator(std::move(info), makeSpMMHarness) {
-  takesHalf = takesAlgebra = finishesResult = startsAtOnce = true;
+  takesHalf = takesAlgebra = finishesResult = startsAtOnce = isTimedInContext =
+      true;
 }
 
 std::string SpMMOperator::describe(const Signature &signature) const {
@@ -15,6 +16,16 @@ std::string SpMMOperator::describe(const Signature &signature) const {
     return "SpMV, y = alpha A x + beta y";
   return concat("SpMM, Y = alpha A X + beta Y with ", measuredWidth(signature),
                 " row-major columns");
+}
+
+Result<OperatorOptions>
+SpMMOperator::readOptions(const Signature &signature) const {
+  const OperatorOptions &options = signature.dense.options;
+  SD_TRY(takesOnly(options, {kHalfValues}));
+  if (!options.empty() &&
+      (!signature.dense.half || options.begin()->second != "yes"))
+    return fail(kHalfValues, " is a flag for operands in f16 or bf16");
+  return options;
 }
 
 namespace {

@@ -12,8 +12,8 @@ std::unique_ptr<Harness> makeSpMMHarness(Device &device,
                                          const Patterns &patterns);
 
 /// Starts `program` with the buffer of packed values, and the steps that fill
-/// it.
-Status addValueSteps(Plan &plan, Program &program);
+/// it. With `narrows` it has the plan's type of values, and else that of sums.
+Status addValueSteps(Plan &plan, Program &program, bool narrows = false);
 
 /// Adds all to `program` but the steps that fill `values`, and the kernels that
 /// it launches to `plan`. `widthMultiple` is that of Part.
@@ -34,6 +34,8 @@ public:
   explicit SpMMOperator(OperatorInfo info);
 
   std::string describe(const Signature &signature) const override;
+  Result<OperatorOptions>
+  readOptions(const Signature &signature) const override;
   bool takes(const Format &format) const override;
   Status checkDesign(const Design &design, const Signature &signature,
                      const DeviceInfo &target) const override;

@@ -1,27 +1,13 @@
 //===- Startup.cpp - Timing products from the first one on ----------------===//
 
+#include "FeedBack.h"
 #include "VendorCall.h"
-#include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"
 
 #include "sparseditto/Runtime/Ladder.h"
 #include "sparseditto/Runtime/Precompiled.h"
 
 using namespace sparseditto;
-
-/// Reads all of y and rewrites all of x, as a vector update or an activation
-/// does. With a `mask` of 0 it changes nothing.
-static void emitFeedBack(KernelBuilder &k) {
-  Int xWords = k.wideScalar("xWords"), yWords = k.wideScalar("yWords");
-  k.gridLoop(max(xWords, yWords), [&](Int i) {
-    Int change = (k.ints("y") + i).load({.active = i < yWords});
-    change = change & k.scalar("mask");
-    Bool hasX = i < xWords;
-    Int word = (k.ints("x") + i).load({.active = hasX});
-    k.when(hasX | (change != 0),
-           [&] { (k.ints("x") + i).store(word ^ change); });
-  });
-}
 
 namespace {
 
@@ -42,14 +28,9 @@ public:
   Operands operands;
 
 private:
-  Status feedBack();
-
   Device &device;
   Gate &gate;
-  std::unique_ptr<LoadedKernel> kernel;
-  LaunchShape shape;
-  std::map<std::string, int64_t> names;
-  std::vector<void *> arguments;
+  Work feedBack;
   double feedBackUs = 0;
 };
 
@@ -57,34 +38,13 @@ private:
 
 Status StartupLoop::prepare(const CsrPattern &pattern,
                             const Signature &signature) {
-  constexpr int kBlock = 256, kBlocksForEachMultiprocessor = 32;
-  Plan plan;
-  LaunchStep step;
-  SD_TRY(gate::buildKernels({{&step, "feed_back", emitFeedBack}}, kBlock,
-                            signature.type, device.info(), plan));
-  SD_ASSIGN(kernel, device.load(plan.kernels[0]));
   SD_ASSIGN(operands, gate.drawOperands());
-  int64_t rowWords = signature.width * sizeOf(signature.type) / 4;
-  names = {{"x", operands.x},
-           {"y", operands.y},
-           {"xWords", pattern.cols * rowWords},
-           {"yWords", pattern.rows * rowWords},
-           {"mask", 0}};
-  for (const std::string &name : step.arguments)
-    arguments.push_back(&names.at(name));
-  shape.block = kBlock;
-  shape.gridX = uint32_t(std::min<int64_t>(
-      std::max(pattern.rows, pattern.cols) * rowWords / kBlock + 1,
-      int64_t(kBlocksForEachMultiprocessor) * device.info().multiprocessors));
+  SD_ASSIGN(feedBack, makeFeedBack(device, pattern, signature, operands));
   if (device.info().emulated)
     return ok();
-  SD_ASSIGN(Timing timing, timeCalls(device, [&] { return feedBack(); }));
+  SD_ASSIGN(Timing timing, timeCalls(device, feedBack));
   feedBackUs = timing.us;
   return ok();
-}
-
-Status StartupLoop::feedBack() {
-  return kernel->launch(shape, arguments, device.stream());
 }
 
 Result<double> StartupLoop::time(Start start, int64_t calls,
@@ -169,7 +129,7 @@ Result<Startup> sparseditto::timeSpMMStartup(Device &device,
   };
   std::vector<std::pair<int, const char *>> algorithms = {{0, "default"}};
   for (const VendorAlgorithm &algorithm : kVendorAlgorithms)
-    if (algorithm.kind == VendorFormat::Csr &&
+    if (algorithm.kind == VendorFormat::Csr && !algorithm.isPlanned &&
         algorithm.forVectors == (signature.width == 1))
       algorithms.emplace_back(algorithm.number, algorithm.name);
   // Over many calls, only the algorithm with the fastest ones can win.

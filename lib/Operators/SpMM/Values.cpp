@@ -7,7 +7,7 @@ using namespace sparseditto;
 
 /// A kernel with one thread for each of `count` items.
 static Result<LaunchStep>
-buildElementwise(Plan &plan, const char *name, const char *count,
+buildElementwise(Plan &plan, const std::string &name, const char *count,
                  llvm::function_ref<void(KernelBuilder &, Int)> body) {
   constexpr int kBlock = 256, kItemsPerThread = 4;
   KernelBuilder k(name, kBlock, plan.type, plan.dense.algebra);
@@ -47,20 +47,27 @@ static Result<std::vector<Step>> findHole(Plan &plan, Program &program) {
   return std::vector<Step>{ClearStep{"taken"}, ClearStep{"hole"}, mark, choose};
 }
 
-Status sparseditto::addValueSteps(Plan &plan, Program &program) {
-  SD_ASSIGN(LaunchStep fillHoles,
-            buildElementwise(plan, "fill_holes", "valueCount",
-                             [](KernelBuilder &k, Int i) {
-                               Real hole = k.hole();
-                               (k.reals("values") + i).store(hole);
-                             }));
-  SD_ASSIGN(LaunchStep scatter,
-            buildElementwise(plan, "set_values", "entries",
-                             [](KernelBuilder &k, Int i) {
-                               Int place = k.ints("destination")[i];
-                               Real value = k.withoutHole(k.reals("input")[i]);
-                               (k.reals("values") + place).store(value);
-                             }));
+Status sparseditto::addValueSteps(Plan &plan, Program &program, bool narrows) {
+  ElementType rounded = plan.dense.valueType(plan.type),
+              stored = narrows ? rounded : plan.type;
+  // A plan's programs share the kernels that they name alike.
+  std::string suffix = stored == plan.type ? "" : concat("_", nameOf(stored));
+  auto store = [&](Int place, Real value) {
+    (place.k->reals("values").asReals(stored) + place)
+        .store(convert(value, stored));
+  };
+  SD_ASSIGN(
+      LaunchStep fillHoles,
+      buildElementwise(plan, "fill_holes" + suffix, "valueCount",
+                       [&](KernelBuilder &k, Int i) { store(i, k.hole()); }));
+  SD_ASSIGN(
+      LaunchStep scatter,
+      buildElementwise(plan, "set_values" + suffix, "entries",
+                       [&](KernelBuilder &k, Int i) {
+                         Int place = k.ints("destination")[i];
+                         Real value = convert(k.reals("input")[i], rounded);
+                         store(place, k.withoutHole(convert(value, plan.type)));
+                       }));
   std::vector<Step> onValues;
   if (plan.dense.algebra.numbers == Numbers::I32) {
     SD_ASSIGN(onValues, findHole(plan, program));
@@ -71,7 +78,7 @@ Status sparseditto::addValueSteps(Plan &plan, Program &program) {
   onValues.emplace_back(scatter);
   program.onBind.insert(
       program.onBind.begin(),
-      SizeStep{"values", concat("valueCount * ", sizeOf(plan.type))});
+      SizeStep{"values", concat("valueCount * ", sizeOf(stored))});
   program.onValues.insert(program.onValues.begin(), onValues.begin(),
                           onValues.end());
   return ok();

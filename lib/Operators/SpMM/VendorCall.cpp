@@ -40,7 +40,26 @@ static int describeSparse(const Api &api, Handle *a, const VendorFormat &f,
   return -1;
 }
 
+Status VendorCall::plan(Device &device) {
+  int type = dataTypeOf(signature.type);
+  size_t bytes = 0;
+  SD_TRY(checkCode(api.spmvOpBytes(handle, kNonTranspose, a.get(), x.get(),
+                                   y.get(), y.get(), type, algorithm, &bytes)));
+  SD_ASSIGN(workspace, device.allocate(int64_t(bytes)));
+  SD_TRY(checkCode(api.createSpmvOp(handle, analysis.reset(), kNonTranspose,
+                                    a.get(), x.get(), y.get(), y.get(), type,
+                                    algorithm, workspace.address())));
+  SD_TRY(checkCode(api.createSpmvOpPlan(handle, analysis.get(), planned.reset(),
+                                        nullptr, 0)));
+  return run();
+}
+
 Status VendorCall::run() const {
+  if (isPlanned) {
+    int64_t one = bitsAs(signature.type, 1), zero = 0;
+    return checkCode(api.spmvOp(handle, planned.get(), &one, &zero, x.get(),
+                                y.get(), y.get()));
+  }
   return checkCode(invoke(Api::Multiply, workspace.address()));
 }
 
@@ -74,6 +93,8 @@ Status VendorCall::prepare(Device &device, const VendorFormat &format,
                                   csrValues, dataType)));
   SD_TRY(describeDense(x, format.cols, operands.x, dataType));
   SD_TRY(describeDense(y, format.rows, operands.y, resultType));
+  if (isPlanned)
+    return plan(device);
   SD_TRY(checkCode(
       invoke(Api::WorkspaceSize, reinterpret_cast<uintptr_t>(&bytes))));
   SD_ASSIGN(workspace, isPooled ? device.allocatePooled(int64_t(bytes))

@@ -13,7 +13,11 @@ inline constexpr struct VendorAlgorithm {
   bool forVectors;
   int number;
   const char *name;
+  /// Whether it is one of cusparseSpMVOp.
+  bool isPlanned = false;
 } kVendorAlgorithms[] = {{VendorFormat::Csr, true, 2, "alg1"},
+                         {VendorFormat::Csr, true, 1, "op1", true},
+                         {VendorFormat::Csr, true, 2, "op2", true},
                          {VendorFormat::Coo, true, 1, "alg1"},
                          {VendorFormat::SlicedEll, true, 5, "alg1"},
                          {VendorFormat::Csr, true, 3, "alg2"},
@@ -37,6 +41,7 @@ struct VendorCall {
                  int64_t entries, DeviceAddress csrValues,
                  const Operands &operands, bool preprocess);
   Status run() const;
+  Status plan(Device &device);
   int invoke(cusparse::Api::Phase phase, uintptr_t last) const;
 
   const cusparse::Api &api;
@@ -45,11 +50,14 @@ struct VendorCall {
   int algorithm;
   /// Whether its workspace comes from Device::allocatePooled.
   bool isPooled = false;
+  bool isPlanned = false;
   bool isVector = signature.width == 1;
   DeviceBuffer workspace;
   cusparse::Descriptor a{api.destroySparse},
       x{isVector ? api.destroyVector : api.destroyDense},
       y{isVector ? api.destroyVector : api.destroyDense};
+  cusparse::Descriptor analysis{api.destroySpmvOp},
+      planned{api.destroySpmvOpPlan};
 };
 
 } // namespace sparseditto

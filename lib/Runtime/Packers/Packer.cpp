@@ -52,6 +52,9 @@ Result<int64_t> Packer::claimValues(int64_t count) {
   SD_TRY(checkMemory(8 * count, concat("a layout of ", count, " places")));
   claimed = first + count;
   addScalar("valueBase", first);
+  if (auto own = call.parameters.find("value_bytes");
+      own != call.parameters.end() && own->second == 2)
+    result.scalars["valueBytes"] = 2;
   return first;
 }
 
@@ -71,7 +74,9 @@ Result<const int32_t *> Packer::clusteredRows() {
 }
 
 int64_t PackedPattern::layoutBytes(ElementType type) const {
-  int64_t bytes = scalars.at("valueCount") * sizeOf(type);
+  int64_t bytes = scalars.at("valueCount") * (scalars.contains("valueBytes")
+                                                  ? scalars.at("valueBytes")
+                                                  : sizeOf(type));
   for (const auto &[name, buffer] : buffers)
     if (name != "destination")
       bytes += buffer.size();
@@ -93,11 +98,17 @@ static Status runPacker(Packer &packer) {
       {"csc", {packCsc, {"depth", "defer_all"}}},
       {"gaps", {packGaps, {}}},
       {"coo", {packCoo, sliced({"depth", "defer_all"})}},
+      {"tiles",
+       {packTiles,
+        {"shortest", "longest", "clustered", "block_rows", "block_cols",
+         "implicit_rows", "height", "steps", "value_bytes", "warps", "bitmap",
+         "sharers", "warpgroups", "blocks", "panel", "pitch", "room",
+         "loose"}}},
       {"segments", {packSegments, sliced({})}},
       {"sell",
        {packSell,
         sliced({"team", "sort", "panel", "warps", "atomic", "staging_blocks",
-                "patience", "depth", "defer_all"})}}};
+                "patience", "head", "depth", "defer_all"})}}};
   auto found = packers.find(packer.call.packer);
   if (found == packers.end())
     return fail("the plan needs the unknown packer '", packer.call.packer, "'");

@@ -74,6 +74,7 @@ Status packGaps(Packer &packer);
 Status packCoo(Packer &packer);
 Status packSell(Packer &packer);
 Status packSegments(Packer &packer);
+Status packTiles(Packer &packer);
 
 } // namespace sparseditto
 

@@ -71,6 +71,7 @@ static Status aimAtomicPieces(Packer &packer, const SellLayout &layout,
 static Status addDescriptors(Packer &packer, const SellLayout &layout,
                              std::span<const int64_t> firstSteps) {
   const BlockRows &rows = layout.rows;
+  int head = layout.writer.head;
   std::vector<SellSlice> descriptors;
   descriptors.reserve(layout.slices.size());
   for (size_t i = 0; i < layout.slices.size(); ++i) {
@@ -81,7 +82,8 @@ static Status addDescriptors(Packer &packer, const SellLayout &layout,
             ? rows.row(layout.pieces[slice.firstPiece].blockRow, 0)
             : slice.firstPiece * rows.height;
     descriptors.push_back(
-        {int32_t(firstSteps[i]), slice.steps, firstRow,
+        {int32_t(layout.writer.placeOf(firstSteps, int64_t(i), head) - head),
+         slice.steps, firstRow,
          uint32_t(slice.count << SellSlice::kCountShift |
                   std::countr_zero(slice.team) << SellSlice::kTeamShift |
                   slice.warps << SellSlice::kWarpsShift |
@@ -117,7 +119,8 @@ Status sparseditto::packSell(Packer &packer) {
   SD_TRY(layout.arrange());
   std::vector<int64_t> firstSteps = {0};
   for (const Slice &slice : layout.slices)
-    firstSteps.push_back(firstSteps.back() + slice.steps);
+    firstSteps.push_back(firstSteps.back() +
+                         std::max(slice.steps, writer.head));
   SD_TRY(writer.write(firstSteps, [&](int64_t i, SliceCells &cells) {
     fill(layout, layout.slices[i], cells);
   }));

@@ -16,6 +16,7 @@ Result<SliceWriter> SliceWriter::create(Packer &packer) {
   SD_ASSIGN(self.streams, packer.powerOfTwo("streams", 4));
   SD_ASSIGN(self.run, packer.powerOfTwo("run", 8));
   SD_ASSIGN(self.valueBytes, packer.powerOfTwo("value_bytes", 8));
+  SD_ASSIGN(self.head, packer.optionalParameter("head", 0, 16, 0));
   SD_ASSIGN(int index, packer.parameter("index", 0, int(SliceIndex::Diagonal)));
   self.index = SliceIndex(index);
   SD_ASSIGN(self.rows, BlockRows::create(packer));
@@ -98,16 +99,13 @@ static std::vector<int> offsetTable(const Interleaving &layout) {
 }
 
 template <typename Code>
-static void storeCodes(void *storage, const SliceCells &slice,
+static void storeCodes(void *storage, const int32_t *blocks,
                        const int32_t *columns, const ColumnCoder &coder,
                        std::span<const int> offsets) {
   auto *out = static_cast<Code *>(storage);
-  for (size_t step = 0; step < slice.blocks.size(); step += offsets.size())
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      int32_t block = slice.blocks[step + i];
-      out[step + offsets[i]] =
-          block < 0 ? 0 : Code(coder.encode(columns[block]));
-    }
+  for (size_t i = 0; i < offsets.size(); ++i)
+    out[offsets[i]] =
+        blocks[i] < 0 ? 0 : Code(coder.encode(columns[blocks[i]]));
 }
 
 Status SliceWriter::write(std::span<const int64_t> firstSteps,
@@ -140,20 +138,27 @@ Status SliceWriter::write(std::span<const int64_t> firstSteps,
       slice.blocks.assign(steps * stepCells, -1);
       fill(i, slice);
       used.clear();
-      auto cell = int32_t(firstSteps[i] * stepCells);
-      for (int32_t block : slice.blocks) {
-        if (block >= 0) {
-          cellOfBlock[block] = cell;
-          if (isDelta(index))
-            used.push_back(columns[block]);
+      for (int64_t step = 0; step < steps; ++step) {
+        auto cell = int32_t(placeOf(firstSteps, i, step) * stepCells);
+        for (int32_t block :
+             std::span(slice.blocks).subspan(step * stepCells, stepCells)) {
+          if (block >= 0) {
+            cellOfBlock[block] = cell;
+            if (isDelta(index))
+              used.push_back(columns[block]);
+          }
+          ++cell;
         }
-        ++cell;
       }
 
-      char *out = indices.data() + firstSteps[i] * stepBytes;
+      auto out = [&](int64_t step) {
+        return indices.data() + placeOf(firstSteps, i, step) * stepBytes;
+      };
       if (index == SliceIndex::Diagonal) {
         slice.diagonals.resize(steps * run);
-        std::ranges::copy(slice.diagonals, reinterpret_cast<int32_t *>(out));
+        for (int64_t step = 0; step < steps; ++step)
+          std::copy_n(&slice.diagonals[step * run], run,
+                      reinterpret_cast<int32_t *>(out(step)));
         continue;
       }
       if (!isDelta(index)) {
@@ -167,7 +172,9 @@ Status SliceWriter::write(std::span<const int64_t> firstSteps,
       auto store = codeBytes == 4   ? storeCodes<int32_t>
                    : codeBytes == 2 ? storeCodes<uint16_t>
                                     : storeCodes<uint8_t>;
-      store(out, slice, columns, coder, offsets);
+      for (int64_t step = 0; step < steps; ++step)
+        store(out(step), &slice.blocks[step * stepCells], columns, coder,
+              offsets);
     }
     farByChunk[begin / grain] = std::move(coder.far);
   });

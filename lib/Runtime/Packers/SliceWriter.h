@@ -45,6 +45,15 @@ public:
   /// delta indices also `windows` and `far`.
   Status write(std::span<const int64_t> firstSteps, const Fill &fill) const;
 
+  /// Where a step of one of those slices lies. The first `head` steps of all
+  /// slices come first, so that a warp finds its own without a descriptor.
+  int64_t placeOf(std::span<const int64_t> firstSteps, int64_t slice,
+                  int64_t step) const {
+    int64_t later = std::ssize(firstSteps) - 2 - slice;
+    return step < head ? slice * head + step
+                       : firstSteps[slice] + step + later * head;
+  }
+
   /// For layouts whose slots all have `cut` cells: reads that parameter.
   Result<int> readShare() const;
   /// `write` for such layouts. Adds the scalar `sliceCount`.
@@ -52,6 +61,8 @@ public:
 
   BlockRows rows;
   int slots = 1, streams = 1, run = 1;
+  /// No slice has fewer steps.
+  int head = 0;
   SliceIndex index = SliceIndex::I32;
 
 private:

@@ -46,6 +46,14 @@ def Access : I32EnumAttr<"Access", "kind of memory access", [
   let cppNamespace = "::sparseditto";
 }
 
+def MmaType : I32EnumAttr<"MmaType", "type of a tensor core's factors", [
+  I32EnumAttrCase<"TF32", 0, "tf32">,
+  I32EnumAttrCase<"F64", 1, "f64">,
+  I32EnumAttrCase<"F16", 2, "f16">,
+  I32EnumAttrCase<"BF16", 3, "bf16">]> {
+  let cppNamespace = "::sparseditto";
+}
+
 def Reduction : I32EnumAttr<"Reduction", "way to combine integers", [
   I32EnumAttrCase<"Add", 0, "add">,
   I32EnumAttrCase<"Or", 1, "or">,

@@ -36,6 +36,18 @@ def LoadOp : KernelOp<"load", [AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
+def LoadNextOp : KernelOp<"load_next"> {
+  let summary = "Take the next value of a list in shared memory, if a bit is set";
+  let description = [{
+    If `mask` has bit number `bit`, it gives the value at `address`, and the
+    address after it. Otherwise it gives zero and `address`.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$address, I32:$mask,
+                       ConfinedAttr<I32Attr, [IntMinValue<0>, IntMaxValue<31>]>:$bit);
+  let results = (outs Word:$value, LLVM_PointerInAddressSpace<3>:$next);
+  let assemblyFormat = "$address `if` $bit `of` $mask attr-dict `:` type($value)";
+}
+
 def StoreOp : KernelOp<"store"> {
   let summary = "Store neighbouring values in one aligned access";
   let arguments = (ins LLVM_AnyPointer:$address,
@@ -171,6 +183,59 @@ def WarpReduceOp : KernelOp<"warp_reduce"> {
   let arguments = (ins Reduction:$kind, I32:$value);
   let results = (outs I32:$result);
   let assemblyFormat = "$kind $value attr-dict";
+}
+
+def MmaOp : KernelOp<"mma"> {
+  let summary = "Add a product of 16 x 8 and 8 x 8 units on the tensor cores";
+  let description = [{
+    The whole warp takes part. A unit is an `f32`, of which `tf32` ignores the
+    low 13 bits, or an `f64`, or two numbers of 16 bits in an `f32`, which are
+    multiplied with their like and summed. Lane 4g + t holds these units:
+
+    - of `a`: (g, t), (g + 8, t), (g, t + 4) and (g + 8, t + 4);
+    - of `b`: (t, g) and (t + 4, g);
+    - of `c` and the result: (g, 2t), (g, 2t + 1), (g + 8, 2t) and (g + 8, 2t + 1).
+
+    Products are exact. Sums in `f32` are cut off, not rounded; `mmaRoundings`
+    bounds the error.
+  }];
+  let arguments = (ins MmaType:$factors, Variadic<AnyTypeOf<[F32, F64]>>:$units);
+  let results = (outs Variadic<AnyTypeOf<[F32, F64]>>:$sums);
+  let assemblyFormat =
+      "$factors $units attr-dict `:` functional-type($units, $sums)";
+  let hasVerifier = 1;
+}
+
+def MmaSharedOp : KernelOp<"mma_shared", [AttrSizedOperandSegments]> {
+  let summary = "Many `mma`s whose `b` lies in shared memory";
+  let description = [{
+    There is a term for each of `offsets`, with the next four units of `a`. Its
+    `b` starts so many bytes after `address`, and has eight columns for every
+    four results. The terms are added in turn to `c`, or to zero without it.
+
+    `b` is made of pieces of 8 lines of `line` bytes. The next one is
+    `columnStride` bytes on for further columns, and `depthStride` for the second
+    half of the depth. With `tf32` a line has 16 bytes, which are four rows of a
+    column. With 16 bits it has up to 128, which are of one row. Such a piece is
+    aligned to its size, and byte i of it lies at `i ^ (i / 128 * 16)`.
+
+    Four warps in a row, from a multiple of four on, take part with the same
+    address. All who stored `b` must have passed `mma_fence` and then a barrier.
+    It is one instruction for each term only in machine code for sm_90.
+  }];
+  let arguments = (ins MmaType:$factors, LLVM_PointerInAddressSpace<3>:$address,
+                       DenseI32ArrayAttr:$offsets, I32Attr:$line, I32Attr:$columnStride,
+                       I32Attr:$depthStride, Variadic<F32>:$a, Variadic<F32>:$c);
+  let results = (outs Variadic<F32>:$sums);
+  let assemblyFormat = [{
+    $factors $address $offsets `by` $line `,` $columnStride `,` $depthStride
+    ` ` `(` $a `)` `(` $c `)` attr-dict `:` type($sums)
+  }];
+  let hasVerifier = 1;
+}
+
+def MmaFenceOp : KernelOp<"mma_fence"> {
+  let summary = "Let `mma_shared` see this thread's stores and finished copies";
 }
 
 def WarpBarrierOp : KernelOp<"warp_barrier"> {

@@ -62,6 +62,14 @@ public:
                    "slice to its longest row. With `block_rows` and "
                    "`block_cols` it is BSR or row windows.") {}
 
+  const Setting &head =
+      declare({"head", Group::Repr, Domain::flag(), 0,
+               "store each slice's first round where it needs no descriptor"});
+  const Setting &backward =
+      declare({"backward", Group::Schedule, Domain::flag(), 0,
+               "start with the last rows, whose operands the kernel before has "
+               "left in L2"});
+
 private:
   Status verifyPart(const Settings &s) const override {
     SD_TRY(
@@ -74,6 +82,8 @@ private:
                    "cluster * block must be at most 4096 threads"));
     SD_TRY(require(s.index != IndexCode::I16 || s.panel <= 1 << 16,
                    "index = i16 needs a panel of at most 65536 columns"));
+    SD_TRY(require(s.flow != Flow::Staged || !(head.get(s) || backward.get(s)),
+                   "flow = staged takes no head or backward"));
     if (s.flow == Flow::Staged)
       SD_TRY(
           require(s.panel && s.index == IndexCode::I16 && s.blockCols == 1 &&
@@ -160,3 +170,9 @@ private:
 
 SD_DEFINE_FORMAT(sell, Sell)
 SD_DEFINE_FORMAT(ell, Ell)
+
+const SellFlags &sparseditto::sellFlags() {
+  const auto &sell = static_cast<const Sell &>(formats::sell());
+  static const SellFlags flags{sell.head, sell.backward};
+  return flags;
+}

@@ -39,7 +39,7 @@ private:
   const Settings &s;
   const DenseTile &tile;
   SliceReader reader;
-  Int steps, firstRow, shape, teamSize;
+  Int slice, steps, firstRow, shape, teamSize;
   /// Both by stream and row of the block.
   Ints rows;
   SmallVector<Sums> sums;
@@ -51,8 +51,8 @@ SliceProduct::SliceProduct(KernelBuilder &k, const Part &part,
                            const DenseTile &tile, Int slice,
                            const Ints &descriptor)
     : k(k), part(part), s(part.settings), tile(tile),
-      reader(k, part, slice, descriptor[0], tile.slot), steps(descriptor[1]),
-      firstRow(descriptor[2]), shape(descriptor[3]) {
+      reader(k, part, slice, descriptor[0], tile.slot), slice(slice),
+      steps(descriptor[1]), firstRow(descriptor[2]), shape(descriptor[3]) {
   Int teamShift = field(SellSlice::kTeamShift);
   teamSize = k.integer(1) << teamShift;
   Int team = tile.slot >> teamShift, teams = k.integer(s.slots()) >> teamShift;
@@ -98,11 +98,10 @@ void SliceProduct::multiplyRecords(ArrayRef<Record> records,
         Real value =
             records[i / cells].values[cell * blockSize + r * s.blockCols + c];
         const Sums &own = sums[cell / s.run * s.blockRows + r];
-        auto isEntry = [&] { return k.isEntry(value); };
         if (blockSize == 1)
-          own.addPadded(value, gathered[i], isEntry);
+          own.addPadded(value, gathered[i], [&] { return k.isEntry(value); });
         else
-          own.addProduct(value, gathered[i * s.blockCols + c], isEntry());
+          own.addShared(value, gathered[i * s.blockCols + c]);
       }
   }
 }
@@ -113,8 +112,11 @@ void SliceProduct::multiply(llvm::function_ref<void()> awaitOperands) {
   SmallVector<Var<Int>> words;
   SmallVector<Var<Real>> values;
   SmallVector<Record> round;
+  SliceReader first =
+      sellFlags().head.get(s) ? reader.at(slice * s.unroll) : reader;
   for (int u = 0; u < s.unroll; ++u) {
-    round.push_back(reader.load(k.integer(u), steps > u));
+    round.push_back(
+        first.load(k.integer(u), sellFlags().head.get(s) ? Bool() : steps > u));
     for (Int word : round[u].indexWords)
       words.emplace_back(word);
     for (Real value : round[u].values)
@@ -142,6 +144,7 @@ void SliceProduct::multiply(llvm::function_ref<void()> awaitOperands) {
         [](auto &variable, auto &value) { value = variable.get(); });
     Int next = step + s.unroll;
     multiplyRecords(SmallVector<Record>(round), [&] {
+      // Without a next round, any step that exists will do.
       if (s.prefetch)
         loadRound(min(next, steps - 1));
     });
@@ -252,17 +255,31 @@ static void emitStaged(KernelBuilder &k, const Part &part, Int block) {
   });
 }
 
+/// The slice of the warp that starts as number `turn`. Long rows stay first.
+static Int sliceInTurn(KernelBuilder &k, const Part &part, Int turn) {
+  const Settings &s = part.settings;
+  if (!sellFlags().backward.get(s))
+    return turn;
+  Int count = k.scalar(part.name("sliceCount"));
+  Int first =
+      k.scalar(part.name("joinCount")) * (int64_t(s.warps()) * s.cluster);
+  return select((turn >= first) & (turn < count), count - 1 - (turn - first),
+                turn);
+}
+
 void PaddedRows::emit(KernelBuilder &k, const Part &part, Int block) const {
   const Settings &s = part.settings;
   if (s.flow == Flow::Staged)
     return emitStaged(k, part, block);
   DenseTile tile(k, part);
-  Int slice = block * s.warps(), count = k.scalar(part.name("sliceCount"));
-  slice = slice + k.warpId();
+  Int turn = block * s.warps(), count = k.scalar(part.name("sliceCount"));
+  turn = turn + k.warpId();
+  Int slice = sliceInTurn(k, part, turn),
+      laterSlice = sliceInTurn(k, part, turn + SliceReader::kLookahead);
   Ints descriptor = loadDescriptor(k, part, slice, count);
   Ints later;
   if (s.lookahead)
-    later = loadDescriptor(k, part, slice + SliceReader::kLookahead, count);
+    later = loadDescriptor(k, part, laterSlice, count);
   std::optional<LongRows> longRows;
   if (hasLongRows(s))
     longRows.emplace(k, part, tile, block);
@@ -276,7 +293,13 @@ void PaddedRows::emit(KernelBuilder &k, const Part &part, Int block) const {
     product.storeRows();
   if (!s.lookahead)
     return;
-  SliceReader::prefetch(k, part, later[0], later[1]);
+  if (sellFlags().head.get(s)) {
+    Int head = min(later[1], s.unroll);
+    SliceReader::prefetch(k, part, laterSlice * s.unroll, head);
+    SliceReader::prefetch(k, part, later[0] + head, later[1] - head);
+  } else {
+    SliceReader::prefetch(k, part, later[0], later[1]);
+  }
   if (!SliceReader::hasImplicitRows(part))
     k.when(later[1] > 0,
            [&] { (k.ints(part.name("rows")) + later[2]).prefetch(); });
@@ -330,6 +353,8 @@ PartLaunch PaddedRows::prepare(const Part &part, const DeviceInfo &target,
   call.parameters["cut"] = std::min(s.cut, mostBlocks);
   if (hasLongRows(s) && 2 * s.cut > mostBlocks)
     call.parameters["patience"] = 1;
+  if (sellFlags().head.get(s))
+    call.parameters["head"] = s.unroll;
   program.packers.push_back(std::move(call));
   return launch;
 }

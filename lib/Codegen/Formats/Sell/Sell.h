@@ -36,6 +36,12 @@ std::vector<Strategy> ellStrategies();
 /// Sliced ELL on `s`, with several gathers in flight and little padding.
 Settings sliced(const Workload &w, Settings s, int cut);
 
+/// The settings that only `layout = sell` has.
+struct SellFlags {
+  const Setting &head, &backward;
+};
+const SellFlags &sellFlags();
+
 } // namespace sparseditto
 
 #endif // SPARSEDITTO_LIB_CODEGEN_FORMATS_SELL_SELL_H
