@@ -16,6 +16,11 @@ std::vector<size_t> branchLeaders(std::span<const Candidate> candidates,
                                   std::span<const size_t> standings,
                                   double factor);
 
+/// A time in context is a difference, so its noise has a constant part too.
+inline bool tiesInContext(double us, double bestUs) {
+  return us <= 1.015 * bestUs + 0.07;
+}
+
 /// standingsOf, but the sum of both times decides among those that tie in
 /// context.
 std::vector<size_t> finalStandings(const Problem &problem,

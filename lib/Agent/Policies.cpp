@@ -25,11 +25,10 @@ sparseditto::standingsOf(const Problem &problem,
 std::vector<size_t>
 sparseditto::finalStandings(const Problem &problem,
                             std::span<const Candidate> candidates) {
-  constexpr double kNoise = 1.02;
   std::vector<size_t> order = standingsOf(problem, candidates);
   auto ties = std::ranges::find_if(order, [&](size_t number) {
     const Candidate &own = candidates[number], &best = candidates[order[0]];
-    return own.us() > kNoise * best.us() ||
+    return !tiesInContext(own.us(), best.us()) ||
            problem.op().isOversized(problem, own.trial) !=
                problem.op().isOversized(problem, best.trial);
   });

@@ -118,7 +118,7 @@ sparseditto::chooseCandidates(const Problem &problem,
                               std::span<const std::string> ranking,
                               bool everyDesign) {
   // The starts of each rank, and the ranks that may hold the unmeasured choice.
-  constexpr size_t kStarts[] = {3, 3, 2, 1, 1, 1}, kTrusted = 3;
+  constexpr size_t kStarts[] = {3, 3, 2, 1, 1, 1}, kTrusted = 3, kUnranked = 6;
   // A later rank needs a prediction that is not further behind than this.
   constexpr double kContender = 1.4;
 
@@ -149,6 +149,23 @@ sparseditto::chooseCandidates(const Problem &problem,
           ((rank < kTrusted && !turn) ||
            branch[turn].us < kContender * branches[0][0].us))
         candidates.push_back(branch[turn].design);
+  // Those that the weights do not know have no rank, but may have a prediction.
+  std::set<Guess> unranked;
+  const EnergyModel &model = problem.weights.ranking(problem.signature.op);
+  for (const auto &[name, guesses] : proposals)
+    for (const Guess &guess : guesses)
+      if (!model.strategies.contains(name) &&
+          llvm::is_contained(ranking, name) &&
+          formatOf(guess.design.front())->hasOwnFormula() &&
+          guess.us < kContender * branches[0][0].us &&
+          !llvm::is_contained(candidates, guess.design))
+        unranked.insert(guess);
+  for (auto [rank, guess] : llvm::enumerate(unranked))
+    if (rank < kUnranked)
+      candidates.insert(
+          candidates.begin() +
+              ptrdiff_t(std::min(2 * rank + 1, candidates.size())),
+          guess.design);
   // On a matrix unlike all that the weights know, the rules still find a good
   // start.
   std::vector<Design> more =

@@ -164,10 +164,14 @@ void Search::repeat(size_t number) {
 /// winner is then timed once more.
 Status Search::chooseWinner() {
   bool isNoisy = problem.op().waitsForDevice;
+  bool hasContext = problem.op().isTimedInContext;
+  size_t finalists = isNoisy ? 10 : hasContext && *bestUs < 100 ? 8 : 3;
   if (std::vector<size_t> order = standings(); measures && order.size() > 1)
     for (auto [rank, number] : llvm::enumerate(order))
-      if ((rank < (isNoisy ? 10 : 3) || tried[number].design == twin) &&
-          timeOf(number) < 1.03 * *bestUs + (isNoisy ? 5 : 0))
+      if ((rank < finalists || tried[number].design == twin) &&
+          timeOf(number) < 1.03 * *bestUs + (isNoisy      ? 5
+                                             : hasContext ? 0.15
+                                                          : 0))
         repeat(number);
   for (size_t number : finalStandings(problem, tried)) {
     Candidate &candidate = tried[number];

@@ -85,10 +85,10 @@ void DenseTile::copyAsync(Buffer<Real> target, Int row, Int column) const {
   target.copyAsync((operand() + column).stride(row, xStride), width);
 }
 
-Reals DenseTile::read(Buffer<Real> start, Bool active) const {
+Reals DenseTile::read(Buffer<Real> start) const {
   Reals values;
   for (int i = 0; i < int(inside.size()); ++i)
-    values.append((start + offsetOf(i)).loadMany(width, {.active = active}));
+    values.append((start + offsetOf(i)).loadMany(width));
   return values;
 }
 

@@ -43,6 +43,8 @@ double sparseditto::indexBytes(const Workload &w, const Settings &s) {
     return 1 + 4 * (1 - w.f.near8);
   case IndexCode::Diagonal:
     return 0;
+  case IndexCode::Gap8:
+    return 1;
   }
   llvm_unreachable("unknown index code");
 }

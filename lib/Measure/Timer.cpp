@@ -160,13 +160,21 @@ Result<Timing> sparseditto::timeOnStream(Device &device, const Work &call,
   return measure(device, call, hopelessUs, /*mayRecord=*/false);
 }
 
+/// Noise only adds time, and too much here would flatter the calls.
+Status CallContext::timeEmptyLoop() {
+  SD_ASSIGN(Timing timing,
+            timeAtSteadyClocks(device, between, 0, /*mayRecord=*/true));
+  Timing before = emptyLoop.value_or(timing);
+  emptyLoop = {std::min(before.us, timing.us),
+               std::min(before.streamUs, timing.streamUs)};
+  return ok();
+}
+
 Result<Timing> CallContext::rank(const Work &call, double hopelessUs) {
   if (TimingScope::currentMode() == TimingMode::Cold)
     return timeCalls(device, call, hopelessUs);
-  if (!emptyLoop) {
-    SD_ASSIGN(emptyLoop,
-              timeAtSteadyClocks(device, between, 0, /*mayRecord=*/true));
-  }
+  if (!emptyLoop)
+    SD_TRY(timeEmptyLoop());
   Work round = [&]() -> Status {
     SD_TRY(call());
     return between();
@@ -190,7 +198,7 @@ Result<Timing> CallContext::time(const Work &call) {
 Result<Timing> CallContext::complete(const Work &call, Timing backToBack) {
   if (TimingScope::currentMode() == TimingMode::Cold)
     return backToBack;
-  emptyLoop.reset();
+  SD_TRY(timeEmptyLoop());
   SD_ASSIGN(Timing timing, rank(call, 0));
   timing.streamUs = backToBack.streamUs;
   timing.joules = backToBack.joules;

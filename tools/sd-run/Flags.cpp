@@ -255,6 +255,8 @@ static Result<Signature> parseTask(const Flags &flags, const std::string &name,
                      task.width > kMaxWidth
                : !digits.empty())
     return unknown;
+  if (flags.halfValues)
+    task.dense.options[kHalfValues] = "yes";
   SD_TRY(op.checkSignature(task));
   return task;
 }

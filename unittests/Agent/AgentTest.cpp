@@ -231,6 +231,30 @@ TEST(Planner, ProposesNoRetiredStrategyButTakesItsName) {
   EXPECT_TRUE(succeeds(chooseCandidates({{"spgemm"}, {}}, {{"hash"}}, false)));
 }
 
+TEST(Planner, TriesTilesOnPrunedWeightsThoughTheWeightsLackThem) {
+  Features pruned =
+      analyze(randomMatrix(2048, 4096, 4096, 1, [](int) { return 900; }));
+  Signature half = signatureOf(64, ElementType::BF16);
+  half.dense.options[kHalfValues] = "yes";
+  auto isTiles = [](const Design &design) {
+    return design[0].layout == "tiles";
+  };
+  for (const Signature &signature :
+       {half, signatureOf(128), signatureOf(128, ElementType::F64)}) {
+    Problem problem{signature, pruned};
+    ASSERT_ASSIGN(Designs starts,
+                  chooseCandidates(problem, rankStrategies(problem), false));
+    EXPECT_FALSE(isTiles(starts[0]));
+    ASSERT_TRUE(isTiles(starts[1])) << signature.form();
+    // Some moves halve a setting to 0.
+    for (const Design &design : llvm::make_filter_range(starts, isTiles))
+      EXPECT_GT(neighboursOf(problem, design).size(), 4U);
+  }
+  Problem mesh{signatureOf(128), analyze(bandedMatrix(9000, 9000))};
+  EXPECT_TRUE(llvm::none_of(
+      *chooseCandidates(mesh, rankStrategies(mesh), false), isTiles));
+}
+
 TEST(Planner, RefusesAnUnknownStrategy) {
   EXPECT_TRUE(failsWith(chooseCandidates({{"spmv"}, {}}, {{"quantum"}}, false),
                         "unknown strategy 'quantum'"));

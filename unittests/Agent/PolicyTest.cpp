@@ -2,7 +2,7 @@
 
 #include "Products.h"
 
-#include "sparseditto/Agent/Policy.h"
+#include "Agent/Branches.h"
 
 #include <set>
 
@@ -127,6 +127,18 @@ std::set<std::string> remediesFor(const char *symptom,
                      : to.index != from.index ? "index"
                                               : "other");
   return changes;
+}
+
+TEST(Policy, BreaksATieInContextByTheTimeBackToBack) {
+  Problem problem = largeProblem();
+  std::vector<Candidate> tried;
+  for (auto [us, backToBack] :
+       {std::pair(2.0, 2.0), {2.05, 1.2}, {2.3, 0.5}, {2.01, 0}}) {
+    tried.push_back(timed(problem, startsOf(problem)[0], us));
+    if (backToBack > 0)
+      tried.back().trial.timing->backToBackUs = backToBack;
+  }
+  EXPECT_EQ(finalStandings(problem, tried), (std::vector<size_t>{1, 0, 3, 2}));
 }
 
 TEST(Remedies, FollowTheProfile) {

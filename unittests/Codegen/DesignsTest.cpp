@@ -117,6 +117,26 @@ TEST(Lookahead, StaysWithinTheMatrix) {
   }
 }
 
+TEST(Gaps, TakeAByteForEachEntryOfLongDenseRows) {
+  CsrMatrix a =
+      randomMatrix(40, 9000, 9000, 2, [](int row) { return 900 + 30 * row; });
+  Settings gaps{
+      .layout = "sell", .index = IndexCode::Gap8, .run = 4, .cut = 48};
+  Settings staged = gaps;
+  staged.panel = 5000;
+  staged.flow = Flow::Staged;
+  staged.combine = Combine::Atomic;
+  for (const Settings &settings : {gaps, staged}) {
+    ASSERT_ASSIGN(Plan plan, testPlan({settings}, signatureOf(1)));
+    ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, a));
+    ASSERT_OK(checkAgainstHost(bound, a, 1, 0, true));
+    ASSERT_ASSIGN(auto packed,
+                  packPattern(testDevice(), a, plan.tuned.packers));
+    EXPECT_LT(double(packed->layoutBytes(plan.type)),
+              5.8 * double(a.entries()));
+  }
+}
+
 TEST(Operands, MayNotBeTheResult) {
   ASSERT_ASSIGN(Plan plan, testPlan(genericDesign({"spmv"}), {"spmv"}));
   ASSERT_ASSIGN(BoundMatrix bound, bindWithValues(plan, bandedMatrix()));

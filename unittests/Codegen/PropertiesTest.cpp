@@ -21,7 +21,7 @@ void changeOneField(Settings &s, Random &random) {
       field = T(all[random() % all.size()]);
     };
   };
-  std::function<void()> changes[] = {set(s.index, {0, 1, 2, 3, 4}),
+  std::function<void()> changes[] = {set(s.index, {0, 1, 2, 3, 4, 5}),
                                      set(s.order, {0, 1}),
                                      set(s.sort, {0, 16, 1000}),
                                      set(s.panel, {0, 200, 4000}),

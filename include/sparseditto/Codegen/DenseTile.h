@@ -35,7 +35,7 @@ public:
   /// Where the thread's columns start, in a row that is as
   /// wide as the tile. The next two take that place.
   Buffer<Real> own(Buffer<Real> row) const { return row + laneInSlot * width; }
-  Reals read(Buffer<Real> start, Bool active = {}) const;
+  Reals read(Buffer<Real> start) const;
   void write(Buffer<Real> start, llvm::ArrayRef<Real> values) const;
 
   /// y = alpha * sums + beta * y, and any epilogue. In another algebra, y gets

@@ -74,6 +74,8 @@ public:
   virtual void complete(const Workload &, Design &) const {}
   /// False for a legal design that is plainly unfit for the workload.
   virtual bool suits(const Workload &, const Design &) const { return true; }
+  /// Whether its formula for the time is good enough without learned weights.
+  virtual bool hasOwnFormula() const { return false; }
 
   /// The moves of `move`, and the steps of the settings that it has declared.
   Designs neighbours(const Workload &w, const Design &design) const;

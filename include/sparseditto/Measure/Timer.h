@@ -57,9 +57,11 @@ public:
   Result<Timing> complete(const Work &call, Timing backToBack);
 
 private:
+  Status timeEmptyLoop();
+
   Device &device;
   Work between;
-  /// Of the loop without the calls. Ranking keeps it.
+  /// The least so far of the loop without the calls.
   std::optional<Timing> emptyLoop;
 };
 

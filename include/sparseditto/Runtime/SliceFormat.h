@@ -7,7 +7,8 @@
 //
 // A place without an entry is a hole. It holds -0.0, which no entry does since
 // setting values turns -0.0 into 0.0, so the layouts need no masks. A hole's
-// index is 0, which decodes to a valid column in all encodings but `Diagonal`.
+// index is 0, which decodes to a valid column in all encodings but `Diagonal`
+// and `Gap8`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,16 +21,16 @@
 namespace sparseditto {
 
 /// The numbers are stored in plans.
-enum class SliceIndex : uint8_t { I32, I16, Delta16, Delta8, Diagonal };
+enum class SliceIndex : uint8_t { I32, I16, Delta16, Delta8, Diagonal, Gap8 };
 
 constexpr int bytesOf(SliceIndex index) {
-  return index == SliceIndex::Delta8                                ? 1
+  return index == SliceIndex::Delta8 || index == SliceIndex::Gap8   ? 1
          : index == SliceIndex::I16 || index == SliceIndex::Delta16 ? 2
                                                                     : 4;
 }
 
 constexpr bool isDelta(SliceIndex index) {
-  return index == SliceIndex::Delta16 || index == SliceIndex::Delta8;
+  return index == SliceIndex::Delta16 || bytesOf(index) == 1;
 }
 
 /// The arrangement of records with `count` elements each.
@@ -50,6 +51,7 @@ struct Interleaving {
 
 /// For delta indices, one for each slice. A code below `farCount` stands for
 /// the column `far[farStart + code]`, and any other for `base + code`.
+/// With `Gap8`, that counts from the column before in the same slot and stream.
 struct DeltaWindow {
   int32_t base, farStart, farCount, unused;
 };

@@ -43,9 +43,14 @@ std::string Weights::origin(std::string_view op) const {
 }
 
 double sparseditto::predictTime(const Problem &problem, const Design &design) {
-  const Forest &correction =
-      problem.weights.of(problem.signature.op).correction;
+  const OperatorWeights &weights = problem.weights.of(problem.signature.op);
+  // Trees that have seen no such design would correct it as some other.
+  if (formatOf(design.front())->hasOwnFormula() &&
+      !weights.ranking.strategies.contains(
+          formatOf(design.front())->strategyOf(design)))
+    return problem.op().formulaTime(problem, design);
   return problem.op().baseTime(problem, design) *
-         std::exp(std::clamp(correction.predict(traitsOf(problem, design)),
-                             -20.0, 20.0));
+         std::exp(
+             std::clamp(weights.correction.predict(traitsOf(problem, design)),
+                        -20.0, 20.0));
 }

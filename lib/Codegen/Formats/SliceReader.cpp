@@ -8,7 +8,7 @@ using namespace sparseditto;
 /// The runtime cannot use the dialect's enum, so it has a twin in the same
 /// order.
 static SliceIndex sliceIndexOf(IndexCode code) {
-  static_assert(int(SliceIndex::Diagonal) == int(IndexCode::Diagonal));
+  static_assert(int(SliceIndex::Gap8) == int(IndexCode::Gap8));
   return SliceIndex(code);
 }
 
@@ -80,6 +80,9 @@ SliceReader::SliceReader(KernelBuilder &k, const Part &part, Int slice,
     far = k.ints(part.name("far")) + window[1];
     farCount = window[2];
   }
+  if (index == SliceIndex::Gap8)
+    for (int stream = 0; stream < part.settings.streams; ++stream)
+      lastColumns.emplace_back(k.integer(0));
 }
 
 void SliceReader::moveTo(Int firstStep) {
@@ -132,7 +135,12 @@ Int SliceReader::column(const Record &record, int cell, Int row) const {
     return code;
   Int near = base + code;
   Bool isFar = code < farCount;
-  return (far + code).load(Part::descriptorLoad(isFar, near));
+  Int column = (far + code).load(Part::descriptorLoad(isFar, near));
+  if (index != SliceIndex::Gap8)
+    return column;
+  const Var<Int> &last = lastColumns[cell / part.settings.run];
+  last.set(last.get() + column);
+  return last.get();
 }
 
 Share::Share(KernelBuilder &k, const Part &part, Int slice, Int slot)
@@ -167,6 +175,6 @@ void Share::multiply(const DenseTile &tile, const Sums &sums,
 Status Share::verify(const Settings &s) {
   SD_TRY(inRange("cut", s.cut, 1, 16));
   SD_TRY(require(s.cut % s.run == 0, "cut must be a multiple of run"));
-  return require(s.index != IndexCode::Diagonal,
-                 "index = diagonal needs layout = sell or ell");
+  return require(s.index < IndexCode::Diagonal,
+                 "index = diagonal or gap8 needs layout = sell or ell");
 }

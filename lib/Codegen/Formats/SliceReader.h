@@ -30,7 +30,8 @@ public:
   SliceReader at(Int firstStep) const;
   /// Where not `active` the record is all holes.
   Record load(Int step, Bool active = {}) const;
-  /// The first column of a cell. Diagonals also need the cell's row.
+  /// The first column of a cell. Diagonals also need the cell's row. Gaps need
+  /// all cells to be asked for once, in order.
   Int column(const Record &record, int cell, Int row = {}) const;
 
   /// A warp waits for its descriptor, then its records, then its gathers. With
@@ -56,6 +57,7 @@ private:
   Buffer<Int> indices, far;
   Buffer<Real> values;
   Int slot, base, farCount;
+  llvm::SmallVector<Var<Int>, 4> lastColumns;
 };
 
 /// The `cut` cells that a slot has where all slices have one size.

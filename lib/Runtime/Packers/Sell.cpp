@@ -12,7 +12,10 @@ static void fill(const SellLayout &layout, const Slice &slice,
                  SliceCells &cells) {
   const SliceWriter &writer = layout.writer;
   const BlockRows &rows = layout.rows;
-  cells.firstColumn = slice.firstColumn;
+  cells.firstColumn =
+      writer.index == SliceIndex::Gap8 && !layout.keepsNeighbours()
+          ? 0
+          : slice.firstColumn;
   if (layout.isDiagonal())
     cells.diagonals = layout.diagonalsOf(slice);
   int teams = writer.slots / slice.team;
@@ -20,14 +23,18 @@ static void fill(const SellLayout &layout, const Slice &slice,
   for (int i = 0; i < slice.count; ++i) {
     const Piece &piece = layout.pieces[slice.firstPiece + i];
     int firstSlot = i % teams * slice.team, position = 0;
+    auto each = int(ceilDiv(piece.length(), slice.team));
     // Neighbouring blocks go to neighbouring slots, so that gathers coalesce.
     for (int32_t j = 0; j < piece.length(); ++j) {
-      int stream = i / teams;
+      int stream = i / teams, slot = j & (slice.team - 1);
       if (layout.isDiagonal()) {
         int32_t diagonal =
             rows.columns()[piece.begin + j] - rows.row(piece.blockRow, 0);
         while (cells.diagonals[position] != diagonal)
           ++position;
+      } else if (layout.keepsNeighbours()) {
+        slot = j / each;
+        position = j % each;
       } else {
         position = j >> teamShift;
       }
@@ -35,8 +42,7 @@ static void fill(const SellLayout &layout, const Slice &slice,
         stream = position % writer.streams;
         position /= writer.streams;
       }
-      cells.put(firstSlot + (j & (slice.team - 1)), stream, position,
-                piece.begin + j);
+      cells.put(firstSlot + slot, stream, position, piece.begin + j);
     }
   }
 }

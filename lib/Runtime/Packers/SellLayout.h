@@ -38,6 +38,11 @@ public:
   Status arrange();
 
   bool isDiagonal() const { return writer.index == SliceIndex::Diagonal; }
+  /// Whether each slot of a team has neighbouring entries. That keeps gaps
+  /// small, and gathers from shared memory need not coalesce.
+  bool keepsNeighbours() const {
+    return writer.index == SliceIndex::Gap8 && stagingBlocks;
+  }
   std::vector<int32_t> diagonalsOf(const Slice &slice) const;
 
   const SliceWriter &writer;

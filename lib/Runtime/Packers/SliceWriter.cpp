@@ -17,9 +17,11 @@ Result<SliceWriter> SliceWriter::create(Packer &packer) {
   SD_ASSIGN(self.run, packer.powerOfTwo("run", 8));
   SD_ASSIGN(self.valueBytes, packer.powerOfTwo("value_bytes", 8));
   SD_ASSIGN(self.head, packer.optionalParameter("head", 0, 16, 0));
-  SD_ASSIGN(int index, packer.parameter("index", 0, int(SliceIndex::Diagonal)));
+  SD_ASSIGN(int index, packer.parameter("index", 0, int(SliceIndex::Gap8)));
   self.index = SliceIndex(index);
   SD_ASSIGN(self.rows, BlockRows::create(packer));
+  if (self.index == SliceIndex::Gap8 && !self.rows.isUnit())
+    return fail("gaps between columns take no blocks");
   return self;
 }
 
@@ -108,6 +110,21 @@ static void storeCodes(void *storage, const int32_t *blocks,
         blocks[i] < 0 ? 0 : Code(coder.encode(columns[blocks[i]]));
 }
 
+/// Sets `gaps` to those of the slice's cells, whose blocks become their
+/// numbers.
+static void numberByGaps(SliceCells &slice, const int32_t *columns,
+                         std::vector<int32_t> &gaps) {
+  std::vector<int32_t> before(slice.slots * slice.cells / slice.run,
+                              slice.firstColumn);
+  gaps.clear();
+  for (size_t cell = 0; cell < slice.blocks.size(); ++cell)
+    if (int32_t &block = slice.blocks[cell]; block >= 0) {
+      int32_t &last = before[(cell >> slice.runShift) % before.size()];
+      gaps.push_back(columns[block] - std::exchange(last, columns[block]));
+      block = int32_t(gaps.size() - 1);
+    }
+}
+
 Status SliceWriter::write(std::span<const int64_t> firstSteps,
                           const Fill &fill) const {
   int64_t slices = std::ssize(firstSteps) - 1,
@@ -131,12 +148,12 @@ Status SliceWriter::write(std::span<const int64_t> firstSteps,
   parallelFor(slices, grain, [&](int64_t begin, int64_t end) {
     SliceCells slice{slots, cells(), run, std::countr_zero(unsigned(run))};
     ColumnCoder coder(int64_t(1) << 8 * codeBytes);
-    const int32_t *columns = rows.columns();
-    std::vector<int32_t> used;
+    std::vector<int32_t> used, gaps;
     for (int64_t i = begin; i < end && fits; ++i) {
       int64_t steps = firstSteps[i + 1] - firstSteps[i];
       slice.blocks.assign(steps * stepCells, -1);
       fill(i, slice);
+      const int32_t *columns = rows.columns();
       used.clear();
       for (int64_t step = 0; step < steps; ++step) {
         auto cell = int32_t(placeOf(firstSteps, i, step) * stepCells);
@@ -149,6 +166,12 @@ Status SliceWriter::write(std::span<const int64_t> firstSteps,
           }
           ++cell;
         }
+      }
+
+      if (index == SliceIndex::Gap8) {
+        numberByGaps(slice, columns, used);
+        gaps = used;
+        columns = gaps.data();
       }
 
       auto out = [&](int64_t step) {
@@ -200,7 +223,7 @@ Status SliceWriter::write(std::span<const int64_t> firstSteps,
 Result<int> SliceWriter::readShare() const {
   SD_ASSIGN(int cut, packer.parameter("cut", run, kSkipShift));
   if (!rows.isUnit() || streams != 1 || cut % run ||
-      index == SliceIndex::Diagonal)
+      index >= SliceIndex::Diagonal)
     return fail("equal shares got parameters that they do not support");
   if (index == SliceIndex::I16 && packer.pattern.cols > 1 << 16)
     return fail("16-bit indices cannot reach ", packer.pattern.cols,

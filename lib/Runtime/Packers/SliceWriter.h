@@ -26,7 +26,7 @@ struct SliceCells {
   int slots, cells, run, runShift;
   /// By step, slot and cell. Holes have -1.
   std::vector<int32_t> blocks;
-  /// What `I16` indices count from.
+  /// What `I16` indices and the first gaps count from.
   int32_t firstColumn = 0;
   /// For `Diagonal` indices, column minus row at each position.
   std::vector<int32_t> diagonals;

@@ -14,7 +14,7 @@ class Choice<string name, string summary, list<string> cases>
 
 // Of designs.
 def IndexCode : Choice<"IndexCode", "column index encoding",
-                       ["I32", "I16", "Delta16", "Delta8", "Diagonal"]>;
+                       ["I32", "I16", "Delta16", "Delta8", "Diagonal", "Gap8"]>;
 def RowOrder : Choice<"RowOrder", "order of the rows", ["Natural", "Clustered"]>;
 def Split : Choice<"Split", "unit of parallel work", ["Rows", "Entries", "Columns"]>;
 def Flow : Choice<"Flow", "path of the dense operand", ["Gather", "Staged"]>;

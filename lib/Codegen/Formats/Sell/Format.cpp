@@ -13,6 +13,8 @@ Status PaddedRows::verifyPart(const Settings &s) const {
                        s.combine == Combine::Ordered && s.cluster == 1,
                    "index = diagonal takes no order, sort, team, block_rows, "
                    "block_cols, combine or cluster"));
+  SD_TRY(require(s.index != IndexCode::Gap8 || s.blockRows * s.blockCols == 1,
+                 "index = gap8 takes no block_rows or block_cols"));
   // These bound the size of the kernel, far beyond what fits in registers.
   SD_TRY(require(s.streams * s.blockRows * s.vector <= 128,
                  "streams * block_rows * vector must be at most 128"));
@@ -41,6 +43,8 @@ void PaddedRows::move(Moves &m) const {
   DenseOperandFormat::move(m);
   const Workload &w = m.w;
   const Settings &s = m.origin.front();
+  if (w.isVector() && hasNarrowGaps(w))
+    m.set(&Settings::index, IndexCode::Gap8);
   if (s.blockCols == 1 && s.blockRows % 2 == 0 && s.blockRows <= 4)
     m.set(&Settings::blockRows, 3);
   if (s.blockCols == 1 && (s.blockRows > 1 || w.windowReuse(2) > 1.15 ||
@@ -85,11 +89,12 @@ private:
     SD_TRY(require(s.flow != Flow::Staged || !(head.get(s) || backward.get(s)),
                    "flow = staged takes no head or backward"));
     if (s.flow == Flow::Staged)
-      SD_TRY(
-          require(s.panel && s.index == IndexCode::I16 && s.blockCols == 1 &&
-                      !s.lookahead,
-                  "flow = staged needs a panel and index = i16, and takes no "
-                  "block_cols or lookahead"));
+      SD_TRY(require(
+          s.panel &&
+              (s.index == IndexCode::I16 || s.index == IndexCode::Gap8) &&
+              s.blockCols == 1 && !s.lookahead,
+          "flow = staged needs a panel and index = i16 or gap8, and takes no "
+          "block_cols or lookahead"));
     else
       SD_TRY(require(!s.panel || s.index != IndexCode::I16,
                      "index = i16 in panels needs flow = staged"));

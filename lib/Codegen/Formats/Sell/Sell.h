@@ -36,6 +36,11 @@ std::vector<Strategy> ellStrategies();
 /// Sliced ELL on `s`, with several gathers in flight and little padding.
 Settings sliced(const Workload &w, Settings s, int cut);
 
+/// Whether long rows are so dense that a byte holds the gaps between columns.
+inline bool hasNarrowGaps(const Workload &w) {
+  return w.f.meanRow >= 64 && w.f.meanRow > 0.04 * w.f.cols;
+}
+
 /// The settings that only `layout = sell` has.
 struct SellFlags {
   const Setting &head, &backward;

@@ -200,6 +200,13 @@ static void proposeStaged(const Workload &w, Designs &out) {
       s.cache = CachePolicy::Bypass;
       s.prefetch = true;
       out.push_back({s});
+      if (w.isVector() && hasNarrowGaps(w)) {
+        Settings &gaps = out.emplace_back(Design{s})[0];
+        gaps.index = IndexCode::Gap8;
+        gaps.run = 8;
+        gaps.unroll = 1;
+        gaps.panel = std::min(s.panel, int(w.f.cols + 3) / 4 * 4);
+      }
       if (w.isVector()) {
         s.run = 1;
         s.unroll = 4;

@@ -61,6 +61,7 @@ private:
     return ok();
   }
   bool takesSomeRows() const override { return true; }
+  bool hasOwnFormula() const override { return true; }
 
   std::vector<Strategy> strategies() const override { return tileStrategies(); }
   std::string_view strategyOf(const Design &design) const override {

@@ -52,22 +52,32 @@ int64_t sparseditto::partialBytes(const Part &part, const TileDesign &design) {
   return design.blockRows() * paddedWidth(part) * part.elementBytes();
 }
 
-static Buffer<Real> partialSums(const TileBuffers &buffers,
-                                const TileDesign &design, const DenseTile &tile,
-                                Int tileNumber, Int block, Int row) {
+/// Where the thread's sums of one row lie, in pieces of up to 16 bytes that the
+/// lanes of its slot access together.
+static llvm::SmallVector<Buffer<Real>, 4>
+partialSums(const TileBuffers &buffers, const TileDesign &design,
+            const DenseTile &tile, Int tileNumber, Int block, Int row) {
   const Part &part = buffers.part;
-  return tile
-      .own(buffers.k.reals(part.name("partials")) + tileNumber * design.tile)
-      .stride(block * design.blockRows() + row,
-              paddedWidth(part) * part.elementBytes());
+  int piece = std::min(part.settings.vector, 16 / part.elementBytes());
+  Buffer<Real> start = (buffers.k.reals(part.name("partials")) +
+                        (tileNumber * design.tile + tile.laneInSlot * piece))
+                           .stride(block * design.blockRows() + row,
+                                   paddedWidth(part) * part.elementBytes());
+  llvm::SmallVector<Buffer<Real>, 4> places;
+  for (int first = 0; first < design.tile; first += piece * part.settings.lanes)
+    places.push_back(start + first);
+  return places;
 }
 
 void TileRows::leave(const TileBuffers &buffers, const TileDesign &design,
                      Int block, Int tileNumber) const {
-  for (auto [i, own] : llvm::enumerate(sums))
-    tile.write(partialSums(buffers, design, tile, tileNumber, block,
-                           rowAt(buffers.k.integer(int64_t(i)))),
-               own);
+  for (auto [i, own] : llvm::enumerate(sums)) {
+    auto places = partialSums(buffers, design, tile, tileNumber, block,
+                              rowAt(buffers.k.integer(int64_t(i))));
+    size_t piece = own.size() / places.size();
+    for (auto [j, place] : llvm::enumerate(places))
+      place.store(llvm::ArrayRef(own).slice(j * piece, piece));
+  }
 }
 
 /// A warp has one row, and its slots take turns at the blocks.
@@ -94,9 +104,12 @@ Result<LaunchStep> sparseditto::buildTileJoin(const Part &part, Plan &plan) {
     llvm::SmallVector<Reals> found;
     for (int64_t i = 0; i < inFlight; ++i) {
       Int own = first + i * s.slots();
-      found.push_back(tile.read(
-          partialSums(buffers, design, tile, k.blockIdY(), piece[1] + own, row),
-          i ? own < piece[2] : Bool()));
+      auto places =
+          partialSums(buffers, design, tile, k.blockIdY(), piece[1] + own, row);
+      Reals &sums = found.emplace_back();
+      for (Buffer<Real> place : places)
+        sums.append(place.loadMany(s.vector / int(places.size()),
+                                   {.active = i ? own < piece[2] : Bool()}));
     }
     for (const Reals &sums : found)
       ofSlot.stretch.add(sums);

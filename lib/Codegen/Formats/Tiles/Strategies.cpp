@@ -73,7 +73,7 @@ int sparseditto::tileRegisters(const Workload &w, const Settings &s) {
 /// The microseconds of a multiprocessor that is kept busy, for one round.
 static double roundTime(const Workload &w, const Settings &s,
                         const TileDesign &d) {
-  constexpr double kInstructionsPerUs = 4200, kMmasPerUs = 1080;
+  constexpr double kInstructionsPerUs = 4800, kMmasPerUs = 1080;
   double mmas = d.steps * d.groups() * std::max(1, s.vector / 2) *
                 (!d.splits()            ? 1
                  : w.gatheredBytes == 2 ? 2
@@ -85,14 +85,14 @@ static double roundTime(const Workload &w, const Settings &s,
     instructions +=
         mmas + d.columns() * (3.5 + s.vector * (d.splits() ? 3 : 0.5));
   double rate = kMmasPerUs * (d.hasWarpgroups       ? 1.5
-                              : w.elementBytes == 8 ? 0.2
+                              : w.elementBytes == 8 ? 0.23
                                                     : 1);
   return std::hypot(instructions / kInstructionsPerUs, mmas / rate);
 }
 
 double sparseditto::tileTime(const Workload &w, const Settings &s) {
-  constexpr double kOtherInstructionsPerUs = 3000, kL2BytesPerUs = 4.5e6,
-                   kChunkUs = 0.7;
+  constexpr double kOtherInstructionsPerUs = 3000, kL2BytesPerUs = 5e6,
+                   kChunkUs = 0.5;
   TileDesign d(s, w.signature);
   double tiles = columnTiles(w, d), blocks = blocksOf(w, d);
   double staged = w.f.entries / reuseIn(w, d.blockRows());
@@ -121,7 +121,7 @@ double sparseditto::tileTime(const Workload &w, const Settings &s) {
       1.0, std::min({turns, double(blocksThatFit(int64_t(shared), w.target)),
                      std::floor(65536.0 / s.block / tileRegisters(w, s))}));
   double busyUs =
-      workUs / blocks * turns / std::min(1.0, 0.3 + resident * d.warps / 24);
+      workUs / blocks * turns / std::min(1.0, 0.5 + resident * d.warps / 24);
   double memoryUs = std::max(
       bytes * turns * count / kL2BytesPerUs,
       w.fitsL2() ? 0
