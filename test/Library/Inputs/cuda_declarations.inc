@@ -1,6 +1,7 @@
 // Compiles only if our declarations of CUDA's libraries agree with NVIDIA's
 // headers. symbols.inc has a line SYMBOL(name) for each function that we use.
 
+#define CUSPARSE_ENABLE_EXPERIMENTAL_API
 #include <cuda.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
@@ -12,6 +13,19 @@
 constexpr bool kHasNvml = true;
 #else
 constexpr bool kHasNvml = false;
+#endif
+#if __has_include(<cublas_v2.h>)
+#include <cublas_v2.h>
+constexpr bool kHasCublas = true;
+// C++ has a second function of this name.
+constexpr cublasStatus_t (*kGemmEx)(
+    cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+    const void *, const void *, cudaDataType, int, const void *, cudaDataType,
+    int, const void *, void *, cudaDataType, int, cublasComputeType_t,
+    cublasGemmAlgo_t) = cublasGemmEx;
+#define cublasGemmEx kGemmEx
+#else
+constexpr bool kHasCublas = false;
 #endif
 
 #include "sparseditto/Support/Result.h"
@@ -68,7 +82,9 @@ template <typename... Parameters>
 struct CheckedName {
   consteval CheckedName(const char *text) {
     std::string_view name = text;
-    bool isRight = name.starts_with("nvml") && !kHasNvml;
+    bool isRight = (name.starts_with("nvml") && !kHasNvml) ||
+                   (name.starts_with("cublas") && !kHasCublas) ||
+                   (name.starts_with("cusparseSpMVOp") && CUSPARSE_VERSION < 12900);
 #define SYMBOL(symbol)                                                         \
   if (name == #symbol)                                                         \
     isRight = takes<Parameters...>(symbol);
@@ -96,6 +112,7 @@ std::vector<std::string> cudaToolkitFolders();
 } // namespace sparseditto
 
 #include "Codegen/Written/Nvrtc.cpp"
+#include "Measure/Cublas.cpp"
 #include "Measure/Cupti.h"
 #include "Measure/Monitor.cpp"
 #include "Operators/SpGEMM/Cusparse.h"

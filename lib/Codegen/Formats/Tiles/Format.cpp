@@ -14,13 +14,13 @@ public:
             "tiles", Split::Rows, {"order", "panel", "unroll", "prefetch"},
             "`layout = tiles` multiplies on tensor cores. A warp has a window "
             "of "
-            "`height` rows, and takes the columns that those use `unroll` "
+            "`tile_rows` rows, and takes the columns that those use `unroll` "
             "times "
             "8 at a time, or 16 with values of 16 bits. A block keeps `panel` "
             "rows of x in shared memory, and with `prefetch` twice as many.") {}
 
   const Setting &height =
-      declare({"height", Group::Repr, Domain::powersOfTwo(8, 64), 8,
+      declare({"tile_rows", Group::Repr, Domain::powersOfTwo(8, 64), 8,
                "rows in a window of tiles"});
   const Setting &bitmap =
       declare({"bitmap", Group::Repr, Domain::flag(), 0,
@@ -137,15 +137,15 @@ Status Tiles::verifyPart(const Settings &s) const {
   SD_TRY(powerOfTwo("unroll", s.unroll, 1, 4));
   SD_TRY(require(sharers.get(s) * (warpgroups.get(s) ? 4 : 1) <= s.warps(),
                  "sharers must be at most the warps or warpgroups of a block"));
-  SD_TRY(
-      require(!warpgroups.get(s) || (height.get(s) == 16 && !loose.get(s) &&
-                                     s.panel % (16 * s.unroll) == 0),
-              "warpgroups need height = 16 and a panel that is a multiple of "
-              "16 * unroll, and take no loose"));
-  return require(height.get(s) * s.unroll <= 128 &&
-                     height.get(s) * s.vector <= 256,
-                 "height * unroll must be at most 128, and height * vector at "
-                 "most 256");
+  SD_TRY(require(
+      !warpgroups.get(s) || (height.get(s) == 16 && !loose.get(s) &&
+                             s.panel % (16 * s.unroll) == 0),
+      "warpgroups need tile_rows = 16 and a panel that is a multiple of "
+      "16 * unroll, and take no loose"));
+  return require(
+      height.get(s) * s.unroll <= 128 && height.get(s) * s.vector <= 256,
+      "tile_rows * unroll must be at most 128, and tile_rows * vector at "
+      "most 256");
 }
 
 Status Tiles::checkPart(const Part &part) const {
