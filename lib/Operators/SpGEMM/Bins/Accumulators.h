@@ -22,6 +22,10 @@ Bool sortRowsInNetwork(const Team &warp, const Row &row, Bool exists);
 /// The same for groups of lanes that hash the masks of B's rows.
 Bool sumRowsByMasks(const Team &warp, const Row &row, Bool exists);
 
+/// The same for a team that sums a group of rows in patches. The first lanes of
+/// each warp pass the group's rows, and those of the first warp get the answer.
+Bool sumRowsInGroup(const Team &team, const Row &row, Bool exists);
+
 void sortRow(const Team &team, const Row &row, const RowOutput &output);
 
 /// Returns false, with nothing written, if the row does not fit the table.
@@ -35,6 +39,12 @@ void sumWindow(const Team &team, const Row &row, Window window, bool marks);
 
 void sumInDenseWindows(const Team &team, const Row &row,
                        const RowOutput &output);
+
+/// Sets the bit of each column of the team's products, and returns the masks in
+/// use.
+Int markColumns(const Team &team, const Row &row, Window window);
+
+void sumGiantRow(const Team &team, const Row &row, const RowOutput &output);
 
 /// For both `bitmap` and `global`.
 void sumByRank(const Team &team, const Row &row, const RowOutput &output);

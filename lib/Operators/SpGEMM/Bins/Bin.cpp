@@ -12,7 +12,7 @@ static constexpr int kLocalBytes = 768;
 
 /// An entry of the result has at most one term for each entry in the row of A.
 int sparseditto::stretchOf(const Settings &settings, ElementType type) {
-  if (settings.wideSums && type == ElementType::F32)
+  if ((settings.wideSums && type == ElementType::F32) || takesGiants(settings))
     return INT32_MAX;
   // The entries are dealt out in turn to so many copies of the sums, which are
   // then added too. The blocks of a cluster get one for each thread at a time.
@@ -31,11 +31,20 @@ int sparseditto::longestRowOf(const Settings &settings, ElementType type) {
   // For longer rows, wide sums are faster than stretches.
   constexpr int kLongestNarrowRow = 4096;
   int stretch = stretchOf(settings, type);
+  if (takesGiants(settings))
+    return stretch;
+  if (!settings.isNarrow() && settings.cut) {
+    Settings open = settings;
+    open.cut = 0;
+    return std::min(settings.cut, longestRowOf(open, type));
+  }
   if (settings.accumulator == Accumulator::Merge ||
       settings.accumulator == Accumulator::Masks)
     return std::min(settings.cut, stretch);
+  // In f32, a sort adds up a longer row in f64.
   if (settings.accumulator == Accumulator::Sort)
-    return std::min(settings.team, stretch);
+    return type == ElementType::F32 ? settings.team
+                                    : std::min(settings.team, stretch);
   if (!Bin{settings, type}.takesStretches())
     return stretch;
   if (type == ElementType::F64)
@@ -81,6 +90,8 @@ static std::array<int, 4> accumulatorWords(const Bin &bin) {
         onlyCounts ? 0 : (kWarpSize + 1) * s.table / s.team + kWarpSize;
     return {0, 0, places, places * sum};
   }
+  if (takesGroups(s))
+    return {s.window / 64, s.window / 64, 0, wordsOfGroup(bin)};
   switch (s.accumulator) {
   case Accumulator::Merge: {
     int tile = onlyCounts ? 0 : kWarpSize * (s.table + 1);
@@ -124,7 +135,7 @@ int Bin::wordsOf(Region region) const {
     return accumulatorWords(*this)[int(region) - int(Region::Masks)];
   // See SegmentTable and FlatShare.
   int factor = hasValues() ? int(sizeOf(type)) / 4 : 0;
-  if (isMerge)
+  if (isMerge || takesGroups(settings))
     return 0;
   return isOrdered()
              ? 4 * std::max(settings.team, kWarpSize)

@@ -61,9 +61,15 @@ struct Bin {
   ElementType sumType() const {
     return settings.wideSums ? ElementType::F64 : type;
   }
-  /// The blocks that share a row. Bits are set by one alone.
-  int cluster() const { return hasValues() ? settings.cluster : 1; }
-  int rowsPerBlock() const { return settings.block / settings.team; }
+  /// The blocks that share a row. A dense window's bits are set by one alone.
+  int cluster() const {
+    return hasValues() || takesGiants(settings) ? settings.cluster : 1;
+  }
+  int rowsPerBlock() const {
+    return settings.block / settings.team * settings.blockRows;
+  }
+  /// In a narrow bin, the lanes that stand for one row.
+  int lanesOfRow() const { return takesGroups(settings) ? 1 : settings.team; }
   /// The columns that its window spans in this stage.
   int window() const;
   /// A team's sets of sums, and the distance between them. A gap keeps the
@@ -87,6 +93,12 @@ struct Bin {
   int offsetOf(Region region) const;
   int64_t sharedBytes() const;
 };
+
+/// The shared memory of a team that takes a group, but for its bitmap.
+int wordsOfGroup(const Bin &bin);
+
+/// Of a sum in the buffer `giantSums`: an f64, or for f64 also its error.
+inline int giantSumBytes(ElementType type) { return 2 * int(sizeOf(type)); }
 
 /// A row of A.
 struct Row {

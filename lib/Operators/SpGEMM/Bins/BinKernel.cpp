@@ -107,7 +107,8 @@ static Bool accumulate(const Team &team, const Row &row) {
     sumInDenseWindows(team, row, output);
     break;
   default:
-    sumByRank(team, row, output);
+    (takesGiants(team.bin.settings) ? sumGiantRow : sumByRank)(team, row,
+                                                               output);
   }
   return {};
 }
@@ -117,7 +118,8 @@ static Bool sumNarrowRows(const Team &warp, const Row &row, Bool exists) {
   case Accumulator::Merge:
     return mergeRows(warp, row, exists);
   case Accumulator::Masks:
-    return sumRowsByMasks(warp, row, exists);
+    return (takesGroups(warp.bin.settings) ? sumRowsInGroup
+                                           : sumRowsByMasks)(warp, row, exists);
   default:
     return sortRowsInNetwork(warp, row, exists);
   }
@@ -127,10 +129,16 @@ static void emitFirstNarrow(const Team &warp) {
   KernelBuilder &k = warp.k;
   const Bin &bin = warp.bin;
   Int id = k.blockId() * bin.rowsPerBlock() + k.threadId() / bin.settings.team;
-  Bool exists = id < k.scalar("rows");
+  Bool isOwn;
+  if (takesGroups(bin.settings)) {
+    id = k.blockId() * bin.rowsPerBlock() +
+         warp.index * bin.settings.blockRows + warp.lane;
+    isOwn = warp.lane < bin.settings.blockRows;
+  }
+  Bool exists = isOwn & (id < k.scalar("rows"));
   Row row = loadRow(k, id, exists);
   Bool left = exists & !sumNarrowRows(warp, row, exists) &
-              (warp.lane % bin.settings.team == 0);
+              (warp.lane % bin.lanesOfRow() == 0);
   if (bin.counts())
     k.when(isCounting(k, bin) & (k.ballot(left) != 0), [&] {
       passOn(k, bin.count, row, left,

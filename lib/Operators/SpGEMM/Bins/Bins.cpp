@@ -41,6 +41,14 @@ double Bins::rowsOver64() const {
   return f.maxProducts > 64 ? std::max(share, f.rowsOver512) : 0;
 }
 
+double Bins::reuseIn(int rows) const {
+  // Six rows are whole nodes of most meshes, and so gain as much as eight.
+  double ofMesh =
+      std::pow(f.windowReuse4, 1 + std::ceil(std::log2(rows / 4.0)) / 4);
+  double density = std::clamp(f.meanRow / std::max(1.0, f.cols), 1e-9, 1.0);
+  return std::max(ofMesh, rows * density / (1 - std::pow(1 - density, rows)));
+}
+
 double Bins::residentWarps(const Settings &part) const {
   // Left to itself, ptxas takes some 48 registers for a bin.
   int threads = part.accumulator == Accumulator::None ? 2048 : 1280;
@@ -190,6 +198,29 @@ Settings Bins::masks(int team) const {
                                          8 * team)};
 }
 
+Settings Bins::groups(int rows, int team) const {
+  auto multipleOf = [](int step, double value, int most) {
+    return std::clamp(int(std::ceil(std::min<double>(value, most) / step)) *
+                          step,
+                      step, most);
+  };
+  double inner = 1.6 * rows * f.typicalProducts / meanSegment / reuseIn(rows);
+  double span =
+      std::max(2.5 * f.typicalSpan, team > kWarpSize ? 16384.0 : 8192.0);
+  return {.panel = multipleOf(512, 5 * f.typicalResultRow + 512, 1 << 14),
+          .blockRows = rows,
+          .team = team,
+          .cut = multipleOf(16, inner, 256),
+          .combine = Combine::Atomic,
+          .block = std::max(team, 64),
+          .lanes = masksInSegment() > 8 ? 4 : 2,
+          .unroll = team > kWarpSize ? 8 : 4,
+          .accumulator = Accumulator::Masks,
+          .table = multipleOf(128, 1.15 * inner * masksInSegment(), 1 << 12),
+          .window = multipleOf(
+              2048, std::min(span, 2 * std::max(f.width, f.cols)), 30 << 10)};
+}
+
 Settings Bins::global(int team) const {
   Settings bin =
       withCombine(shared(Accumulator::Global, team), Combine::Atomic);
@@ -208,6 +239,36 @@ Settings Bins::cluster(int team) const {
   return bin.window <= 256 ? withCopies(bin) : withCombine(bin, bin.combine);
 }
 
+Settings Bins::giants() const {
+  Settings bin = global(1024);
+  bin.split = Split::Rows;
+  bin.window = windowFor(f.width, 1 << 18);
+  bin.cluster = 8;
+  bin.wideSums = bin.prefetch = true;
+  return bin;
+}
+
+bool Bins::hasGiants() const {
+  return !isKnown && !w.deterministic && w.target.sm >= 90 &&
+         f.maxProducts > 8192 &&
+         f.maxProducts * w.target.multiprocessors > 2 * f.products;
+}
+
+Design Bins::withGiants(Design design) const {
+  // A multiprocessor's share, if that is worth the barriers of a cluster.
+  int limit =
+      int(std::clamp(f.products / w.target.multiprocessors, 8192.0, 1e9));
+  auto open = std::ranges::find(design, 0, &Settings::upto);
+  if (open != design.end()) {
+    design.erase(open + 1, design.end());
+    if (design.back().accumulator != Accumulator::Masks)
+      design.back().upto = limit;
+  }
+  design.resize(std::min<size_t>(design.size(), kMostParts - 1));
+  design.push_back(giants());
+  return design;
+}
+
 Settings Bins::heavy() const {
   int team = powerOfTwoAbove(
       std::sqrt(f.maxProducts) * (f.products < 3e6 ? 6 : 2), 128, 1024);
@@ -215,8 +276,13 @@ Settings Bins::heavy() const {
       f.width < 8 * std::max(f.typicalProducts, f.maxProducts / 8))
     return dense(std::max(team / 2, powerOfTwoAbove(f.width / 40, 128, 1024)),
                  f.width);
-  return bitmap(std::max(team, powerOfTwoAbove(f.width / 512, 128, 1024)),
-                f.maxResultRow, f.width);
+  Settings bin =
+      bitmap(std::max(team, powerOfTwoAbove(f.width / 512, 128, 1024)),
+             f.maxResultRow, f.width);
+  // Each stretch of a long row would search for each window anew.
+  if (elementBytes == 4 && bin.window < f.width && f.maxRow > bin.team)
+    return widened(bin);
+  return bin;
 }
 
 bool Bins::takesStretches(const Settings &bin) const {
@@ -241,7 +307,9 @@ bool Bins::covers(const Design &design) const {
   return std::ranges::any_of(design, [&](const Settings &bin) {
     bool isWeighed =
         isKnown || f.maxRow <= kLongestWeighedRow || !design.front().isNarrow();
-    // No feature tells how many masks a row's columns take.
+    // No feature tells how many masks a row's columns take, or a group's.
+    if (takesGroups(bin))
+      return false;
     if (bin.accumulator == Accumulator::Masks &&
         (bin.table < std::min(f.maxProducts, 1.1 * f.maxResultRow) ||
          bin.window < std::min(f.width, 32 * f.maxProducts)))

@@ -25,9 +25,17 @@ struct Bins {
   Settings dense(int team, double span) const;
   Settings bitmap(int team, double entries, double span) const;
   Settings masks(int team) const;
+  Settings groups(int rows, int team) const;
   Settings global(int team) const;
   /// For the few rows that are too heavy for one block.
   Settings cluster(int team) const;
+  /// The same for a result that is too wide for a dense window.
+  Settings giants() const;
+  /// Whether one multiprocessor would take longer for the heaviest row than all
+  /// for the rest.
+  bool hasGiants() const;
+  /// The same design, whose heaviest rows go to `giants`.
+  Design withGiants(Design design) const;
   /// The likeliest bin for whatever the others leave.
   Settings heavy() const;
   /// Whether the longest row is more than one stretch for the bin.
@@ -46,6 +54,13 @@ struct Bins {
   /// A first bin that takes next to nothing. It lists rows 32 at a time, and
   /// all bins after it run side by side.
   Settings lister() const { return merge(1, 16); }
+
+  /// An estimate of the entries of A in so many neighbouring rows, over their
+  /// distinct columns.
+  double reuseIn(int rows) const;
+  /// The same of the masks in a row of B, if its columns cluster as a mesh's
+  /// do.
+  double masksInSegment() const { return 2 + meanSegment / 10; }
 
   /// The span of most rows.
   double usualSpan() const { return std::min(f.width, 1.5 * f.typicalSpan); }

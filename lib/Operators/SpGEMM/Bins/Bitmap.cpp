@@ -28,8 +28,7 @@ static void setBits(Buffer<Int> masks, llvm::ArrayRef<Mark> marks) {
            [&] { (masks + mark.word).fetchOr(mark.bits); });
 }
 
-/// Sets the bit of each of the row's columns, and returns the masks in use.
-static Int markColumns(const Team &team, const Row &row, Window window) {
+Int spgemm::markColumns(const Team &team, const Row &row, Window window) {
   KernelBuilder &k = team.k;
   Buffer<Int> masks = team.ints(Region::Masks);
   Int words = (window.width() + 31) / 32;

@@ -8,17 +8,20 @@ using namespace sparseditto::spgemm;
 Result<LaunchStep> spgemm::buildCopy(Plan &plan, bool overlaps) {
   constexpr int kBlock = 256, kInFlight = kCopyTile / kWarpSize;
   KernelBuilder k("copy_stash", kBlock, plan.type);
-  if (overlaps)
+  if (overlaps) {
     k.gridRelease();
+    k.gridWait();
+  }
   Int tile = k.blockId() * (kBlock / kWarpSize) + k.warpId();
   Int first = tile * kCopyTile, entries = k.scalar("entries");
   // What fits the stash has row pointers of 32 bits.
   auto startOf = [&](Int row) { return k.ints("cRowPtr").stride(row, 8); };
   k.when(first < entries, [&] {
-    Buffer<Int> starts = k.ints("tileStarts") + tile;
+    Int bits = k.scalar("markBits");
+    Buffer<Int> starts = k.ints("tileStarts") + (first >> bits);
     Int low = starts.load();
     Int high = (starts + 1)
-                   .load({.active = first + kCopyTile < entries,
+                   .load({.active = (first | bitsBelow(bits)) + 1 < entries,
                           .otherwise = k.scalar("rows") - 1});
     // Each entry looks for the last row that does not start after it.
     llvm::SmallVector<Var<Int>> rows;
@@ -59,5 +62,6 @@ Result<LaunchStep> spgemm::buildCopy(Plan &plan, bool overlaps) {
   });
   return finishLaunch(k, plan,
                       ceilDivText("entries", kBlock / kWarpSize * kCopyTile) +
-                          " * (1 - spilled)");
+                          " * (1 - spilled)",
+                      0, overlaps);
 }

@@ -128,9 +128,24 @@ static double shareOf(const Bins &bins, const Settings &s,
   return share;
 }
 
+/// Shared memory bounds both the sorting of the steps and their sums.
+static Load loadOfGroups(const Bins &bins, const Settings &s,
+                         std::span<RowClass> classes) {
+  double cycles = s.blockRows / 2.0 + (s.stash ? 8.5 : 11);
+  Load load;
+  for (RowClass &row : classes)
+    if (row.length <= longestRowOf(s, bins.w.signature.type))
+      load.work += std::exchange(row.rows, 0) * row.length /
+                   bins.reuseIn(s.blockRows) * bins.masksInSegment() * cycles /
+                   bins.w.target.multiprocessors;
+  return load;
+}
+
 /// Takes the bin's rows out of `classes`.
 static Load loadOf(const Bins &bins, const Settings &s, bool isLast,
                    std::span<RowClass> classes) {
+  if (takesGroups(s))
+    return loadOfGroups(bins, s, classes);
   // Where the pattern is known, nothing is marked, counted or swept.
   constexpr Steps kKnown = {0.08, 0.74, 0.7, 0.03, 0.8, 0.35};
   Rates rates = ratesOf(s);

@@ -19,6 +19,16 @@ inline int sortKeyBase(const Settings &bin) {
 /// longer rows of A. They go to a bin without `upto`.
 constexpr int kLongestWeighedRow = 1024;
 
+/// Whether a team of the bin takes a group of neighbouring rows.
+inline bool takesGroups(const Settings &bin) {
+  return bin.accumulator == Accumulator::Masks && bin.blockRows > 1;
+}
+
+/// Whether a cluster of the bin takes a row, with sums in a workspace.
+inline bool takesGiants(const Settings &bin) {
+  return bin.accumulator == Accumulator::Global && bin.cluster > 1;
+}
+
 /// The most entries in a row of A that a bin of an SpGEMM takes.
 int longestRowOf(const Settings &bin, ElementType type);
 
@@ -66,6 +76,7 @@ private:
   Status allow(const Settings &s, SettingNames names) const;
   Status verifySortingBin(const Settings &s) const;
   Status verifyMasks(const Settings &s) const;
+  Status verifyGroups(const Settings &s) const;
 };
 
 } // namespace sparseditto

@@ -37,7 +37,7 @@ Result<LaunchStep> buildListing(Plan &plan, const std::string &name, int bins);
 std::vector<std::string> reportedScalars(int bins);
 
 /// Turns the rows' lengths into row pointers, a tile of them in each warp, and
-/// reports. With a stash, it finds the first row of each tile of `buildCopy`.
+/// reports. With a stash, it fills `tileStarts` for `buildCopy`.
 /// If it `overlaps`, it reports as soon as all rows are counted; the lists then
 /// count as empty if there is a stash.
 Result<LaunchStep> buildOffsets(Plan &plan, const std::string &name, int bins,
@@ -49,6 +49,7 @@ Result<LaunchStep> buildReport(Plan &plan, const std::string &name, int bins);
 
 /// Moves the rows from the stash to the result, a tile in each warp.
 Result<LaunchStep> buildCopy(Plan &plan, bool overlaps);
+/// `tileStarts` has the row of every entry whose low `markBits` are zero.
 constexpr int kCopyTile = 128;
 
 /// Copies B into `spreadColumns` and `spreadValues`, a row in each block, in an
@@ -60,7 +61,8 @@ Result<LaunchStep> buildSpreadValues(Plan &plan, const char *sources,
                                      const char *count, bool overlaps);
 
 /// Writes each row of B as pairs of a column / 32 and a mask, from the place of
-/// its first entry on in `bMasks`, and their number to `bMaskCounts`.
+/// its first entry on in `bMasks`, and their number to `bMaskCounts`. For a bin
+/// that takes groups, `bMaskEntries` gets each mask's first entry of B.
 Result<LaunchStep> buildMasksOfB(Plan &plan, const Settings &settings);
 
 } // namespace sparseditto::spgemm

@@ -246,8 +246,8 @@ Bool spgemm::sumRowsByMasks(const Team &warp, const Row &row, Bool exists) {
 
   Int counted = select(leads, length, k.integer(0));
   Int first =
-      placeNarrowRows(warp, row.id, taken, scanWarp(k, counted) - length,
-                      k.reduce(Reduction::Add, counted));
+      NarrowPlaces(warp, row.id, taken, k.reduce(Reduction::Add, counted))
+          .first(scanWarp(k, counted) - length);
   recordNarrowRows(warp, row.id, taken & leads, length, first);
   Bool writes = taken & (first >= 0);
   length = select(writes, length, k.integer(0));

@@ -8,8 +8,10 @@ using namespace sparseditto::spgemm;
 
 Result<LaunchStep> spgemm::buildMasksOfB(Plan &plan, const Settings &s) {
   constexpr int kBlock = 256;
-  bool isNarrow = s.isNarrow();
-  int team = isNarrow ? std::min(s.team, 16) : kWarpSize,
+  // A bin's team tells how long the rows are.
+  int lanes = takesGroups(s) ? std::max(s.team / 4, 8) : s.team;
+  bool isNarrow = s.isNarrow() && lanes <= kWarpSize;
+  int team = isNarrow ? std::min(lanes, 16) : kWarpSize,
       inFlight = isNarrow ? 2 : 4;
   KernelBuilder k("mask_rows", kBlock, plan.type);
   if (s.overlap)
@@ -35,7 +37,9 @@ Result<LaunchStep> spgemm::buildMasksOfB(Plan &plan, const Settings &s) {
           following.push_back((place + 1).load(
               {.active = offset + 1 < length, .otherwise = k.integer(-1)}));
         }
-        for (auto [column, next] : llvm::zip(columns, following)) {
+        for (int64_t passed = 0; passed < int64_t(inFlight) * team;
+             passed += team) {
+          Int column = columns[passed / team], next = following[passed / team];
           Bool isLast = column / 32 != next / 32;
           // A mask's bits are distinct, so it is a difference of two sums.
           Int upToHere =
@@ -50,6 +54,9 @@ Result<LaunchStep> spgemm::buildMasksOfB(Plan &plan, const Settings &s) {
             k.ints("bMasks")
                 .stride(begin + count.get() + popCount(below), 8)
                 .store({column / 32, mask});
+            if (takesGroups(s))
+              (k.ints("bMaskEntries") + (begin + count.get() + popCount(below)))
+                  .store(begin + first + own + (passed + 1) - popCount(mask));
           });
           count.set(count.get() + popCount(lasts));
           open.set(k.shuffleFrom(select(isLast, zero, mask), lastLane));

@@ -146,7 +146,7 @@ void Merger::write() const {
   Team::Sums room;
   if (bin.counts())
     room = warp.scan(select(taken, products, k.integer(0)));
-  Int first = placeNarrowRows(warp, row.id, taken, room.before, room.total),
+  Int first = NarrowPlaces(warp, row.id, taken, room.total).first(room.before),
       own = warp.lane * (steps + 1);
   Var<Int> length(k.integer(0));
   k.loopWhile(

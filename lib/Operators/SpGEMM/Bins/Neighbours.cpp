@@ -3,6 +3,7 @@
 #include "Bins.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace sparseditto;
 
@@ -39,6 +40,9 @@ static void varyNetwork(Moves &m, const Bins &bins, size_t index) {
     bin.table = bin.upto = (s.table + team - 1) / team * team;
     m.replace(index, bin);
   }
+  // More sizes would not fit the instruction cache.
+  if (!index || s.team == kWarpSize)
+    m.set(&Settings::unroll, s.unroll == 1 ? 4 : 1, index);
   m.doubleAndHalve(&Settings::block, index);
   m.set(&Settings::occupancy, s.occupancy ? 0 : std::min(32, 1536 / s.block),
         index);
@@ -46,8 +50,31 @@ static void varyNetwork(Moves &m, const Bins &bins, size_t index) {
     m.replace(index, bins.sort(s.table));
 }
 
+static void varyGroups(Moves &m) {
+  const Settings &s = m.origin.front();
+  for (int rows : {s.blockRows - 2, s.blockRows + 2})
+    m.set(&Settings::blockRows, rows);
+  for (int team : {2 * s.team, s.team / 2})
+    m.vary([&](Settings &bin) {
+      bin.team = team;
+      bin.block = std::max(team, 64);
+      bin.occupancy = 0;
+    });
+  for (double factor : {0.75, 1.33})
+    for (auto [field, step] : {std::pair(&Settings::cut, 8),
+                               {&Settings::table, 64},
+                               {&Settings::panel, 128},
+                               {&Settings::window, 256}})
+      m.set(field, int(std::ceil(s.*field * factor / step)) * step);
+  m.doubleAndHalve(&Settings::lanes);
+  m.doubleAndHalve(&Settings::unroll);
+  m.set(&Settings::streamResult, !s.streamResult);
+}
+
 static void varyMasks(Moves &m, const Bins &bins) {
   const Settings &s = m.origin.front();
+  if (takesGroups(s))
+    return varyGroups(m);
   for (int team : {2 * s.team, s.team / 2}) {
     Settings bin = s;
     bin.team = team;
@@ -153,6 +180,13 @@ static void varyBins(Moves &m, const Bins &bins) {
     insert(0, bins.lister());
   if (origin.front().isNetwork() && bins.rowsOver64() < 0.8)
     insert(0, bins.network(origin.front().table / 4, origin.front().team / 2));
+  // The largest network takes half the instructions of a block's sort.
+  auto sorter = std::ranges::find_if(origin, [](const Settings &bin) {
+    return bin.accumulator == Accumulator::Sort && bin.upto > 512;
+  });
+  if (sorter != origin.begin() && sorter != origin.end() &&
+      sorter[-1].upto < 512)
+    insert(sorter - origin.begin(), bins.network(512, kWarpSize));
   size_t last = origin.size() - 1;
   const Settings &heavy = origin[last];
   int lighter = last ? origin[last - 1].upto : 64;
@@ -185,7 +219,9 @@ void BinFormat::move(Moves &m) const {
   m.found.push_back(bins.finish(origin, !origin.front().stash));
   // The bins behind masks with room for every row are a safeguard.
   if (origin.front().accumulator == Accumulator::Masks &&
-      origin.front().table >= bins.f.maxResultRow)
+      (takesGroups(origin.front())
+           ? bins.f.maxProducts < 2 * bins.f.typicalProducts
+           : origin.front().table >= bins.f.maxResultRow))
     return varyMasks(m, bins);
   // In all bins at once, since they share the masks.
   if (bins.meanSegment >= 16)

@@ -16,17 +16,18 @@ using namespace sparseditto;
 using namespace sparseditto::spgemm;
 using Shuffle = KernelBuilder::Shuffle;
 
-static void sortInLane(Reals &keys, bool isBitonic) {
+static void sortInLane(llvm::MutableArrayRef<Real> keys, bool isBitonic) {
   auto count = int(keys.size());
   auto order = [&](int low, int high) {
     std::tie(keys[low], keys[high]) =
         std::pair(min(keys[low], keys[high]), max(keys[low], keys[high]));
   };
-  if (isBitonic && llvm::isPowerOf2_32(count)) {
-    for (int distance = count / 2; distance; distance /= 2)
-      for (int i = 0; i < count; ++i)
-        if (!(i & distance))
-          order(i, i + distance);
+  if (isBitonic && count % 2 == 0) {
+    int half = count / 2;
+    for (int i = 0; i < half; ++i)
+      order(i, i + half);
+    sortInLane(keys.take_front(half), isBitonic);
+    sortInLane(keys.drop_front(half), isBitonic);
     return;
   }
   // Batcher's odd-even merge sort, which takes any number of keys.
@@ -46,7 +47,6 @@ static void sortInLane(Reals &keys, bool isBitonic) {
 /// that gets the greater key therefore holds it negated, and both take one
 /// minimum. The keys' bits are sorted as floats, whose negation is free.
 static void sortKeys(KernelBuilder &k, Ints &bits, int team) {
-  auto held = int(bits.size());
   Reals keys = llvm::map_to_vector<4>(bits, fromBits);
   // The keys are negated in the lanes that have this bit.
   int negated = 0;
@@ -60,29 +60,31 @@ static void sortKeys(KernelBuilder &k, Ints &bits, int team) {
       key = key * sign;
   };
   // With the lane `flip` away. The one without `laneBit` gets the lesser keys.
-  auto exchange = [&](int flip, int laneBit, bool reverses) {
+  auto exchange = [&](int flip, int laneBit) {
     negate(laneBit);
-    Reals old = keys;
-    for (int i = 0; i < held; ++i)
-      keys[i] = min(old[i], -k.shuffle(Shuffle::Xor,
-                                       old[reverses ? held - 1 - i : i], flip));
+    for (Real &key : keys)
+      key = min(key, -k.shuffle(Shuffle::Xor, key, flip));
   };
+  // A lane sorts its keys with the signs of the next exchange, which needs one
+  // of two lanes in reverse.
+  negate(1);
   sortInLane(keys, /*isBitonic=*/false);
   for (int lanes = 2; lanes <= team; lanes *= 2) {
-    exchange(lanes - 1, lanes / 2, true);
+    exchange(lanes - 1, lanes / 2);
     for (int distance = lanes / 4; distance; distance /= 2)
-      exchange(distance, distance, false);
-    negate(0);
+      exchange(distance, distance);
+    negate(lanes % team);
     sortInLane(keys, /*isBitonic=*/true);
   }
   bits = llvm::map_to_vector<4>(keys, bitsOf);
 }
 
 /// Returns the lane's keys, and leaves the values in shared memory.
-static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
+static Ints expand(const Team &warp, Segment segment, Int start, Int products,
+                   int table) {
   KernelBuilder &k = warp.k;
   const Bin &bin = warp.bin;
-  int team = bin.settings.team, table = bin.settings.table;
+  int team = bin.settings.team;
   Int own = warp.lane % team, firstLane = warp.lane - own, zero = k.integer(0);
   Bool isUsed = (segment.length > 0) & (products > 0);
   Int used = k.ballot(isUsed);
@@ -128,61 +130,85 @@ static Ints expand(const Team &warp, Segment segment, Int start, Int products) {
   return keys;
 }
 
+/// Sorts and writes the rows that are `taken`, in `table` places each.
+static void sortInTable(const Team &warp, Int row, Bool taken,
+                        const Segment &segment, Int start, Int products,
+                        int table) {
+  KernelBuilder &k = warp.k;
+  const Bin &bin = warp.bin;
+  int team = bin.settings.team, base = sortKeyBase(bin.settings);
+  Int own = warp.lane % team, firstLane = warp.lane - own;
+  Ints keys = expand(warp, segment, start, products, table);
+  sortKeys(k, keys, team);
+  Int none = k.integer(kLastSortKey);
+  Int following =
+      select(own == team - 1, none, k.shuffleFrom(keys[0], warp.lane + 1));
+  llvm::SmallVector<Bool> ends;
+  for (size_t i = 0; i < keys.size(); ++i)
+    ends.push_back(
+        (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= base);
+  Runs runs(k, ends, /*sparesShuffles=*/false);
+  Int before = k.integer(0), length = runs.total;
+  if (team < kWarpSize) {
+    before = k.shuffleFrom(runs.before, firstLane);
+    length =
+        k.shuffleFrom(runs.before + runs.own, warp.lane | (team - 1)) - before;
+  }
+  k.warpBarrier();
+  if (bin.stage == Stage::Count)
+    return recordNarrowRows(warp, row, taken & (own == 0), length);
+
+  NarrowPlaces places(warp, row, taken, runs.total);
+  Buffer<Int> columns = warp.ints(Region::Columns);
+  Buffer<Real> sums = warp.sums(Region::Sums);
+  Reals values;
+  // Padding gets the last number, which belongs to no product if there is any.
+  for (Int key : keys)
+    values.push_back(
+        (sums + firstLane / team * (table + team))[min(key % base, table - 1)]);
+  k.warpBarrier();
+  runs.sum([&](int i, Real sum) { return sum + values[i]; },
+           [&](int i, Int entry, Real sum) {
+             (columns + Runs::spread(entry)).store(keys[i] / base);
+             (sums + Runs::spread(entry)).store(sum);
+           });
+  Int first = places.first(before);
+  recordNarrowRows(warp, row, taken & (own == 0), length, first);
+  k.warpBarrier();
+  Entries entries(bin, first);
+  k.loop(own, select(first < 0, k.integer(0), length), team, [&](Int i) {
+    Int place = Runs::spread(before + i), column = columns[place];
+    entries.store(i, column, sums[place]);
+  });
+  k.warpBarrier();
+}
+
 Bool spgemm::sortRowsInNetwork(const Team &warp, const Row &row, Bool exists) {
   KernelBuilder &k = warp.k;
   const Bin &bin = warp.bin;
-  int team = bin.settings.team, table = bin.settings.table;
-  int base = sortKeyBase(bin.settings);
-  Int own = warp.lane % team, firstLane = warp.lane - own,
-      lastLane = warp.lane | (team - 1);
+  // The size decides the order of a sum, and listed rows meet others by chance.
+  int team = bin.settings.team,
+      sizes = bin.index && team < kWarpSize ? 1 : bin.settings.unroll;
+  Int own = warp.lane % team;
   Bool taken = exists & (row.length() <= team);
   Segment segment = loadSegment(k, row.begin + own,
                                 taken & (own < row.length()), bin.hasValues());
   Int upToHere = scanWarp(k, segment.length, team),
-      products = k.shuffleFrom(upToHere, lastLane);
+      products = k.shuffleFrom(upToHere, warp.lane | (team - 1));
   if (bin.index == 0)
     taken = taken & (products <= k.scalar(Bin::name(0, "upto")));
-  k.when(k.ballot(taken) != 0, [&] {
-    Ints keys = expand(warp, segment, upToHere - segment.length,
-                       select(taken, products, k.integer(0)));
-    sortKeys(k, keys, team);
-    Int none = k.integer(kLastSortKey);
-    Int following =
-        select(own == team - 1, none, k.shuffleFrom(keys[0], warp.lane + 1));
-    llvm::SmallVector<Bool> ends;
-    for (size_t i = 0; i < keys.size(); ++i)
-      ends.push_back(
-          (keys[i] ^ (i + 1 < keys.size() ? keys[i + 1] : following)) >= base);
-    Runs runs(k, ends, /*sparesShuffles=*/false);
-    Int before = k.shuffleFrom(runs.before, firstLane);
-    Int length = k.shuffleFrom(runs.before + runs.own, lastLane) - before;
-    k.warpBarrier();
-    if (bin.stage == Stage::Count)
-      return recordNarrowRows(warp, row.id, taken & (own == 0), length);
-
-    Int first = placeNarrowRows(warp, row.id, taken, before, runs.total);
-    recordNarrowRows(warp, row.id, taken & (own == 0), length, first);
-    Buffer<Int> columns = warp.ints(Region::Columns);
-    Buffer<Real> sums = warp.sums(Region::Sums);
-    Reals values;
-    // Padding gets the last number, which belongs to no product if there is
-    // any.
-    for (Int key : keys)
-      values.push_back((sums + firstLane / team *
-                                   (table + team))[min(key % base, table - 1)]);
-    k.warpBarrier();
-    runs.sum([&](int i, Real sum) { return sum + values[i]; },
-             [&](int i, Int entry, Real sum) {
-               (columns + Runs::spread(entry)).store(keys[i] / base);
-               (sums + Runs::spread(entry)).store(sum);
-             });
-    k.warpBarrier();
-    Entries entries(bin, first);
-    k.loop(own, select(first < 0, k.integer(0), length), team, [&](Int i) {
-      Int place = Runs::spread(before + i), column = columns[place];
-      entries.store(i, column, sums[place]);
+  products = select(taken, products, k.integer(0));
+  Int most = k.reduce(Reduction::Max, select(taken, products, k.integer(-1)));
+  for (int size = 1, tried = -1; size <= sizes; ++size) {
+    int table =
+        team * int(llvm::divideCeil(bin.settings.table / team * size, sizes));
+    if (table == tried)
+      continue;
+    k.when((most > tried) & (size < sizes ? most <= table : Bool()), [&] {
+      sortInTable(warp, row.id, taken, segment, upToHere - segment.length,
+                  products, table);
     });
-    k.warpBarrier();
-  });
+    tried = table;
+  }
   return taken;
 }

@@ -77,12 +77,15 @@ struct Tally {
 
 } // namespace
 
-/// Of the first `tiles` tiles, summed by the block.
-static Tally sumTiles(KernelBuilder &k, Int tiles, Access access) {
-  constexpr int kBlock = kOffsetTiles * kWarpSize;
+/// The tiles that each thread of a block loads.
+static constexpr int kOwnTiles = state::kMostTiles / kOffsetTiles / kWarpSize;
+
+/// Of the tiles below `tiles` that the warp's lanes name.
+static Tally sumOwnTiles(KernelBuilder &k, Int tiles, Access access,
+                         llvm::function_ref<Int(int)> tileOf) {
   Ints sums;
-  for (int first = 0; first < state::kMostTiles; first += kBlock) {
-    Int tile = tileAt(k.threadId() + first);
+  for (int i = 0; i < kOwnTiles; ++i) {
+    Int tile = tileOf(i);
     sums.push_back(tileSum(k, tile).load({access, tile < tiles}));
   }
   Int entries = k.integer(0, 64), rows = k.integer(0);
@@ -90,11 +93,18 @@ static Tally sumTiles(KernelBuilder &k, Int tiles, Access access) {
     entries = entries + entriesIn(sum);
     rows = rows + narrow(sum >> state::kEntryBits);
   }
-  entries = sumWide(k, entries);
-  rows = k.reduce(Reduction::Add, rows);
+  return {sumWide(k, entries), k.reduce(Reduction::Add, rows)};
+}
+
+/// Of the first `tiles` tiles, summed by the block.
+static Tally sumTiles(KernelBuilder &k, Int tiles, Access access) {
+  Tally own = sumOwnTiles(k, tiles, access, [&](int i) {
+    return tileAt(k.threadId() + i * kOffsetTiles * kWarpSize);
+  });
   Buffer<Int> scratch = k.sharedInts().asWide();
   k.when(k.lane() == 0, [&] {
-    (scratch + k.threadId() / kWarpSize * 2).store({entries, widen(rows)});
+    (scratch + k.threadId() / kWarpSize * 2)
+        .store({own.entries, widen(own.rows)});
   });
   k.barrier();
   Ints all =
@@ -104,7 +114,8 @@ static Tally sumTiles(KernelBuilder &k, Int tiles, Access access) {
 
 /// The first block watches the sums while the bins still run, and reports once
 /// they hold every row, so the host's next launch is on its way earlier. They
-/// never do if a row was spilled or left over. Returns whether it reported.
+/// never do if a row was spilled or left over. Tells its first warp whether it
+/// reported.
 static Bool reportEarly(KernelBuilder &k, int bins, bool hasStash, Int tiles) {
   // About 0.1 ms, beside which a few microseconds would not matter.
   constexpr int kLooks = 128;
@@ -115,31 +126,51 @@ static Bool reportEarly(KernelBuilder &k, int bins, bool hasStash, Int tiles) {
   Var<Int> looks(select(watches, k.integer(kLooks), k.integer(0))),
       hasReported(k.integer(0));
   k.gridDetach();
-  k.loopWhile([&] { return looks.get() > 0; },
-              [&] {
-                looks.set(looks.get() - 1);
-                Tally tally = sumTiles(k, tiles, Access::Volatile);
-                k.when(tally.rows == rows, [&] {
-                  k.when(k.threadId() / kWarpSize == 1, [&] {
-                    postCounters(k, bins, /*reads=*/!hasStash && bins > 1);
+  auto watch = [&](llvm::function_ref<Tally()> look) {
+    k.loopWhile([&] { return looks.get() > 0; },
+                [&] {
+                  looks.set(looks.get() - 1);
+                  Tally tally = look();
+                  k.when(tally.rows == rows, [&] {
+                    k.when(k.threadId() == 0,
+                           [&] { postEntries(k, bins, tally.entries); });
+                    k.when(k.threadId() < kWarpSize, [&] {
+                      postCounters(k, bins, /*reads=*/!hasStash && bins > 1);
+                    });
+                    looks.set(k.integer(0));
+                    hasReported.set(k.integer(1));
                   });
-                  k.when(k.threadId() == 0,
-                         [&] { postEntries(k, bins, tally.entries); });
-                  looks.set(k.integer(0));
-                  hasReported.set(k.integer(1));
                 });
-                k.barrier();
-              });
+  };
+  // One warp looks more often than a block, where it can see all tiles.
+  k.when(
+      tiles <= kOwnTiles * kWarpSize,
+      [&] {
+        k.when(k.warpId() == 0, [&] {
+          looks.set(looks.get() * 2);
+          watch([&] {
+            return sumOwnTiles(k, tiles, Access::Volatile,
+                               [&](int i) { return k.lane() + i * kWarpSize; });
+          });
+        });
+      },
+      [&] {
+        watch([&] {
+          Tally tally = sumTiles(k, tiles, Access::Volatile);
+          k.barrier();
+          return tally;
+        });
+      });
   return hasReported.get() != 0;
 }
 
 static void markCopyTiles(KernelBuilder &k, Int row, Int start, Int length) {
   Int room = widen(k.scalar("stashPart") * state::kStashParts);
   Int stop = narrow(min(start + length, room));
-  k.loop(roundUp(narrow(min(start, room)), kCopyTile), stop, kCopyTile,
-         [&](Int entry) {
-           (k.ints("tileStarts") + entry / kCopyTile).store(row);
-         });
+  Int bits = k.scalar("markBits");
+  k.loop((narrow(min(start, room)) + bitsBelow(bits)) >> bits,
+         (stop + bitsBelow(bits)) >> bits, 1,
+         [&](Int mark) { (k.ints("tileStarts") + mark).store(row); });
 }
 
 /// One warp replaces the lengths of a tile's rows with their starts.
@@ -185,9 +216,10 @@ Result<LaunchStep> spgemm::buildOffsets(Plan &plan, const std::string &name,
   if (overlaps) {
     reports = !reportEarly(k, bins, hasStash, tiles);
     k.gridWait();
+    k.gridRelease();
   }
   // The first block has no tiles before it, and sums all for the host.
-  k.when((block == 0) & (warp == 1), [&] {
+  k.when((block == 0) & (warp == 0), [&] {
     k.when(reports, [&] { postCounters(k, bins); });
     clearCounters(k, bins);
   });

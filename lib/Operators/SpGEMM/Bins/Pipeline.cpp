@@ -50,6 +50,10 @@ private:
     return std::ranges::count(design, RowOrder::Clustered, &Settings::order);
   }
   void addWorkspace(std::vector<Step> &steps, Stage last) const;
+  /// Returns its bytes, as an expression.
+  std::string addGiantRoom(std::vector<Step> &steps) const;
+  /// The blocks of a bin after the first that count, as an expression.
+  std::string countingBlocks(const Bin &bin) const;
   Status addSpread(std::vector<Step> &steps, Stage last);
   Status addMasks();
   void addReceive(std::vector<Step> &steps) const;
@@ -106,17 +110,39 @@ void Pipeline::addConstants() {
   steps.emplace_back(AssignStep{"byProducts", concat(int(byProducts))});
 }
 
+/// A cluster has a sum for each column of its window. They get a small share of
+/// the workspace, and less beside a stash, so that both fit the device's pool.
+std::string Pipeline::addGiantRoom(std::vector<Step> &steps) const {
+  const Settings &s = design.back();
+  if (!takesGiants(s))
+    return "0";
+  int bytes = giantSumBytes(plan.type);
+  for (const auto &[name, value] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"giantShare",
+            concat("workspace / ", bytes * (s.stash ? 64 : 16), " + 1")},
+           {"giantWindow", minText("(cols + 1)", concat(s.window))},
+           {"giantRoom", minText("giantWindow", "giantShare")},
+           {"giants",
+            minText("(giantShare / giantRoom)",
+                    concat(std::max(1, target.multiprocessors / s.cluster)))}})
+    steps.emplace_back(AssignStep{name, value});
+  return concat("giants * giantRoom * ", bytes);
+}
+
 void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
   bool hasStash = last == Stage::Stash;
   int64_t spreadBytes =
       !spreads() ? 0 : sizeOf(plan.type) + (last == Stage::Values ? 8 : 4);
   bool hasMasks = llvm::any_of(design, std::mem_fn(&Settings::readsMasks));
-  std::string lists = concat("rows * ", 4 * (bins - 1));
-  steps.emplace_back(
-      AssignStep{"needed", concat(4 * state::kWords, " + ", lists,
-                                  " + bEntries * ", spreadBytes,
-                                  hasMasks ? " + bEntries * 8 + bRows * 4" : "",
-                                  hasStash ? " + rows * 4 + 8" : "")});
+  std::string lists = concat("rows * ", 4 * (bins - 1)),
+              giantBytes = addGiantRoom(steps);
+  steps.emplace_back(AssignStep{
+      "needed", concat(4 * state::kWords, " + ", lists, " + ", giantBytes,
+                       " + bEntries * ", spreadBytes,
+                       hasMasks ? " + bEntries * 8 + bRows * 4" : "",
+                       takesGroups(design[0]) ? " + bEntries * 4" : "",
+                       hasStash ? " + rows * 4 + 8" : "")});
   steps.emplace_back(GuardStep{"needed <= workspace"});
   for (const Settings &s : design)
     if (s.isNetwork())
@@ -129,6 +155,8 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
     if (s.order == RowOrder::Clustered)
       steps.emplace_back(GuardStep{concat("cols <= ", s.window)});
   steps.emplace_back(SizeStep{"lists", lists});
+  if (takesGiants(design.back()))
+    steps.emplace_back(SizeStep{"giantSums", giantBytes});
   if (!hasStash)
     return;
   // An entry's share of `tileStarts` is far less than a byte.
@@ -138,6 +166,11 @@ void Pipeline::addWorkspace(std::vector<Step> &steps, Stage last) const {
                                   concat(int64_t(design[0].stash) << 20)),
                           " / ", partBytes)});
   std::string room = concat("stashPart * ", state::kStashParts);
+  // A thread makes all marks of its row, so long rows get fewer.
+  steps.emplace_back(AssignStep{
+      "markBits", concat(llvm::Log2_32(kCopyTile), " + 3 * (", room, " > ",
+                         takesGiants(design.back()) ? 0 : 400,
+                         " * rows) + 2 * (", room, " > 4000 * rows)")});
   steps.emplace_back(SizeStep{"stashColumns", room + " * 4"});
   steps.emplace_back(
       SizeStep{"stashValues", concat(room, " * ", sizeOf(plan.type))});
@@ -167,6 +200,8 @@ Status Pipeline::addMasks() {
   if (reader == design.end())
     return ok();
   SD_ASSIGN(LaunchStep launch, buildMasksOfB(plan, *reader));
+  if (takesGroups(*reader))
+    program.onCount.emplace_back(SizeStep{"bMaskEntries", "bEntries * 4"});
   program.onCount.insert(program.onCount.end(),
                          {SizeStep{"bMasks", "bEntries * 8"},
                           SizeStep{"bMaskCounts", "bRows * 4"}, launch});
@@ -180,16 +215,31 @@ void Pipeline::addReceive(std::vector<Step> &steps) const {
 
 /// The last bin leads the others, since its rows take longest. Even if it is
 /// alone: `buildOffsets` must not start before the last call has cleared its
-/// sums.
+/// sums. Where the first of two bins sees to that, the size can be reported
+/// before the second has found that it has no rows.
 static Link linkOf(int index, int bins) {
+  if (bins == 2)
+    return index ? Link::Follows : Link::Leads;
   return index == bins - 1 ? Link::Leads
          : index == 0      ? Link::Follows
                            : Link::Joins;
 }
 
-Status Pipeline::addCounting(Stage stage) {
+std::string Pipeline::countingBlocks(const Bin &bin) const {
   // More blocks than run at once, so that uneven rows even out.
   constexpr int kWaves = 4;
+  if (takesGiants(bin.settings))
+    return "giants";
+  // Groups leave few rows, and blocks that find none still take time.
+  if (takesGroups(design[0]))
+    return concat(target.multiprocessors);
+  int64_t resident = std::min<int64_t>(
+      1536 / bin.settings.block, blocksThatFit(bin.sharedBytes(), target));
+  return concat(llvm::divideCeil(kWaves * resident * target.multiprocessors,
+                                 bin.cluster()));
+}
+
+Status Pipeline::addCounting(Stage stage) {
   std::vector<Step> &steps = program.onCount;
   steps.emplace_back(AssignStep{"tileRows", tileRowsText()});
   for (int turn = 0; turn < bins; ++turn) {
@@ -198,13 +248,8 @@ Status Pipeline::addCounting(Stage stage) {
     SD_ASSIGN(LaunchStep launch,
               build(index, stage, linkOf(index, bins), /*counts=*/true));
     launch.gridX = ceilDivText("rows", bin.rowsPerBlock());
-    int64_t resident = std::min<int64_t>(
-        1536 / bin.settings.block, blocksThatFit(bin.sharedBytes(), target));
     if (index)
-      launch.gridX = minText(
-          launch.gridX,
-          concat(llvm::divideCeil(kWaves * resident * target.multiprocessors,
-                                  bin.cluster())));
+      launch.gridX = minText(launch.gridX, countingBlocks(bin));
     launch.gridX += concat(" * ", bin.cluster());
     // A bin that joins never waits, so the operands must be ready before.
     launch.overlap &= index || bins <= 2;
@@ -223,8 +268,11 @@ Status Pipeline::addWriting(Stage stage, const std::string &condition) {
     Link link = bins == 1 ? Link::Follows : Link::Joins;
     SD_ASSIGN(LaunchStep launch, build(index, stage, link, /*counts=*/false));
     std::string rows = index ? Bin::name(index, "rows") : "rows";
-    launch.gridX = concat(ceilDivText(rows, binAt(index, stage).rowsPerBlock()),
-                          " * ", launch.cluster, " * ", condition);
+    launch.gridX =
+        concat(takesGiants(design[index])
+                   ? minText(rows, "giants")
+                   : ceilDivText(rows, binAt(index, stage).rowsPerBlock()),
+               " * ", launch.cluster, " * ", condition);
     // Whichever bin is the first to have rows has no launch to join.
     if (launch.overlap && link == Link::Joins) {
       LaunchStep alone = launch;
@@ -290,6 +338,8 @@ int64_t BinFormat::sharedBytes(const Settings &s,
 Status BinFormat::checkMode(const Design &design,
                             const Signature &signature) const {
   bool isKnown = signature.op == kSpGEMMValues;
+  SD_TRY(require(!takesGiants(design.front()),
+                 "the first bin takes no accumulator = global with a cluster"));
   for (const Settings &s : design) {
     if (isKnown &&
         (s.stash || s.readsMasks() || s.accumulator == Accumulator::Sort ||

@@ -13,30 +13,50 @@ Int spgemm::rowStart(KernelBuilder &k, Int row, Bool active) {
   return k.ints("cRowPtr").stride(row, 8).loadWide({.active = active});
 }
 
-Int spgemm::takeFromStash(KernelBuilder &k, Int row, Int count) {
-  // One cursor would take all the rows' atomics in turn.
+/// One cursor would take all the rows' atomics in turn.
+static Int stashPartOf(Int row) {
   static_assert(state::kStashParts == 1 << 5);
-  Int part = (row * int32_t(0x9e3779b1)) >> (32 - 5);
-  Int size = k.scalar("stashPart");
-  Int old = (k.ints("state") + (part * state::kLine + state::kCursors))
-                .fetchAdd(count);
-  Bool fits = (old >= 0) & (old <= size - count);
-  k.when(!fits,
-         [&] { (k.ints("state") + state::kSpilled).store(k.integer(1)); });
-  return select(fits, part * size + old, k.integer(-1));
+  return (row * int32_t(0x9e3779b1)) >> (32 - 5);
 }
 
-Int spgemm::placeNarrowRows(const Team &warp, Int row, Bool taken, Int before,
-                            Int total) {
+/// One thread asks for `count` places of the stash, and gets a cursor.
+static Int advanceStash(KernelBuilder &k, Int row, Int count) {
+  return (k.ints("state") + (stashPartOf(row) * state::kLine + state::kCursors))
+      .fetchAdd(count);
+}
+
+/// The first of those places, or -1 if they are not to be had. The whole stash
+/// then counts as lost.
+static Int placeInStash(KernelBuilder &k, Int row, Int count, Int cursor) {
+  Int size = k.scalar("stashPart");
+  Bool fits = (cursor >= 0) & (cursor <= size - count);
+  k.when(!fits,
+         [&] { (k.ints("state") + state::kSpilled).store(k.integer(1)); });
+  return select(fits, stashPartOf(row) * size + cursor, k.integer(-1));
+}
+
+NarrowPlaces::NarrowPlaces(const Team &warp, Int row, Bool taken, Int total)
+    : warp(warp), row(row), taken(taken), total(total),
+      cursor(warp.k.integer(0)) {
+  KernelBuilder &k = warp.k;
+  bool stashes = warp.bin.stage == Stage::Stash;
+  start = rowStart(k, row, stashes ? taken & !isCounting(k, warp.bin) : taken);
+  if (stashes)
+    k.when(isCounting(k, warp.bin) & (warp.lane == 0),
+           [&] { cursor.set(advanceStash(k, row, total)); });
+}
+
+Int NarrowPlaces::first(Int before) const {
   KernelBuilder &k = warp.k;
   if (warp.bin.stage != Stage::Stash)
-    return rowStart(k, row, taken);
-  Var<Int> first(rowStart(k, row, taken & !isCounting(k, warp.bin)));
+    return start;
+  Var<Int> first(start);
   k.when(isCounting(k, warp.bin), [&] {
     Var<Int> place(k.integer(0));
-    k.when(warp.lane == 0, [&] { place.set(takeFromStash(k, row, total)); });
+    k.when(warp.lane == 0,
+           [&] { place.set(placeInStash(k, row, total, cursor.get())); });
     Int base = warp.broadcast(place.get());
-    k.when(taken & (warp.lane % warp.bin.settings.team == 0),
+    k.when(taken & (warp.lane % warp.bin.lanesOfRow() == 0),
            [&] { (k.ints("stashed") + row).store(base + before); });
     first.set(select(base < 0, k.integer(kNoRoom, 64), widen(base + before)));
   });
@@ -65,10 +85,10 @@ void spgemm::recordNarrowRows(const Team &warp, Int row, Bool owns, Int length,
   k.when(isCounting(k, warp.bin), [&] {
     k.when(owns, [&] { k.ints("cRowPtr").stride(row, 8).storeWide(length); });
     Bool placed = isPlaced(warp.bin, first);
-    if (warp.bin.index)
+    if (warp.bin.index || takesGroups(warp.bin.settings))
       return k.when(owns,
                     [&] { addToTile(k, row, length, countOf(k, placed)); });
-    // In the first bin, a warp's rows are in one tile.
+    // In any other first bin, a warp's rows are in one tile.
     Int entries = k.reduce(Reduction::Add, select(owns, length, k.integer(0))),
         rows = popCount(k.ballot(owns & placed));
     k.when((warp.lane == 0) & ((entries | rows) != 0),
@@ -114,11 +134,16 @@ void RowOutput::takePlace(Int count, std::optional<Window> window) const {
   if (window)
     k.when(window->clips,
            [&] { room.set(min(countProducts(team, row), k.scalar("cols"))); });
-  k.when(team.rank == 0, [&] {
-    place.set(takeFromStash(k, row.id, room.get()));
+  Bool takes = (team.rank == 0) & team.leads;
+  k.when(takes, [&] {
+    place.set(placeInStash(k, row.id, room.get(),
+                           advanceStash(k, row.id, room.get())));
     (k.ints("stashed") + row.id).store(place.get());
   });
-  Int first = team.broadcast(place.get());
+  // Of a dense window, only the block that leads gets here.
+  Int first = takesGiants(team.bin.settings)
+                  ? team.reduceInCluster(Reduction::Or, place.get())
+                  : team.broadcast(place.get());
   start.set(select(first < 0, k.integer(kNoRoom, 64), widen(first)));
 }
 

@@ -10,18 +10,26 @@ namespace sparseditto::spgemm {
 /// The place of a row's first entry in the result.
 Int rowStart(KernelBuilder &k, Int row, Bool active = {});
 
-/// One thread takes `count` places of the stash. Returns the first, or -1 if
-/// they are not to be had; the whole stash then counts as lost.
-Int takeFromStash(KernelBuilder &k, Int row, Int count);
+/// In a narrow bin, the places of the rows that lanes have `taken`. These
+/// follow one another in `total` places of the stash.
+class NarrowPlaces {
+public:
+  /// Asks for them. Other work can hide the wait for the answer.
+  NarrowPlaces(const Team &warp, Int row, Bool taken, Int total);
+  /// The first place of the lane's row, which `before` places of the warp's
+  /// precede, or a negative number.
+  Int first(Int before) const;
 
-/// In a narrow bin, the first place of the row of each lane that has `taken`
-/// one, or a negative number. The rows follow one another in `total` places of
-/// the stash, and `before` of those precede the lane's.
-Int placeNarrowRows(const Team &warp, Int row, Bool taken, Int before,
-                    Int total);
+private:
+  const Team &warp;
+  Int row;
+  Bool taken;
+  Int total, start;
+  Var<Int> cursor;
+};
 
 /// In a narrow bin, records a row's length where `owns` holds, if the launch
-/// counts. `first` is from `placeNarrowRows`, unless the bin only counts.
+/// counts. `first` is from NarrowPlaces, unless the bin only counts.
 void recordNarrowRows(const Team &warp, Int row, Bool owns, Int length,
                       Int first = {});
 

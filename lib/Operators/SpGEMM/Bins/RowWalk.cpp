@@ -102,21 +102,23 @@ Int spgemm::countProducts(const Team &team, const Row &row) {
 static Window findColumns(const Team &team, const Row &row, Int from) {
   KernelBuilder &k = team.k;
   Var<Int> first(k.integer(INT32_MAX)), last(k.integer(-1));
-  team.forEach(row.length(), [&](Int i) {
-    Segment segment = loadSegment(k, row.begin + i, {}, false,
-                                  Window{from, k.scalar("cols"), from > 0});
-    k.when(segment.length > 0, [&] {
-      Buffer<Int> columns = k.ints("bColIdx") + segment.begin;
-      Int least = columns[0], most = columns[segment.length - 1];
-      first.set(min(first.get(), least));
-      last.set(max(last.get(), most));
-    });
-  });
-  Int high = team.reduce(Reduction::Max, last.get()) + 1;
-  return {min(team.reduce(Reduction::Min, first.get()), high), high};
+  k.loop(team.member * team.size + team.rank, row.length(),
+         team.bin.cluster() * team.size, [&](Int i) {
+           Segment segment =
+               loadSegment(k, row.begin + i, {}, false,
+                           Window{from, k.scalar("cols"), from > 0});
+           k.when(segment.length > 0, [&] {
+             Buffer<Int> columns = k.ints("bColIdx") + segment.begin;
+             Int least = columns[0], most = columns[segment.length - 1];
+             first.set(min(first.get(), least));
+             last.set(max(last.get(), most));
+           });
+         });
+  Int high = team.reduceInCluster(Reduction::Max, last.get()) + 1;
+  return {min(team.reduceInCluster(Reduction::Min, first.get()), high), high};
 }
 
-void spgemm::forEachWindow(const Team &team, const Row &row, int width,
+void spgemm::forEachWindow(const Team &team, const Row &row, IntLike width,
                            llvm::function_ref<void(Window)> body) {
   KernelBuilder &k = team.k;
   Var<Int> from(k.integer(0));

@@ -48,7 +48,7 @@ Int countProducts(const Team &team, const Row &row);
 
 /// Calls `body` for windows of at most `width` that cover the row's columns, in
 /// order.
-void forEachWindow(const Team &team, const Row &row, int width,
+void forEachWindow(const Team &team, const Row &row, IntLike width,
                    llvm::function_ref<void(Window)> body);
 
 /// Gives every product to one thread, some at a time. A warp calls `visit`

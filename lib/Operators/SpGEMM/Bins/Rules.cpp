@@ -7,22 +7,22 @@ using namespace sparseditto;
 BinFormat::BinFormat()
     : SpGEMMFormat(
           "csr", std::nullopt,
-          {"order", "block_cols", "team", "cut", "streams", "combine",
-           "accumulator", "wide_sums", "stash", "cluster", "unroll", "prefetch",
-           "table", "window", "copies", "exchange"},
+          {"order", "panel", "block_rows", "block_cols", "lanes", "team", "cut",
+           "streams", "combine", "accumulator", "wide_sums", "stash", "cluster",
+           "unroll", "prefetch", "table", "window", "copies", "exchange"},
           R"(`layout = csr` with an `accumulator` is a bin of an SpGEMM. The parts are bins with a launch each, and `upto` counts a row's products. A row goes to the first bin that can take it. If there is none, the plan's generic program runs.
 
 `team` threads share a row of the result: one, a warp or the block. With `split = rows` each warp takes rows of B of its own, and with `split = entries` the team shares them. `combine = ordered` takes one row of B at a time, or `streams` of them into separate sums; `atomic` takes equal shares of the products. The accumulators:
 
 * `merge`: one thread merges up to `cut` rows of B in registers.
-* `sort`: the team holds up to `table` products in registers, and sorts them by ranks in shared memory. If ordered, it is 2 to 32 lanes with a network.
+* `sort`: the team holds up to `table` products in registers, and sorts them by ranks in shared memory. If ordered, it is 2 to 32 lanes with a network. In the first bin, or for 32 lanes, that has `unroll` sizes, of which a warp takes the least that fits.
 * `hash`: a table of `table` slots in shared memory, sorted afterwards. It has never won a search.
 * `dense`: a sum in shared memory for each of `window` columns at a time. The blocks of a `cluster` share a row. With `order = clustered` it reads a copy of B whose rows are dealt out by banks of shared memory.
 * `bitmap`: a bit for each of `window` columns at a time, whose rank finds one of `table` sums in shared memory.
-* `global`: the same bits, with the sums in the result itself.
-* `masks`: 4 to 32 lanes take a row of A with up to `cut` entries. They hash masks of 32 columns, `streams` rows of B at a time, into `window / 32` slots, whose bits find one of `table` sums. Only the first bin can have it.
+* `global`: the same bits, with the sums in the result itself. The last bin may have a `cluster` for each row, with wide sums in a workspace.
+* `masks`: 4 to 32 lanes take a row of A with up to `cut` entries. They hash masks of 32 columns, `streams` rows of B at a time, into `window / 32` slots, whose bits find one of `table` sums. Only the first bin can have it. With `block_rows`, a warp or the block takes so many rows together, and sums each mask's columns of all of them in registers. They may multiply `cut` rows of B, whose `table` masks `lanes` threads read each. These may cover `panel` columns, and span `window`.
 
-With `block_cols = 32`, `dense` and `bitmap` find a row's columns from masks too. With a `stash` rows are computed while they are counted, and then copied.)") {
+With `block_cols = 32`, `dense` and `bitmap` find a row's columns from masks too, and with a `cut` they leave longer rows of A to later bins. With a `stash` rows are computed while they are counted, and then copied.)") {
 }
 
 std::string BinFormat::subject(const Settings &s) const {
@@ -73,7 +73,30 @@ Status BinFormat::verifySortingBin(const Settings &s) const {
                   : ok();
 }
 
+Status BinFormat::verifyGroups(const Settings &s) const {
+  SD_TRY(allow(s, {"panel", "block_rows", "team", "cut", "combine", "stash",
+                   "lanes", "table", "window"}));
+  SD_TRY(require(s.blockRows == 4 || s.blockRows == 6 || s.blockRows == 8,
+                 "accumulator = masks takes block_rows = 1, 4, 6 or 8"));
+  SD_TRY(require(s.team == kWarpSize || s.team == s.block,
+                 "block_rows needs a team of 32 or of the whole block"));
+  SD_TRY(require(s.combine == Combine::Atomic,
+                 "block_rows needs combine = atomic"));
+  SD_TRY(inRange("cut", s.cut, 8, 256));
+  SD_TRY(powerOfTwo("unroll", s.unroll, 2, 8));
+  SD_TRY(inRange("window", s.window, 256, std::min(1024 * s.team, 63 * 1024)));
+  SD_TRY(inRange("panel", s.panel, 128, 1 << 14));
+  SD_TRY(inRange("table", s.table, 8, 1 << 14));
+  SD_TRY(require(
+      s.cut % 8 == 0 && s.table % 8 == 0 && s.panel % 128 == 0 &&
+          s.window % 256 == 0,
+      "cut and table must be multiples of 8, panel of 128 and window of 256"));
+  return require(!s.upto, "accumulator = masks takes no upto");
+}
+
 Status BinFormat::verifyMasks(const Settings &s) const {
+  if (takesGroups(s))
+    return verifyGroups(s);
   SD_TRY(allow(s, {"team", "cut", "streams", "stash", "table", "window"}));
   SD_TRY(powerOfTwo("team", s.team, 4, kWarpSize));
   SD_TRY(inRange("cut", s.cut, 1, 4096));
@@ -113,18 +136,22 @@ Status BinFormat::verifyPart(const Settings &s) const {
   SD_TRY(require(s.window && s.window % 128 == 0,
                  "window must be a positive multiple of 128"));
   if (s.accumulator == Accumulator::Dense)
-    return allow(s, {"team", "combine", "wide_sums", "stash", "window",
+    return allow(s, {"team", "cut", "combine", "wide_sums", "stash", "window",
                      "copies", "cluster", "streams", "exchange", "order",
                      "prefetch", "block_cols"});
   if (s.accumulator == Accumulator::Global) {
     SD_TRY(require(s.combine == Combine::Atomic,
                    "accumulator = global needs combine = atomic"));
-    return allow(s, {"team", "combine", "stash", "window"});
+    SD_TRY(require(
+        s.wideSums == (s.cluster > 1),
+        "accumulator = global takes a cluster and wide_sums only together"));
+    return allow(s, {"team", "combine", "stash", "window", "cluster",
+                     "wide_sums", "prefetch"});
   }
   SD_TRY(require(s.table && s.table % 64 == 0,
                  "table must be a positive multiple of 64"));
-  return allow(s, {"team", "combine", "wide_sums", "stash", "table", "window",
-                   "copies", "streams", "exchange", "block_cols"});
+  return allow(s, {"team", "cut", "combine", "wide_sums", "stash", "table",
+                   "window", "copies", "streams", "exchange", "block_cols"});
 }
 
 Status BinFormat::verifyParts(const Design &design) const {
@@ -135,6 +162,9 @@ Status BinFormat::verifyParts(const Design &design) const {
                    "either all parts have an accumulator, or none has"));
     SD_TRY(require(&bin == &first || bin.accumulator != Accumulator::Masks,
                    "only the first bin takes accumulator = masks"));
+    SD_TRY(
+        require(!takesGiants(bin) || &bin == &design.back(),
+                "only the last bin takes accumulator = global with a cluster"));
     SD_TRY(require(bin.stash == first.stash && bin.overlap == first.overlap,
                    "the bins must agree on stash and overlap"));
   }

@@ -37,6 +37,8 @@ public:
   Int rank() const;
   /// Adds up the items of each column and writes the row.
   void write(const RowOutput &output, Int length, Bool areDistinct) const;
+  /// The same in f64, for any number of items in a column.
+  void writeWide(const RowOutput &output, Int length) const;
 
 private:
   std::pair<Int, Int> findRange() const;
@@ -154,6 +156,28 @@ void Held::write(const RowOutput &output, Int length, Bool areDistinct) const {
   output.copy(entries, length, Region::Masks, [&](Int i) { return sums[i]; });
 }
 
+void Held::writeWide(const RowOutput &output, Int length) const {
+  Entries entries = output.append(length);
+  // The sums take the place of the columns too.
+  Buffer<Real> sums = team.ints(Region::Masks).asReals(ElementType::F64);
+  team.fill(sums, length, k.real(0, ElementType::F64));
+  team.sync();
+  k.when(entries.isOpen, [&] {
+    forItems([&](const Item &item) {
+      k.when(item.exists(), [&] {
+        (entries.columns + item.place.get()).store(item.column.get());
+        (sums + item.place.get())
+            .addAtomically(convert(item.value.get(), ElementType::F64));
+      });
+    });
+    team.sync();
+    team.forEach(length, [&](Int i) {
+      (entries.values + i).store(convert(sums[i], team.bin.type));
+    });
+  });
+  team.sync();
+}
+
 void spgemm::sortRow(const Team &team, const Row &row,
                      const RowOutput &output) {
   KernelBuilder &k = team.k;
@@ -172,7 +196,14 @@ void spgemm::sortRow(const Team &team, const Row &row,
     }
   });
   Int length = held.rank();
-  held.write(output, length, length == share.total);
+  auto write = [&] { held.write(output, length, length == share.total); };
+  int stretch = stretchOf(team.bin.settings, team.bin.type);
+  if (!team.bin.hasValues() ||
+      longestRowOf(team.bin.settings, team.bin.type) <= stretch)
+    return write();
+  // No column has more terms than the row has entries of A, or repeats.
+  k.when(min(row.length(), share.total - length + 1) <= stretch, write,
+         [&] { held.writeWide(output, length); });
 }
 
 Bool spgemm::hashRow(const Team &team, const Row &row,

@@ -15,6 +15,11 @@ using namespace sparseditto;
 /// Also without the stash, whose copy is a gain only if it is short beside the
 /// pass that it saves.
 static void offer(const Bins &bins, Designs &designs, const Design &design) {
+  // Any other first bin would count a giant's products, with few threads.
+  if (bins.hasGiants() && design.front().isNarrow() &&
+      design.back().cluster == 1)
+    return offer(bins, designs,
+                 bins.withGiants(bins.finish(design, /*withStash=*/false)));
   designs.push_back(bins.finish(design, /*withStash=*/true));
   if (designs.back().front().stash && bins.f.resultEntries() > 4e6 &&
       bins.compression < 4)
@@ -186,6 +191,19 @@ static bool suitsMasks(const Workload &w) {
 
 static void proposeBitmaps(const Workload &w, Designs &designs) {
   Bins bins(w);
+  // A small product would only wait for the phases of one group.
+  if (suitsMasks(w) && w.f.windowReuse4 > 1.8 && bins.meanSegment >= 12 &&
+      w.f.products > 1e7) {
+    int team = w.f.typicalProducts < 1024   ? 64
+               : w.f.typicalProducts < 4096 ? 128
+                                            : 256;
+    Settings rest = bins.withCopies(
+        bins.bitmap(256, std::min(w.f.maxResultRow, 2048.0), w.f.width));
+    for (int rows : {6, 8})
+      designs.push_back(
+          bins.finish({bins.groups(rows, team), rest}, /*withStash=*/true));
+    designs.push_back(bins.finish({bins.groups(6, team)}, /*withStash=*/false));
+  }
   if (suitsMasks(w)) {
     int team = int(
         std::bit_ceil(unsigned(std::clamp(0.9 * bins.meanSegment, 8.0, 32.0))));

@@ -44,6 +44,19 @@ Int Team::reduce(Reduction kind, Int value) const {
   return k.reduce(kind, value);
 }
 
+Int Team::reduceInCluster(Reduction kind, Int value) const {
+  assert(kind != Reduction::Add && "several lanes read each block's value");
+  value = reduce(kind, value);
+  if (bin.cluster() == 1)
+    return value;
+  Buffer<Int> scratch = ints(Region::Scratch);
+  k.when(rank == 0, [&] { scratch.store(value); });
+  k.clusterBarrier();
+  value = scratch.loadRemote(lane % bin.cluster());
+  k.clusterBarrier();
+  return k.reduce(kind, value);
+}
+
 Int Team::broadcast(Int value) const {
   return reduce(Reduction::Or, select(rank == 0, value, k.integer(0)));
 }

@@ -39,6 +39,8 @@ public:
 
   void sync() const;
   Int reduce(Reduction kind, Int value) const;
+  /// Over all blocks that share the row.
+  Int reduceInCluster(Reduction kind, Int value) const;
   /// The value of the first thread.
   Int broadcast(Int value) const;
 
