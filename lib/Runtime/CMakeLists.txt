@@ -34,6 +34,7 @@ sparseditto_library(Runtime
   Packers/Packer.cpp
   Packers/Pairs.cpp
   Packers/Panels.cpp
+  Packers/Patches.cpp
   Packers/Places.cpp
   Packers/Segments.cpp
   Packers/Sell.cpp

@@ -151,6 +151,19 @@ Status SpGEMM::choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream) {
   return ok();
 }
 
+Status SpGEMM::chooseFallback(int wanted, Stream stream) {
+  if (generic && wanted == fallback)
+    return ok();
+  if (generic)
+    SD_TRY(kernels->device.synchronize(stream));
+  generic = nullptr;
+  fallback = wanted;
+  if (wanted != design) {
+    SD_ASSIGN(generic, borrow(wanted));
+  }
+  return ok();
+}
+
 int64_t SpGEMM::workspaceBytes() const {
   return tuned->workspaceBytes() + (generic ? generic->workspaceBytes() : 0);
 }
@@ -195,9 +208,8 @@ Result<int64_t> SpGEMM::count(const DeviceCsr &a, const DeviceCsr &b,
   };
   Instance *last = tuned.get();
   Result<int64_t> entries = attempt(*last, generic.get());
-  if (!entries && last->hasRefused() && design > 0 && !generic) {
-    SD_ASSIGN(generic, borrow(0));
-  }
+  if (!entries && last->hasRefused() && kernels)
+    SD_TRY(chooseFallback(sparseFallback(a.rows, limit), stream));
   if (!entries && last->hasRefused() && generic) {
     reason = entries.message();
     entries = attempt(*(last = generic.get()), tuned.get());
@@ -274,7 +286,10 @@ packSpGEMM(Device &device, const CsrPattern &a, const CsrPattern &b,
   if (calls.empty())
     return std::make_shared<const PackedPattern>();
   static const std::map<std::string, Status (*)(SpGEMMPacker &)> packers = {
-      {"pairs", packPairs}, {"places", packPlaces}, {"panels", packPanels}};
+      {"pairs", packPairs},
+      {"places", packPlaces},
+      {"panels", packPanels},
+      {"patches", packPatches}};
   if (calls.size() > 1 || !packers.contains(calls[0].packer))
     return fail("the plan needs a packer that SpGEMM does not have");
   if (!packings.contains(calls)) {

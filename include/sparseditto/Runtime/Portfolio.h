@@ -117,8 +117,9 @@ struct SparseDesign {
            sharedBytes <= device.sharedBytesPerBlock;
   }
 };
-/// The first takes what the others refuse.
 std::span<const SparseDesign> sparseDesigns();
+/// The number of the one that takes what the others refuse.
+int sparseFallback(int64_t rows, int64_t workspace);
 
 } // namespace sparseditto
 

@@ -87,12 +87,13 @@ private:
 
   Result<std::shared_ptr<Instance>> borrow(int number) const;
   Status choose(const DeviceCsr &a, const DeviceCsr &b, Stream stream);
+  Status chooseFallback(int wanted, Stream stream);
 
   std::shared_ptr<Instance> tuned, generic;
-  /// Null if there is a plan. Else `tuned` is of that design.
+  /// Null if there is a plan. Else `tuned` and `generic` are of those designs.
   PrecompiledKernels *kernels = nullptr;
   ElementType type = ElementType::F32;
-  int design = -1;
+  int design = -1, fallback = -1;
   std::optional<int> fixedDesign;
   /// The sizes of the operands that it was chosen for.
   std::array<int64_t, 5> chosenFor{};

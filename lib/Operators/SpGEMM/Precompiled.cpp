@@ -76,8 +76,9 @@ static std::map<llvm::StringRef, Settings> namedBins(ElementType type, int sm) {
                 &Settings::prefetch, true);
   };
   Settings bits256 = teamBin(Bitmap, 256, 4096, 1 << 16),
+           wideBits = wide(teamBin(Bitmap, 512, 2048, 1 << 17)),
+           giants = clustered(wide(byRows(teamBin(Global, 1024, 0, 1 << 17)))),
            warpBits = teamBin(Bitmap, 32, 256, 8192, Combine::Ordered),
-           hugeBits = teamBin(Bitmap, 1024, sums(8192), 7 << 16),
            tinyCluster =
                clustered(wide(withCopies(teamBin(Dense, 256, 0, 128)))),
            dense6k = teamBin(Dense, 256, 0, 6144),
@@ -103,10 +104,11 @@ static std::map<llvm::StringRef, Settings> namedBins(ElementType type, int sm) {
       {"maskedBits256", masked(bits256)},
       {"bits512", teamBin(Bitmap, 512, 4096, 1 << 17)},
       {"bits1024", teamBin(Bitmap, 1024, sums(4096), 13 << 14)},
-      {"wideBits", wide(teamBin(Bitmap, 512, 2048, 1 << 17))},
+      {"wideBits", wideBits},
+      {"shortWideBits", with(wideBits, &Settings::cut, 4096)},
+      {"giants", sm >= 90 ? giants : wideBits},
       {"sort8k", teamBin(Sort, 1024, sums(8192), 0)},
-      {"hugeBits", hugeBits},
-      {"hugeWideBits", wide(with(hugeBits, &Settings::table, 4096))},
+      {"hugeBits", teamBin(Bitmap, 1024, sums(8192), 7 << 16)},
       {"maskedDense48k", masked(teamBin(Dense, 1024, 0, sums(49152)))},
       {"rowsDense5k",
        with(with(byRows(teamBin(Dense, 512, 0, 5120)), &Settings::copies, 2),
@@ -129,7 +131,8 @@ static std::map<llvm::StringRef, Settings> namedBins(ElementType type, int sm) {
       {"maskedDense10k",
        occupying(masked(with(dense10k, &Settings::window, sums(12288))))},
       {"maskedDense20k", masked(teamBin(Dense, 512, 0, sums(20480)))},
-      {"wideDense", wide(byRows(teamBin(Dense, 512, 0, 6144)))},
+      {"wideDense",
+       with(wide(byRows(teamBin(Dense, 512, 0, 6144))), &Settings::cut, 16384)},
       {"cluster", clustered(wide(byRows(teamBin(Dense, 512, 0, 6144))))},
   };
 }

@@ -244,27 +244,27 @@ std::span<const SparseDesign> sparseditto::sparseDesigns() {
   // The keys of a network and of masks hold the column.
   constexpr int64_t kKeyed = 1 << 22, kLargeBlocks = 227 << 10;
   static constexpr SparseDesign kDesigns[] = {
-      {"merge8 wideBits"},
-      {"merge4 wideBits"},
+      {"merge8 sort1k shortWideBits giants"},
+      {"merge4 shortWideBits"},
       {"merge16 wideBits"},
-      {"merge4 net128 sort1k bits512 stash", kKeyed * 2},
-      {"merge4 net128 net256 sort1k sort4k bits1024 wideBits", kKeyed},
-      {"merge8 net128 net256 sort1k sort4k bits1024 wideBits", kKeyed},
-      {"merge4 net128 net256 sort1k sort4k sort8k hugeBits hugeWideBits",
-       kKeyed, INT64_MAX, kLargeBlocks},
-      {"net256 sort2k maskedDense48k wideDense", 1 << 17, INT64_MAX,
+      {"merge4 net128 sort1k bits512 giants stash", kKeyed * 2},
+      {"merge4 net128 net256 sort1k sort4k bits1024 giants", kKeyed},
+      {"merge8 net128 net256 sort1k sort4k bits1024 giants", kKeyed},
+      {"merge4 net128 net256 sort1k sort4k sort8k hugeBits giants", kKeyed,
+       INT64_MAX, kLargeBlocks},
+      {"net256 sort2k maskedDense48k wideDense giants", 1 << 17, INT64_MAX,
        kLargeBlocks},
       {"rowsDense5k hugeCluster", 10240, INT64_MAX, kLargeBlocks},
       {"streamCluster stash", 256, 1024},
-      {"merge4 net64 net256 sort1k bits256", kKeyed},
+      {"merge4 net64 net256 sort1k bits256 giants", kKeyed},
       {"net64 global stash", kKeyed},
-      {"net64 net256 global stash", kKeyed},
+      {"net64 net256 global giants stash", kKeyed},
       {"net128 bits256 stash", kKeyed},
-      {"net128 net256 sort1k bits256 stash", kKeyed},
-      {"net256 sort1k maskedBits256 wideBits", kKeyed},
-      {"net128 sort1k dense10k stash", 40960},
-      {"net256 sort2k maskedDense10k wideDense", 40960},
-      {"net256 sort1k sort4k maskedDense20k wideDense", 81920},
+      {"net128 net256 sort1k bits256 giants stash", kKeyed},
+      {"net256 sort1k maskedBits256 giants", kKeyed},
+      {"net128 sort1k dense10k giants stash", 40960},
+      {"net256 sort2k maskedDense10k wideDense giants", 40960},
+      {"net256 sort1k sort4k maskedDense20k wideDense giants", 81920},
       {"net256 lightDense6k cluster stash", 12288},
       {"net256 lightDense6k cluster", 12288},
       {"copies512 stash", 1024},
@@ -278,6 +278,11 @@ std::span<const SparseDesign> sparseditto::sparseDesigns() {
       {"maskedWarpBits stash", 1 << 17},
       {"maskedCopyBits", 1 << 20},
       {"masks8 bits256", kKeyed * 8},
-      {"masks32 sort2k bits256 wideBits", kKeyed * 8}};
+      {"masks32 sort2k bits256 giants", kKeyed * 8}};
   return kDesigns;
+}
+
+int sparseditto::sparseFallback(int64_t rows, int64_t workspace) {
+  // The first has three lists of rows, and the third only one.
+  return 12 * rows + 100'000 < workspace / 2 ? 0 : 2;
 }

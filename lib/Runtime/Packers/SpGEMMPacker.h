@@ -63,6 +63,8 @@ Status packPairs(SpGEMMPacker &packer);
 Status packPlaces(SpGEMMPacker &packer);
 /// See PanelFormat.h.
 Status packPanels(SpGEMMPacker &packer);
+/// See PatchFormat.h.
+Status packPatches(SpGEMMPacker &packer);
 
 } // namespace sparseditto
 

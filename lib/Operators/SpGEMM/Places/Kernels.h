@@ -15,6 +15,10 @@ int64_t sharedBytesOfPlaces(const Settings &settings, ElementType type);
 Result<Program> buildPanels(Plan &plan, const Settings &settings);
 int64_t sharedBytesOfPanels(const Settings &settings, ElementType type);
 
+/// The same for PatchFormat.h.
+Result<Program> buildPatches(Plan &plan, const Settings &settings);
+int64_t sharedBytesOfPatches(const Settings &settings, ElementType type);
+
 } // namespace sparseditto::spgemm
 
 #endif // SPARSEDITTO_LIB_OPERATORS_SPGEMM_PLACES_KERNELS_H
