@@ -192,6 +192,60 @@ TEST(Planner, StartsFromTheRulesTooWhereTheWeightsMayErr) {
   }));
 }
 
+/// Whether the search for A A starts from a design for which `holds`.
+bool startsFrom(const char *op, const Features &f,
+                bool (*holds)(const Design &)) {
+  Problem problem{{op}, f};
+  return llvm::any_of(
+      *chooseCandidates(problem, rankStrategies(problem), false), holds);
+}
+
+TEST(Planner, SharesARowThatOutweighsAMultiprocessor) {
+  Features f{.rows = 1e5,
+             .cols = 1e5,
+             .entries = 5e5,
+             .meanRow = 5,
+             .maxRow = 5e4,
+             .width = 1e5,
+             .products = 3e6,
+             .compression = 1.5,
+             .maxProducts = 3e5,
+             .typicalProducts = 100,
+             .maxResultRow = 7e4,
+             .typicalResultRow = 60,
+             .typicalSpan = 2000};
+  auto shares = [](const Design &design) { return design.back().cluster > 1; };
+  EXPECT_TRUE(startsFrom("spgemm", f, shares));
+  f.maxRow = 500;
+  f.maxProducts = f.maxResultRow = 3000;
+  EXPECT_FALSE(startsFrom("spgemm", f, shares));
+}
+
+TEST(Planner, SumsRowsTogetherWhereTheyHaveColumnsInCommon) {
+  Features f{.rows = 5e4,
+             .cols = 5e4,
+             .entries = 3e6,
+             .meanRow = 60,
+             .maxRow = 70,
+             .width = 5e4,
+             .products = 1.8e8,
+             .compression = 15,
+             .maxProducts = 4500,
+             .typicalProducts = 3600,
+             .rowsOver512 = 1,
+             .maxResultRow = 300,
+             .typicalResultRow = 240,
+             .typicalSpan = 5000};
+  auto joins = [](const Design &design) {
+    return design.front().blockRows > 1;
+  };
+  for (const char *op : {"spgemm", "spgemm-values"})
+    for (double reuse : {1, 3}) {
+      f.windowReuse4 = reuse;
+      EXPECT_EQ(startsFrom(op, f, joins), reuse > 1) << op;
+    }
+}
+
 TEST(Planner, GivesHeavyWideRowsEnoughWarps) {
   // Few blocks with a window this wide fit on a multiprocessor, so a design
   // needs large blocks or a narrower window.

@@ -197,6 +197,16 @@ INSTANTIATE_TEST_SUITE_P(, LongProductSums,
                          testing::ValuesIn(products::allCases()),
                          [](const auto &info) { return info.param.name; });
 
+TEST(LongProductSum, IsWideWhereABlockSortsIt) {
+  Settings sort = products::teamOf(Accumulator::Sort, 1024, Split::Entries,
+                                   Combine::Atomic, 2048, 0, 2048);
+  sort.stash = 1;
+  ASSERT_ASSIGN(Plan plan, testPlan({sort}, {"spgemm"}));
+  for (Terms terms : hardTerms(plan.type))
+    EXPECT_TRUE(succeeds(products::check(plan, rowsOf({1024, 157, 3}, terms),
+                                         products::filled(1024, 2))));
+}
+
 TEST(LongProductSum, IsTakenInPiecesWhereItsSumsLieInTheResult) {
   Settings global = products::teamOf(Accumulator::Global, 32, Split::Entries,
                                      Combine::Atomic, 0, 1 << 14);

@@ -106,7 +106,26 @@ inline std::vector<Case> allCases() {
                     .table = table,
                     .window = 32 * slots};
   };
+  auto groups = [](int rows, int team, int cut, int table, int window) {
+    return Settings{.panel = window,
+                    .blockRows = rows,
+                    .team = team,
+                    .cut = cut,
+                    .combine = kAtomic,
+                    .block = 64,
+                    .lanes = team / 16,
+                    .unroll = team / 8,
+                    .accumulator = Masks,
+                    .table = table,
+                    .window = window};
+  };
+  Settings giants = teamOf(Global, 64, kEntries, kAtomic, 0, 2048);
+  giants.cluster = 4;
+  giants.wideSums = true;
   std::map<std::string, Design> full = {
+      {"masks_in_small_groups", {groups(4, 32, 32, 128, 1024), kRest}},
+      {"masks_in_large_groups", {groups(6, 64, 256, 2048, 4096), kRest}},
+      {"giants", {kMerge, giants}},
       {"masks_narrow", {masks(4, 2, 16, 48), kRest}},
       {"marks_from_masks",
        changed(
@@ -185,6 +204,20 @@ inline std::vector<Case> allCases() {
                        .overlap = true,
                        .table = table}},
                      lanes == 4 ? ElementType::F64 : ElementType::F32});
+  for (auto [rows, team] : {std::pair(4, 1), {6, 2}, {8, 1}, {16, 4}})
+    cases.push_back(
+        {concat("patches", rows),
+         "spgemm-values",
+         {{.layout = "places",
+           .order = rows == 4 ? RowOrder::Clustered : RowOrder::Natural,
+           .blockRows = rows,
+           .team = team,
+           .cut = 32,
+           .block = 256,
+           .vector = rows % 12 == 4 ? 2 : 1,
+           .unroll = rows == 8 ? 8 : 2,
+           .overlap = rows > 4}},
+         rows == 4 ? ElementType::F64 : ElementType::F32});
   return cases;
 }
 

@@ -308,6 +308,100 @@ TEST(SpGEMM, ObeysItsWorkspace) {
       failsWith(run(plan, a, b), "a workspace of 1000 bytes is too small"));
 }
 
+Design designOf(std::string_view name) {
+  std::vector<Case> cases = allCases();
+  return std::ranges::find(cases, name, &Case::name)->design;
+}
+
+TEST(SpGEMM, GivesAListedRowTheSameBitsBesideAnyOther) {
+  Settings network = teamOf(Accumulator::Sort, 16, kEntries, Combine::Ordered,
+                            128, 0, 128),
+           first = kMerge;
+  network.unroll = 4;
+  first.cut = 1;
+  ASSERT_ASSIGN(Plan plan, planWith({first, network}, "spgemm"));
+  std::mt19937 random(1);
+  CsrMatrix b = filled(16, 8);
+  b.values = randomValues(b.values.size(), random);
+  std::vector<std::string> rows;
+  for (int other : {2, 16}) {
+    std::vector<Triplet> entries;
+    for (int row : {0, 1})
+      for (int column = 0; column < (row ? other : 11); ++column)
+        entries.push_back({row, column, 0.3 + column});
+    ASSERT_ASSIGN(HostSpGEMM c, run(plan, matrixOf(2, 16, entries), b));
+    rows.push_back(c.values.substr(0, 4 * size_t(b.cols)));
+  }
+  EXPECT_EQ(rows[0], rows[1]);
+}
+
+TEST(SpGEMM, SumsAMeshInGroupsAlone) {
+  // Groups of six straddle the tiles of row pointers, and the last is short.
+  auto lengths = [](int row) { return row % 11 ? 20 + row % 7 : 0; };
+  CsrMatrix a = randomMatrix(400, 400, 30, 1, lengths),
+            b = randomMatrix(400, 400, 40, 2, lengths);
+  // A row that lacks an entry must not multiply these, nor these what B lacks.
+  a.values[30] = b.values[500] = INFINITY;
+  b.values[4000] = NAN;
+  a.values[900] = -0.0;
+  for (int stash : {0, 1}) {
+    ASSERT_ASSIGN(
+        Plan plan,
+        planWith(withStash({designOf("masks_in_large_groups")[0]}, stash),
+                 "spgemm"));
+    EXPECT_TRUE(succeeds(check(plan, a, b)));
+    // The stash overflows.
+    plan.maxWorkspace = 160'000;
+    EXPECT_TRUE(succeeds(check(plan, a, b)));
+  }
+}
+
+TEST(SpGEMM, PassesOnAGroupThatExceedsAnyOfItsLimits) {
+  CsrMatrix a = filled(4, 24), b = filled(24, 160);
+  Settings roomy = designOf("masks_in_small_groups")[0];
+  roomy.table = 256;
+  auto spread = [](CsrMatrix matrix, int factor) {
+    matrix.cols *= factor;
+    for (int32_t &column : matrix.colIdx)
+      column *= factor;
+    return matrix;
+  };
+  auto isTaken = [](const Settings &bin, const CsrMatrix &left,
+                    const CsrMatrix &right) {
+    Result<HostSpGEMM> c = run(*planWith({bin}, "spgemm"), left, right);
+    EXPECT_TRUE(c && succeeds(compare(*c, ElementType::F32, left, right)));
+    return c && c->fallbackReason.empty();
+  };
+  EXPECT_TRUE(isTaken(roomy, a, b));
+  for (auto [limit, value] : {std::pair(&Settings::cut, 16),
+                              {&Settings::table, 112},
+                              {&Settings::panel, 128}}) {
+    Settings tight = roomy;
+    tight.*limit = value;
+    EXPECT_FALSE(isTaken(tight, a, b)) << value;
+  }
+  EXPECT_FALSE(isTaken(roomy, spread(a, 30), filled(720, 2)));
+  EXPECT_FALSE(isTaken(roomy, a, spread(filled(24, 2), 1000)));
+}
+
+TEST(SpGEMM, SharesMoreGiantsThanItHasClustersWithinItsWorkspace) {
+  CsrMatrix a = randomMatrix(20, 600, 600, 1,
+                             [](int row) { return row % 3 ? 300 : 2; }),
+            b = randomMatrix(600, 1500, 1500, 2, [](int) { return 4; });
+  ASSERT_ASSIGN(Plan plan, planWith(designOf("giants"), "spgemm"));
+  // Two clusters, and one that takes several windows.
+  for (int64_t limit : {400'000, 60'000}) {
+    plan.maxWorkspace = limit;
+    ASSERT_ASSIGN(SpGEMM product, SpGEMM::load(testDevice(), plan));
+    OnDevice own;
+    ASSERT_OK(own.upload(a, b));
+    ASSERT_OK(own.multiply(product));
+    EXPECT_EQ(product.fallbackReason(), "");
+    EXPECT_TRUE(succeeds(compare(own.download(), plan.type, a, b)));
+    EXPECT_LE(product.workspaceBytes(), limit);
+  }
+}
+
 TEST(BoundSpGEMM, ListsProductsOnlyWithinItsWorkspace) {
   auto [a, b] = skewedOperands();
   ASSERT_ASSIGN(Plan plan,
