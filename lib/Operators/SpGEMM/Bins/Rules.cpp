@@ -135,6 +135,9 @@ Status BinFormat::verifyPart(const Settings &s) const {
                  "an accumulator takes block_cols = 1 or 32"));
   SD_TRY(require(s.window && s.window % 128 == 0,
                  "window must be a positive multiple of 128"));
+  SD_TRY(
+      require(!s.cut || s.cut >= kLongestWeighedRow,
+              "a cut is for rows of over 1024 entries, and upto for others"));
   if (s.accumulator == Accumulator::Dense)
     return allow(s, {"team", "cut", "combine", "wide_sums", "stash", "window",
                      "copies", "cluster", "streams", "exchange", "order",
