@@ -125,9 +125,6 @@ static Status answerSearch(const std::string &requestPath,
   SD_ASSIGN(ImportedPattern read, readPatternOf(file, request));
   if (!signature.dense.algebra.isPlain() && read.valueCount != read.entries())
     return fail(kHasDuplicates);
-  // A sum of duplicates needs more bits than they have.
-  if (read.valueCount != read.entries())
-    signature.dense.options.erase(kHalfValues);
   auto pattern = std::make_shared<ImportedPattern>(std::move(read));
   Problem problem{signature, analyze(*pattern), target};
   SD_ASSIGN(Task task, Task::of(problem, {pattern}, {}));

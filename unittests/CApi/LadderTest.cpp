@@ -2,6 +2,7 @@
 
 #include "OnDevice.h"
 
+#include "sparseditto/Matrix/Half.h"
 #include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/Programs.h"
 
@@ -231,6 +232,35 @@ TEST_F(Climbing, EveryStepReadsValuesThatAreNotFixed) {
     fill(reinterpret_cast<float *>(own->arrays.values), float(value),
          a.entries());
     ASSERT_TRUE(multipliesBy(float(value)));
+  }
+}
+
+TEST_F(Climbing, EveryStepKeepsF32ValuesFor16BitOperands) {
+  // Neither type holds the first value of a row, and the second cancels its 1.
+  a.colIdx.clear();
+  a.values.clear();
+  for (int row = 0; row < a.rows; ++row) {
+    a.colIdx.insert(a.colIdx.end(), {row, row + 9});
+    a.values.insert(a.values.end(), {1 + 0x1p-12, -1});
+    a.rowPtr[row + 1] = 2 * (row + 1);
+  }
+  using Halves = std::vector<uint16_t>;
+  for (ElementType type : {ElementType::F16, ElementType::BF16}) {
+    OnDevice narrow(device(), a, type);
+    uint16_t *ones = put(Halves(a.cols, roundToHalf(1, type)));
+    auto expectRight = [&] {
+      uint16_t *sums = put(Halves(a.rows));
+      ASSERT_OK(
+          matrix->multiply({DeviceAddress(ones), DeviceAddress(sums)}, stream));
+      EXPECT_EQ(get(sums, a.rows), Halves(a.rows, roundToHalf(0x1p-12, type)));
+    };
+    ASSERT_ASSIGN(matrix, Ladder::create(kernels, narrow.arrays,
+                                         {.hasFixedValues = true}, stream));
+    expectRight();
+    ASSERT_OK(searchAndWait());
+    ASSERT_EQ(matrix->stepOf(1), 3);
+    expectRight();
+    matrix.reset();
   }
 }
 

@@ -182,8 +182,7 @@ static SearchTask taskOf(const CsrArrays &a, int64_t width) {
   // The search names the operator by the width.
   Plan wanted{.type = sumTypeOf(a.type), .width = width};
   if (isHalf(a.type))
-    wanted.dense = {
-        .half = a.type, .halfResult = true, .options = {{kHalfValues, "yes"}}};
+    wanted.dense = {a.type, /*halfResult=*/true};
   wanted.dense.algebra = {kBuiltInSemirings[a.semiring]};
   return {wanted, 3 * (a.rows + a.cols) * width * sizeOf(wanted.type)};
 }
