@@ -32,7 +32,8 @@ def hub(rng: Generator, a: Pattern) -> Pattern:
     """With one more row that has many of the columns."""
     height, width = a.shape
     cols = np.flatnonzero(rng.random(width) < between(rng, 0.02, 1))
-    return a + build(np.full_like(cols, rng.integers(height)), cols, height, width)
+    row = build(np.full_like(cols, rng.integers(height)), cols, height, width)
+    return Pattern(a + row)
 
 
 def thinned(rng: Generator, a: Pattern) -> Pattern:

@@ -18,8 +18,19 @@ struct Section {
   void printComposites();
   void printCold();
   void printRemarks();
-  Plot &addPlot(const char *name, const char *subtitle, const char *axis) {
+  Plot &addPlot(const char *name, const char *subtitle,
+                const std::string &axis) {
     return plots.emplace_back(Plot{name, title + subtitle, axis});
+  }
+  /// What the rows are compared with.
+  const char *peer() const {
+    bool hasCublas = llvm::any_of(rows, [](const BenchRow *row) {
+      return !std::isnan(row->cublasUs) || !std::isnan(row->cublasContextUs);
+    });
+    return hasCublas ? "cuSPARSE or cuBLAS" : "cuSPARSE";
+  }
+  Column speedUpColumn() const {
+    return meanColumn(concat("Over the fastest ", peer()), &BenchRow::speedUp);
   }
   /// The row of the same task for which `isWanted` holds, or one without times.
   R partnerOf(R row, llvm::function_ref<bool(R)> isWanted) const;
@@ -80,8 +91,7 @@ void Section::printHeadline() {
     out << "SpMV and SpMM are timed in context, unless a column says "
            "otherwise.\n";
   printTable(out, groups,
-             {countColumn("Tasks"), validColumn(),
-              meanColumn("Over the fastest baseline", speedUp),
+             {countColumn("Tasks"), validColumn(), speedUpColumn(),
               winsColumn(speedUp), extremeColumn(false, speedUp),
               extremeColumn(true, speedUp)});
   if (hasContext)
@@ -106,8 +116,9 @@ void Section::printHeadline() {
        medianColumn("Tuning", &BenchRow::tuneSeconds, 1, " s"),
        medianColumn("Calls that repay packing", repayPacking, 0),
        medianColumn("And tuning too", repayBoth, 0)});
-  addStrips(addPlot("speedup", "", "Speed-up over the fastest baseline"),
-            groups, speedUp);
+  addStrips(
+      addPlot("speedup", "", concat("Speed-up over the fastest ", peer())),
+      groups, speedUp);
   addStrips(addPlot("floor", "", "Time over the floor (less is better)"),
             groups, overFloor);
 }
@@ -119,23 +130,23 @@ void Section::printVariance() {
   Groups tasks = groupBy(seeded, [](R row) { return row.task(); });
   if (tasks.empty())
     return;
-  auto spreadColumn = [](const char *name, const Measure &measure) {
+  auto spreadColumn = [](const std::string &name, const Measure &measure) {
     return Column{name, [=](const Rows &own) {
                     return number(spreadOf(own, measure), 1, "%");
                   }};
   };
   out << "\n### Variance\n\nA spread is by how much the slowest of a task's "
          "searches ended behind the fastest.\n";
-  printTable(out, tasks,
-             {countColumn("Searches"),
-              {"Different winners",
-               [](const Rows &own) {
-                 return concat(
-                     groupBy(own, [](R row) { return row.config; }).size());
-               }},
-              medianColumn("Median", &BenchRow::time, 2, " us"),
-              spreadColumn("Spread", &BenchRow::time),
-              spreadColumn("Spread of the baseline", &BenchRow::baselineTime)});
+  printTable(
+      out, tasks,
+      {countColumn("Searches"),
+       {"Different winners",
+        [](const Rows &own) {
+          return concat(groupBy(own, [](R row) { return row.config; }).size());
+        }},
+       medianColumn("Median", &BenchRow::time, 2, " us"),
+       spreadColumn("Spread", &BenchRow::time),
+       spreadColumn(concat("Spread of ", peer()), &BenchRow::baselineTime)});
   Plot &plot = addPlot("variance", ": variance",
                        "Time of a search's winner over the task's median");
   std::vector<double> spreads;
@@ -152,9 +163,8 @@ void Section::printVariance() {
        groupBy(seeded, [](R row) { return number(row.seed, 0); }))
     means.push_back(number(Ratios(own, &BenchRow::speedUp).mean()));
   out << "\nThe median spread is " << number(medianOf(spreads), 1, "%")
-      << ", and the widest " << number(widest, 1, "%")
-      << ". Over the fastest baseline, seed by seed: "
-      << llvm::join(means, ", ") << ".\n";
+      << ", and the widest " << number(widest, 1, "%") << ". Over the fastest "
+      << peer() << ", seed by seed: " << llvm::join(means, ", ") << ".\n";
 }
 
 void Section::printTransfer() {
@@ -178,8 +188,7 @@ void Section::printTransfer() {
   for (const auto &[name, own] : kinds) {
     out << "\n" << escapeMarkdown(name) << ":\n";
     printTable(out, byOperator(own),
-               {countColumn("Tasks"), validColumn(),
-                meanColumn("Over the fastest baseline", &BenchRow::speedUp),
+               {countColumn("Tasks"), validColumn(), speedUpColumn(),
                 winsColumn(&BenchRow::speedUp),
                 meanColumn("Speed over a search here", kept),
                 extremeColumn(false, kept)});
@@ -233,15 +242,14 @@ void Section::printCold() {
   if (kinds.empty())
     return;
   out << "\n### Cold cache\n";
-  Plot &plot = addPlot(
-      "cold", ": cold cache",
-      "Speed-up over the fastest baseline, with L2 flushed before each call");
+  Plot &plot = addPlot("cold", ": cold cache",
+                       concat("Speed-up over the fastest ", peer(),
+                              ", with L2 flushed before each call"));
   for (const auto &[name, own] : kinds) {
     out << "\nDesigns by " << escapeMarkdown(name)
         << ", with L2 flushed before each call on both sides:\n";
     printTable(out, byOperator(own),
-               {countColumn("Tasks"),
-                meanColumn("Over the fastest baseline", &BenchRow::speedUp),
+               {countColumn("Tasks"), speedUpColumn(),
                 winsColumn(&BenchRow::speedUp),
                 extremeColumn(false, &BenchRow::speedUp),
                 meanColumn("The same tasks, warm",
@@ -297,7 +305,7 @@ void Section::printRemarks() {
                   ? row->outcome == "refused" || row->outcome == "failed"
                         ? escapeMarkdown(row->config)
                         : "not timed"
-                  : concat(number(row->oursUs), " us, and the baseline ",
+                  : concat(number(row->oursUs), " us, and cuSPARSE ",
                            std::isnan(row->cusparseUs)
                                ? "not timed"
                                : number(row->cusparseUs, 2, " us")))

@@ -66,7 +66,7 @@ double report::spreadOf(const Rows &rows, const Measure &measure) {
   return all.size() > 1 ? 100 * (all.most() / all.least() - 1) : NAN;
 }
 
-Column report::meanColumn(const char *title, const Measure &measure) {
+Column report::meanColumn(const std::string &title, const Measure &measure) {
   return {title, [=](const Rows &rows) {
             Ratios ratios(rows, measure);
             auto [from, to] = ratios.interval();

@@ -30,7 +30,7 @@ struct Column {
   std::function<std::string(const Rows &)> cell;
 };
 
-Column meanColumn(const char *title, const Measure &measure);
+Column meanColumn(const std::string &title, const Measure &measure);
 Column winsColumn(const Measure &measure);
 Column extremeColumn(bool isBest, const Measure &measure);
 Column medianColumn(const char *title, const Measure &measure, int digits,

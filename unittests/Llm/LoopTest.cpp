@@ -223,7 +223,7 @@ TEST(Schema, HasTheDialectsFieldsAndLegalValues) {
   std::string schema = plannerSchema(2, 3, 4);
   for (const char *piece :
        {R"("enum":["block_rows"])", R"("enum":["upto"])",
-        R"("enum":["i32","i16","delta16","delta8","diagonal"])",
+        R"("enum":["i32","i16","delta16","delta8","diagonal","gap8"])",
         R"("enum":[32,64,128,256,512,1024])", R"("enum":[0,1,2,3,4,5,6,7])"})
     EXPECT_THAT(schema, HasSubstr(piece));
   // OpenAI's limit on the values of all enums.

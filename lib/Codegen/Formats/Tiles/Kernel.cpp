@@ -9,7 +9,6 @@
 #include "Tiles.h"
 
 using namespace sparseditto;
-using llvm::ArrayRef;
 using llvm::SmallVector;
 
 TileBuffers::TileBuffers(KernelBuilder &k, const Part &part)
