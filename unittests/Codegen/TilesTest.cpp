@@ -147,7 +147,7 @@ Result<Plan> planOfOneWarp(const char *schedule, int unroll,
 TEST(TileSums, StayWithinTheBoundAtAnyLength) {
   Signature half = withHalfValues(signatureOf(8, ElementType::BF16));
   half.dense.halfResult = false;
-  for (auto [signature, unroll, longestPlain] :
+  for (const auto &[signature, unroll, longestPlain] :
        {std::tuple(signatureOf(8), 1, 872),
         {signatureOf(8), 2, 1072},
         {half, 4, 2240},
