@@ -9,7 +9,6 @@ import argparse
 import csv
 import math
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +41,7 @@ def thinned(rng: Generator, a: Pattern) -> Pattern:
     return Pattern(a.multiply(kept[:, None]))
 
 
-CHANGES: list[Callable[[Generator, Pattern], Pattern]] = [
-    *(shuffled, transposed, hub, thinned)
-]
+CHANGES = shuffled, transposed, hub, thinned
 
 
 def speed_ups(

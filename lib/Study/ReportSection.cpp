@@ -84,9 +84,9 @@ void Section::printHeadline() {
   out << "\nRatios are geometric means, with their 95% bootstrap intervals, "
          "and the rest are medians. "
          "Overall leaves out spgemm-values.\n";
-  bool hasContext = !where(rows, [](R row) {
-                       return !std::isnan(row.oursContextUs);
-                     }).empty();
+  bool hasContext = llvm::any_of(rows, [](const BenchRow *row) {
+    return !std::isnan(row->oursContextUs);
+  });
   if (hasContext)
     out << "SpMV and SpMM are timed in context, unless a column says "
            "otherwise.\n";

@@ -41,7 +41,6 @@ public:
 private:
   struct Entry {
     int32_t column, row, number;
-    auto operator<=>(const Entry &) const = default;
   };
   /// The entries of one window in column number `local` of a chunk.
   struct Cell {

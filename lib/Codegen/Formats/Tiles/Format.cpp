@@ -13,11 +13,10 @@ public:
       : DenseOperandFormat(
             "tiles", Split::Rows, {"order", "panel", "unroll", "prefetch"},
             "`layout = tiles` multiplies on tensor cores. A warp has a window "
-            "of "
-            "`tile_rows` rows, and takes the columns that those use `unroll` "
-            "times "
-            "8 at a time, or 16 with values of 16 bits. A block keeps `panel` "
-            "rows of x in shared memory, and with `prefetch` twice as many.") {}
+            "of `tile_rows` rows, and takes the columns that those use "
+            "`unroll` times 8 at a time, or 16 with values of 16 bits. A block "
+            "keeps `panel` rows of x in shared memory, and with `prefetch` "
+            "twice as many.") {}
 
   const Setting &height =
       declare({"tile_rows", Group::Repr, Domain::powersOfTwo(8, 64), 8,
@@ -96,7 +95,7 @@ static const Tiles &tilesFormat() {
 }
 
 TileDesign::TileDesign(const Settings &s, const Signature &signature)
-    : tile(s.tile()) {
+    : tile(s.tile()), tiles(int64_t(llvm::divideCeil(signature.width, tile))) {
   const Tiles &format = tilesFormat();
   height = format.height.get(s);
   steps = s.unroll;
@@ -175,9 +174,7 @@ static int64_t joinBytes(const Part &part) {
 int64_t Tiles::sharedBytes(const Part &part) const {
   const Settings &s = part.settings;
   TileDesign design(s, part.signature);
-  return std::max(
-      joinBytes(part),
-      s.panel * int64_t((s.prefetch + 1) * design.pitch + design.splitPitch));
+  return std::max(joinBytes(part), design.stagedBytes(s));
 }
 
 PartLaunch Tiles::prepare(const Part &part, const DeviceInfo &target,
@@ -190,10 +187,10 @@ PartLaunch Tiles::prepare(const Part &part, const DeviceInfo &target,
   int64_t room = std::max<int64_t>(
       1, (target.sharedBytesPerBlock / (part.takesAllRows() ? 1 : 2) - split) /
              stages);
-  auto tiles = int64_t(llvm::divideCeil(part.signature.width, s.tile()));
   int64_t blocks =
       design.spread
-          ? std::max<int64_t>(1, design.spread * target.multiprocessors / tiles)
+          ? std::max<int64_t>(1, design.spread * target.multiprocessors /
+                                     design.tiles)
           : 0;
   if (design.spread)
     program.onBind.emplace_back(

@@ -322,8 +322,7 @@ void TileProduct::storeRows() {
 /// Blocks start in the order of x and then y. Those with the same chunks start
 /// together here, so that all but one find them in L2.
 void sparseditto::emitTiles(KernelBuilder &k, const Part &part, Int block) {
-  auto tiles =
-      int64_t(llvm::divideCeil(part.signature.width, part.settings.tile()));
+  int64_t tiles = TileDesign(part.settings, part.signature).tiles;
   Int turn = block;
   if (tiles > 1)
     turn = widen(k.blockIdY()) * k.scalar(part.name("blockCount")) + turn;

@@ -63,10 +63,9 @@ static int accessesOf(const Workload &w, const TileDesign &d) {
 int sparseditto::tileRegisters(const Workload &w, const Settings &s) {
   TileDesign d(s, w.signature);
   int words = int(w.elementBytes) / 4, sums = 2 * d.groups() * s.vector * words;
-  bool isInPlace = d.factors == MmaType::F64 && !d.compensates;
   int factors = d.hasWarpgroups ? d.units() * (1 + d.splits())
                                 : (2 + 2 * d.splits()) * s.vector * words;
-  return 28 + (isInPlace ? 1 : 2) * sums + factors +
+  return 28 + (d.addsInPlace() ? 1 : 2) * sums + factors +
          s.panel * accessesOf(w, d) / s.block;
 }
 
@@ -150,10 +149,9 @@ static Settings completeTiles(const Workload &w, Settings s, TileDesign d) {
   s.prefetch = columns > s.panel;
   d.compensates = needsCompensation(w, d, w.f.maxRow);
   d.storeIn(s);
-  int64_t shared = s.panel * int64_t((s.prefetch + 1) * d.pitch + d.splitPitch);
   s.occupancy = int(std::clamp<int64_t>(
       std::min<int64_t>(65536 / (s.block * tileRegisters(w, s)),
-                        blocksThatFit(shared, w.target)),
+                        blocksThatFit(d.stagedBytes(s), w.target)),
       1, 2048 / s.block));
   return s;
 }

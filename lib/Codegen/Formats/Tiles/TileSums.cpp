@@ -50,7 +50,7 @@ Reals TileSums::split(Real value) const {
 }
 
 void TileSums::addRound(ArrayRef<Reals> operand, ArrayRef<Real> units) {
-  bool isInPlace = design.factors == MmaType::F64 && !design.compensates;
+  bool isInPlace = design.addsInPlace();
   Reals sums;
   for (size_t i = 0; i < totals.size(); ++i)
     sums.push_back(isInPlace            ? totals[i].get()

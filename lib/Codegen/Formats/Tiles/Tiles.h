@@ -19,6 +19,12 @@ struct TileDesign : TileShape {
   bool splits() const { return factors == MmaType::TF32; }
   /// The most rounds that a warp may add up without `compensates`.
   int longestChain() const;
+  /// Whether tensor cores add straight to the totals.
+  bool addsInPlace() const { return factors == MmaType::F64 && !compensates; }
+  /// The shared memory for rows of x.
+  int64_t stagedBytes(const Settings &s) const {
+    return s.panel * int64_t((s.prefetch + 1) * pitch + splitPitch);
+  }
   /// Whether sums go through shared memory on their way out, and there the
   /// elements from a row to the next.
   bool gathersSums() const { return sharers > 1 || hasWarpgroups; }
@@ -30,6 +36,8 @@ struct TileDesign : TileShape {
 
   MmaType factors;
   int tile, loose, spread;
+  /// How many of `tile` columns cover the width.
+  int64_t tiles;
   /// The bytes from one staged row of x to the next.
   int pitch;
   /// The same of its parts, where a block splits it once for all its warps.
