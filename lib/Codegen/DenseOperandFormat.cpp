@@ -60,11 +60,12 @@ bool DenseOperandFormat::suits(const Workload &w, const Design &design) const {
 
 Design DenseOperandFormat::repair(const Workload &w, const Design &origin,
                                   Design moved) const {
+  // Such a design is illegal, and the estimates divide by its tile.
+  if (llvm::any_of(moved, [](const Settings &s) { return s.tile() <= 0; }))
+    return moved;
   for (auto [part, before] : llvm::zip_equal(moved, origin)) {
     if (part.cache != CachePolicy::Stream)
       part.keep = 0;
-    if (part.tile() <= 0)
-      continue;
     part.team = std::min(part.team, std::max(1, part.slots()));
     denseFormatOf(part).repairPart(before, part);
     denseFormatOf(part).repairFor(w, part);
