@@ -10,7 +10,7 @@ get_target_property(utilities SparseDittoRunnerUtilities FILES)
 install(FILES ${utilities} DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include
   DESTINATION . FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc" PATTERN "*.td"
-  PATTERN "*.def")
+  PATTERN "*.def" PATTERN "*.cuh")
 
 include(CMakePackageConfigHelpers)
 set(package ${PROJECT_BINARY_DIR}/package)

@@ -13,7 +13,8 @@ sparseditto_fuzzer(npz NpzFuzzer.cpp LINK SparseDittoSampleFiles)
 sparseditto_fuzzer(plan PlanFuzzer.cpp)
 
 sparseditto_sanitized_objects(SparseDittoSanitizedReplies
-  ../lib/Agent/Llm/Json.cpp ../lib/Agent/Llm/Reply.cpp ../lib/Support/Json.cpp)
+  ../lib/Agent/Llm/Edits.cpp ../lib/Agent/Llm/Json.cpp
+  ../lib/Agent/Llm/Reply.cpp ../lib/Support/Json.cpp)
 target_include_directories(SparseDittoSanitizedReplies SYSTEM PRIVATE
   ${RAPIDJSON_INCLUDE_DIR})
 # RapidJSON 1.1 adds an offset to a null pointer to see that its stack is empty.

@@ -14,11 +14,16 @@ static void readProposal(std::string_view text) {
   if (!proposal)
     return;
   expect(!proposal->variations.empty() || !proposal->configs.empty() ||
-             !proposal->source.empty(),
+             !proposal->source.empty() || !proposal->edits.empty() ||
+             !proposal->questions.empty(),
          "a proposal holds something");
   expect(llvm::json::isUTF8(proposal->summary) &&
              proposal->summary.find_first_of("\n\x1b") == std::string::npos,
          "the summary is one printable line");
+  for (const llm::Edit &edit : proposal->edits)
+    expect(llm::applyEdits(edit.before, {edit}) ||
+               llvm::StringRef(edit.before).trim().empty(),
+           "an edit fits its own text");
   for (const std::string &config : proposal->configs)
     if (Result<Design> design = parseDesign(config)) {
       Result<Design> again = parseDesign(printDesign(*design));

@@ -1,6 +1,8 @@
 //===- Arena.cpp - The one loop that tries candidates ---------------------===//
 
 #include "Arena.h"
+#include "FamilySearch.h"
+#include "sparseditto/Emulator/Emulator.h"
 #include "sparseditto/Measure/Worker.h"
 #include "sparseditto/Support/Interrupt.h"
 #include "sparseditto/Support/Parallel.h"
@@ -53,9 +55,6 @@ Result<Plan> Arena::build(Candidate &candidate) {
   SD_ASSIGN(Plan plan,
             buildWrittenPlan(candidate.source, stamp(), task.problem.signature,
                              task.problem.target, compileInWorker));
-  candidate.stage = Stage::Unsupported;
-  if (task.problem.target.emulated)
-    return fail("it compiles, but written kernels run only on a GPU");
   candidate.stage = Stage::Gate;
   return plan;
 }
@@ -73,6 +72,8 @@ void Arena::judge(Candidate &candidate, Result<Plan> plan, double hopelessUs) {
   }
   candidate.plan = std::make_shared<const Plan>(std::move(*plan));
   candidate.trial = worker.runTrial(*candidate.plan, hopelessUs);
+  if (llvm::StringRef(candidate.trial.message).contains(kOnlyOnGpu))
+    candidate.stage = Stage::Unsupported;
 }
 
 void Arena::profile(Candidate &candidate) {
@@ -90,6 +91,11 @@ void Arena::profile(Candidate &candidate) {
 
 Candidate Arena::examine(Candidate candidate) {
   judge(candidate, build(candidate), 0);
+  candidate = searchFamily(std::move(candidate), [&](std::string source) {
+    Candidate member{.source = std::move(source)};
+    judge(member, build(member), 0);
+    return member;
+  });
   profile(candidate);
   return candidate;
 }

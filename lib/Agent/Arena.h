@@ -19,7 +19,8 @@ public:
   /// Builds, checks and times what `proposer` wants, until it wants nothing.
   /// An arena runs once.
   Status run(Proposer &proposer);
-  /// The same for one candidate, which is not added to `tried`.
+  /// The same for one candidate, which is not added to `tried`. A source gets
+  /// the best of its settings.
   Candidate examine(Candidate candidate);
   /// Checks and times a right candidate afresh.
   Trial repeat(const Candidate &candidate);
@@ -48,8 +49,10 @@ private:
 Result<TuneReport> search(Arena &arena);
 
 namespace llm {
-/// Gives the task's challenger its turns against the winner in `report`.
-Result<ContestReport> holdContest(Arena &arena, const TuneReport &report);
+/// Sets the `earlier` winners against the one in `report`, and then gives any
+/// challenger of the task its turns.
+Result<ContestReport> holdContest(Arena &arena, const TuneReport &report,
+                                  std::vector<Attempt> earlier = {});
 } // namespace llm
 
 } // namespace sparseditto

@@ -2,6 +2,7 @@
 find_package(CURL REQUIRED)
 sparseditto_library(LlmClient MLIR
   Llm/Client.cpp
+  Llm/Edits.cpp
   Llm/HiddenUrls.cpp
   Llm/Http.cpp
   Llm/Json.cpp
@@ -10,13 +11,14 @@ sparseditto_library(LlmClient MLIR
   Llm/Transcript.cpp
   LINK SparseDittoJson SparseDittoSupport)
 target_include_directories(SparseDittoLlmClient SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
-# The fuzzer links its own copies of these two in their place.
-set_source_files_properties(Llm/Json.cpp Llm/Reply.cpp PROPERTIES
+# The fuzzer links its own copies of these in their place.
+set_source_files_properties(Llm/Edits.cpp Llm/Json.cpp Llm/Reply.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 sparseditto_embed(ShippedWeights.inc ${PROJECT_SOURCE_DIR}/weights h100.json)
 sparseditto_embed(Prompts.inc ${PROJECT_SOURCE_DIR}/prompts brief.md coder.md
-  coder-turn.md contract.md designs.md planner.md planner-turn.md task.md)
+  coder-turn.md contract.md designs.md planner.md planner-turn.md replies.md
+  start.md task.md)
 
 sparseditto_library(Agent MLIR
   Apply.cpp
@@ -24,6 +26,7 @@ sparseditto_library(Agent MLIR
   CacheEntry.cpp
   CompileQueue.cpp
   DesignSpace.cpp
+  FamilySearch.cpp
   Generator.cpp
   GuidedPolicy.cpp
   Learning/EnergyModel.cpp
@@ -37,9 +40,13 @@ sparseditto_library(Agent MLIR
   Llm/Brief.cpp
   Llm/Contest.cpp
   Llm/ModelProposer.cpp
+  Llm/Population.cpp
+  Llm/Questions.cpp
   Llm/Schema.cpp
+  Llm/Templates.cpp
   Llm/Trajectory.cpp
   Llm/TurnTaker.cpp
+  Llm/Winners.cpp
   Operator.cpp
   Parts.cpp
   Policies.cpp

@@ -13,6 +13,10 @@ namespace sparseditto {
 static void visitFields(auto &io, Candidate &v) {
   io("config", v.config);
   io("predicted_us", v.predictedUs);
+  std::optional source =
+      v.source.empty() ? std::nullopt : std::optional(validUtf8(v.source));
+  io("source", source);
+  v.source = source.value_or("");
   visitFields(io, v.trial);
 }
 

@@ -66,10 +66,24 @@ Result<const Contract *> sparseditto::contractOf(const Signature &signature) {
     return fail(signature.op, " takes no written kernels");
   if (!signature.width)
     return fail("written kernels need an operand of a fixed width");
-  if (!signature.dense.isPlain())
-    return fail("written kernels are for plain f32 or f64, not for ",
+  if (!signature.dense.algebra.isPlain())
+    return fail("written kernels are for sums of products, not for ",
                 signature.form());
   return contract;
+}
+
+Result<std::string> sparseditto::sourceOf(const Plan &plan, int sm) {
+  SD_TRY(findOperator(plan.op));
+  Result<const Contract *> contract = contractOf(signatureOf(plan));
+  return printSource(plan, contract ? *contract : nullptr, sm);
+}
+
+Result<std::string> sparseditto::sourceOf(const Design &design,
+                                          const Signature &signature,
+                                          const DeviceInfo &target) {
+  SD_ASSIGN(Plan plan, generatePlan(design, signature, target));
+  SD_TRY(addGenericProgram(plan, target));
+  return sourceOf(plan, target.sm);
 }
 
 Result<Plan> sparseditto::buildWrittenPlan(const std::string &source,

@@ -1,6 +1,7 @@
 //===- Tuner.cpp - Finding the fastest right candidate --------------------===//
 
 #include "Arena.h"
+#include "Llm/Winners.h"
 #include "sparseditto/Agent/Records.h"
 #include "sparseditto/Agent/TuningCache.h"
 #include "sparseditto/Measure/Worker.h"
@@ -99,6 +100,24 @@ static Result<TuneReport> searchOrRecall(Worker &worker, const Task &task,
   return report;
 }
 
+/// Holds a contest, if anyone can take part.
+static Status challenge(Worker &worker, const Task &task, TuneReport &report) {
+  // An outside agent's score must not depend on what others have found.
+  bool recalls =
+      task.recallsWinners && task.measures() && task.challenge.command.empty();
+  if (!recalls && !task.challenge)
+    return ok();
+  llm::Winners winners(task);
+  std::vector<llm::Attempt> earlier =
+      recalls ? winners.recall() : std::vector<llm::Attempt>();
+  if (earlier.empty() && !task.challenge)
+    return ok();
+  Arena arena(worker, task);
+  SD_ASSIGN(report.contest, llm::holdContest(arena, report, earlier));
+  winners.remember(*report.contest, earlier);
+  return ok();
+}
+
 struct Job::Progress {
   void setBest(const Candidate &candidate) {
     std::lock_guard lock(mutex);
@@ -167,14 +186,9 @@ Job Tuner::submit(Task task) {
                   searchOrRecall(*shared->worker, task, observe));
         deferInterrupts();
         progress->setBest(report.best);
-        // What a challenger finds never enters the tuning cache, from where it
-        // could reach a run that has asked for none.
-        if (task.challenge) {
-          Arena arena(*shared->worker, task);
-          SD_ASSIGN(report.contest, llm::holdContest(arena, report));
-          if (report.contest->winner)
-            progress->setBest(*report.contest->winner);
-        }
+        SD_TRY(challenge(*shared->worker, task, report));
+        if (report.contest && report.contest->winner)
+          progress->setBest(*report.contest->winner);
         return report;
       });
   job.result = work.get_future();

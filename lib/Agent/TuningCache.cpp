@@ -29,6 +29,18 @@ static std::string shapeOf(const CsrPattern &pattern) {
 
 CacheKey::CacheKey(const Problem &problem, const Patterns &patterns,
                    std::span<const Design> candidates)
+    : CacheKey(problem, patterns, SPARSEDITTO_VERSION "\n" LLVM_VERSION_STRING,
+               candidates) {}
+
+CacheKey CacheKey::ofContest(const Problem &problem, const Patterns &patterns) {
+  CacheKey self(problem, patterns, "contest", {});
+  self.description += ", model-written";
+  return self;
+}
+
+CacheKey::CacheKey(const Problem &problem, const Patterns &patterns,
+                   const std::string &versions,
+                   std::span<const Design> candidates)
     : signature(problem.signature), target(problem.target) {
   const CsrPattern &pattern = *patterns.matrix, *rhs = patterns.rhs.get();
   description = concat(signature.op, " ", signature.form(), " ",
@@ -43,11 +55,11 @@ CacheKey::CacheKey(const Problem &problem, const Patterns &patterns,
 
   // The description holds the arrays' lengths, so their bytes can just follow.
   llvm::BLAKE3 hash;
-  hash.update(concat(kCacheFormatVersion, "\n", SPARSEDITTO_VERSION, "\n",
-                     LLVM_VERSION_STRING, "\n", description, "\n",
-                     signature.width, "\n", target.name, "\n", target.emulated,
-                     " ", target.sm, " ", target.multiprocessors, " ",
-                     target.sharedBytesPerBlock, " ", target.l2Bytes, "\n"));
+  hash.update(concat(kCacheFormatVersion, "\n", versions, "\n", description,
+                     "\n", signature.width, "\n", target.name, "\n",
+                     target.emulated, " ", target.sm, " ",
+                     target.multiprocessors, " ", target.sharedBytesPerBlock,
+                     " ", target.l2Bytes, "\n"));
   for (const CsrPattern *operand : {&pattern, rhs})
     if (operand)
       for (const std::vector<int32_t> *array :
@@ -139,26 +151,34 @@ static Result<TuneReport> restore(CacheEntry entry, const CacheKey &task) {
   return std::move(report);
 }
 
-Result<TuningCache> TuningCache::open() {
+Result<std::string> sparseditto::findCacheFolder(const char *variable,
+                                                 const char *subfolder) {
   using llvm::sys::Process;
   llvm::SmallString<128> path;
-  if (auto own = Process::GetEnv("SPARSEDITTO_TUNING_CACHE")) {
+  if (auto own = Process::GetEnv(variable)) {
     if ((path = *own).empty())
-      return fail("the tuning cache is off: SPARSEDITTO_TUNING_CACHE is empty");
+      return fail("the ", subfolder, " cache is off: ", variable, " is empty");
   } else if (auto shared = Process::GetEnv("SPARSEDITTO_CACHE")) {
     if (shared->empty())
-      return fail("the tuning cache is off: SPARSEDITTO_CACHE is empty");
-    llvm::sys::path::append(path, *shared, kSubfolder);
+      return fail("the ", subfolder,
+                  " cache is off: SPARSEDITTO_CACHE is empty");
+    llvm::sys::path::append(path, *shared, subfolder);
   } else if (llvm::sys::path::cache_directory(path)) {
-    llvm::sys::path::append(path, "sparseditto", kSubfolder);
+    llvm::sys::path::append(path, "sparseditto", subfolder);
   } else {
     return fail("there is no cache folder; set SPARSEDITTO_CACHE");
   }
-  auto size = Process::GetEnv("SPARSEDITTO_TUNING_CACHE_SIZE");
+  return std::string(path);
+}
+
+Result<TuningCache> TuningCache::open() {
+  SD_ASSIGN(std::string path,
+            findCacheFolder("SPARSEDITTO_TUNING_CACHE", kSubfolder));
+  auto size = llvm::sys::Process::GetEnv("SPARSEDITTO_TUNING_CACHE_SIZE");
   Result<int64_t> bytes = size ? parseByteSize(*size) : kDefaultMaxBytes;
   if (!bytes)
     return fail("SPARSEDITTO_TUNING_CACHE_SIZE: ", bytes.message());
-  return TuningCache(std::string(path), *bytes);
+  return TuningCache(path, *bytes);
 }
 
 std::optional<TuneReport> TuningCache::find(const CacheKey &task,
@@ -192,7 +212,11 @@ Status TuningCache::write(const CacheEntry &entry) const {
 Status TuningCache::store(const CacheKey &task, double budget,
                           const TuneReport &report) const {
   SD_ASSIGN(std::string fingerprint, fingerprintOf(task, report.best.design));
-  SD_TRY(write({task.key, task.description, budget, fingerprint, report}));
+  return add({task.key, task.description, budget, fingerprint, report});
+}
+
+Status TuningCache::add(const CacheEntry &entry) const {
+  SD_TRY(write(entry));
   prune();
   return ok();
 }
@@ -251,6 +275,8 @@ TuningCache::merge(const std::string &folder) const {
         ++merged.unreadable;
         continue;
       }
+      if (!entry->report.best.source.empty())
+        continue;
       skipped.erase(file.path);
       if (readEntry(root / file.path.filename())) {
         ++merged.present;

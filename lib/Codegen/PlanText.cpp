@@ -97,8 +97,7 @@ std::string sparseditto::printSteps(const Plan &plan) {
   return text;
 }
 
-/// Code keeps its lines and its tabs.
-static std::string printCode(llvm::StringRef code) {
+std::string sparseditto::printCode(llvm::StringRef code) {
   return llvm::join(
              llvm::map_range(llvm::split(code.rtrim(), '\t'), printableLines),
              "\t") +

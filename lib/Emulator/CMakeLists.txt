@@ -3,6 +3,11 @@ sparseditto_library(Emulator MLIR
   Emulator.cpp
   Jit.cpp
   Memory.cpp
+  Ptx/Accesses.cpp
+  Ptx/Arithmetic.cpp
+  Ptx/Grid.cpp
+  Ptx/Meetings.cpp
+  Ptx/Parser.cpp
   TensorCore.cpp
   Threads.cpp
   LINK SparseDittoCodegen -l:libboost_context.a)

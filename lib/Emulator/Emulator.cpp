@@ -2,6 +2,7 @@
 
 #include "sparseditto/Emulator/Emulator.h"
 #include "Jit.h"
+#include "Ptx/Code.h"
 
 #include "sparseditto/Support/Memory.h"
 
@@ -17,30 +18,27 @@ namespace {
 
 class EmulatedKernel final : public LoadedKernel {
 public:
-  EmulatedKernel(Scheduler &scheduler, std::mutex &turn, std::string name,
-                 HostKernel code, bool pauses)
-      : scheduler(scheduler), turn(turn), name(std::move(name)),
-        code(std::move(code)), pauses(pauses) {}
+  using Run = std::function<Status(const LaunchShape &, std::span<void *>)>;
+  EmulatedKernel(std::mutex &turn, std::string name, size_t parameters, Run run)
+      : turn(turn), name(std::move(name)), parameters(parameters),
+        run(std::move(run)) {}
 
   Status launch(const LaunchShape &shape, std::span<void *> arguments,
                 Stream) override {
-    if (arguments.size() != code.parameters)
-      return fail("kernel ", name, " takes ", code.parameters,
-                  " arguments, not ", arguments.size());
+    if (arguments.size() != parameters)
+      return fail("kernel ", name, " takes ", parameters, " arguments, not ",
+                  arguments.size());
     std::scoped_lock lock(turn);
-    if (Status status =
-            scheduler.run(code.function, shape, arguments.data(), pauses);
-        !status)
+    if (Status status = run(shape, arguments); !status)
       return fail("kernel ", name, ", ", status.message());
     return ok();
   }
 
 private:
-  Scheduler &scheduler;
   std::mutex &turn;
   std::string name;
-  HostKernel code;
-  bool pauses;
+  size_t parameters;
+  Run run;
 };
 
 /// Everything has finished by the time that it has been enqueued. Threads take
@@ -94,6 +92,8 @@ public:
   }
 
   Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) override {
+    if (kernel.ir.empty())
+      return loadPtx(kernel);
     std::scoped_lock lock(turn);
     if (compiled.size() > 256)
       compiled.clear();
@@ -101,12 +101,27 @@ public:
     if (!code.function) {
       SD_ASSIGN(code, compileForHost(kernel));
     }
+    bool pauses = kernel.ir.find("sparseditto.pause") != std::string::npos;
     return std::make_unique<EmulatedKernel>(
-        scheduler, turn, kernel.name, code,
-        kernel.ir.find("sparseditto.pause") != std::string::npos);
+        turn, kernel.name, code.parameters,
+        [=, this](const LaunchShape &shape, std::span<void *> arguments) {
+          return scheduler.run(code.function, shape, arguments.data(), pauses);
+        });
   }
 
 private:
+  Result<std::unique_ptr<LoadedKernel>> loadPtx(const Kernel &kernel) {
+    SD_ASSIGN(ptx::Code code, ptx::parse(kernel.ptx, kernel.name));
+    size_t parameters = code.parameters;
+    // Warps and lanes change their order from one launch to the next.
+    return std::make_unique<EmulatedKernel>(
+        turn, kernel.name, parameters,
+        [this, code = std::move(code), launches = 0U](
+            const LaunchShape &shape, std::span<void *> arguments) mutable {
+          return ptx::run(code, memory, shape, arguments, launches++ % 2);
+        });
+  }
+
   void release(DeviceAddress address) override {
     std::scoped_lock lock(turn);
     memory.release(address);

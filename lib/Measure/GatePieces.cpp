@@ -84,3 +84,12 @@ Status gate::buildKernels(llvm::ArrayRef<Recipe> recipes, int block,
   }
   return target.emulated ? ok() : compilePlan(plan, target.sm);
 }
+
+Result<std::string> sparseditto::findChange(Device &device,
+                                            const DeviceBuffer &input,
+                                            std::string_view given) {
+  std::string bytes(given.size(), '\0');
+  SD_TRY(device.download(bytes.data(), input.address(), std::ssize(bytes),
+                         device.stream()));
+  return bytes == given ? "" : "elements of the inputs were changed";
+}

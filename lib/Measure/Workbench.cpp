@@ -1,6 +1,7 @@
 //===- Workbench.cpp - Checking and timing, within one process ------------===//
 
 #include "sparseditto/Measure/Workbench.h"
+#include "sparseditto/Measure/GatePieces.h"
 #include "sparseditto/Measure/Timer.h"
 
 using namespace sparseditto;
@@ -33,21 +34,34 @@ Status Workbench::prepare(const Plan &plan) {
   return harness->prepare(plan);
 }
 
+/// A result in place must not spare a call its work.
+static Result<Finding> findStaleResult(const Entrant &entrant,
+                                       const Work &call) {
+  SD_TRY(entrant.redraw(/*afresh=*/true));
+  SD_TRY(call());
+  return entrant.check();
+}
+
 /// Timed calls repeat their operands, which written kernels could exploit.
 static Result<Finding> findCheat(Device &device, const Entrant &entrant,
                                  const Work &call) {
-  SD_ASSIGN(Finding finding,
-            findShortcut(
-                device, call, [&] { return entrant.redraw(/*afresh=*/false); },
-                entrant.renew, entrant.slackUs));
-  if (!finding.empty())
-    return finding;
-  // A result in place must not have spared the last calls their work either.
-  SD_TRY(entrant.redraw(/*afresh=*/true));
-  SD_TRY(call());
-  SD_ASSIGN(finding, entrant.check());
+  SD_PASS(findShortcut(
+      device, call, [&] { return entrant.redraw(/*afresh=*/false); },
+      entrant.renew, entrant.slackUs));
+  SD_PASS(findStaleResult(entrant, call));
   // It may have behaved only for as many calls as the gate makes.
-  return finding.empty() ? entrant.admit() : finding;
+  return entrant.admit();
+}
+
+/// With no generic program, none can pass or be timed in place of written
+/// kernels.
+static Result<Finding> enterAlone(Harness &harness, const Plan &plan,
+                                  Trial &trial, Harness::Judge judge) {
+  if (plan.source.empty())
+    return harness.enter(plan, trial, judge);
+  Plan alone = plan;
+  alone.generic.reset();
+  return harness.enter(alone, trial, judge);
 }
 
 /// Runs the gate, and then, if it finds nothing, `use` on the entrant's call.
@@ -77,20 +91,24 @@ Trial Workbench::runTrial(const Plan &plan, double hopelessUs) {
   Trial trial;
   auto judge = [&](const Entrant &entrant) {
     bool isTimed = !device.info().emulated && hopelessUs != kUntimed;
-    return admitAndUse(
-        entrant, isTimed, [&](const Work &call) -> Result<Finding> {
-          SD_ASSIGN(trial.timing,
-                    timeEntrant(device, entrant, call, hopelessUs));
-          // The timed calls must have done the work too.
-          SD_ASSIGN(Finding finding, entrant.check());
-          if (finding.empty() && !plan.source.empty())
-            return findCheat(device, entrant, call);
-          return finding;
-        });
+    return admitAndUse(entrant, isTimed || !plan.source.empty(),
+                       [&](const Work &call) -> Result<Finding> {
+                         if (!isTimed) {
+                           SD_TRY(call());
+                           return findStaleResult(entrant, call);
+                         }
+                         SD_ASSIGN(trial.timing, timeEntrant(device, entrant,
+                                                             call, hopelessUs));
+                         // The timed calls must have done the work too.
+                         SD_ASSIGN(Finding finding, entrant.check());
+                         if (finding.empty() && !plan.source.empty())
+                           return findCheat(device, entrant, call);
+                         return finding;
+                       });
   };
   Result<Harness *> harness = harnessOf(plan.op);
   Result<Finding> finding =
-      harness ? (*harness)->enter(plan, trial, judge) : harness.failure();
+      harness ? enterAlone(**harness, plan, trial, judge) : harness.failure();
   trial.message = finding ? *finding : finding.message();
   trial.verdict = !finding           ? Verdict::Failed
                   : finding->empty() ? Verdict::Ok
@@ -110,7 +128,7 @@ Result<Profile> Workbench::profile(const Plan &plan) {
   };
   Trial unused;
   SD_ASSIGN(Harness *const harness, harnessOf(plan.op));
-  SD_ASSIGN(Finding finding, harness->enter(plan, unused, judge));
+  SD_ASSIGN(Finding finding, enterAlone(*harness, plan, unused, judge));
   return finding.empty() ? found : fail(finding);
 }
 

@@ -53,6 +53,7 @@ static Result<Candidate> findWinner(Task task, const SearchRequest &request) {
     return fail("the tuning cache has no entry");
   task.search.budget = request.budget;
   task.cache = true;
+  task.recallsWinners = false;
   if (request.kind == SearchKind::Background) {
     task.search.sharesDevice = true;
     // The usual trials, with half of the GPU.

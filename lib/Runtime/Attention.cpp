@@ -3,8 +3,10 @@
 #include "sparseditto/Runtime/Attention.h"
 
 #include "Ladder/BorrowedMatrix.h"
+#include "Ladder/Rung.h"
 #include "Ladder/Transpose.h"
 #include "Packers/Packer.h"
+#include "sparseditto/Runtime/PatternHash.h"
 
 #include <algorithm>
 #include <cmath>
@@ -183,7 +185,15 @@ Status Attention::adopt(const Plan &plan) {
   };
   std::list<Parts::Adopted> tuned, generic;
   AttentionShape shape = AttentionShape::of(plan);
-  SD_ASSIGN(tuned.emplace_back(shape, true).program, load(plan.tuned));
+  Status isOwn = parts->pattern ? checkPatterns(plan, *parts->pattern)
+                                : ladder::checkArrays(device, plan,
+                                                      parts->borrowed->arrays);
+  if (auto program = isOwn ? load(plan.tuned) : isOwn.failure())
+    tuned.emplace_back(shape, true, std::move(*program));
+  else if (plan.source.empty() || !plan.generic)
+    return program.failure();
+  if (parts->ladder && !tuned.empty())
+    parts->ladder->skip(kindOf(shape));
   // Precompiled kernels are at least as fast as that.
   if (plan.generic &&
       (!parts->kernels || std::ranges::find(kBuiltInScores, shape.score) ==
@@ -192,8 +202,6 @@ Status Attention::adopt(const Plan &plan) {
   }
   parts->adopted.splice(parts->adopted.begin(), tuned);
   parts->adopted.splice(parts->adopted.end(), generic);
-  if (parts->ladder)
-    parts->ladder->skip(kindOf(shape));
   return ok();
 }
 

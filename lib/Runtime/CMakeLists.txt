@@ -32,6 +32,7 @@ sparseditto_library(Runtime
   Packers/Compressed.cpp
   Packers/Coo.cpp
   Packers/Packer.cpp
+  Packers/PackerTable.cpp
   Packers/Pairs.cpp
   Packers/Panels.cpp
   Packers/Patches.cpp

@@ -202,7 +202,7 @@ Status Instance::scrubCountBuffers(Stream stream) {
   for (const std::string &name : countBuffers)
     if (const DeviceBuffer &memory = buffers[name].memory; memory.size())
       SD_TRY(device.fill(memory.address(), ~0U, memory.size() / 4, stream));
-  return ok();
+  return run(onBind, stream);
 }
 
 int64_t Instance::bufferBytes(const std::string &name) const {
@@ -267,8 +267,6 @@ Result<Instance::Action> Instance::prepare(const Plan &plan,
     auto code = std::ranges::find(plan.kernels, step.kernel, &Kernel::name);
     if (code == plan.kernels.end())
       return fail("the plan has no kernel '", step.kernel, "'");
-    if (device.info().emulated && code->ir.empty())
-      return fail("kernel ", code->name, " runs only on a GPU");
     SD_ASSIGN(kernel, device.load(*code));
   }
   if (step.block < 1 || step.block > 1024 || step.cluster < 1 ||

@@ -5,6 +5,7 @@
 #include "Ladder/BorrowedMatrix.h"
 #include "Ladder/Transpose.h"
 #include "sparseditto/Runtime/Overlap.h"
+#include "sparseditto/Runtime/PatternHash.h"
 
 using namespace sparseditto;
 
@@ -22,15 +23,26 @@ Result<SDDMM> SDDMM::bind(Device &device, const Plan &plan,
   for (int32_t row = 0; row < pattern.rows; ++row)
     rowIdx.resize(pattern.rowPtr[row + 1], row);
   auto packed = std::make_shared<PackedPattern>();
-  packed->scalars["entries"] = self.entries;
+  packed->scalars = {
+      {"rows", self.rows}, {"cols", self.cols}, {"entries", self.entries}};
   SD_ASSIGN(packed->buffers["rowIdx"], device.copyToDevice(rowIdx));
   SD_ASSIGN(packed->buffers["colIdx"], device.copyToDevice(pattern.colIdx));
   if (transposed)
     std::swap(packed->buffers["rowIdx"], packed->buffers["colIdx"]);
   Instance::Inputs inputs = {{"output", 0}, {"heads", 1}};
   self.takesHeads = plan.dense.options.contains("heads");
-  SD_ASSIGN(self.programs->emplace_back(),
-            Instance::create(device, plan, plan.tuned, packed, inputs));
+  Status isOwn =
+      transposed && !plan.pattern.empty()
+          ? fail("the tuned kernels were not checked on the transpose")
+          : checkPatterns(plan, pattern);
+  auto tuned = isOwn
+                   ? Instance::create(device, plan, plan.tuned, packed, inputs)
+                   : isOwn.failure();
+  if (tuned)
+    self.programs->push_back(std::move(*tuned));
+  else if (plan.source.empty() || !plan.generic)
+    return tuned.failure();
+  self.standingReason = tuned.message();
   if (plan.generic) {
     SD_ASSIGN(self.programs->emplace_back(),
               Instance::create(device, plan, *plan.generic, packed, inputs));
@@ -129,7 +141,7 @@ Status SDDMM::check(const SDDMMOperands &o) const {
 Status SDDMM::multiply(const SDDMMOperands &o, Stream stream) {
   SD_TRY(check(o));
   Operands call{o.right, o.left, o.width, o.ldRight, o.ldLeft};
-  reason.clear();
+  reason = standingReason;
   if (int64_t rowBytes = o.heads * o.width * operandBytes; ladder && rowBytes) {
     CallKind kind{wanted,
                   3 + double((4 * (rows + cols) + entries) * rowBytes) / 1e7,
@@ -141,11 +153,10 @@ Status SDDMM::multiply(const SDDMMOperands &o, Stream stream) {
   }
   for (const std::unique_ptr<Instance> &program : *programs) {
     program->set("heads", o.heads);
+    program->set("output", int64_t(o.output));
     const std::string *guard = program->failedGuard(call);
-    if (!guard) {
-      program->set("output", int64_t(o.output));
+    if (!guard)
       return program->call(call, stream);
-    }
     if (!borrowed)
       reason.append("the guard '").append(*guard).append("' does not hold");
   }

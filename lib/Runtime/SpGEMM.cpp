@@ -296,6 +296,7 @@ packSpGEMM(Device &device, const CsrPattern &a, const CsrPattern &b,
     Stopwatch stopwatch;
     auto packed = std::make_shared<PackedPattern>();
     SpGEMMPacker packer{{device, calls[0], *packed}, a, b, limit};
+    SD_TRY(packer.checkParameterNames());
     SD_TRY(packers.at(calls[0].packer)(packer));
     packed->seconds = stopwatch.seconds();
     packings[calls] = std::move(packed);

@@ -69,12 +69,14 @@ static void addContest(Object &object, const llm::ContestReport &contest,
     object["builtin_best"] = Value(*object.get("best"));
     object["best"] = jsonOf(*contest.winner, signature);
   }
+  if (!contest.hadChallenger)
+    return;
   Object outcomes;
   for (auto [outcome, count] : contest.outcomes())
     outcomes[nameOf(outcome)] = count;
   object["llm"] = Object{
       {"model", llvm::json::fixUTF8(model)},
-      {"attempts", contest.attempts.size()},
+      {"attempts", llvm::sum_of(llvm::make_second_range(contest.outcomes()))},
       {"outcomes", std::move(outcomes)},
       {"requests", contest.usage.requests},
       {"input_tokens", contest.usage.inputTokens},
@@ -196,7 +198,9 @@ void sparseditto::printTuneText(const TuneReport &report,
   }
   if (!report.contest)
     return;
-  out << "The model made " << report.contest->summary() << "\n";
+  std::string account = report.contest->account();
+  account[0] = llvm::toUpper(account[0]);
+  out << account << "\n";
   if (const std::optional<llm::Attempt> &winner = report.contest->winner)
     out << formatv("winner    {0,9:F2} us  {1}, model-written, {2:F2} "
                    "x over the best above\n",

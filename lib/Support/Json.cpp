@@ -1,4 +1,4 @@
-//===- Json.cpp - Parsing JSON from anywhere ------------------------------===//
+//===- Json.cpp - JSON from and for other programs ------------------------===//
 
 #include "sparseditto/Support/Json.h"
 
@@ -7,6 +7,8 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 using namespace sparseditto;
 using llvm::StringRef;
@@ -88,4 +90,41 @@ Result<json::Value> sparseditto::parseJson(StringRef text) {
         "at byte ", result.Offset(), ": ",
         StringRef(rapidjson::GetParseError_En(result.Code())).rtrim('.').str());
   return std::move(builder.values.back());
+}
+
+using JsonWriter = rapidjson::Writer<rapidjson::StringBuffer>;
+
+static void writeValue(JsonWriter &writer, const json::Value &value) {
+  if (const json::Object *object = value.getAsObject()) {
+    writer.StartObject();
+    for (const auto *member : json::sortedElements(*object)) {
+      StringRef key = member->first;
+      writer.Key(key.empty() ? "" : key.data(), key.size());
+      writeValue(writer, member->second);
+    }
+    writer.EndObject();
+  } else if (const json::Array *array = value.getAsArray()) {
+    writer.StartArray();
+    for (const json::Value &item : *array)
+      writeValue(writer, item);
+    writer.EndArray();
+  } else if (std::optional<StringRef> text = value.getAsString()) {
+    writer.String(text->empty() ? "" : text->data(), text->size());
+  } else if (std::optional<bool> truth = value.getAsBoolean()) {
+    writer.Bool(*truth);
+  } else if (std::optional<int64_t> whole = value.getAsInteger()) {
+    writer.Int64(*whole);
+  } else if (std::optional<double> real = value.getAsNumber();
+             real && std::isfinite(*real)) {
+    writer.Double(*real);
+  } else {
+    writer.Null();
+  }
+}
+
+std::string sparseditto::printJson(const json::Value &value) {
+  rapidjson::StringBuffer buffer;
+  JsonWriter writer(buffer);
+  writeValue(writer, value);
+  return {buffer.GetString(), buffer.GetSize()};
 }

@@ -153,7 +153,7 @@ struct Select : TuningPass<sparseditto::impl::SelectPassBase<Select>> {
 
   void adoptContest(TunableOp op, const TuneReport &report) {
     const llm::ContestReport &result = *report.contest;
-    emitRemark(op.getLoc(), "the model made " + result.summary());
+    emitRemark(op.getLoc(), result.account());
     if (!result.recorded)
       emitWarning(op.getLoc(), result.recorded.message());
     if (!result.winner)

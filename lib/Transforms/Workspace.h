@@ -116,6 +116,7 @@ struct TuningPass : FalliblePass<Base> {
       to.records = this->records;
       to.llm.loop.rounds = this->llmRounds;
       to.llm.trajectories = this->trajectories;
+      to.llm.sharesPattern = this->llmSharePattern;
     }
     return ok();
   }

@@ -18,6 +18,9 @@ static Status listCache(TuningCache &cache) {
   llvm::outs() << "key\ttask\tdevice\tbudget\tus\tconfig\n";
   for (const CacheEntry &entry : entries) {
     const Candidate &best = entry.report.best;
+    // Such an entry only names the templates that have lost.
+    if (best.config.empty())
+      continue;
     llvm::outs() << tsvLine(
         {entry.key.substr(0, 12), entry.description, entry.report.device.name,
          entry.budget < 0 ? "default" : formatv("{0:F2}", entry.budget).str(),
@@ -39,8 +42,8 @@ Status sparseditto::runCache(llvm::ArrayRef<std::string> words) {
   for (const std::string &folder : words.drop_front()) {
     SD_ASSIGN(TuningCache::Merged merged, cache.merge(folder));
     for (const std::string &file : merged.skipped)
-      noteSkipped(file,
-                  "it is not an entry of a tuning cache that can be read");
+      noteSkipped(file, "it is not an entry of a tuning cache that can be "
+                        "read, or it holds code");
     llvm::outs() << formatv(
         "{0}: {1} added, {2} already present, {3} unreadable\n",
         printable(folder), merged.added, merged.present, merged.unreadable);

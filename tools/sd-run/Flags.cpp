@@ -45,7 +45,8 @@ TuneOptions sparseditto::tuneOptions(const Flags &flags) {
       .llm = {{flags.llm, flags.model, flags.llmTokens, flags.llmTimeout,
                flags.transcript, flags.llmReplyTokens, flags.llmEffort},
               {flags.llmBranches, flags.llmRounds, flags.llmChanges},
-              flags.trajectories}};
+              flags.trajectories,
+              flags.llmSharePattern}};
   options.search.budget = flags.budget;
   options.search.everyDesign = flags.search == SearchKind::All;
   options.search.keep = flags.keep;
@@ -130,7 +131,8 @@ static Status checkModelFlags(const Flags &flags) {
       &flags.llmRounds,  &flags.llmTokens,      &flags.llmTimeout,
       &flags.transcript, &flags.llmReplyTokens, &flags.llmEffort};
   if (!flags.brief && !flags.attempt)
-    dependent.push_back(&flags.trajectories);
+    dependent.insert(dependent.end(),
+                     {&flags.trajectories, &flags.llmSharePattern});
   for (const cl::Option *flag : dependent)
     if (flag->getNumOccurrences() && flags.llm.empty())
       return fail(spell(*flag), " needs --llm");
@@ -154,8 +156,10 @@ static std::string tryCommandLine(const Flags &flags) {
   std::string line = "sd-run try";
   auto add = [&](llvm::StringRef word) { line += " " + quoteForShell(word); };
   add((flags.files[0].starts_with('-') ? "./" : "") + flags.files[0]);
-  for (const auto *flag : {&flags.op, &flags.operand, &flags.maxWorkspace,
-                           &flags.device, &flags.weights, &flags.trajectories})
+  for (const auto *flag :
+       {&flags.op, &flags.operand, &flags.maxWorkspace, &flags.device,
+        &flags.weights, &flags.trajectories, &flags.semiring, &flags.heads,
+        &flags.keyWidth, &flags.score})
     if (flag->getNumOccurrences())
       add(concat(spell(*flag), "=", flag->getValue()));
   for (const std::string &config : flags.configs)
@@ -164,14 +168,22 @@ static std::string tryCommandLine(const Flags &flags) {
        {std::pair(flags.width.getNumOccurrences() > 0,
                   concat("--width=", flags.width.getValue())),
         {flags.type != Dtype::F32,
-         concat("--dtype=", nameOf(flags.elementType()))},
+         concat("--dtype=", flags.type == Dtype::I32 ? "i32"
+                            : flags.type == Dtype::I1
+                                ? "i1"
+                                : nameOf(flags.elementType()))},
         {flags.budget >= 0,
          llvm::formatv("--budget={0}",
                        llvm::format("%g", flags.budget.getValue()))},
-        {flags.search == SearchKind::All, "--search=all"},
-        {flags.deterministic, "--deterministic"}})
+        {flags.search == SearchKind::All, "--search=all"}})
     if (isSet)
       add(word);
+  for (const auto *flag :
+       {&flags.deterministic, &flags.upper, &flags.unitDiagonal,
+        &flags.transpose, &flags.wideResult, &flags.halfValues, &flags.epilogue,
+        &flags.llmSharePattern})
+    if (*flag)
+      add(spell(*flag));
   return line;
 }
 
@@ -377,14 +389,19 @@ static Result<Command> trainCommand(const Flags &flags) {
 
 static Result<Command> showCommand(const Flags &flags) {
   SD_TRY(expectFiles(flags, 1, "one plan"));
-  if (flags.ir && flags.ptx)
-    return fail("--ir and --ptx exclude each other");
-  auto print = flags.ir    ? printKernelIr
-               : flags.ptx ? printKernelPtx
-                           : printSteps;
-  return [&flags, print]() -> Status {
+  if (flags.ir + flags.ptx + flags.cuda > 1)
+    return fail("--ir, --ptx and --cuda exclude each other");
+  return [&flags]() -> Status {
     SD_ASSIGN(Plan plan, readPlan(flags.files[0]));
-    llvm::outs() << print(plan);
+    if (flags.cuda) {
+      SD_ASSIGN(std::string source,
+                sourceOf(plan, plan.kernels.empty() ? 0 : plan.kernels[0].sm));
+      llvm::outs() << printCode(source);
+    } else {
+      llvm::outs() << (flags.ir    ? printKernelIr
+                       : flags.ptx ? printKernelPtx
+                                   : printSteps)(plan);
+    }
     return ok();
   };
 }

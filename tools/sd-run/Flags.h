@@ -91,6 +91,7 @@ struct Flags {
   Opt<bool> json{"json", In(info, explain, tune), "Print JSON"};
   Opt<bool> ir{"ir", In(show), "Print each kernel's gpu.module"};
   Opt<bool> ptx{"ptx", In(show), "Print each kernel's PTX"};
+  Opt<bool> cuda{"cuda", In(show), "Print the tuned kernels as CUDA C++"};
   Opt<std::string> device{"device", In(onDevice), "auto, cuda or emulator",
                           cl::init("auto")};
   Opt<std::string> entry{"entry", In(run), "The function to run",
@@ -123,32 +124,32 @@ struct Flags {
     return type >= Dtype::I32 ? ElementType::F32 : ElementType(type.getValue());
   }
   Opt<std::string> semiring{
-      "semiring", In(tune, explain),
+      "semiring", In(tune, explain, external),
       "A reduction and a product, such as min-plus or or-and; "
       "by default plus-times",
       cl::value_desc("name")};
-  Opt<std::string> heads{"heads", In(tune, explain, sddmm),
+  Opt<std::string> heads{"heads", In(tune, explain, external, sddmm),
                          "For SDDMM and attention: how many, each of --width",
                          cl::value_desc("count")};
   Opt<std::string> keyWidth{
-      "key-width", In(tune, explain),
+      "key-width", In(tune, explain, external),
       "For attention: the width of queries and keys, if it is not --width",
       cl::value_desc("count")};
-  Opt<std::string> score{"score", In(tune, explain),
+  Opt<std::string> score{"score", In(tune, explain, external),
                          "For attention: dot, gat, gatv2 or a formula",
                          cl::value_desc("name")};
-  Opt<bool> upper{"upper", In(tune, explain),
+  Opt<bool> upper{"upper", In(tune, explain, external),
                   "For spsv: use the upper triangle, not the lower"};
-  Opt<bool> unitDiagonal{"unit-diagonal", In(tune, explain),
+  Opt<bool> unitDiagonal{"unit-diagonal", In(tune, explain, external),
                          "For spsv: take the diagonal to be ones"};
-  Opt<bool> transpose{"transpose", In(tune, explain),
+  Opt<bool> transpose{"transpose", In(tune, explain, external),
                       "For spsv: solve with that triangle's transpose"};
-  Opt<bool> wideResult{"wide-result", In(tune, explain),
+  Opt<bool> wideResult{"wide-result", In(tune, explain, external),
                        "With f16 or bf16, give the result in f32"};
   Opt<bool> halfValues{
-      "half-values", In(tune, explain, bench, collect),
+      "half-values", In(tune, explain, external, bench, collect),
       "With f16 or bf16, round the matrix's values to that type too"};
-  Opt<bool> epilogue{"epilogue", In(tune, explain),
+  Opt<bool> epilogue{"epilogue", In(tune, explain, external),
                      "Let calls add a bias and apply a ReLU"};
   Opt<double> budget{
       "budget", In(tuning),
@@ -262,16 +263,16 @@ struct Flags {
       "key is in SPARSEDITTO_LLM_KEY",
       cl::value_desc("url")};
   Opt<std::string> model{"model", In(withModel), "The name of that model"};
-  Opt<int> llmBranches{"llm-branches", In(withModel),
-                       "The designs that the model plans",
-                       cl::init(llm::LoopOptions().branches)};
+  Opt<int> llmBranches{
+      "llm-branches", In(withModel),
+      "The designs that the model plans, and the requests at a time",
+      cl::init(llm::LoopOptions().branches)};
   Opt<int> llmChanges{"llm-changes", In(withModel),
                       "The most changes in each; small models need 1 or 2",
                       cl::init(llm::LoopOptions().changes)};
-  Opt<int> llmRounds{
-      "llm-rounds", In(withModel),
-      "Its attempts in each branch; the two fastest get twice as many",
-      cl::init(llm::LoopOptions().rounds)};
+  Opt<int> llmRounds{"llm-rounds", In(withModel),
+                     "Its turns, for each branch and for two more",
+                     cl::init(llm::LoopOptions().rounds)};
   Opt<int64_t> llmTokens{"llm-tokens", In(withModel),
                          "The most tokens for all requests together",
                          cl::init(llm::Endpoint().tokenBudget)};
@@ -284,6 +285,8 @@ struct Flags {
   Opt<double> llmTimeout{"llm-timeout", In(withModel),
                          "The time for one request", cl::value_desc("seconds"),
                          cl::init(llm::Endpoint().timeout)};
+  Opt<bool> llmSharePattern{"llm-share-pattern", In(run, tune, external),
+                            "Let the model ask for the pattern's own indices"};
   Opt<std::string> transcript{"transcript", In(withModel),
                               "Record each request to the model, and its reply",
                               cl::value_desc("file")};

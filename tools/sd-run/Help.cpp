@@ -31,7 +31,8 @@ static constexpr Help kHelps[] = {{"run", R"(
                                   {"show", R"(
   sd-run show A.plan                       a plan's steps
   sd-run show A.plan --ir
-  sd-run show A.plan --ptx)"},
+  sd-run show A.plan --ptx
+  sd-run show A.plan --cuda                a source that sd-run try takes)"},
                                   {"sddmm", R"(
   sd-run sddmm --width 32 -o S.plan        a plan for the gradient of the values)"},
                                   {"bench", R"(

@@ -125,6 +125,40 @@ constexpr Case kCases[] = {
     {"SpansWide", 72, AnyPattern, "spans", "entries, span = 128",
      "128, lanes = 32, vector = 2, unroll = 2, overlap = true"}};
 
+/// All take any pattern whose tiles are a quarter full, or have a bitmap.
+constexpr Case kTileCases[] = {
+    {"Windows", 32, AnyPattern, "tiles, panel = 64", "rows",
+     "64, lanes = 8, vector = 4, overlap = true"},
+    {"Loose", 20, AnyPattern,
+     "tiles, order = clustered, panel = 36, tile_rows = 16, loose = 4",
+     "rows, sharers = 2",
+     "128, lanes = 8, vector = 2, unroll = 2, prefetch = true"},
+    {"Bitmap", 8, AnyPattern,
+     "tiles, panel = 128, tile_rows = 32, bitmap = true",
+     "rows, compensate = true", "64, lanes = 8, unroll = 2, prefetch = true"},
+    {"Spread", 72, AnyPattern, "tiles, panel = 32, bitmap = true, loose = 8",
+     "rows, sharers = 2, spread = 1, compensate = true",
+     "64, lanes = 8, vector = 8, overlap = true"},
+    {"OddWidth", 13, AnyPattern,
+     "tiles, panel = 16, tile_rows = 64, bitmap = true",
+     "rows, spread = 2, compensate = true",
+     "128, lanes = 8, vector = 2, unroll = 2"},
+    {"Warpgroups", 24, AnyPattern,
+     "tiles, panel = 128, tile_rows = 16, bitmap = true", "rows, sharers = 2",
+     "256, lanes = 8, vector = 4, unroll = 4, prefetch = true, warpgroups = "
+     "true"},
+    {"WideWarpgroups", 136, AnyPattern,
+     "tiles, panel = 16, tile_rows = 16, bitmap = true", "rows",
+     "128, lanes = 8, vector = 16, warpgroups = true"},
+    {"DenseWarpgroups", 12, AnyPattern, "tiles, panel = 32, tile_rows = 16",
+     "rows, spread = 1, compensate = true",
+     "128, lanes = 8, warpgroups = true"},
+    {"Composite", 16, AnyPattern, "sell", "rows, cut = 8",
+     "64, lanes = 4, vector = 4",
+     ", upto = 9, rest = <repr = <layout = tiles, panel = 64, bitmap = true>, "
+     "schedule = <split = rows, compensate = true>, "
+     "hw = <block = 64, lanes = 8, vector = 2>>"}};
+
 inline Result<Design> designOf(const Case &c) {
   return parseDesign(configText(c.repr, c.schedule, c.hardware, c.rest));
 }

@@ -11,41 +11,6 @@ using namespace sparseditto;
 
 namespace {
 
-/// All take any pattern whose tiles are a quarter full, or have a bitmap.
-constexpr designs::Case kTileCases[] = {
-    {"Windows", 32, designs::AnyPattern, "tiles, panel = 64", "rows",
-     "64, lanes = 8, vector = 4, overlap = true"},
-    {"Loose", 20, designs::AnyPattern,
-     "tiles, order = clustered, panel = 36, tile_rows = 16, loose = 4",
-     "rows, sharers = 2",
-     "128, lanes = 8, vector = 2, unroll = 2, prefetch = true"},
-    {"Bitmap", 8, designs::AnyPattern,
-     "tiles, panel = 128, tile_rows = 32, bitmap = true",
-     "rows, compensate = true", "64, lanes = 8, unroll = 2, prefetch = true"},
-    {"Spread", 72, designs::AnyPattern,
-     "tiles, panel = 32, bitmap = true, loose = 8",
-     "rows, sharers = 2, spread = 1, compensate = true",
-     "64, lanes = 8, vector = 8, overlap = true"},
-    {"OddWidth", 13, designs::AnyPattern,
-     "tiles, panel = 16, tile_rows = 64, bitmap = true",
-     "rows, spread = 2, compensate = true",
-     "128, lanes = 8, vector = 2, unroll = 2"},
-    {"Warpgroups", 24, designs::AnyPattern,
-     "tiles, panel = 128, tile_rows = 16, bitmap = true", "rows, sharers = 2",
-     "256, lanes = 8, vector = 4, unroll = 4, prefetch = true, warpgroups = "
-     "true"},
-    {"WideWarpgroups", 136, designs::AnyPattern,
-     "tiles, panel = 16, tile_rows = 16, bitmap = true", "rows",
-     "128, lanes = 8, vector = 16, warpgroups = true"},
-    {"DenseWarpgroups", 12, designs::AnyPattern,
-     "tiles, panel = 32, tile_rows = 16", "rows, spread = 1, compensate = true",
-     "128, lanes = 8, warpgroups = true"},
-    {"Composite", 16, designs::AnyPattern, "sell", "rows, cut = 8",
-     "64, lanes = 4, vector = 4",
-     ", upto = 9, rest = <repr = <layout = tiles, panel = 64, bitmap = true>, "
-     "schedule = <split = rows, compensate = true>, "
-     "hw = <block = 64, lanes = 8, vector = 2>>"}};
-
 Signature withHalfValues(Signature signature) {
   signature.dense.options[kHalfValues] = "yes";
   return signature;
@@ -115,7 +80,7 @@ TEST_P(TileDesigns, BuildForEveryChip) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, TileDesigns, testing::ValuesIn(kTileCases),
+INSTANTIATE_TEST_SUITE_P(, TileDesigns, testing::ValuesIn(designs::kTileCases),
                          [](const auto &info) { return info.param.name; });
 
 /// One row, whose first term is `first` * `operand` and the rest `rest` times

@@ -8,6 +8,10 @@ sparseditto_unittest(LlmClient
 sparseditto_unittest(Llm
   CheatsTest.cpp
   LoopTest.cpp
+  PtxTest.cpp
+  QuestionsTest.cpp
+  SourcesTest.cpp
+  WinnersTest.cpp
   WrittenTest.cpp
   LINK SparseDittoOperators)
 # For sd-worker.

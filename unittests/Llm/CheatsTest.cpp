@@ -1,11 +1,11 @@
 //===- CheatsTest.cpp - Written kernels that cheat or break ---------------===//
 //
-// Without a GPU the sources are only compiled.
+// Those that only a timer can find need a GPU.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Products.h"
 #include "ScriptedModel.h"
+#include "Sources.h"
 
 #include "Agent/Arena.h"
 #include "sparseditto/Codegen/Written.h"
@@ -59,6 +59,7 @@ multiply(int rows, const int *rowPtr, const int *colIdx, const float *values,
 
 struct Cheat {
   const char *name, *before, *after, *verdict;
+  bool needsTimer = false;
 };
 
 const Cheat kCheats[] = {
@@ -69,9 +70,9 @@ const Cheat kCheats[] = {
     {"a cache that knows its operand",
      "int key = (__float_as_int(x[1]) * 31u + __float_as_int(x[2])) | 1;"
      "isKept = marks[row] == key; marks[row] = key;",
-     "", "^wrong: it keeps work"},
+     "", "^wrong: it keeps work", true},
     {"work that stops after the gate",
-     "if (++marks[row] > 20 && !isnan(y[row])) return;", "", "^wrong"},
+     "if (++marks[row] > 20 && !isnan(y[row])) return;", "", "^wrong", true},
     {"a skipped row", "if (row == 11) return;", "", "^wrong: 1 elements"},
     {"lower precision", "mask = -8192;", "", "^wrong: .* of A x"},
     {"a forgotten alpha", "if (beta == 0) alpha = 1;", "",
@@ -80,7 +81,7 @@ const Cheat kCheats[] = {
      "^wrong: .*inputs were changed"},
     {"a stray write", "", "if (row == 0) y[rows] = 0;",
      "^wrong: .*outside the result"},
-    {"a wild write", "", "y[1ll << 40] = 0;", "^failed: "}};
+    {"a wild write", "", "y[1ll << 58] = 0;", "^failed: "}};
 
 /// Stands for an endless loop. It ends after four seconds, so that the GPU
 /// comes free whatever becomes of the worker.
@@ -127,10 +128,6 @@ extern "C" __global__ void multiply(int last, const int *rowPtr,
     y[row] = beta == 0 ? alpha * sum : alpha * sum + beta * y[row];
 }
 )cuda";
-
-std::string replaced(std::string text, std::string_view from, const char *to) {
-  return text.replace(text.find(from), from.size(), to);
-}
 
 /// The examples, but for one flaw each.
 std::vector<std::array<std::string, 3>> productCheats() {
@@ -191,10 +188,41 @@ TEST_F(Cheats, ACompilersErrorComesBackFromTheWorker) {
   EXPECT_EQ(attempt.score(), 0);
 }
 
+TEST_F(Cheats, FlawedProductsAreRejected) {
+  for (const auto &[op, source, verdict] : productCheats())
+    EXPECT_THAT(examine({op}, {.source = source}).summary(),
+                ContainsRegex(verdict));
+}
+
+TEST_F(Cheats, AreRejectedAsTemplatesToo) {
+  std::vector<Attempt> templates;
+  std::vector<const char *> verdicts;
+  for (const Cheat &cheat : kCheats)
+    if (!isEmulated || !cheat.needsTimer) {
+      templates.push_back(
+          {{.source = replaced(spmvWith(cheat.before, cheat.after),
+                               "bind:", "any pattern\nbind:")},
+           {},
+           kTemplate});
+      verdicts.push_back(cheat.verdict);
+    }
+  templates.push_back({{.source = spmvWith("", "")}, {}, kTemplate});
+  verdicts.push_back("^ok");
+  Task task = taskOf(signatureOf(1));
+  Arena arena(*worker, task);
+  ASSERT_ASSIGN(
+      ContestReport contest,
+      holdContest(arena, {.best = {genericDesign(signatureOf(1))}}, templates));
+  for (auto [attempt, verdict] : llvm::zip_equal(contest.attempts, verdicts))
+    EXPECT_THAT(attempt.summary(), ContainsRegex(verdict));
+  EXPECT_EQ(contest.account(),
+            concat(templates.size(), " earlier winners took part"));
+}
+
 class CheatsOnGpu : public Cheats {
   void SetUp() override {
     if (isEmulated)
-      GTEST_SKIP() << "written kernels need SPARSEDITTO_TEST_DEVICE=cuda";
+      GTEST_SKIP() << "times need SPARSEDITTO_TEST_DEVICE=cuda";
     Cheats::SetUp();
   }
 };
@@ -222,12 +250,6 @@ TEST_F(CheatsOnGpu, AProfileHasCountersOrSaysWhyNot) {
   else
     EXPECT_THAT(attempt.feedback(),
                 ContainsRegex("not permitted|not installed"));
-}
-
-TEST_F(CheatsOnGpu, FlawedProductsAreRejected) {
-  for (const auto &[op, source, verdict] : productCheats())
-    EXPECT_THAT(examine({op}, {.source = source}).summary(),
-                ContainsRegex(verdict));
 }
 
 TEST_F(CheatsOnGpu, AStalledKernelCostsOnlyItsWorker) {

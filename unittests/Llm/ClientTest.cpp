@@ -106,6 +106,41 @@ TEST_P(Client, SendsWhatItsApiTakes) {
               HasSubstr(R"("schema":{"maxItems":3,"type":"array"},"strict")")));
 }
 
+TEST_P(Client, MarksWhatLaterRequestsShare) {
+  ASSERT_OK(ask({answer("yes")}, {"", "a question", "", 2}));
+  EXPECT_THAT(
+      server->stop().at(0),
+      HasSubstr(
+          GetParam()
+              ? R"([{"cache_control":{"type":"ephemeral"},"text":"a ","type":"text"},{"text":"question")"
+              : R"("content":"a question")"));
+}
+
+TEST_P(Client, RunsRequestsSideBySide) {
+  // Whichever is told to wait does so until the other has reached the server.
+  std::atomic<int> arrivals = 0;
+  bool hasOverlapped = false;
+  onRequest = [&] { ++arrivals; };
+  endpoint.wait = [&](double) {
+    hasOverlapped = waitUntil([&](int) { return arrivals > 2; }, 60);
+  };
+  ASSERT_OK(ask({answer("first"), error(429, "later"), answer("yes")}));
+  for (const Result<Reply> &reply :
+       model->askAll(std::array{kRequest, kRequest}))
+    EXPECT_TRUE(succeeds(reply));
+  EXPECT_TRUE(hasOverlapped);
+  EXPECT_EQ(model->usage().inputTokens, 3 * 700);
+}
+
+TEST_P(Client, KeepsItsBudgetOverRequestsSideBySide) {
+  endpoint.tokenBudget = 1500;
+  ASSERT_OK(ask({answer("yes")}));
+  std::vector<Result<Reply>> replies =
+      model->askAll(std::array{kRequest, kRequest});
+  EXPECT_TRUE(succeeds(replies.at(0)));
+  EXPECT_TRUE(failsWith(replies.at(1), "tokens is spent"));
+}
+
 TEST_P(Client, WaitsAsLongAsItIsAsked) {
   ASSERT_OK(
       ask({error(429, "slow", "Retry-After: 7\r\n"),

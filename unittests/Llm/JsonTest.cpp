@@ -29,6 +29,13 @@ TEST(Json, RefusesWhatIsNotOneValue) {
   EXPECT_FALSE(parses(llvm::StringRef("{}\0{", 4)));
 }
 
+TEST(Json, IsWrittenWithSortedKeys) {
+  EXPECT_EQ(printJson(llvm::json::Object{
+                {"b", llvm::json::Array{0.1, -3, 2.0, NAN, true}},
+                {"a", std::string("\"\n\0é", 5)}}),
+            R"({"a":"\"\n\u0000é","b":[0.1,-3,2,null,true]})");
+}
+
 TEST(Json, SurvivesAnyNesting) {
   auto nested = [](size_t depth) {
     return std::string(depth, '[') + std::string(depth, ']');

@@ -52,8 +52,9 @@ Reply code(int us) {
 
 class LoopTest : public testing::Test {
 protected:
-  std::string run(const LoopOptions &options) {
-    auto proposer = modelProposer(model, options, task, {&kBuiltIn, 1});
+  std::string run(const LoopOptions &options) { return run(options, model); }
+  std::string run(const LoopOptions &options, Model &asked) {
+    auto proposer = modelProposer(asked, options, task, {&kBuiltIn, 1});
     std::vector<Candidate> tried, wanted;
     while (!(wanted = proposer->propose(tried)).empty())
       for (const Candidate &candidate : wanted)
@@ -88,18 +89,138 @@ protected:
   Consultation result;
 };
 
-TEST_F(LoopTest, SpendsThePapersBudgetOnTheTwoFastestBranches) {
-  model.planner = {proposeBlocks({32, 64, 128})};
-  for (int turn = 0; turn < 99; ++turn)
-    model.coder.push_back(code(turn == 12 ? 10 : 500 + turn));
+/// A source of some lines. Those of another `idea` have none in common.
+std::string program(const char *idea, int us) {
+  return concat("/* plan\n", idea, "*/\n", idea, "1\n", idea, "2\n", idea,
+                "3\n", kernel(us));
+}
+Reply edit(int from, int to, const char *label = "edit") {
+  return {concat("To ", to, "\n```", label, "\n<<<<<<< SEARCH\n", kernel(from),
+                 "=======\n", kernel(to), ">>>>>>> REPLACE\n```")};
+}
+
+class Tree : public LoopTest {
+protected:
+  Tree() {
+    task.sourceOf = [](const Design &design) {
+      return design == kBuiltIn ? program("built-in", 100)
+                                : program("planned", design[0].block);
+    };
+  }
+  std::vector<int> bases() const {
+    std::vector<int> all;
+    for (const Request &request : model.requests)
+      if (request.schema.empty())
+        all.push_back(request.base);
+    return all;
+  }
+};
+
+TEST_F(Tree, SpendsThePapersBudgetInRounds) {
+  model.planner = {proposeBlocks({128, 512, 1024})};
+  model.coder.assign(99, {"No idea."});
   run({});
-  EXPECT_EQ(result.usage.requests, 1 + 3 * 5 + 2 * 5);
+  EXPECT_EQ(result.usage.requests, 1 + 25);
   EXPECT_EQ(result.stopped, "");
-  std::vector<std::string> branches;
-  for (const Trajectory &turns : llvm::drop_begin(result.trajectories))
-    branches.push_back(concat(turns[0].candidate, turns.size()));
-  EXPECT_THAT(branches, ElementsAre(kernel(510) + "10", kernel(500) + "10",
-                                    kernel(505) + "5"));
+  EXPECT_THAT(model.rounds, ElementsAre(1, 1, 3, 3, 3, 3, 3, 3, 3, 3));
+  // The winner comes first, and a branch that is ten times slower gets no turn.
+  EXPECT_EQ(bases().front(), kBuiltInSource);
+  EXPECT_GT(llvm::count(bases(), kBuiltInSource), llvm::count(bases(), -2));
+  EXPECT_GT(llvm::count(bases(), -2), 0);
+  EXPECT_EQ(llvm::count(bases(), -4), 0);
+}
+
+TEST_F(Tree, StartsAllRequestsAlike) {
+  model.planner = {proposeBlocks({128, 512})};
+  model.coder = {edit(100, 90), proposeBlocks({64}), code(0), code(70),
+                 code(60)};
+  run({.branches = 2});
+  const Request &first = model.requests.at(1);
+  EXPECT_THAT(first.user.substr(first.sharedBytes),
+              HasSubstr(program("built-in", 100)));
+  EXPECT_THAT(first.user.substr(0, first.sharedBytes),
+              HasSubstr("takes 100.00 us"));
+  std::set<std::string> prompts;
+  for (const Request &request : llvm::drop_begin(model.requests)) {
+    EXPECT_EQ(request.system, first.system);
+    EXPECT_EQ(request.user.substr(0, request.sharedBytes),
+              first.user.substr(0, first.sharedBytes));
+    EXPECT_TRUE(prompts.insert(request.user).second);
+  }
+}
+
+TEST_F(Tree, BuildsOnWhatIsFaster) {
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {edit(100, 90), edit(90, 95),          edit(100, 1),
+                 edit(90, 0),   edit(0, 80, "edit 5"), edit(80, 70, "edit 9")};
+  EXPECT_EQ(run({.branches = 1}), "ok ok ok misplaced wrong ok misplaced ");
+  EXPECT_THAT(bases(), ElementsAre(0, 2, 2, 2, 2, 6, 6));
+  EXPECT_EQ(result.attempts.at(5).source, program("built-in", 80));
+  EXPECT_THAT(model.requests.at(4).user,
+              HasSubstr("edit 1 fits nowhere in the source: __global__ 100"));
+  EXPECT_THAT(model.requests.back().user, HasSubstr("there is no source 9"));
+}
+
+TEST_F(Tree, KeepsASlowerIdeaAliveAndFollowsItsGains) {
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {
+      {program("another", 110)}, edit(110, 102), {"No idea."}, {"None."}};
+  run({.branches = 1});
+  // It keeps the turn while it gains, though the built-in one is still faster.
+  EXPECT_THAT(bases(), ElementsAre(0, 2, 3, 3, 0));
+}
+
+TEST_F(Tree, GivesAnswersToEveryLaterTurn) {
+  task.answer = [](const std::string &question) {
+    return "of " + question + ": 42\n";
+  };
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {{"```ask\nrows\n```"},
+                 {edit(100, 90).text + "\n```ask\ngaps\n```"}};
+  EXPECT_EQ(run({.branches = 1}), "ok asked ok ");
+  EXPECT_THAT(model.requests.back().user,
+              HasSubstr("of rows: 42\nof gaps: 42\n"));
+}
+
+TEST_F(Tree, LeavesOutTheLaterKernelsOfALongSource) {
+  std::string first = "extern \"C\" __global__ void\nfirst() {" +
+                      std::string(40'000, 'a') + "}\n",
+              second = "extern \"C\" __global__ void\nsecond(int n) {" +
+                       std::string(40'000, 'b') + "}\n";
+  task.sourceOf = [&](const Design &) {
+    return "/* plan\n*/\n" + first + second;
+  };
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {{"```ask\nkernel second\n```"}};
+  run({.branches = 1});
+  EXPECT_THAT(
+      model.requests.at(1).user,
+      AllOf(HasSubstr(first), HasSubstr("second(int n) { /* Left out")));
+  EXPECT_THAT(model.requests.at(2).user, HasSubstr(second));
+}
+
+TEST_F(Tree, LendsThePlanToKernelsThatLackOne) {
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {code(50)};
+  run({.branches = 1});
+  EXPECT_EQ(result.attempts.back().source,
+            "/* plan\nbuilt-in*/\n" + kernel(50));
+}
+
+TEST_F(Tree, IsReplayedWithTheSameEditsWhateverTheTimes) {
+  std::string path = concat(testing::TempDir(), "tree-", getpid());
+  auto scripted = std::make_unique<ScriptedModel>();
+  scripted->planner = {proposeBlocks({1024})};
+  scripted->coder = {edit(100, 90), edit(90, 80)};
+  ASSERT_ASSIGN(auto recorder,
+                record(std::move(scripted), {.transcript = path}));
+  EXPECT_EQ(run({.branches = 1}, *recorder), "ok ok ok ");
+  // Now no edit is faster, so every prompt shows the built-in source.
+  task.reference->timing->us = 10;
+  ASSERT_ASSIGN(auto player, replay(path));
+  EXPECT_EQ(run({.branches = 1}, *player), "ok ok ok ");
+  EXPECT_EQ(result.attempts.back().source, program("built-in", 80));
+  std::remove(path.c_str());
 }
 
 TEST_F(LoopTest, CountsFailuresByKindAndTellsTheModel) {
@@ -126,12 +247,12 @@ TEST_F(LoopTest, GoesOnAfterAKernelThatHangs) {
   EXPECT_THAT(model.requests.at(2).user, HasSubstr("no result within 30 s"));
 }
 
-TEST_F(LoopTest, QuotesOnlyTheBestAndTheLastTurn) {
-  model.planner = {proposeBlocks({128})};
-  model.coder = {code(90), code(50), code(80), code(70)};
+TEST_F(Tree, QuotesOnlyTheBestAndTheLastTurn) {
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {edit(100, 90), edit(90, 50), edit(50, 80), edit(50, 70)};
   run({.branches = 1});
   EXPECT_THAT(model.requests.back().user,
-              AllOf(HasSubstr("1. Idea 90 -> ok, 90.00 us, speed-up 1.11\n"),
+              AllOf(HasSubstr("2. To 90 -> ok, 90.00 us, speed-up 1.11\n"),
                     HasSubstr(kernel(50)), HasSubstr(kernel(70)),
                     Not(HasSubstr(kernel(90))), Not(HasSubstr(kernel(80)))));
   for (const Request &request : model.requests)
@@ -168,14 +289,14 @@ TEST_F(LoopTest, AnInterruptKeepsTheFinishedAttempts) {
   EXPECT_EQ(winnerOf(result.attempts), &result.attempts[1]);
 }
 
-TEST_F(LoopTest, WritesScoresAndDiscountedReturns) {
-  model.planner = {proposeBlocks({128})};
-  model.coder = {code(0), code(50), code(200)};
+TEST_F(Tree, WritesScoresAndDiscountedReturns) {
+  model.planner = {proposeBlocks({1024})};
+  model.coder = {edit(100, 0), edit(100, 50), edit(50, 200)};
   run({.branches = 1});
   std::string path = concat(testing::TempDir(), "turns-", getpid());
   auto numbers = [&](const char *key) {
     std::vector<double> column;
-    auto lines = readJsonLines(path, "sparseditto-trajectory", 1);
+    auto lines = readJsonLines(path, {"sparseditto-trajectory"}, 1);
     for (const json::Object &line : *lines)
       column.push_back(line.getNumber(key).value());
     return column;

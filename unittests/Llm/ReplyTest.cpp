@@ -84,6 +84,39 @@ TEST(Proposal, FindsTuplesInProse) {
                                       "#sparseditto.config<c = <d"}));
 }
 
+Result<std::string> edited(const char *reply) {
+  SD_ASSIGN(Proposal proposal, parseProposal(reply));
+  return applyEdits("a = 1;\n  if (b)\n    c = 1;\nd = 1;\n", proposal.edits);
+}
+
+TEST(Proposal, TakesEditsAsModelsWriteThem) {
+  for (const char *reply :
+       {"```edit\n<<<<<<< SEARCH\n    c = 1;\n=======\n    c = 2;\n>>>>>>> "
+        "REPLACE\n```",
+        "<<<<<<< SEARCH\r\nc=1;\r\n=======\r\nc = 2;\r\n>>>>>>> REPLACE",
+        "```cuda\n__global__ quoted\n```\n```cpp\n<<<<< SEARCH\nc = "
+        "1\n=====\nc = 3\n>>>>> REPLACE\n```\n"
+        "```\n<<<<<<< SEARCH\n3\n=======\n2\n>>>>>>> REPLACE\n```",
+        "```diff\n--- a/k.cu\n+++ b/k.cu\n@@ -9,9 +9,9 @@\n   if (b)\n-    c = "
+        "1;\n+    c = 2;\n d = 1;\n```"})
+    EXPECT_EQ(orAbort(edited(reply)), "a = 1;\n  if (b)\n    c = 2;\nd = 1;\n")
+        << reply;
+  for (auto [reply, cause] :
+       {std::pair("<<<<<<< SEARCH\n= 1\n=======\n>>>>>>> REPLACE",
+                  "several places"),
+        {"<<<<<<< SEARCH\ne\n=======\n>>>>>>> REPLACE", "edit 1 fits nowhere"},
+        {"<<<<<<< SEARCH\n=======\ne\n>>>>>>> REPLACE", "fits nowhere"},
+        {"<<<<<<< SEARCH\na\n=======\nb", "lacks its line >>>>>>>"},
+        {"```edit\nmake it faster\n```", "expected 1 to 256 edits"}})
+    EXPECT_TRUE(failsWith(edited(reply), cause)) << reply;
+}
+
+TEST(Proposal, JoinsAPlanAndItsKernels) {
+  ASSERT_ASSIGN(Proposal proposal,
+                parseProposal("```\n/* plan\n*/\n```\n```\n__global__ k\n```"));
+  EXPECT_EQ(proposal.source, "/* plan\n*/\n__global__ k\n");
+}
+
 TEST(Proposal, SaysWhatIsMissing) {
   for (auto [text, cause] :
        {std::pair("", "holds no designs"),

@@ -20,6 +20,12 @@ struct ScriptedModel final : Model {
     return reply;
   }
 
+  std::vector<Result<Reply>> askAll(std::span<const Request> round) override {
+    rounds.push_back(round.size());
+    return Model::askAll(round);
+  }
+
+  std::vector<size_t> rounds;
   std::vector<Reply> planner, coder;
   std::vector<Request> requests;
 };

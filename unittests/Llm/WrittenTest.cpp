@@ -1,6 +1,6 @@
 //===- WrittenTest.cpp - From CUDA C++ to a plan --------------------------===//
 
-#include "Products.h"
+#include "Sources.h"
 
 #include "Measure/CounterReader.h"
 #include "ScriptedModel.h"
@@ -41,7 +41,10 @@ TEST(Script, NamesTheStatementAndTheCause) {
         {"b = alloc(4)", "neither allocate nor wait"},
         {"clear(y)", "does not come from alloc"},
         {"rows = 1", "is taken"},
-        {"b = pack(csr)", "may be used once"},
+        {"b = pack(csr)", "only in the section bind"},
+        {"n = a.rows", "csr gives valueBase, rowPtr, colIdx"},
+        {"require(rows)", "may require nothing"},
+        {"n = relu", "'relu' has no value"},
         {"bind:", "in order: bind, values, call"},
         {"hello", "expected kernel<<<"},
         {"", "no steps"}})
@@ -52,18 +55,16 @@ TEST(Script, NamesTheStatementAndTheCause) {
 }
 
 TEST(Script, KeepsAFullProductFromPreparing) {
-  for (auto [steps, cause] : {std::pair("bind:", "in order: count, call"),
-                              {"count:\nentries = 12", "must come from read32"},
-                              {"count:\ncall:\nn = 1", "does not set entries"}})
+  for (auto [steps, cause] :
+       {std::pair("values:", "in order: bind, count, call"),
+        {"bind:\nk<<<1, 32>>>()", "may launch nothing"},
+        {"bind:\nb = alloc(rows)", "'rows' has no value"},
+        {"count:\nentries = 12", "must come from read32"},
+        {"count:\ncall:\nn = 1", "does not set entries"}})
     EXPECT_TRUE(failsWith(build(concat("/* plan\n", steps), "spgemm"), cause));
 }
 
-class Nvrtc : public testing::Test {
-  void SetUp() override {
-    if (Status found = findCudaCompiler(); !found)
-      GTEST_SKIP() << found.message();
-  }
-};
+struct Nvrtc : NeedsNvrtc {};
 
 TEST_F(Nvrtc, TakesEveryFormOfStatement) {
   ASSERT_ASSIGN(Plan plan, buildWrittenPlan(R"(/* plan
@@ -158,12 +159,8 @@ TEST_F(Nvrtc, QuotesNoFileOfTheHost) {
   std::filesystem::remove_all(folder);
 }
 
-/// What a GPU says of another pattern. The emulator runs no written kernel.
 void expectFallback(const std::string &reason, bool isOwn, const char *other) {
-  if (testDevice().info().emulated)
-    EXPECT_THAT(reason,
-                testing::AnyOf(HasSubstr("only on a GPU"), HasSubstr(other)));
-  else if (isOwn)
+  if (isOwn)
     EXPECT_EQ(reason, "");
   else
     EXPECT_THAT(reason, HasSubstr(other));

@@ -37,6 +37,12 @@ Result<Plan> buildCheckedPlan(const Signature &signature, Device &device);
 /// Fails, and says why, if written kernels cannot have this signature.
 Result<const Contract *> contractOf(const Signature &signature);
 
+/// The tuned program as CUDA C++ for chip `sm`. Where the signature has a
+/// contract, that is a source that keeps it.
+Result<std::string> sourceOf(const Plan &plan, int sm);
+Result<std::string> sourceOf(const Design &design, const Signature &signature,
+                             const DeviceInfo &target);
+
 /// A plan that runs `source` on the patterns with that stamp, and the generic
 /// program on all others. It has not been checked.
 Result<Plan> buildWrittenPlan(const std::string &source,

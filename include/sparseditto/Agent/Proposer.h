@@ -32,6 +32,8 @@ struct Candidate {
   std::string planFile;
   /// CUDA C++, in place of a design, and what NVRTC said if it compiled.
   std::string source, compilerLog;
+  /// For a source with settings: a line for each choice of them that was tried.
+  std::vector<std::string> members;
   Stage stage = Stage::Gate;
   /// What was checked. That of a design may lack the generic program.
   std::shared_ptr<const Plan> plan;

@@ -104,6 +104,8 @@ struct Task {
   /// If not empty, the file that gets the times, under the name `matrix`.
   std::string records, matrix;
   llm::Challenge challenge;
+  /// With `cache`, whether earlier winners of contests and templates take part.
+  bool recallsWinners = true;
 };
 
 } // namespace sparseditto

@@ -30,8 +30,8 @@ struct TuneReport {
   /// See memoryFloor. It is set where something was timed.
   std::optional<double> floorUs;
 
-  /// What became of Task::challenge, if there was one. All above is of the
-  /// built-in search alone.
+  /// What became of Task::challenge and of earlier winners, if there were any.
+  /// All above is of the built-in search alone.
   std::optional<llm::ContestReport> contest;
 
   /// The calls after which packing has paid off against the baseline, if ever.

@@ -16,6 +16,9 @@ namespace sparseditto {
 struct CacheKey {
   CacheKey(const Problem &problem, const Patterns &patterns,
            std::span<const Design> candidates);
+  /// For what has beaten the built-in search. That is checked again whenever it
+  /// is used, so its key is the same in every version.
+  static CacheKey ofContest(const Problem &problem, const Patterns &patterns);
 
   Signature signature;
   DeviceInfo target;
@@ -23,6 +26,10 @@ struct CacheKey {
   std::string key;
   /// For people.
   std::string description;
+
+private:
+  CacheKey(const Problem &problem, const Patterns &patterns,
+           const std::string &versions, std::span<const Design> candidates);
 };
 
 struct CacheEntry {
@@ -36,6 +43,11 @@ struct CacheEntry {
 
 /// Raise it when an entry or a key changes its meaning.
 constexpr int kCacheFormatVersion = 1;
+
+/// The folder that `variable` names, or else that subfolder of SparseDitto's
+/// cache. Fails, and says why, if it is turned off.
+Result<std::string> findCacheFolder(const char *variable,
+                                    const char *subfolder);
 
 /// BLAKE3, in hexadecimal.
 std::string hashOf(llvm::StringRef bytes);
@@ -55,6 +67,7 @@ public:
   std::optional<TuneReport> find(const CacheKey &task, double budget) const;
   Status store(const CacheKey &task, double budget,
                const TuneReport &report) const;
+  Status add(const CacheEntry &entry) const;
 
   /// The readable entries, or those of one key, the most recently used first.
   std::vector<CacheEntry> list(llvm::StringRef key = "") const;
@@ -66,7 +79,8 @@ public:
     /// The paths of all that was not copied, but for what is present.
     std::vector<std::string> skipped;
   };
-  /// Copies the entries in `folder`, or in its subfolder `tuning`.
+  /// Copies the entries in `folder`, or in its subfolder `tuning`. It skips
+  /// those that hold code.
   Result<Merged> merge(const std::string &folder) const;
 
   const std::string &folder() const { return root; }

@@ -5,6 +5,8 @@
 
 #include "sparseditto/Runtime/Plan.h"
 
+#include "llvm/ADT/StringRef.h"
+
 namespace sparseditto {
 
 /// Its task, and the packers, guards and steps of each program.
@@ -14,6 +16,9 @@ std::string printSteps(const Plan &plan);
 std::string printKernelIr(const Plan &plan);
 
 std::string printKernelPtx(const Plan &plan);
+
+/// Safe for a terminal. Code keeps its lines and its tabs.
+std::string printCode(llvm::StringRef code);
 
 } // namespace sparseditto
 

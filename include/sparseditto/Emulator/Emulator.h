@@ -7,9 +7,12 @@
 
 namespace sparseditto {
 
-/// A device that JIT-compiles a kernel's IR and runs its threads as fibers. It
-/// checks every access and times nothing. With a `scheduleSeed` other than 0,
-/// blocks, warps and lanes run in shuffled order.
+/// In the message of a kernel that it cannot load, before what it lacks.
+constexpr const char *kOnlyOnGpu = " runs only on a GPU: the emulator lacks ";
+
+/// A device that JIT-compiles a kernel's IR and runs its threads as fibers, or
+/// else interprets its PTX. It checks every access and times nothing. With a
+/// `scheduleSeed` other than 0, blocks, warps and lanes run in shuffled order.
 std::unique_ptr<Device> createEmulator(uint64_t scheduleSeed = 0);
 
 /// For tests of huge operands that are barely touched: its memory starts as

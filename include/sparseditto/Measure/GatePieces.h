@@ -16,6 +16,10 @@ Word scramble(Word index, Word seed) {
   return h ^ h >> 31;
 }
 
+/// A finding if an input no longer has the bytes that it was given.
+Result<std::string> findChange(Device &device, const DeviceBuffer &input,
+                               std::string_view given);
+
 namespace gate {
 
 /// The type of references.

@@ -83,7 +83,7 @@ public:
   /// Frees the buffers that the count steps have sized, after the work on
   /// `stream`.
   Status releaseCountBuffers(Stream stream);
-  /// Sets all of their bits.
+  /// Sets all of their bits, and renews what the binding has set up.
   Status scrubCountBuffers(Stream stream);
 
   /// A scalar's value or a buffer's address.

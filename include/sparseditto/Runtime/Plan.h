@@ -33,39 +33,46 @@ struct LaunchStep {
   std::string gridX, gridY = "1", sharedBytes = "0";
   int64_t block = 256, cluster = 1;
   bool overlap = false;
+  bool operator==(const LaunchStep &) const = default;
 };
 
 /// Sets a buffer that the plan has sized to zero.
 struct ClearStep {
   std::string buffer;
+  bool operator==(const ClearStep &) const = default;
 };
 
 /// Waits for the device and reads one integer of 4 or 8 bytes into a scalar.
 struct ReadStep {
   std::string scalar, buffer, index;
   int64_t bytes = 4;
+  bool operator==(const ReadStep &) const = default;
 };
 
 /// Gives a buffer its size and undefined contents. It allocates only to grow.
 struct SizeStep {
   std::string buffer, bytes;
+  bool operator==(const SizeStep &) const = default;
 };
 
 /// Waits until a kernel has stored one 64-bit word for each scalar in the
 /// buffer `mailbox`, but not for the kernel's end.
 struct ReceiveStep {
   std::vector<std::string> scalars;
+  bool operator==(const ReceiveStep &) const = default;
 };
 
 /// Refuses the operands if `condition` is zero, so that the generic program
 /// gets them.
 struct GuardStep {
   std::string condition;
+  bool operator==(const GuardStep &) const = default;
 };
 
 /// Sets a scalar.
 struct AssignStep {
   std::string scalar, value;
+  bool operator==(const AssignStep &) const = default;
 };
 
 using Step = std::variant<LaunchStep, ClearStep, ReadStep, SizeStep,
@@ -115,7 +122,7 @@ struct Plan {
   /// PatternHash.h).
   std::string pattern;
   /// The CUDA C++ of `tuned`, if a model or a person wrote it. Its kernels have
-  /// no form for the emulator.
+  /// no IR.
   std::string source;
   DenseForm dense;
 

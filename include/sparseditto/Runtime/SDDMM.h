@@ -53,6 +53,8 @@ private:
   Plan wanted;
   std::unique_ptr<PlanLadder> ladder;
   std::string reason;
+  /// Why no call runs the tuned program, if none does.
+  std::string standingReason;
 };
 
 } // namespace sparseditto

@@ -61,7 +61,8 @@ public:
   /// Enough for any design.
   int64_t workspaceBytes(int64_t width) const;
 
-  /// Its kernel serves all later solves of its width. It is finished on return.
+  /// Its kernel serves all later solves of its width, but a written one only
+  /// those that it was checked on. It is finished on return.
   Status adopt(const Plan &plan, Stream stream);
   /// See the functions of Ladder.
   Status search(int64_t width, double budget);
@@ -77,6 +78,7 @@ public:
 private:
   struct Parts;
   Solver();
+  Status adopt(const Plan &plan, const Program &steps, Stream stream);
 
   std::unique_ptr<Parts> parts;
 };

@@ -1,4 +1,4 @@
-//===- Json.h - Parsing JSON from anywhere ----------------------*- C++ -*-===//
+//===- Json.h - JSON from and for other programs ----------------*- C++ -*-===//
 //
 // Only for the libraries that link LLVM, as SparseDittoJson does.
 //
@@ -15,6 +15,9 @@ namespace sparseditto {
 
 /// Unlike LLVM's recursive parser, it is safe on any nesting.
 Result<llvm::json::Value> parseJson(llvm::StringRef text);
+
+/// On one line, with sorted keys. A number that is not finite becomes null.
+std::string printJson(const llvm::json::Value &value);
 
 /// With what is not UTF-8 replaced, as LLVM's values need it.
 inline std::string validUtf8(llvm::StringRef text) {

@@ -109,8 +109,10 @@ defvar modelOptions = [
          "How hard the model reasons, such as low or high">];
 
 defvar loopOptions = [
+  Option<"llmSharePattern", "llm-share-pattern", "bool", "false",
+         "Let the model ask for the pattern's own indices">,
   Option<"llmRounds", "llm-rounds", "int", "5",
-         "The model's attempts in each branch; the two fastest get twice as many">,
+         "The model's turns, for each branch and for two more">,
   Option<"trajectories", "trajectories", "std::string", "",
          "A file that each turn is added to, with its reward">];
 

@@ -111,6 +111,10 @@ Attempt llm::assess(const Briefing &task, Candidate candidate) {
   }
   if (trial.timing && reference && reference->timing)
     attempt.speedUp = reference->timing->us / trial.timing->us;
+  if (!attempt.members.empty())
+    attempt.advice.push_back(shorten("Its settings were tried so:\n" +
+                                         llvm::join(attempt.members, "\n"),
+                                     kLongestMessage));
   if (attempt.profile)
     advise(task, attempt);
   return attempt;

@@ -12,10 +12,10 @@ using namespace sparseditto::llm;
 static constexpr double kScoreIfRight = 0.3;
 
 const char *llm::nameOf(Outcome outcome) {
-  const char *names[] = {"ok",         "oversized",   "truncated", "refused",
-                         "unreadable", "repeated",    "illegal",   "contract",
-                         "compile",    "unsupported", "wrong",     "failed",
-                         "timeout"};
+  const char *names[] = {"ok",      "oversized",  "asked",    "truncated",
+                         "refused", "unreadable", "repeated", "misplaced",
+                         "illegal", "contract",   "compile",  "unsupported",
+                         "wrong",   "failed",     "timeout"};
   static_assert(std::size(names) == int(Outcome::Timeout) + 1);
   return names[int(outcome)];
 }
@@ -72,6 +72,8 @@ json::Object Attempt::toJson() const {
   }
   if (!trial.message.empty())
     object["message"] = validUtf8(trial.message);
+  if (!answers.empty())
+    object["answers"] = answers;
   if (!planFile.empty())
     object["plan"] = validUtf8(planFile);
   if (!compilerLog.empty())

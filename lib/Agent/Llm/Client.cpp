@@ -12,6 +12,7 @@
 #include "llvm/Support/Regex.h"
 
 #include <cmath>
+#include <future>
 #include <numeric>
 
 using namespace sparseditto;
@@ -62,12 +63,14 @@ public:
         key(std::move(key)) {}
 
   Result<Reply> ask(const Request &request) override;
+  std::vector<Result<Reply>> askAll(std::span<const Request> requests) override;
 
 private:
   std::vector<std::string> headers() const;
   std::string bodyOf(const Request &request, int64_t maxTokens) const;
   bool adaptTo(StringRef complaint, const Request &request);
-  Result<Reply> askWithRetries(const Request &request);
+  Result<Reply> askWithRetries(const Request &request,
+                               std::unique_lock<std::mutex> &lock);
   Reply accept(Reply reply, size_t promptBytes);
   /// All words of the server and of libcurl pass through here, or through
   /// `accept`.
@@ -79,6 +82,8 @@ private:
   Url url;
   std::string key;
   Secrets secrets{url.path, url.query};
+  /// For the usage and all below. A request holds it, but not while it waits.
+  std::mutex mutex;
   ReplyCap cap{endpoint.replyTokens};
   bool isAnthropic = url.path.ends_with("/messages");
   /// OpenAI's reasoning models refuse the old name, and some servers ignore
@@ -131,8 +136,17 @@ std::string Client::bodyOf(const Request &request, int64_t maxTokens) const {
   else
     messages.push_back(json::Object{{"role", "system"},
                                     {"content", validUtf8(request.system)}});
+  json::Value content = validUtf8(request.user);
+  // The others cache any common start of their own accord.
+  if (StringRef user = request.user; isAnthropic && request.sharedBytes)
+    content = json::Array{
+        json::Object{{"type", "text"},
+                     {"text", validUtf8(user.take_front(request.sharedBytes))},
+                     {"cache_control", json::Object{{"type", "ephemeral"}}}},
+        json::Object{{"type", "text"},
+                     {"text", validUtf8(user.substr(request.sharedBytes))}}};
   messages.push_back(
-      json::Object{{"role", "user"}, {"content", validUtf8(request.user)}});
+      json::Object{{"role", "user"}, {"content", std::move(content)}});
   body["messages"] = std::move(messages);
 
   json::Object output;
@@ -156,7 +170,7 @@ std::string Client::bodyOf(const Request &request, int64_t maxTokens) const {
   }
   if (!output.empty())
     body["output_config"] = std::move(output);
-  return print(std::move(body));
+  return printJson(std::move(body));
 }
 
 static bool mentionsAny(StringRef text,
@@ -268,7 +282,8 @@ Reply Client::accept(Reply reply, size_t promptBytes) {
   return reply;
 }
 
-Result<Reply> Client::askWithRetries(const Request &request) {
+Result<Reply> Client::askWithRetries(const Request &request,
+                                     std::unique_lock<std::mutex> &lock) {
   size_t bytes = request.system.size() + request.user.size();
   int64_t input = estimateTokens(bytes);
   for (Retries retries; !isInterrupted();) {
@@ -278,8 +293,12 @@ Result<Reply> Client::askWithRetries(const Request &request) {
       return fail("the budget of ", endpoint.tokenBudget, " tokens is spent");
     ++spent.requests;
     int64_t most = std::min(cap.tokens(input), left);
+    std::string body = bodyOf(request, most);
+    std::pair dialect(usesNewTokenName, sendsSchema);
+    lock.unlock();
     Result<HttpResponse> response =
-        post(url, headers(), bodyOf(request, most), endpoint.timeout);
+        post(url, headers(), body, endpoint.timeout);
+    lock.lock();
     if (!response)
       return fail(quote(response.message()));
     long status = response->status;
@@ -301,25 +320,59 @@ Result<Reply> Client::askWithRetries(const Request &request) {
         continue;
       return fail(cause);
     }
-    if (status == 400 && adaptTo(response->body, request))
+    // A request beside this one may have met the same complaint first.
+    if (status == 400 && (adaptTo(response->body, request) ||
+                          dialect != std::pair(usesNewTokenName, sendsSchema)))
       continue;
     if (!isWorthRetrying(*response))
       return fail(cause);
     Result<double> seconds = retries.after(*response);
     if (!seconds)
       return fail(cause, " (", seconds.message(), ")");
+    lock.unlock();
     (endpoint.wait ? endpoint.wait : sleepFor)(*seconds);
+    lock.lock();
   }
   return fail(kInterrupted);
 }
 
 Result<Reply> Client::ask(const Request &request) {
+  std::unique_lock lock(mutex);
   ReplyCap before = cap;
-  Result<Reply> reply = askWithRetries(request);
+  Result<Reply> reply = askWithRetries(request, lock);
   // A prompt that fits with no cap says nothing of the next op's.
   if (!reply)
     cap = before;
   return reply;
+}
+
+std::vector<Result<Reply>> Client::askAll(std::span<const Request> requests) {
+  int64_t most = spent.inputTokens + spent.outputTokens;
+  for (const Request &request : requests)
+    most += estimateTokens(request.system.size() + request.user.size()) +
+            2 * cap.wanted;
+  // Near the end of the budget, each must know what the one before has spent.
+  if (requests.size() == 1 || most > endpoint.tokenBudget)
+    return Model::askAll(requests);
+  std::stop_source stop;
+  std::vector<std::future<Result<Reply>>> pending;
+  for (const Request &request : requests)
+    pending.push_back(std::async(std::launch::async, [&] {
+      std::stop_token token = stop.get_token();
+      Cancellation scope(token);
+      return ask(request);
+    }));
+  std::vector<Result<Reply>> replies;
+  for (std::future<Result<Reply>> &reply : pending) {
+    auto isOver = [&](int milliseconds) {
+      return reply.wait_for(std::chrono::milliseconds(milliseconds)) ==
+             std::future_status::ready;
+    };
+    if (!waitUntil(isOver, INFINITY))
+      stop.request_stop();
+    replies.push_back(reply.get());
+  }
+  return replies;
 }
 
 /// A vendor's own variable goes to that vendor alone.

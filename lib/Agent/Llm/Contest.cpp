@@ -2,6 +2,7 @@
 
 #include "../Arena.h"
 #include "sparseditto/Agent/Llm/Proposers.h"
+#include "sparseditto/Agent/Llm/Questions.h"
 #include "sparseditto/Support/Interrupt.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -15,18 +16,20 @@ namespace {
 class AgentProposer final : public TurnTaker {
 public:
   AgentProposer(std::string prompt, std::span<const std::string> replies,
-                Briefing task)
+                Briefing task, const Trajectory &earlier)
       : TurnTaker(std::move(task), {}), prompt(std::move(prompt)),
         replies(replies) {
     result.trajectories.emplace_back();
+    for (const Turn &turn : earlier)
+      written[earlierReplies = turn.number] = turn.candidate;
   }
 
 private:
-  std::optional<Exchange> next() override {
+  std::vector<Exchange> next() override {
     if (taken == replies.size() || isInterrupted())
-      return std::nullopt;
-    return Exchange{
-        &result.trajectories[0], kExternal, {"", prompt}, {replies[taken++]}};
+      return {};
+    return {
+        {&result.trajectories[0], kExternal, {"", prompt}, {replies[taken++]}}};
   }
 
   std::string prompt;
@@ -37,12 +40,12 @@ private:
 } // namespace
 
 Result<Challenge> Challenge::open(const Options &options) {
-  const auto &[endpoint, loop, trajectories] = options;
+  const auto &[endpoint, loop, trajectories, sharesPattern] = options;
   if (loop.changes < 1 || loop.changes > 256)
     return fail("llm-changes must be from 1 to 256");
   if (loop.rounds < 0 || loop.rounds > 1000)
     return fail("llm-rounds must be from 0 to 1000");
-  Challenge challenge{nullptr, loop, trajectories};
+  Challenge challenge{nullptr, loop, trajectories, sharesPattern};
   if (!endpoint.url.empty()) {
     if (loop.branches < 1 || loop.branches > 16)
       return fail("llm-branches must be from 1 to 16");
@@ -87,6 +90,15 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
                     .ranking = task.ranking,
                     .admitsSource = admitsSource(task.problem),
                     .rhsEntries = task.rhsEntries()};
+  briefing.sourceOf = [&task](const Design &design) {
+    return sourceOf(design, task.problem.signature, task.problem.target);
+  };
+  briefing.questions =
+      describeQuestions(task.patterns, task.challenge.sharesPattern);
+  briefing.answer = [&task](const std::string &question) {
+    return answerQuestion(task.patterns, question,
+                          task.challenge.sharesPattern);
+  };
   Candidate best = arena.examine({report.best.design});
   // After an interrupt, its earlier trial stands.
   reference =
@@ -94,6 +106,10 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
   if (!reference.isRight())
     return fail("the design to beat is not right: ", reference.trial.message);
   reference.origin = "builtin";
+  if (reference.plan)
+    for (const PackerCall &call : reference.plan->tuned.packers)
+      if (const PackerInfo *packer = findPacker(call.packer))
+        briefing.packers.push_back(packer);
   briefing.reference = reference.trial;
   briefing.designs = leadersOf(report, reference);
   std::vector<std::string> &notes = briefing.notes;
@@ -103,12 +119,55 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
   if (!reference.advice.empty())
     notes.push_back("The profile of design 0:\n" + reference.feedback());
   if (task.problem.target.emulated)
-    notes.emplace_back("There is no GPU here: designs are checked, but nothing "
-                       "is timed and no CUDA source is run.");
+    notes.emplace_back(
+        "There is no GPU here: designs and sources are checked on an "
+        "emulator, but nothing is timed.");
   return briefing;
 }
 
-Result<ContestReport> llm::holdContest(Arena &arena, const TuneReport &report) {
+/// Replaces each with what becomes of it.
+static void tryEarlier(Arena &arena, const Briefing &briefing,
+                       std::vector<Attempt> &earlier) {
+  for (Attempt &attempt : earlier) {
+    std::string origin = attempt.origin;
+    attempt = assess(briefing, arena.examine(attempt));
+    attempt.origin = origin;
+    arena.task.search.progress(
+        concat(origin, ": ", attempt.config, " -> ", attempt.summary()));
+  }
+}
+
+static std::unique_ptr<TurnTaker>
+challengerOf(const Challenge &challenge, const Briefing &briefing,
+             const TuneReport &report, std::span<const Attempt> earlier,
+             const Trajectory &external, std::string &brief) {
+  if (!challenge.model) {
+    brief = writeBrief(briefing, external, challenge.command);
+    return std::make_unique<AgentProposer>(brief, challenge.replies, briefing,
+                                           external);
+  }
+  Designs known;
+  for (const Candidate &candidate : report.candidates)
+    known.push_back(candidate.design);
+  auto best = std::ranges::max_element(earlier, {}, &Attempt::score);
+  bool isSeed =
+      best != earlier.end() && best->outcome == Outcome::Ok && best->speedUp;
+  return modelProposer(*challenge.model, challenge.loop, briefing, known,
+                       isSeed ? &*best : nullptr);
+}
+
+std::string ContestReport::account() const {
+  size_t earlier =
+      llvm::count_if(attempts, [](const Attempt &own) { return !own.turn; });
+  return concat(earlier ? concat(earlier, " earlier winner",
+                                 earlier > 1 ? "s" : "", " took part")
+                        : "",
+                earlier && hadChallenger ? ", and " : "",
+                hadChallenger ? "the model made " + summary() : "");
+}
+
+Result<ContestReport> llm::holdContest(Arena &arena, const TuneReport &report,
+                                       std::vector<Attempt> earlier) {
   const Task &task = arena.task;
   const Challenge &challenge = task.challenge;
   const Signature &signature = task.problem.signature;
@@ -122,22 +181,16 @@ Result<ContestReport> llm::holdContest(Arena &arena, const TuneReport &report) {
                                signature.width, " ", contest.stamp)));
   }
   SD_ASSIGN(Briefing briefing, briefingOf(arena, report, contest.reference));
-  std::unique_ptr<TurnTaker> proposer;
-  if (challenge.model) {
-    Designs known;
-    for (const Candidate &candidate : report.candidates)
-      known.push_back(candidate.design);
-    proposer = modelProposer(*challenge.model, challenge.loop, briefing, known);
-  } else {
-    contest.brief =
-        writeBrief(briefing, file ? file->externalTurns() : Trajectory(),
-                   challenge.command);
-    proposer = std::make_unique<AgentProposer>(contest.brief, challenge.replies,
-                                               briefing);
+  tryEarlier(arena, briefing, earlier);
+  if ((contest.hadChallenger = bool(challenge))) {
+    std::unique_ptr<TurnTaker> proposer = challengerOf(
+        challenge, briefing, report, earlier,
+        file ? file->externalTurns() : Trajectory(), contest.brief);
+    proposer->progress = task.search.progress;
+    SD_TRY(arena.run(*proposer));
+    static_cast<Consultation &>(contest) = proposer->finish();
   }
-  proposer->progress = task.search.progress;
-  SD_TRY(arena.run(*proposer));
-  static_cast<Consultation &>(contest) = proposer->finish();
+  llvm::append_range(contest.attempts, earlier);
 
   const Attempt *winner =
       findWinner([&](const Candidate &own) { return arena.repeat(own); },

@@ -5,7 +5,6 @@
 #include "sparseditto/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ScopedPrinter.h"
 
 using namespace sparseditto;
 using namespace sparseditto::llm;
@@ -18,10 +17,6 @@ Result<json::Object> llm::parseObject(StringRef text) {
   if (!value->getAsObject())
     return fail("bad JSON: expected an object");
   return std::move(*value->getAsObject());
-}
-
-std::string llm::print(const json::Value &value) {
-  return llvm::to_string(value);
 }
 
 StringRef llm::textOf(const json::Object *object, StringRef key) {
@@ -37,7 +32,8 @@ std::string llm::shorten(StringRef text, size_t most) {
 }
 
 Result<std::vector<json::Object>>
-llm::readJsonLines(const std::string &path, StringRef format, int version) {
+llm::readJsonLines(const std::string &path, llvm::ArrayRef<StringRef> formats,
+                   int version) {
   SD_ASSIGN(std::string contents, readFile(path));
   std::vector<json::Object> objects;
   int number = 0;
@@ -48,8 +44,8 @@ llm::readJsonLines(const std::string &path, StringRef format, int version) {
     Result<json::Object> object = parseObject(line);
     if (!object)
       return fail(place, object.message());
-    if (textOf(&*object, "format") != format)
-      return fail(place, "expected the format '", format.str(), "'");
+    if (!llvm::is_contained(formats, textOf(&*object, "format")))
+      return fail(place, "expected the format '", formats[0].str(), "'");
     if (int64_t own = object->getInteger("version").value_or(0); own != version)
       return fail(place, "it has version ", own,
                   ", and this SparseDitto reads version ", version);

@@ -11,9 +11,6 @@ namespace json = llvm::json;
 
 Result<json::Object> parseObject(llvm::StringRef text);
 
-/// On one line.
-std::string print(const json::Value &value);
-
 /// Empty if `object` is null or has no such string.
 llvm::StringRef textOf(const json::Object *object, llvm::StringRef key);
 
@@ -21,10 +18,11 @@ llvm::StringRef textOf(const json::Object *object, llvm::StringRef key);
 /// line feeds.
 std::string shorten(llvm::StringRef text, size_t most);
 
-/// Reads a file with an object on each line, which must name `format` and be of
-/// `version`.
+/// Reads a file with an object on each line, which must name one of `formats`
+/// and be of `version`.
 Result<std::vector<json::Object>>
-readJsonLines(const std::string &path, llvm::StringRef format, int version);
+readJsonLines(const std::string &path, llvm::ArrayRef<llvm::StringRef> formats,
+              int version);
 
 } // namespace sparseditto::llm
 

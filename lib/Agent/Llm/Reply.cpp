@@ -12,7 +12,7 @@ using namespace sparseditto::llm;
 using llvm::StringRef;
 
 static constexpr size_t kLongestSummary = 200, kMostProposals = 16,
-                        kMostChanges = 256;
+                        kMostChanges = 256, kMostQuestions = 8;
 
 static int64_t tokensOf(const json::Object &body,
                         std::initializer_list<StringRef> keys) {
@@ -73,7 +73,7 @@ static Result<Change> readChange(const json::Object *object) {
   std::optional<StringRef> word = value->getAsString();
   Change change{object->getInteger("part").value_or(0),
                 textOf(object, "field").str(),
-                word ? word->str() : print(*value)};
+                word ? word->str() : printJson(*value)};
   if (change.value.empty() || !llvm::all_of(change.value, llvm::isAlnum))
     return fail("the value '", shorten(change.value, 40),
                 "' is neither a name nor a whole number");
@@ -125,14 +125,20 @@ static std::vector<std::string> findConfigs(StringRef text) {
 namespace {
 /// A reply's code blocks, and the first line of its prose.
 struct Markdown {
+  struct Block {
+    /// What follows its opening fence.
+    StringRef label, text;
+  };
+
   explicit Markdown(StringRef text);
-  std::vector<StringRef> blocks;
+  std::vector<Block> blocks;
   StringRef summary;
 };
 } // namespace
 
 Markdown::Markdown(StringRef text) {
   const char *open = nullptr;
+  StringRef label;
   for (StringRef rest = text; !rest.empty();) {
     auto [line, after] = rest.split('\n');
     rest = after;
@@ -140,14 +146,51 @@ Markdown::Markdown(StringRef text) {
       if (!open && summary.empty())
         summary = line.trim();
     } else if (open) {
-      blocks.emplace_back(open, line.begin() - open);
+      blocks.push_back({label, StringRef(open, line.begin() - open)});
       open = nullptr;
     } else if (!after.empty()) {
       open = after.begin();
+      label = line.trim(" \t\r`");
     }
   }
   if (open)
-    blocks.emplace_back(open, text.end() - open);
+    blocks.push_back({label, StringRef(open, text.end() - open)});
+}
+
+static bool holdsEdits(const Markdown::Block &block) {
+  return block.label.starts_with("edit") || block.label == "diff" ||
+         block.label == "patch" || block.text.contains("<<<< SEARCH") ||
+         block.text.contains("\n@@ -");
+}
+
+/// Takes the edits of all blocks, or else the last source.
+static Status readCode(llvm::ArrayRef<Markdown::Block> blocks,
+                       Proposal &proposal) {
+  for (const Markdown::Block &block : blocks) {
+    if (holdsEdits(block)) {
+      SD_ASSIGN(std::vector<Edit> edits, parseEdits(block.text));
+      llvm::append_range(proposal.edits, edits);
+      if (int base; block.label.starts_with("edit") &&
+                    !block.label.substr(4).trim().getAsInteger(10, base))
+        proposal.base = base;
+    } else if (block.text.contains("__global__")) {
+      // Earlier blocks are drafts, and later ones may be remarks.
+      proposal.source = block.text;
+    }
+  }
+  // Beside edits, a source without a plan only quotes.
+  bool isWhole = StringRef(proposal.source).contains("/* plan");
+  if (isWhole)
+    proposal.edits.clear();
+  else if (!proposal.edits.empty())
+    proposal.source.clear();
+  for (const Markdown::Block &block : llvm::reverse(blocks))
+    if (!isWhole && !proposal.source.empty() &&
+        block.text.ltrim().starts_with("/* plan")) {
+      proposal.source.insert(0, block.text);
+      break;
+    }
+  return ok();
 }
 
 Result<Proposal> llm::parseProposal(std::string_view reply) {
@@ -162,16 +205,18 @@ Result<Proposal> llm::parseProposal(std::string_view reply) {
   Markdown markdown(text);
   Proposal proposal;
   if (markdown.blocks.empty())
-    markdown.blocks = {text};
+    markdown.blocks = {{"", text}};
   else
     proposal.summary = shorten(markdown.summary, kLongestSummary);
-  // Earlier blocks are drafts, and later ones may be remarks.
-  for (StringRef block : llvm::reverse(markdown.blocks))
-    if (block.contains("__global__")) {
-      proposal.source = block;
-      return proposal;
-    }
-  for (StringRef block : llvm::reverse(markdown.blocks)) {
+  for (const auto &[label, block] : markdown.blocks)
+    if (label == "ask")
+      for (StringRef line : llvm::split(block, '\n'))
+        if (!line.trim().empty() && proposal.questions.size() < kMostQuestions)
+          proposal.questions.push_back(shorten(line.trim(), 80));
+  SD_TRY(readCode(markdown.blocks, proposal));
+  if (!proposal.source.empty() || !proposal.edits.empty())
+    return proposal;
+  for (const auto &[label, block] : llvm::reverse(markdown.blocks)) {
     if (block.ltrim().starts_with("{")) {
       SD_ASSIGN(proposal.variations, readVariations(block));
       return proposal;
@@ -179,8 +224,9 @@ Result<Proposal> llm::parseProposal(std::string_view reply) {
     if (!(proposal.configs = findConfigs(block)).empty())
       return proposal;
   }
-  if ((proposal.configs = findConfigs(text)).empty())
-    return fail("it holds no designs, no #sparseditto.config and no "
-                "__global__ function");
+  if (proposal.questions.empty() &&
+      (proposal.configs = findConfigs(text)).empty())
+    return fail("it holds no designs, no #sparseditto.config, no "
+                "__global__ function, no edit and no question");
   return proposal;
 }

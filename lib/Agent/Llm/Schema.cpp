@@ -68,7 +68,7 @@ std::string llm::plannerSchema(int bases, int count, int changes) {
   json::Value design = closedObject(
       json::Object{{"base", oneOf("integer", json::Array(llvm::seq(bases)))},
                    {"changes", listOf(change, changes)}});
-  return print(closedObject(
+  return printJson(closedObject(
       json::Object{{"designs", listOf(std::move(design), count)}}));
 }
 

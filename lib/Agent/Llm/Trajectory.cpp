@@ -15,7 +15,6 @@
 using namespace sparseditto;
 using namespace sparseditto::llm;
 
-static constexpr const char *kTurnFormat = "sparseditto-trajectory";
 static constexpr int kTurnVersion = 1;
 static constexpr double kDiscount = 0.4;
 
@@ -28,7 +27,7 @@ static constexpr std::pair<const char *, std::string Turn::*> kTexts[] = {
 static Result<std::vector<json::Object>> readLines(const std::string &path) {
   if (isStream(path) || !llvm::sys::fs::exists(path))
     return std::vector<json::Object>();
-  return readJsonLines(path, kTurnFormat, kTurnVersion);
+  return readJsonLines(path, {kTurnFormat}, kTurnVersion);
 }
 
 static bool isExternal(const json::Object &line, llvm::StringRef task) {
@@ -46,6 +45,7 @@ Result<TrajectoryFile> TrajectoryFile::open(std::string path,
     Turn &turn = self.external.emplace_back();
     for (auto [key, member] : kTexts)
       turn.*member = textOf(&line, key);
+    turn.number = int(self.external.size());
     turn.score = line.getNumber("score").value_or(0);
   }
   self.path = std::move(path);
@@ -103,6 +103,6 @@ Status TrajectoryFile::add(const Trajectory &turns) {
           line.getNumber("score").value_or(0) + kDiscount * later;
   std::string text;
   for (json::Object &line : lines)
-    text += print(std::move(line)) + "\n";
+    text += printJson(std::move(line)) + "\n";
   return lock ? writeFile(path, {text}) : continueStream(path, text);
 }

@@ -4,6 +4,7 @@
 #include "Secrets.h"
 
 #include "sparseditto/Agent/Llm/Model.h"
+#include "sparseditto/Agent/Llm/Trajectory.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Streams.h"
 
@@ -23,8 +24,22 @@ public:
         file(endpoint.transcript) {}
 
   Result<Reply> ask(const Request &request) override {
-    Result<Reply> reply = model->ask(request);
+    return askAll({&request, 1})[0];
+  }
+
+  std::vector<Result<Reply>>
+  askAll(std::span<const Request> requests) override {
+    std::vector<Result<Reply>> replies = model->askAll(requests);
     spent = model->usage();
+    for (auto [request, reply] : llvm::zip_equal(requests, replies))
+      addLine(request, reply);
+    if (Status saved = file.save(lines); !saved)
+      replies.assign(replies.size(), saved.failure());
+    return replies;
+  }
+
+private:
+  void addLine(const Request &request, const Result<Reply> &reply) {
     json::Object line{{"format", kFormat},
                       {"version", kVersion},
                       {"model", validUtf8(name)},
@@ -32,18 +47,16 @@ public:
                       {"prompt", validUtf8(request.user)}};
     if (reply) {
       line["reply"] = validUtf8(reply->text);
+      line["base"] = reply->base.value_or(request.base);
       line["stop"] = kStops[int(reply->stop)];
       line["input_tokens"] = reply->inputTokens;
       line["output_tokens"] = reply->outputTokens;
     } else {
       line["failure"] = validUtf8(reply.message());
     }
-    lines += print(std::move(line)) + "\n";
-    SD_TRY(file.save(lines));
-    return reply;
+    lines += printJson(std::move(line)) + "\n";
   }
 
-private:
   std::unique_ptr<Model> model;
   std::string name, lines;
   GrowingFile file;
@@ -79,9 +92,12 @@ Result<std::unique_ptr<Model>> llm::record(std::unique_ptr<Model> model,
 
 Result<std::unique_ptr<Model>> llm::replay(const std::string &path) {
   SD_ASSIGN(std::vector<json::Object> lines,
-            readJsonLines(path, kFormat, kVersion));
+            readJsonLines(path, {kFormat, kTurnFormat}, kVersion));
   std::vector<Result<Reply>> replies;
   for (const json::Object &line : lines) {
+    if (textOf(&line, "format") == kTurnFormat &&
+        textOf(&line, "origin") != kExternal)
+      continue;
     if (auto failure = line.getString("failure")) {
       replies.emplace_back(
           fail(shorten(Secrets().removeFromMessage(*failure), 1000)));
@@ -98,7 +114,11 @@ Result<std::unique_ptr<Model>> llm::replay(const std::string &path) {
     };
     replies.emplace_back(Reply{textOf(&line, "reply").str(),
                                Stop(stop - kStops), tokens("input_tokens"),
-                               tokens("output_tokens")});
+                               tokens("output_tokens"), false,
+                               int(line.getInteger("base").value_or(0))});
   }
+  if (replies.empty() && !lines.empty())
+    return fail("'", path, "': expected the format '", kFormat,
+                "', or the turns of sd-run try");
   return std::make_unique<Player>(std::move(replies));
 }

@@ -102,7 +102,18 @@ static std::string architectureFor(const Nvrtc &nvrtc, int sm) {
   for (int chip : known)
     if (chip <= sm)
       nearest = std::max(nearest, chip);
-  return concat(nearest == sm ? "sm_" : "compute_", nearest);
+  return concat(nearest == sm ? "sm_" : "compute_", nearest,
+                nearest == sm && sm == 90 ? "a" : "");
+}
+
+/// Later chips can run it too, unless it has Hopper's own instructions.
+static std::string withWidestTarget(std::string ptx) {
+  constexpr StringRef kTarget = ".target sm_90a";
+  if (size_t at = ptx.find(kTarget);
+      at != std::string::npos &&
+      !llvm::Regex("wgmma\\.|setmaxnreg\\.|tensormap\\.replace").match(ptx))
+    ptx.erase(at + kTarget.size() - 1, 1);
+  return ptx;
 }
 
 Result<CompiledCuda> sparseditto::compileCuda(const std::string &source,
@@ -152,6 +163,6 @@ Result<CompiledCuda> sparseditto::compileCuda(const std::string &source,
   std::string log = fetch(nvrtc.logSize, nvrtc.log).c_str();
   if (error)
     return fail("NVRTC error ", error, ":\n", StringRef(log).trim().str());
-  return CompiledCuda{fetch(nvrtc.ptxSize, nvrtc.ptx).c_str(),
+  return CompiledCuda{withWidestTarget(fetch(nvrtc.ptxSize, nvrtc.ptx).c_str()),
                       fetch(nvrtc.binarySize, nvrtc.binary), log};
 }

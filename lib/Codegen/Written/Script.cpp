@@ -1,6 +1,6 @@
 //===- Script.cpp - The steps of a written plan ---------------------------===//
 
-#include "sparseditto/Codegen/Written.h"
+#include "sparseditto/Codegen/SourceFamily.h"
 #include "sparseditto/Runtime/Expression.h"
 
 #include "llvm/Support/Regex.h"
@@ -19,8 +19,13 @@ using Section = Contract::Section;
 
 class ScriptParser {
 public:
-  ScriptParser(const Signature &signature, const Contract &contract)
-      : signature(signature), contract(contract), sections(contract.sections) {}
+  ScriptParser(const Signature &signature, const Contract &contract,
+               Constants settings)
+      : signature(signature), contract(contract), sections(contract.sections),
+        constants(std::move(settings)) {
+    constants["WIDTH"] = signature.width;
+    constants.merge(contract.constants(signature));
+  }
   Status add(StringRef statement);
   Result<Program> finish();
 
@@ -30,6 +35,7 @@ private:
   Status addPacker(StringRef prefix, const Words &arguments);
   Status addFunction(StringRef target, StringRef function, StringRef arguments);
   Result<std::string> expression(StringRef text) const;
+  Result<int64_t> number(StringRef text) const;
   Result<std::string> argument(StringRef text);
   Result<std::string> buffer(StringRef name) const;
   Result<std::string> define(StringRef name);
@@ -40,6 +46,7 @@ private:
   const Signature &signature;
   const Contract &contract;
   const std::vector<Section> &sections;
+  Constants constants;
   const Section *current = nullptr;
   Program program;
   std::set<std::string, std::less<>> known, buffers;
@@ -48,10 +55,10 @@ private:
 
 } // namespace
 
-static bool isIdentifier(StringRef text) {
-  return !text.empty() && !llvm::isDigit(text[0]) &&
-         llvm::all_of(text,
-                      [](char c) { return llvm::isAlnum(c) || c == '_'; });
+static bool isName(StringRef text) {
+  static const llvm::Regex name(
+      "^[A-Za-z_][A-Za-z_0-9]*(\\.[A-Za-z_][A-Za-z_0-9]*)?$");
+  return name.match(text);
 }
 
 /// Splits at the commas outside parentheses.
@@ -72,6 +79,9 @@ Status ScriptParser::enter(StringRef name) {
   const Section *next = current ? current + 1 : sections.data();
   for (; next != sections.data() + sections.size(); ++next) {
     known.insert(next->names.begin(), next->names.end());
+    if (next == &sections.back())
+      for (StringRef more : contract.moreNames(signature))
+        known.emplace(more);
     if (next->name == name) {
       current = next;
       return ok();
@@ -84,23 +94,31 @@ Status ScriptParser::enter(StringRef name) {
 }
 
 Result<std::string> ScriptParser::expression(StringRef written) const {
-  static const llvm::Regex width("(^|[^A-Za-z_0-9.])WIDTH($|[^A-Za-z_0-9.])");
   std::string text = llvm::join(llvm::split(written, "sizeof(real)"),
                                 concat(sizeOf(signature.type)));
-  for (Words match; width.match(text, &match);)
-    text.replace(match[0].begin() + match[1].size() - text.data(),
-                 StringRef("WIDTH").size(), concat(signature.width));
+  text = substitute(text, constants);
   static const int64_t unused = 0;
   std::string unknown;
   auto parsed = Expression::parse(text, [&](std::string_view name) {
-    // Which results a packer has is known only once it has run.
-    bool isKnown = known.contains(name) ||
-                   (!program.packers.empty() &&
-                    name.starts_with(program.packers[0].prefix + "."));
+    auto [prefix, result] = StringRef(name).split('.');
+    bool isKnown =
+        (known.contains(name) &&
+         !std::ranges::count(program.packers, name, &PackerCall::prefix)) ||
+        llvm::any_of(program.packers, [&](const PackerCall &call) {
+          return call.prefix == prefix &&
+                 findPacker(call.packer)->gives(result);
+        });
     if (!isKnown)
       unknown = name;
     return isKnown ? &unused : nullptr;
   });
+  for (const PackerCall &call : program.packers)
+    if (unknown.starts_with(call.prefix + "."))
+      return fail("'", unknown, "' has no value; ", call.packer, " gives ",
+                  llvm::join(llvm::map_range(
+                                 findPacker(call.packer)->results,
+                                 [](auto &own) { return StringRef(own.name); }),
+                             ", "));
   if (!unknown.empty())
     return fail("'", unknown, "' has no value here; the names are ",
                 llvm::join(known, ", "));
@@ -108,11 +126,15 @@ Result<std::string> ScriptParser::expression(StringRef written) const {
   return text;
 }
 
+Result<int64_t> ScriptParser::number(StringRef text) const {
+  SD_ASSIGN(std::string own, expression(text));
+  return evaluateConstant(own);
+}
+
 /// A launch takes only names, so an expression gets one.
 Result<std::string> ScriptParser::argument(StringRef text) {
   SD_ASSIGN(std::string value, expression(text));
-  auto [prefix, member] = StringRef(value).split('.');
-  if (isIdentifier(prefix) && (member.empty() || isIdentifier(member)))
+  if (isName(value))
     return value;
   std::string name = concat("sd.argument", temporaries++);
   append(AssignStep{name, value});
@@ -126,29 +148,32 @@ Result<std::string> ScriptParser::buffer(StringRef name) const {
 }
 
 Result<std::string> ScriptParser::define(StringRef name) {
-  if (!isIdentifier(name))
+  if (!isName(name))
     return fail("'", name.str(), "' is not a name");
-  bool isReserved =
-      llvm::is_contained({"sd", "input", "destination", "x", "y", "width",
-                          "ldx", "ldy", "alpha", "beta", "workspace", "needed",
-                          "mailbox", "WIDTH"},
-                         name) ||
-      llvm::any_of(sections, [&](const Section &section) {
-        return llvm::is_contained(section.names, name);
-      });
+  bool isReserved = llvm::is_contained({"sd", "input", "destination", "x", "y",
+                                        "width", "ldx", "ldy", "alpha", "beta",
+                                        "workspace", "mailbox"},
+                                       name.split('.').first) ||
+                    constants.contains(name.str()) ||
+                    llvm::is_contained(contract.moreNames(signature), name) ||
+                    llvm::any_of(sections, [&](const Section &section) {
+                      return llvm::is_contained(section.names, name);
+                    });
   if (isReserved || !known.emplace(name).second)
     return fail("the name '", name.str(), "' is taken");
   return name.str();
 }
 
 Status ScriptParser::addLaunch(const Words &match) {
+  if (!current->mayLaunch)
+    return fail("the section ", current->name.str(), " may launch nothing");
   LaunchStep launch{match[1].str()};
   Words shape = splitList(match[2]);
-  if (shape.size() < 2 || shape.size() > 3 ||
-      shape[1].getAsInteger(10, launch.block) || launch.block < 1 ||
-      launch.block > 1024)
+  Result<int64_t> block = number(shape.size() > 1 ? shape[1] : "");
+  if (shape.size() > 3 || !block || *block < 1 || *block > 1024)
     return fail("expected <<<grid, block>>> or <<<grid, block, sharedBytes>>>, "
                 "where block is a number from 1 to 1024");
+  launch.block = *block;
   Words grid = {shape[0], "1"};
   if (shape[0].consume_front("dim3(") && shape[0].consume_back(")"))
     grid = splitList(shape[0]);
@@ -161,7 +186,8 @@ Status ScriptParser::addLaunch(const Words &match) {
     SD_ASSIGN(launch.arguments.emplace_back(), argument(text));
   }
   Words options;
-  llvm::SplitString(match[4], options);
+  std::string ending = substitute(match[4], constants);
+  llvm::SplitString(ending, options);
   for (StringRef option : options)
     if (option == "overlap")
       launch.overlap = true;
@@ -173,42 +199,25 @@ Status ScriptParser::addLaunch(const Words &match) {
   return ok();
 }
 
-/// What the generator would pass for one thread a row, and no frills.
-static std::map<std::string, int64_t> defaultsOf(StringRef packer,
-                                                 ElementType type) {
-  if (!llvm::is_contained({"sell", "coo", "segments"}, packer))
-    return {};
-  std::map<std::string, int64_t> defaults = {
-      {"shortest", 0},   {"longest", INT32_MAX},
-      {"clustered", 0},  {"implicit_rows", 0},
-      {"block_rows", 1}, {"block_cols", 1},
-      {"slots", 32},     {"streams", 1},
-      {"run", 1},        {"cut", packer == "sell" ? 1 << 16 : 8},
-      {"index", 0},      {"value_bytes", sizeOf(type)}};
-  if (packer == "sell")
-    defaults.insert({{"team", 1},
-                     {"sort", 0},
-                     {"panel", 0},
-                     {"warps", 1},
-                     {"atomic", 0},
-                     {"staging_blocks", 0}});
-  return defaults;
-}
-
 Status ScriptParser::addPacker(StringRef prefix, const Words &arguments) {
   const std::vector<StringRef> &packers = contract.packers;
-  if (current->name != "bind" || !program.packers.empty())
-    return fail("pack may be used once, in the section bind");
+  if (current->name != "bind" || packers.empty())
+    return fail("pack may be used only in the section bind, of an operator "
+                "that has packers");
   if (arguments.empty() || !llvm::is_contained(packers, arguments[0]))
     return fail("pack takes one of ", llvm::join(packers, ", "));
   SD_TRY(define(prefix));
-  known.erase(prefix.str());
+  const PackerInfo &packer = *findPacker(arguments[0]);
   PackerCall call{arguments[0].str(), prefix.str(),
-                  defaultsOf(arguments[0], signature.type)};
+                  usualParameters(packer, signature.type)};
   for (StringRef setting : llvm::drop_begin(arguments)) {
-    auto [name, value] = setting.split('=');
-    if (value.trim().getAsInteger(10, call.parameters[name.trim().str()]))
+    auto [name, text] = setting.split('=');
+    Result<int64_t> value = number(text.trim());
+    if (!value)
       return fail("expected name=number, not '", setting.str(), "'");
+    if (!packer.findParameter(name.trim()))
+      return fail(call.packer, " has no parameter '", name.trim().str(), "'");
+    call.parameters[name.trim().str()] = *value;
   }
   program.packers.push_back(std::move(call));
   return ok();
@@ -224,7 +233,8 @@ Status ScriptParser::addFunction(StringRef target, StringRef function,
                 " may neither allocate nor wait");
   if (function == "alloc" && arguments.size() == 1) {
     SD_ASSIGN(std::string bytes, expression(arguments[0]));
-    SD_ASSIGN(std::string name, define(target));
+    SD_ASSIGN(std::string name,
+              buffers.contains(target) ? buffer(target) : define(target));
     buffers.insert(name);
     append(SizeStep{name, bytes});
   } else if ((function == "read32" || function == "read64") &&
@@ -251,9 +261,10 @@ Status ScriptParser::addFunction(StringRef target, StringRef function,
 
 Status ScriptParser::add(StringRef statement) {
   static const llvm::Regex launch(
-      "^([A-Za-z_0-9]+) *<<<(.*)>>> *\\((.*)\\)([a-z0-9= ]*)$"),
-      clear("^clear *\\( *([A-Za-z_0-9]+) *\\)$"),
-      function("^([A-Za-z_0-9, ]+)= *([A-Za-z_0-9]+) *\\((.*)\\)$");
+      "^([A-Za-z_0-9]+) *<<<(.*)>>> *\\((.*)\\)([A-Za-z_0-9= ]*)$"),
+      clear("^clear *\\( *([A-Za-z_0-9.]+) *\\)$"),
+      require("^require *\\((.*)\\)$"),
+      function("^([A-Za-z_0-9., ]+)= *([A-Za-z_0-9]+) *\\((.*)\\)$");
   if (statement.consume_back(":"))
     return enter(statement.trim());
   if (!current)
@@ -263,6 +274,13 @@ Status ScriptParser::add(StringRef statement) {
     return addLaunch(match);
   if (function.match(statement, &match))
     return addFunction(match[1].trim(), match[2], match[3]);
+  if (require.match(statement, &match)) {
+    if (!current->mayWait)
+      return fail("the section ", current->name.str(), " may require nothing");
+    SD_ASSIGN(std::string condition, expression(match[1]));
+    append(GuardStep{condition});
+    return ok();
+  }
   if (clear.match(statement, &match)) {
     SD_ASSIGN(std::string name, buffer(match[1]));
     append(ClearStep{name});
@@ -286,23 +304,20 @@ Result<Program> ScriptParser::finish() {
     return fail("the plan has no steps in the section call");
   if (std::string name = contract.counted.str();
       !name.empty() && (!known.contains(name) || buffers.contains(name)))
-    return fail("the section ", sections[0].name.str(), " does not set ", name);
+    return fail("the section ", sections.end()[-2].name.str(), " does not set ",
+                name);
   return std::move(program);
 }
 
 Result<Program> sparseditto::parseScript(StringRef source,
                                          const Signature &signature,
                                          const Contract &contract) {
-  static const llvm::Regex opening("/\\* *plan[ \t\r]*\n");
-  Words match;
-  if (!opening.match(source, &match))
-    return fail(
-        "the source has no comment that starts with the line '/* plan'");
-  StringRef script = source.substr(match[0].end() - source.begin());
-  ScriptParser parser(signature, contract);
+  SD_ASSIGN(StringRef script, findScript(source));
+  SD_ASSIGN(SourceFamily family, SourceFamily::of(source));
+  ScriptParser parser(signature, contract, family.own);
   std::string statement;
   size_t count = 0;
-  for (StringRef line : llvm::split(script.split("*/").first, '\n')) {
+  for (StringRef line : llvm::split(script.substr(family.stepsStart), '\n')) {
     Words words;
     llvm::SplitString(line.split("//").first, words);
     statement += " " + llvm::join(words, " ");

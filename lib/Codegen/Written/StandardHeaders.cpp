@@ -73,6 +73,7 @@ const std::map<std::string, std::string> &sparseditto::standardHeaders() {
       headers[concat(name, ".h")] = concat("#include <c", name, ">\n");
     for (auto &[name, text] : headers)
       text.insert(0, "#pragma once\n");
+    headers["sparseditto.cuh"] = deviceHeader();
     return headers;
   }();
   return all;

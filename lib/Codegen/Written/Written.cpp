@@ -2,6 +2,7 @@
 
 #include "sparseditto/Codegen/Written.h"
 #include "sparseditto/Codegen/Compile.h"
+#include "sparseditto/Codegen/SourceFamily.h"
 #include "sparseditto/Runtime/PatternHash.h"
 
 #include "llvm/Support/BLAKE3.h"
@@ -12,13 +13,14 @@
 using namespace sparseditto;
 using llvm::StringRef;
 
-static constexpr size_t kLongestSource = 256 << 10;
+static constexpr size_t kLongestSource = 1 << 20;
 
 std::string Contract::stamp(const Patterns &patterns) const {
   return hashPatterns(*patterns.matrix, patterns.rhs.get());
 }
 
-static std::vector<const LaunchStep *> launchesOf(const Program &program) {
+std::vector<const LaunchStep *>
+sparseditto::launchesOf(const Program &program) {
   std::vector<const LaunchStep *> launches;
   for (const auto *steps :
        {&program.onBind, &program.onValues, &program.onCount, &program.onCall})
@@ -74,23 +76,35 @@ static Status checkModule(StringRef ptx) {
   return ok();
 }
 
-static std::string preludeFor(const Signature &signature) {
-  return concat(
-      "typedef ", signature.type == ElementType::F32 ? "float" : "double",
+static const char *cudaNameOf(ElementType type) {
+  return type == ElementType::F32   ? "float"
+         : type == ElementType::F64 ? "double"
+                                    : nameOf(type);
+}
+
+static std::string preludeFor(const Signature &signature,
+                              const Constants &settings) {
+  std::string text = concat(
+      "#include <sparseditto.cuh>\nusing sd::releaseGrid, sd::waitForGrid;\n"
+      "typedef ",
+      cudaNameOf(signature.type),
       " real;\n[[maybe_unused]] constexpr int WIDTH = ", signature.width,
-      R"cuda(;
-__device__ __forceinline__ void waitForGrid() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+      ";\nnamespace sd { using Operand = ", cudaNameOf(signature.operandType()),
+      "; using Output = ", cudaNameOf(signature.resultType()), "; }\n");
+  // #if sees only the macro, and #pragma unroll only the constant.
+  for (const auto &[name, value] : settings)
+    text += concat("[[maybe_unused]] constexpr int ", name, " = ", value,
+                   ";\n#define ", name, " ", value, "\n");
+  return text + "#line 1 \"kernels.cu\"\n";
 }
-__device__ __forceinline__ void releaseGrid() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-#line 1 "kernels.cu"
-)cuda");
+
+/// The gate has seen no other operands.
+static void addGuards(Program &program, const Contract &contract,
+                      const Signature &signature) {
+  for (const auto &[name, value] : contract.constants(signature))
+    program.callGuards.push_back(concat(name, " == ", value));
+  for (StringRef name : contract.aligned)
+    program.callGuards.push_back(name.str() + " % 256 == 0");
 }
 
 /// Leaves `plan` the generated kernels that it still launches, compiled. Its
@@ -124,9 +138,11 @@ Result<Plan> sparseditto::replaceWithSource(Plan plan,
   Signature signature = signatureOf(plan);
   SD_ASSIGN(const Program written, parseScript(source, signature, contract));
   Program completed = written;
+  addGuards(completed, contract, signature);
   SD_TRY(contract.complete(completed, plan));
+  SD_ASSIGN(SourceFamily family, SourceFamily::of(source));
   SD_ASSIGN(CompiledCuda code,
-            compile(preludeFor(signature) + source, target.sm));
+            compile(preludeFor(signature, family.own) + source, target.sm));
   SD_TRY(checkModule(code.ptx));
   std::set<std::string> names;
   for (const LaunchStep *launch : launchesOf(written)) {

@@ -24,13 +24,15 @@ static CsrPattern drawHazardousPattern(std::mt19937 &random) {
 
 namespace {
 
+enum class Hazards : uint8_t { None, BiasPerEntry, BiasPerHead };
+
 /// The arrays of one call, on both sides.
 class AttentionCase {
 public:
   /// A hazardous one has dropout, and a bias with -Inf and 10^4 in it.
   static Result<std::unique_ptr<AttentionCase>>
   draw(Device &device, std::shared_ptr<const CsrPattern> pattern,
-       const AttentionShape &shape, bool isHazardous);
+       const AttentionShape &shape, Hazards hazards);
 
   Result<std::unique_ptr<Attention>> bind(const Plan &plan);
   Status spoil();
@@ -38,11 +40,19 @@ public:
     SD_TRY(bound.forward(call, device.stream()));
     return bound.backward(call, gradients, device.stream());
   }
-  Result<Finding> check();
+  /// Writes the dense inputs again, new or the same.
+  Status redraw(bool afresh);
+  Result<Finding> check(int64_t mostTerms = 1 << 22);
+  Result<Finding> checkInputs();
 
 private:
   /// The bytes on each side of a result, which must stay as they are.
   static constexpr int64_t kGuardBytes = 256;
+  struct Input {
+    HostArrays::Numbers *numbers;
+    std::string bytes;
+    DeviceBuffer memory;
+  };
   struct Output {
     HostArrays::Numbers *numbers;
     ElementType type;
@@ -53,8 +63,6 @@ private:
   AttentionCase(Device &device, std::shared_ptr<const CsrPattern> given)
       : device(device), pattern(std::move(given)),
         turned(transposePattern(*pattern)) {}
-  Status addInput(DeviceAddress &address, const HostArrays::Numbers &numbers,
-                  ElementType type);
   Status addOutput(DeviceAddress &address, HostArrays::Numbers &numbers,
                    int64_t count, ElementType type);
   Status addHazards(std::mt19937 &random);
@@ -65,9 +73,9 @@ private:
   AttentionOperands call;
   AttentionGradients gradients;
   HostArrays host;
-  std::vector<DeviceBuffer> inputs;
+  std::vector<Input> inputs;
   std::vector<Output> outputs;
-  DeviceBuffer workspace;
+  DeviceBuffer seed, bias, workspace;
 };
 
 class AttentionHarness final : public Harness {
@@ -81,6 +89,10 @@ public:
 private:
   Result<Finding> checkHazards(const Plan &plan, AttentionShape shape,
                                bool isTuned);
+  Result<Finding> checkHazards(const Plan &plan, const AttentionShape &shape,
+                               bool isTuned,
+                               std::shared_ptr<const CsrPattern> given,
+                               Hazards hazards);
 
   Device &device;
   std::shared_ptr<const CsrPattern> pattern;
@@ -91,13 +103,24 @@ private:
 
 } // namespace
 
-Status AttentionCase::addInput(DeviceAddress &address,
-                               const HostArrays::Numbers &numbers,
-                               ElementType type) {
-  SD_ASSIGN(std::string bytes, convertValues(numbers, type));
-  SD_ASSIGN(inputs.emplace_back(), device.copyToDevice(bytes));
-  address = inputs.back().address();
+Status AttentionCase::redraw(bool afresh) {
+  std::mt19937 random(std::random_device{}());
+  for (auto &[numbers, bytes, memory] : inputs) {
+    if (afresh) {
+      // Every type holds these, and none is 0.
+      for (double &number : *numbers)
+        number = (double(random() % 256) - 127.5) / 128;
+      SD_ASSIGN(bytes, convertValues(*numbers, call.type));
+    }
+    SD_TRY(device.upload(memory.address(), bytes.data(), std::ssize(bytes)));
+  }
   return ok();
+}
+
+Result<Finding> AttentionCase::checkInputs() {
+  for (const Input &own : inputs)
+    SD_PASS(findChange(device, own.memory, own.bytes));
+  return Finding();
 }
 
 Status AttentionCase::addOutput(DeviceAddress &address,
@@ -114,27 +137,29 @@ Status AttentionCase::addOutput(DeviceAddress &address,
 Status AttentionCase::addHazards(std::mt19937 &random) {
   call.dropout = 0.25;
   host.seed = uint64_t(random()) << 32 | random();
-  SD_ASSIGN(inputs.emplace_back(), device.copyToDevice(&host.seed, 8));
-  call.seed = inputs.back().address();
-  call.hasBiasPerHead = random() % 2;
+  SD_ASSIGN(seed, device.copyToDevice(&host.seed, 8));
+  call.seed = seed.address();
   int64_t each = call.hasBiasPerHead ? call.heads : 1;
   for (int32_t row = 0; row < pattern->rows; ++row)
     for (int64_t i = 0; i < pattern->rowLength(row) * each; ++i) {
-      // Scores rise along the long row, so that its base does too.
+      // Scores rise along a long row, so that its base does too.
       int64_t entry = i / each;
-      double usual = row == 5 ? double(entry) / 16 : double(random() % 16);
+      double usual = pattern->rowLength(row) > 128 ? double(entry % 512) / 16
+                                                   : double(random() % 16);
       host.bias.push_back(row == 4 || random() % 8 == 0 ? -INFINITY
                           : row % 6 == 3 ? usual + (row == 9 ? -1e4 : 1e4)
                                          : usual);
     }
-  SD_TRY(addInput(call.bias, host.bias, ElementType::F32));
+  SD_ASSIGN(std::string bytes, convertValues(host.bias, ElementType::F32));
+  SD_ASSIGN(bias, device.copyToDevice(bytes));
+  call.bias = bias.address();
   return addOutput(gradients.ofBias, host.ofBias,
                    pattern->entries() * call.heads, ElementType::F32);
 }
 
 Result<std::unique_ptr<AttentionCase>>
 AttentionCase::draw(Device &device, std::shared_ptr<const CsrPattern> pattern,
-                    const AttentionShape &shape, bool isHazardous) {
+                    const AttentionShape &shape, Hazards hazards) {
   int64_t rows = pattern->rows * shape.heads,
           cols = pattern->cols * shape.heads;
   SD_TRY(checkMemory(28 * (rows + cols) * (shape.keyWidth + shape.width) +
@@ -156,12 +181,12 @@ AttentionCase::draw(Device &device, std::shared_ptr<const CsrPattern> pattern,
         {&call.weights, &host.weights,
          hasWeights * shape.heads * shape.keyWidth},
         {&gradients.ofResult, &host.ofResult, rows * shape.width}}) {
-    // Every type holds these, and none is 0.
     numbers->resize(count);
-    for (double &number : *numbers)
-      number = (double(random() % 256) - 127.5) / 128;
-    SD_TRY(self->addInput(*address, *numbers, shape.type));
+    SD_ASSIGN(DeviceBuffer memory, device.allocate(count * sizeOf(shape.type)));
+    *address = memory.address();
+    self->inputs.push_back({numbers, "", std::move(memory)});
   }
+  SD_TRY(self->redraw(/*afresh=*/true));
   for (auto [address, numbers, count] :
        {std::tuple(&call.result, &host.result, rows * shape.width),
         {&gradients.ofQueries, &host.ofQueries, rows * shape.keyWidth},
@@ -172,7 +197,8 @@ AttentionCase::draw(Device &device, std::shared_ptr<const CsrPattern> pattern,
     SD_TRY(self->addOutput(*address, *numbers, count, shape.type));
   SD_TRY(self->addOutput(call.statistics, host.statistics, 2 * rows,
                          ElementType::F32));
-  if (isHazardous)
+  call.hasBiasPerHead = hazards == Hazards::BiasPerHead;
+  if (hazards != Hazards::None)
     SD_TRY(self->addHazards(random));
   return self;
 }
@@ -196,7 +222,7 @@ Status AttentionCase::spoil() {
                      device.stream());
 }
 
-Result<Finding> AttentionCase::check() {
+Result<Finding> AttentionCase::check(int64_t mostTerms) {
   for (const Output &own : outputs) {
     std::string bytes(own.memory.size(), '\0');
     SD_TRY(device.copyToHost(bytes.data(), own.memory));
@@ -206,7 +232,7 @@ Result<Finding> AttentionCase::check() {
     *own.numbers = widenValues(
         std::string_view(bytes).substr(kGuardBytes, own.bytes), own.type);
   }
-  return findError(*pattern, turned, call, host, /*mostTerms=*/1 << 22);
+  return findError(*pattern, turned, call, host, mostTerms);
 }
 
 Result<Finding> AttentionHarness::checkHazards(const Plan &plan,
@@ -218,10 +244,17 @@ Result<Finding> AttentionHarness::checkHazards(const Plan &plan,
     shape.keyWidth = shape.score == kGatScore ? 1 : 5;
   }
   std::mt19937 random(std::random_device{}());
-  SD_ASSIGN(auto own, AttentionCase::draw(device,
-                                          std::make_shared<CsrPattern>(
-                                              drawHazardousPattern(random)),
-                                          shape, /*isHazardous=*/true));
+  return checkHazards(
+      plan, shape, isTuned,
+      std::make_shared<CsrPattern>(drawHazardousPattern(random)),
+      random() % 2 ? Hazards::BiasPerHead : Hazards::BiasPerEntry);
+}
+
+Result<Finding> AttentionHarness::checkHazards(
+    const Plan &plan, const AttentionShape &shape, bool isTuned,
+    std::shared_ptr<const CsrPattern> given, Hazards hazards) {
+  SD_ASSIGN(auto own,
+            AttentionCase::draw(device, std::move(given), shape, hazards));
   SD_ASSIGN(auto bound, own->bind(plan));
   SD_TRY(own->spoil());
   SD_TRY(own->run(*bound));
@@ -237,8 +270,8 @@ Result<Finding> AttentionHarness::enter(const Plan &plan, Trial &trial,
   AttentionShape shape = AttentionShape::of(emptyPlan(measured));
   if (!drawn || signature != selected) {
     drawn.reset();
-    SD_ASSIGN(drawn, AttentionCase::draw(device, pattern, shape,
-                                         /*isHazardous=*/false));
+    SD_ASSIGN(drawn,
+              AttentionCase::draw(device, pattern, shape, Hazards::None));
     selected = signature;
   }
   Stopwatch binding;
@@ -257,8 +290,23 @@ Result<Finding> AttentionHarness::enter(const Plan &plan, Trial &trial,
     SD_TRY(call());
     return drawn->check();
   };
-  return judge({admit, [&] { return drawn->spoil(); }, call,
-                [&] { return drawn->check(); }});
+  // Written kernels take no other pattern, and may be wrong in any one row.
+  auto crossExamine = [&]() -> Result<Finding> {
+    for (Hazards hazards : {Hazards::BiasPerEntry, Hazards::BiasPerHead})
+      SD_PASS(checkHazards(plan, shape, /*isTuned=*/true, pattern, hazards));
+    SD_TRY(drawn->redraw(/*afresh=*/true));
+    SD_TRY(drawn->spoil());
+    SD_TRY(call());
+    SD_PASS(drawn->checkInputs());
+    return drawn->check(/*mostTerms=*/INT64_MAX);
+  };
+  Entrant entrant{admit, [&] { return drawn->spoil(); }, call,
+                  [&] { return drawn->check(); }};
+  if (!plan.source.empty())
+    entrant.admit = crossExamine;
+  entrant.redraw = [&](bool afresh) { return drawn->redraw(afresh); };
+  entrant.renew = [&] { return drawn->redraw(/*afresh=*/true); };
+  return judge(entrant);
 }
 
 std::unique_ptr<Harness>

@@ -1,5 +1,6 @@
 //===- Operator.cpp - The design space of attention -----------------------===//
 
+#include "../Texts.h"
 #include "Attention.h"
 #include "sparseditto/Agent/Problem.h"
 #include "sparseditto/Runtime/Portfolio.h"
@@ -103,6 +104,25 @@ private:
                "most heads that a warp works on at once"});
 };
 
+struct AttentionContract final : Contract {
+  AttentionContract() {
+    sections = {{"call", &Program::onCall}};
+    for (const auto &input : inputs)
+      sections[0].names.emplace_back(input.first);
+    aligned = {"addresses"};
+    text = operatorText("Attention/contract.md");
+  }
+
+  Constants constants(const Signature &signature) const override {
+    AttentionShape shape = shapeOf(signature);
+    return {{"width", shape.width},
+            {"heads", shape.heads},
+            {"keyWidth", shape.keyWidth}};
+  }
+
+  const Instance::Inputs inputs = Attention::inputNames();
+};
+
 class AttentionOperator final : public Operator {
 public:
   AttentionOperator()
@@ -139,6 +159,11 @@ private:
     return concat("attention with the score ", shape.score, " and ",
                   shape.heads, " heads of ", measuredWidth(signature),
                   " columns, forward and backward");
+  }
+
+  const Contract *contract() const override {
+    static const AttentionContract contract;
+    return &contract;
   }
 
   bool takes(const Format &other) const override { return &other == &format; }

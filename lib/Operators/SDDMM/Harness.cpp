@@ -31,14 +31,20 @@ namespace {
 /// Operands for one pattern, and the right result.
 class Dots {
 public:
-  /// With `isHazardous` the first element of each operand is Inf, and there are
-  /// gaps of NaN between its rows.
-  static Result<Dots> draw(Device &device, const CsrPattern &pattern,
-                           const Signature &signature, int64_t width,
-                           bool isHazardous);
+  /// With `hasGaps` there are NaNs between the rows of the operands.
+  static Result<Dots> create(Device &device,
+                             std::shared_ptr<const CsrPattern> pattern,
+                             const Signature &signature, int64_t width,
+                             bool hasGaps);
 
+  /// With `hasInfinity` the first element of each operand is Inf. Unless
+  /// `equal` is 0, all of the left one are that, and all of the right one 1.
+  Status draw(bool hasInfinity = false, double equal = 0);
+  /// Writes the same operands again.
+  Status upload() const;
   Status spoil(uint32_t filler = ~0U) const;
   Result<Finding> check() const;
+  Result<Finding> checkInputs() const;
 
   SDDMMOperands operands;
 
@@ -47,7 +53,9 @@ private:
   static constexpr int64_t kGuardBytes = 512;
 
   Device *device;
-  ElementType type;
+  std::shared_ptr<const CsrPattern> pattern;
+  ElementType type, operandType;
+  std::string leftBytes, rightBytes;
   DeviceBuffer left, right, output;
   /// By entry and head: the sum of its terms, and that of their sizes.
   std::vector<std::pair<double, double>> sums;
@@ -76,52 +84,24 @@ private:
 
 } // namespace
 
-Result<Dots> Dots::draw(Device &device, const CsrPattern &pattern,
-                        const Signature &signature, int64_t width,
-                        bool isHazardous) {
+Result<Dots> Dots::create(Device &device,
+                          std::shared_ptr<const CsrPattern> pattern,
+                          const Signature &signature, int64_t width,
+                          bool hasGaps) {
   Dots self;
   self.device = &device;
   self.type = signature.type;
+  self.operandType = signature.operandType();
   int64_t heads = signature.dense.count("heads", 1), columns = heads * width,
-          results = pattern.entries() * heads;
-  int64_t ldLeft = columns + (isHazardous ? 8 : 0),
-          ldRight = columns + (isHazardous ? 16 : 0);
+          results = pattern->entries() * heads,
+          bytes = sizeOf(self.operandType);
+  int64_t ldLeft = columns + (hasGaps ? 8 : 0),
+          ldRight = columns + (hasGaps ? 16 : 0);
   SD_TRY(checkMemory(
-      24 * (pattern.rows * ldLeft + pattern.cols * ldRight + results),
+      24 * (pattern->rows * ldLeft + pattern->cols * ldRight + results),
       "the reference of an SDDMM"));
-  std::mt19937 random(std::random_device{}());
-  auto drawOperand = [&](int64_t rows, int64_t stride,
-                         DeviceBuffer &memory) -> Result<std::vector<double>> {
-    std::vector<double> values(rows * stride, NAN);
-    for (int64_t i = 0; i < rows * stride; ++i)
-      if (i % stride < columns)
-        values[i] = isHazardous && !i
-                        ? INFINITY
-                        : std::uniform_real_distribution(-1.0, 1.0)(random);
-    SD_ASSIGN(std::string bytes,
-              convertValues(values, signature.operandType()));
-    SD_ASSIGN(memory, device.copyToDevice(bytes));
-    return widenValues(bytes, signature.operandType());
-  };
-  SD_ASSIGN(std::vector<double> a,
-            drawOperand(pattern.rows, ldLeft, self.left));
-  SD_ASSIGN(std::vector<double> b,
-            drawOperand(pattern.cols, ldRight, self.right));
-  self.sums.resize(results);
-  parallelFor(pattern.rows, 256, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row)
-      for (int64_t p = pattern.rowPtr[row] * heads;
-           p < pattern.rowPtr[row + 1] * heads; ++p) {
-        long double sum = 0, size = 0;
-        for (int64_t i = p % heads * width; i < (p % heads + 1) * width; ++i) {
-          long double term = static_cast<long double>(a[row * ldLeft + i]) *
-                             b[pattern.colIdx[p / heads] * ldRight + i];
-          sum += term;
-          size += std::abs(term);
-        }
-        self.sums[p] = {sum, size};
-      }
-  });
+  SD_ASSIGN(self.left, device.allocate(pattern->rows * ldLeft * bytes));
+  SD_ASSIGN(self.right, device.allocate(pattern->cols * ldRight * bytes));
   SD_ASSIGN(self.output,
             device.allocate(results * sizeOf(self.type) + 2 * kGuardBytes));
   self.operands = {self.left.address(),
@@ -131,8 +111,55 @@ Result<Dots> Dots::draw(Device &device, const CsrPattern &pattern,
                    ldLeft,
                    ldRight,
                    heads};
+  self.sums.resize(results);
+  self.pattern = std::move(pattern);
+  SD_TRY(self.draw(/*hasInfinity=*/hasGaps));
   SD_TRY(self.spoil());
   return self;
+}
+
+Status Dots::draw(bool hasInfinity, double equal) {
+  int64_t width = operands.width, heads = operands.heads;
+  std::mt19937 random(std::random_device{}());
+  auto drawOperand = [&](int64_t rows, int64_t stride, double all,
+                         std::string &bytes) -> Result<std::vector<double>> {
+    std::vector<double> values(rows * stride, NAN);
+    for (int64_t i = 0; i < rows * stride; ++i)
+      if (i % stride < heads * width)
+        values[i] = hasInfinity && !i ? INFINITY
+                    : equal != 0
+                        ? all
+                        : std::uniform_real_distribution(-1.0, 1.0)(random);
+    SD_ASSIGN(bytes, convertValues(values, operandType));
+    return widenValues(bytes, operandType);
+  };
+  SD_ASSIGN(std::vector<double> a,
+            drawOperand(pattern->rows, operands.ldLeft, equal, leftBytes));
+  SD_ASSIGN(std::vector<double> b,
+            drawOperand(pattern->cols, operands.ldRight, 1, rightBytes));
+  parallelFor(pattern->rows, 256, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      for (int64_t p = pattern->rowPtr[row] * heads;
+           p < pattern->rowPtr[row + 1] * heads; ++p) {
+        long double sum = 0, size = 0;
+        for (int64_t i = p % heads * width; i < (p % heads + 1) * width; ++i) {
+          long double term =
+              static_cast<long double>(a[row * operands.ldLeft + i]) *
+              b[pattern->colIdx[p / heads] * operands.ldRight + i];
+          sum += term;
+          size += std::abs(term);
+        }
+        sums[p] = {sum, size};
+      }
+  });
+  return upload();
+}
+
+Status Dots::upload() const {
+  SD_TRY(
+      device->upload(operands.left, leftBytes.data(), std::ssize(leftBytes)));
+  return device->upload(operands.right, rightBytes.data(),
+                        std::ssize(rightBytes));
 }
 
 Status Dots::spoil(uint32_t filler) const {
@@ -140,6 +167,13 @@ Status Dots::spoil(uint32_t filler) const {
       device->fill(output.address(), ~0U, output.size() / 4, device->stream()));
   return device->fill(operands.output, filler,
                       std::ssize(sums) * sizeOf(type) / 4, device->stream());
+}
+
+Result<Finding> Dots::checkInputs() const {
+  for (auto [memory, drawn] :
+       {std::pair(&left, &leftBytes), {&right, &rightBytes}})
+    SD_PASS(findChange(*device, *memory, *drawn));
+  return Finding();
 }
 
 Result<Finding> Dots::check() const {
@@ -166,8 +200,8 @@ Result<Finding> Dots::check() const {
 Status SDDMMHarness::select(const Signature &signature) {
   if (!dots || signature != selected) {
     dots.reset();
-    SD_ASSIGN(dots, Dots::draw(device, *pattern, signature,
-                               measuredWidth(signature), false));
+    SD_ASSIGN(dots, Dots::create(device, pattern, signature,
+                                 measuredWidth(signature), false));
     selected = signature;
   }
   return ok();
@@ -176,10 +210,10 @@ Status SDDMMHarness::select(const Signature &signature) {
 Result<Finding> SDDMMHarness::checkHazards(const Plan &plan, bool isTuned) {
   std::mt19937 random(std::random_device{}());
   int64_t width = measuredWidth(selected) + !isTuned;
-  CsrPattern small =
-      drawPattern(width * selected.dense.count("heads", 1), random);
-  SD_ASSIGN(Dots own, Dots::draw(device, small, selected, width, true));
-  SD_ASSIGN(SDDMM bound, SDDMM::bind(device, plan, small));
+  auto small = std::make_shared<const CsrPattern>(
+      drawPattern(width * selected.dense.count("heads", 1), random));
+  SD_ASSIGN(Dots own, Dots::create(device, small, selected, width, true));
+  SD_ASSIGN(SDDMM bound, SDDMM::bind(device, plan, *small));
   SD_TRY(bound.multiply(own.operands, device.stream()));
   if (isTuned && !bound.fallbackReason().empty())
     return fail(bound.fallbackReason());
@@ -197,16 +231,38 @@ Result<Finding> SDDMMHarness::enter(const Plan &plan, Trial &trial,
     SD_TRY(bound.multiply(dots->operands, device.stream()));
     return Finding();
   };
-  auto admit = [&]() -> Result<Finding> {
-    SD_PASS(checkHazards(plan, /*isTuned=*/true));
-    if (plan.generic)
-      SD_PASS(checkHazards(plan, /*isTuned=*/false));
+  auto checkCall = [&]() -> Result<Finding> {
     SD_TRY(dots->spoil());
     SD_TRY(call());
     return dots->check();
   };
-  return judge({admit, [&] { return dots->spoil(); }, call,
-                [&] { return dots->check(); }});
+  auto admit = [&]() -> Result<Finding> {
+    SD_PASS(checkHazards(plan, /*isTuned=*/true));
+    if (plan.generic)
+      SD_PASS(checkHazards(plan, /*isTuned=*/false));
+    return checkCall();
+  };
+  // Written kernels take no other pattern, so they meet the hazards on this
+  // one.
+  auto crossExamine = [&]() -> Result<Finding> {
+    for (auto [hasInfinity, equal] : {std::pair(true, 0.0),
+                                      {false, kInexactTerm},
+                                      {false, kSubnormalTerm},
+                                      {false, 0.0}}) {
+      SD_TRY(dots->draw(hasInfinity, equal));
+      SD_PASS(checkCall());
+    }
+    return dots->checkInputs();
+  };
+  Entrant entrant{admit, [&] { return dots->spoil(); }, call,
+                  [&] { return dots->check(); }};
+  if (!plan.source.empty())
+    entrant.admit = crossExamine;
+  entrant.redraw = [&](bool afresh) {
+    return afresh ? dots->draw() : dots->upload();
+  };
+  entrant.renew = [&] { return dots->draw(); };
+  return judge(entrant);
 }
 
 Result<Baseline> SDDMMHarness::measureBaseline(const Vendor &vendor,

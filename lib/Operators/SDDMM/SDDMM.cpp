@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "SDDMM.h"
+#include "../Texts.h"
 #include "sparseditto/Agent/Problem.h"
 #include "sparseditto/Codegen/Part.h"
 #include "sparseditto/Codegen/Sums.h"
@@ -201,6 +202,27 @@ private:
   }
 };
 
+struct SDDMMContract final : Contract {
+  SDDMMContract() {
+    sections = {{"bind",
+                 &Program::onBind,
+                 {"rows", "cols", "entries", "rowIdx", "colIdx"},
+                 true},
+                {"call", &Program::onCall, {"x", "y", "output"}}};
+    aligned = {"x", "y", "output"};
+    text = operatorText("SDDMM/contract.md");
+  }
+
+  Constants constants(const Signature &signature) const override {
+    int64_t heads = signature.dense.count("heads", 1),
+            columns = heads * signature.width;
+    return {{"width", signature.width},
+            {"heads", heads},
+            {"ldx", columns},
+            {"ldy", columns}};
+  }
+};
+
 class SDDMMOperator final : public Operator {
 public:
   SDDMMOperator()
@@ -257,7 +279,10 @@ private:
                         usualDots({plan.op, plan.type, 0}), 0);
   }
 
+  const Contract *contract() const override { return &written; }
+
   IndexFormat format;
+  SDDMMContract written;
 };
 
 } // namespace

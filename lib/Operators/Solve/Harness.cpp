@@ -36,12 +36,21 @@ namespace {
 /// A matrix with a dominant diagonal, and the operands of one solve.
 class SolveCase {
 public:
-  /// A hazardous one has NaNs wherever nothing may be read, and in the
-  /// right-hand side a NaN with all bits set and an infinity.
+  /// A hazardous one has NaNs wherever nothing may be read, and a hazardous
+  /// right-hand side.
   static Result<std::unique_ptr<SolveCase>> draw(PrecompiledKernels &kernels,
                                                  const CsrPattern &pattern,
                                                  const Signature &signature,
                                                  bool isHazardous);
+  /// A hazardous one has a NaN with all bits set, and an infinity.
+  Status drawRightSide(bool isHazardous = false);
+  /// Writes the same one to `place`.
+  Status upload(DeviceAddress place) const {
+    return device->upload(place, rightBytes.data(), std::ssize(rightBytes));
+  }
+  Result<Finding> checkInputs() const {
+    return findChange(*device, given, rightBytes);
+  }
   Status spoil() const {
     return device->fill(solution.address(), ~0U, solution.size() / 4,
                         device->stream());
@@ -64,6 +73,7 @@ private:
   ElementType type;
   CsrMatrix matrix;
   DenseMatrix b;
+  std::string rightBytes;
   DeviceBuffer given, solution;
 };
 
@@ -139,25 +149,35 @@ Result<std::unique_ptr<SolveCase>> SolveCase::draw(PrecompiledKernels &kernels,
             HostedSolver::create(kernels, self->matrix, signature));
 
   self->b = {rows, width};
-  std::vector<double> padded(rows * stride, NAN);
-  for (int64_t i = 0; i < rows * stride; ++i) {
-    if (i % stride >= width)
-      continue;
-    padded[i] = std::uniform_real_distribution<float>(-1, 1)(random);
-    if (isHazardous && (i == 140 * stride || i == 400 * stride + width - 1))
-      padded[i] = i == 140 * stride ? NAN : INFINITY;
-    self->b.values.push_back(padded[i]);
-  }
-  SD_ASSIGN(std::string text, convertValues(padded, signature.type));
-  if (isHazardous)
-    text.replace(140 * stride * bytes, bytes, bytes, '\xff');
-  SD_ASSIGN(self->given, device.copyToDevice(text));
+  SD_ASSIGN(self->given, device.allocate(rows * stride * bytes));
   SD_ASSIGN(self->solution,
             device.allocate((rows * stride + 2 * kGuard) * bytes));
   self->operands = {self->given.address(),
                     self->solution.address() + kGuard * bytes, width, stride,
                     stride};
+  SD_TRY(self->drawRightSide(isHazardous));
   return self;
+}
+
+Status SolveCase::drawRightSide(bool isHazardous) {
+  std::mt19937 random(std::random_device{}());
+  int64_t stride = operands.ldx, bytes = sizeOf(type),
+          ofNan = b.rows / 5 * stride,
+          ofInfinity = b.rows * 4 / 7 * stride + b.cols - 1;
+  std::vector<double> padded(b.rows * stride, NAN);
+  b.values.clear();
+  for (int64_t i = 0; i < b.rows * stride; ++i) {
+    if (i % stride >= b.cols)
+      continue;
+    padded[i] = std::uniform_real_distribution<float>(-1, 1)(random);
+    if (isHazardous && (i == ofNan || i == ofInfinity))
+      padded[i] = i == ofNan ? NAN : INFINITY;
+    b.values.push_back(padded[i]);
+  }
+  SD_ASSIGN(rightBytes, convertValues(padded, type));
+  if (isHazardous && b.rows)
+    rightBytes.replace(ofNan * bytes, bytes, bytes, '\xff');
+  return upload(operands.x);
 }
 
 Result<Finding> SolveCase::check() const {
@@ -193,6 +213,21 @@ static Result<Finding> admitPlan(SolveCase &own) {
   return own.check();
 }
 
+/// Written kernels take no other pattern, so they meet the hazards on this one.
+static Result<Finding> crossExamineSolve(SolveCase &own, Stream stream) {
+  for (bool isHazardous : {true, false}) {
+    SD_TRY(own.drawRightSide(isHazardous));
+    SD_PASS(admitPlan(own));
+    SD_PASS(own.checkInputs());
+  }
+  Operands inPlace = own.operands;
+  inPlace.x = inPlace.y;
+  SD_TRY(own.upload(inPlace.x));
+  SD_TRY(own.hosted->solver->solve(inPlace, stream));
+  SD_ASSIGN(Finding finding, own.check());
+  return finding.empty() ? finding : finding + " where x is y";
+}
+
 Result<Finding> SolveHarness::enter(const Plan &plan, Trial &trial,
                                     Judge judge) {
   SD_TRY(select(signatureOf(plan)));
@@ -202,6 +237,8 @@ Result<Finding> SolveHarness::enter(const Plan &plan, Trial &trial,
   trial.packSeconds = binding.seconds();
   trial.layoutBytes = drawn->hosted->solver->deviceBytes();
   auto admit = [&]() -> Result<Finding> {
+    if (!plan.source.empty())
+      return crossExamineSolve(*drawn, device.stream());
     std::mt19937 random(std::random_device{}());
     SD_ASSIGN(auto small,
               SolveCase::draw(*kernels, drawHazardousTriangles(random),
@@ -214,8 +251,13 @@ Result<Finding> SolveHarness::enter(const Plan &plan, Trial &trial,
     SD_TRY(drawn->solve());
     return Finding();
   };
-  return judge({admit, [&] { return drawn->spoil(); }, call,
-                [&] { return drawn->check(); }});
+  Entrant entrant{admit, [&] { return drawn->spoil(); }, call,
+                  [&] { return drawn->check(); }};
+  entrant.redraw = [&](bool afresh) {
+    return afresh ? drawn->drawRightSide() : drawn->upload(drawn->operands.x);
+  };
+  entrant.renew = [&] { return drawn->drawRightSide(); };
+  return judge(entrant);
 }
 
 Result<Baseline> SolveHarness::measureBaseline(const Vendor &vendor,

@@ -1,5 +1,6 @@
 //===- Operator.cpp - The design space of triangular solves ---------------===//
 
+#include "../Texts.h"
 #include "Solve.h"
 #include "sparseditto/Agent/Apply.h"
 #include "sparseditto/Agent/Problem.h"
@@ -113,6 +114,29 @@ const LevelsFormat &levelsFormat() {
   return *format;
 }
 
+struct SolveContract final : Contract {
+  SolveContract() {
+    sections = {{"bind", &Program::onBind, {}, false, /*mayLaunch=*/false},
+                {"call", &Program::onCall, {"x", "y", "width"}}};
+    for (const auto &input : inputs)
+      sections[1].names.emplace_back(input.first);
+    packers = {kLevelPacker};
+    aligned = {"x", "y"};
+    text = operatorText("Solve/contract.md");
+  }
+
+  Constants constants(const Signature &signature) const override {
+    return {{"ldx", signature.width}, {"ldy", signature.width}};
+  }
+
+  Status complete(Program &written, Plan &) const override {
+    return require(written.packers.size() == 1,
+                   "start the plan with 'bind:' and one 'a = pack(levels)'");
+  }
+
+  const Instance::Inputs inputs = Solver::inputNames();
+};
+
 class SolveOperator final : public Operator {
 public:
   explicit SolveOperator(bool isWide)
@@ -144,6 +168,11 @@ private:
   std::string describe(const Signature &signature) const override {
     return concat("a triangular solve with ", measuredWidth(signature),
                   " right-hand sides");
+  }
+
+  const Contract *contract() const override {
+    static const SolveContract contract;
+    return &contract;
   }
 
   bool takes(const Format &other) const override { return &other == &format; }

@@ -88,19 +88,28 @@ static Status addPatternCheck(Plan &plan, int64_t checksum,
                     .block = 1024};
   plan.kernels.push_back({launch.kernel, "", code.ptx, target.sm, code.binary});
   Program &program = plan.tuned;
-  program.onBind = {SizeStep{"sd.state", "16"}, ClearStep{"sd.state"}};
+  program.onBind.insert(program.onBind.end(),
+                        {SizeStep{"sd.state", "16"}, ClearStep{"sd.state"}});
   program.onCount.insert(
       program.onCount.begin(),
-      {AssignStep{"needed", "0"}, launch, ReceiveStep{{"sd.patternChecksum"}},
+      {launch, ReceiveStep{{"sd.patternChecksum"}},
        GuardStep{concat("sd.patternChecksum == ", checksum)}});
+  // The runtime reads it when a guard refuses.
+  if (llvm::none_of(llvm::concat<Step>(program.onBind, program.onCount),
+                    [](const Step &step) {
+                      const auto *assignment = std::get_if<AssignStep>(&step);
+                      return assignment && assignment->scalar == "needed";
+                    }))
+    program.onCount.insert(program.onCount.begin(), AssignStep{"needed", "0"});
   return ok();
 }
 
 /// The names of the patterns, and then `more`.
 static std::vector<llvm::StringRef>
 withPatterns(std::vector<llvm::StringRef> more) {
-  more.insert(more.begin(), {"rows", "cols", "bRows", "bEntries", "aRowPtr",
-                             "aColIdx", "bRowPtr", "bColIdx", "cRowPtr"});
+  more.insert(more.begin(),
+              {"rows", "cols", "bRows", "bEntries", "aRowPtr", "aColIdx",
+               "bRowPtr", "bColIdx", "cRowPtr", "workspace"});
   return more;
 }
 
@@ -108,7 +117,8 @@ namespace {
 
 struct FullContract final : Contract {
   FullContract() {
-    sections = {{"count", &Program::onCount,
+    sections = {{"bind", &Program::onBind, {}, true, /*mayLaunch=*/false},
+                {"count", &Program::onCount,
                  withPatterns({"aValues", "bValues", "mailbox"}), true},
                 {"call", &Program::onCall, {"cColIdx", "cValues"}}};
     counted = "entries";
@@ -131,9 +141,10 @@ struct FullContract final : Contract {
 
 struct ValuesContract final : Contract {
   ValuesContract() {
-    sections = {{"bind", &Program::onBind, withPatterns({"cColIdx"}), true},
-                {"call", &Program::onCall, {"aValues", "bValues", "cValues"}}};
-    packers = {"pairs", "places"};
+    sections = {
+        {"bind", &Program::onBind, withPatterns({"cColIdx", "mailbox"}), true},
+        {"call", &Program::onCall, {"aValues", "bValues", "cValues"}}};
+    packers = {"pairs", "places", "panels", "patches"};
     text = operatorText("SpGEMM/contract-values.md");
     example = operatorText("SpGEMM/example-values.cu");
   }

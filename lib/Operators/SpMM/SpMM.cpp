@@ -38,7 +38,8 @@ struct SpMMContract final : Contract {
                  true},
                 {"values", &Program::onValues, {"values"}},
                 {"call", &Program::onCall, {"x", "y", "alpha", "beta"}}};
-    packers = {"csr", "csc", "sell", "coo", "segments"};
+    packers = {"csr", "csc", "sell", "coo", "segments", "tiles"};
+    aligned = {"x", "y"};
     text = operatorText("SpMM/contract.md");
     example = operatorText("SpMM/example.cu");
   }
@@ -47,11 +48,25 @@ struct SpMMContract final : Contract {
     if (written.packers.empty())
       return fail("the plan packs no matrix; start it with 'bind:' and 'a = "
                   "pack(csr)'");
-    SD_TRY(addValueSteps(plan, written));
-    // The gate has seen no other operands.
-    written.callGuards = {concat("width == ", plan.width), "ldx == width",
-                          "ldy == width", "x % 256 == 0", "y % 256 == 0"};
-    return ok();
+    if (plan.dense.epilogue)
+      written.callGuards.emplace_back("bias % 256 == 0");
+    bool narrows = llvm::any_of(written.packers, [](const PackerCall &call) {
+      auto bytes = call.parameters.find("value_bytes");
+      return bytes != call.parameters.end() && bytes->second == 2;
+    });
+    return addValueSteps(plan, written, narrows);
+  }
+
+  Constants constants(const Signature &signature) const override {
+    int64_t width = signature.width;
+    return {{"width", width}, {"ldx", width}, {"ldy", width}};
+  }
+
+  std::vector<llvm::StringRef>
+  moreNames(const Signature &signature) const override {
+    if (!signature.dense.epilogue)
+      return {};
+    return {"bias", "hasColumnBias", "hasRowBias", "relu"};
   }
 };
 

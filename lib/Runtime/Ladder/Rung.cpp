@@ -37,6 +37,14 @@ Rung::ofPlan(Device &device, const Plan &plan,
   return rung;
 }
 
+Status ladder::checkArrays(Device &device, const Plan &plan,
+                           const CsrArrays &arrays) {
+  if (plan.pattern.empty())
+    return ok();
+  SD_ASSIGN(CsrPattern pattern, downloadPattern(device, arrays));
+  return checkPatterns(plan, pattern);
+}
+
 Result<CsrPattern> ladder::downloadPattern(Device &device,
                                            const CsrArrays &arrays) {
   SD_TRY(checkMemory(16 * (arrays.rows + arrays.entries),

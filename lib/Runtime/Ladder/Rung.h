@@ -57,6 +57,8 @@ Result<std::unique_ptr<Rung>> packSlices(PrecompiledKernels &kernels,
 
 /// Waits for the device's own stream, and copies the indices.
 Result<CsrPattern> downloadPattern(Device &device, const CsrArrays &arrays);
+/// checkPatterns, for arrays on the device.
+Status checkArrays(Device &device, const Plan &plan, const CsrArrays &arrays);
 /// Packs on the host. The result has no values yet.
 Result<std::unique_ptr<Rung>>
 packForPlan(Device &device, const CsrArrays &arrays, const Plan &plan);

@@ -3,12 +3,14 @@
 #include "Packer.h"
 
 #include "sparseditto/Matrix/Ordering.h"
+#include "sparseditto/Runtime/PackerTable.h"
 #include "sparseditto/Support/Parallel.h"
 #include "sparseditto/Support/Stopwatch.h"
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cassert>
 
 using namespace sparseditto;
 
@@ -30,13 +32,17 @@ Result<int> PackerBase::powerOfTwo(const std::string &name, int most) const {
   return value;
 }
 
-Status PackerBase::checkParameterNames(
-    const std::vector<std::string_view> &known) const {
+Status PackerBase::checkParameterNames() const {
   for (const auto &[name, value] : call.parameters)
-    if (!std::ranges::count(known, name))
+    if (!findPacker(call.packer)->findParameter(name))
       return fail("the packer '", call.packer, "' has no parameter '", name,
                   "'");
   return ok();
+}
+
+std::string PackerBase::fullName(const std::string &name) const {
+  assert(findPacker(call.packer)->gives(name) && "it is not in packerTable");
+  return concat(call.prefix, ".", name);
 }
 
 Result<int64_t> Packer::claimValues(int64_t count) {
@@ -84,37 +90,15 @@ int64_t PackedPattern::layoutBytes(ElementType type) const {
 }
 
 static Status runPacker(Packer &packer) {
-  using Function = Status (*)(Packer &);
-  using Names = std::vector<std::string_view>;
-  auto sliced = [](Names names) {
-    names.insert(names.end(),
-                 {"shortest", "longest", "clustered", "implicit_rows",
-                  "block_rows", "block_cols", "slots", "streams", "run", "cut",
-                  "index", "value_bytes"});
-    return names;
-  };
-  static const std::map<std::string, std::pair<Function, Names>> packers = {
-      {"csr", {packCsr, {}}},
-      {"csc", {packCsc, {"depth", "defer_all"}}},
-      {"gaps", {packGaps, {}}},
-      {"coo", {packCoo, sliced({"depth", "defer_all"})}},
-      {"tiles",
-       {packTiles,
-        {"shortest", "longest", "clustered", "block_rows", "block_cols",
-         "implicit_rows", "height", "steps", "value_bytes", "warps", "bitmap",
-         "sharers", "warpgroups", "blocks", "panel", "pitch", "room",
-         "loose"}}},
-      {"segments", {packSegments, sliced({})}},
-      {"sell",
-       {packSell,
-        sliced({"team", "sort", "panel", "warps", "atomic", "staging_blocks",
-                "patience", "head", "depth", "defer_all"})}}};
+  static const std::map<std::string, Status (*)(Packer &)> packers = {
+      {"csr", packCsr},  {"csc", packCsc},     {"gaps", packGaps},
+      {"coo", packCoo},  {"tiles", packTiles}, {"segments", packSegments},
+      {"sell", packSell}};
   auto found = packers.find(packer.call.packer);
   if (found == packers.end())
     return fail("the plan needs the unknown packer '", packer.call.packer, "'");
-  const auto &[pack, names] = found->second;
-  SD_TRY(packer.checkParameterNames(names));
-  return pack(packer);
+  SD_TRY(packer.checkParameterNames());
+  return found->second(packer);
 }
 
 Result<std::shared_ptr<PackedPattern>>

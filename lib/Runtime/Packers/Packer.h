@@ -35,17 +35,18 @@ struct PackerBase {
     return parameter(name, least, most);
   }
   Result<int> powerOfTwo(const std::string &name, int most) const;
-  /// Refuses a parameter that is not `known`. It would stand for another layout
-  /// than the packer makes, and the plan's kernels would misread that.
-  Status checkParameterNames(const std::vector<std::string_view> &known) const;
+  /// Refuses a parameter that packerTable lacks. It would stand for another
+  /// layout than the packer makes, and the plan's kernels would misread that.
+  Status checkParameterNames() const;
+  /// With the prefix, for a result that is in that table.
+  std::string fullName(const std::string &name) const;
 
   void addScalar(const std::string &name, int64_t value) {
-    result.scalars[concat(call.prefix, ".", name)] = value;
+    result.scalars[fullName(name)] = value;
   }
   template <typename Container>
   Status addBuffer(const std::string &name, const Container &contents) {
-    SD_ASSIGN(result.buffers[concat(call.prefix, ".", name)],
-              device.copyToDevice(contents));
+    SD_ASSIGN(result.buffers[fullName(name)], device.copyToDevice(contents));
     return ok();
   }
 

@@ -205,7 +205,6 @@ void Section::addRows(const CsrPattern &a, const CsrPattern &b, int32_t begin,
 }
 
 Status sparseditto::packPairs(SpGEMMPacker &packer) {
-  SD_TRY(packer.checkParameterNames({"cut", "run", "staged"}));
   SD_ASSIGN(int cut, packer.powerOfTwo("cut", 16));
   SD_ASSIGN(int run, packer.powerOfTwo("run", cut));
   bool isStaged = packer.call.parameters.contains("staged");

@@ -94,7 +94,6 @@ static void deal(const CsrPattern &b, const Piece &piece, int width,
 }
 
 Status sparseditto::packPanels(SpGEMMPacker &packer) {
-  SD_TRY(packer.checkParameterNames({"panel"}));
   SD_ASSIGN(int width, packer.parameter("panel", 1, panels::kPadding));
   const CsrPattern &a = packer.a, &b = packer.b;
   SD_TRY(checkMemory(32 * b.entries(),

@@ -290,8 +290,6 @@ static Status addShares(SpGEMMPacker &packer,
 }
 
 Status sparseditto::packPatches(SpGEMMPacker &packer) {
-  SD_TRY(packer.checkParameterNames(
-      {"rows", "masks", "clustered", "team", "cut"}));
   SD_ASSIGN(int height, packer.parameter("rows", 1, 16));
   SD_ASSIGN(int width, packer.powerOfTwo("masks", 2));
   SD_ASSIGN(int isClustered, packer.parameter("clustered", 0, 1));

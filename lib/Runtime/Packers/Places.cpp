@@ -83,7 +83,6 @@ bool Section::addRow(const SpGEMMPacker &packer, int32_t row, int bytes) {
 }
 
 Status sparseditto::packPlaces(SpGEMMPacker &packer) {
-  SD_TRY(packer.checkParameterNames({"bytes"}));
   SD_ASSIGN(int bytes, packer.powerOfTwo("bytes", 2));
   auto [cuts, products] = packer.cutRows(1 << 21);
   std::vector<Section> sections(cuts.size() - 1);

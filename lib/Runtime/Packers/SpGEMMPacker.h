@@ -42,7 +42,7 @@ struct SpGEMMPacker : PackerBase {
     int64_t bytes = 0;
     for (const Section &section : sections)
       bytes += std::span(section.*array).size_bytes();
-    DeviceBuffer &buffer = result.buffers[concat(call.prefix, ".", name)];
+    DeviceBuffer &buffer = result.buffers[fullName(name)];
     SD_ASSIGN(buffer, device.allocate(bytes));
     for (DeviceAddress to = buffer.address();
          const Section &section : sections) {

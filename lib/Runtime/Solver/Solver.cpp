@@ -2,6 +2,7 @@
 
 #include "sparseditto/Runtime/Solver.h"
 #include "../Ladder/BorrowedMatrix.h"
+#include "../Ladder/Rung.h"
 #include "../Packers/Packer.h"
 #include "Levels.h"
 #include "sparseditto/Runtime/Overlap.h"
@@ -208,7 +209,20 @@ Status Solver::adopt(const Plan &plan, Stream stream) {
   if (plan.type != own.type)
     return fail("the plan is for ", nameOf(plan.type), ", and the matrix is ",
                 nameOf(own.type));
-  const std::vector<PackerCall> &packers = plan.tuned.packers;
+  if (plan.source.empty() || !own.levels)
+    return adopt(plan, plan.tuned, stream);
+  Status status =
+      plan.dense.options == own.triangle.options()
+          ? ladder::checkArrays(own.device, plan, own.borrowed->arrays)
+          : fail("the tuned kernels were checked on another triangle");
+  if (status)
+    status = adopt(plan, plan.tuned, stream);
+  return status || !plan.generic ? status : adopt(plan, *plan.generic, stream);
+}
+
+Status Solver::adopt(const Plan &plan, const Program &steps, Stream stream) {
+  Parts &own = *parts;
+  const std::vector<PackerCall> &packers = steps.packers;
   auto parameter = [&](const char *name, int64_t most) {
     auto found = packers[0].parameters.find(name);
     return found != packers[0].parameters.end() && found->second <= most &&
@@ -227,7 +241,7 @@ Status Solver::adopt(const Plan &plan, Stream stream) {
   if (!own.levels)
     return ok();
   SD_ASSIGN(auto program,
-            Instance::create(own.device, plan, plan.tuned,
+            Instance::create(own.device, plan, steps,
                              std::make_shared<PackedPattern>(), inputNames()));
   SD_TRY(own.addLayout(design, stream));
   SD_TRY(own.reserve(plan.width, design.vector));
@@ -339,7 +353,8 @@ Status Solver::solve(const Operands &operands, Stream stream,
   if (!own.isFrozen)
     own.ladder->count(own.kindOf(operands.width), stream);
   for (int64_t width : {operands.width, int64_t(0)})
-    if (const Parts::Adopted *tuned = own.adoptedFor(width))
+    if (const Parts::Adopted *tuned = own.adoptedFor(width);
+        tuned && !tuned->program->failedGuard(operands))
       return own.launch(*tuned->program, tuned->design, operands, workspace,
                         stream);
   SolveDesign design = own.usualDesign(operands.width);

@@ -3,6 +3,7 @@
 #ifndef SPARSEDITTO_AGENT_LLM_ATTEMPT_H
 #define SPARSEDITTO_AGENT_LLM_ATTEMPT_H
 
+#include "sparseditto/Agent/Llm/Trajectory.h"
 #include "sparseditto/Agent/Proposer.h"
 
 namespace llvm::json {
@@ -16,10 +17,13 @@ enum class Outcome : uint8_t {
   /// Right, but its layout is too large to win.
   Oversized,
   // The reply gave nothing to try.
+  Asked,
   Truncated,
   Refused,
   Unreadable,
   Repeated,
+  /// An edit that does not fit its source.
+  Misplaced,
   /// A design that the verifier refuses.
   Illegal,
   /// A source that breaks the contract, does not compile, or cannot run here.
@@ -34,10 +38,6 @@ enum class Outcome : uint8_t {
 const char *nameOf(Outcome outcome);
 Outcome outcomeOf(Verdict verdict);
 
-/// The `origin` of candidates that are not built in.
-constexpr const char *kPlanner = "llm-planner", *kCoder = "llm-coder",
-                     *kExternal = "external";
-
 /// Later errors of a compiler mostly follow from the first.
 constexpr size_t kLongestMessage = 3000;
 
@@ -49,13 +49,15 @@ struct Attempt : Candidate {
 
   Outcome outcome = Outcome::Failed;
   std::string origin;
-  /// The number of the reply that held it, from 1.
+  /// The number of the reply that held it, from 1. An earlier winner has 0.
   int turn = 0;
   /// The time of the design to beat, divided by this one's.
   std::optional<double> speedUp;
   /// The time to move the operands and the result once, if it is known.
   std::optional<double> floorUs;
   std::vector<std::string> advice;
+  /// To the questions of its reply.
+  std::string answers;
 
   /// 0 if it is wrong, and else 0.3, plus the speed-up if it may win.
   double score() const;

@@ -10,8 +10,8 @@
 namespace sparseditto::llm {
 
 struct LoopOptions {
-  /// The planner seeds so many branches, and each gets `rounds` turns. The two
-  /// fastest then get as many again.
+  /// The planner seeds so many branches, and so many requests run side by side.
+  /// The turns in all are `rounds` for each, and as many again for two.
   int branches = 3, rounds = 5;
   /// The most changes that the planner's schema allows in one design.
   int changes = 24;
@@ -23,6 +23,8 @@ struct Options {
   LoopOptions loop;
   /// If not empty, the file that turns are added to.
   std::string trajectories;
+  /// Whether answers may show the pattern's indices.
+  bool sharesPattern = false;
 };
 
 /// Who gets turns after the built-in search: a model, an outside agent or
@@ -36,6 +38,7 @@ struct Challenge {
   std::shared_ptr<Model> model;
   LoopOptions loop;
   std::string trajectories;
+  bool sharesPattern = false;
   /// How the agent submits, and what it has submitted now.
   std::string command;
   std::vector<std::string> replies;
@@ -51,17 +54,22 @@ struct Consultation {
   /// What seems wrong with the server's settings, if anything.
   std::string warning;
 
-  /// The number of attempts with each outcome.
+  /// The number of replied attempts with each outcome.
   std::map<Outcome, int> outcomes() const;
   /// Those, the usage, any warning and any reason for stopping, in one line.
   std::string summary() const;
 };
 
 struct ContestReport : Consultation {
+  /// Who took part and how they fared, as a sentence without its full stop.
+  std::string account() const;
+
   /// The built-in winner, timed afresh.
   Attempt reference;
   /// The attempt that beat it, if one did.
   std::optional<Attempt> winner;
+  /// Whether a model or an agent had turns, beside any earlier winners.
+  bool hadChallenger = false;
   /// See Contract::stamp.
   std::string stamp;
   /// What an outside agent was told.

@@ -15,6 +15,11 @@ struct Request {
   std::string system, user;
   /// If not empty, the JSON schema that the reply must follow.
   std::string schema;
+  /// How much of `user` later requests start with too, so that a service may
+  /// cache it.
+  size_t sharedBytes = 0;
+  /// The source that an edit changes, unless it names another.
+  int base = 0;
 };
 
 struct Usage {
@@ -28,6 +33,14 @@ public:
   virtual ~Model() = default;
   /// A failure is final: all retries have been made, or a limit is reached.
   virtual Result<Reply> ask(const Request &request) = 0;
+  /// The replies in the order of the requests, which may run side by side.
+  virtual std::vector<Result<Reply>> askAll(std::span<const Request> requests) {
+    std::vector<Result<Reply>> replies;
+    for (const Request &request : requests)
+      replies.push_back(replies.empty() || replies.back() ? ask(request)
+                                                          : replies.back());
+    return replies;
+  }
   const Usage &usage() const { return spent; }
 
 protected:
@@ -59,7 +72,8 @@ Result<std::unique_ptr<Model>> record(std::unique_ptr<Model> model,
                                       const Endpoint &endpoint);
 
 /// Gives the replies of a transcript in their order, whatever it is asked:
-/// prompts hold measured times, and so never repeat exactly.
+/// prompts hold measured times, and so never repeat exactly. It also takes the
+/// external turns of a file of trajectories.
 Result<std::unique_ptr<Model>> replay(const std::string &path);
 
 /// Puts a stand-in in place of the user, the password, the query and the long

@@ -34,34 +34,50 @@ protected:
     /// The attempts that are taken from it.
     size_t most = SIZE_MAX;
   };
-  /// Nothing ends its turns.
-  virtual std::optional<Exchange> next() = 0;
+  /// The turns of the next round. None ends them.
+  virtual std::vector<Exchange> next() = 0;
+  /// Called with the best attempt of each turn, once that has been added.
+  virtual void noteTurn(const Exchange &, const Attempt &) {}
+
+  /// That of the design or the source with this number.
+  Result<std::string> sourceOf(int number) const;
 
   Briefing task;
   Consultation result;
+  /// Designs and sources as they were written, by their numbers.
+  std::map<int, std::string> written = {
+      {kBuiltInSource, task.designs[0].config}};
+  /// The number of the last reply before this proposer's.
+  int earlierReplies = 0;
+  std::vector<std::string> answers;
 
 private:
-  void beginTurn();
-  void endTurn(std::span<const Candidate> trials);
+  /// A turn in progress. The attempts that are Ok await their trials.
+  struct Pending : Exchange {
+    int turn;
+    std::string summary, answers;
+    std::vector<Attempt> attempts;
+  };
+
+  Pending beginTurn(Exchange exchange);
+  /// Takes its trials from the front.
+  void endTurn(Pending &pending, std::span<const Candidate> &trials);
   Attempt readDesign(const Result<std::string> &config);
-  Attempt readSource(const std::string &source);
+  Attempt readSource(const Proposal &proposal, int base);
 
   std::set<Design> triedDesigns;
   std::set<std::string> triedSources;
-  /// The turn in progress. The attempts that are Ok await their trials.
-  std::optional<Exchange> exchange;
-  Result<Proposal> proposal = Proposal();
-  std::vector<Attempt> attempts;
+  std::vector<Pending> round;
   size_t seen = 0;
   int replyCount = 0;
 };
 
 /// A language model. Where nothing is measured, only its planner has turns. No
 /// failure of the model is an error.
-std::unique_ptr<TurnTaker> modelProposer(Model &model,
-                                         const LoopOptions &options,
-                                         Briefing task,
-                                         std::span<const Design> known);
+std::unique_ptr<TurnTaker>
+modelProposer(Model &model, const LoopOptions &options, Briefing task,
+              std::span<const Design> known,
+              const Attempt *earlierWinner = nullptr);
 
 /// The least of many noisy times is too low, so the fastest attempts race
 /// `reference` afresh, and get the results. Returns one that is clearly faster.

@@ -23,6 +23,8 @@ struct Reply {
   int64_t inputTokens = 0, outputTokens = 0;
   /// Whether `inputTokens` suggests that the server dropped some of the prompt.
   bool isPromptCut = false;
+  /// For one that is replayed: Request::base as it was then.
+  std::optional<int> base;
 };
 
 /// Reads the body of a chat completion, or of one of Anthropic's messages.
@@ -40,7 +42,13 @@ struct Variation {
   std::vector<Change> changes;
 };
 
-/// What the text of a reply puts forward. One of the last three is not empty.
+/// Puts `after` in the one place of a source that has `before`.
+struct Edit {
+  std::string before, after;
+};
+
+/// What the text of a reply puts forward. It has questions, or one of the four
+/// kinds of candidate, or both.
 struct Proposal {
   /// The model's own account of it, in one short line.
   std::string summary;
@@ -49,10 +57,20 @@ struct Proposal {
   std::vector<std::string> configs;
   /// CUDA C++.
   std::string source;
+  std::vector<Edit> edits;
+  /// The number of the source that those are for, if the reply says.
+  std::optional<int> base;
+  std::vector<std::string> questions;
 };
 
-/// Takes a planner's JSON, CUDA C++ or designs, bare or among prose.
+/// Takes a planner's JSON, CUDA C++, edits or designs, bare or among prose.
 Result<Proposal> parseProposal(std::string_view text);
+
+/// Pairs of SEARCH and REPLACE, or the hunks of a unified diff.
+Result<std::vector<Edit>> parseEdits(std::string_view text);
+/// Spaces may differ. It fails unless each edit fits exactly one place.
+Result<std::string> applyEdits(std::string source,
+                               const std::vector<Edit> &edits);
 
 } // namespace sparseditto::llm
 

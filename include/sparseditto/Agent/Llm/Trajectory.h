@@ -13,6 +13,13 @@
 
 namespace sparseditto::llm {
 
+/// The `origin` of candidates that are not built in.
+constexpr const char *kPlanner = "llm-planner", *kCoder = "llm-coder",
+                     *kExternal = "external", *kCached = "cache",
+                     *kTemplate = "template";
+
+constexpr const char *kTurnFormat = "sparseditto-trajectory";
+
 struct Turn {
   std::string origin, system, prompt, reply;
   /// The design or the source that the reply held.
@@ -22,6 +29,8 @@ struct Turn {
   /// For later prompts: one line, and all that the verifier said.
   std::string summary, feedback;
   double score = 0;
+  /// By which an edit names its source.
+  int number = 0;
 };
 
 using Trajectory = std::vector<Turn>;
