@@ -145,7 +145,7 @@ def time_attention(a: Any, edges: Any, score: str, options: Any) -> Iterator[Any
             continue
         times = f"{peer_us:.1f}", f"{us:.1f}"
         if options.kernels:
-            yield f"{name}-kernels", *times, "-", "-"
+            yield f"{name}-kernels", *times, "nan", "nan"
         else:
             yield name, *times, peer_size, size + 8 * a.nnz
 
@@ -165,7 +165,7 @@ def main() -> None:
         pattern = sp.csr_array(given, dtype=np.float32).sorted_indices()
         for width in () if options.no_sddmm else (32, 128):
             times = (f"{us:.2f}" for us in time_sddmm(pattern, width))
-            print(name, f"sddmm{width}", "cusparse", *times, "-", "-", sep="\t")
+            print(name, f"sddmm{width}", "cusparse", *times, "nan", "nan", sep="\t")
         a = sparseditto.tune(pattern, progress=False)
         edges = torch.from_numpy(np.stack(pattern.tocoo().coords[::-1])).cuda().long()
         for score in LAYERS:

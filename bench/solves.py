@@ -45,7 +45,7 @@ def main() -> None:
             task = ["--startup", "--ops=spsv", "--calls=1", "-o", options.startup]
             subprocess.run(["sd-run", "bench", folder, *task, *common], check=True)
             return
-        print("matrix\top\tcusparse_us\tours_us")
+        print("matrix\top\tcusparse_us\tours_us\tdtype")
         for triangle in triangles:
             for op, width in WIDTHS.items():
                 task = ["--op=spsv", f"--width={width}", f"--budget={options.budget}"]
@@ -53,7 +53,7 @@ def main() -> None:
                 output = subprocess.check_output([*command, "--no-cache", "--json"])
                 report = json.loads(output)
                 times = (f"{report[side]['us']:.2f}" for side in ("cusparse", "best"))
-                print(triangle.stem, op, *times, sep="\t", flush=True)
+                print(triangle.stem, op, *times, "f64", sep="\t", flush=True)
 
 
 if __name__ == "__main__":

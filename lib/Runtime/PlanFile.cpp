@@ -1,7 +1,7 @@
 //===- PlanFile.cpp - Plan files ------------------------------------------===//
 //
-// The format is described in docs/plan-format.md. Each structure lists its
-// fields once, in `visit`, for both the writer and the reader.
+// The format is described in docs/reference/plan-format.md. Each structure
+// lists its fields once, in `visit`, for both the writer and the reader.
 //
 //===----------------------------------------------------------------------===//
 

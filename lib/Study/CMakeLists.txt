@@ -12,12 +12,15 @@ sparseditto_library(Study MLIR
   Plot.cpp
   Ratios.cpp
   Report.cpp
+  ReportPeers.cpp
   ReportSection.cpp
+  ReportStartup.cpp
   ReportTable.cpp
   Startup.cpp
   Study.cpp
   StudyTable.cpp
   Summary.cpp
+  Svg.cpp
   Tasks.cpp
   Train.cpp
   Tsv.cpp

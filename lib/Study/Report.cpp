@@ -1,7 +1,9 @@
 //===- Report.cpp - sd-run report -----------------------------------------===//
 
 #include "BenchResults.h"
+#include "ReportPeers.h"
 #include "ReportSection.h"
+#include "ReportStartup.h"
 #include "ReportTable.h"
 #include "StudyTable.h"
 #include "sparseditto/Study/Escape.h"
@@ -58,8 +60,9 @@ static std::string slugOf(llvm::StringRef title) {
 }
 
 /// Different titles may have one slug.
-static std::string freePath(const std::string &folder, const std::string &slug,
-                            const Pictures &pictures) {
+static std::string freePath(const std::string &folder, const std::string &title,
+                            const std::string &kind, const Pictures &pictures) {
+  std::string slug = slugOf(concat(title.substr(0, 200), " ", kind));
   for (int number = 1;; ++number) {
     llvm::SmallString<128> path(folder);
     llvm::sys::path::append(
@@ -85,11 +88,34 @@ static Result<Pictures> reportBenchmarks(llvm::raw_ostream &out,
   for (const auto &[title, own] :
        groupBy(rows, [](R row) { return concat(row.device, ", ", row.dtype); }))
     for (const Plot &plot : printSection(out, title, own))
-      if (!plot.isEmpty()) {
-        std::string slug = slugOf(concat(title.substr(0, 200), " ", plot.name));
-        pictures.insert({freePath(plotFolder, slug, pictures), plot.render()});
-      }
+      if (!plot.isEmpty())
+        pictures.insert(
+            {freePath(plotFolder, title, plot.name, pictures), plot.render()});
   return pictures;
+}
+
+/// A table that is reported on its own.
+static Status reportOther(llvm::raw_ostream &out, const std::string &file,
+                          const Tsv &table, const std::string &plotFolder,
+                          Pictures &pictures) {
+  std::string name = escapeMarkdown(llvm::sys::path::filename(file));
+  if (isStudy(table)) {
+    SD_ASSIGN(std::vector<StudyRow> rows, studyRowsOf(table));
+    out << "## Against an exhaustive search: " << name << "\n\n";
+    printStudy(out, rows);
+    out << "\n";
+    return ok();
+  }
+  if (hasPeers(table)) {
+    out << "## Against peers: " << name << "\n\n";
+    SD_TRY(printPeers(out, table));
+    out << "\n";
+    return ok();
+  }
+  SD_ASSIGN(auto curves, printStartupTable(out, table));
+  for (const auto &[title, svg] : curves)
+    pictures.insert({freePath(plotFolder, title, "startup", pictures), svg});
+  return ok();
 }
 
 static Status storePictures(const Pictures &pictures,
@@ -109,10 +135,12 @@ static Status storePictures(const Pictures &pictures,
 
 Status sparseditto::runReport(llvm::ArrayRef<std::string> resultFiles,
                               const std::string &plotFolder) {
-  Tables benchmarks, studies;
+  Tables benchmarks, others;
   for (const std::string &file : resultFiles) {
     SD_ASSIGN(Tsv table, Tsv::read(file));
-    Tables &own = isStudy(table) ? studies : benchmarks;
+    Tables &own = isStudy(table) || isStartup(table) || hasPeers(table)
+                      ? others
+                      : benchmarks;
     own.emplace_back(file, std::move(table));
   }
   // Nothing is written until every table has been read.
@@ -122,13 +150,8 @@ Status sparseditto::runReport(llvm::ArrayRef<std::string> resultFiles,
   if (!benchmarks.empty()) {
     SD_ASSIGN(pictures, reportBenchmarks(out, benchmarks, plotFolder));
   }
-  for (const auto &[file, table] : studies) {
-    SD_ASSIGN(std::vector<StudyRow> rows, studyRowsOf(table));
-    out << "## Against an exhaustive search: "
-        << escapeMarkdown(llvm::sys::path::filename(file)) << "\n\n";
-    printStudy(out, rows);
-    out << "\n";
-  }
+  for (const auto &[file, table] : others)
+    SD_TRY(reportOther(out, file, table, plotFolder, pictures));
   SD_TRY(storePictures(pictures, plotFolder));
   llvm::outs() << text;
   return ok();

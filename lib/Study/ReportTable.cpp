@@ -35,7 +35,7 @@ Groups report::byOperator(const Rows &rows) {
         op);
   });
   if (groups.size() > 1)
-    groups.emplace_back("Overall", overall);
+    groups.emplace_back(kOverall, overall);
   return groups;
 }
 

@@ -16,7 +16,8 @@ using Groups = std::vector<std::pair<std::string, Rows>>;
 Rows where(const Rows &rows, llvm::function_ref<bool(R)> isWanted);
 /// In the order in which their names first appear.
 Groups groupBy(const Rows &rows, llvm::function_ref<std::string(R)> nameOf);
-/// If there are several operators, "Overall" follows them.
+constexpr std::string_view kOverall = "Overall";
+/// If there are several operators, that group follows them.
 Groups byOperator(const Rows &rows);
 
 std::vector<double> valuesOf(const Rows &rows, const Measure &measure);

@@ -23,12 +23,7 @@ def test_the_manual(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.distributed, "init_process_group", lambda: start(**alone))
     for library in ("GLOO", "NCCL"):
         monkeypatch.setenv(f"{library}_SOCKET_IFNAME", "lo")
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S
-    )
-    script = tmp_path / "manual.py"
-    script.write_text("".join(blocks))
-    names = runpy.run_path(str(script))
+    names = run_example("docs/reference/python.md", tmp_path)
     assert names["y"].tolist() == [201, 0, 430]
     assert names["matrix"] @ names["solution"] == pytest.approx([201, 0, 430])
     assert names["values"].grad.tolist() == [8, 8, 8, 8]
@@ -38,23 +33,41 @@ def test_the_manual(monkeypatch, tmp_path):
 
 
 def run_example(page, tmp_path):
-    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
-    (script := tmp_path / "example.py").write_text(block)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
+    (script := tmp_path / "example.py").write_text("".join(blocks))
     return runpy.run_path(str(script))
 
 
 def test_the_readme(tmp_path):
-    assert (
-        "taken in 200" in report(run_example("README.md", tmp_path)["model"])["convs.0"]
-    )
+    model = run_example("README.md", tmp_path)["model"]
+    assert "taken in 1 " in report(model)["convs.0"]
+
+
+def test_the_guide_for_pytorch(tmp_path):
+    names = run_example("docs/guides/pytorch.md", tmp_path)
+    assert "GCNConv was taken in 20 of its calls" in report(names["model"])["convs.0"]
+    torch.testing.assert_close(names["y"], names["adjacency"] @ names["x"])
+    assert names["weights"].grad.count_nonzero() == names["A"].nnz
+    assert names["attended"].shape == (500, 4, 16)
+
+
+def test_the_guide_for_solvers(tmp_path):
+    names = run_example("docs/guides/solvers.md", tmp_path)
+    matrix, p = names["matrix"], names["P"].tocsr()
+    assert matrix @ names["x"] == pytest.approx(names["b"])
+    assert 2 * names["half"] == pytest.approx(names["x"])
+    assert (names["coarse"].tocsr() != p.T @ matrix @ p).nnz == 0
 
 
 def test_the_page_on_attention(tmp_path):
-    assert run_example("docs/attention.md", tmp_path)["scores"].shape == (15, 8)
+    assert run_example("docs/reference/attention.md", tmp_path)["scores"].shape == (
+        15,
+        8,
+    )
 
 
 def test_the_page_on_solves(tmp_path):
-    names = run_example("docs/solves.md", tmp_path)
+    names = run_example("docs/reference/solves.md", tmp_path)
     assert names["y"][:2].tolist() == [0.25, 0.3125]
     assert names["a"] @ names["x"] == pytest.approx(names["b"])
 

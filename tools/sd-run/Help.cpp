@@ -60,7 +60,9 @@ static constexpr Help kHelps[] = {{"run", R"(
   sd-run study FOLDER --tasks 20 --weights my.json -o study.tsv)"},
                                   {"clocks", R"(
   sd-run clocks A.plan records.jsonl       fit a plan's time to the SM clock
-  sd-run clocks A.plan records.jsonl --at 1200,1500 --deadline 80)"},
+  sd-run clocks A.plan records.jsonl --at 1200,1500 --deadline 80
+
+The fit has been tested on synthetic records only.)"},
                                   {"brief", R"(
   sd-run brief A.mtx --op spmv             the task, for a coding agent)"},
                                   {"try", R"(

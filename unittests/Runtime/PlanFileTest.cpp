@@ -16,7 +16,7 @@ using namespace std::string_literals;
 
 namespace {
 
-// The layout of docs/plan-format.md.
+// The layout of docs/reference/plan-format.md.
 constexpr size_t kVersionAt = 8, kChecksumAt = 12, kLengthAt = 16,
                  kHeaderBytes = 24;
 

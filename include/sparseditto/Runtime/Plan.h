@@ -2,7 +2,7 @@
 //
 // A plan is a small program over named buffers and scalars. The runtime knows
 // its packers and steps, and nothing of the design that it implements.
-// docs/plan-format.md lists the names that a program may use.
+// docs/reference/plan-format.md lists the names that a program may use.
 //
 //===----------------------------------------------------------------------===//
 

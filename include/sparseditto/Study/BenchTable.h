@@ -52,7 +52,8 @@ struct BenchRow {
          packSeconds = NAN, callsToRepay = NAN, packedBytes = NAN, trials = NAN,
          wrong = NAN, tuneSeconds = NAN, inputBytes = NAN, resultEntries = NAN,
          peakBytes = NAN;
-  /// "valid", "fallback", "refused", "failed" or "none"; see docs/evidence.md.
+  /// "valid", "fallback", "refused", "failed" or "none"; see
+  /// docs/reference/benchmarking.md.
   std::string outcome = "unknown";
   std::string choice = nameOf(Choice::Search), cache = "warm";
   /// For a replay, the GPU that the design was tuned on.

@@ -17,9 +17,10 @@ struct HostArrays {
 };
 
 /// Compares with a stable softmax in f64, within the bound of
-/// docs/attention.md. The gradients are those for the result and the statistics
-/// that the forward pass gave. No element may be a NaN. Beyond `mostTerms` it
-/// compares only the longest row and column, and a random sample of the others.
+/// docs/reference/attention.md. The gradients are those for the result and the
+/// statistics that the forward pass gave. No element may be a NaN. Beyond
+/// `mostTerms` it compares only the longest row and column, and a random sample
+/// of the others.
 Finding findError(const CsrPattern &pattern, const TransposedPattern &turned,
                   const AttentionOperands &call, const HostArrays &arrays,
                   int64_t mostTerms);

@@ -1,6 +1,7 @@
 //===- Trajectory.h - Turns and their rewards -------------------*- C++ -*-===//
 //
-// The rewards follow Kevin (arXiv 2507.11948). docs/llm.md has the format.
+// The rewards follow Kevin (arXiv 2507.11948). docs/reference/llm.md has the
+// format.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,8 +1,8 @@
 //===- Kernels.h - The kernels of an SpGEMM ---------------------*- C++ -*-===//
 //
 // Each function adds one kernel to the plan, and returns its launch. Kernels
-// take the names of docs/plan-format.md, and those that Pipeline.cpp's steps
-// introduce.
+// take the names of docs/reference/plan-format.md, and those that
+// Pipeline.cpp's steps introduce.
 //
 //===----------------------------------------------------------------------===//
 
