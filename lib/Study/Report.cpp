@@ -106,6 +106,8 @@ static Status reportOther(llvm::raw_ostream &out, const std::string &file,
     out << "\n";
     return ok();
   }
+  if (table.isEmpty())
+    return fail("there are no results in '", file, "'");
   if (hasPeers(table)) {
     out << "## Against peers: " << name << "\n\n";
     SD_TRY(printPeers(out, table));

@@ -44,6 +44,8 @@ bool report::hasPeers(const Tsv &table) {
 }
 
 static Status finishPeerRow(PeerRow &row) {
+  if (row.peer.empty() || (row.job.empty() && row.op.empty()))
+    return fail("it does not name its task and its peer");
   return row.peerTime > 0 && row.oursTime > 0 ? ok()
                                               : fail("a time is 0 or missing");
 }

@@ -29,6 +29,8 @@ public:
   static Result<Tsv> read(const std::string &path);
 
   llvm::ArrayRef<std::string> columns() const;
+  /// Whether it has no rows below its header.
+  bool isEmpty() const { return lines.size() < 2; }
   /// Refuses a header that lacks one of `required`, or repeats a column.
   Status expectColumns(const char *command,
                        llvm::ArrayRef<const char *> required) const;
