@@ -92,7 +92,7 @@ public:
   }
 
   Result<std::unique_ptr<LoadedKernel>> load(const Kernel &kernel) override {
-    if (kernel.ir.empty())
+    if (kernel.ir.empty() && !kernel.ptx.empty())
       return loadPtx(kernel);
     std::scoped_lock lock(turn);
     if (compiled.size() > 256)

@@ -55,7 +55,7 @@ Usage::Usage(Body &body, const Counts &all) : body(body), all(all) {
       if (own.kind == Statement::Assign)
         places[own.parts[0].symbol].writes.push_back(i);
       if (own.kind == Statement::For || own.kind == Statement::Loop)
-        for (Symbol *symbol : llvm::make_first_range(countUses(own.body)))
+        for (auto [symbol, count] : countUses(own.body))
           places[symbol].isInLoop = true;
     });
   }
