@@ -31,6 +31,13 @@ std::string llm::shorten(StringRef text, size_t most) {
   return text.size() > most ? kept + "..." : kept;
 }
 
+Status llm::checkVersion(const json::Object &object, int version) {
+  if (int64_t own = object.getInteger("version").value_or(0); own != version)
+    return fail("it has version ", own, ", and this SparseDitto reads version ",
+                version);
+  return ok();
+}
+
 Result<std::vector<json::Object>>
 llm::readJsonLines(const std::string &path, llvm::ArrayRef<StringRef> formats,
                    int version) {
@@ -46,9 +53,8 @@ llm::readJsonLines(const std::string &path, llvm::ArrayRef<StringRef> formats,
       return fail(place, object.message());
     if (!llvm::is_contained(formats, textOf(&*object, "format")))
       return fail(place, "expected the format '", formats[0].str(), "'");
-    if (int64_t own = object->getInteger("version").value_or(0); own != version)
-      return fail(place, "it has version ", own,
-                  ", and this SparseDitto reads version ", version);
+    if (Status known = checkVersion(*object, version); !known)
+      return fail(place, known.message());
     objects.push_back(std::move(*object));
   }
   return objects;

@@ -18,6 +18,9 @@ llvm::StringRef textOf(const json::Object *object, llvm::StringRef key);
 /// line feeds.
 std::string shorten(llvm::StringRef text, size_t most);
 
+/// Refuses an object whose `version` is another.
+Status checkVersion(const json::Object &object, int version);
+
 /// Reads a file with an object on each line, which must name one of `formats`
 /// and be of `version`.
 Result<std::vector<json::Object>>

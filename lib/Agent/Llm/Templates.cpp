@@ -63,10 +63,7 @@ static Result<double> distanceTo(StringRef line, const Problem &problem) {
     return fail("its first line does not start with '",
                 kTemplateMark.rtrim().str(), "'");
   SD_ASSIGN(json::Object about, parseObject(line));
-  if (int64_t version = about.getInteger("version").value_or(0);
-      version != kTemplateVersion)
-    return fail("it has version ", version,
-                ", and this SparseDitto reads version ", kTemplateVersion);
+  SD_TRY(checkVersion(about, kTemplateVersion));
   if (textOf(&about, "op") != problem.signature.op ||
       textOf(&about, "form") != problem.signature.form())
     return double(INFINITY);

@@ -61,7 +61,7 @@ Result<std::string> TurnTaker::sourceOf(int number) const {
 static std::string withPlanOf(const Result<std::string> &base,
                               const std::string &source) {
   Result<llvm::StringRef> script = base ? findScript(*base) : base.failure();
-  if (findScript(source) || !script)
+  if (!script)
     return source;
   return concat("/* plan\n", script->str(), "*/\n",
                 llvm::StringRef(*base).contains("using namespace sd;")
@@ -70,14 +70,21 @@ static std::string withPlanOf(const Result<std::string> &base,
                 source);
 }
 
-Attempt TurnTaker::readSource(const Proposal &proposal, int base) {
+Result<std::string> TurnTaker::wholeSource(const Proposal &proposal,
+                                           int base) const {
+  // The base may have to be generated and printed first.
+  if (proposal.edits.empty() && findScript(proposal.source))
+    return proposal.source;
   Result<std::string> start = task.admitsSource
                                   ? sourceOf(proposal.base.value_or(base))
                                   : task.admitsSource.failure();
-  Result<std::string> source = proposal.edits.empty()
-                                   ? withPlanOf(start, proposal.source)
-                               : start ? applyEdits(*start, proposal.edits)
-                                       : start;
+  if (proposal.edits.empty())
+    return withPlanOf(start, proposal.source);
+  return start ? applyEdits(*start, proposal.edits) : start;
+}
+
+Attempt TurnTaker::readSource(const Proposal &proposal, int base) {
+  Result<std::string> source = wholeSource(proposal, base);
   if (!source)
     return Attempt::failure(task.admitsSource ? Outcome::Misplaced
                                               : Outcome::Unsupported,

@@ -63,6 +63,7 @@ private:
   /// Takes its trials from the front.
   void endTurn(Pending &pending, std::span<const Candidate> &trials);
   Attempt readDesign(const Result<std::string> &config);
+  Result<std::string> wholeSource(const Proposal &proposal, int base) const;
   Attempt readSource(const Proposal &proposal, int base);
 
   std::set<Design> triedDesigns;
