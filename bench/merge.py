@@ -20,6 +20,14 @@ from patterns import read_pattern
 # CUB 3 has no SpMV.
 CUB = "nvidia-cuda-cccl-cu12==12.9.27"
 TOLERANCE = 1e-5
+# The benchmark's rows that are compared.
+HEADLINE = {
+    "op": "spmv",
+    "dtype": "f32",
+    "choice": "search",
+    "seed": "0",
+    "cache": "warm",
+}
 
 
 def build(library: Path, chip: str) -> None:
@@ -66,7 +74,7 @@ def main() -> None:
         ours = {
             row["matrix"]: row["ours_context_us"]
             for row in csv.DictReader(lines, delimiter="\t")
-            if (row["op"], row["dtype"], row["choice"]) == ("spmv", "f32", "search")
+            if row.items() >= HEADLINE.items()
         }
     print("matrix\top\tpeer\tpeer_us\tours_us")
     for file in options.matrices:
