@@ -2,6 +2,7 @@
 
 #include "Operators/SpMM/Baseline.h"
 #include "IdleDevice.h"
+#include "Operators/SpGEMM/Baseline.h"
 #include "Operators/SpGEMM/Operator.h"
 #include "Products.h"
 
@@ -264,6 +265,25 @@ TEST_F(VendorTest, MeasuresAProductAfreshEachTime) {
                           "out of memory"));
     EXPECT_EQ(productsBegun, 3 * round);
   }
+}
+
+TEST_F(VendorTest, HasANewerLibraryAsAPeerOfAProductThatItCanRun) {
+  ASSERT_ASSIGN(vendor->newer,
+                Vendor::open(device, *SharedLibrary::open({""})));
+  Result<Baseline> newer = Baseline{"alg2", {300}, 0, "12.9.8"};
+  auto measure = [&](const Vendor &own) -> Result<Baseline> {
+    return &own == vendor.get() ? Baseline{"alg1", {400}} : newer;
+  };
+  ASSERT_ASSIGN(Baseline both, measureEachCusparse(*vendor, measure));
+  EXPECT_EQ(both.timing.us, 400);
+  std::vector<Peer> peers = both.peers.value_or(std::vector<Peer>());
+  ASSERT_EQ(peers.size(), 1U);
+  EXPECT_EQ(peers[0].version, "12.9.8");
+  EXPECT_EQ(peers[0].timing.us, 300);
+
+  newer = fail("out of memory");
+  ASSERT_ASSIGN(Baseline alone, measureEachCusparse(*vendor, measure));
+  EXPECT_FALSE(alone.peers);
 }
 
 TEST(Toolkit, ComesFromCudaHomeFirst) {

@@ -229,13 +229,24 @@ Result<Baseline> sparseditto::measureFullSpGEMM(Device &device,
   return *best;
 }
 
-Result<Timing> sparseditto::measureSpGEMMValues(Device &device,
-                                                const Vendor &vendor,
-                                                SpGEMMGate &gate) {
+Result<Baseline> sparseditto::measureSpGEMMValues(Device &device,
+                                                  const Vendor &vendor,
+                                                  SpGEMMGate &gate) {
   Result<Timing> timing =
       VendorSpGEMM(device, vendor, gate, kSpGEMMDefault).measureValues();
   if (!timing)
     return fail("cuSPARSE cannot reuse the product's pattern (",
                 timing.message(), ")");
-  return timing;
+  return Baseline{"reuse", *timing, 0, vendor.version()};
+}
+
+Result<Baseline> sparseditto::measureEachCusparse(
+    const Vendor &vendor,
+    llvm::function_ref<Result<Baseline>(const Vendor &)> measure) {
+  SD_ASSIGN(Baseline baseline, measure(vendor));
+  if (vendor.newer)
+    if (Result<Baseline> newer = measure(*vendor.newer))
+      baseline.peers = {Peer{Peer::kSparse, newer->version.value_or("-"),
+                             newer->config, newer->timing}};
+  return baseline;
 }

@@ -1,6 +1,6 @@
 //===- Baseline.h - SpGEMM by cuSPARSE --------------------------*- C++ -*-===//
 //
-// Both functions work on the operands and the result of the gate, which checks
+// The functions work on the operands and the result of the gate, which checks
 // what they compute. They keep no memory, whether they succeed or fail.
 //
 //===----------------------------------------------------------------------===//
@@ -11,6 +11,8 @@
 #include "sparseditto/Measure/Cusparse.h"
 
 #include "Gate.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace sparseditto {
 
@@ -25,8 +27,14 @@ void measureFirstSpGEMM(Device &device, const Vendor &vendor, SpGEMMGate &gate,
                         Startup &times);
 
 /// cusparseSpGEMMreuse_compute alone.
-Result<Timing> measureSpGEMMValues(Device &device, const Vendor &vendor,
-                                   SpGEMMGate &gate);
+Result<Baseline> measureSpGEMMValues(Device &device, const Vendor &vendor,
+                                     SpGEMMGate &gate);
+
+/// The toolkit's result, with that of any newer cuSPARSE as a peer, if it has
+/// one.
+Result<Baseline> measureEachCusparse(
+    const Vendor &vendor,
+    llvm::function_ref<Result<Baseline>(const Vendor &)> measure);
 
 } // namespace sparseditto
 

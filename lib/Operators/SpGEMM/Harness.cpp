@@ -214,16 +214,20 @@ Result<Baseline> SpGEMMHarness::measureBaseline(const Vendor &vendor,
   forgetPattern();
   SD_TRY(gate->reserveResult());
   std::pair kind(signature.type, TimingScope::currentMode());
-  // A baseline is always fresh. Only the default call of new values is not.
-  if (signature.op == kFullSpGEMM || !fullBaselines.contains(kind))
-    fullBaselines.insert_or_assign(kind,
-                                   measureFullSpGEMM(device, vendor, *gate));
-  const Result<Baseline> &full = fullBaselines.at(kind);
+  auto measure = [&](auto *product) {
+    return measureEachCusparse(
+        vendor, [&](const Vendor &own) { return product(device, own, *gate); });
+  };
   if (signature.op == kFullSpGEMM)
-    return full;
-  SD_ASSIGN(Timing timing, measureSpGEMMValues(device, vendor, *gate));
-  return Baseline{"reuse", timing, full ? full->timing.us : 0,
-                  vendor.version()};
+    return fullBaselines.insert_or_assign(kind, measure(measureFullSpGEMM))
+        .first->second;
+  // A baseline is always fresh. Only the default call of new values is not.
+  if (!fullBaselines.contains(kind))
+    fullBaselines.emplace(kind, measureFullSpGEMM(device, vendor, *gate));
+  SD_ASSIGN(Baseline baseline, measure(measureSpGEMMValues));
+  if (const Result<Baseline> &full = fullBaselines.at(kind))
+    baseline.defaultUs = full->timing.us;
+  return baseline;
 }
 
 Result<Startup> SpGEMMHarness::measureStartup(PrecompiledKernels &kernels,
