@@ -1,4 +1,5 @@
 # ruff: noqa: F821  (lit defines `config`)
+import glob
 import os
 import sys
 
@@ -18,6 +19,9 @@ config.environment["PATH"] = os.pathsep.join(
 config.environment["SPARSEDITTO_CACHE"] = f"{config.test_exec_root}/cache"
 # No test may get the result of another's search.
 config.environment["SPARSEDITTO_TUNING_CACHE"] = ""
+
+if glob.glob("/usr/local/cuda/lib64/libnvrtc.so.1[23]"):
+    config.available_features.add("nvrtc")
 
 utilities = ",".join(
     f"{config.llvm_root}/lib/libmlir_{name}.so"

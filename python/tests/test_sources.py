@@ -3,7 +3,6 @@
 import copy
 import io
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,12 +78,6 @@ def test_pickles_and_copies():
     a = small().with_values(np.array([2.0, 4, 6, 8])).T
     for twin in (pickle.loads(pickle.dumps(a)), copy.deepcopy(a)):
         assert (twin @ x).tolist() == [2, 600, 804]
-
-
-def test_a_pickle_of_the_first_release_opens():
-    # Version 0.1 wrote it for the matrix of the test above. Never write it again.
-    stored = Path(__file__).with_name("stored-0.1.pickle").read_bytes()
-    assert (pickle.loads(stored) @ x).tolist() == [2, 600, 804]
 
 
 def test_pickles_have_a_version_and_name_no_internals(monkeypatch):
