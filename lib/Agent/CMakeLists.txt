@@ -9,7 +9,7 @@ sparseditto_library(LlmClient MLIR
   Llm/Reply.cpp
   Llm/Secrets.cpp
   Llm/Transcript.cpp
-  LINK SparseDittoJson SparseDittoSupport)
+  LINK SparseDittoJson SparseDittoMatrixIO SparseDittoSupport)
 target_include_directories(SparseDittoLlmClient SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 # The fuzzer links its own copies of these in their place.
 set_source_files_properties(Llm/Edits.cpp Llm/Json.cpp Llm/Reply.cpp PROPERTIES

@@ -17,6 +17,7 @@ sparseditto_library(Study MLIR
   ReportSection.cpp
   ReportStartup.cpp
   ReportTable.cpp
+  ReportWritten.cpp
   Startup.cpp
   Study.cpp
   StudyTable.cpp

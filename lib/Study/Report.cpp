@@ -5,6 +5,7 @@
 #include "ReportSection.h"
 #include "ReportStartup.h"
 #include "ReportTable.h"
+#include "ReportWritten.h"
 #include "StudyTable.h"
 #include "sparseditto/Study/Escape.h"
 
@@ -114,6 +115,12 @@ static Status reportOther(llvm::raw_ostream &out, const std::string &file,
     out << "\n";
     return ok();
   }
+  if (hasWritten(table)) {
+    out << "## Model-written kernels: " << name << "\n\n";
+    SD_TRY(printWritten(out, table));
+    out << "\n";
+    return ok();
+  }
   SD_ASSIGN(auto curves, printStartupTable(out, table));
   for (const auto &[title, svg] : curves)
     pictures.insert({freePath(plotFolder, title, "startup", pictures), svg});
@@ -140,10 +147,9 @@ Status sparseditto::runReport(llvm::ArrayRef<std::string> resultFiles,
   Tables benchmarks, others;
   for (const std::string &file : resultFiles) {
     SD_ASSIGN(Tsv table, Tsv::read(file));
-    Tables &own = isStudy(table) || isStartup(table) || hasPeers(table)
-                      ? others
-                      : benchmarks;
-    own.emplace_back(file, std::move(table));
+    bool isOther = isStudy(table) || isStartup(table) || hasPeers(table) ||
+                   hasWritten(table);
+    (isOther ? others : benchmarks).emplace_back(file, std::move(table));
   }
   // Nothing is written until every table has been read.
   std::string text;

@@ -296,7 +296,8 @@ TEST_F(Tree, WritesScoresAndDiscountedReturns) {
   std::string path = concat(testing::TempDir(), "turns-", getpid());
   auto numbers = [&](const char *key) {
     std::vector<double> column;
-    auto lines = readJsonLines(path, {"sparseditto-trajectory"}, 1);
+    auto lines =
+        parseJsonLines(path, *readFile(path), {"sparseditto-trajectory"}, 1);
     for (const json::Object &line : *lines)
       column.push_back(line.getNumber(key).value());
     return column;

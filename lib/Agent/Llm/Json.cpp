@@ -2,8 +2,6 @@
 
 #include "Json.h"
 
-#include "sparseditto/Support/Files.h"
-
 #include "llvm/ADT/StringExtras.h"
 
 using namespace sparseditto;
@@ -39,9 +37,8 @@ Status llm::checkVersion(const json::Object &object, int version) {
 }
 
 Result<std::vector<json::Object>>
-llm::readJsonLines(const std::string &path, llvm::ArrayRef<StringRef> formats,
-                   int version) {
-  SD_ASSIGN(std::string contents, readFile(path));
+llm::parseJsonLines(const std::string &path, StringRef contents,
+                    llvm::ArrayRef<StringRef> formats, int version) {
   std::vector<json::Object> objects;
   int number = 0;
   for (StringRef line : llvm::split(contents, '\n')) {

@@ -21,11 +21,11 @@ std::string shorten(llvm::StringRef text, size_t most);
 /// Refuses an object whose `version` is another.
 Status checkVersion(const json::Object &object, int version);
 
-/// Reads a file with an object on each line, which must name one of `formats`
-/// and be of `version`.
+/// The file at `path` has an object on each line, which must name one of
+/// `formats` and be of `version`.
 Result<std::vector<json::Object>>
-readJsonLines(const std::string &path, llvm::ArrayRef<llvm::StringRef> formats,
-              int version);
+parseJsonLines(const std::string &path, llvm::StringRef contents,
+               llvm::ArrayRef<llvm::StringRef> formats, int version);
 
 } // namespace sparseditto::llm
 

@@ -27,7 +27,8 @@ static constexpr std::pair<const char *, std::string Turn::*> kTexts[] = {
 static Result<std::vector<json::Object>> readLines(const std::string &path) {
   if (isStream(path) || !llvm::sys::fs::exists(path))
     return std::vector<json::Object>();
-  return readJsonLines(path, {kTurnFormat}, kTurnVersion);
+  SD_ASSIGN(std::string contents, readFile(path));
+  return parseJsonLines(path, contents, {kTurnFormat}, kTurnVersion);
 }
 
 static bool isExternal(const json::Object &line, llvm::StringRef task) {

@@ -5,6 +5,7 @@
 
 #include "sparseditto/Agent/Llm/Model.h"
 #include "sparseditto/Agent/Llm/Trajectory.h"
+#include "sparseditto/Matrix/IO.h"
 #include "sparseditto/Support/Files.h"
 #include "sparseditto/Support/Streams.h"
 
@@ -91,8 +92,9 @@ Result<std::unique_ptr<Model>> llm::record(std::unique_ptr<Model> model,
 }
 
 Result<std::unique_ptr<Model>> llm::replay(const std::string &path) {
+  SD_ASSIGN(std::string contents, readUnpacked(path));
   SD_ASSIGN(std::vector<json::Object> lines,
-            readJsonLines(path, {kFormat, kTurnFormat}, kVersion));
+            parseJsonLines(path, contents, {kFormat, kTurnFormat}, kVersion));
   std::vector<Result<Reply>> replies;
   for (const json::Object &line : lines) {
     if (textOf(&line, "format") == kTurnFormat &&
