@@ -9,6 +9,7 @@ import argparse
 import json
 import lzma
 import math
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -16,11 +17,25 @@ from pathlib import Path
 from typing import Any
 
 TRANSCRIPTS = Path(__file__).with_name("transcripts")
+# In a verdict's advice, before the settings that were fastest.
+CHOSEN = "The fastest has "
 
 
 def read_turns(file: Path) -> list[dict[str, Any]]:
     with lzma.open(file) as lines:
         return [json.loads(line) for line in lines]
+
+
+def fastest_source(turns: list[dict[str, Any]]) -> str:
+    """Its settings are fixed at the values that were fastest."""
+    right = [turn for turn in turns if turn["verdict"]["kind"] == "ok"]
+    best = min(right, key=lambda turn: turn["verdict"]["us"], default=turns[-1])
+    source: str = best["candidate"]
+    chosen = "".join(own.partition(CHOSEN)[2] for own in best["verdict"]["advice"])
+    for name, value in re.findall(r"(\w+) = (-?\d+)", chosen):
+        setting = rf"^ *{name} *= *-?\d+ +in\b.*$"
+        source = re.sub(setting, f"  {name} = {value} in {value}", source, flags=re.M)
+    return source
 
 
 def race(matrix: Path, op: str, source: str) -> tuple[float, float, float]:
@@ -49,8 +64,7 @@ def main() -> None:
             print(f"left out {name}: it has no transcript", file=sys.stderr)
         for file in files:
             op, turns = file.name.split(".")[1], read_turns(file)
-            best = max(turns, key=lambda turn: turn["score"])
-            times = race(matrix, op, best["candidate"])
+            times = race(matrix, op, fastest_source(turns))
             if (drafts := options.transcripts / "emulator" / file.name).exists():
                 turns += read_turns(drafts)
             kinds = Counter(turn["verdict"]["kind"] for turn in turns).most_common()
