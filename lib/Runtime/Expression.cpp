@@ -66,7 +66,8 @@ private:
 
   Status parseOperand() {
     if (++tokens > kMaxTokens)
-      return fail("it is too long");
+      return fail("it is too long, with over ", kMaxTokens,
+                  " numbers, names and signs");
     if (take("(")) {
       SD_TRY(parseOperators(0));
       return take(")") ? ok() : fail("expected ')'");

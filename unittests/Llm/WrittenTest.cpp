@@ -114,6 +114,19 @@ TEST_F(Nvrtc, RefusesKernelsThatDoNotFitTheirPlan) {
       "is kept for"));
 }
 
+TEST_F(Nvrtc, TakesConstantsWhoseNamesArePartOfOthers) {
+  EXPECT_TRUE(succeeds(build(R"(/* plan
+settings:
+  P = 2 in 1, 2
+bind:
+  a = pack(csr)
+call:
+  PACK<<<1, 32>>>(y)
+*/
+constexpr int K = 3;
+extern "C" __global__ void PACK(real *y) { *y = K * P; })")));
+}
+
 TEST_F(Nvrtc, TakesTheUsualHeaders) {
   std::string code = "#include <cuda_fp16.h>\n#include \"cuda_bf16.h\" /**/\n";
   for (const char *name :

@@ -119,9 +119,8 @@ Result<std::string> SourceFamily::member(const Constants &chosen) const {
             evaluateConstant(substitute(requirement, chosen));
         !holds || !*holds)
       return fail("in the plan, at 'require", requirement, "': ",
-                  holds
-                      ? "it does not hold for " + printConstants(chosen)
-                      : "only settings have a value here; " + holds.message());
+                  holds ? "it does not hold for " + printConstants(chosen)
+                        : holds.message() + " (it may name only settings)");
   std::string text = source;
   for (const Setting &setting : llvm::reverse(settings))
     text.replace(setting.start, setting.size, concat(chosen.at(setting.name)));

@@ -56,6 +56,20 @@ static Status checkLaunch(const LaunchStep &launch, StringRef ptx, int sm) {
   return ok();
 }
 
+/// A longer name that holds `name` does not count.
+static size_t countMentions(StringRef ptx, StringRef name) {
+  auto isOfName = [](char c) {
+    return llvm::isAlnum(c) || StringRef("_$%.").contains(c);
+  };
+  size_t count = 0;
+  while (!(ptx = ptx.drop_until(isOfName)).empty()) {
+    StringRef word = ptx.take_while(isOfName);
+    count += word == name;
+    ptx = ptx.drop_front(word.size());
+  }
+  return count;
+}
+
 /// All memory must be the plan's, where it is counted and can be scrubbed.
 static Status checkModule(StringRef ptx) {
   if (ptx.contains(".extern .func"))
@@ -69,7 +83,7 @@ static Status checkModule(StringRef ptx) {
       continue;
     // The toolkit's headers leave many constants and empty objects behind.
     bool isOfHeader = match[2].starts_with("_ZN") && match[3].size() <= 3;
-    if (!isOfHeader && ptx.count(match[2]) > 1)
+    if (!isOfHeader && countMentions(ptx, match[2]) > 1)
       return fail("kernels may not have __device__ variables, such as '",
                   match[2].str(), "'; use alloc or __constant__");
   }
