@@ -182,6 +182,18 @@ TEST_F(Wins, ForAnyPatternMeetEachSimilarMatrixOnce) {
   EXPECT_THAT(hold(exact), IsEmpty());
 }
 
+TEST_F(Wins, OpenATemplateOfVersion1) {
+  fs::create_directories(folder / "templates");
+  ASSERT_OK(writeFile(
+      folder / "templates/stored.cu",
+      {R"(// sparseditto-template {"cols":100,"form":"f32","max_row":8,)"
+       R"("mean_row":5.5,"op":"spmv","rows":100,"tile_reuse":4.25,)"
+       R"("version":1,"width":1})",
+       "\n", general}));
+  Task task = taskOf(100);
+  EXPECT_EQ(Winners(task).recall().at(0).source, general);
+}
+
 TEST_F(Wins, SurviveAnEditorAndStrayFiles) {
   hold(taskOf(100), general);
   fs::path file = fs::directory_iterator(folder / "templates")->path();
