@@ -21,7 +21,7 @@ struct WrittenRow {
   double speedUp() const { return generatorUs / writtenUs; }
 
   std::string matrix, op, turns;
-  /// `writtenUs` is NaN if no attempt was right.
+  /// `writtenUs` is NaN if no right attempt was timed.
   double generatorUs = NAN, writtenUs = NAN, floorUs = NAN;
 };
 
@@ -60,7 +60,7 @@ Status report::printWritten(llvm::raw_ostream &out, const Tsv &table) {
     kept.push_back(std::fmax(1, row.speedUp()));
     wins += row.speedUp() >= kLeastWin;
   }
-  out << "\n| Tasks | With a right kernel | Its mean speed-up | Wins by 5% or "
+  out << "\n| Tasks | With a time | Its mean speed-up | Wins by 5% or "
          "more | Mean of all, keeping the faster kernel |\n"
          "|---|---|---|---|---|\n| "
       << rows.size() << " | " << written.size() << " | "
