@@ -56,6 +56,23 @@ static std::span<const Candidate> idleTrials(std::span<const Candidate> tried) {
   return tried.subspan(first);
 }
 
+/// The standings, but for designs that only tie with one of fewer parts. A part
+/// that gains nothing may have no rows, and steps in it would all be wasted.
+static std::vector<size_t> leanStandings(const Problem &problem,
+                                         std::span<const Candidate> tried) {
+  constexpr double kTie = 0.005;
+  const Operator &op = problem.op();
+  std::vector<size_t> all = standingsOf(problem, tried), lean;
+  for (size_t number : all)
+    if (llvm::none_of(all, [&, &own = tried[number]](size_t other) {
+          return tried[other].design.size() < own.design.size() &&
+                 std::abs(tried[other].us() - own.us()) < kTie * own.us() &&
+                 !op.isOversized(problem, tried[other].trial);
+        }))
+      lean.push_back(number);
+  return lean;
+}
+
 /// Whether `design` changes a setting of `leader` to a value that none of the
 /// `idle` trials has had.
 static bool isNovel(const Design &design, const Design &leader,
@@ -118,7 +135,7 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   // The surrogate is too sure of itself to end a search, but for this.
   constexpr double kLeastGain = 1e-8;
 
-  std::vector<size_t> standings = standingsOf(problem, tried);
+  std::vector<size_t> standings = leanStandings(problem, tried);
   std::vector<size_t> origins = branchLeaders(tried, standings, kContender);
   origins.resize(std::min(origins.size(), kBranches));
   FreshDesigns pool(tried);
@@ -138,7 +155,7 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
         tried[number].us() < kContender * tried[standings[0]].us())
       pool.add(knownNeighbours(tried[number].design));
 
-  Surrogate surrogate(tried, standings,
+  Surrogate surrogate(tried, standingsOf(problem, tried),
                       problem.op().waitsForDevice ? 0.03 : 0.01);
   std::vector<std::pair<double, const Design *>> gains;
   for (auto [index, design] : llvm::enumerate(pool.designs))

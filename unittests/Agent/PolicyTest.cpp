@@ -107,6 +107,40 @@ TEST(Policy, DropsASlowBranchAndKeepsACloseOne) {
   EXPECT_FALSE(wantsCoo(200));
 }
 
+TEST(Policy, BuildsOnAnotherBinOnlyIfItHasGained) {
+  Problem problem{{"spgemm-values"},
+                  {.rows = 4e3,
+                   .cols = 1e6,
+                   .entries = 1e7,
+                   .meanRow = 2500,
+                   .maxRow = 4000,
+                   .width = 4e3,
+                   .products = 1e8,
+                   .compression = 7,
+                   .maxProducts = 1e6,
+                   .typicalProducts = 3e4,
+                   .rowsOver512 = 1,
+                   .maxResultRow = 4e3,
+                   .typicalResultRow = 4e3,
+                   .typicalSpan = 4e3}};
+  Designs proposals = proposeDesigns(problem);
+  auto lean = std::ranges::find(proposals, "dense", strategyOf);
+  ASSERT_NE(lean, proposals.end());
+  Designs near = neighboursOf(problem, *lean);
+  auto larger = std::ranges::find(near, lean->size() + 1, &Design::size);
+  ASSERT_NE(larger, near.end());
+  auto buildsOnLarger = [&](double us) {
+    Candidate tried[] = {timed(problem, *lean, 100),
+                         timed(problem, *larger, us)};
+    return llvm::any_of(guidedPolicy(problem, {})(tried),
+                        [&](const Design &design) {
+                          return !llvm::is_contained(near, design);
+                        });
+  };
+  EXPECT_FALSE(buildsOnLarger(99.9));
+  EXPECT_TRUE(buildsOnLarger(95));
+}
+
 TEST(Policy, AnOversizedLayoutStandsBehindSlowerOnes) {
   Problem problem = largeProblem();
   Design design = genericDesign(problem.signature);
