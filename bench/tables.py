@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TABLE = r"(?:^\|.*\n)+"
 PLOTS = {
     "h100-startup": "nvidia-h100-80gb-hbm3-f32-startup",
-    "h100-context": "nvidia-h100-80gb-hbm3-f32-speedup",
+    "h100": "nvidia-h100-80gb-hbm3-f32-speedup",
 }
 
 

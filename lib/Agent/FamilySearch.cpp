@@ -69,6 +69,7 @@ Candidate sparseditto::searchFamily(
         step /= 2;
     }
   }
+  // bench/written.py reads this sentence from stored trajectories.
   members.push_back("The fastest has " + printConstants(chosen) + ".");
   best.members = std::move(members);
   return best;
