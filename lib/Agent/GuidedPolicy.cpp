@@ -56,13 +56,15 @@ static std::span<const Candidate> idleTrials(std::span<const Candidate> tried) {
   return tried.subspan(first);
 }
 
-/// The standings, but for designs that only tie with one of fewer parts. A part
-/// that gains nothing may have no rows, and steps in it would all be wasted.
+/// `all` standings, but for designs that only tie with one of fewer parts. A
+/// part that gains nothing may have no rows, and steps in it would all be
+/// wasted.
 static std::vector<size_t> leanStandings(const Problem &problem,
-                                         std::span<const Candidate> tried) {
+                                         std::span<const Candidate> tried,
+                                         std::span<const size_t> all) {
   constexpr double kTie = 0.005;
   const Operator &op = problem.op();
-  std::vector<size_t> all = standingsOf(problem, tried), lean;
+  std::vector<size_t> lean;
   for (size_t number : all)
     if (llvm::none_of(all, [&, &own = tried[number]](size_t other) {
           return tried[other].design.size() < own.design.size() &&
@@ -135,7 +137,8 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
   // The surrogate is too sure of itself to end a search, but for this.
   constexpr double kLeastGain = 1e-8;
 
-  std::vector<size_t> standings = leanStandings(problem, tried);
+  std::vector<size_t> all = standingsOf(problem, tried);
+  std::vector<size_t> standings = leanStandings(problem, tried, all);
   std::vector<size_t> origins = branchLeaders(tried, standings, kContender);
   origins.resize(std::min(origins.size(), kBranches));
   FreshDesigns pool(tried);
@@ -155,8 +158,7 @@ std::vector<Design> GuidedPolicy::operator()(std::span<const Candidate> tried) {
         tried[number].us() < kContender * tried[standings[0]].us())
       pool.add(knownNeighbours(tried[number].design));
 
-  Surrogate surrogate(tried, standingsOf(problem, tried),
-                      problem.op().waitsForDevice ? 0.03 : 0.01);
+  Surrogate surrogate(tried, all, problem.op().waitsForDevice ? 0.03 : 0.01);
   std::vector<std::pair<double, const Design *>> gains;
   for (auto [index, design] : llvm::enumerate(pool.designs))
     gains.emplace_back(-surrogate.expectedGain(
