@@ -34,7 +34,7 @@ Groups report::byOperator(const Rows &rows) {
         llvm::find(registeredOperators(), *findOperatorOfTask(op)), op.size(),
         op);
   });
-  if (groups.size() > 1)
+  if (groups.size() > 1 && !overall.empty())
     groups.emplace_back(kOverall, overall);
   return groups;
 }

@@ -17,7 +17,7 @@ Rows where(const Rows &rows, llvm::function_ref<bool(R)> isWanted);
 /// In the order in which their names first appear.
 Groups groupBy(const Rows &rows, llvm::function_ref<std::string(R)> nameOf);
 constexpr std::string_view kOverall = "Overall";
-/// If there are several operators, that group follows them.
+/// If there are several operators, that group follows them, unless it is empty.
 Groups byOperator(const Rows &rows);
 
 std::vector<double> valuesOf(const Rows &rows, const Measure &measure);
