@@ -11,10 +11,12 @@ using namespace sparseditto;
 
 std::optional<double> TuneReport::callsToRepay() const {
   const std::optional<Timing> &ours = best.trial.timing;
-  if (!baseline || !ours || ours->us >= baseline->timing.us)
+  if (!baseline || !ours)
     return std::nullopt;
-  return std::ceil(best.trial.packSeconds * 1e6 /
-                   (baseline->timing.us - ours->us));
+  double gain = baseline->fastestCusparse().timing.us - ours->us;
+  if (gain <= 0)
+    return std::nullopt;
+  return std::ceil(best.trial.packSeconds * 1e6 / gain);
 }
 
 Result<Plan> sparseditto::storablePlan(const Candidate &candidate,

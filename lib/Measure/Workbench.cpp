@@ -11,6 +11,14 @@ const char *sparseditto::nameOf(Verdict verdict) {
   return names[int(verdict)];
 }
 
+Peer Baseline::fastestCusparse() const {
+  Peer fastest{Peer::kSparse, version.value_or("-"), config, timing};
+  for (const Peer &peer : peers.value_or(std::vector<Peer>()))
+    if (peer.library == Peer::kSparse && peer.timing.us < fastest.timing.us)
+      fastest = peer;
+  return fastest;
+}
+
 void Workbench::setPatterns(Patterns newPatterns) {
   if (patterns.matrix != newPatterns.matrix ||
       (patterns.rhs && patterns.rhs != newPatterns.rhs))

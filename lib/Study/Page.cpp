@@ -148,9 +148,11 @@ static void drawCandidates(raw_ostream &out, const Problem &problem,
   };
   double floorUs = report.floorUs.value_or(memoryFloor(problem));
   std::vector<Line> lines = {{floorUs, "Floor", true}};
-  if (report.baseline)
-    lines.push_back({report.baseline->timing.us,
-                     "cuSPARSE, " + escapeXml(report.baseline->config), true});
+  if (report.baseline) {
+    Peer theirs = report.baseline->fastestCusparse();
+    lines.push_back(
+        {theirs.timing.us, "cuSPARSE, " + escapeXml(theirs.config), true});
+  }
   double longest = 1.25 * std::max(lines.back().us, 2 * report.best.us());
   for (auto [number, candidate] : llvm::enumerate(report.candidates)) {
     bool isRight = candidate.trial.verdict == Verdict::Ok;
@@ -184,7 +186,9 @@ static void drawCandidates(raw_ostream &out, const Problem &problem,
           R"(<td class="number">{0}<td class="number">{1:F2}<td class="number">{2}{3})",
           shortNumber(line.us), line.us / floorUs,
           report.baseline
-              ? formatv("{0:F2}", report.baseline->timing.us / line.us).str()
+              ? formatv("{0:F2}",
+                        report.baseline->fastestCusparse().timing.us / line.us)
+                    .str()
               : "&ndash;",
           bar(line.us / longest));
     out << "\n";

@@ -75,8 +75,9 @@ void Section::printHeadline() {
     return;
   Measure speedUp = &BenchRow::speedUp, overFloor = &BenchRow::overFloor;
   auto repayPacking = [](R row) {
-    return std::isnan(row.callsToRepay) ? callsToRepay(row, row.packSeconds)
-                                        : row.callsToRepay;
+    // The table's own figure is not against cuBLAS.
+    return std::isnan(row.packSeconds) ? row.callsToRepay
+                                       : callsToRepay(row, row.packSeconds);
   };
   auto repayBoth = [](R row) {
     return callsToRepay(row, row.packSeconds + row.tuneSeconds);

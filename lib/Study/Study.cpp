@@ -80,7 +80,8 @@ Status Examination::runAlone(StudyRow &row, const BenchRow *winner) {
             search({unmeasured.best.design},
                    {.everyDesign = true, .refine = false, .baseline = true}));
   row.unmeasuredAloneUs = timed.best.us();
-  row.cusparseUs = timed.baseline ? timed.baseline->timing.us : NAN;
+  row.cusparseUs =
+      timed.baseline ? timed.baseline->fastestCusparse().timing.us : NAN;
   return ok();
 }
 

@@ -34,7 +34,7 @@ static TuningAttr recordOf(MLIRContext *context, const TuneReport &report) {
                            report.best.predictedUs);
   std::optional<double> cusparseUs;
   if (report.baseline)
-    cusparseUs = report.baseline->timing.us;
+    cusparseUs = report.baseline->fastestCusparse().timing.us;
   return TuningAttr::get(context, Basis::Measured, report.device, timing->us,
                          cusparseUs);
 }
@@ -54,7 +54,7 @@ static std::string summarize(const TuneReport &report) {
                     report.candidates.size(), timing->us, report.device.name);
   if (report.baseline)
     text += llvm::formatv(", and cuSPARSE takes {0:F2} us",
-                          report.baseline->timing.us);
+                          report.baseline->fastestCusparse().timing.us);
   else if (!report.baselineFailure.empty())
     text += "; cuSPARSE was not timed: " + report.baselineFailure;
   return text;

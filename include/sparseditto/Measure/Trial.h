@@ -85,6 +85,9 @@ struct Peer {
 
 /// Each time is that of the right configuration with the least such time.
 struct Baseline {
+  /// The toolkit's cuSPARSE or a second one, whichever is faster.
+  Peer fastestCusparse() const;
+
   /// The format and algorithm that gave `timing.us`.
   std::string config;
   Timing timing;

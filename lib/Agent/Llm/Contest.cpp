@@ -115,7 +115,8 @@ static Result<Briefing> briefingOf(Arena &arena, const TuneReport &report,
   std::vector<std::string> &notes = briefing.notes;
   if (report.baseline)
     notes.push_back(
-        llvm::formatv("cuSPARSE takes {0:F2} us.", report.baseline->timing.us));
+        llvm::formatv("cuSPARSE takes {0:F2} us.",
+                      report.baseline->fastestCusparse().timing.us));
   if (!reference.advice.empty())
     notes.push_back("The profile of design 0:\n" + reference.feedback());
   if (task.problem.target.emulated)

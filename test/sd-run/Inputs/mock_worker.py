@@ -6,7 +6,7 @@ cache doubles ours and adds 10 to theirs. The slower a design, the less its ener
 $MOCK_GPU is the GPU's name, $MOCK_MHZ its clock, and designs whose text holds
 $MOCK_WRONG are wrong. $MOCK_SM is its chip. In the trial whose number is
 $MOCK_INTERRUPT it interrupts its tuner, and hangs. With $MOCK_L2_BUSY a profile has
-counters.
+counters. With $MOCK_NEWER_US a second cuSPARSE takes that long, and cuBLAS less.
 """
 
 import itertools
@@ -65,12 +65,22 @@ def profile() -> dict[str, Any]:
     return reply | {"bytes_per_us": 1000, "counters": counters}
 
 
+def baseline(request: dict[str, Any]) -> dict[str, Any]:
+    own = timing(40 if request["mode"] == COLD else 30)
+    reply = {"config": "mock", "version": "12.0.2", "default_us": 60, "timing": own}
+    if us := float(os.environ.get("MOCK_NEWER_US", 0)):
+        reply["peers"] = [
+            {"library": name, "version": "13.0.0", "config": "new", "timing": timing(t)}
+            for name, t in [("cuSPARSE", us), ("cuBLAS", us - 1)]
+        ]
+    return reply
+
+
 def answer(request: dict[str, Any], plan: bytes) -> Any:
     if request["request"] == "survey":
         return {"bytes_per_us": 1000, "meter_failure": os.environ.get("MOCK_FAULT", "")}
     if request["request"] == "baseline":
-        own = timing(40 if request["mode"] == COLD else 30)
-        return {"config": "mock", "version": "12.0.2", "default_us": 60, "timing": own}
+        return baseline(request)
     if request["request"] == "profile":
         return profile()
     return trial(request, plan) if request["request"] == "trial" else True
