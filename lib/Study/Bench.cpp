@@ -46,18 +46,16 @@ static void notePeer(BenchRow &row, const Peer &peer) {
   }
   row.newerCusparseUs = backToBack;
   row.cusparseVersion += "," + peer.version;
-  if (inContext < row.cusparseContextUs) {
-    row.cusparseContextUs = inContext;
-    row.cusparseContext = concat(peer.version, " ", peer.config);
-  }
 }
 
 static void noteBaseline(BenchRow &row, const Baseline &baseline) {
   row.cusparse = baseline.config;
   row.cusparseVersion = baseline.version.value_or("-");
-  std::tie(row.cusparseUs, row.cusparseContextUs) = timesOf(baseline.timing);
-  if (baseline.timing.backToBackUs)
-    row.cusparseContext = concat(row.cusparseVersion, " ", baseline.config);
+  row.cusparseUs = timesOf(baseline.timing).first;
+  if (Peer fastest = baseline.fastestCusparse(); fastest.timing.backToBackUs) {
+    row.cusparseContextUs = fastest.timing.us;
+    row.cusparseContext = concat(fastest.version, " ", fastest.config);
+  }
   for (const Peer &peer : baseline.peers.value_or(std::vector<Peer>()))
     notePeer(row, peer);
   row.cusparseStreamUs = baseline.timing.streamUs;

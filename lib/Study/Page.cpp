@@ -148,10 +148,11 @@ static void drawCandidates(raw_ostream &out, const Problem &problem,
   };
   double floorUs = report.floorUs.value_or(memoryFloor(problem));
   std::vector<Line> lines = {{floorUs, "Floor", true}};
+  std::optional<Peer> theirs;
   if (report.baseline) {
-    Peer theirs = report.baseline->fastestCusparse();
+    theirs = report.baseline->fastestCusparse();
     lines.push_back(
-        {theirs.timing.us, "cuSPARSE, " + escapeXml(theirs.config), true});
+        {theirs->timing.us, "cuSPARSE, " + escapeXml(theirs->config), true});
   }
   double longest = 1.25 * std::max(lines.back().us, 2 * report.best.us());
   for (auto [number, candidate] : llvm::enumerate(report.candidates)) {
@@ -185,11 +186,8 @@ static void drawCandidates(raw_ostream &out, const Problem &problem,
       out << formatv(
           R"(<td class="number">{0}<td class="number">{1:F2}<td class="number">{2}{3})",
           shortNumber(line.us), line.us / floorUs,
-          report.baseline
-              ? formatv("{0:F2}",
-                        report.baseline->fastestCusparse().timing.us / line.us)
-                    .str()
-              : "&ndash;",
+          theirs ? formatv("{0:F2}", theirs->timing.us / line.us).str()
+                 : "&ndash;",
           bar(line.us / longest));
     out << "\n";
   }
